@@ -9,7 +9,7 @@ import horizonless_client
 from tests.support import ROOT
 
 # A layer may import those before it. Every other module of the service is the maths, which comes first.
-LAYERS = ["operations", "library", "api", "cli"]
+LAYERS = ["wire", "routes", "library", "api", "cli"]
 WEB = {"flask", "werkzeug", "gunicorn", "gevent", "prometheus_client"}
 SERVICE = ROOT / "service" / "horizonless"
 

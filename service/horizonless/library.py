@@ -4,16 +4,16 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_jsonable_python
 
-from horizonless.operations.audit import AUDIT, AuditReply
-from horizonless.operations.backtest import ReplayReply
-from horizonless.operations.base import Operation
-from horizonless.operations.batch import BATCH, BatchReply
-from horizonless.operations.guarantee import GUARANTEE, GuaranteeReply
-from horizonless.operations.point import POINT, PointReply
-from horizonless.operations.replay import REPLAY
-from horizonless.operations.solve import SOLVE, SolveReply
-from horizonless.operations.step import STEP, StepReply
-from horizonless.operations.weights import WEIGHTS, WeightsReply
+from horizonless.routes.audit import AUDIT, AuditReply
+from horizonless.routes.batch import BATCH, BatchReply
+from horizonless.routes.guarantee import GUARANTEE, GuaranteeReply
+from horizonless.routes.point import POINT, PointReply
+from horizonless.routes.replay import REPLAY
+from horizonless.routes.solve import SOLVE, SolveReply
+from horizonless.routes.step import STEP, StepReply
+from horizonless.routes.weights import WEIGHTS, WeightsReply
+from horizonless.wire.backtest import ReplayReply
+from horizonless.wire.operation import Operation
 
 # Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
 MAX_SECONDS = 60.0

@@ -10,7 +10,7 @@ import numpy as np
 
 from horizonless.cli.dataset import select
 from horizonless.cli.table import read_table
-from horizonless.operations.replay import ReplayOptions
+from horizonless.routes.replay import ReplayOptions
 
 ALGORITHMS = ["auto", "ml_poly", "adahedge"]
 MOST_ON_A_FILE, MOST_IN_THE_MEAN = 1.01, 0.98

@@ -5,9 +5,9 @@ import itertools
 import numpy as np
 
 import horizonless
-from horizonless.operations.point import POINT
-from horizonless.operations.replay import REPLAY
-from horizonless.operations.weights import WEIGHTS
+from horizonless.routes.point import POINT
+from horizonless.routes.replay import REPLAY
+from horizonless.routes.weights import WEIGHTS
 from tests.benchmarks.measuring import interleaved, peak_bytes, seconds
 
 REPEATS = 7

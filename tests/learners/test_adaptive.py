@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import horizonless
-from horizonless.operations.replay import ReplayOptions
+from horizonless.routes.replay import ReplayOptions
 from tests.learners import slow_learners
 from tests.support import ADAPTIVE, FORGETFUL, assert_close, forecast_data, label, observations_of, refusal, with_nulls
 

@@ -10,8 +10,8 @@ from horizonless.api.intake import parse_json
 from horizonless.api.lanes import Lane
 from horizonless.api.problems import Answer, problem
 from horizonless.errors import Refusal
-from horizonless.operations.base import Job, Operation
 from horizonless.validation import validated
+from horizonless.wire.operation import Job, Operation
 
 # A body this small is planned on the event loop, and a job this cheap runs there.
 _INLINE_BYTES = 64 * 1024

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from horizonless.algorithm import Algorithm
 from horizonless.api.routes import ROUTES
-from horizonless.operations.base import Reply
+from horizonless.wire.operation import Reply
 
 
 class AlgorithmEntry(Reply):

@@ -6,7 +6,7 @@ from typing import NamedTuple, NotRequired
 from pydantic_core import to_json
 
 from horizonless.errors import Code, Refusal
-from horizonless.operations.base import Reply
+from horizonless.wire.operation import Reply
 
 PROBLEM_JSON = "application/problem+json"
 

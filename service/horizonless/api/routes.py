@@ -2,15 +2,15 @@
 
 from typing import Any, NamedTuple
 
-from horizonless.operations.audit import AUDIT
-from horizonless.operations.base import Operation
-from horizonless.operations.batch import BATCH
-from horizonless.operations.guarantee import GUARANTEE
-from horizonless.operations.point import POINT
-from horizonless.operations.replay import REPLAY
-from horizonless.operations.solve import SOLVE
-from horizonless.operations.step import STEP
-from horizonless.operations.weights import WEIGHTS
+from horizonless.routes.audit import AUDIT
+from horizonless.routes.batch import BATCH
+from horizonless.routes.guarantee import GUARANTEE
+from horizonless.routes.point import POINT
+from horizonless.routes.replay import REPLAY
+from horizonless.routes.solve import SOLVE
+from horizonless.routes.step import STEP
+from horizonless.routes.weights import WEIGHTS
+from horizonless.wire.operation import Operation
 
 
 class Route(NamedTuple):

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from horizonless.arrays import Floats
 from horizonless.cli.report import algorithm_of, plain
-from horizonless.operations.backtest import Result
+from horizonless.wire.backtest import Result
 
 # More colours than this cannot be told apart. The other experts share one grey band.
 _NAMED_EXPERTS = 9

@@ -15,9 +15,9 @@ from horizonless.cli.table import read_table
 from horizonless.errors import Refusal
 from horizonless.learners import AnyAdaptive, AnyAlgorithm
 from horizonless.learners.loss_functions import LossUnion
-from horizonless.operations.backtest import ReplayReply
-from horizonless.operations.replay import ReplayOptions
+from horizonless.routes.replay import ReplayOptions
 from horizonless.validation import validated
+from horizonless.wire.backtest import ReplayReply
 
 # A replay priced above this shows a progress bar.
 _LONG_SECONDS = 0.3

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from horizonless.cli.dataset import Dataset
-from horizonless.operations.backtest import Baseline, ReplayReply, Result
+from horizonless.wire.backtest import Baseline, ReplayReply, Result
 
 _WIDTH = 100
 

@@ -11,10 +11,10 @@ from horizonless.horizons import Fixed, Table, Uniform
 from horizonless.horizons.base import horizon_passed
 from horizonless.loss_range import UNIT
 from horizonless.models import Model, Round
-from horizonless.operations.actions import in_order, shaped_like
-from horizonless.operations.base import Job, Operation, Reply
-from horizonless.operations.fields import PerAction, Shaped
-from horizonless.operations.loss_spaces import LossSpaceField, loss_space
+from horizonless.wire.actions import in_order, shaped_like
+from horizonless.wire.fields import PerAction, Shaped
+from horizonless.wire.loss_spaces import LossSpaceField, loss_space
+from horizonless.wire.operation import Job, Operation, Reply
 
 
 class SolveRequest(Model):

@@ -8,9 +8,9 @@ from pydantic import Field
 from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import MAX_ROUND, WHOLE, Model, RangeEnds, Round
-from horizonless.operations.base import Job, Operation, Reply
-from horizonless.operations.fields import Length, StrategyEcho, check_game
 from horizonless.strategies import AnyStrategy, Ball, Bound, Strategy
+from horizonless.wire.fields import Length, StrategyEcho, check_game
+from horizonless.wire.operation import Job, Operation, Reply
 
 
 class GuaranteeRequest(Model):

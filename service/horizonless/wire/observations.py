@@ -12,7 +12,7 @@ from horizonless.learners.run import Run
 from horizonless.learners.scoring import Rounds
 from horizonless.learners.state import Feedback
 from horizonless.models import SHAPE_TAG, Model, NonNegative
-from horizonless.operations.fields import PerExpert
+from horizonless.wire.fields import PerExpert
 
 Values = list[float | None] | dict[str, float | None]
 

@@ -8,8 +8,8 @@ from bisect import bisect_left, bisect_right
 from itertools import accumulate
 from typing import NotRequired
 
-from horizonless.operations.base import Reply
-from horizonless.operations.fields import Shaped
+from horizonless.wire.fields import Shaped
+from horizonless.wire.operation import Reply
 
 
 class Drawn(Reply):

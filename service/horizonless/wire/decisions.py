@@ -11,10 +11,10 @@ from horizonless.errors import Refusal
 from horizonless.horizons.base import horizon_passed
 from horizonless.loss_range import UNIT, LossRange
 from horizonless.models import Model, Round, Seed
-from horizonless.operations.actions import Drawn, draw, in_order, shaped_like
-from horizonless.operations.base import NAMED_NUMBER_SECONDS, NUMBER_SECONDS
-from horizonless.operations.fields import PerAction, Shaped
 from horizonless.strategies import Strategy
+from horizonless.wire.actions import Drawn, draw, in_order, shaped_like
+from horizonless.wire.fields import PerAction, Shaped
+from horizonless.wire.operation import NAMED_NUMBER_SECONDS, NUMBER_SECONDS
 
 
 class Game(Model):

@@ -7,11 +7,11 @@ from pydantic import Field
 from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import WHOLE, Model, RangeEnds, Seed
-from horizonless.operations.actions import shaped_like
-from horizonless.operations.base import Job, Operation
-from horizonless.operations.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
-from horizonless.operations.fields import Shaped, StrategyEcho, check_strategy
 from horizonless.strategies import AnyStrategy, SampledStrategy
+from horizonless.wire.actions import shaped_like
+from horizonless.wire.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
+from horizonless.wire.fields import Shaped, StrategyEcho, check_strategy
+from horizonless.wire.operation import Job, Operation
 
 
 class Estimate(Model):

@@ -12,9 +12,9 @@ from horizonless.errors import Refusal, blaming
 from horizonless.learners.base import Schedule
 from horizonless.learners.run import Played, Run
 from horizonless.learners.scoring import Rounds, finite
-from horizonless.operations.base import NAMED_NUMBER_SECONDS, Reply
-from horizonless.operations.fields import Shaped
-from horizonless.operations.learning import EXPERT_SECONDS, Standing, standing
+from horizonless.wire.fields import Shaped
+from horizonless.wire.learning import EXPERT_SECONDS, Standing, standing
+from horizonless.wire.operation import NAMED_NUMBER_SECONDS, Reply
 
 # Writing one round of a trace, beside its probabilities. The price also keeps its memory in bounds.
 _TRACE_ROW_SECONDS = 1e-5

@@ -10,8 +10,8 @@ from horizonless.learners.loss_functions import AnyLoss, SquareLoss
 from horizonless.learners.run import Run
 from horizonless.learners.state import Settings
 from horizonless.models import Model, RangeEnds
-from horizonless.operations.base import Reply
-from horizonless.operations.fields import Shaped, StrategyEcho, check_strategy
+from horizonless.wire.fields import Shaped, StrategyEcho, check_strategy
+from horizonless.wire.operation import Reply
 
 # Writing one expert into a state and a reply. The price also keeps their memory in bounds.
 EXPERT_SECONDS = 2e-5

@@ -9,10 +9,10 @@ from horizonless.errors import Refusal
 from horizonless.games.auditor import Auditor
 from horizonless.games.loss_space import LossSpace
 from horizonless.models import ActionCount, Model, Round
-from horizonless.operations.base import NUMBER_SECONDS, Job, Operation, Reply
-from horizonless.operations.fields import StrategyEcho, check_game
-from horizonless.operations.loss_spaces import LossSpaceField, loss_space
 from horizonless.strategies import AnyStrategy, Strategy
+from horizonless.wire.fields import StrategyEcho, check_game
+from horizonless.wire.loss_spaces import LossSpaceField, loss_space
+from horizonless.wire.operation import NUMBER_SECONDS, Job, Operation, Reply
 
 
 class AuditRequest(Model):

@@ -12,10 +12,9 @@ from horizonless.learners.run import Run
 from horizonless.learners.scoring import Rounds, finite
 from horizonless.learners.state import Feedback, Settings
 from horizonless.models import OTHER, TEXT, WHOLE, Experts, Items, Round, Seed, by_shape
-from horizonless.operations.actions import Drawn, draw
-from horizonless.operations.base import Job, Operation
-from horizonless.operations.fields import PerExpert, Shaped
-from horizonless.operations.learning import (
+from horizonless.wire.actions import Drawn, draw
+from horizonless.wire.fields import PerExpert, Shaped
+from horizonless.wire.learning import (
     EXPERT_SECONDS,
     LearningOptions,
     Standing,
@@ -23,7 +22,8 @@ from horizonless.operations.learning import (
     shaped,
     standing,
 )
-from horizonless.operations.observations import Observation, learn, matrix, roster, spells
+from horizonless.wire.observations import Observation, learn, matrix, roster, spells
+from horizonless.wire.operation import Job, Operation
 
 _SPELL_SECONDS = 5e-4
 _OBSERVATION_SECONDS = 2.5e-5

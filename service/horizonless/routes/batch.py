@@ -8,10 +8,10 @@ from pydantic import Field
 from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import Items, Model, RangeEnds
-from horizonless.operations.base import Job, Operation, Reply
-from horizonless.operations.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
-from horizonless.operations.fields import StrategyEcho, check_strategy
 from horizonless.strategies import AnyStrategy
+from horizonless.wire.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
+from horizonless.wire.fields import StrategyEcho, check_strategy
+from horizonless.wire.operation import Job, Operation, Reply
 
 _GAME_SECONDS = 1.2e-5
 _STACK_SECONDS = 3e-4

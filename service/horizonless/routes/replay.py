@@ -10,9 +10,9 @@ from horizonless.errors import Refusal
 from horizonless.learners import AnyAlgorithm
 from horizonless.learners.base import Schedule
 from horizonless.models import MAX_ROUND, WHOLE, Experts, Items, Round
-from horizonless.operations.backtest import Backtest, ReplayReply
-from horizonless.operations.base import Job, Operation
-from horizonless.operations.learning import LearningOptions, check_distinct
+from horizonless.wire.backtest import Backtest, ReplayReply
+from horizonless.wire.learning import LearningOptions, check_distinct
+from horizonless.wire.operation import Job, Operation
 
 MAX_STRATEGIES = 32
 

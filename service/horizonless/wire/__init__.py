@@ -1,0 +1,1 @@
+"""What routes share: fields, and the way from JSON to arrays and back."""
