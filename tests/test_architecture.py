@@ -19,7 +19,8 @@ def imports(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            is_root = node.module == "horizonless"
+            yield from (f"horizonless.{alias.name}" for alias in node.names) if is_root else [node.module]
 
 
 def height(name):

@@ -13,11 +13,6 @@ Flags = NDArray[np.bool_]
 CHUNK_CELLS = 1 << 16
 
 
-def memory_price(size: float) -> float:
-    """The price, in seconds, of holding `size` bytes at once. Five seconds buy 200 MB."""
-    return size / 4e7
-
-
 def chunks(count: int, cells_each: float, cells: int = CHUNK_CELLS) -> Iterator[slice]:
     """Cut `count` items into runs of about `cells` cells, and of at least one item."""
     step = max(1, int(cells // cells_each))

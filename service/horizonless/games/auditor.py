@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
+from horizonless import prices
 from horizonless.arrays import Floats, Ints
 from horizonless.games.loss_space import LossSpace
 from horizonless.games.states import MOST_ROUNDS, Game, Layer
 from horizonless.strategies import Strategy
-
-_DECISION_SECONDS = 3e-4
 
 
 class Auditor:
@@ -22,7 +21,7 @@ class Auditor:
         if game.rounds > MOST_ROUNDS:
             return math.inf
         deciding = game.state_counts @ self._strategy.cost(game.space.actions, np.arange(1.0, game.rounds + 1))
-        return game.cost() + game.rounds * _DECISION_SECONDS + float(deciding)
+        return game.cost() + prices.audited_rounds(game.rounds) + float(deciding)
 
     def audit(self) -> tuple[float, Floats]:
         """The largest regret after the last round, and a sequence of losses that attains it."""

@@ -9,14 +9,14 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
 
-from horizonless.arrays import Floats, chunks, memory_price, normalised
+from horizonless import prices
+from horizonless.arrays import Floats, chunks, normalised
 from horizonless.games.loss_space import LossSpace
 from horizonless.games.states import MOST_ROUNDS, Game
 from horizonless.horizons import Finite
 
 # Setting up a programme costs more than solving a state, so states are solved side by side.
 _PROGRAMME_CELLS = 4000
-_PROGRAMME_SECONDS = 4e-3
 # HiGHS's tightest. Its defaults would allow 1e-7 a round.
 _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10, "presolve": False}
 
@@ -32,9 +32,8 @@ class Solver:
         if game.rounds > MOST_ROUNDS:
             return math.inf
         moves, actions = game.space.size, game.space.actions
-        each_state = 2e-5 + 6e-6 * (moves + actions) + moves * actions * (5e-7 + 2e-8 * min(moves, actions))
-        solving = game.rounds * _PROGRAMME_SECONDS + float(game.state_counts.sum()) * each_state
-        return game.cost() + max(solving, memory_price(moves * (1200 + 120 * actions)))
+        solving = prices.linear_programmes(game.rounds, float(game.state_counts.sum()), moves, actions)
+        return game.cost() + max(solving, prices.memory(moves * (1200 + 120 * actions)))
 
     def solve(self) -> tuple[float, Floats]:
         game = self._game

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import comb
 
-from horizonless.arrays import Floats, Ints, gaps_to_leader, memory_price
+from horizonless import prices
+from horizonless.arrays import Floats, Ints, gaps_to_leader
 from horizonless.games.loss_space import LossSpace, common_grid
 
 # Longer games are refused unpriced, since pricing takes a step for each round.
 MOST_ROUNDS = 10**5
 
-_LAYER_SECONDS = 1.5e-4
 # Partitions into more parts than this are past any limit, so they need not be counted.
 _MOST_PARTS = 100
 
@@ -97,9 +97,9 @@ class Game:
     def cost(self) -> float:
         """Seconds for `layers`, or the price of their memory if that is more."""
         moves, actions = self.state_counts * self.space.size, self.space.actions
-        seconds = self.rounds * _LAYER_SECONDS + float(moves.sum()) * (2e-7 + 1e-7 * actions)
+        seconds = prices.game_layers(self.rounds, float(moves.sum()), actions)
         kept = float(16 * moves.sum() + 8 * actions * self.state_counts.sum())
-        return max(seconds, memory_price(kept + float(moves.max()) * (50 + 56 * actions)))
+        return max(seconds, prices.memory(kept + float(moves.max()) * (50 + 56 * actions)))
 
 
 def _merge(states: Ints) -> tuple[Ints, Ints]:

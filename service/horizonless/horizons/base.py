@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import RandomState
 
+from horizonless import prices
 from horizonless.arrays import Floats, chunks
 from horizonless.errors import Refusal
 from horizonless.models import Model
@@ -53,7 +54,7 @@ class Horizon(Model):
 
     def moment_cost(self, count: float) -> float:
         """Seconds for `count` moments, or for as many terms of `overrun`."""
-        return count * float(self.rule_size(np.ones(1))[0]) * 4e-8
+        return prices.moments(count * float(self.rule_size(np.ones(1))[0]))
 
     def bound_cost(self, rounds: int) -> float:
         """Seconds for the sums of a regret bound."""

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, memory_price, running_sum
+from horizonless import prices
+from horizonless.arrays import Flags, Floats, Ints, running_sum
 from horizonless.errors import Refusal
 from horizonless.horizons.base import horizon_passed
 from horizonless.learners.adapter import StrategyLearner
@@ -155,7 +156,7 @@ class Run:
         if self.is_over:
             return self.settings.strategy.bound_cost(self.round)
         rounds = self.round + np.arange(max(count, 1), dtype=float)
-        return self.learner.cost(max(experts, 1), rounds, schedule) + memory_price(count * experts * _CELL_BYTES)
+        return self.learner.cost(max(experts, 1), rounds, schedule) + prices.memory(count * experts * _CELL_BYTES)
 
     def observe(
         self,

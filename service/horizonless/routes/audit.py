@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from horizonless import prices
 from horizonless.errors import Refusal
 from horizonless.games.auditor import Auditor
 from horizonless.games.loss_space import LossSpace
@@ -12,7 +13,7 @@ from horizonless.models import ActionCount, Model, Round
 from horizonless.strategies import AnyStrategy, Strategy
 from horizonless.wire.fields import StrategyEcho, check_game
 from horizonless.wire.loss_spaces import LossSpaceField, loss_space
-from horizonless.wire.operation import NUMBER_SECONDS, Job, Operation, Reply
+from horizonless.wire.operation import Job, Operation, Reply
 
 
 class AuditRequest(Model):
@@ -51,7 +52,7 @@ def plan(request: AuditRequest) -> Job[AuditReply]:
             "regret_bound": strategy.bound(actions, rounds, best_loss=rounds).value,
         }
 
-    seconds = auditor.cost() + strategy.bound_cost(rounds) + rounds * actions * NUMBER_SECONDS
+    seconds = auditor.cost() + strategy.bound_cost(rounds) + prices.numbers(rounds * actions)
     return Job(
         seconds,
         "Send fewer rounds or actions, a smaller loss_space or a narrower horizon. /v1/guarantee has no such limit.",

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from horizonless import prices
 from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import Items, Model, RangeEnds
@@ -12,9 +13,6 @@ from horizonless.strategies import AnyStrategy
 from horizonless.wire.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
 from horizonless.wire.fields import StrategyEcho, check_strategy
 from horizonless.wire.operation import Job, Operation, Reply
-
-_GAME_SECONDS = 1.2e-5
-_STACK_SECONDS = 3e-4
 
 
 class BatchRequest(Model):
@@ -44,9 +42,9 @@ def plan(request: BatchRequest) -> Job[BatchReply]:
         results = [decision(game, decided[index]) for index, game in enumerate(games)]
         return {"strategy": strategy.model_dump(), "results": results}
 
-    seconds = len(games) * _GAME_SECONDS + sum(wire_cost(game.cumulative_losses) for game in games)
+    seconds = prices.batch(len(games), len(stacks)) + sum(wire_cost(game.cumulative_losses) for game in games)
     for _, stack in stacks:
-        seconds += _STACK_SECONDS + float(strategy.cost(stack.losses.shape[1], stack.rounds).sum())
+        seconds += float(strategy.cost(stack.losses.shape[1], stack.rounds).sum())
     return Job(seconds, f"Split the batch. If one game is too much for /v1/weights: {strategy.cheaper}", run)
 
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from scipy.special import erfi
 
+from horizonless import prices
 from horizonless.arrays import Floats
 from horizonless.errors import Refusal
 from horizonless.quadrature import gauss_legendre
@@ -34,7 +35,7 @@ class AnytimeTwo(Strategy):
             )
 
     def cost(self, actions: int, rounds: Floats) -> Floats:
-        return np.full_like(rounds, 6e-7)
+        return prices.anytime_two(np.ones_like(rounds))
 
     def _decide(self, losses: Floats, rounds: Floats) -> Floats:
         """The trailing action gets (F(g+1) − F(g−1))/2, taken as an integral of F′ so that nothing cancels.

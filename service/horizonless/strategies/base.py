@@ -13,6 +13,7 @@ import numpy as np
 from numpy.random import PCG64, RandomState
 from pydantic import AfterValidator, Field
 
+from horizonless import prices
 from horizonless.algorithm import Algorithm
 from horizonless.arrays import Floats, chunks, normalised
 from horizonless.horizons import Horizon, PowerLaw
@@ -63,7 +64,7 @@ class Strategy(Algorithm):
 
     @abstractmethod
     def cost(self, actions: int, rounds: Floats) -> Floats:
-        """Seconds of arithmetic for each game's decision. docs/performance.md has the calibration."""
+        """Seconds of arithmetic for each game's decision: its counts of work, at the rates of prices.py."""
 
     def decide(self, losses: Floats, rounds: Floats) -> Floats:
         """A probability vector for each game. The input must have passed the checks."""
@@ -98,7 +99,7 @@ class SampledStrategy(Strategy):
         """`draws` random probability vectors for one game, whose mean is the exact decision."""
 
     def estimate_cost(self, actions: int, draws: int) -> float:
-        return draws * (2e-7 + 1.5e-7 * actions) + actions * 3e-5 * (1 + draws * actions / _ESTIMATE_CELLS)
+        return prices.playouts(draws, actions, chunks=1 + draws * actions / _ESTIMATE_CELLS)
 
     def estimate(self, losses: Floats, round: int, draws: int, seed: int) -> tuple[Floats, Floats]:
         """The mean of `draws` playouts, and its standard error."""

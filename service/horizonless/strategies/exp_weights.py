@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from horizonless import prices
 from horizonless.arrays import Floats, by_chunks, distinct_or_one
 from horizonless.horizons import AnyHorizon, LastRound, PowerLaw
 from horizonless.horizons.base import growing_blocks
@@ -17,7 +18,7 @@ from horizonless.strategies.base import (
     power_law_d,
     with_default_d,
 )
-from horizonless.strategies.softmax import mean_softmax, softmax_cost
+from horizonless.strategies.softmax import mean_softmax
 
 DEFAULT_D = 4.0
 
@@ -41,7 +42,7 @@ class ExpWeights(Strategy):
     """η_T = √(b ln N / T). Default: (4d−2)/(d−3/2) for power_law, 4 for last_round, else 8."""
 
     def cost(self, actions: int, rounds: Floats) -> Floats:
-        return softmax_cost(actions, self.horizon.rule_size(rounds))
+        return prices.softmaxes(self.horizon.rule_size(rounds), actions)
 
     def _decide(self, losses: Floats, rounds: Floats) -> Floats:
         if len(losses) == 1:

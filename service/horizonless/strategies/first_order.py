@@ -6,10 +6,11 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
+from horizonless import prices
 from horizonless.arrays import Floats, by_chunks
 from horizonless.horizons import PowerLaw
 from horizonless.strategies.base import Bound, Strategy, with_default_d
-from horizonless.strategies.softmax import mean_softmax, softmax_cost
+from horizonless.strategies.softmax import mean_softmax
 
 DEFAULT_D = 2.5 + math.sqrt(2)
 
@@ -25,7 +26,7 @@ class FirstOrder(Strategy):
     """The law of the best action's final loss."""
 
     def cost(self, actions: int, rounds: Floats) -> Floats:
-        return softmax_cost(actions, np.full_like(rounds, self.horizon.density.rule_size))
+        return prices.softmaxes(np.full_like(rounds, self.horizon.density.rule_size), actions)
 
     def _decide(self, losses: Floats, rounds: Floats) -> Floats:
         cells = losses.shape[1] * self.horizon.density.rule_size

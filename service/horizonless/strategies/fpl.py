@@ -15,6 +15,7 @@ import numpy as np
 from numpy.random import RandomState
 from pydantic import Field
 
+from horizonless import prices
 from horizonless.arrays import Floats, by_chunks, chunks, gaps_to_leader
 from horizonless.horizons import Finite, Fixed, LastRound, PowerLaw, Table
 from horizonless.quadrature import Rule, joined, panel_rule, pareto_rule
@@ -51,8 +52,8 @@ class Fpl(SampledStrategy):
     def cost(self, actions: int, rounds: Floats) -> Floats:
         if isinstance(self.horizon, PowerLaw):
             nodes = _node_count(actions, _noise_index(self.horizon))
-            return np.full_like(rounds, nodes * (1e-7 + 5e-8 * actions))
-        return self.horizon.atom_count(rounds) * _node_count(actions, 0) * (6e-8 + 1e-8 * actions)
+            return np.full_like(rounds, prices.fpl_power_law(nodes, actions))
+        return prices.fpl_atoms(self.horizon.atom_count(rounds) * _node_count(actions, 0), actions)
 
     def _decide(self, losses: Floats, rounds: Floats) -> Floats:
         order = np.argsort(losses, axis=1)

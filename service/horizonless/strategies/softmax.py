@@ -21,10 +21,6 @@ def mean_softmax(losses: Floats, rates: Floats, weights: Floats) -> Floats:
     return total
 
 
-def softmax_cost(actions: int, nodes: Floats) -> Floats:
-    return nodes * (4e-8 + 1.2e-8 * actions)
-
-
 def _weighted_sum(leads: Floats, rates: Floats, weights: Floats) -> Floats:
     scores = rates[:, :, None] * leads
     np.exp(scores, out=scores)

@@ -7,14 +7,15 @@ from typing import NotRequired, cast
 import numpy as np
 from pydantic_core import to_json
 
-from horizonless.arrays import Floats, memory_price, running_sum
+from horizonless import prices
+from horizonless.arrays import Floats, running_sum
 from horizonless.errors import Refusal, blaming
 from horizonless.learners.base import Schedule
 from horizonless.learners.run import Played, Run
 from horizonless.learners.scoring import Rounds, finite
 from horizonless.wire.fields import Shaped
 from horizonless.wire.learning import EXPERT_SECONDS, Standing, standing
-from horizonless.wire.operation import NAMED_NUMBER_SECONDS, Reply
+from horizonless.wire.operation import Reply
 
 # Writing one round of a trace, beside its probabilities. The price also keeps its memory in bounds.
 _TRACE_ROW_SECONDS = 1e-5
@@ -90,10 +91,10 @@ class Backtest:
 
     def cost(self) -> float:
         count, experts = self._rounds.values.shape
-        naming = memory_price(_NAME_COPIES * len(to_json(self._names)))
+        naming = prices.memory(_NAME_COPIES * len(to_json(self._names)))
         replying = count * _ROW_SECONDS + experts * EXPERT_SECONDS + 2 * naming
         if self._trace:
-            replying += count * (_TRACE_ROW_SECONDS + experts * NAMED_NUMBER_SECONDS + naming)
+            replying += count * (_TRACE_ROW_SECONDS + prices.numbers(experts, named=True) + naming)
         return sum(run.cost(experts, count, self._schedule) + replying for run in self._runs)
 
     def run(self, advance: Callable[[int], None] = lambda rows: None) -> ReplayReply:

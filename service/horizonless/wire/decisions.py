@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from horizonless import prices
 from horizonless.arrays import Floats
 from horizonless.errors import Refusal
 from horizonless.horizons.base import horizon_passed
@@ -14,7 +15,6 @@ from horizonless.models import Model, Round, Seed
 from horizonless.strategies import Strategy
 from horizonless.wire.actions import Drawn, draw, in_order, shaped_like
 from horizonless.wire.fields import PerAction, Shaped
-from horizonless.wire.operation import NAMED_NUMBER_SECONDS, NUMBER_SECONDS
 
 
 class Game(Model):
@@ -60,7 +60,7 @@ def stack_games(strategy: Strategy, loss_range: LossRange, games: Sequence[Game]
 
 
 def wire_cost(values: Shaped) -> float:
-    return len(values) * (NUMBER_SECONDS if isinstance(values, list) else NAMED_NUMBER_SECONDS)
+    return prices.numbers(len(values), named=isinstance(values, dict))
 
 
 def decision(game: Game, probabilities: list[float]) -> Decision:

@@ -12,10 +12,6 @@ from horizonless.errors import Refusal
 from horizonless.models import Model
 from horizonless.validation import validated
 
-# Seconds to read one number and to write one, and the more when it has a name.
-NUMBER_SECONDS = 6e-7
-NAMED_NUMBER_SECONDS = 2.5e-6
-
 
 @with_config(ConfigDict(allow_inf_nan=False, strict=True, use_attribute_docstrings=True))
 class Reply(TypedDict):

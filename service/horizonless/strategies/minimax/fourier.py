@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from horizonless import prices
 from horizonless.arrays import Floats, Ints, chunks
 from horizonless.strategies.minimax import poisson
 
@@ -26,8 +27,7 @@ def band_cost(actions: int, bands: Ints) -> Floats:
     middles = (2.0 * bands + 1) ** 2
     lowest, highest = poisson.level_range(middles / actions)
     cells = _angle_count(actions, middles) * (highest - lowest + 1)
-    seconds: Floats = 2e-5 + cells * (5e-8 + 2.5e-8 * actions)
-    return seconds
+    return prices.fourier_band(cells, actions)
 
 
 def alone_least(gaps: Floats, band: int, totals: Floats, weights: Floats) -> Floats:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy.special import betainc, ndtr
 
+from horizonless import prices
 from horizonless.arrays import Floats, by_chunks, chunks, distinct_or_one
 from horizonless.horizons import Finite, Geometric, PowerLaw
 
@@ -31,10 +32,9 @@ def trailing(horizon: PowerLaw | Geometric | Finite, gaps: Floats, rounds: Float
 
 def cost(horizon: PowerLaw | Geometric | Finite, rounds: Floats) -> Floats:
     if not isinstance(horizon, Finite):
-        return _terms(horizon, rounds) * 6e-8
-    # The incomplete beta function slows as its arguments grow.
+        return prices.geometric_terms(_terms(horizon, rounds))
     tosses = np.minimum(horizon.latest(rounds) - rounds, _MANY_TOSSES)
-    return _terms(horizon, rounds) * (3e-7 + 1.2e-8 * np.sqrt(tosses))
+    return prices.binomial_terms(_terms(horizon, rounds), tosses)
 
 
 def _terms(horizon: PowerLaw | Geometric | Finite, rounds: Floats) -> Floats:

@@ -10,6 +10,7 @@ import math
 import numpy as np
 from scipy.special import gammaln, ndtr
 
+from horizonless import prices
 from horizonless.arrays import Floats, by_chunks, chunks
 
 # Levels within seven deviations of the leader's mean hold all but 1e-11 of the chance.
@@ -36,7 +37,7 @@ def alone_least(gaps: Floats, means: Floats) -> Floats:
 
 
 def row_cost(actions: int) -> float:
-    return 6e-6 + actions * _levels_per_deviation(actions) * 9e-7
+    return prices.poisson_row(actions * _levels_per_deviation(actions))
 
 
 def level_range(means: Floats) -> tuple[Floats, Floats]:

@@ -1,0 +1,86 @@
+"""Turns counts of work into seconds. Each algorithm counts its own work, and every rate stands here.
+
+The rates were fitted on the machine of docs/performance.md, and `make prices` holds them against the clock.
+They do not depend on the machine that runs them, so every replica refuses the same requests.
+"""
+
+import numpy as np
+
+from horizonless.arrays import Floats
+
+
+def memory(size: float) -> float:
+    """Holding `size` bytes at once. Five seconds buy 200 MB."""
+    return size / 4e7
+
+
+# The wire.
+
+
+def numbers(count: float, named: bool = False) -> float:
+    """Reading this many numbers and writing as many."""
+    return count * (2.5e-6 if named else 6e-7)
+
+
+def batch(games: int, stacks: int) -> float:
+    return games * 1.2e-5 + stacks * 3e-4
+
+
+# Horizons and strategies.
+
+
+def moments(nodes: float) -> float:
+    return nodes * 4e-8
+
+
+def softmaxes(nodes: Floats, actions: int) -> Floats:
+    return nodes * (4e-8 + 1.2e-8 * actions)
+
+
+def anytime_two(games: Floats) -> Floats:
+    return games * 6e-7
+
+
+def fpl_power_law(nodes: float, actions: int) -> float:
+    return nodes * (1e-7 + 5e-8 * actions)
+
+
+def fpl_atoms(nodes: Floats, actions: int) -> Floats:
+    return nodes * (6e-8 + 1e-8 * actions)
+
+
+def geometric_terms(terms: Floats) -> Floats:
+    return terms * 6e-8
+
+
+def binomial_terms(terms: Floats, tosses: Floats) -> Floats:
+    """The incomplete beta function slows as its arguments grow."""
+    return terms * (3e-7 + 1.2e-8 * np.sqrt(tosses))
+
+
+def poisson_row(levels: float) -> float:
+    return 6e-6 + levels * 9e-7
+
+
+def fourier_band(cells: Floats, actions: int) -> Floats:
+    return 2e-5 + cells * (5e-8 + 2.5e-8 * actions)
+
+
+def playouts(draws: int, actions: int, chunks: float) -> float:
+    return draws * (2e-7 + 1.5e-7 * actions) + chunks * actions * 3e-5
+
+
+# Exact games.
+
+
+def game_layers(rounds: int, moves: float, actions: int) -> float:
+    return rounds * 1.5e-4 + moves * (2e-7 + 1e-7 * actions)
+
+
+def linear_programmes(rounds: int, states: float, moves: float, actions: int) -> float:
+    each_state = 2e-5 + 6e-6 * (moves + actions) + moves * actions * (5e-7 + 2e-8 * min(moves, actions))
+    return rounds * 4e-3 + states * each_state
+
+
+def audited_rounds(rounds: int) -> float:
+    return rounds * 3e-4
