@@ -21,7 +21,7 @@ spec: .venv/.has-plot
 paper: .venv/.has-plot
 	$(BIN)/python client/examples/reproduce_paper.py --out docs
 
-accuracy: .venv/.has-plot
+accuracy: .venv/.has-test
 	$(BIN)/python -m tests.benchmarks.accuracy "$(DATA)"
 
 bench: .venv/.has-test .venv/.has-bench

@@ -991,6 +991,23 @@ components:
       - mean_loss
       title: BestExpert
       type: object
+    Caution:
+      description: 'A warning: the answer is valid, yet probably not what you meant.'
+      properties:
+        code:
+          enum:
+          - unknown_expert
+          - one_expert_observed
+          - wild_value
+          - state_too_large
+          type: string
+        detail:
+          type: string
+      required:
+      - code
+      - detail
+      title: Caution
+      type: object
     Decision:
       properties:
         action_index:
@@ -1125,6 +1142,12 @@ components:
     ForecastObservation:
       additionalProperties: false
       properties:
+        ticket:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: The `ticket` of the reply that issued this round, unchanged. Beside `forecasts` it is refused.
         played:
           anyOf:
           - oneOf:
@@ -1142,8 +1165,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: The probabilities really used, if the outcome came late. Totals use them, and the bound is
-            void.
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
+            bound.'
         forecasts:
           description: Each expert's forecast for one round.
           oneOf:
@@ -1373,6 +1396,12 @@ components:
     LossObservation:
       additionalProperties: false
       properties:
+        ticket:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: The `ticket` of the reply that issued this round, unchanged. Beside `forecasts` it is refused.
         played:
           anyOf:
           - oneOf:
@@ -1390,8 +1419,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: The probabilities really used, if the outcome came late. Totals use them, and the bound is
-            void.
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
+            bound.'
         losses:
           description: Each expert's loss in one round. A null or a missing name is an absent expert.
           oneOf:
@@ -1624,11 +1653,16 @@ components:
           type: array
         baselines:
           $ref: '#/components/schemas/Baselines'
+        warnings:
+          items:
+            $ref: '#/components/schemas/Caution'
+          type: array
       required:
       - rounds
       - scored_rounds
       - results
       - baselines
+      - warnings
       title: ReplayReply
       type: object
     ReplayRequest:
@@ -1831,6 +1865,12 @@ components:
     RewardObservation:
       additionalProperties: false
       properties:
+        ticket:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          description: The `ticket` of the reply that issued this round, unchanged. Beside `forecasts` it is refused.
         played:
           anyOf:
           - oneOf:
@@ -1848,8 +1888,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: The probabilities really used, if the outcome came late. Totals use them, and the bound is
-            void.
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
+            bound.'
         rewards:
           description: 'Each expert''s reward in one round: a negated loss.'
           oneOf:
@@ -1998,6 +2038,14 @@ components:
           - type: number
           - type: 'null'
           description: The blend of `next_forecasts`. Null without them, and once the horizon has ended.
+        ticket:
+          additionalProperties: true
+          description: If asked for, beside `probabilities`. Store it, and send it unchanged in this round's observation.
+          type: object
+        warnings:
+          items:
+            $ref: '#/components/schemas/Caution'
+          type: array
       required:
       - strategy
       - probabilities
@@ -2007,6 +2055,7 @@ components:
       - state
       - round
       - forecast
+      - warnings
       title: StepReply
       type: object
     StepRequest:
@@ -2120,6 +2169,7 @@ components:
               - $ref: '#/components/schemas/LossObservation'
               - $ref: '#/components/schemas/RewardObservation'
               - $ref: '#/components/schemas/ForecastObservation'
+              - $ref: '#/components/schemas/TicketObservation'
             type: array
           - type: 'null'
         remove:
@@ -2162,6 +2212,12 @@ components:
             type: integer
           - type: 'null'
           description: Also draw an action for the next round, as /v1/weights does.
+        ticket:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: false
+          description: Also give a `ticket` for the next round, with which its outcome can be sent late.
       title: StepRequest
       type: object
     Table:
@@ -2198,6 +2254,42 @@ components:
       - rounds
       - weight
       title: TableEntry
+      type: object
+    TicketObservation:
+      additionalProperties: false
+      properties:
+        ticket:
+          additionalProperties: true
+          description: The `ticket` of a reply to `next_forecasts`, unchanged. It remembers them.
+          type: object
+        played:
+          anyOf:
+          - oneOf:
+            - items:
+                anyOf:
+                - minimum: 0
+                  type: number
+                - type: 'null'
+              minItems: 1
+              type: array
+            - additionalProperties:
+                anyOf:
+                - minimum: 0
+                  type: number
+                - type: 'null'
+              type: object
+          - type: 'null'
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
+            bound.'
+        outcome:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: What happened. Null for an outcome that will never be known.
+      required:
+      - ticket
+      - outcome
+      title: TicketObservation
       type: object
     Trace:
       description: One entry a round, and null where there is none.

@@ -2,12 +2,18 @@ import pytest
 from hypothesis import settings
 
 from horizonless.api.app import create_app
+from horizonless.api.routes import load_kernels
 from horizonless.api.settings import Settings
 from horizonless_client import Client
 from tests import servers
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    # Compiles once, before any worker or server that would each do it again.
+    load_kernels()
 
 
 @pytest.fixture(scope="session")

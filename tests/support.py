@@ -81,6 +81,10 @@ def refusal(call, **fields):
     return caught.value
 
 
+def codes(reply):
+    return [warning["code"] for warning in reply["warnings"]]
+
+
 def stored(state):
     """A state after a trip through a store that sorts keys and writes 1.0 as 1."""
 
@@ -88,6 +92,14 @@ def stored(state):
         return int(float(text)) if float(text).is_integer() else float(text)
 
     return json.loads(json.dumps(state, sort_keys=True), parse_float=number)
+
+
+def paths(node, path=()):
+    """The way to each value of some JSON, through the first item of each list."""
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else range(min(len(node), 1)):
+            yield (*path, key)
+            yield from paths(node[key], (*path, key))
 
 
 def forecast_data(rounds, experts, seed=0, absent=0.0):

@@ -1,6 +1,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -19,8 +20,8 @@ def imports(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            is_root = node.module == "horizonless"
-            yield from (f"horizonless.{alias.name}" for alias in node.names) if is_root else [node.module]
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from [node.module] * (node.module != "horizonless")
 
 
 def height(name):
@@ -32,13 +33,21 @@ def test_imports_point_one_way():
         layer = path.relative_to(SERVICE).with_suffix("").parts[0]
         for package, *inside in (module.split(".") for module in imports(path)):
             assert package not in WEB or layer == "api", path
-            assert package != "horizonless_client", path
+            assert package != "horizonless_client" or height(layer) >= height("library"), path
             assert package != "horizonless" or height(inside[0]) <= height(layer), path
 
 
-def test_the_library_loads_no_web_framework():
+def test_the_library_loads_no_web_framework_and_no_compiler():
     code = "import sys, horizonless; print(*sys.modules)"
-    assert not WEB & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not {*WEB, "numba"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+@pytest.mark.parametrize("root", [SERVICE, ROOT / "client" / "horizonless_client"], ids=lambda root: root.name)
+def test_no_modules_import_each_other(root):
+    modules = {".".join(path.relative_to(root.parent).with_suffix("").parts): path for path in root.rglob("*.py")}
+    graph = {name: set(imports(path)) & modules.keys() for name, path in modules.items()}
+    assert any(graph.values())
+    TopologicalSorter(graph).prepare()
 
 
 def test_the_client_needs_requests_alone():
@@ -52,8 +61,8 @@ def test_the_client_needs_requests_alone():
         (horizonless, "Ball Refusal audit guarantee point replay solve step weights weights_batch"),
         (
             horizonless_client,
-            "ApiError Audit Client Decision Estimate Fixed Game Geometric Guarantee HorizonlessError LastRound "
-            "Learner Point PowerLaw Replay Solution Step Table TransportError Uniform",
+            "ApiError Audit Client Decision Estimate Fixed Game Geometric Guarantee HorizonlessError "
+            "HorizonlessWarning LastRound Learner Point PowerLaw Replay Solution Step Table TransportError Uniform",
         ),
     ],
 )

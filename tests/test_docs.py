@@ -9,6 +9,7 @@ import pytest
 
 from horizonless.api.settings import Settings
 from horizonless.errors import Code
+from horizonless.wire import cautions
 from tests.support import ROOT, close_to
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,11 +45,11 @@ def test_the_guide_shows_the_examples_own_job():
     assert blocks("docs/forecasting.md", "python")[-1] in text("client/examples/daily_job.py")
 
 
-def test_every_setting_and_error_code_is_documented():
+def test_every_setting_and_code_is_documented():
     assert [
         name for name in Settings.model_fields if f"`HORIZONLESS_{name.upper()}`" not in text("docs/deployment.md")
     ] == []
-    assert [code for code in get_args(Code) if f"`{code}`" not in text("docs/api.md")] == []
+    assert [code for code in get_args(Code) + get_args(cautions.Code) if f"`{code}`" not in text("docs/api.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import horizonless
+from tests.learners import slow_learners
 from tests.support import ROOT, forecast_data
 
 EXAMPLES = ROOT / "client" / "examples"
@@ -33,15 +34,17 @@ def test_weighing_forecasters_agrees_with_a_replay(server, tmp_path):
     assert [float(printed[name]) for name in (*names, "plain average")] == pytest.approx(expected, rel=1e-6)
 
 
-def test_the_daily_job_issues_what_a_delayed_replay_does(server, client, tmp_path, monkeypatch):
+def test_the_daily_job_issues_what_the_formulas_do_two_days_late(server, client, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
-    from daily_job import made_up_day
+    from daily_job import EXPERTS, made_up_day
 
     output = run("daily_job.py", tmp_path, "--url", server.url).stdout
     forecasts, outcomes = zip(*map(made_up_day, range(1, 211)), strict=True)
-    replayed = client.replay(forecasts, outcomes, delay=2, trace=True).results[0].trace.forecast
-    # The first two live days know the end of the history, which the replay has not yet revealed.
-    assert re.findall(r"forecast ([\d.]+)", output)[2:] == [f"{forecast:.2f}" for forecast in replayed[202:]]
+    # The whole history is known when the job goes live.
+    slow = slow_learners.forecasts_of(
+        slow_learners.Auto(EXPERTS), forecasts, outcomes, lambda row: max(row - 2, 0 if row < 200 else 200)
+    )
+    assert re.findall(r"forecast ([\d.]+)", output) == [f"{forecast:.2f}" for forecast in slow[200:]]
     assert client.load_learner(tmp_path / "learner.json").round == 208
 
 

@@ -47,12 +47,12 @@ def daily_job(client: Client, folder: Path, day: int, forecasts: dict[str, float
     """Learn the outcomes that have come in, then issue today's forecast. Safe to run again after a crash."""
     learner = client.load_learner(folder / "learner.json")
     while learner.round in known:
-        issued = json.loads((folder / f"issued-{learner.round}.json").read_text())
-        learner.update(issued["forecasts"], known[learner.round], played=issued["played"])
+        ticket = json.loads((folder / f"ticket-{learner.round}.json").read_text())
+        learner.update(outcome=known[learner.round], ticket=ticket)
     learner.save(folder / "learner.json")
 
     today = learner.predict(forecasts)
-    (folder / f"issued-{day}.json").write_text(json.dumps({"forecasts": forecasts, "played": today.probabilities}))
+    (folder / f"ticket-{day}.json").write_text(json.dumps(today.ticket))
     assert today.forecast is not None  # Only a horizon that has ended gives none, and auto has no horizon.
     return today.forecast
 

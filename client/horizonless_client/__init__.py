@@ -1,7 +1,7 @@
 """The Python client of the Horizonless service."""
 
 from horizonless_client.client import Client
-from horizonless_client.errors import ApiError, HorizonlessError, TransportError
+from horizonless_client.errors import ApiError, HorizonlessError, HorizonlessWarning, TransportError
 from horizonless_client.inputs import Estimate, Fixed, Game, Geometric, LastRound, PowerLaw, Table, Uniform
 from horizonless_client.learner import Learner
 from horizonless_client.results import Audit, Decision, Guarantee, Point, Replay, Solution, Step
@@ -17,6 +17,7 @@ __all__ = [
     "Geometric",
     "Guarantee",
     "HorizonlessError",
+    "HorizonlessWarning",
     "LastRound",
     "Learner",
     "Point",

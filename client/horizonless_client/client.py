@@ -18,6 +18,7 @@ from horizonless_client.results import (
     Replay,
     Solution,
     Step,
+    cautions,
     replay_from_json,
 )
 from horizonless_client.transport import Transport, without_none
@@ -193,6 +194,7 @@ class Client:
         next_forecasts: Values | None = None,
         available: Iterable[str | int] | None = None,
         seed: int | None = None,
+        ticket: bool = False,
     ) -> Step:
         """Learn from some rounds, with a state that you carry. `learner` carries it for you."""
         if algorithm is None and (horizon, b, forget) != (None, None, None):
@@ -211,8 +213,10 @@ class Client:
             "next_forecasts": None if next_forecasts is None else values.per_expert(next_forecasts),
             "available": available if available is None or isinstance(available, str) else values.listed(available),
             "seed": seed,
+            "ticket": ticket or None,
         }
-        return Step.from_json(self._transport.json("/v1/step", body))
+        reply = self._transport.json("/v1/step", body)
+        return Step.from_json(reply, warnings=cautions(reply))
 
     def replay(
         self,
@@ -281,7 +285,7 @@ class Client:
             feedback="rewards" if rewards else None,
             experts=experts if names is None else names,
         )
-        return Learner(self, first, names)
+        return Learner(self.step, first, names)
 
     def resume_learner(self, state: Mapping[str, Any], *, order: Iterable[str] | None = None) -> Learner:
         """The learner of a `state` from a learner, a step or a replay.
@@ -291,7 +295,7 @@ class Client:
         latest, names = self.step(state=state), None if order is None else values.names(order)
         if names is not None and sorted(names) != latest.state["experts"]:
             raise ValueError("order must list each of the learner's experts, and no other name.")
-        return Learner(self, latest, names)
+        return Learner(self.step, latest, names)
 
     def load_learner(self, path: str | os.PathLike[str], *, order: Iterable[str] | None = None) -> Learner:
         """The learner that `Learner.save` wrote. `order` is as in `resume_learner`."""
@@ -317,6 +321,8 @@ def _loss_space(space: LossSpace, names: list[str] | None) -> str | list[list[An
 
 def _observation(observation: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        field: values.per_expert(value) if isinstance(value, Iterable) and field != "outcome" else values.or_none(value)
+        field: values.per_expert(value)
+        if isinstance(value, Iterable) and field not in ("outcome", "ticket")
+        else values.or_none(value)
         for field, value in observation.items()
     }

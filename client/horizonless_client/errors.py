@@ -1,4 +1,4 @@
-"""What a call can raise."""
+"""What a call can raise, or warn of."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -25,3 +25,15 @@ class ApiError(HorizonlessError):
 
     def __str__(self) -> str:
         return f"{self.status} {self.code}: {self.detail}"
+
+
+class HorizonlessWarning(UserWarning):
+    """An answer is valid, yet probably not what you meant. `code` is stable."""
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.detail}"

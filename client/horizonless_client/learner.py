@@ -5,16 +5,14 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from horizonless_client.results import PerAction, Step
+from horizonless_client.errors import ApiError
+from horizonless_client.results import Caution, PerAction, Step
 from horizonless_client.transport import without_none
 from horizonless_client.values import Values, per_expert
-
-if TYPE_CHECKING:
-    from horizonless_client.client import Client
 
 _NOT_GIVEN: Any = object()
 
@@ -22,8 +20,8 @@ _NOT_GIVEN: Any = object()
 class Learner:
     """Made by `Client.learner`, `load_learner` or `resume_learner`. A call that fails leaves it unchanged."""
 
-    def __init__(self, client: "Client", latest: Step, order: list[str] | None = None) -> None:
-        self._client = client
+    def __init__(self, step: Callable[..., Step], latest: Step, order: list[str] | None = None) -> None:
+        self._step = step
         self._latest = latest
         # The names as first given, by which a list of values is read. A state does not keep this order.
         self._order = order
@@ -44,7 +42,7 @@ class Learner:
 
     @property
     def total_loss(self) -> float:
-        """It assumes that each outcome was learned before the next round, unless `played` said otherwise."""
+        """It assumes that each outcome was learned before the next round, unless a ticket or `played` came with it."""
         return self._latest.total_loss
 
     @property
@@ -60,6 +58,11 @@ class Learner:
         """The `state` of /v1/step, ready for `json.dumps`."""
         return copy.deepcopy(self._latest.state)
 
+    @property
+    def warnings(self) -> list[Caution]:
+        """Those of the latest change."""
+        return list(self._latest.warnings)
+
     def update(
         self,
         values: Values | None = None,
@@ -70,40 +73,47 @@ class Learner:
         forecasts: Values | None = None,
         played: Values | None = None,
         round: int | None = None,
+        ticket: Mapping[str, Any] | None = None,
     ) -> PerAction:
         """Learn one round, and give the next weights.
 
         `values` are forecasts if there is an `outcome`, rewards for a learner of rewards, and else losses.
-        If the outcome came late, `played` holds the probabilities really used. `round` is the round that you
-        believe this to be, and catches one that is learned twice or skipped.
+        If the outcome came late, send the `ticket` that `predict` gave, which remembers the forecasts; `played`
+        holds the probabilities really used where there is none. `round` is the round that you believe this to be,
+        and catches one that is learned twice or skipped.
         """
         given = without_none({"values": values, "losses": losses, "rewards": rewards, "forecasts": forecasts})
-        if len(given) != 1:
-            raise TypeError("update takes one set of values: losses, rewards, or forecasts with an outcome.")
-        ((kind, sent),) = given.items()
-        if kind == "values":
-            kind = "forecasts" if outcome is not _NOT_GIVEN else self._latest.state["feedback"] or "losses"
-        if (kind == "forecasts") != (outcome is not _NOT_GIVEN):
-            raise TypeError("Forecasts need an outcome, and nothing else takes one. Use None if it is never known.")
-        observation: dict[str, Any] = {kind: self._named(sent)}
-        if kind == "forecasts":
+        has_outcome = outcome is not _NOT_GIVEN
+        observation = without_none({"ticket": ticket, "played": None if played is None else self._named(played)})
+        if given or ticket is None or not has_outcome:
+            observation |= self._values(given, has_outcome)
+        if has_outcome:
             observation["outcome"] = outcome
-        if played is not None:
-            observation["played"] = self._named(played)
         self._advance(observations=[observation], round=round)
         return self.probabilities
 
-    def predict(self, forecasts: Values) -> Step:
-        """The combined `forecast`, and the `probabilities` behind it. The learner does not change."""
-        return self._client.step(state=self._latest.state, next_forecasts=self._named(forecasts))
+    def predict(self, forecasts: Values | None = None, *, available: Iterable[str | int] | None = None) -> Step:
+        """The combined `forecast`, the `probabilities` behind it, and a `ticket`. The learner does not change.
+
+        With no forecasts, the ticket is for losses or rewards, of all the experts or of those `available`.
+        """
+        named = None if forecasts is None else self._named(forecasts)
+        fields = {"state": self._latest.state, "next_forecasts": named, "available": available}
+        try:
+            return self._step(**fields, ticket=True)
+        except ApiError as error:
+            # A server from before tickets does not know the field.
+            if [fault["field"] for fault in error.errors] != ["/ticket"]:
+                raise
+        return self._step(**fields)
 
     def forecast(self, forecasts: Values) -> float | None:
         """The combined forecast. None once the horizon has ended."""
-        return self.predict(forecasts).forecast
+        return self._step(state=self._latest.state, next_forecasts=self._named(forecasts)).forecast
 
     def draw(self, seed: int, available: Iterable[str | int] | None = None) -> int | str | None:
         """An action for the next round. One seed serves a whole game."""
-        return self._client.step(state=self._latest.state, seed=seed, available=available).action
+        return self._step(state=self._latest.state, seed=seed, available=available).action
 
     def add(self, names: Iterable[str]) -> None:
         self._advance(experts=names)
@@ -127,9 +137,21 @@ class Learner:
             draft.unlink(missing_ok=True)
 
     def _advance(self, **fields: Any) -> None:
-        self._latest = self._client.step(state=self._latest.state, **fields)
+        self._latest = self._step(state=self._latest.state, **fields)
         if self._order and sorted(self._order) != self._latest.state["experts"]:
             self._order = None
+
+    def _values(self, given: dict[str, Values], has_outcome: bool) -> dict[str, Values]:
+        if len(given) != 1:
+            raise TypeError(
+                "update takes one set of values: losses, rewards, or an outcome with forecasts or a ticket."
+            )
+        ((kind, sent),) = given.items()
+        if kind == "values":
+            kind = "forecasts" if has_outcome else self._latest.state["feedback"] or "losses"
+        if (kind == "forecasts") != has_outcome:
+            raise TypeError("Forecasts need an outcome, and nothing else takes one. Use None if it is never known.")
+        return {kind: self._named(sent)}
 
     def _named(self, values: Values) -> Values:
         plain = per_expert(values)

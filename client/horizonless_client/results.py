@@ -1,8 +1,16 @@
 """Typed replies. A field that a later server adds is ignored."""
 
+import sys
+import traceback
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from itertools import takewhile
 from typing import Any, Self
+
+from horizonless_client.errors import HorizonlessWarning
+
+_PACKAGES = ("horizonless", "horizonless_client")
 
 # A list for positional actions and a dict for named ones. Any, so that callers can index it either way.
 PerAction = Any
@@ -13,6 +21,28 @@ class _Reply:
     @classmethod
     def from_json(cls, reply: Mapping[str, Any], **more: Any) -> Self:
         return cls(**{item.name: reply.get(item.name) for item in fields(cls)} | more)
+
+
+class Caution(dict[str, str]):
+    """One of a reply's `warnings`."""
+
+    @property
+    def code(self) -> str:
+        return self["code"]
+
+    @property
+    def detail(self) -> str:
+        return self["detail"]
+
+
+def cautions(reply: Mapping[str, Any]) -> list[Caution]:
+    """The reply's warnings, after passing each to `warnings.warn` in the name of the user's own line."""
+    found = list(map(Caution, reply.get("warnings", ())))
+    for caution in found:
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        ours = takewhile(lambda frame: frame.f_globals.get("__package__") in _PACKAGES, frames)
+        warnings.warn(HorizonlessWarning(caution.code, caution.detail), stacklevel=1 + len(list(ours)))
+    return found
 
 
 @dataclass(frozen=True)
@@ -63,7 +93,7 @@ class Audit(_Reply):
 
 
 @dataclass(frozen=True)
-class _Standing(_Reply):
+class _Summary(_Reply):
     strategy: dict[str, Any]
     probabilities: PerAction | None
     total_loss: float
@@ -73,9 +103,11 @@ class _Standing(_Reply):
 
 
 @dataclass(frozen=True)
-class Step(_Standing, _Drawn):
+class Step(_Summary, _Drawn):
     round: int
     forecast: float | None
+    ticket: dict[str, Any] | None = field(default=None, repr=False)
+    warnings: list[Caution] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -86,7 +118,7 @@ class Trace(_Reply):
 
 
 @dataclass(frozen=True)
-class ReplayResult(_Standing):
+class ReplayResult(_Summary):
     mean_loss: float | None
     pending_forecasts: list[float | None]
     trace: Trace | None = field(repr=False)
@@ -112,6 +144,7 @@ class Replay(_Reply):
     scored_rounds: int
     results: list[ReplayResult]
     baselines: Baselines
+    warnings: list[Caution] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -131,4 +164,4 @@ def replay_from_json(reply: Mapping[str, Any]) -> Replay:
         for result in reply["results"]
     ]
     baselines = {name: baseline and Baseline.from_json(baseline) for name, baseline in reply["baselines"].items()}
-    return Replay.from_json(reply, results=results, baselines=Baselines.from_json(baselines))
+    return Replay.from_json(reply, results=results, baselines=Baselines.from_json(baselines), warnings=cautions(reply))

@@ -11,10 +11,15 @@ FROM python:3.11-slim
 COPY --from=build /opt/horizonless /opt/horizonless
 ENV PATH=/opt/horizonless/bin:$PATH \
     HORIZONLESS_BIND=0.0.0.0:8000 \
-    HORIZONLESS_WORKERS=2
+    HORIZONLESS_WORKERS=2 \
+    NUMBA_CACHE_DIR=/tmp/kernels \
+    NUMBA_CPU_NAME=generic
+# Compiled once, for any processor. numba reads a cache only where it can write, so each start copies it back.
+RUN python -c "from horizonless.api.routes import load_kernels; load_kernels()" && mv /tmp/kernels /opt/kernels
 RUN useradd --uid 10001 --no-create-home horizonless
 USER 10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=20s \
     CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz', timeout=2)"]
+ENTRYPOINT ["sh", "-c", "cp -R /opt/kernels /tmp/ 2>/dev/null; exec \"$@\"", "sh"]
 CMD ["horizonless", "serve"]

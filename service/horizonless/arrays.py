@@ -56,6 +56,12 @@ def first_true(flags: Flags) -> int | None:
     return int(np.nonzero(flags)[0][0]) if flags.any() else None
 
 
+def or_null(values: Floats) -> list[float | None]:
+    """As JSON has them, with None for what is not a finite number."""
+    listed: list[float | None] = np.where(np.isfinite(values), values, np.array(None)).tolist()
+    return listed
+
+
 def running_sum(start: Floats | float, rows: Floats) -> Floats:
     """`start`, then the total after each row. Adding in order makes one long call equal many short ones."""
     return np.concatenate([np.asarray(start)[None], rows]).cumsum(axis=0)

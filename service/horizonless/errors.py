@@ -54,6 +54,12 @@ class Refusal(ValueError):
         self.expected_round = expected_round
         self._errors = errors
 
+    def under(self, parent: str) -> "Refusal":
+        """The same refusal, with its pointers starting at `parent`."""
+        errors = self._errors and [(parent + field, message) for field, message in self._errors]
+        detail = parent + self.detail if errors else self.detail
+        return Refusal(self.code, detail, parent + (self.field or ""), row=self.row, errors=errors)
+
     @property
     def errors(self) -> list[tuple[str, str]]:
         """Each field at fault, with its message."""

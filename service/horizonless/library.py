@@ -1,7 +1,8 @@
 """The routes as functions, for use in-process. Each takes its route's fields and returns its reply."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from horizonless.routes.audit import AUDIT, AuditReply
@@ -14,6 +15,7 @@ from horizonless.routes.step import STEP, StepReply
 from horizonless.routes.weights import WEIGHTS, WeightsReply
 from horizonless.wire.backtest import ReplayReply
 from horizonless.wire.operation import Operation
+from horizonless_client.results import cautions
 
 # Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
 MAX_SECONDS = 60.0
@@ -57,9 +59,21 @@ def step(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> StepReply:
 
 
 def replay(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> ReplayReply:
-    """A backtest, as POST /v1/replay."""
-    return _call(REPLAY, fields, max_seconds)
+    """A backtest, as POST /v1/replay. In a numpy array, NaN stands for null."""
+    dimensions = {"losses": 2, "forecasts": 2, "outcomes": 1}
+    arrays = {name: fields.pop(name) for name, ndim in dimensions.items() if _is_checked(fields.get(name), ndim)}
+    return _call(REPLAY, fields, max_seconds, arrays)
 
 
-def _call(operation: Operation[Any, ReplyT], fields: dict[str, Any], max_seconds: float) -> ReplyT:
-    return operation.answer(to_jsonable_python(fields, fallback=lambda array: array.tolist()), max_seconds)
+def _is_checked(array: Any, ndim: int) -> bool:
+    """Whether an array is known to pass its field's checks, so that it need not become lists to meet them."""
+    is_table = type(array) is np.ndarray and array.ndim == ndim and array.size > 0
+    return is_table and array.dtype.kind in "fiu" and not np.isinf(array).any()
+
+
+def _call(
+    operation: Operation[Any, ReplyT], fields: dict[str, Any], max_seconds: float, arrays: dict[str, Any] | None = None
+) -> ReplyT:
+    reply = operation.answer(to_jsonable_python(fields, fallback=lambda array: array.tolist()), max_seconds, arrays)
+    cautions(cast(dict[str, Any], reply))
+    return reply

@@ -26,6 +26,41 @@ def batch(games: int, stacks: int) -> float:
     return games * 1.2e-5 + stacks * 3e-4
 
 
+def names(size: float) -> float:
+    """Writing `size` bytes of names. A reply is copied as it grows and as it is sent."""
+    return memory(4 * size)
+
+
+def state(experts: int) -> float:
+    """Writing the experts into a state and a reply. The price also keeps their memory in bounds."""
+    return experts * 2e-5
+
+
+def trace(rounds: int, experts: int) -> float:
+    return rounds * (1e-5 + numbers(experts, named=True))
+
+
+def observations(count: int, batches: int, experts: int) -> float:
+    return count * 2.5e-5 + batches * (5e-4 + experts * 2e-6)
+
+
+def tickets(count: int, experts: int, members: int) -> float:
+    """Opening or writing them."""
+    return count * (5e-4 + experts * (members + 1) * 2.5e-6)
+
+
+# Learners.
+
+
+def scoring(rounds: int, experts: int) -> float:
+    """By the memory that it holds, whose price covers the time too."""
+    return memory(rounds * (128 + 64 * experts))
+
+
+def panel_rounds(rounds: int, experts: int, ml_polys: int, adahedges: int) -> float:
+    return rounds * (ml_polys * (1.5e-7 + 1e-8 * experts) + adahedges * (2e-7 + 4e-8 * experts))
+
+
 # Horizons and strategies.
 
 

@@ -19,7 +19,7 @@ _TAG_FIELDS = {"strategy": "algorithm", "strategies": "algorithm", "horizon": "t
 
 _HINTS = {
     "round": "round is the round about to be played, counted from 1: after n rounds, send n + 1.",
-    "version": "Send the state exactly as it was returned, to a release no older than the one that made it.",
+    "version": "Send it exactly as it was returned, to a release no older than the one that made it.",
 }
 
 M = TypeVar("M", bound=BaseModel)

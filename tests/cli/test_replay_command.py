@@ -190,10 +190,18 @@ def test_a_plot_of_fifty_experts_names_the_heaviest():
     assert (len(labels), labels[0], labels[-1]) == (10, "the other 41", "e42")
 
 
+def test_a_warning_is_printed():
+    forecasts, outcomes = forecast_data(30, 3)
+    outcomes[20] *= 1000
+    printed = replay(pd.DataFrame(forecasts, columns=list("abc")).assign(outcome=outcomes).to_csv().encode())
+    assert printed.stderr.startswith("Warning (wild_value): auto damped round 21")
+
+
 def test_a_long_file_shows_progress_on_a_terminal_only(tmp_path):
-    forecasts, outcomes = forecast_data(3000, 3)
+    forecasts, outcomes = forecast_data(20_000, 3)
     pd.DataFrame(forecasts).assign(outcome=outcomes).to_csv(tmp_path / "long.csv")
     command = [BIN / "horizonless", "replay", tmp_path / "long.csv", "--outcome", "outcome"]
+    command += ["--algorithm", "fpl", "--loss-range", "0", "400"]
     screen, terminal = pty.openpty()
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
     os.close(terminal)

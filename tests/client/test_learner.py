@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from horizonless_client import ApiError, Fixed
+from horizonless_client import ApiError, Fixed, HorizonlessWarning, Learner
 
 
 def test_a_learner_keeps_the_sums_and_the_round(client):
@@ -56,6 +56,39 @@ def test_forecasts_absences_and_late_outcomes(client):
     assert list(learner.probabilities) == ["b", "c", "d"]
 
 
+def test_tickets_for_forecasts_and_for_rewards(client):
+    learner = client.learner(["b", "a"])
+    first, second = learner.predict([1, 3]), learner.predict({"a": 5, "b": np.nan})
+    learner.update(outcome=4, ticket=json.loads(json.dumps(second.ticket)))
+    learner.update(outcome=np.float32(0), ticket=first.ticket)
+    assert (learner.total_loss, learner.round) == (pytest.approx(1 + 4), 3)
+
+    arms = client.learner(3, rewards=True)
+    everyone, two = arms.predict(), arms.predict(available=[0, 2])
+    arms.update([3, 0, 0], ticket=everyone.ticket)
+    arms.update([0, 9, 4], ticket=two.ticket)
+    assert arms.total_loss == pytest.approx(-1 - 2)
+
+
+def test_predict_still_works_with_a_server_that_has_no_tickets(client):
+    def old_step(ticket=False, **fields):
+        if ticket:
+            raise ApiError(422, {"code": "invalid_request", "detail": "", "errors": [{"field": "/ticket"}]})
+        return client.step(**fields)
+
+    issued = Learner(old_step, client.step(algorithm="auto")).predict([1, 3])
+    assert (issued.forecast, issued.ticket) == (pytest.approx(2), None)
+
+
+def test_a_warning_is_kept_and_raised_at_the_users_line(client):
+    learner = client.learner(["a", "b"])
+    with pytest.warns(HorizonlessWarning, match="round 1") as caught:
+        learner.update({"a": 1})
+    assert [(each.message.code, each.filename) for each in caught] == [("one_expert_observed", __file__)]
+    assert [warning.code for warning in learner.warnings] == ["one_expert_observed"]
+    assert client.replay(losses=[[1, None]]).warnings == learner.warnings
+
+
 @pytest.mark.parametrize(
     ("arguments", "error"),
     [
@@ -65,6 +98,8 @@ def test_forecasts_absences_and_late_outcomes(client):
         ({"forecasts": [0, 1]}, TypeError),
         ({"losses": [0, 1], "outcome": 1}, TypeError),
         ({}, TypeError),
+        ({"ticket": {}}, TypeError),
+        ({"ticket": {}, "outcome": 1}, ApiError),
     ],
 )
 def test_a_failed_call_changes_nothing(client, arguments, error):

@@ -31,13 +31,17 @@ class Average:
     def weights(self, present):
         return shares(dict.fromkeys(present, 1))
 
-    def learn(self, values, slope):
+    def issue(self, values):
+        """What must be kept of a round until it is learned."""
+
+    def learn(self, values, slope, issued=None, limit=math.inf):
         """`slope` takes the blend, and gives the factor that turns values into losses."""
         weights = self.weights(values)
         losses = {name: slope(blend(weights, values)) * value for name, value in values.items()}
         regrets = {name: blend(weights, losses) - loss for name, loss in losses.items()}
         noise = 1e-12 * max(map(abs, losses.values()))
-        self.update({name: regret for name, regret in regrets.items() if abs(regret) > noise})
+        scale = min(1, limit / (max(map(abs, regrets.values())) or 1))
+        self.update({name: regret * scale for name, regret in regrets.items() if abs(regret) > noise})
 
     def update(self, regrets):
         pass
@@ -85,17 +89,48 @@ class AdaHedge(Average):
 
 class Auto:
     def __init__(self, names):
-        self.panel = [*(MlPoly(names, f) for f in (0, 0.01, 0.1)), *(AdaHedge(names, f) for f in (0, 0.1)), Average()]
+        self.names, self.round = names, 1
+        self.restart()
+
+    def restart(self):
+        polys, hedges = (MlPoly(self.names, f) for f in (0, 0.01, 0.1)), (AdaHedge(self.names, f) for f in (0, 0.1))
+        self.panel = dict(enumerate([*polys, *hedges, Average()]))
         self.top = MlPoly(self.panel)
 
     def weights(self, present):
         top = self.top.weights(self.panel)
-        return {name: blend(top, {member: member.weights(present)[name] for member in self.panel}) for name in present}
+        members = {key: member.weights(present) for key, member in self.panel.items()}
+        return {name: blend(top, {key: weights[name] for key, weights in members.items()}) for name in present}
 
-    def learn(self, values, slope):
-        self.top.learn({member: blend(member.weights(values), values) for member in self.panel}, slope)
-        for member in self.panel:
-            member.learn(values, slope)
+    def issue(self, values):
+        return {key: blend(member.weights(values), values) for key, member in self.panel.items()}
+
+    def learn(self, values, slope, issued=None):
+        issued = issued or self.issue(values)
+        if self.round == 11:
+            first, ends = self.panel[0], (min(values.values()), max(values.values()))
+            possible = (ends[1] - ends[0]) * max(abs(slope(end)) for end in ends)
+            usual = max(max(first.squares.values()) - first.largest, possible**2)
+            if first.largest > 1000 * usual:
+                self.restart()
+                self.panel[0].largest = usual
+        limit = 10 * math.sqrt(self.panel[0].largest) if self.round > 10 and self.panel[0].largest else math.inf
+        self.top.learn(issued, slope, limit=limit)
+        for member in self.panel.values():
+            member.learn(values, slope, limit=limit)
+        self.round += 1
+
+
+def forecasts_of(learner, rows, outcomes, known):
+    """Each row's blend under square loss, when row k is issued with the first `known(k)` rows learned."""
+    issued, blends, learned = [], [], 0
+    for row, values in enumerate(rows):
+        for late in range(learned, known(row)):
+            learner.learn(rows[late], lambda blend, y=outcomes[late]: 2 * (blend - y), issued[late])
+        learned = known(row)
+        issued.append(learner.issue(values))
+        blends.append(blend(learner.weights(values), values))
+    return blends
 
 
 def build(names, algorithm, **parameters):

@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 import horizonless
 from horizonless.routes.replay import ReplayOptions
 from tests.learners import slow_learners
-from tests.support import ADAPTIVE, FORGETFUL, assert_close, forecast_data, label, observations_of, refusal, with_nulls
+from tests.support import (
+    ADAPTIVE,
+    FORGETFUL,
+    assert_close,
+    codes,
+    forecast_data,
+    label,
+    observations_of,
+    refusal,
+    with_nulls,
+)
 
 each_learner = pytest.mark.parametrize("strategy", ADAPTIVE + FORGETFUL, ids=label)
 
@@ -49,6 +59,26 @@ def test_weights_and_totals_follow_the_formulas(strategy, loss, gradient_trick):
         assert_close(reply["regret_bound"], 2 * slow.gap)
     else:
         assert reply["regret_bound"] is None
+
+
+@each_learner
+@pytest.mark.parametrize(("update_every", "delay"), [(1, 0), (1, 3), (6, 0), (6, 2)])
+@pytest.mark.parametrize("wild_row", [None, 3, 10, 30])
+def test_late_and_wild_rounds_follow_the_formulas(strategy, update_every, delay, wild_row):
+    forecasts, outcomes = forecast_data(60, 4, absent=0.1)
+    if wild_row is not None:
+        outcomes[wild_row] *= 100
+    rows = [{expert: x for expert, x in enumerate(row) if x is not None} for row in with_nulls(forecasts)]
+    slow = slow_learners.forecasts_of(
+        slow_learners.build(range(4), **strategy),
+        rows,
+        outcomes.tolist(),
+        lambda row: max(row - delay, 0) // update_every * update_every,
+    )
+    timing = {"update_every": update_every, "delay": delay}
+    reply = horizonless.replay(strategies=[strategy], forecasts=forecasts, outcomes=outcomes, trace=True, **timing)
+    assert_close(reply["results"][0]["trace"]["forecast"], slow)
+    assert codes(reply) == ["wild_value"] * (wild_row is not None and strategy["algorithm"] == "auto")
 
 
 VALUES = st.none() | st.sampled_from([0, 1, 7, 0.1, -3, 1e15, 1e15 + 1]) | st.floats(-1e6, 1e6)

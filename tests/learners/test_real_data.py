@@ -11,8 +11,8 @@ pytestmark = needs_shared_data
 BOOKMAKERS = ["B365", "BW", "IW", "WH", "VC"]
 
 
-def rmse(client, table, strategies):
-    replay = client.replay(table.drop(columns="outcome"), table["outcome"], strategies=strategies)
+def rmse(client, table, strategies, **timing):
+    replay = client.replay(table.drop(columns="outcome"), table["outcome"], strategies=strategies, **timing)
     scores = [replay.baselines.average, replay.baselines.best_expert, *replay.results]
     return np.sqrt([score.mean_loss for score in scores])
 
@@ -32,6 +32,12 @@ def test_rmse_in_one_request(client, file, opera, average_best_ml_poly_adahedge)
     *others, auto = rmse(client, table, ["ml_poly", "adahedge", "auto"])
     np.testing.assert_allclose(others, average_best_ml_poly_adahedge, rtol=4e-6)
     assert auto <= 1.01 * opera
+
+
+def test_auto_beats_the_average_on_prices_that_come_a_day_at_a_time(client):
+    table = pd.read_csv(SHARED_DATA / "de_price_hourly.csv")
+    average, _, auto = rmse(client, table, ["auto"], update_every=24)
+    assert auto < 5.95 < average
 
 
 def test_auto_matches_the_average_where_experts_come_and_go(client):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import horizonless
-from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, close_to, refusal, stored
+from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, close_to, paths, refusal, stored
 
 SAMPLES = [json.loads(line) for line in (Path(__file__).parent / "stored-states-v1.jsonl").read_text().splitlines()]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample["state"]["strategy"]["algorithm"])
@@ -29,13 +29,6 @@ def test_a_stored_state_keeps_its_answer(sample, store):
 @each_sample
 def test_a_state_opens_whole(sample):
     assert horizonless.step(state=stored(sample["state"]), **sample["opening"])["state"] == sample["state"]
-
-
-def paths(node, path=()):
-    if isinstance(node, dict | list):
-        for key in node if isinstance(node, dict) else range(min(len(node), 1)):
-            yield (*path, key)
-            yield from paths(node[key], (*path, key))
 
 
 @each_sample

@@ -5,7 +5,7 @@ import pytest
 from horizonless.api.routes import ROUTES
 from horizonless.api.settings import Settings
 from horizonless.validation import validated
-from tests.support import forecast_data, observations_of
+from tests.support import ADAPTIVE, forecast_data, observations_of
 
 BY_NAME = {route.name: route for route in ROUTES}
 
@@ -49,7 +49,13 @@ def test_solving_three_actions_fits():
 def test_many_observations_fit():
     observations = observations_of(*forecast_data(5000, 10))
     assert fits("step", strategy={"algorithm": "auto"}, observations=observations)
-    assert not fits("step", strategy={"algorithm": "auto"}, observations=observations * 20)
+    assert not fits("step", strategy={"algorithm": "auto"}, observations=observations * 40)
+
+
+def test_a_replay_that_fills_a_body_fits():
+    forecasts, outcomes = (array.tolist() for array in forecast_data(100_000, 6))
+    assert fits("replay", strategies=ADAPTIVE, forecasts=forecasts, outcomes=outcomes, delay=24)
+    assert not fits("replay", strategies=ADAPTIVE * 10, forecasts=forecasts, outcomes=outcomes, trace=True)
 
 
 def test_small_bodies_that_ask_for_much_do_not_fit():

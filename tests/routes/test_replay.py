@@ -49,25 +49,28 @@ def test_a_replay_equals_one_step_call(strategy):
 
 @each_strategy
 @pytest.mark.parametrize(("update_every", "delay"), [(1, 0), (1, 2), (4, 0), (4, 3), (50, 0), (1, 50)])
-def test_a_replay_equals_a_live_run_whose_outcomes_come_late(strategy, update_every, delay):
+@pytest.mark.parametrize("gradient_trick", [True, False])
+def test_a_replay_equals_a_live_run_with_tickets(strategy, update_every, delay, gradient_trick):
     forecasts, outcomes = data_for(strategy)
     observations, issued, learned = observations_of(forecasts, outcomes), [], 0
-    state = step(strategy=strategy, experts=3, **RANGE)["state"]
+    state = step(strategy=strategy, experts=3, gradient_trick=gradient_trick, **RANGE)["state"]
     for row, observation in enumerate(observations):
         if row - delay - learned == update_every:
             state = stored(step(state=state, observations=observations[learned : learned + update_every])["state"])
             learned += update_every
-        live = step(state=state, next_forecasts=observation["forecasts"]) if row != 11 else {}
+        live = step(state=state, next_forecasts=observation["forecasts"], ticket=True) if row != 11 else {}
         issued.append(live.get("forecast"))
-        if (update_every, delay) != (1, 0):
-            observation["played"] = live.get("probabilities")
+        if live:
+            observations[row] = {"ticket": stored(live["ticket"]), "outcome": observation["outcome"]}
     live = step(state=state, observations=observations[learned:])
 
-    result = traced(strategy, forecasts, outcomes, update_every=update_every, delay=delay)
+    result = traced(
+        strategy, forecasts, outcomes, update_every=update_every, delay=delay, gradient_trick=gradient_trick
+    )
     assert result["trace"]["forecast"] == close_to(issued)
     assert result["total_loss"] == pytest.approx(np.nansum((np.array(issued, dtype=float) - outcomes) ** 2))
     assert result["mean_loss"] == result["total_loss"] / 27
-    for field in ("probabilities", "total_loss", "regret", "regret_bound"):
+    for field in ("state", "probabilities", "total_loss", "regret", "regret_bound"):
         assert result[field] == close_to(live[field]), field
     assert result["regret_bound"] is None or (update_every, delay) == (1, 0)
     assert result["trace"]["probabilities"][11] is None
@@ -84,6 +87,18 @@ def test_an_outcome_changes_no_forecast_at_or_before_its_round(strategy):
     after = traced(strategy, forecasts, outcomes)["trace"]["forecast"]
     assert before[:16] == after[:16]
     assert before[16:] != after[16:]
+
+
+def test_arrays_give_what_lists_do_and_are_left_alone():
+    forecasts, outcomes = data_for(ADAPTIVE[0])
+    request = {"strategies": ADAPTIVE, "experts": ["z", "a", "m"], "trace": True, "delay": 1}
+    expected = replay(forecasts=with_nulls(forecasts), outcomes=with_nulls(outcomes), **request)
+    forecasts.flags.writeable = outcomes.flags.writeable = False
+    assert replay(forecasts=np.asfortranarray(forecasts), outcomes=outcomes, **request) == expected
+    assert replay(forecasts=forecasts, outcomes=with_nulls(outcomes), **request) == expected
+    assert refusal(replay, forecasts=forecasts, outcomes=outcomes[1:], **request).field == "/outcomes"
+    assert refusal(replay, losses=forecasts[:, 1:], **request).field == "/losses/0"
+    assert refusal(replay, losses=np.full((1, 3), np.inf), **request).code == "invalid_request"
 
 
 def test_baselines():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import horizonless
-from horizonless.wire.actions import draw
+from horizonless.wire.draws import draw
 from tests.support import DEFAULT_STRATEGIES, assert_close, label, refusal
 
 each_strategy = pytest.mark.parametrize("strategy", DEFAULT_STRATEGIES, ids=label)

@@ -13,7 +13,7 @@ from horizonless.api.calls import NO_ALGORITHM, failure
 from horizonless.api.endpoints import ALGORITHMS_PATH, algorithms_endpoint, post_endpoint
 from horizonless.api.lanes import Lane
 from horizonless.api.problems import problem
-from horizonless.api.routes import ROUTES
+from horizonless.api.routes import ROUTES, load_kernels
 from horizonless.api.settings import Settings
 from horizonless.errors import Refusal
 
@@ -25,6 +25,7 @@ _DOCS_PAGE = {"app_name": "Horizonless", "validatorUrl": None, "layout": "BaseLa
 
 
 def create_app(settings: Settings) -> Flask:
+    load_kernels()
     app = Flask("horizonless", static_folder=None)
     app.url_map.strict_slashes = False
 

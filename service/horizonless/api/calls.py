@@ -9,6 +9,7 @@ from pydantic_core import to_json
 from horizonless.api.intake import parse_json
 from horizonless.api.lanes import Lane
 from horizonless.api.problems import Answer, problem
+from horizonless.api.state_size import oversized_state
 from horizonless.errors import Refusal
 from horizonless.validation import validated
 from horizonless.wire.operation import Job, Operation
@@ -23,8 +24,9 @@ _log = logging.getLogger("gunicorn.error")
 
 
 class Call:
-    def __init__(self, operation: Operation[Any, Any], max_seconds: float, lane: Lane) -> None:
+    def __init__(self, operation: Operation[Any, Any], max_seconds: float, max_body_bytes: int, lane: Lane) -> None:
         self._operation, self._max_seconds, self._lane = operation, max_seconds, lane
+        self._max_body_bytes = max_body_bytes
         self.algorithm = NO_ALGORITHM
 
     def answer(self, body: bytes) -> Answer:
@@ -45,7 +47,11 @@ class Call:
         reply = self._operation.finish(job)
         if "strategy" in reply:
             self.algorithm = reply["strategy"]["algorithm"]
-        return Answer(to_json(reply))
+        body = to_json(reply)
+        if "warnings" in reply and (caution := oversized_state(reply, len(body), self._max_body_bytes)):
+            reply["warnings"].append(caution)
+            body = to_json(reply)
+        return Answer(body)
 
     def _guarded(self, work: bytes | Job[Any]) -> Answer:
         try:

@@ -26,7 +26,7 @@ def post_endpoint(route: Route, settings: Settings, lane: Lane) -> WSGIApplicati
     max_seconds = settings.max_long_seconds if route.long else settings.max_seconds
 
     def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started, call = perf_counter(), Call(route.operation, max_seconds, lane)
+        started, call = perf_counter(), Call(route.operation, max_seconds, settings.max_body_bytes, lane)
         try:
             check_key(environ, settings)
             answer = call.answer(read_body(environ, settings))

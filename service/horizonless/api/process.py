@@ -7,8 +7,9 @@ import sys
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-# How long the event loop waits for the interpreter each time it wakes beside a long job.
-_SWITCH_SECONDS = 0.001
+# How long the event loop waits for the interpreter each time it wakes beside a long job. A job that lets go of
+# the interpreter for an instant, and more often than this, restarts that wait each time and can starve the loop.
+_SWITCH_SECONDS = 0.0001
 _REUSED_BYTES = 16 * 2**20
 # A large body makes a million lists and no cycle. At Python's default, collections take half of its parsing.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000

@@ -1,5 +1,6 @@
 """The one table of POST routes. The app, the spec and /v1/algorithms are built from it."""
 
+import math
 from typing import Any, NamedTuple
 
 from horizonless.routes.audit import AUDIT
@@ -32,3 +33,9 @@ ROUTES = (
     Route("/v1/step", "step", "Learn, with a state that you carry", STEP, long=True),
     Route("/v1/replay", "replay", "Backtest on past rounds", REPLAY, long=True),
 )
+
+
+def load_kernels() -> None:
+    """Answer each route's example, which compiles or loads all that it calls, so that no request pays for that."""
+    for route in ROUTES:
+        route.operation.answer(route.operation.example, math.inf)

@@ -34,8 +34,11 @@ def _after_request(worker: Any, request: Any, environ: dict[str, Any], response:
 
 class Worker(GeventWorker):  # type: ignore[misc]
     def patch(self) -> None:
-        """As gunicorn does, but with real locks: the lanes are real threads, and patched locks fail at exit."""
-        monkey.patch_all(thread=False)
+        """As gunicorn does, but with real locks: the lanes are real threads, and patched locks fail at exit.
+
+        The server makes no TLS connection, and `ssl` is imported before it could be patched.
+        """
+        monkey.patch_all(thread=False, ssl=False)
         self.sockets: list[Any] = [
             gevent.socket.socket(listener.FAMILY, SOCK_STREAM, fileno=listener.sock.detach())
             for listener in self.sockets

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, get_args
 import click
 
 from horizonless.cli import report
+from horizonless.cli.compiling import compiling_announced
 from horizonless.cli.dataset import Dataset, select
 from horizonless.cli.table import read_table
 from horizonless.errors import Refusal
@@ -84,9 +85,12 @@ def replay(
         "delay": delay,
         "trace": plot is not None,
     }
-    reply = _run(options, data)
+    with compiling_announced():
+        reply = _run(options, data)
     if plot is not None:
         _draw(reply, data, plot)
+    for caution in reply["warnings"]:
+        click.echo(report.describe_caution(caution), err=True)
     if as_json:
         click.echo(json.dumps(reply))
     else:

@@ -8,6 +8,7 @@ from typing import cast
 
 from horizonless.cli.dataset import Dataset
 from horizonless.wire.backtest import Baseline, ReplayReply, Result
+from horizonless.wire.cautions import Caution
 
 _WIDTH = 100
 
@@ -34,6 +35,10 @@ def describe_replay(reply: ReplayReply, data: Dataset, loss: str, timing: str) -
     if pending := len(reply["results"][0]["pending_forecasts"]):
         sections.append(_pending(reply["results"], data.lines[-pending:]))
     return "\n\n".join(sections)
+
+
+def describe_caution(caution: Caution) -> str:
+    return _wrapped(plain(f"Warning ({caution['code']}): {caution['detail']}"))
 
 
 def algorithm_of(result: Result) -> str:

@@ -9,6 +9,7 @@ import click
 from pydantic import ValidationError
 
 from horizonless.api.settings import Settings
+from horizonless.cli.compiling import compiling_announced
 
 # A flag would show the key in the list of processes.
 _NO_FLAG = "api_key"
@@ -58,7 +59,9 @@ def serve(**flags: Any) -> None:
     from horizonless.api import app, server
 
     try:
-        server.serve(app.create_app(settings), settings)
+        with compiling_announced():
+            application = app.create_app(settings)
+        server.serve(application, settings)
     finally:
         # Workers leave through here too.
         if os.getpid() == master:

@@ -1,8 +1,6 @@
 """Learners: algorithms with a state that the caller carries from round to round."""
 
-from horizonless.learners.adahedge import AdaHedge
-from horizonless.learners.auto import Auto
-from horizonless.learners.ml_poly import MlPoly
+from horizonless.learners.adaptive import AdaHedge, Auto, MlPoly
 from horizonless.strategies import AnyStrategy
 
 # The routes, the spec, /v1/algorithms and the command line all read these unions.

@@ -9,6 +9,7 @@ from scipy.special import xlog1py, xlogy
 
 from horizonless.arrays import Floats, first_true
 from horizonless.errors import Refusal
+from horizonless.learners.kernels.shared import ABSOLUTE, LOG, PERCENTAGE, PINBALL, SQUARE, Slope
 from horizonless.models import Model
 
 
@@ -16,9 +17,10 @@ class LossFunction(Model):
     @abstractmethod
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats: ...
 
+    @property
     @abstractmethod
-    def slope(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        """The derivative in the forecast, and 0 where the forecast equals the outcome."""
+    def slope(self) -> Slope:
+        """Names its derivative to the kernels."""
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         """Refuse a row outside the function's domain. NaN stands for no value, and passes."""
@@ -32,8 +34,9 @@ class SquareLoss(LossFunction):
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
         return (forecasts - outcomes) ** 2
 
-    def slope(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        return 2 * (forecasts - outcomes)
+    @property
+    def slope(self) -> Slope:
+        return Slope(SQUARE)
 
 
 class AbsoluteLoss(LossFunction):
@@ -44,8 +47,9 @@ class AbsoluteLoss(LossFunction):
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
         return abs(forecasts - outcomes)
 
-    def slope(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        return np.sign(forecasts - outcomes)
+    @property
+    def slope(self) -> Slope:
+        return Slope(ABSOLUTE)
 
 
 class PercentageLoss(LossFunction):
@@ -56,8 +60,9 @@ class PercentageLoss(LossFunction):
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
         return abs((forecasts - outcomes) / outcomes)
 
-    def slope(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        return np.sign(forecasts - outcomes) / abs(outcomes)
+    @property
+    def slope(self) -> Slope:
+        return Slope(PERCENTAGE)
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         if (row := first_true(outcomes == 0)) is not None:
@@ -80,10 +85,9 @@ class LogLoss(LossFunction):
         value: Floats = 0 - xlogy(outcomes, forecasts) - xlog1py(1 - outcomes, -forecasts)
         return value
 
-    def slope(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        forecasts = np.minimum(forecasts, 1)
-        slope: Floats = (forecasts - outcomes) / (forecasts * (1 - forecasts) + (forecasts == outcomes))
-        return slope
+    @property
+    def slope(self) -> Slope:
+        return Slope(LOG)
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         both = np.column_stack([forecasts, outcomes])
@@ -110,12 +114,13 @@ class PinballLoss(LossFunction):
     quantile: Annotated[float, Field(gt=0, lt=1)]
 
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        return abs((forecasts - outcomes) * self.slope(forecasts, outcomes))
-
-    def slope(self, forecasts: Floats, outcomes: Floats) -> Floats:
         miss = forecasts - outcomes
-        slope: Floats = (miss > 0) - self.quantile * (miss != 0)
-        return slope
+        value: Floats = abs(miss * ((miss > 0) - self.quantile))
+        return value
+
+    @property
+    def slope(self) -> Slope:
+        return Slope(PINBALL, self.quantile)
 
 
 LossUnion = SquareLoss | AbsoluteLoss | PercentageLoss | LogLoss | PinballLoss

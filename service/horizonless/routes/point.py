@@ -10,10 +10,10 @@ from horizonless.errors import CHECK_THE_ROUND, Refusal
 from horizonless.horizons.base import horizon_passed
 from horizonless.loss_range import TOLERANCE
 from horizonless.models import Model, Round
+from horizonless.names import Shaped, in_order, shaped_like
 from horizonless.strategies import Ball
-from horizonless.wire.actions import in_order, shaped_like
 from horizonless.wire.decisions import wire_cost
-from horizonless.wire.fields import Length, PerAction, Shaped, StrategyEcho, check_strategy
+from horizonless.wire.fields import Length, PerAction, StrategyEcho, check_strategy
 from horizonless.wire.operation import Job, Operation, Reply
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from horizonless.arrays import Floats
 from horizonless.errors import Refusal
 from horizonless.learners import AnyAlgorithm
-from horizonless.learners.base import Schedule
+from horizonless.learners.clock import Schedule
 from horizonless.models import MAX_ROUND, WHOLE, Experts, Items, Round
 from horizonless.wire.backtest import Backtest, ReplayReply
 from horizonless.wire.learning import LearningOptions, check_distinct
@@ -62,7 +62,7 @@ class ReplayRequest(ReplayOptions):
 
 def plan(request: ReplayRequest) -> Job[ReplayReply]:
     outcomes = None if request.outcomes is None else np.array(request.outcomes, dtype=float)
-    backtest = request.backtest(np.array(_checked_rows(request), dtype=float), outcomes)
+    backtest = request.backtest(np.asarray(_checked_rows(request), dtype=float), outcomes)
     return Job(
         backtest.cost(),
         "Send fewer strategies or rows, or no trace; /v1/step goes on from a result's state. "
@@ -73,7 +73,8 @@ def plan(request: ReplayRequest) -> Job[ReplayReply]:
 
 def _checked_rows(request: ReplayRequest) -> list[list[float | None]]:
     rows, field = (request.losses, "losses") if request.forecasts is None else (request.forecasts, "forecasts")
-    if rows is None or (request.losses is None) == (request.outcomes is None) or (request.losses and request.forecasts):
+    sent = tuple(each is not None for each in (request.losses, request.forecasts, request.outcomes))
+    if rows is None or sent not in ((True, False, False), (False, True, True)):
         raise Refusal("inconsistent_request", "Send either losses, or forecasts with outcomes.", f"/{field}")
     if request.outcomes is not None and len(request.outcomes) != len(rows):
         raise Refusal(
@@ -83,7 +84,8 @@ def _checked_rows(request: ReplayRequest) -> list[list[float | None]]:
             "/outcomes",
         )
     width = len(request.experts) if isinstance(request.experts, list) else request.experts or len(rows[0])
-    for index, row in enumerate(rows):
+    # In-process the rows may be an array, whose first row speaks for all.
+    for index, row in enumerate(rows if isinstance(rows, list) else rows[:1]):
         if len(row) != width:
             raise Refusal(
                 "inconsistent_request",

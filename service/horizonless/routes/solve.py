@@ -11,8 +11,8 @@ from horizonless.horizons import Fixed, Table, Uniform
 from horizonless.horizons.base import horizon_passed
 from horizonless.loss_range import UNIT
 from horizonless.models import Model, Round
-from horizonless.wire.actions import in_order, shaped_like
-from horizonless.wire.fields import PerAction, Shaped
+from horizonless.names import Shaped, in_order, shaped_like
+from horizonless.wire.fields import PerAction
 from horizonless.wire.loss_spaces import LossSpaceField, loss_space
 from horizonless.wire.operation import Job, Operation, Reply
 

@@ -1,32 +1,22 @@
 """POST /v1/step."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NotRequired, cast
 
-import numpy as np
 from pydantic import Field
 
-from horizonless.arrays import Flags, Floats
+from horizonless import prices
 from horizonless.errors import Refusal, blaming
-from horizonless.learners import AnyAlgorithm
-from horizonless.learners.run import Run
-from horizonless.learners.scoring import Rounds, finite
-from horizonless.learners.state import Feedback, Settings
+from horizonless.learners import AnyAlgorithm, states, tickets
+from horizonless.learners.learner import Feedback, Learner, Setup
+from horizonless.learners.roster import experts_of
 from horizonless.models import OTHER, TEXT, WHOLE, Experts, Items, Round, Seed, by_shape
-from horizonless.wire.actions import Drawn, draw
-from horizonless.wire.fields import PerExpert, Shaped
-from horizonless.wire.learning import (
-    EXPERT_SECONDS,
-    LearningOptions,
-    Standing,
-    check_distinct,
-    shaped,
-    standing,
-)
-from horizonless.wire.observations import Observation, learn, matrix, roster, spells
+from horizonless.wire.cautions import Caution, Oddities
+from horizonless.wire.draws import Drawn, draw
+from horizonless.wire.fields import PerExpert
+from horizonless.wire.learning import LearningOptions, Summary, check_distinct, summary
+from horizonless.wire.next_round import issue
+from horizonless.wire.observations import Observation, batches, learn
 from horizonless.wire.operation import Job, Operation
-
-_SPELL_SECONDS = 5e-4
-_OBSERVATION_SECONDS = 2.5e-5
 
 _Expert = Annotated[Annotated[str, TEXT] | Annotated[int, Field(ge=0), WHOLE, OTHER], by_shape("a name or a position")]
 
@@ -56,58 +46,68 @@ class StepRequest(LearningOptions):
     """The names, or positions, of the experts to weigh in the next round."""
     seed: Seed | None = None
     """Also draw an action for the next round, as /v1/weights does."""
+    ticket: bool = False
+    """Also give a `ticket` for the next round, with which its outcome can be sent late."""
 
 
-class StepReply(Standing, Drawn):
+class StepReply(Summary, Drawn):
     round: int
     """The next round to be played."""
     forecast: float | None
     """The blend of `next_forecasts`. Null without them, and once the horizon has ended."""
+    ticket: NotRequired[dict[str, Any]]
+    """If asked for, beside `probabilities`. Store it, and send it unchanged in this round's observation."""
+    warnings: list[Caution]
 
 
 def plan(request: StepRequest) -> Job[StepReply]:
-    run, observations = _open(request), request.observations
-    if request.round not in (None, run.round):
+    learner = _open(request)
+    if request.round not in (None, learner.round):
         raise Refusal(
             "round_mismatch",
-            f"The state expects round {run.round}, not {request.round}: an observation was sent twice or skipped. "
+            f"The state expects round {learner.round}, not {request.round}: an observation was sent twice or skipped. "
             "Send the latest state, and for a missed round an observation with no values.",
             "/round",
-            expected_round=run.round,
+            expected_round=learner.round,
         )
     try:
-        run.check_rounds(len(observations))
+        learner.check_rounds(len(request.observations))
     except Refusal as refusal:
         refusal.field = f"/observations/{refusal.row}"
         raise
     check_distinct(request.experts)
-    parts = spells(run, observations)
-
-    def work() -> StepReply:
-        if request.experts is not None:
-            with blaming("/experts"):
-                run.join(request.experts)
-        for part in parts:
-            learn(run, observations, part)
-        if request.remove:
-            with blaming("/remove"):
-                run.remove(request.remove)
-        has_nobody = not run.size and request.next_forecasts is None and request.available is None
-        probabilities, forecast = (None, None) if run.is_over or has_nobody else _next_round(run, request)
-        drawn = {} if request.seed is None or probabilities is None else draw(probabilities, request.seed, run.round)
-        return {"round": run.round, "forecast": forecast, **drawn, **standing(run, probabilities)}
-
-    experts = _most_experts(run, request, parts)
-    seconds = (
-        run.cost(experts, len(observations))
-        + len(observations) * _OBSERVATION_SECONDS
-        + len(parts) * (_SPELL_SECONDS + experts * 2e-6)
-        + experts * EXPERT_SECONDS
-    )
-    return Job(seconds, "Send the observations over several calls, passing the state on, or use fewer experts.", work)
+    parts = batches(learner.roster, request.observations)
+    remedy = "Send the observations over several calls, passing the state on, or use fewer experts."
+    return Job(_price(learner, request, parts), remedy, lambda: _step(learner, request, parts))
 
 
-def _open(request: StepRequest) -> Run:
+def _step(learner: Learner, request: StepRequest, parts: list[range]) -> StepReply:
+    if request.experts is not None:
+        with blaming("/experts"):
+            learner = learner.joined(request.experts)
+    oddities = Oddities()
+    for part in parts:
+        played = learn(learner, request.observations, part)
+        oddities.note(played)
+        learner = played.learner
+    if request.remove:
+        with blaming("/remove"):
+            learner = learner.without(request.remove)
+
+    reply: dict[str, Any] = {"round": learner.round, "forecast": None, "warnings": oddities.cautions()}
+    if learner.is_over or (not learner.roster and request.next_forecasts is None and request.available is None):
+        return cast(StepReply, reply | summary(learner, None))
+    issued = issue(learner, request.next_forecasts, request.available)
+    reply["forecast"] = issued.forecast
+    reply["warnings"] += issued.cautions()
+    if request.seed is not None:
+        reply |= draw(issued.probabilities, request.seed, learner.round)
+    if request.ticket:
+        reply["ticket"] = issued.ticket()
+    return cast(StepReply, reply | summary(learner, issued.probabilities))
+
+
+def _open(request: StepRequest) -> Learner:
     if request.state is None:
         if request.strategy is None:
             raise Refusal(
@@ -115,10 +115,10 @@ def _open(request: StepRequest) -> Run:
                 'There is no state and no strategy. Send the last state, or {"algorithm": "auto"} to start.',
                 "/strategy",
             )
-        run = request.start(request.strategy, "/strategy")
+        learner = request.start(request.strategy, "/strategy")
     else:
-        run = Run.resume(request.state)
-        stored = {name: getattr(run.settings, name) for name in Settings.model_fields} | {"feedback": run.feedback}
+        learner = states.load(request.state)
+        stored = {name: getattr(learner.setup, name) for name in Setup.model_fields} | {"feedback": learner.feedback}
         for name, value in stored.items():
             if None not in (sent := getattr(request, name), value) and sent != value:
                 raise Refusal(
@@ -127,62 +127,25 @@ def _open(request: StepRequest) -> Run:
                     "out to start a new learner.",
                     f"/{name}",
                 )
-    if request.feedback is not None:
-        run.expect(request.feedback)
-    return run
+    return learner if request.feedback is None else learner.expecting(request.feedback)
 
 
-def _most_experts(run: Run, request: StepRequest, parts: list[range]) -> int:
-    """How many experts the request can involve."""
-    rosters = [run.experts, request.experts, roster(request.next_forecasts or {})]
-    rosters += [roster(request.observations[part.start].values) for part in parts]
+def _price(learner: Learner, request: StepRequest, parts: list[range]) -> float:
+    firsts = [request.observations[part.start] for part in parts]
+    redeemed = [first.ticket for first in firsts if first.ticket is not None]
+    rosters = [learner.roster.experts, request.experts, experts_of(request.next_forecasts or {})]
+    rosters += [experts_of(first.values) for first in firsts] + list(map(tickets.experts_in, redeemed))
     names = {name for experts in rosters if isinstance(experts, list) for name in experts}
     names.update(name for name in request.available or () if isinstance(name, str))
-    return max([len(names), *(experts for experts in rosters if isinstance(experts, int))])
-
-
-def _next_round(run: Run, request: StepRequest) -> tuple[Shaped, float | None]:
-    forecasts, available = request.next_forecasts, request.available
-    field = "/next_forecasts" if forecasts is not None else "/available"
-    with blaming(field):
-        if forecasts is not None:
-            run = run.with_guests(roster(forecasts))
-    if available is not None:
-        with blaming("/available"):
-            run, at_hand = _limit_to(run, available)
-    else:
-        at_hand = np.ones(run.size, dtype=bool)
-    with blaming(field):
-        if forecasts is None:
-            return shaped(run, _weights(run, at_hand)), None
-        upcoming = Rounds(matrix(run, [forecasts]), None, run.settings.loss)
-        run.settings.loss.check(upcoming.values, np.array([np.nan]))
-        weights = _weights(run, at_hand & upcoming.present[0])
-        return shaped(run, weights), float(finite(upcoming.blends(weights))[0])
-
-
-def _limit_to(run: Run, available: list[str | int]) -> tuple[Run, Flags]:
-    names = {name for name in available if isinstance(name, str)}
-    positions = {position for position in available if isinstance(position, int)}
-    if positions and (names or not isinstance(run.experts, int) or max(positions) >= run.size):
-        raise Refusal(
-            "inconsistent_request",
-            "available holds a position that this learner does not have. Send names to a named learner, and "
-            "positions from 0 to a positional one.",
-        )
-    if names:
-        run = run.with_guests(names)
-    return run, np.array([expert in (names or positions) for expert in run.names or range(run.size)], dtype=bool)
-
-
-def _weights(run: Run, at_hand: Flags) -> Floats:
-    if not at_hand.any():
-        raise Refusal(
-            "inconsistent_request",
-            "No expert is at hand for the next round, so there is nothing to weigh. Send a forecast for at least "
-            "one, or skip the round with an observation that has no values.",
-        )
-    return run.weights(at_hand)
+    experts = max([len(names), *(experts for experts in rosters if isinstance(experts, int))])
+    count, members = len(request.observations), learner.method.size
+    # A ticket that came back promptly is decided twice: to see that it did, and to play it.
+    return (
+        learner.cost(experts, count) * (2 if redeemed else 1)
+        + prices.observations(count, len(parts), experts)
+        + prices.tickets(len(redeemed) + request.ticket, experts, members)
+        + prices.state(experts)
+    )
 
 
 STEP = Operation(

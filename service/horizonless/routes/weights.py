@@ -7,10 +7,10 @@ from pydantic import Field
 from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import WHOLE, Model, RangeEnds, Seed
+from horizonless.names import Shaped, shaped_like
 from horizonless.strategies import AnyStrategy, SampledStrategy
-from horizonless.wire.actions import shaped_like
 from horizonless.wire.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
-from horizonless.wire.fields import Shaped, StrategyEcho, check_strategy
+from horizonless.wire.fields import StrategyEcho, check_strategy
 from horizonless.wire.operation import Job, Operation
 
 

@@ -1,27 +1,22 @@
 """The work and the reply of a replay, for the route and for the command line."""
 
-import math
-from collections.abc import Callable
 from typing import NotRequired, cast
 
 import numpy as np
 from pydantic_core import to_json
 
 from horizonless import prices
-from horizonless.arrays import Floats, running_sum
+from horizonless.arrays import Floats, or_null, running_sum
 from horizonless.errors import Refusal, blaming
-from horizonless.learners.base import Schedule
-from horizonless.learners.run import Played, Run
-from horizonless.learners.scoring import Rounds, finite
-from horizonless.wire.fields import Shaped
-from horizonless.wire.learning import EXPERT_SECONDS, Standing, standing
+from horizonless.learners.clock import Schedule
+from horizonless.learners.learner import Learner, Played
+from horizonless.learners.method import Progress
+from horizonless.learners.roster import Roster
+from horizonless.learners.rounds import Rounds, finite
+from horizonless.names import Shaped
+from horizonless.wire.cautions import Caution, Oddities
+from horizonless.wire.learning import Summary, summary
 from horizonless.wire.operation import Reply
-
-# Writing one round of a trace, beside its probabilities. The price also keeps its memory in bounds.
-_TRACE_ROW_SECONDS = 1e-5
-_ROW_SECONDS = 6e-6
-# A reply is copied as it grows and as it is sent.
-_NAME_COPIES = 4
 
 
 class Trace(Reply):
@@ -32,7 +27,7 @@ class Trace(Reply):
     regret: list[float]
 
 
-class Result(Standing):
+class Result(Summary):
     mean_loss: float | None
     """Over the scored rounds. Null if there is none."""
     pending_forecasts: list[float | None]
@@ -66,79 +61,86 @@ class ReplayReply(Reply):
     results: list[Result]
     """One for each strategy, in order."""
     baselines: Baselines
+    warnings: list[Caution]
 
 
 class Backtest:
     def __init__(
         self,
-        runs: list[Run],
+        learners: list[Learner],
         names: list[str] | None,
         values: Floats,
         outcomes: Floats | None,
         schedule: Schedule,
         trace: bool,
     ) -> None:
-        self._runs, self._names, self._schedule, self._trace = runs, names, schedule, trace
-        # A run keeps its experts in code-point order. Replies go back to the order of the columns.
-        order = sorted(range(len(names)), key=names.__getitem__) if names else np.arange(values.shape[1])
-        self._columns = np.argsort(order)
-        self._rounds = Rounds(np.ascontiguousarray(values[:, order]), outcomes, runs[0].settings.loss)
+        self._learners, self._names, self._schedule, self._trace = learners, names, schedule, trace
+        self._experts = names or values.shape[1]
+        self._roster, columns = Roster().joined(self._experts), Roster(self._experts)
+        # A learner keeps its experts in its own order. Replies go back to the order of the columns.
+        self._columns = columns.places_in(self._roster)
+        self._rounds = Rounds(values.take(self._roster.places_in(columns), axis=1), outcomes, learners[0].setup.loss)
         self._field = "losses" if outcomes is None else "forecasts"
-        for index, run in enumerate(runs):
+        for index, learner in enumerate(learners):
             with blaming(f"/strategies/{index}"):
-                run.settings.strategy.check_actions(values.shape[1])
-                run.check_rounds(len(values))
+                learner.setup.strategy.check_actions(values.shape[1])
+                learner.check_rounds(len(values))
 
     def cost(self) -> float:
         count, experts = self._rounds.values.shape
-        naming = prices.memory(_NAME_COPIES * len(to_json(self._names)))
-        replying = count * _ROW_SECONDS + experts * EXPERT_SECONDS + 2 * naming
+        name_bytes = len(to_json(self._names))
+        replying = prices.state(experts) + prices.names(2 * name_bytes) + prices.numbers(self._pending())
         if self._trace:
-            replying += count * (_TRACE_ROW_SECONDS + prices.numbers(experts, named=True) + naming)
-        return sum(run.cost(experts, count, self._schedule) + replying for run in self._runs)
+            replying += prices.trace(count, experts) + prices.names(count * name_bytes)
+        return sum(learner.cost(experts, count, self._schedule) + replying for learner in self._learners)
 
-    def run(self, advance: Callable[[int], None] = lambda rows: None) -> ReplayReply:
-        """`advance` is told of rows as each strategy gets through them."""
+    def run(self, progress: Progress = lambda rows: None) -> ReplayReply:
+        """`progress` is told of rows as each strategy gets through them."""
+        oddities = Oddities()
         try:
-            results = [self._result(run, advance) for run in self._runs]
+            results = [self._result(learner, oddities, progress) for learner in self._learners]
             baselines: Baselines = {"average": self._average(), "best_expert": self._best_expert()}
         except Refusal as refusal:
             refusal.field = f"/{self._field}" if refusal.row is None else f"/{self._field}/{refusal.row}"
             raise
-        scored = int(self._rounds.scored.sum())
         return {
             "rounds": len(self._rounds),
-            "scored_rounds": scored,
+            "scored_rounds": int(self._rounds.scored.sum()),
             "results": results,
             "baselines": baselines,
+            "warnings": oddities.cautions(),
         }
 
-    def _result(self, run: Run, advance: Callable[[int], None]) -> Result:
-        rounds = self._rounds
-        run.expect("losses" if rounds.outcomes is None else "forecasts")
-        run.join(self._names or rounds.values.shape[1])
-        played = run.observe(rounds, schedule=self._schedule, advance=advance)
-        probabilities = None if run.is_over else self._shaped(run.weights()[self._columns].tolist())
-        result = cast(Result, standing(run, probabilities))
-        result["mean_loss"] = self._mean(run.total_loss)
-        result["pending_forecasts"] = _or_null(self._forecasts(played)[self._first_pending() :])
+    def _result(self, learner: Learner, oddities: Oddities, progress: Progress) -> Result:
+        learner = learner.expecting("losses" if self._rounds.outcomes is None else "forecasts").joined(self._experts)
+        played = learner.play(self._rounds, self._schedule, progress=progress)
+        oddities.note(played)
+        learner, probabilities = played.learner, None
+        if not learner.is_over:
+            weights = learner.weights(learner.mix(np.ones(len(self._roster), dtype=bool)))
+            probabilities = self._shaped(weights[self._columns].tolist())
+        result = cast(Result, summary(learner, probabilities))
+        result["mean_loss"] = self._mean(learner.ledger.total_loss)
+        result["pending_forecasts"] = self._forecasts(played, len(self._rounds) - self._pending())
         if self._trace:
             weighed = played.weights.sum(axis=1) > 0
             rows = played.weights[:, self._columns].tolist()
             result["trace"] = {
                 "probabilities": [self._shaped(row) if some else None for row, some in zip(rows, weighed, strict=True)],
-                "forecast": _or_null(self._forecasts(played)),
-                "regret": played.regret.tolist(),
+                "forecast": self._forecasts(played, 0),
+                "regret": played.regrets.max(axis=1).tolist(),
             }
         return result
 
-    def _forecasts(self, played: Played) -> Floats:
-        issued = self._rounds.present.any(axis=1) & (self._rounds.outcomes is not None)
-        return np.where(issued, self._rounds.blends(played.weights), np.nan)
+    def _forecasts(self, played: Played, first_row: int) -> list[float | None]:
+        rounds = Rounds(self._rounds.values[first_row:], None, self._rounds.loss)
+        issued = rounds.scored & (self._rounds.outcomes is not None)
+        return or_null(np.where(issued, rounds.blends(played.weights[first_row:]), np.nan))
 
-    def _first_pending(self) -> int:
+    def _pending(self) -> int:
+        """How many of the last rows have no outcome."""
         outcomes = self._rounds.outcomes
-        return len(self._rounds) if outcomes is None else len(np.trim_zeros(~np.isnan(outcomes), "b"))
+        return 0 if outcomes is None else len(outcomes) - len(np.trim_zeros(~np.isnan(outcomes), "b"))
 
     def _shaped(self, weights: list[float]) -> Shaped:
         return dict(zip(self._names, weights, strict=True)) if self._names else weights
@@ -154,7 +156,7 @@ class Backtest:
 
     def _average(self) -> Baseline:
         present = self._rounds.present
-        total = float(self._totals(self._rounds.losses_of(present / np.maximum(present.sum(axis=1), 1)[:, None])))
+        total = float(self._totals(self._rounds.paid(present / np.maximum(present.sum(axis=1), 1)[:, None])))
         return {"total_loss": total, "mean_loss": self._mean(total)}
 
     def _best_expert(self) -> BestExpert | None:
@@ -166,11 +168,7 @@ class Backtest:
         place = int(totals.argmin())
         best: BestExpert = {"total_loss": float(totals[place]), "mean_loss": self._mean(float(totals[place]))}
         if self._names:
-            best["name"] = sorted(self._names)[place]
+            best["name"] = self._roster.names[place]
         else:
             best["index"] = place
         return best
-
-
-def _or_null(values: Floats) -> list[float | None]:
-    return [value if math.isfinite(value) else None for value in values.tolist()]

@@ -12,9 +12,10 @@ from horizonless.errors import Refusal
 from horizonless.horizons.base import horizon_passed
 from horizonless.loss_range import UNIT, LossRange
 from horizonless.models import Model, Round, Seed
+from horizonless.names import Shaped, in_order, shaped_like
 from horizonless.strategies import Strategy
-from horizonless.wire.actions import Drawn, draw, in_order, shaped_like
-from horizonless.wire.fields import PerAction, Shaped
+from horizonless.wire.draws import Drawn, draw
+from horizonless.wire.fields import PerAction
 
 
 class Game(Model):

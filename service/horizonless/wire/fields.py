@@ -22,7 +22,6 @@ PerExpert = Annotated[
     Annotated[Items[T | None], Field(min_length=1), LIST] | Annotated[dict[str, T | None], FAIL_FAST, OBJECT],
     _LIST_OR_OBJECT,
 ]
-Shaped = list[float] | dict[str, float]
 
 # Keeps every point and every bound finite.
 Length = Annotated[float, Field(ge=1e-100, le=1e100)]

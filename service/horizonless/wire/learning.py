@@ -3,18 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from horizonless.arrays import Floats
 from horizonless.errors import Refusal, quote
-from horizonless.learners import AnyAlgorithm
+from horizonless.learners import AnyAlgorithm, states
+from horizonless.learners.learner import Learner, Setup
 from horizonless.learners.loss_functions import AnyLoss, SquareLoss
-from horizonless.learners.run import Run
-from horizonless.learners.state import Settings
 from horizonless.models import Model, RangeEnds
-from horizonless.wire.fields import Shaped, StrategyEcho, check_strategy
+from horizonless.names import Shaped
+from horizonless.wire.fields import StrategyEcho, check_strategy
 from horizonless.wire.operation import Reply
-
-# Writing one expert into a state and a reply. The price also keeps their memory in bounds.
-EXPERT_SECONDS = 2e-5
 
 
 class LearningOptions(Model):
@@ -28,18 +24,18 @@ class LearningOptions(Model):
     loss_range: RangeEnds | None = None
     """The range of one round's loss, or reward. Default: [0, 1]. `auto`, `adahedge` and `ml_poly` ignore it."""
 
-    def start(self, strategy: AnyAlgorithm, field: str) -> Run:
+    def start(self, strategy: AnyAlgorithm, field: str) -> Learner:
         check_strategy(strategy, field)
-        settings = Settings(
+        setup = Setup(
             strategy=strategy,
             loss=self.loss or SquareLoss(),
             gradient_trick=self.gradient_trick is not False,
             loss_range=self.loss_range or [0.0, 1.0],
         )
-        return Run(settings)
+        return Learner.start(setup)
 
 
-class Standing(Reply):
+class Summary(Reply):
     strategy: StrategyEcho
     probabilities: Shaped | None
     """The weights for the next round. Null once the horizon has ended, and while there is no expert."""
@@ -53,20 +49,15 @@ class Standing(Reply):
     """Store it, and send it unchanged to /v1/step."""
 
 
-def standing(run: Run, probabilities: Shaped | None) -> Standing:
+def summary(learner: Learner, probabilities: Shaped | None) -> Summary:
     return {
-        "strategy": run.settings.strategy.model_dump(),
+        "strategy": learner.setup.strategy.model_dump(),
         "probabilities": probabilities,
-        "total_loss": run.total_loss,
-        "regret": run.regret,
-        "regret_bound": run.regret_bound(),
-        "state": run.state(),
+        "total_loss": learner.ledger.total_loss,
+        "regret": learner.ledger.regret,
+        "regret_bound": learner.regret_bound(),
+        "state": states.save(learner),
     }
-
-
-def shaped(run: Run, weights: Floats) -> Shaped:
-    values: list[float] = weights.tolist()
-    return values if isinstance(run.experts, int) else dict(zip(run.names, values, strict=True))
 
 
 def check_distinct(experts: list[str] | int | None) -> None:

@@ -55,7 +55,9 @@ class Operation(Generic[RequestT, ReplyT]):
         self._reply_adapter.validator.validate_python(reply)
         return reply
 
-    def answer(self, body: Any, max_seconds: float) -> ReplyT:
-        job = self.plan(validated(self.request, body))
+    def answer(self, body: Any, max_seconds: float, checked: dict[str, Any] | None = None) -> ReplyT:
+        """`checked` holds more fields, which are known to be valid."""
+        request = validated(self.request, body)
+        job = self.plan(request.model_copy(update=checked) if checked else request)
         job.check_price(max_seconds)
         return self.finish(job)

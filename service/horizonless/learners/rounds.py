@@ -1,13 +1,15 @@
 """Rounds of data, and what a set of weights loses on them."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, first_true
-from horizonless.learners.adaptive import misses, overflow
-from horizonless.learners.base import Lessons
+from horizonless.errors import Refusal
+from horizonless.learners.kernels.shared import HIT, NO_SLOPE, ROUNDING, Lessons, Slope
 from horizonless.learners.loss_functions import LossFunction
 
 
@@ -21,6 +23,14 @@ class Rounds:
     values: Floats
     outcomes: Floats | None
     loss: LossFunction
+
+    @classmethod
+    def observed(
+        cls, feedback: str | None, values: Floats, outcomes: Sequence[float | None], loss: LossFunction
+    ) -> "Rounds":
+        if feedback == "forecasts":
+            return cls(values, np.array(outcomes, dtype=float), loss)
+        return cls(-values if feedback == "rewards" else values, None, loss)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -53,10 +63,10 @@ class Rounds:
         with np.errstate(all="ignore"):
             return finite(np.where(self.counted, self.loss.value(self.values, self.outcomes[:, None]), 0.0))
 
-    def lessons(self, first_round: int, gradient_trick: bool) -> Lessons:
+    def lessons(self, first_round: int, uses_slopes: bool) -> Lessons:
         losses = self.expert_losses
-        if self.outcomes is None or not gradient_trick:
-            return Lessons(first_round, losses, self.present, self.scored, np.zeros(len(self)), None)
+        if self.outcomes is None or not uses_slopes:
+            return Lessons(first_round, losses, self.present, self.scored, np.zeros(len(self)), Slope(NO_SLOPE))
         return Lessons(first_round, self.filled, self.present, self.scored, self.outcomes, self.loss.slope)
 
     def blends(self, weights: Floats) -> Floats:
@@ -65,14 +75,43 @@ class Rounds:
             blends: Floats = (weights * self.filled).sum(axis=1)
         return blends
 
-    def losses_of(self, weights: Floats) -> Floats:
+    def paid(self, weights: Floats) -> Floats:
         """0 in the rounds that are not scored."""
         losses = blends = self.blends(weights)
         if self.outcomes is not None:
             with np.errstate(all="ignore"):
-                missed = misses(blends, (weights * abs(self.filled)).sum(axis=1), self.outcomes)
+                missed = abs(blends - self.outcomes) > HIT * (weights * abs(self.filled)).sum(axis=1)
                 losses = self.loss.value(np.where(missed | np.isinf(blends), blends, self.outcomes), self.outcomes)
         return finite(np.where(self.scored, losses, 0.0))
+
+    def rounding(self, lessons: Lessons, weights: Floats) -> Floats:
+        """How much regret each round can hide below what a learner counts as rounding."""
+        largest = abs(self.expert_losses).max(axis=1)
+        if lessons.slope.loss != NO_SLOPE:
+            from horizonless.learners.kernels.slopes import slopes_at
+
+            slopes = slopes_at(lessons.slope, self.blends(weights), lessons.outcomes)
+            with np.errstate(all="ignore"):
+                largest = np.maximum(largest, abs(lessons.values).max(axis=1) * abs(slopes))
+        return np.where(self.scored, 2 * ROUNDING * largest, 0.0)
+
+
+def overflow(row: int | None = None) -> Refusal:
+    return Refusal(
+        "unsupported",
+        "A loss, its slope or its square is infinite in floating point. Check for a wild value, or send the data "
+        "in larger units.",
+        row=row,
+    )
+
+
+@contextmanager
+def overflow_refused() -> Iterator[None]:
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            yield
+    except FloatingPointError:
+        raise overflow() from None
 
 
 def finite(rows: Floats, skip: int = 0) -> Floats:

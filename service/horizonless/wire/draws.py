@@ -1,14 +1,11 @@
-"""Per-action values on the wire and in arrays, and the seeded draw of an action.
-
-Named actions are always worked on in code-point order, so the order of an object's keys cannot matter.
-"""
+"""The seeded draw of an action."""
 
 import hashlib
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 from typing import NotRequired
 
-from horizonless.wire.fields import Shaped
+from horizonless.names import Shaped, in_order, ordered
 from horizonless.wire.operation import Reply
 
 
@@ -17,15 +14,6 @@ class Drawn(Reply):
     """With `seed` and a list: the position of the action drawn."""
     action_name: NotRequired[str]
     """With `seed` and an object: the name of the action drawn."""
-
-
-def in_order(values: Shaped) -> list[float]:
-    return values if isinstance(values, list) else [values[name] for name in sorted(values)]
-
-
-def shaped_like(values: Shaped, ordered: list[float]) -> Shaped:
-    """The inverse of `in_order`, with keys in the order of `values`."""
-    return ordered if isinstance(values, list) else values | dict(zip(sorted(values), ordered, strict=True))
 
 
 def draw(probabilities: Shaped, seed: int, round: int) -> Drawn:
@@ -37,4 +25,4 @@ def draw(probabilities: Shaped, seed: int, round: int) -> Drawn:
     index = min(bisect_right(running, u), bisect_left(running, running[-1]))
     if isinstance(probabilities, list):
         return {"action_index": index}
-    return {"action_name": sorted(probabilities)[index]}
+    return {"action_name": ordered(probabilities)[index]}

@@ -1,0 +1,34 @@
+"""ml_poly (Gaillard, Stoltz and van Erven, 2014), with the scale-free rate of opera."""
+
+import math
+
+from horizonless.arrays import Flags, Floats
+from horizonless.compiled import inner
+from horizonless.learners.kernels.shared import VANISHING, PolySums
+
+
+@inner
+def weigh(sums: PolySums, copy: int, present: Flags, weights: Floats) -> None:
+    """P_i ∝ max(R_i, 0) / (B + Σ r_i²), where B is the largest r² yet; uniform if no regret is positive."""
+    floor, total, count = sums.largest_square[copy] + VANISHING, 0.0, 0
+    for i in range(len(weights)):
+        weights[i] = max(sums.regrets[copy, i], 0.0) / (sums.squares[copy, i] + floor) if present[i] else 0.0
+        total += weights[i]
+        count += present[i]
+    for i in range(len(weights)):
+        weights[i] = weights[i] / total if total else present[i] / count
+
+
+@inner
+def update(sums: PolySums, copy: int, regrets: Floats, keep: float) -> bool:
+    """Fade the sums by `keep`, and add one round's regrets. False if a sum has overflowed."""
+    largest, most_squares = sums.largest_square[copy] * keep, 0.0
+    finite = True
+    for i in range(len(regrets)):
+        square = regrets[i] * regrets[i]
+        sums.regrets[copy, i] = sums.regrets[copy, i] * keep + regrets[i]
+        sums.squares[copy, i] = sums.squares[copy, i] * keep + square
+        largest, most_squares = max(largest, square), max(most_squares, sums.squares[copy, i])
+        finite &= math.isfinite(sums.regrets[copy, i])
+    sums.largest_square[copy] = largest
+    return finite and math.isfinite(largest + most_squares)

@@ -1,0 +1,163 @@
+"""A panel of learners under the clock: the one loop behind `auto`, `ml_poly` and `adahedge`.
+
+`members` has a row of weights for each member: the copies of ml_poly, those of adahedge, and under a top the plain
+average. `shares` are the top's weights for those rows.
+"""
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, Ints
+from horizonless.compiled import inner, kernel
+from horizonless.learners.kernels import adahedge, ml_poly, wild
+from horizonless.learners.kernels.shared import (
+    DAMPED,
+    HIT,
+    NO_SLOPE,
+    ROUNDING,
+    Clock,
+    Issued,
+    Lessons,
+    PanelSums,
+)
+from horizonless.learners.kernels.slopes import slope_at
+
+
+@kernel
+def play(sums: PanelSums, lessons: Lessons, clock: Clock, issued: Issued, wildness: Ints) -> int:
+    """Issue and learn the rows as the clock says, changing `sums` and filling in `issued` and `wildness`.
+
+    Gives the row at which a sum overflowed, or −1.
+    """
+    size, experts = issued.blends.shape[1], lessons.values.shape[1]
+    members, shares, everyone = np.empty((size, experts)), np.empty(size), np.ones(size, np.bool_)
+    regrets, top_regrets = np.empty(experts), np.empty(size)
+    for turn in range(len(clock.issued) - 1):
+        last_weighed = -1
+        for row in range(clock.issued[turn], clock.issued[turn + 1]):
+            last_weighed = row
+            if _weigh(sums, lessons.present[row], everyone, members, shares):
+                _record(members, shares, lessons.values, issued, row)
+        for row in range(clock.learned[turn], clock.learned[turn + 1]):
+            if size > 1 and lessons.first_round + row == wild.FIRST_JUDGED_ROUND:
+                wildness[row], last_weighed = wild.review_early_rounds(sums, lessons, row), -1
+            if not lessons.scored[row]:
+                continue
+            if row != last_weighed:
+                _weigh(sums, lessons.present[row], everyone, members, shares)
+            if not _learn(sums, lessons, row, issued, members, shares, regrets, top_regrets, wildness):
+                return row
+    return -1
+
+
+@kernel
+def weigh(sums: PanelSums, present: Flags, members: Floats, shares: Floats) -> None:
+    """Fill in `members` and `shares` for a row that `play` will learn in some later call."""
+    _weigh(sums, present, np.ones(len(shares), np.bool_), members, shares)
+
+
+@kernel
+def record(members: Floats, shares: Floats, values: Floats, issued: Issued) -> None:
+    """Fill in `issued` for that one row, as `play` would have."""
+    for row in range(len(values)):
+        _record(members, shares, values, issued, row)
+
+
+@inner
+def _weigh(sums: PanelSums, present: Flags, everyone: Flags, members: Floats, shares: Floats) -> bool:
+    """False if nobody is present."""
+    count, polys = 0, len(sums.ml_poly.largest_square)
+    for i in range(len(present)):
+        count += present[i]
+    if not count:
+        return False
+    for copy in range(polys):
+        ml_poly.weigh(sums.ml_poly, copy, present, members[copy])
+    for copy in range(len(sums.adahedge.gap)):
+        adahedge.weigh(sums.adahedge, copy, present, members[polys + copy])
+    shares[0] = 1.0
+    for top in range(len(sums.top.largest_square)):
+        ml_poly.weigh(sums.top, top, everyone, shares)
+        for i in range(len(present)):
+            members[-1, i] = present[i] / count
+    return True
+
+
+@inner
+def _record(members: Floats, shares: Floats, values: Floats, issued: Issued, row: int) -> None:
+    size, experts = members.shape
+    total = 0.0
+    for i in range(experts):
+        weight = 0.0
+        for member in range(size):
+            weight += shares[member] * members[member, i]
+        issued.weights[row, i] = weight
+        total += weight
+    if size > 1:
+        for i in range(experts):
+            issued.weights[row, i] /= total
+        for member in range(size):
+            issued.blends[row, member], issued.magnitudes[row, member] = _blend(members[member], values[row])
+
+
+@inner
+def _learn(
+    sums: PanelSums,
+    lessons: Lessons,
+    row: int,
+    issued: Issued,
+    members: Floats,
+    shares: Floats,
+    regrets: Floats,
+    top_regrets: Floats,
+    wildness: Ints,
+) -> bool:
+    """Members learn at their present weights. The top judges each by what it issued. False on an overflow."""
+    values, polys, has_top = lessons.values[row], len(sums.ml_poly.largest_square), len(shares) > 1
+    noise, finite, damped = 0.0, True, False
+    for i in range(len(values)):
+        noise = max(noise, ROUNDING * abs(values[i]))
+    limit = wild.regret_limit(sums, lessons.first_round + row) if has_top else np.inf
+
+    for member in range(len(sums.keeps)):
+        blend, magnitude = _blend(members[member], values)
+        factor = _loss_factor(lessons, row, blend, magnitude)
+        for i in range(len(values)):
+            regrets[i] = _advantage(blend, values[i], noise) * factor if lessons.present[row, i] else 0.0
+        damped |= wild.damp(regrets, limit, member == 0)
+        if member < polys:
+            finite &= ml_poly.update(sums.ml_poly, member, regrets, sums.keeps[member])
+        else:
+            finite &= adahedge.update(sums.adahedge, member - polys, regrets, sums.keeps[member])
+
+    for top in range(len(sums.top.largest_square)):
+        blend, magnitude = _blend(shares, issued.blends[row])[0], _blend(shares, issued.magnitudes[row])[0]
+        factor = _loss_factor(lessons, row, blend, magnitude)
+        for member in range(len(shares)):
+            top_regrets[member] = _advantage(blend, issued.blends[row, member], noise) * factor
+        damped |= wild.damp(top_regrets, limit, False)
+        finite &= ml_poly.update(sums.top, top, top_regrets, 1.0)
+    wildness[row] = max(wildness[row], DAMPED * damped)
+    return finite
+
+
+@inner
+def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
+    """P·v, and P·|v|."""
+    blend, magnitude = 0.0, 0.0
+    for i in range(len(values)):
+        blend += weights[i] * values[i]
+        magnitude += weights[i] * abs(values[i])
+    return blend, magnitude
+
+
+@inner
+def _advantage(blend: float, value: float, noise: float) -> float:
+    return 0.0 if abs(blend - value) <= noise else blend - value
+
+
+@inner
+def _loss_factor(lessons: Lessons, row: int, blend: float, magnitude: float) -> float:
+    """What turns a row's values into losses, and so its advantages into regrets."""
+    outcome = lessons.outcomes[row]
+    hit = lessons.slope.loss != NO_SLOPE and abs(blend - outcome) <= HIT * magnitude
+    return 0.0 if hit else slope_at(lessons.slope, blend, outcome)

@@ -1,0 +1,73 @@
+"""How `auto` survives a wild value. ml_poly's B and adahedge's Δ would never recover from one huge round.
+
+The yardstick is B of the first member, which forgets nothing: the largest squared regret yet.
+"""
+
+import math
+
+from horizonless.arrays import Floats
+from horizonless.compiled import inner
+from horizonless.learners.kernels.shared import RESTARTED, TAME, Lessons, PanelSums
+from horizonless.learners.kernels.slopes import slope_at
+
+# Ten rounds make a yardstick. The next is the first to be held to it, and looks back at those ten.
+FIRST_JUDGED_ROUND = 11
+# A lasting change of scale is still followed, by up to this factor a round.
+_MOST_GROWTH = 10.0
+# An early B is out of scale at this many times any other square in sight: some 30 times in the regrets.
+_OUT_OF_SCALE = 1e3
+# Beside a near-perfect expert, chance alone passes the lower marks. Nothing is called wild for less than this.
+_SURELY_WILD = 1e5
+
+
+@inner
+def regret_limit(sums: PanelSums, round: int) -> float:
+    yardstick = sums.ml_poly.largest_square[0]
+    return _MOST_GROWTH * math.sqrt(yardstick) if round >= FIRST_JUDGED_ROUND and yardstick > 0 else math.inf
+
+
+@inner
+def damp(regrets: Floats, limit: float, is_first_member: bool) -> bool:
+    """Scale the regrets so that none passes the limit. True if they show a wild value.
+
+    Beside a near-perfect expert the yardstick stays small, and the other members pass it in ordinary rounds.
+    """
+    largest = 0.0
+    for i in range(len(regrets)):
+        largest = max(largest, abs(regrets[i]))
+    if largest > limit:
+        for i in range(len(regrets)):
+            regrets[i] *= limit / largest
+    return largest > limit * (1.0 if is_first_member else _SURELY_WILD)
+
+
+@inner
+def review_early_rounds(sums: PanelSums, lessons: Lessons, row: int) -> int:
+    """Clear the sums if one early round dwarfs both the others and this one, `row`."""
+    yardstick, others = sums.ml_poly.largest_square[0], 0.0
+    for i in range(sums.ml_poly.squares.shape[1]):
+        others = max(others, sums.ml_poly.squares[0, i] - yardstick)
+    this = _largest_possible_regret(lessons, row) ** 2 if lessons.scored[row] else 0.0
+    usual = max(others, this)
+    if not yardstick > _OUT_OF_SCALE * usual:
+        return TAME
+    for poly in (sums.ml_poly, sums.top):
+        poly.regrets.fill(0.0)
+        poly.squares.fill(0.0)
+        poly.largest_square.fill(0.0)
+    sums.adahedge.regrets.fill(0.0)
+    sums.adahedge.gap.fill(0.0)
+    # The next rounds need a yardstick that one lucky round has not set.
+    sums.ml_poly.largest_square[0] = usual if this else 0.0
+    return RESTARTED if this and yardstick > _SURELY_WILD * usual else TAME
+
+
+@inner
+def _largest_possible_regret(lessons: Lessons, row: int) -> float:
+    """Under any weights. It stays large beside a near-perfect expert, where the regrets themselves vanish."""
+    low, high = math.inf, -math.inf
+    for i in range(lessons.values.shape[1]):
+        if lessons.present[row, i]:
+            low, high = min(low, lessons.values[row, i]), max(high, lessons.values[row, i])
+    outcome = lessons.outcomes[row]
+    return (high - low) * max(abs(slope_at(lessons.slope, low, outcome)), abs(slope_at(lessons.slope, high, outcome)))

@@ -1,0 +1,57 @@
+"""Learning the round of a ticket, whatever has happened to the learner since."""
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, normalised
+from horizonless.learners.learner import Learner, Played
+from horizonless.learners.method import Mix
+from horizonless.learners.roster import Values, experts_of, rearranged
+from horizonless.learners.rounds import Rounds
+from horizonless.learners.tickets import Ticket
+
+# Replicas on different processors may round the same weights differently, by far less than this.
+_SAME_WEIGHTS = 1e-12
+
+
+def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
+    learner = _with_newcomers(learner, ticket, values)
+    everyone = learner.roster.joined(ticket.experts)
+    whole = Rounds.observed(learner.feedback, everyone.matrix([values]), [outcome], learner.setup.loss)
+    if _is_prompt(learner, ticket, whole.present[0]):
+        return learner.play(whole)
+    places = everyone.places_in(ticket.roster)
+    members, shares = ticket.mix
+    members = rearranged(members, places)
+    if whole.scored[0]:
+        members = _among(members, rearranged(ticket.at_hand.astype(float), places) > 0, whole.present[0])
+    return learner.learn_late(whole, Mix(members, shares), learner.roster.places_in(everyone))
+
+
+def forecasts_of(ticket: Ticket) -> Values | None:
+    names, forecasts = ticket.roster.names, ticket.forecasts
+    return dict(zip(names, forecasts, strict=True)) if names and forecasts else forecasts
+
+
+def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner:
+    """A name that the learner knew when it issued the ticket is either still there, or was removed for good."""
+    names, sent = ticket.roster.names, experts_of(values)
+    if not names or isinstance(sent, int):
+        return learner.joined(ticket.experts).joined(sent)
+    return learner.joined({*sent}.difference(names).union(names[place] for place in ticket.new))
+
+
+def _is_prompt(learner: Learner, ticket: Ticket, present: Flags) -> bool:
+    """Whether the learner would issue the same again, to all who are present. Then nothing was late."""
+    if (ticket.round, ticket.roster) != (learner.round, learner.roster) or (present & ~ticket.at_hand).any():
+        return False
+    parts = zip(learner.mix(ticket.at_hand), ticket.mix, strict=True)
+    return all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in parts)
+
+
+def _among(members: Floats, at_hand: Flags, present: Flags) -> Floats:
+    """Each member's weights, given that only the experts present have a value. With none on those, equal ones."""
+    if not (at_hand & ~present).any():
+        return members
+    kept = members * present
+    fallback = at_hand & present if (at_hand & present).any() else present
+    return normalised(np.where(kept.any(axis=1, keepdims=True), kept, fallback))

@@ -1,0 +1,181 @@
+"""A learner as a value. Each function gives a new one, so a refusal leaves nothing half changed."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from horizonless import prices
+from horizonless.arrays import Flags, Floats, Ints
+from horizonless.errors import Refusal
+from horizonless.horizons.base import horizon_passed
+from horizonless.learners import AnyAlgorithm
+from horizonless.learners.adaptive import Adaptive
+from horizonless.learners.clock import PROMPT, Schedule
+from horizonless.learners.cumulative import Cumulative
+from horizonless.learners.ledger import Ledger
+from horizonless.learners.loss_functions import AnyLoss
+from horizonless.learners.method import Method, Mix, Progress, Sums
+from horizonless.learners.panel import Panel
+from horizonless.learners.roster import Roster, rearranged
+from horizonless.learners.rounds import Rounds, overflow_refused
+from horizonless.loss_range import LossRange
+from horizonless.models import Model, RangeEnds
+
+Feedback = Literal["losses", "rewards", "forecasts"]
+
+
+class Setup(Model):
+    """What is fixed for a learner's life."""
+
+    strategy: Annotated[AnyAlgorithm, Field(discriminator="algorithm")]
+    loss: AnyLoss
+    gradient_trick: bool
+    loss_range: RangeEnds
+
+    @property
+    def uses_slopes(self) -> bool:
+        return self.gradient_trick and isinstance(self.strategy, Adaptive)
+
+    def method(self, feedback: Feedback | None) -> Method:
+        low, high = LossRange.checked(self.loss_range)
+        if isinstance(self.strategy, Adaptive):
+            return Panel(self.strategy.members)
+        return Cumulative(self.strategy, LossRange(-high, -low) if feedback == "rewards" else LossRange(low, high))
+
+
+class Played(NamedTuple):
+    """Some rounds as they went, one a row, and the learner after them."""
+
+    learner: "Learner"
+    rounds: Rounds
+    weights: Floats
+    regrets: Floats
+    wildness: Ints
+
+    @property
+    def first_round(self) -> int:
+        return self.learner.round - len(self.rounds)
+
+
+@dataclass(frozen=True)
+class Learner:
+    setup: Setup
+    sums: Sums
+    feedback: Feedback | None = None
+    roster: Roster = field(default_factory=Roster)
+    round: int = 1
+    ledger: Ledger = field(default_factory=Ledger)
+
+    @classmethod
+    def start(cls, setup: Setup) -> "Learner":
+        return cls(setup, setup.method(None).blank(0))
+
+    @property
+    def method(self) -> Method:
+        return self.setup.method(self.feedback)
+
+    @property
+    def is_over(self) -> bool:
+        return self.round > self.setup.strategy.last_round
+
+    def regret_bound(self) -> float | None:
+        bound = self.method.bound(self.sums, self.round - 1) if self.ledger.bounded and self.roster else None
+        return None if bound is None or not np.isfinite(total := bound + self.ledger.rounding) else float(total)
+
+    def expecting(self, feedback: Feedback) -> "Learner":
+        """Fix the kind of observation, or refuse another kind than the one fixed."""
+        if self.feedback not in (None, feedback):
+            raise Refusal(
+                "inconsistent_request",
+                f"This learner takes {self.feedback}, not {feedback}. Keep to one kind, or start a new learner.",
+            )
+        return replace(self, feedback=feedback)
+
+    def joined(self, experts: Iterable[str] | int) -> "Learner":
+        return self._with_roster(self.roster.joined(experts))
+
+    def without(self, names: Iterable[str]) -> "Learner":
+        return self._with_roster(self.roster.without(names))
+
+    def check_rounds(self, count: int) -> None:
+        """Refuse `count` more rounds if the horizon ends before they do."""
+        last = self.setup.strategy.last_round
+        if count and self.round + count - 1 > last:
+            raise horizon_passed(last + 1, last, row=int(last) + 1 - self.round)
+
+    def cost(self, experts: int, count: int, schedule: Schedule = PROMPT) -> float:
+        """Seconds to play `count` rounds and then decide. The rounds must have passed `check_rounds`."""
+        if self.is_over:
+            return self.setup.strategy.bound_cost(self.round)
+        playing = self.method.cost(max(experts, 1), self.round, max(count, 1), schedule)
+        return playing + prices.scoring(count, experts)
+
+    def mix(self, present: Flags) -> Mix:
+        """The weights for the next round, in parts."""
+        with overflow_refused():
+            return self.method.mix(self.sums, present, self.round)
+
+    def weights(self, mix: Mix) -> Floats:
+        weights: Floats = self.method.issue(mix, np.zeros((1, len(self.roster)))).weights[0]
+        return weights
+
+    def play(
+        self,
+        rounds: Rounds,
+        schedule: Schedule = PROMPT,
+        used: Floats | None = None,
+        progress: Progress = lambda rows: None,
+    ) -> Played:
+        """Issue and learn some rounds. A row of `used` that is not NaN holds the weights really played."""
+        if not self.roster:
+            return self._skipping(rounds)
+        with self._naming_the_round():
+            lessons = rounds.lessons(self.round, self.setup.uses_slopes)
+            with overflow_refused():
+                sums, own, wildness = self.method.play(self.sums, lessons, schedule, progress)
+            weights = own if used is None else np.where(np.isnan(used), own, used)
+            prompt = used is None and schedule == PROMPT
+            ledger, regrets = self.ledger.charged(rounds, rounds.paid(weights), rounds.rounding(lessons, own), prompt)
+        learner = replace(self, sums=sums, round=self.round + len(rounds), ledger=ledger)
+        return Played(learner, rounds, weights, regrets, wildness)
+
+    def learn_late(self, whole: Rounds, mix: Mix, places: Ints) -> Played:
+        """Learn one round that was issued earlier, with `mix`.
+
+        `whole` and `mix` also cover experts that have left since. Those that remain stand at `places`.
+        """
+        rounds = replace(whole, values=rearranged(whole.values, places))
+        with self._naming_the_round():
+            as_issued = whole.lessons(self.round, self.setup.uses_slopes)
+            issued = self.method.issue(mix, as_issued.values)
+            paid, rounding = whole.paid(issued.weights), whole.rounding(as_issued, issued.weights)
+            issued = issued._replace(weights=rearranged(issued.weights, places))
+            with overflow_refused():
+                lessons = rounds.lessons(self.round, self.setup.uses_slopes)
+                sums, weights, wildness = self.method.learn(self.sums, lessons, issued)
+            ledger, regrets = self.ledger.charged(rounds, paid, rounding, prompt=False)
+        return Played(replace(self, sums=sums, round=self.round + 1, ledger=ledger), rounds, weights, regrets, wildness)
+
+    def _skipping(self, rounds: Rounds) -> Played:
+        learner = replace(self, round=self.round + len(rounds))
+        return Played(learner, rounds, rounds.filled, rounds.filled, np.zeros(len(rounds), dtype=np.int64))
+
+    def _with_roster(self, roster: Roster) -> "Learner":
+        # A roster only grows or only shrinks at a time, so its size tells whether anyone came or went.
+        if len(roster) == len(self.roster):
+            return replace(self, roster=roster)
+        places = roster.places_in(self.roster)
+        sums = self.method.rearranged(self.sums, places)
+        return replace(self, roster=roster, sums=sums, ledger=self.ledger.rearranged(places))
+
+    @contextmanager
+    def _naming_the_round(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            row = refusal.row or 0
+            raise Refusal(refusal.code, f"In round {self.round + row}: {refusal.detail}", row=row) from None

@@ -1,0 +1,59 @@
+"""What a learner asks of its algorithm. No function here changes the sums that it is given."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from horizonless.arrays import Flags, Floats, Ints
+from horizonless.learners.clock import Schedule
+from horizonless.learners.kernels.shared import Issued, Lessons
+
+# Named arrays for each part of an algorithm, with experts on the last axis. States store these names.
+Sums = dict[str, dict[str, Floats]]
+# Told of rows as they are done.
+Progress = Callable[[int], None]
+
+
+class Mix(NamedTuple):
+    """One round's weights, in parts: a row of weights for each member, and each member's share."""
+
+    members: Floats
+    shares: Floats
+
+
+class Taught(NamedTuple):
+    sums: Sums
+    # A row a round: the weights issued, and TAME, DAMPED or RESTARTED.
+    weights: Floats
+    wildness: Ints
+
+
+class Method(Protocol):
+    @property
+    def size(self) -> int:
+        """The members of a `Mix`."""
+
+    def blank(self, experts: int) -> Sums: ...
+
+    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+        """Expert i becomes what expert `places[i]` was, or a new expert where that is −1."""
+
+    def check(self, sums: Sums, round: int) -> None:
+        """Refuse stored sums that it cannot have reached."""
+
+    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+        """The weights for `round`, among the experts present."""
+
+    def issue(self, mix: Mix, values: Floats) -> Issued:
+        """What `mix` comes to on one row of values."""
+
+    def play(self, sums: Sums, lessons: Lessons, schedule: Schedule, progress: Progress) -> Taught:
+        """Issue and learn every row. A refusal has the `row` at fault."""
+
+    def learn(self, sums: Sums, lessons: Lessons, issued: Issued) -> Taught:
+        """Learn one row that was issued earlier."""
+
+    def bound(self, sums: Sums, rounds: int) -> float | None:
+        """The most regret so far, if outcomes came promptly and the experts never changed."""
+
+    def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
+        """Seconds to play `count` rounds, and to give the weights and the bound after them."""

@@ -1,0 +1,108 @@
+"""The method of the adaptive algorithms: a thin layer over their kernel, which is imported on first use."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from horizonless import prices
+from horizonless.arrays import Flags, Floats, Ints
+from horizonless.learners import clock
+from horizonless.learners.adaptive import Members
+from horizonless.learners.kernels.shared import VANISHING, Clock, HedgeSums, Issued, Lessons, PanelSums, PolySums
+from horizonless.learners.method import Mix, Progress, Sums, Taught
+from horizonless.learners.roster import rearranged
+from horizonless.learners.rounds import finite, overflow
+
+
+@dataclass(frozen=True)
+class Panel:
+    members: Members
+
+    @property
+    def size(self) -> int:
+        return self.members.size
+
+    def blank(self, experts: int) -> Sums:
+        return {part: arrays for part, arrays in self._zeros(experts).items() if len(arrays["regrets"])}
+
+    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+        return {
+            part: {
+                name: rearranged(array, places) if array.ndim == 2 and part != "top" else array
+                for name, array in arrays.items()
+            }
+            for part, arrays in sums.items()
+        }
+
+    def check(self, sums: Sums, round: int) -> None:
+        if experts := _experts(sums):
+            self.mix(sums, np.ones(experts, dtype=bool), round)
+
+    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+        from horizonless.learners.kernels.panel import weigh
+
+        mix = Mix(np.empty((self.size, len(present))), np.empty(self.size))
+        weigh(self._for_kernel(sums), present, *mix)
+        # A total that overflows leaves zeros.
+        if not (mix.members.sum(axis=1) * mix.shares.sum() > 0).all():
+            raise overflow()
+        return mix
+
+    def issue(self, mix: Mix, values: Floats) -> Issued:
+        from horizonless.learners.kernels.panel import record
+
+        issued = self._nothing_issued(values)
+        record(*mix, values, issued)
+        return issued
+
+    def play(self, sums: Sums, lessons: Lessons, schedule: clock.Schedule, progress: Progress) -> Taught:
+        taught = self._run(sums, lessons, schedule.clock(len(lessons.values)), self._nothing_issued(lessons.values))
+        progress(len(lessons.values))
+        return taught
+
+    def learn(self, sums: Sums, lessons: Lessons, issued: Issued) -> Taught:
+        return self._run(sums, lessons, clock.for_one_issued_row(), issued)
+
+    def bound(self, sums: Sums, rounds: int) -> float | None:
+        """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
+        if self.members != Members(adahedge=(0.0,)):
+            return None
+        (regrets,), (gap,) = sums["adahedge"]["regrets"], sums["adahedge"]["gap"]
+        return 2 * float(gap) + VANISHING * math.log(len(regrets)) * bool(regrets.any())
+
+    def cost(self, experts: int, first_round: int, count: int, schedule: clock.Schedule) -> float:
+        return prices.panel_rounds(count + 1, experts, len(self.members.ml_poly), len(self.members.adahedge))
+
+    def _run(self, sums: Sums, lessons: Lessons, turns: Clock, issued: Issued) -> Taught:
+        from horizonless.learners.kernels.panel import play
+
+        sums = {part: {name: array.copy() for name, array in arrays.items()} for part, arrays in sums.items()}
+        wildness = np.zeros(len(lessons.values), dtype=np.int64)
+        if (row := play(self._for_kernel(sums), lessons, turns, issued, wildness)) >= 0:
+            raise overflow(row)
+        return Taught(sums, finite(issued.weights), wildness)
+
+    def _zeros(self, experts: int) -> Sums:
+        def poly(copies: int, width: int) -> dict[str, Floats]:
+            return PolySums(np.zeros((copies, width)), np.zeros((copies, width)), np.zeros(copies))._asdict()
+
+        hedges = len(self.members.adahedge)
+        return {
+            "ml_poly": poly(len(self.members.ml_poly), experts),
+            "adahedge": HedgeSums(np.zeros((hedges, experts)), np.zeros(hedges))._asdict(),
+            "top": poly(int(self.size > 1), self.size),
+        }
+
+    def _for_kernel(self, sums: Sums) -> PanelSums:
+        parts = self._zeros(0) | sums
+        keeps = 1 - np.array(self.members.ml_poly + self.members.adahedge)
+        return PanelSums(PolySums(**parts["ml_poly"]), HedgeSums(**parts["adahedge"]), PolySums(**parts["top"]), keeps)
+
+    def _nothing_issued(self, values: Floats) -> Issued:
+        by_member = (len(values), self.size)
+        return Issued(np.zeros(values.shape), np.zeros(by_member), np.zeros(by_member))
+
+
+def _experts(sums: Sums) -> int:
+    return int(next(iter(sums.values()))["regrets"].shape[1])

@@ -1,0 +1,79 @@
+"""Who plays: names or positions, joining and leaving."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from horizonless.arrays import Floats, Ints
+from horizonless.errors import Refusal
+from horizonless.names import Shaped, ordered
+
+Values = list[float | None] | dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Arrays of experts follow its order."""
+
+    # Names in order, a count, or None before there are any.
+    experts: list[str] | int | None = None
+
+    def __len__(self) -> int:
+        return len(self.experts) if isinstance(self.experts, list) else self.experts or 0
+
+    @property
+    def names(self) -> list[str]:
+        return self.experts if isinstance(self.experts, list) else []
+
+    def joined(self, experts: Iterable[str] | int) -> "Roster":
+        """With the names not yet known. A count starts a positional roster, or must match it."""
+        if isinstance(experts, int):
+            if self.experts not in (None, experts):
+                raise self._mismatch(f"{experts} by position")
+            return Roster(experts)
+        if isinstance(self.experts, int):
+            raise self._mismatch("names")
+        names = {*self.names, *experts}
+        return self if self.experts is not None and len(names) == len(self) else Roster(ordered(names))
+
+    def without(self, names: Iterable[str]) -> "Roster":
+        if isinstance(self.experts, int):
+            raise self._mismatch("names to remove")
+        leaving = set(names)
+        return self if self.experts is None else Roster([name for name in self.experts if name not in leaving])
+
+    def places_in(self, other: "Roster") -> Ints:
+        """Where each of these experts stands in `other`, or −1."""
+        if isinstance(other.experts, int):
+            return np.arange(len(self))
+        places = {name: place for place, name in enumerate(other.names)}
+        if isinstance(self.experts, int):
+            return np.full(len(self), -1)
+        return np.array([places.get(name, -1) for name in self.names], dtype=np.int64)
+
+    def matrix(self, rows: Sequence[Values]) -> Floats:
+        """The rows in this order, with NaN for the absent."""
+        lists = [row if isinstance(row, list) else list(map(row.get, self.names)) for row in rows]
+        return np.array(lists, dtype=float).reshape(len(rows), len(self))
+
+    def shaped(self, weights: Floats) -> Shaped:
+        values: list[float] = weights.tolist()
+        return values if isinstance(self.experts, int) else dict(zip(self.names, values, strict=True))
+
+    def _mismatch(self, sent: str) -> Refusal:
+        if isinstance(self.experts, int):
+            kind = f"has {self.experts} experts by position, but was sent {sent}. Send lists of that length"
+        else:
+            kind = f"knows its experts by name, but was sent {sent}. Send objects keyed by name"
+        return Refusal("inconsistent_request", f"This learner {kind}, or start a new learner.")
+
+
+def experts_of(values: Values) -> list[str] | int:
+    return len(values) if isinstance(values, list) else list(values)
+
+
+def rearranged(values: Floats, places: Ints, missing: float = 0.0) -> Floats:
+    """Expert `places[i]` of `values` as expert i, and `missing` where the place is −1."""
+    padded = np.concatenate([values, np.full((*values.shape[:-1], 1), missing)], axis=-1)
+    return padded.take(places, axis=-1)

@@ -1,0 +1,74 @@
+"""Warnings: for an answer that is valid, yet probably not what the caller meant."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from horizonless.errors import quote
+from horizonless.learners.kernels.shared import DAMPED, RESTARTED
+from horizonless.learners.learner import Played
+from horizonless.wire.operation import Reply
+
+Code = Literal["unknown_expert", "one_expert_observed", "wild_value", "state_too_large"]
+
+_MOST_NAMED = 5
+
+
+class Caution(Reply):
+    """A warning: the answer is valid, yet probably not what you meant."""
+
+    code: Code
+    detail: str
+
+
+def first_few(items: Sequence[object], count: int | None = None) -> str:
+    """`count` is how many there are, if `items` holds only the first of them."""
+    shown = items[:_MOST_NAMED]
+    more = (count or len(items)) - len(shown)
+    return ", ".join(map(str, shown)) + (f" and {more} more" if more else "")
+
+
+def unknown_experts(names: Sequence[str]) -> list[Caution]:
+    detail = (
+        f"This learner has never seen {first_few([quote(name) for name in names[:_MOST_NAMED]], len(names))}, and "
+        "weighs each as a newcomer. Check the spelling. To add an expert without this warning, list it in experts."
+    )
+    return [{"code": "unknown_expert", "detail": detail}] if names else []
+
+
+class Oddities:
+    """Collects the rounds of one request that call for a warning."""
+
+    def __init__(self) -> None:
+        self._lone: set[int] = set()
+        self._damped: set[int] = set()
+        self._restarted = False
+
+    def note(self, played: Played) -> None:
+        rounds, first = played.rounds, played.first_round
+        if rounds.outcomes is None and len(played.learner.roster) > 1:
+            self._lone.update((first + np.flatnonzero(rounds.present.sum(axis=1) == 1)).tolist())
+        self._damped.update((first + np.flatnonzero(played.wildness == DAMPED)).tolist())
+        self._restarted |= RESTARTED in played.wildness
+
+    def cautions(self) -> list[Caution]:
+        cautions: list[Caution] = []
+        if self._lone:
+            detail = (
+                f"Only one expert had a value in {_rounds(self._lone)}. Weights move by comparing experts, so that "
+                "teaches nothing. Send every expert's. Seeing only the chosen action's is the problem of /v1/bandit."
+            )
+            cautions.append({"code": "one_expert_observed", "detail": detail})
+        findings = ["One of rounds 1 to 10 was far out of scale, so auto dropped what they taught."] * self._restarted
+        if self._damped:
+            findings.append(f"auto damped {_rounds(self._damped)}, as far out of scale with all before.")
+        if findings:
+            detail = f"{' '.join(findings)} Look there for a mistyped value: the totals still count it in full."
+            cautions.append({"code": "wild_value", "detail": detail})
+        return cautions
+
+
+def _rounds(rounds: Iterable[int]) -> str:
+    listed = sorted(rounds)
+    return f"round{'s' * (len(listed) > 1)} {first_few(listed)}"

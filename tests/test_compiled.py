@@ -1,0 +1,57 @@
+"""What compiling must not break. Each case needs a process of its own."""
+
+import os
+import subprocess
+import sys
+
+from tests.support import ROOT
+
+# Requests in other shapes than the examples that warm the server up.
+UNLIKE_THE_EXAMPLES = """
+import numpy as np, horizonless
+from numba.core import event
+from horizonless.api.routes import load_kernels
+
+load_kernels()
+table = np.asfortranarray(np.arange(1, 13).reshape(4, 3) / 20, dtype=np.float32)
+table.flags.writeable = False
+with event.install_recorder("numba:compile") as compiled:
+    for algorithm in ("auto", "ml_poly", "adahedge"):
+        strategy = {"algorithm": algorithm}
+        horizonless.replay(strategies=[strategy], losses=table, delay=1)
+        horizonless.replay(strategies=[strategy], losses=table[:, :1], update_every=3)
+        for loss in ({"type": "log"}, {"type": "pinball", "quantile": 0.5}):
+            horizonless.replay(strategies=[strategy], forecasts=table, outcomes=table[:, 0], loss=loss)
+            issued = horizonless.step(strategy=strategy, loss=loss, next_forecasts={"a": 0.2, "b": 0.4}, ticket=True)
+            late = [{"ticket": issued["ticket"], "outcome": 1}] * 2
+            horizonless.step(state=horizonless.step(state=issued["state"], observations=late)["state"], remove=["a"])
+assert not compiled.buffer, compiled.buffer[0][1].data
+"""
+
+
+def python(*arguments, **environment):
+    done = subprocess.run(
+        [sys.executable, *arguments], env=os.environ | environment, cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def test_no_request_compiles_once_the_kernels_are_loaded():
+    python("-c", UNLIKE_THE_EXAMPLES)
+
+
+def test_no_kernel_leaves_its_arrays(tmp_path):
+    tests = ["tests/learners/test_tickets.py", "tests/routes/test_replay.py"]
+    python("-m", "pytest", "-q", *tests, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+
+
+def test_with_nowhere_to_cache_the_command_compiles_and_says_so(tmp_path):
+    (file := tmp_path / "losses.csv").write_text("a,b\n1,2\n")
+    done = python(
+        *("-c", "from horizonless.cli import main; main()", "replay", file),
+        NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator",
+        NUMBA_CACHE_DIR=str(file / "under-a-file"),
+    )
+    assert done.stderr.count("Compiling") == 1
+    assert "Final weights" in done.stdout
