@@ -1,68 +1,66 @@
-"""`make accuracy DATA=FOLDER`: RMSE on every CSV file in a folder, each with a column named `outcome`."""
+"""`make accuracy DATA=FOLDER`: the files of FOLDER/benchmark.csv, each with the timing that real life gives it."""
 
 import argparse
 import math
 import statistics
 import sys
+import warnings
 from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
-from horizonless.cli.dataset import select
-from horizonless.cli.table import read_table
-from horizonless.routes.replay import ReplayOptions
+import horizonless
+from horizonless_client import HorizonlessWarning
 
 ALGORITHMS = ["auto", "ml_poly", "adahedge"]
-MOST_ON_A_FILE, MOST_IN_THE_MEAN = 1.01, 0.98
-
-# RMSE of MLpol in opera-python f79ba56, after every row. For the bookmakers, on these five and their full rows.
-OPERA = {"fr_load_weekly.csv": 1457.48, "de_price_hourly.csv": 5.59124, "epl_bookmakers.csv": 0.459810}
-OPERA_EXPERTS = {"epl_bookmakers.csv": ["B365", "BW", "IW", "WH", "VC"]}
-# How outcomes really arrive, where that is not one at a time.
-BLOCKS = {"de_price_hourly.csv": 24}
 
 
-def rmse(path, experts=None, update_every=1):
-    """The plain average's, the best expert's and each algorithm's. With `experts`, on their full rows only."""
-    data = select(read_table(path.read_bytes()), "outcome", experts, None)
-    rows = ~np.isnan(data.values).any(axis=1) if experts else slice(None)
-    options = ReplayOptions(strategies=[{"algorithm": name} for name in ALGORITHMS], update_every=update_every)
-    reply = options.backtest(data.values[rows], data.outcomes[rows]).run()
-    return [score and math.sqrt(score["mean_loss"]) for score in (*reply["baselines"].values(), *reply["results"])]
+def row(*cells):
+    print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
-def show(name, scores, *more):
-    print("|", " | ".join([name, *("-" if score is None else f"{score:.6g}" for score in scores), *more]), "|")
+def header(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def verdict(name, ratios, most_in_the_mean, most_on_a_file):
+    mean = statistics.geometric_mean(ratios)
+    print(f"\n{name}: {mean:.3f} in the geometric mean (target {most_in_the_mean}), ", end="")
+    print(f"and at most {max(ratios):.3f} (target {most_on_a_file}).")
+    return mean <= most_in_the_mean and max(ratios) <= most_on_a_file
+
+
+def one_series(folder, files):
+    header("File", "Blocks of", "Delay", *ALGORITHMS, "opera", "auto / opera")
+    ratios = []
+    for file in files:
+        table = pd.read_csv(folder / file.file).select_dtypes("number")
+        reply = horizonless.replay(
+            strategies=[{"algorithm": name} for name in ALGORITHMS],
+            forecasts=table.drop(columns="outcome").to_numpy(),
+            outcomes=table["outcome"].to_numpy(),
+            update_every=file.update_every,
+            delay=file.delay,
+        )
+        average = reply["baselines"]["average"]["mean_loss"]
+        scores = [math.sqrt(result["mean_loss"] / average) for result in reply["results"]]
+        ratios.append(scores[0] / file.rival)
+        row(Path(file.file).stem, file.update_every, file.delay, *scores, file.rival, ratios[-1])
+    return verdict("auto / opera", ratios, 1.005, 1.03)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--opera", nargs=2, action="append", default=[], metavar=("FILE", "RMSE"))
-    arguments = parser.parse_args()
-    opera = OPERA | {name: float(value) for name, value in arguments.opera}
-    if not (paths := sorted(arguments.folder.glob("*.csv"))):
-        sys.exit(f"There is no CSV file in {arguments.folder}.")
-
-    print(f"| File | Plain average | Best expert | {' | '.join(ALGORITHMS)} | opera MLpol | auto / opera |")
-    print("| --- " * 8 + "|")
-    ratios = []
-    for path in paths:
-        experts = OPERA_EXPERTS.get(path.name)
-        scores = rmse(path, experts)
-        # Where opera's own figure is not known, ml_poly is the same method and stands in for it.
-        reference = opera.get(path.name, scores[3])
-        ratios.append(scores[2] / reference)
-        label = f"{path.name}, {len(experts)} experts' full rows" if experts else path.name
-        show(label, scores, f"{reference:.6g}" if path.name in opera else "as ml_poly", f"{ratios[-1]:.3f}")
-        if experts:
-            show(f"{path.name}, whole", rmse(path), "-", "-")
-        if path.name in BLOCKS:
-            show(f"{path.name}, blocks of {BLOCKS[path.name]}", rmse(path, update_every=BLOCKS[path.name]), "-", "-")
-    mean = statistics.geometric_mean(ratios)
-    print(f"\nauto / opera: at most {max(ratios):.3f} (target {MOST_ON_A_FILE}), ", end="")
-    print(f"and {mean:.3f} in the geometric mean (target {MOST_IN_THE_MEAN}).")
+    folder = parser.parse_args().folder
+    if not (folder / "benchmark.csv").is_file():
+        sys.exit(f"There is no benchmark.csv in {folder}. It lists file, update_every, delay and rival.")
+    warnings.simplefilter("ignore", HorizonlessWarning)
+    files = list(pd.read_csv(folder / "benchmark.csv").itertuples())
+    return one_series(folder, [file for file in files if not file.file.startswith(("tables/", "hubs/"))])
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+import horizonless
 from horizonless import Refusal
 from horizonless.api.routes import ROUTES
 from horizonless.api.settings import Settings
@@ -244,6 +245,12 @@ def game_cases():
         )
 
 
+def with_tickets(chosen, experts, count):
+    experts = 2 if chosen["strategy"]["algorithm"] == "anytime_two" else experts
+    ticket = horizonless.step(**chosen, next_forecasts=digits(experts), ticket=True)["ticket"]
+    return chosen | {"observations": [{"ticket": ticket, "outcome": 1}] * count}
+
+
 def learner_cases():
     for algorithm in ("auto", "ml_poly", "adahedge", "anytime_two"):
         chosen = strategy(algorithm)
@@ -285,6 +292,18 @@ def learner_cases():
             "replay",
             f"{algorithm}: forecasts of 500",
             lambda n, m=many: m | {"forecasts": digits(n, 500), "outcomes": digits(n)},
+        )
+        for experts in (2, 500):
+            yield "step", f"{algorithm}: tickets of {experts}", lambda n, c=chosen, e=experts: with_tickets(c, e, n)
+        yield (
+            "step",
+            f"{algorithm}: experts on a ticket",
+            lambda n, c=chosen: c | {"next_forecasts": digits(n), "ticket": True},
+        )
+        yield (
+            "replay",
+            f"{algorithm}: 32 strategies on rows of 6",
+            lambda n, c=chosen: {"strategies": [c["strategy"]] * 32, "forecasts": digits(n, 6), "outcomes": digits(n)},
         )
         yield "replay", f"{algorithm}: experts", lambda n, m=many: m | {"losses": digits(1, n)}
     yield (

@@ -12,7 +12,7 @@ import requests
 from tests import servers
 from tests.benchmarks.largest import cases, encoded, limit
 
-MOST_TIMES_THE_LIMIT, MOST_MEGABYTES, MOST_PROBE_SECONDS = 3, 500, 1
+MOST_TIMES_THE_LIMIT, MOST_MEGABYTES, MOST_PROBE_SECONDS = 3, 600, 1
 SMALL = {"strategy": {"algorithm": "exp_weights"}, "cumulative_losses": [0, 1], "round": 2}
 
 

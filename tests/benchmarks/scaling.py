@@ -9,6 +9,7 @@ from horizonless.routes.point import POINT
 from horizonless.routes.replay import REPLAY
 from horizonless.routes.weights import WEIGHTS
 from tests.benchmarks.measuring import interleaved, peak_bytes, seconds
+from tests.support import forecast_data
 
 REPEATS = 7
 # The smaller size of each pair. The larger is ten times it, and past the size that must fit.
@@ -95,8 +96,14 @@ def replaying(algorithm, data):
 
 def measure_replays(table, data, name):
     """`data` has a column for each expert, and then the outcomes."""
+    forecasts, outcomes = forecast_data(100_000, 6)
+    times = timed(
+        ours=lambda: horizonless.replay(strategies=[{"algorithm": "auto"}], forecasts=forecasts, outcomes=outcomes),
+        bare=lambda: bare_ml_poly(forecasts, outcomes),
+    )
+    table.ratio("`auto` on arrays of 100,000 rows of 6, against a bare numpy `ml_poly`", *times, "ms", at_most=0.5)
     times = timed(ours=replaying("ml_poly", data), bare=lambda: bare_ml_poly(data[:, :-1], data[:, -1]))
-    table.ratio(f"Replay of {name} with `ml_poly`, against a bare numpy loop", *times, "ms", at_most=2)
+    table.ratio(f"Replay of {name} with `ml_poly`, against a bare numpy loop", *times, "ms", at_most=0.5)
     works = {"large": replaying("ml_poly", np.tile(data, (10, 1))), "small": replaying("ml_poly", data)}
     compare_sizes(table, "The same with ten times the rows", works, 11)
 
