@@ -11,6 +11,7 @@ UNLIKE_THE_EXAMPLES = """
 import numpy as np, horizonless
 from numba.core import event
 from horizonless.api.routes import load_kernels
+from horizonless.routes.replay import ReplayOptions
 
 load_kernels()
 table = np.asfortranarray(np.arange(1, 13).reshape(4, 3) / 20, dtype=np.float32)
@@ -19,6 +20,7 @@ with event.install_recorder("numba:compile") as compiled:
     for algorithm in ("auto", "ml_poly", "adahedge"):
         strategy = {"algorithm": algorithm}
         horizonless.replay(strategies=[strategy], losses=table, delay=1)
+        ReplayOptions(strategies=[strategy]).backtest(np.eye(3), np.eye(3)[:, 0]).run()
         horizonless.replay(strategies=[strategy], losses=table[:, :1], update_every=3)
         for loss in ({"type": "log"}, {"type": "pinball", "quantile": 0.5}):
             horizonless.replay(strategies=[strategy], forecasts=table, outcomes=table[:, 0], loss=loss)

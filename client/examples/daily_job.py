@@ -47,8 +47,10 @@ def daily_job(client: Client, folder: Path, day: int, forecasts: dict[str, float
     """Learn the outcomes that have come in, then issue today's forecast. Safe to run again after a crash."""
     learner = client.load_learner(folder / "learner.json")
     while learner.round in known:
-        ticket = json.loads((folder / f"ticket-{learner.round}.json").read_text())
-        learner.update(outcome=known[learner.round], ticket=ticket)
+        if (stored := folder / f"ticket-{learner.round}.json").exists():
+            learner.update(outcome=known[learner.round], ticket=json.loads(stored.read_text()))
+        else:
+            learner.update({}, None)
     learner.save(folder / "learner.json")
 
     today = learner.predict(forecasts)

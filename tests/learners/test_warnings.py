@@ -27,6 +27,16 @@ def test_one_wild_value_does_no_lasting_harm(row, column):
     assert (no_codes, wild_codes) == ([], ["wild_value"])
 
 
+@pytest.mark.parametrize(("unscored", "wild_row"), [(slice(10), 10), (slice(10), 11), (slice(10, 11), 3)])
+def test_unscored_rounds_hide_no_wild_value(unscored, wild_row):
+    forecasts, outcomes = forecast_data(3000, 4)
+    outcomes[unscored] = np.nan
+    clean, no_codes = later_rmse(forecasts, outcomes, 1200)
+    outcomes[wild_row] *= 10_000
+    rmse, wild_codes = later_rmse(forecasts, outcomes, 1200)
+    assert (rmse <= 1.05 * clean, no_codes, wild_codes) == (True, [], ["wild_value"])
+
+
 @pytest.mark.parametrize("error", [0, 1e-6, 1e-3])
 @pytest.mark.parametrize("seed", range(10))
 def test_a_near_perfect_expert_is_not_wild(error, seed):

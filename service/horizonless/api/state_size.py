@@ -19,11 +19,12 @@ def oversized_state(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int
         return None
     return {
         "code": "state_too_large",
-        "detail": f"Sending this state back takes about {size} bytes, and this server accepts {max_body_bytes}. "
+        "detail": f"Sending this state back with a round takes about {size} bytes, and this server accepts {max_body_bytes}. "
         "Use fewer experts or ml_poly, whose state is smaller, or raise the server's --max-body-bytes.",
     }
 
 
 def _request_bytes(carrier: dict[str, Any]) -> int:
-    compact = to_json({key: carrier[key] for key in ("state", "ticket") if key in carrier}, ensure_ascii=True)
+    """Of the state, with the ticket or else with an observation, which is as large as a set of weights."""
+    compact = to_json([carrier["state"], carrier.get("ticket", carrier["probabilities"])], ensure_ascii=True)
     return len(compact) + compact.count(b",")

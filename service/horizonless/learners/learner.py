@@ -158,7 +158,7 @@ class Learner:
                 lessons = rounds.lessons(self.round, self.setup.uses_slopes)
                 sums, weights, wildness = self.method.learn(self.sums, lessons, issued)
             ledger, regrets = self.ledger.charged(rounds, paid, rounding, prompt=False)
-        return Played(replace(self, sums=sums, round=self.round + 1, ledger=ledger), rounds, weights, regrets, wildness)
+        return Played(replace(self, sums=sums, round=self.round + 1, ledger=ledger), whole, weights, regrets, wildness)
 
     def _skipping(self, rounds: Rounds) -> Played:
         learner = replace(self, round=self.round + len(rounds))

@@ -67,7 +67,9 @@ class Rounds:
         losses = self.expert_losses
         if self.outcomes is None or not uses_slopes:
             return Lessons(first_round, losses, self.present, self.scored, np.zeros(len(self)), Slope(NO_SLOPE))
-        return Lessons(first_round, self.filled, self.present, self.scored, self.outcomes, self.loss.slope)
+        # numba would compile anew for an array that is strided or read-only.
+        outcomes = np.require(self.outcomes, requirements="CW")
+        return Lessons(first_round, self.filled, self.present, self.scored, outcomes, self.loss.slope)
 
     def blends(self, weights: Floats) -> Floats:
         """Each round's combined forecast, or mean loss."""

@@ -38,7 +38,7 @@ def play(sums: PanelSums, lessons: Lessons, clock: Clock, issued: Issued, wildne
             if _weigh(sums, lessons.present[row], everyone, members, shares):
                 _record(members, shares, lessons.values, issued, row)
         for row in range(clock.learned[turn], clock.learned[turn + 1]):
-            if size > 1 and lessons.first_round + row == wild.FIRST_JUDGED_ROUND:
+            if size > 1 and wild.is_time_to_review(sums, lessons.first_round + row):
                 wildness[row], last_weighed = wild.review_early_rounds(sums, lessons, row), -1
             if not lessons.scored[row]:
                 continue
@@ -117,13 +117,14 @@ def _learn(
     for i in range(len(values)):
         noise = max(noise, ROUNDING * abs(values[i]))
     limit = wild.regret_limit(sums, lessons.first_round + row) if has_top else np.inf
+    first_excess = wild.excess_to_warn_of(sums) if has_top else np.inf
 
     for member in range(len(sums.keeps)):
         blend, magnitude = _blend(members[member], values)
         factor = _loss_factor(lessons, row, blend, magnitude)
         for i in range(len(values)):
             regrets[i] = _advantage(blend, values[i], noise) * factor if lessons.present[row, i] else 0.0
-        damped |= wild.damp(regrets, limit, member == 0)
+        damped |= wild.damp(regrets, limit) > (first_excess if member == 0 else wild.SURELY_WILD)
         if member < polys:
             finite &= ml_poly.update(sums.ml_poly, member, regrets, sums.keeps[member])
         else:
@@ -134,7 +135,7 @@ def _learn(
         factor = _loss_factor(lessons, row, blend, magnitude)
         for member in range(len(shares)):
             top_regrets[member] = _advantage(blend, issued.blends[row, member], noise) * factor
-        damped |= wild.damp(top_regrets, limit, False)
+        damped |= wild.damp(top_regrets, limit) > wild.SURELY_WILD
         finite &= ml_poly.update(sums.top, top, top_regrets, 1.0)
     wildness[row] = max(wildness[row], DAMPED * damped)
     return finite

@@ -11,45 +11,51 @@ from horizonless.learners.kernels.shared import RESTARTED, TAME, Lessons, PanelS
 from horizonless.learners.kernels.slopes import slope_at
 
 # Ten rounds make a yardstick. The next is the first to be held to it, and looks back at those ten.
-FIRST_JUDGED_ROUND = 11
+_FIRST_JUDGED_ROUND = 11
 # A lasting change of scale is still followed, by up to this factor a round.
 _MOST_GROWTH = 10.0
 # An early B is out of scale at this many times any other square in sight: some 30 times in the regrets.
 _OUT_OF_SCALE = 1e3
-# Beside a near-perfect expert, chance alone passes the lower marks. Nothing is called wild for less than this.
-_SURELY_WILD = 1e5
+# Beside a near-perfect expert, chance alone passes the lower marks, and this one hardly ever.
+SURELY_WILD = 1e5
 
 
 @inner
 def regret_limit(sums: PanelSums, round: int) -> float:
     yardstick = sums.ml_poly.largest_square[0]
-    return _MOST_GROWTH * math.sqrt(yardstick) if round >= FIRST_JUDGED_ROUND and yardstick > 0 else math.inf
+    return _MOST_GROWTH * math.sqrt(yardstick) if round >= _FIRST_JUDGED_ROUND and yardstick > 0 else math.inf
 
 
 @inner
-def damp(regrets: Floats, limit: float, is_first_member: bool) -> bool:
-    """Scale the regrets so that none passes the limit. True if they show a wild value.
-
-    Beside a near-perfect expert the yardstick stays small, and the other members pass it in ordinary rounds.
-    """
+def damp(regrets: Floats, limit: float) -> float:
+    """Scale the regrets so that none passes the limit. Gives the largest, as it was, over the limit."""
     largest = 0.0
     for i in range(len(regrets)):
         largest = max(largest, abs(regrets[i]))
     if largest > limit:
         for i in range(len(regrets)):
             regrets[i] *= limit / largest
-    return largest > limit * (1.0 if is_first_member else _SURELY_WILD)
+    return largest / limit
+
+
+@inner
+def excess_to_warn_of(sums: PanelSums) -> float:
+    """For the first member's regrets. A yardstick that rests on one round is often passed by chance."""
+    return 1.0 if _other_squares(sums) >= sums.ml_poly.largest_square[0] else math.sqrt(_OUT_OF_SCALE)
+
+
+@inner
+def is_time_to_review(sums: PanelSums, round: int) -> bool:
+    """Also later, while the top has learned nothing: then at most one round has taught the members."""
+    return round == _FIRST_JUDGED_ROUND or (round > _FIRST_JUDGED_ROUND and not sums.top.largest_square[0])
 
 
 @inner
 def review_early_rounds(sums: PanelSums, lessons: Lessons, row: int) -> int:
     """Clear the sums if one early round dwarfs both the others and this one, `row`."""
-    yardstick, others = sums.ml_poly.largest_square[0], 0.0
-    for i in range(sums.ml_poly.squares.shape[1]):
-        others = max(others, sums.ml_poly.squares[0, i] - yardstick)
-    this = _largest_possible_regret(lessons, row) ** 2 if lessons.scored[row] else 0.0
-    usual = max(others, this)
-    if not yardstick > _OUT_OF_SCALE * usual:
+    yardstick = sums.ml_poly.largest_square[0]
+    usual = max(_other_squares(sums), _largest_possible_regret(lessons, row) ** 2 if lessons.scored[row] else 0.0)
+    if not yardstick > _OUT_OF_SCALE * usual > 0:
         return TAME
     for poly in (sums.ml_poly, sums.top):
         poly.regrets.fill(0.0)
@@ -58,8 +64,17 @@ def review_early_rounds(sums: PanelSums, lessons: Lessons, row: int) -> int:
     sums.adahedge.regrets.fill(0.0)
     sums.adahedge.gap.fill(0.0)
     # The next rounds need a yardstick that one lucky round has not set.
-    sums.ml_poly.largest_square[0] = usual if this else 0.0
-    return RESTARTED if this and yardstick > _SURELY_WILD * usual else TAME
+    sums.ml_poly.largest_square[0] = usual
+    return RESTARTED if yardstick > SURELY_WILD * usual else TAME
+
+
+@inner
+def _other_squares(sums: PanelSums) -> float:
+    """The first member's largest Σ r², less the yardstick."""
+    others = 0.0
+    for i in range(sums.ml_poly.squares.shape[1]):
+        others = max(others, sums.ml_poly.squares[0, i] - sums.ml_poly.largest_square[0])
+    return others
 
 
 @inner
