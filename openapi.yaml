@@ -604,6 +604,120 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/combine:
+    post:
+      operationId: combine
+      summary: Combine a table of forecasts
+      description: 'Combine each row of a table with what was known when its forecasts were made.
+
+
+        So one call is both the backtest and today''s forecast. Each column has one entry a row. There is no state,
+        and no
+
+        proven bound. The numbers may improve from release to release.'
+      security:
+      - {}
+      - bearer: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CombineRequest'
+            example:
+              forecasts:
+                gam:
+                - 61.2
+                - 62.0
+                - 60.5
+                - 59.8
+                - 8.1
+                - 8.4
+                - 8.0
+                ar:
+                - 60.1
+                - 61.5
+                - 61.0
+                - 60.2
+                - 7.7
+                - 8.0
+                - null
+              outcomes:
+              - 60.7
+              - 61.5
+              - 60.9
+              - null
+              - 7.9
+              - 8.3
+              - null
+              series:
+              - north
+              - north
+              - north
+              - north
+              - south
+              - south
+              - south
+              times:
+              - '2024-12-01'
+              - '2024-12-02'
+              - '2024-12-03'
+              - '2024-12-04'
+              - '2024-12-02'
+              - '2024-12-03'
+              - '2024-12-04'
+              quantiles:
+              - 0.1
+              - 0.9
+      responses:
+        '200':
+          description: Combine a table of forecasts
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CombineReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The service has an API key, and the bearer token is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The body stalled.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request is refused; `code` says why.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A fault of the service.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /v1/algorithms:
     get:
       operationId: algorithms
@@ -973,6 +1087,21 @@ components:
       - games
       title: BatchRequest
       type: object
+    BestBlend:
+      properties:
+        weights:
+          additionalProperties:
+            type: number
+          type: object
+        ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - weights
+      - ratio
+      title: BestBlend
+      type: object
     BestExpert:
       properties:
         total_loss:
@@ -1000,6 +1129,7 @@ components:
           - one_expert_observed
           - wild_value
           - state_too_large
+          - short_history
           type: string
         detail:
           type: string
@@ -1007,6 +1137,289 @@ components:
       - code
       - detail
       title: Caution
+      type: object
+    Champion:
+      properties:
+        name:
+          type: string
+        ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: Of the combination over the champion.
+        low:
+          anyOf:
+          - type: number
+          - type: 'null'
+        high:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: With `low`, a 95% interval for `ratio`. Null with too few cutoffs.
+        verdict:
+          enum:
+          - better
+          - worse
+          - unclear
+          type: string
+      required:
+      - name
+      - ratio
+      - low
+      - high
+      - verdict
+      title: Champion
+      type: object
+    CombineReply:
+      properties:
+        rows:
+          description: 'With `only_pending`: the rows that the columns hold.'
+          items:
+            type: integer
+          type: array
+        forecast:
+          description: In the order sent. Null where nobody is present.
+          items:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: array
+        quantiles:
+          description: In the order asked.
+          items:
+            $ref: '#/components/schemas/Quantile'
+          type: array
+        weights:
+          additionalProperties:
+            items:
+              anyOf:
+              - type: number
+              - type: 'null'
+            type: array
+          type: object
+        offset:
+          description: '`forecast` less the sum of each weight times its expert''s forecast.'
+          items:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: array
+        scores:
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+          description: Over the rows that have an outcome. Null if none has.
+        warnings:
+          items:
+            $ref: '#/components/schemas/Caution'
+          type: array
+      required:
+      - forecast
+      - scores
+      - warnings
+      title: CombineReply
+      type: object
+    CombineRequest:
+      additionalProperties: false
+      description: 'Combine each row of a table with what was known when its forecasts were made.
+
+
+        So one call is both the backtest and today''s forecast. Each column has one entry a row. There is no state,
+        and no
+
+        proven bound. The numbers may improve from release to release.'
+      properties:
+        delay:
+          anyOf:
+          - oneOf:
+            - minLength: 3
+              pattern: ^P(?:([0-9]{1,6})W)?(?:([0-9]{1,6})D)?(?:T(?:([0-9]{1,6})H)?(?:([0-9]{1,6})M)?(?:([0-9]{1,6}(?:\.[0-9]+)?)S)?)?$
+              type: string
+            - maximum: 1000000000000
+              minimum: 0
+              type: integer
+          - type: 'null'
+          default: 0
+          description: 'How late outcomes come: a count of the group''s distinct times, or with dates an ISO 8601
+            duration such as P2D.'
+        update_every:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 1
+            type: integer
+          - type: 'null'
+          default: 1
+          description: 'Without `cutoffs`: outcomes come in blocks of this many times.'
+        loss:
+          anyOf:
+          - discriminator:
+              mapping:
+                absolute: '#/components/schemas/AbsoluteLoss'
+                log: '#/components/schemas/LogLoss'
+                percentage: '#/components/schemas/PercentageLoss'
+                pinball: '#/components/schemas/PinballLoss'
+                square: '#/components/schemas/SquareLoss'
+              propertyName: type
+            oneOf:
+            - $ref: '#/components/schemas/SquareLoss'
+            - $ref: '#/components/schemas/AbsoluteLoss'
+            - $ref: '#/components/schemas/PercentageLoss'
+            - $ref: '#/components/schemas/LogLoss'
+            - $ref: '#/components/schemas/PinballLoss'
+          - type: 'null'
+          description: '`square`, which is the default, `absolute` or `pinball`. Leave it out beside `levels`.'
+        prior:
+          anyOf:
+          - additionalProperties:
+              minimum: 0
+              type: number
+            type: object
+          - type: 'null'
+          description: What to believe before there is evidence. A name left out gets 1. With 0 an expert is scored,
+            never blended.
+        offset:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: true
+          description: Under square loss, also correct the blend's recent bias. The forecast can then lie outside
+            the experts'.
+        set_aside:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: true
+          description: Treat a wild forecast as an absence.
+        outcome_range:
+          anyOf:
+          - items:
+              anyOf:
+              - maximum: 1.0e+150
+                minimum: -1.0e+150
+                type: number
+              - type: 'null'
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: '[low, high], with null for no limit. Default: 0 or more, and at most 1, where all that is
+            known is so.'
+        quantiles:
+          anyOf:
+          - items:
+              exclusiveMaximum: 1
+              exclusiveMinimum: 0
+              type: number
+            maxItems: 200
+            type: array
+          - type: 'null'
+          description: Levels at which to give quantiles of the outcome, learned from the combination's own errors.
+        champion:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: An expert to be judged against, such as the model now in production.
+        weights:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: false
+          description: Also give each row's weights and offset.
+        only_pending:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: false
+          description: Give only the rows that have no outcome.
+        forecasts:
+          additionalProperties:
+            items:
+              anyOf:
+              - type: number
+              - type: 'null'
+            type: array
+          description: A column for each expert. A null is an absence.
+          minProperties: 1
+          type: object
+        outcomes:
+          description: Null where not known, or not yet.
+          items:
+            anyOf:
+            - type: number
+            - type: 'null'
+          minItems: 1
+          type: array
+        series:
+          anyOf:
+          - items:
+              oneOf:
+              - type: string
+              - type: integer
+            type: array
+          - type: 'null'
+          description: 'Default: one series, or one for each group.'
+        times:
+          anyOf:
+          - items:
+              oneOf:
+              - type: string
+              - maximum: 4611686018427387904
+                minimum: -4611686018427387904
+                type: integer
+            type: array
+          - type: 'null'
+          description: 'What time the row is about: integers, or ISO 8601. Default: the row''s place within its
+            series and level.'
+        cutoffs:
+          anyOf:
+          - items:
+              anyOf:
+              - oneOf:
+                - type: string
+                - maximum: 4611686018427387904
+                  minimum: -4611686018427387904
+                  type: integer
+              - type: 'null'
+            type: array
+          - type: 'null'
+          description: When its forecasts were made. On a row with no outcome, null is its series' latest time that
+            has one.
+        levels:
+          anyOf:
+          - items:
+              exclusiveMaximum: 1
+              exclusiveMinimum: 0
+              type: number
+            type: array
+          - type: 'null'
+          description: The row is this quantile of a forecast, and is judged by pinball loss.
+        groups:
+          anyOf:
+          - items:
+              oneOf:
+              - type: string
+              - type: integer
+            type: array
+          - type: 'null'
+          description: Series in different groups learn nothing from each other.
+      required:
+      - forecasts
+      - outcomes
+      title: CombineRequest
+      type: object
+    Coverage:
+      properties:
+        level:
+          type: number
+        share:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: Of the outcomes, those at or below that quantile.
+      required:
+      - level
+      - share
+      title: Coverage
       type: object
     Decision:
       properties:
@@ -1381,6 +1794,23 @@ components:
       - type
       title: LastRound
       type: object
+    LeadScore:
+      properties:
+        lead:
+          description: 1 for a cutoff's first time.
+          type: integer
+        rows:
+          type: integer
+        ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+      required:
+      - lead
+      - rows
+      - ratio
+      title: LeadScore
+      type: object
     LogLoss:
       additionalProperties: false
       description: "\u2212outcome \xB7 ln(forecast) \u2212 (1 \u2212 outcome) \xB7 ln(1 \u2212 forecast), for both\
@@ -1637,6 +2067,22 @@ components:
       - detail
       - code
       title: Problem
+      type: object
+    Quantile:
+      properties:
+        level:
+          type: number
+        values:
+          description: Null until the row's series has a known error.
+          items:
+            anyOf:
+            - type: number
+            - type: 'null'
+          type: array
+      required:
+      - level
+      - values
+      title: Quantile
       type: object
     ReplayReply:
       properties:
@@ -1907,6 +2353,64 @@ components:
       required:
       - rewards
       title: RewardObservation
+      type: object
+    Score:
+      properties:
+        rows:
+          type: integer
+        mean_loss:
+          anyOf:
+          - type: number
+          - type: 'null'
+        ratio:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: For each series, the RMSE or the mean loss over the plain average's on the same rows; then
+            the mean of those.
+      required:
+      - rows
+      - mean_loss
+      - ratio
+      title: Score
+      type: object
+    Scores:
+      properties:
+        combined:
+          $ref: '#/components/schemas/Score'
+        average:
+          $ref: '#/components/schemas/Score'
+        median:
+          $ref: '#/components/schemas/Score'
+        experts:
+          additionalProperties:
+            $ref: '#/components/schemas/Score'
+          type: object
+        by_lead:
+          items:
+            $ref: '#/components/schemas/LeadScore'
+          type: array
+        best_blend:
+          anyOf:
+          - $ref: '#/components/schemas/BestBlend'
+          - type: 'null'
+          description: The best fixed weights in hindsight, among the experts present in every scored row. Square
+            loss only.
+        champion:
+          $ref: '#/components/schemas/Champion'
+        coverage:
+          description: With `quantiles` or `levels`.
+          items:
+            $ref: '#/components/schemas/Coverage'
+          type: array
+      required:
+      - combined
+      - average
+      - median
+      - experts
+      - by_lead
+      - best_blend
+      title: Scores
       type: object
     SolveReply:
       properties:

@@ -1,6 +1,7 @@
 """Array types, and helpers that keep intermediate arrays small."""
 
 from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,3 +66,44 @@ def or_null(values: Floats) -> list[float | None]:
 def running_sum(start: Floats | float, rows: Floats) -> Floats:
     """`start`, then the total after each row. Adding in order makes one long call equal many short ones."""
     return np.concatenate([np.asarray(start)[None], rows]).cumsum(axis=0)
+
+
+def row_sums(values: Floats | Flags) -> Floats:
+    """Several times faster than `sum` over short rows."""
+    sums: Floats = np.einsum("ij->i", values, dtype=float)
+    return sums
+
+
+def row_medians(values: Floats) -> Floats:
+    """Without the NaNs, and NaN for a row of them. Many times faster than `np.nanmedian`."""
+    rising, counts = np.sort(values, axis=1).ravel(), row_sums(~np.isnan(values)).astype(np.int64)
+    starts = np.arange(0, values.size, values.shape[1])
+    medians: Floats = (rising[starts + np.maximum(counts - 1, 0) // 2] + rising[starts + counts // 2]) / 2
+    return medians
+
+
+def ranks(first: Ints | Floats, *more: Ints) -> Ints:
+    """Each row's place among the distinct rows of these columns, from 0. With `more`, none may be negative."""
+    for column in more:
+        first = ranks(first * (column.max() + 1) + column)
+    if more:
+        return cast(Ints, first)
+    if first.dtype.kind == "i" and 0 <= first.min() <= first.max() < 4 * len(first):
+        # Counting is many times faster than sorting.
+        codes = cast(Ints, first)
+        places: Ints = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        return places
+    return np.unique(first, return_inverse=True)[1]
+
+
+def first_rows(codes: Ints) -> Ints:
+    """Where each of the codes 0, 1, … first stands."""
+    first = np.full(codes.max() + 1, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first
+
+
+def places_in_runs(values: Ints) -> Ints:
+    """How many entries before each one are in its run of equal values."""
+    places = np.arange(len(values))
+    return places - np.maximum.accumulate(places * np.append(True, values[1:] != values[:-1]))

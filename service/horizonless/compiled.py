@@ -1,4 +1,4 @@
-"""How kernels are compiled. Importing this imports numba, so only modules in a `kernels` folder do.
+"""How kernels are compiled. Importing this imports numba, so modules that do are imported on first use.
 
 Compiled code checks no bounds and raises no floating-point error: its caller checks shapes before it, and
 finiteness after it.
@@ -14,7 +14,8 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SOURCES = [Path(__file__), *sorted(Path(__file__).parent.glob("*/kernels/*.py"))]
+_ROOT = Path(__file__).parent
+_SOURCES = sorted([Path(__file__), *_ROOT.glob("learners/kernels/*.py"), *_ROOT.glob("combining/**/*.py")])
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 

@@ -54,6 +54,10 @@ class Refusal(ValueError):
         self.expected_round = expected_round
         self._errors = errors
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """So that it comes back whole from another process."""
+        return type(self), (self.code, self.detail), vars(self)
+
     def under(self, parent: str) -> "Refusal":
         """The same refusal, with its pointers starting at `parent`."""
         errors = self._errors and [(parent + field, message) for field, message in self._errors]

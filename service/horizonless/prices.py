@@ -61,6 +61,27 @@ def panel_rounds(rounds: int, experts: int, ml_polys: int, adahedges: int) -> fl
     return rounds * (ml_polys * (1.5e-7 + 1e-8 * experts) + adahedges * (2e-7 + 4e-8 * experts))
 
 
+# Tables.
+
+
+def table(rows: int, experts: int, leads: int) -> float:
+    """Mostly by the memory that the layers hold, whose price covers the time too."""
+    return 3e-3 + experts * 2e-4 + memory(rows * (400 + 100 * experts) + leads * 600)
+
+
+def best_blend(rows: int, experts: int, series: int, fits: int) -> float:
+    condensed = min(rows, series * experts)
+    return (rows + fits * condensed) * experts * (1e-8 + 5e-10 * min(rows, experts))
+
+
+def intervals(rows: int, levels: int, leads: int) -> float:
+    return 3e-3 + levels * 1e-4 + memory(rows * (400 + 80 * levels) + leads * 2000)
+
+
+def columns(cells: int) -> float:
+    return memory(cells * 80)
+
+
 # Horizons and strategies.
 
 

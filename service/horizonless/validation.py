@@ -44,13 +44,15 @@ def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str
             path.append(fault["ctx"]["discriminator"].strip("'"))
             choices = fault["ctx"].get("expected_tags")
             message = f"Input should be one of {choices}." if choices else "Field required."
+        case "string_pattern_mismatch" | "string_too_short" if path == ["delay"]:
+            message = "Input should be a count, or a duration in weeks, days or less, such as P2D or PT6H."
         case "extra_forbidden":
             message = f"Unknown field {quote(str(path[-1]))}. Check its spelling against /openapi.yaml."
         case "model_type" | "model_attributes_type" | "dict_type" | "union_tag_not_found":
             message = "Input should be a JSON object."
         case "greater_than_equal" | "less_than_equal" if path[-1] in _HINTS:
             message += " " + _HINTS[str(path[-1])]
-    return under + _pointer(path), message
+    return under + pointer(path), message
 
 
 def _path(location: tuple[int | str, ...], data: Any) -> list[int | str]:
@@ -76,12 +78,12 @@ def _follow(path: list[int | str], data: Any) -> Any:
         return None
 
 
-def _pointer(path: list[int | str]) -> str:
+def pointer(path: list[int | str]) -> str:
     """RFC 6901. It stops short of a key too long to repeat."""
-    pointer = ""
+    text = ""
     for part in path:
-        longer = pointer + "/" + str(part).replace("~", "~0").replace("/", "~1")
+        longer = text + "/" + str(part).replace("~", "~0").replace("/", "~1")
         if len(to_json(longer)) > _LONGEST_POINTER_BYTES:
             break
-        pointer = longer
-    return pointer
+        text = longer
+    return text

@@ -10,7 +10,8 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from horizonless.api import metrics, openapi
 from horizonless.api.calls import NO_ALGORITHM, failure
-from horizonless.api.endpoints import ALGORITHMS_PATH, algorithms_endpoint, post_endpoint
+from horizonless.api.catalogue import ALGORITHMS_PATH
+from horizonless.api.endpoints import algorithms_endpoint, post_endpoint
 from horizonless.api.lanes import Lane
 from horizonless.api.problems import problem
 from horizonless.api.routes import ROUTES, load_kernels

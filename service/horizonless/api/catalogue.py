@@ -8,6 +8,8 @@ from horizonless.algorithm import Algorithm
 from horizonless.api.routes import ROUTES
 from horizonless.wire.operation import Reply
 
+ALGORITHMS_PATH = "/v1/algorithms"
+
 
 class AlgorithmEntry(Reply):
     algorithm: str

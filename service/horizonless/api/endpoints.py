@@ -9,15 +9,13 @@ from pydantic_core import to_json
 
 from horizonless.api import metrics
 from horizonless.api.calls import NO_ALGORITHM, Call, failure
-from horizonless.api.catalogue import catalogue
+from horizonless.api.catalogue import ALGORITHMS_PATH, catalogue
 from horizonless.api.intake import check_key, read_body
 from horizonless.api.lanes import Lane
 from horizonless.api.problems import Answer, problem
 from horizonless.api.routes import Route
 from horizonless.api.settings import Settings
 from horizonless.errors import Refusal
-
-ALGORITHMS_PATH = "/v1/algorithms"
 
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 

@@ -65,5 +65,6 @@ def parse_json(body: bytes) -> Any:
 def _too_large(limit: int) -> Refusal:
     return Refusal(
         "too_large",
-        f"The body is over the limit of {limit} bytes. Split the request, or raise HORIZONLESS_MAX_BODY_BYTES.",
+        f"The body is over the limit of {limit} bytes. Split the request (a table by groups), run it in-process with "
+        "the Python library, or raise HORIZONLESS_MAX_BODY_BYTES.",
     )

@@ -53,6 +53,11 @@ class Answer(NamedTuple):
 
 
 def problem(refusal: Refusal) -> Answer:
+    document = problem_document(refusal)
+    return Answer(to_json(document), document["status"], PROBLEM_JSON, _HEADERS.get(refusal.code, ()))
+
+
+def problem_document(refusal: Refusal) -> Problem:
     status = _STATUSES.get(refusal.code, 422)
     document: Problem = {
         "status": status,
@@ -64,4 +69,4 @@ def problem(refusal: Refusal) -> Answer:
         document["errors"] = [{"field": field, "message": message} for field, message in refusal.errors]
     if refusal.expected_round is not None:
         document["expected_round"] = refusal.expected_round
-    return Answer(to_json(document), status, PROBLEM_JSON, _HEADERS.get(refusal.code, ()))
+    return document

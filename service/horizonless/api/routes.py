@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from horizonless.routes.audit import AUDIT
 from horizonless.routes.batch import BATCH
+from horizonless.routes.combine import COMBINE
 from horizonless.routes.guarantee import GUARANTEE
 from horizonless.routes.point import POINT
 from horizonless.routes.replay import REPLAY
@@ -32,6 +33,7 @@ ROUTES = (
     Route("/v1/games/audit", "audit", "A strategy's exact worst case", AUDIT, long=True),
     Route("/v1/step", "step", "Learn, with a state that you carry", STEP, long=True),
     Route("/v1/replay", "replay", "Backtest on past rounds", REPLAY, long=True),
+    Route("/v1/combine", "combine", "Combine a table of forecasts", COMBINE, long=True),
 )
 
 

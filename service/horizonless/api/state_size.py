@@ -19,8 +19,8 @@ def oversized_state(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int
         return None
     return {
         "code": "state_too_large",
-        "detail": f"Sending this state back with a round takes about {size} bytes, and this server accepts {max_body_bytes}. "
-        "Use fewer experts or ml_poly, whose state is smaller, or raise the server's --max-body-bytes.",
+        "detail": f"Sending this state back with a round takes about {size} bytes, and this server accepts "
+        f"{max_body_bytes}. Use fewer experts or ml_poly, whose state is smaller, or raise --max-body-bytes.",
     }
 
 

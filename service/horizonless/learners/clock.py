@@ -29,8 +29,12 @@ class Schedule(NamedTuple):
 
     def known(self, count: int) -> Ints:
         """How many rounds have been learned when each is issued."""
-        known: Ints = np.maximum(np.arange(count) - self.delay, 0) // self.update_every * self.update_every
-        return known
+        return self.revealed(np.arange(count) - self.delay)
+
+    def revealed(self, due: Ints) -> Ints:
+        """Of the outcomes that are no longer delayed, those in whole blocks."""
+        revealed: Ints = np.maximum(due, 0) // self.update_every * self.update_every
+        return revealed
 
     def clock(self, count: int) -> Clock:
         return wound(self.known(count), np.arange(count + 1))

@@ -68,7 +68,7 @@ class Rounds:
         if self.outcomes is None or not uses_slopes:
             return Lessons(first_round, losses, self.present, self.scored, np.zeros(len(self)), Slope(NO_SLOPE))
         # numba would compile anew for an array that is strided or read-only.
-        outcomes = np.require(self.outcomes, requirements="CW")
+        outcomes = np.require(self.outcomes, requirements=["C", "W"])
         return Lessons(first_round, self.filled, self.present, self.scored, outcomes, self.loss.slope)
 
     def blends(self, weights: Floats) -> Floats:

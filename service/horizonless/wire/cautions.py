@@ -10,9 +10,9 @@ from horizonless.learners.kernels.shared import DAMPED, RESTARTED
 from horizonless.learners.learner import Played
 from horizonless.wire.operation import Reply
 
-Code = Literal["unknown_expert", "one_expert_observed", "wild_value", "state_too_large"]
+Code = Literal["unknown_expert", "one_expert_observed", "wild_value", "state_too_large", "short_history"]
 
-_MOST_NAMED = 5
+MOST_NAMED = 5
 
 
 class Caution(Reply):
@@ -24,14 +24,14 @@ class Caution(Reply):
 
 def first_few(items: Sequence[object], count: int | None = None) -> str:
     """`count` is how many there are, if `items` holds only the first of them."""
-    shown = items[:_MOST_NAMED]
+    shown = items[:MOST_NAMED]
     more = (count or len(items)) - len(shown)
     return ", ".join(map(str, shown)) + (f" and {more} more" if more else "")
 
 
 def unknown_experts(names: Sequence[str]) -> list[Caution]:
     detail = (
-        f"This learner has never seen {first_few([quote(name) for name in names[:_MOST_NAMED]], len(names))}, and "
+        f"This learner has never seen {first_few([quote(name) for name in names[:MOST_NAMED]], len(names))}, and "
         "weighs each as a newcomer. Check the spelling. To add an expert without this warning, list it in experts."
     )
     return [{"code": "unknown_expert", "detail": detail}] if names else []
@@ -60,7 +60,7 @@ class Oddities:
                 "teaches nothing. Send every expert's. Seeing only the chosen action's is the problem of /v1/bandit."
             )
             cautions.append({"code": "one_expert_observed", "detail": detail})
-        findings = ["One of rounds 1 to 10 was far out of scale, so auto dropped what they taught."] * self._restarted
+        findings = ["One of the first rounds was far out of scale, so auto dropped what they taught."] * self._restarted
         if self._damped:
             findings.append(f"auto damped {_rounds(self._damped)}, as far out of scale with all before.")
         if findings:

@@ -1,0 +1,1 @@
+"""A table of forecasts in, one forecast a row out. `method.py` runs the layers in order."""

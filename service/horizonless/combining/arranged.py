@@ -1,0 +1,77 @@
+"""A table's numbers in the order of issue, as the layers and the scores read them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, row_medians, row_sums
+from horizonless.combining.losses import RowLoss, row_loss
+from horizonless.combining.options import CombineOptions
+from horizonless.combining.table import ForecastTable
+from horizonless.combining.timeline import Timeline
+from horizonless.names import ordered
+
+# No prior counts as less than this share of the largest, so that a product with it stays above 0.
+_LEAST_PRIOR = 1e-100
+
+
+@dataclass(frozen=True)
+class Arranged:
+    table: ForecastTable
+    options: CombineOptions
+    timeline: Timeline
+
+    @cached_property
+    def blended(self) -> list[str]:
+        """The experts whose prior is above 0."""
+        return ordered(name for name in self.table.experts if self.options.prior.get(name, 1))
+
+    @cached_property
+    def prior(self) -> Floats | None:
+        prior = np.array([self.options.prior.get(name, 1.0) for name in self.blended])
+        return None if prior.min() == prior.max() else np.maximum(prior / prior.max(), _LEAST_PRIOR)
+
+    @cached_property
+    def forecasts(self) -> Floats:
+        """Of the blended experts."""
+        columns = [self._columns[name] for name in self.blended]
+        return self.table.forecasts.take(self.timeline.source, axis=0).take(columns, axis=1)
+
+    @cached_property
+    def outcomes(self) -> Floats:
+        return self.table.outcomes[self.timeline.source]
+
+    @cached_property
+    def medians(self) -> Floats:
+        return row_medians(self.forecasts)
+
+    @cached_property
+    def scored(self) -> Flags:
+        scored: Flags = ~np.isnan(self.medians) & ~np.isnan(self.outcomes)
+        return scored
+
+    @cached_property
+    def loss(self) -> RowLoss:
+        levels = None if self.table.levels is None else self.table.levels[self.timeline.source]
+        return row_loss(self.options.loss, levels, len(self.table))
+
+    def averages(self) -> Floats:
+        """Measured from the median, so that equal forecasts average to exactly themselves."""
+        present = ~np.isnan(self.forecasts)
+        deviations = np.where(present, self.forecasts - self.medians[:, None], 0.0)
+        averages: Floats = self.medians + row_sums(deviations) / np.maximum(row_sums(present), 1)
+        return averages
+
+    def expert(self, name: str) -> Floats:
+        return self.table.forecasts[:, self._columns[name]].take(self.timeline.source)
+
+    def as_sent(self, values: Floats) -> Floats:
+        """Rows in the order of the table."""
+        restored = np.empty_like(values)
+        restored[self.timeline.source] = values
+        return restored
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.table.experts)}

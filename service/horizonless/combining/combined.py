@@ -1,0 +1,21 @@
+"""What the method gives, with rows in the order of issue and a column for each blended expert."""
+
+from typing import NamedTuple
+
+from horizonless.arrays import Flags, Floats, Ints
+
+
+class Combined(NamedTuple):
+    # NaN where nobody is present.
+    forecast: Floats
+    # One for each level asked for. NaN until the series has a known error.
+    quantiles: list[Floats]
+    # Only if they were asked for.
+    weights: Floats | None
+    offset: Floats | None
+    # The forecasts and the rows that call for a warning.
+    set_aside: Flags
+    damped: Flags
+    # What each row could learn from: lessons in its group, and with quantiles, errors in its cell.
+    lessons_known: Ints
+    errors_known: Floats | None

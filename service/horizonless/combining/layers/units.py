@@ -1,0 +1,63 @@
+"""Layer 1: a unit for each series, so that series of any size can teach each other, and no one row teaches much."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, Ints, row_medians
+from horizonless.combining.layers.walk import copies, each_turn, issued_in, learned_in
+from horizonless.combining.timeline import Turns
+from horizonless.compiled import kernel
+
+# Past this many units an error is no longer taken at its word. Heavy-tailed real errors seldom get there.
+FAR = 10.0
+# A smaller magnitude counts as 0, which keeps its square and its inverse finite.
+TINY = 1e-100
+# A unit from fewer rows than this is often off by chance.
+_SETTLED_ROWS = 10
+
+
+class Units(NamedTuple):
+    """For each row. A unit is the root mean square of the sizes learned so far in the row's series."""
+
+    at_issue: Floats
+    settled: Flags
+    # Just after the row was learned, and 0 if it never was.
+    learned: Floats
+    # What its errors were multiplied by, to cut its size to FAR units.
+    damping: Floats
+
+    def measure(self, errors: Floats) -> Floats:
+        """Errors, a row or an entry for each row, as every layer learns from them: damped, in units and clipped."""
+        factor = np.divide(self.damping, self.learned, out=np.zeros_like(self.learned), where=self.learned > 0)
+        measured: Floats = errors * (factor if errors.ndim == 1 else factor[:, None])
+        return np.clip(measured, -FAR, FAR, out=measured)
+
+
+def find_units(turns: Turns, series: Ints, errors: Floats, spreads: Floats) -> Units:
+    """A row's size is the median of its experts' non-zero absolute errors. `spreads` judge it before any unit."""
+    magnitudes = abs(errors)
+    magnitudes[magnitudes < TINY] = np.nan
+    rows = len(series)
+    units = Units(np.zeros(rows), np.zeros(rows, dtype=bool), np.zeros(rows), np.ones(rows))
+    _follow(turns, series, row_medians(magnitudes), spreads, np.zeros(copies(series)), np.zeros(copies(series)), units)
+    return units
+
+
+@kernel
+def _follow(
+    turns: Turns, series: Ints, sizes: Floats, spreads: Floats, current: Floats, counts: Floats, units: Units
+) -> None:
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            units.at_issue[row], units.settled[row] = current[series[row]], counts[series[row]] >= _SETTLED_ROWS
+        for row in learned_in(turns, turn):
+            unit, size, count = current[series[row]], sizes[row], counts[series[row]]
+            if size > 0:
+                limit = FAR * (unit or spreads[row])
+                if size > limit > TINY:
+                    units.damping[row], size = limit / size, limit
+                unit = math.sqrt((count * unit * unit + size * size) / (count + 1))
+                current[series[row]], counts[series[row]] = unit, count + 1
+            units.learned[row] = unit

@@ -1,0 +1,35 @@
+"""The range that each row's forecast and quantiles stay inside."""
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, row_sums
+from horizonless.combining.timeline import Timeline
+
+
+def limits(
+    given: list[float | None] | None, timeline: Timeline, forecasts: Floats, outcomes: Floats
+) -> tuple[Floats | float, Floats | float, Floats | float]:
+    """The floor, the forecast's ceiling, and the quantiles' ceiling.
+
+    By default the floor is 0 while no forecast of the row, and no known outcome of its series, is below that. A
+    forecast of a probability also stays at most 1. A quantile does not, since sparse counts look the same.
+    """
+    if given is not None:
+        low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
+        return low, high, high
+    has_floor = _none_in_row(forecasts < 0) & _none_known(timeline, outcomes < 0)
+    not_an_event = (outcomes > 0) & (outcomes != 1)
+    has_ceiling = has_floor & _none_in_row(forecasts > 1) & _none_known(timeline, not_an_event)
+    return np.where(has_floor, 0.0, -np.inf), np.where(has_ceiling, 1.0, np.inf), np.inf
+
+
+def _none_in_row(flags: Flags) -> Flags:
+    none: Flags = row_sums(flags) == 0
+    return none
+
+
+def _none_known(timeline: Timeline, flags: Flags) -> Flags:
+    first_lesson = np.full(timeline.series.max() + 1, len(flags))
+    np.minimum.at(first_lesson, timeline.series[flags], timeline.lesson[flags])
+    none: Flags = timeline.known <= first_lesson[timeline.series]
+    return none

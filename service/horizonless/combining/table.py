@@ -1,0 +1,58 @@
+"""A table of forecasts as arrays, whether it came as JSON, a frame or a file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, Ints, first_true
+from horizonless.errors import Refusal, quote
+
+# The square of an error must stay finite, even summed over millions of rows.
+LARGEST = 1e150
+
+Calendar = Literal["integers", "dates with no zone", "dates with a zone"]
+
+
+class Instants(NamedTuple):
+    """Integers as they are, and dates as microseconds. `values` are 0 where they are not `given`."""
+
+    values: Ints
+    given: Flags
+    calendar: Calendar
+
+    def at(self, rows: Ints) -> "Instants":
+        return Instants(self.values[rows], self.given[rows], self.calendar)
+
+
+@dataclass(frozen=True)
+class ForecastTable:
+    """NaN is an absent forecast or an unknown outcome. Series and groups are any integers that tell them apart."""
+
+    experts: list[str]
+    forecasts: Floats
+    outcomes: Floats
+    series: Ints | None = None
+    groups: Ints | None = None
+    times: Instants | None = None
+    cutoffs: Instants | None = None
+    levels: Floats | None = None
+    # How a message names a row.
+    place: Callable[[int], str] = "row {}".format
+
+    def __len__(self) -> int:
+        return len(self.outcomes)
+
+    def refusal(self, column: str, row: int, fault: str) -> Refusal:
+        return Refusal("inconsistent_request", f"In {self.place(row)}: {fault}", f"/{column}/{row}", row=row)
+
+    def check_values(self) -> None:
+        too_large = f"is over {LARGEST:g} in size, so its square is not finite. Correct it, or use larger units."
+        if (row := first_true(abs(self.outcomes) > LARGEST)) is not None:
+            raise Refusal("unsupported", f"In {self.place(row)}: the outcome {too_large}", f"/outcomes/{row}", row=row)
+        if (row := first_true(abs(self.forecasts) > LARGEST)) is not None:
+            name = self.experts[int(np.nanargmax(abs(self.forecasts[row])))]
+            raise Refusal("unsupported", f"In {self.place(row)}: {quote(name)} {too_large}", "/forecasts", row=row)
+        if self.levels is not None and (row := first_true(~((self.levels > 0) & (self.levels < 1)))) is not None:
+            raise self.refusal("levels", row, "the level is not between 0 and 1. Write the 90% quantile as 0.9.")

@@ -1,0 +1,189 @@
+"""Puts a table under the clock: the order in which its rows are issued, and what each may use."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from horizonless.arrays import Flags, Ints, first_rows, first_true, places_in_runs, ranks
+from horizonless.combining.options import CombineOptions
+from horizonless.combining.table import ForecastTable, Instants
+from horizonless.errors import Refusal
+from horizonless.learners.clock import Schedule, wound
+from horizonless.learners.kernels.shared import Clock
+
+
+class Turns(NamedTuple):
+    """The clock's `learned` counts along `rows`."""
+
+    clock: Clock
+    rows: Ints
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Each array has an entry a row, in the order of issue: by group, cutoff, series, time and level."""
+
+    # The row's place in the table.
+    source: Ints
+    # Scopes, each counted from 0. A cell is a series at one lead.
+    group: Ints
+    series: Ints
+    cell: Ints
+    group_lead: Ints
+    lead: Ints
+    # Rows with one of these are the quantiles of one forecast.
+    forecast: Ints
+    # The rank of its cutoff among the whole table's.
+    cutoff: Ints
+    # A lesson is one time of one group. The row belongs to `lesson`, and may use its group's before `known`.
+    lesson: Ints
+    known: Ints
+    # The rows by time, and then in this order.
+    by_lesson: Ints
+
+    def turns(self, learned: Flags) -> Turns:
+        """Issues every row, and learns those flagged."""
+        rows = self.by_lesson[learned[self.by_lesson]]
+        sizes = np.bincount(self.lesson[rows], minlength=self.lesson.max() + 1)
+        return Turns(wound(self.known, np.append(0, sizes.cumsum())), rows)
+
+    def lessons_known(self, turns: Turns) -> Ints:
+        """How many lessons with something in them each row may use."""
+        before = np.append(0, (np.diff(turns.clock.learned) > 0).cumsum())
+        first_of_group = self.known[np.searchsorted(self.group, np.arange(self.group[-1] + 1))]
+        counts: Ints = before[self.known] - before[first_of_group][self.group]
+        return counts
+
+
+def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
+    group = _numbered(table.groups, len(table))
+    series = group if table.series is None else _numbered(table.series, len(table))
+    _check_one_group_each(table, series, group)
+    level = np.zeros_like(series) if table.levels is None else ranks(table.levels)
+    times = _times(table, series, level)
+    lessons = _Lessons(group, times)
+    if table.cutoffs is None:
+        known, lead, cutoffs = _in_blocks(lessons, options)
+    else:
+        cutoffs, lead = _cutoffs(table, table.cutoffs, series, group, times), None
+        known = lessons.usable_at(cutoffs, options)
+        if (row := first_true(lessons.of_row < known)) is not None:
+            raise table.refusal(
+                "cutoffs",
+                row,
+                "the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time "
+                "whose outcome was known. Correct it, or set delay if outcomes come late.",
+            )
+
+    cutoff = ranks(cutoffs)
+    issue = ranks(group, cutoff, series)
+    forecast = ranks(issue, lessons.of_row)
+    source = _in_order(table, forecast if table.levels is None else ranks(forecast, level))
+    group, series, forecast, lesson = group[source], series[source], forecast[source], lessons.of_row[source]
+    lead = (
+        1 + forecast - forecast[np.arange(len(table)) - places_in_runs(issue[source])] if lead is None else lead[source]
+    )
+    return Timeline(
+        source=source,
+        group=group,
+        series=series,
+        cell=ranks(series, lead),
+        group_lead=ranks(group, lead),
+        lead=lead,
+        forecast=forecast,
+        cutoff=cutoff[source],
+        lesson=lesson,
+        known=known[source],
+        by_lesson=np.argsort(lesson, kind="stable"),
+    )
+
+
+class _Lessons:
+    """The distinct times of each group, numbered through all groups."""
+
+    def __init__(self, group: Ints, times: Ints) -> None:
+        self._group, self._all_times, time = group, *np.unique(times, return_inverse=True)
+        self.of_row = ranks(group, time)
+        self.times, self._keys = np.empty((2, self.of_row.max() + 1), dtype=np.int64)
+        self.times[self.of_row], self._keys[self.of_row] = times, group * len(self._all_times) + time
+        # For each row, the first lesson of its group.
+        self.first = np.searchsorted(self._keys, np.arange(group.max() + 1) * len(self._all_times))[group]
+
+    def usable_at(self, cutoffs: Ints, options: CombineOptions) -> Ints:
+        """For each row, the first lesson of its group that is not yet known at its cutoff."""
+        reached = np.searchsorted(self._all_times, cutoffs - (options.delay_microseconds or 0), side="right")
+        known = np.searchsorted(self._keys, self._group * len(self._all_times) + reached)
+        usable: Ints = np.maximum(known - (options.delay if isinstance(options.delay, int) else 0), self.first)
+        return usable
+
+
+def _in_blocks(lessons: _Lessons, options: CombineOptions) -> tuple[Ints, Ints, Ints]:
+    """Without cutoffs: what each row knows, its lead, and the first time of its block, which stands for a cutoff."""
+    place, block = lessons.of_row - lessons.first, options.update_every
+    if isinstance(options.delay, int):
+        due = place - options.delay
+    else:
+        # A forecast is taken to be made at the time before its own.
+        due = np.where(place > 0, lessons.usable_at(lessons.times[lessons.of_row - 1], options) - lessons.first, 0)
+    known = lessons.first + Schedule(block).revealed(due)
+    return known, 1 + due % block, lessons.times[lessons.first + np.maximum(place - due % block, 0)]
+
+
+def _numbered(labels: Ints | None, count: int) -> Ints:
+    """In order of appearance, so that a frame and its JSON are summed in one order."""
+    if labels is None:
+        return np.zeros(count, dtype=np.int64)
+    codes = ranks(labels)
+    return ranks(first_rows(codes))[codes]
+
+
+def _check_one_group_each(table: ForecastTable, series: Ints, group: Ints) -> None:
+    if table.groups is not None and (row := first_true(group != group[(first := first_rows(series)[series])])):
+        fault = f"its series is in another group in {table.place(first[row])}. Give each series one group."
+        raise table.refusal("groups", row, fault)
+
+
+def _times(table: ForecastTable, series: Ints, level: Ints) -> Ints:
+    if table.times is not None:
+        if (row := first_true(~table.times.given)) is not None:
+            raise table.refusal("times", row, "there is no time. Fill it in, or drop the row.")
+        return table.times.values
+    if table.cutoffs is not None:
+        raise Refusal("inconsistent_request", "cutoffs need times. Say what time each row is about.", "/cutoffs")
+    runs = ranks(series, level)
+    order, places = np.argsort(runs, kind="stable"), np.empty_like(series)
+    places[order] = places_in_runs(runs[order])
+    return places
+
+
+def _cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints, times: Ints) -> Ints:
+    """A row with no cutoff takes the latest time with an outcome in its series, or else in its group."""
+    if table.times is not None and cutoffs.given.any() and cutoffs.calendar != table.times.calendar:
+        fault = f"the cutoffs are {cutoffs.calendar}, and the times are {table.times.calendar}. Write both one way."
+        raise table.refusal("cutoffs", int(cutoffs.given.argmax()), fault)
+    has_outcome, filled = ~np.isnan(table.outcomes), cutoffs.values
+    if cutoffs.given.all():
+        return filled
+    if (row := first_true(~cutoffs.given & has_outcome)) is not None:
+        raise table.refusal("cutoffs", row, "there is an outcome and no cutoff. Say when the forecasts were made.")
+    never = times.min() - 1
+    filled = np.where(cutoffs.given, filled, never)
+    for scope in (series, group):
+        latest = np.full(scope.max() + 1, never)
+        np.maximum.at(latest, scope[has_outcome], times[has_outcome])
+        filled = np.where(cutoffs.given | (filled > never), filled, latest[scope])
+    return filled
+
+
+def _in_order(table: ForecastTable, places: Ints) -> Ints:
+    """The row that stands at each place, if no two share one."""
+    first = first_rows(places)
+    if (row := first_true(first[places] != np.arange(len(table)))) is not None:
+        raise table.refusal(
+            "times",
+            row,
+            f"the series, cutoff, time and level are those of {table.place(first[places[row]])}. Drop one of the two "
+            "rows, or give the series, cutoffs or levels that tell them apart.",
+        )
+    return first

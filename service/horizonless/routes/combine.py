@@ -1,0 +1,98 @@
+"""POST /v1/combine: the request, and its way into arrays."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from horizonless.combining.options import CombineOptions, Level
+from horizonless.combining.table import ForecastTable, Instants
+from horizonless.errors import Refusal, quote
+from horizonless.models import FAIL_FAST, OTHER, TEXT, WHOLE, Items, by_shape
+from horizonless.validation import pointer
+from horizonless.wire.combination import CombineReply, answer, arranged, as_json, cost
+from horizonless.wire.instants import LATEST, coded, instants
+from horizonless.wire.operation import Job, Operation
+
+SPLIT_IT = (
+    "Split the table by groups, which learn nothing from each other, and send a few at a time. Or run it in-process "
+    "with horizonless.combine or the command `horizonless combine`, which have no limit."
+)
+
+_Label = Annotated[Annotated[str, TEXT] | Annotated[int, WHOLE, OTHER], by_shape("a string or an integer")]
+_Time = Annotated[
+    Annotated[str, TEXT] | Annotated[int, Field(ge=-LATEST, le=LATEST), WHOLE, OTHER],
+    by_shape("an integer, or an ISO 8601 date or date-time"),
+]
+
+
+class CombineRequest(CombineOptions):
+    """Combine each row of a table with what was known when its forecasts were made.
+
+    So one call is both the backtest and today's forecast. Each column has one entry a row. There is no state, and no
+    proven bound. The numbers may improve from release to release.
+    """
+
+    forecasts: Annotated[dict[str, Items[float | None]], FAIL_FAST, Field(min_length=1)]
+    """A column for each expert. A null is an absence."""
+    outcomes: Annotated[Items[float | None], Field(min_length=1)]
+    """Null where not known, or not yet."""
+    series: Items[_Label] | None = None
+    """Default: one series, or one for each group."""
+    times: Items[_Time] | None = None
+    """What time the row is about: integers, or ISO 8601. Default: the row's place within its series and level."""
+    cutoffs: Items[_Time | None] | None = None
+    """When its forecasts were made. On a row with no outcome, null is its series' latest time that has one."""
+    levels: Items[Level] | None = None
+    """The row is this quantile of a forecast, and is judged by pinball loss."""
+    groups: Items[_Label] | None = None
+    """Series in different groups learn nothing from each other."""
+
+
+def plan(request: CombineRequest) -> Job[CombineReply]:
+    _check_lengths(request)
+    table = ForecastTable(
+        experts=list(request.forecasts),
+        forecasts=np.array(list(request.forecasts.values()), dtype=float).T,
+        outcomes=np.array(request.outcomes, dtype=float),
+        series=None if request.series is None else coded(request.series)[0],
+        groups=None if request.groups is None else coded(request.groups)[0],
+        times=_instants(request.times, "times"),
+        cutoffs=_instants(request.cutoffs, "cutoffs"),
+        levels=None if request.levels is None else np.array(request.levels),
+    )
+    rows = arranged(table, request)
+    return Job(cost(rows), SPLIT_IT, lambda: as_json(answer(rows)))
+
+
+def _instants(times: Sequence[str | int | None] | None, field: str) -> Instants | None:
+    return None if times is None else instants(*coded(times), field, "row {}".format)
+
+
+def _check_lengths(request: CombineRequest) -> None:
+    columns = {("forecasts", name): column for name, column in request.forecasts.items()}
+    others = {(name,): getattr(request, name) for name in ("series", "times", "cutoffs", "levels", "groups")}
+    for path, column in (columns | others).items():
+        if column is not None and len(column) != len(request.outcomes):
+            raise Refusal(
+                "inconsistent_request",
+                f"The column {quote(path[-1])} has {len(column)} rows and outcomes has {len(request.outcomes)}, so row "
+                f"{min(len(column), len(request.outcomes))} is incomplete. Give every column an entry for each row, "
+                "with null for a missing forecast or outcome.",
+                pointer(list(path)),
+            )
+
+
+COMBINE = Operation(
+    CombineRequest,
+    CombineReply,
+    plan,
+    example={
+        "forecasts": {"gam": [61.2, 62.0, 60.5, 59.8, 8.1, 8.4, 8.0], "ar": [60.1, 61.5, 61.0, 60.2, 7.7, 8.0, None]},
+        "outcomes": [60.7, 61.5, 60.9, None, 7.9, 8.3, None],
+        "series": ["north", "north", "north", "north", "south", "south", "south"],
+        "times": ["2024-12-01", "2024-12-02", "2024-12-03", "2024-12-04", "2024-12-02", "2024-12-03", "2024-12-04"],
+        "quantiles": [0.1, 0.9],
+    },
+)

@@ -1,0 +1,96 @@
+"""The work and the reply of /v1/combine, for the route, the library and the command line."""
+
+from collections.abc import Callable
+from typing import Any, NotRequired, cast
+
+import numpy as np
+
+from horizonless import prices
+from horizonless.arrays import Floats, or_null
+from horizonless.combining.arranged import Arranged
+from horizonless.combining.options import MOST_BLEND_FITS, CombineOptions
+from horizonless.combining.scores import Scorer
+from horizonless.combining.table import ForecastTable
+from horizonless.combining.timeline import timeline
+from horizonless.wire.cautions import Caution
+from horizonless.wire.operation import Reply
+from horizonless.wire.table_cautions import cautions
+from horizonless.wire.table_scores import Scores, scores
+
+Column = list[float | None]
+
+
+class Quantile(Reply):
+    level: float
+    values: Column
+    """Null until the row's series has a known error."""
+
+
+class CombineReply(Reply):
+    rows: NotRequired[list[int]]
+    """With `only_pending`: the rows that the columns hold."""
+    forecast: Column
+    """In the order sent. Null where nobody is present."""
+    quantiles: NotRequired[list[Quantile]]
+    """In the order asked."""
+    weights: NotRequired[dict[str, Column]]
+    offset: NotRequired[Column]
+    """`forecast` less the sum of each weight times its expert's forecast."""
+    scores: Scores | None
+    """Over the rows that have an outcome. Null if none has."""
+    warnings: list[Caution]
+
+
+def arranged(table: ForecastTable, options: CombineOptions) -> Arranged:
+    """The table under the clock, once it has passed every check."""
+    options.check(table)
+    table.check_values()
+    return Arranged(table, options, timeline(table, options))
+
+
+def cost(rows: Arranged) -> float:
+    count, experts, options, timeline = len(rows.table), len(rows.table.experts), rows.options, rows.timeline
+    series, leads, quantiles = int(timeline.series.max()) + 1, int(timeline.group_lead.max()) + 1, options.quantiles
+    returned = int(np.isnan(rows.table.outcomes).sum()) if options.only_pending else count
+    columns = 1 + len(quantiles or ()) + (experts + 1) * options.weights
+    return (
+        prices.table(count, experts, leads)
+        + prices.best_blend(count, experts, series, MOST_BLEND_FITS if series > 1 else 1)
+        + (prices.intervals(count, len(quantiles), leads) if quantiles else 0.0)
+        + prices.columns(returned * columns)
+    )
+
+
+def answer(rows: Arranged, progress: Callable[[float], None] = lambda share: None) -> dict[str, Any]:
+    """The reply, with arrays for its columns and NaN for null."""
+    from horizonless.combining.method import combine
+
+    combined, options, pending = combine(rows, progress), rows.options, np.isnan(rows.table.outcomes)
+
+    def column(values: Floats) -> Floats:
+        return rows.as_sent(values)[pending] if options.only_pending else rows.as_sent(values)
+
+    reply: dict[str, Any] = {"rows": np.flatnonzero(pending)} if options.only_pending else {}
+    reply["forecast"] = column(combined.forecast)
+    if options.quantiles is not None:
+        pairs = zip(options.quantiles, combined.quantiles, strict=True)
+        reply["quantiles"] = [{"level": level, "values": column(values)} for level, values in pairs]
+    if combined.weights is not None and combined.offset is not None:
+        nobody, weights = np.isnan(combined.forecast), dict(zip(rows.blended, combined.weights.T, strict=True))
+        reply["weights"] = {name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in rows.table.experts}
+        reply["offset"] = column(combined.offset)
+    reply["scores"] = None if pending.all() else scores(Scorer(rows), combined)
+    reply["warnings"] = cautions(rows, combined)
+    progress(1.0)
+    return reply
+
+
+def as_json(reply: dict[str, Any]) -> CombineReply:
+    listed = reply | {name: or_null(reply[name]) for name in ("forecast", "offset") if name in reply}
+    if "rows" in reply:
+        listed["rows"] = reply["rows"].tolist()
+    if "quantiles" in reply:
+        listed["quantiles"] = [each | {"values": or_null(each["values"])} for each in reply["quantiles"]]
+    if "weights" in reply:
+        listed["weights"] = {name: or_null(weights) for name, weights in reply["weights"].items()}
+    return cast(CombineReply, listed)

@@ -1,0 +1,81 @@
+"""The `scores` of a combined table."""
+
+from typing import Literal, NotRequired, cast
+
+from horizonless.combining.champion import duel
+from horizonless.combining.combined import Combined
+from horizonless.combining.scores import Scorer
+from horizonless.learners.kernels.shared import SQUARE
+from horizonless.wire.operation import Reply
+
+
+class Score(Reply):
+    rows: int
+    mean_loss: float | None
+    ratio: float | None
+    """For each series, the RMSE or the mean loss over the plain average's on the same rows; then the mean of those."""
+
+
+class LeadScore(Reply):
+    lead: int
+    """1 for a cutoff's first time."""
+    rows: int
+    ratio: float | None
+
+
+class BestBlend(Reply):
+    weights: dict[str, float]
+    ratio: float | None
+
+
+class Champion(Reply):
+    name: str
+    ratio: float | None
+    """Of the combination over the champion."""
+    low: float | None
+    high: float | None
+    """With `low`, a 95% interval for `ratio`. Null with too few cutoffs."""
+    verdict: Literal["better", "worse", "unclear"]
+
+
+class Coverage(Reply):
+    level: float
+    share: float | None
+    """Of the outcomes, those at or below that quantile."""
+
+
+class Scores(Reply):
+    combined: Score
+    average: Score
+    median: Score
+    experts: dict[str, Score]
+    by_lead: list[LeadScore]
+    best_blend: BestBlend | None
+    """The best fixed weights in hindsight, among the experts present in every scored row. Square loss only."""
+    champion: NotRequired[Champion]
+    coverage: NotRequired[list[Coverage]]
+    """With `quantiles` or `levels`."""
+
+
+def scores(scorer: Scorer, combined: Combined) -> Scores:
+    from horizonless.combining.best_blend import best_blend
+
+    rows, forecast, options = scorer.rows, combined.forecast, scorer.rows.options
+    blend = best_blend(scorer) if rows.loss.kind == SQUARE and rows.scored.any() else None
+    found: Scores = {
+        "combined": cast(Score, scorer.score(forecast)._asdict()),
+        "average": cast(Score, scorer.score(scorer.averages)._asdict()),
+        "median": cast(Score, scorer.score(rows.medians)._asdict()),
+        "experts": {name: cast(Score, scorer.score(rows.expert(name))._asdict()) for name in rows.table.experts},
+        "by_lead": [{"lead": lead, "rows": size, "ratio": ratio} for lead, size, ratio in scorer.by_lead(forecast)],
+        "best_blend": None if blend is None else {"weights": blend[0], "ratio": blend[1]},
+    }
+    if options.champion is not None:
+        ratio, low, high = result = duel(scorer, forecast, rows.expert(options.champion))
+        found["champion"] = Champion(name=options.champion, ratio=ratio, low=low, high=high, verdict=result.verdict)
+    if options.quantiles:
+        shares = zip(options.quantiles, map(scorer.share_at_or_below, combined.quantiles), strict=True)
+        found["coverage"] = [{"level": level, "share": share} for level, share in shares]
+    elif rows.table.levels is not None:
+        found["coverage"] = [{"level": level, "share": share} for level, share in scorer.coverage_by_level(forecast)]
+    return found
