@@ -10,7 +10,7 @@ import horizonless_client
 from tests.support import ROOT
 
 # A layer may import those before it. Every other module of the service is the maths, which comes first.
-LAYERS = ["wire", "routes", "library", "api", "cli"]
+LAYERS = ["wire", "routes", "library", "api", "local", "files", "cli"]
 WEB = {"flask", "werkzeug", "gunicorn", "gevent", "prometheus_client"}
 SERVICE = ROOT / "service" / "horizonless"
 
@@ -22,6 +22,10 @@ def imports(path):
         elif isinstance(node, ast.ImportFrom):
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
             yield from [node.module] * (node.module != "horizonless")
+
+
+def loaded(code):
+    return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
 
 
 def height(name):
@@ -39,7 +43,7 @@ def test_imports_point_one_way():
 
 def test_the_library_loads_no_web_framework_and_no_compiler():
     code = "import sys, horizonless; print(*sys.modules)"
-    assert not {*WEB, "numba"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not {*WEB, "numba"} & loaded(code)
 
 
 @pytest.mark.parametrize("root", [SERVICE, ROOT / "client" / "horizonless_client"], ids=lambda root: root.name)
@@ -50,9 +54,13 @@ def test_no_modules_import_each_other(root):
     TopologicalSorter(graph).prepare()
 
 
-def test_the_client_needs_requests_alone():
-    used = {m.split(".")[0] for path in (ROOT / "client" / "horizonless_client").glob("*.py") for m in imports(path)}
-    assert used - sys.stdlib_module_names == {"requests", "horizonless_client"}
+def test_the_client_runs_without_numpy():
+    code = "import sys; sys.modules['numpy'] = None; import horizonless_client; print(*sys.modules)"
+    assert not {"horizonless", "pandas", "pydantic", "matplotlib"} & loaded(code)
+
+
+def test_help_does_not_wait_for_the_reader_or_the_compiler():
+    assert not {"pyarrow", "openpyxl", "numba", "pandas"} & loaded("import sys, horizonless.cli; print(*sys.modules)")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The Python client of the Horizonless service."""
 
 from horizonless_client.client import Client
+from horizonless_client.combining import Combination
 from horizonless_client.errors import ApiError, HorizonlessError, HorizonlessWarning, TransportError
 from horizonless_client.inputs import Estimate, Fixed, Game, Geometric, LastRound, PowerLaw, Table, Uniform
 from horizonless_client.learner import Learner
@@ -10,6 +11,7 @@ __all__ = [
     "ApiError",
     "Audit",
     "Client",
+    "Combination",
     "Decision",
     "Estimate",
     "Fixed",

@@ -4,10 +4,12 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from horizonless_client import values
+from horizonless_client.combining import Combination, prepare
 from horizonless_client.inputs import Estimate, Game, HorizonLike, horizon_json, loss_json, strategy_json
+from horizonless_client.layout import CombineKeywords, Layout
 from horizonless_client.learner import Learner
 from horizonless_client.results import (
     Algorithm,
@@ -21,6 +23,7 @@ from horizonless_client.results import (
     cautions,
     replay_from_json,
 )
+from horizonless_client.table_json import columns_json
 from horizonless_client.transport import Transport, without_none
 from horizonless_client.values import Rows, Values
 
@@ -199,6 +202,8 @@ class Client:
         """Learn from some rounds, with a state that you carry. `learner` carries it for you."""
         if algorithm is None and (horizon, b, forget) != (None, None, None):
             raise ValueError("horizon, b and forget belong to an algorithm. Name it too, or leave them out.")
+        joining = values.expert_names(experts) if isinstance(experts, Iterable) else experts
+        known = (state or {}).get("experts") or joining
         body = {
             "strategy": algorithm and strategy_json(algorithm, horizon, b=b, forget=forget),
             "state": state,
@@ -206,12 +211,12 @@ class Client:
             "gradient_trick": gradient_trick,
             "loss_range": loss_range,
             "feedback": feedback,
-            "experts": values.names(experts) if isinstance(experts, Iterable) else experts,
+            "experts": joining,
             "round": round,
-            "observations": [_observation(observation) for observation in observations],
+            "observations": [values.observation(observation, known) for observation in observations],
             "remove": None if remove is None else values.names(remove),
-            "next_forecasts": None if next_forecasts is None else values.per_expert(next_forecasts),
-            "available": available if available is None or isinstance(available, str) else values.listed(available),
+            "next_forecasts": None if next_forecasts is None else values.per_expert(next_forecasts, known),
+            "available": None if available is None else values.available(available, known),
             "seed": seed,
             "ticket": ticket or None,
         }
@@ -234,7 +239,7 @@ class Client:
         delay: int | None = None,
         trace: bool | None = None,
     ) -> Replay:
-        """A backtest on `forecasts` with `outcomes`, or on `losses`. Rows pair up by position, and NaN is absent.
+        """A backtest on `forecasts` with `outcomes`, or on `losses`. NaN is an absent expert.
 
         A strategy is an algorithm's name, or a mapping such as {"algorithm": "ml_poly", "forget": 0.01}.
         """
@@ -242,12 +247,13 @@ class Client:
         body: dict[str, Any] = {}
         for field, rows in (("forecasts", forecasts), ("losses", losses)):
             if rows is not None:
-                body[field], names = values.table(rows, names)
+                table, names = values.table(rows, names)
+                body[field] = values.with_nulls(table)
         listed = [strategies] if isinstance(strategies, str) else strategies
         body |= {
             "strategies": [strategy_json(each) if isinstance(each, str) else strategy_json(**each) for each in listed],
             "experts": names,
-            "outcomes": None if outcomes is None else values.column(outcomes),
+            "outcomes": None if outcomes is None else values.with_nulls(values.outcomes(outcomes, forecasts)),
             "loss": loss_json(loss, quantile),
             "gradient_trick": gradient_trick,
             "loss_range": loss_range,
@@ -256,6 +262,18 @@ class Client:
             "trace": trace,
         }
         return replay_from_json(self._transport.json("/v1/replay", body))
+
+    def combine(self, cv: Any, future: Any = None, **keywords: Unpack[CombineKeywords]) -> Combination:
+        """Combine each row of a table of forecasts with what was known when they were made.
+
+        `cv` is a pandas or polars frame, a pyarrow table or a dict of columns. `future` holds more forecasts, with no
+        outcome. The result has the same kind of frames, with the combined forecasts as more columns.
+        """
+        return prepare(cv, future, keywords, self._combined).run()
+
+    def _combined(self, layout: Layout, options: dict[str, Any]) -> tuple[Any, list[str], list[int] | None]:
+        columns, first_rows = columns_json(layout)
+        return self._transport.json("/v1/combine", columns | options), list(columns["forecasts"]), first_rows
 
     def learner(
         self,
@@ -272,7 +290,7 @@ class Client:
         rewards: bool = False,
     ) -> Learner:
         """A new learner over names, a count, or whoever is first observed. With `rewards`, more is better."""
-        names = values.names(experts) if isinstance(experts, Iterable) else None
+        names = values.expert_names(experts) if isinstance(experts, Iterable) else None
         first = self.step(
             algorithm=algorithm,
             horizon=horizon,
@@ -316,13 +334,4 @@ class Client:
 
 
 def _loss_space(space: LossSpace, names: list[str] | None) -> str | list[list[Any]]:
-    return space if isinstance(space, str) else values.table(space, names)[0]
-
-
-def _observation(observation: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        field: values.per_expert(value)
-        if isinstance(value, Iterable) and field not in ("outcome", "ticket")
-        else values.or_none(value)
-        for field, value in observation.items()
-    }
+    return space if isinstance(space, str) else values.with_nulls(values.table(space, names)[0])

@@ -27,6 +27,14 @@ class ApiError(HorizonlessError):
         return f"{self.status} {self.code}: {self.detail}"
 
 
+class InputError(ValueError):
+    """The values cannot be made into a request. Nothing was sent."""
+
+    def __init__(self, detail: str, row: int | None = None) -> None:
+        super().__init__(detail)
+        self.row = row
+
+
 class HorizonlessWarning(UserWarning):
     """An answer is valid, yet probably not what you meant. `code` is stable."""
 

@@ -154,7 +154,7 @@ class Learner:
         return {kind: self._named(sent)}
 
     def _named(self, values: Values) -> Values:
-        plain = per_expert(values)
+        plain = per_expert(values, self._latest.state["experts"])
         if isinstance(plain, list) and self._order and len(plain) == len(self._order):
             return dict(zip(self._order, plain, strict=True))
         return plain

@@ -17,7 +17,7 @@ PerAction = Any
 
 
 @dataclass(frozen=True)
-class _Reply:
+class Reply:
     @classmethod
     def from_json(cls, reply: Mapping[str, Any], **more: Any) -> Self:
         return cls(**{item.name: reply.get(item.name) for item in fields(cls)} | more)
@@ -46,7 +46,7 @@ def cautions(reply: Mapping[str, Any]) -> list[Caution]:
 
 
 @dataclass(frozen=True)
-class _Drawn(_Reply):
+class _Drawn(Reply):
     action_index: int | None
     action_name: str | None
 
@@ -65,27 +65,27 @@ class Decision(_Drawn):
 
 
 @dataclass(frozen=True)
-class Point(_Reply):
+class Point(Reply):
     strategy: dict[str, Any]
     round: int
     point: PerAction
 
 
 @dataclass(frozen=True)
-class Guarantee(_Reply):
+class Guarantee(Reply):
     strategy: dict[str, Any]
     regret_bound: float | None
     assumptions: list[str]
 
 
 @dataclass(frozen=True)
-class Solution(_Reply):
+class Solution(Reply):
     value: float
     probabilities: PerAction
 
 
 @dataclass(frozen=True)
-class Audit(_Reply):
+class Audit(Reply):
     strategy: dict[str, Any]
     worst_regret: float
     losses: list[list[float]]
@@ -93,7 +93,7 @@ class Audit(_Reply):
 
 
 @dataclass(frozen=True)
-class _Summary(_Reply):
+class _Summary(Reply):
     strategy: dict[str, Any]
     probabilities: PerAction | None
     total_loss: float
@@ -111,7 +111,7 @@ class Step(_Summary, _Drawn):
 
 
 @dataclass(frozen=True)
-class Trace(_Reply):
+class Trace(Reply):
     probabilities: list[PerAction | None]
     forecast: list[float | None]
     regret: list[float]
@@ -125,7 +125,7 @@ class ReplayResult(_Summary):
 
 
 @dataclass(frozen=True)
-class Baseline(_Reply):
+class Baseline(Reply):
     total_loss: float
     mean_loss: float | None
     name: str | None
@@ -133,13 +133,13 @@ class Baseline(_Reply):
 
 
 @dataclass(frozen=True)
-class Baselines(_Reply):
+class Baselines(Reply):
     average: Baseline
     best_expert: Baseline | None
 
 
 @dataclass(frozen=True)
-class Replay(_Reply):
+class Replay(Reply):
     rounds: int
     scored_rounds: int
     results: list[ReplayResult]
@@ -148,7 +148,7 @@ class Replay(_Reply):
 
 
 @dataclass(frozen=True)
-class Algorithm(_Reply):
+class Algorithm(Reply):
     algorithm: str
     description: str
     source: str

@@ -54,9 +54,7 @@ class Transport:
 
     def send(self, path: str, body: dict[str, Any] | None = None) -> bytes:
         """POST the body, less its fields that are None, or GET if there is none."""
-        data = None
-        if body is not None:
-            data = json.dumps(without_none(body), separators=(",", ":"), default=_plain).encode()
+        data = None if body is None else encoded(body)
         attempt = 0
         while True:
             may_retry, wait = attempt < self._retries, self._backoff * 2**attempt * random.uniform(0.5, 1)
@@ -81,6 +79,10 @@ class Transport:
                     wait += int(asked)
             time.sleep(min(wait, _LONGEST_WAIT))
             attempt += 1
+
+
+def encoded(body: dict[str, Any]) -> bytes:
+    return json.dumps(without_none(body), separators=(",", ":"), default=_plain).encode()
 
 
 def without_none(fields: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,16 @@
-"""Lists, mappings, numpy arrays and pandas objects as JSON, without importing numpy or pandas."""
+"""Lists, mappings, arrays, Series and frames as JSON, without importing numpy or pandas. The library uses it too."""
 
 from collections.abc import Iterable, Mapping
+from datetime import date, timedelta
 from typing import Any
+
+import narwhals as nw
+
+from horizonless_client.errors import InputError
 
 # A value for each action: a sequence or an array by position; a mapping or a Series by name.
 Values = Mapping[Any, Any] | Iterable[Any]
-# A row for each round: lists, a 2-D array or a DataFrame.
+# A row for each round: lists, a 2-D array, a frame or a dict of columns.
 Rows = Iterable[Any]
 
 
@@ -13,44 +18,90 @@ def per_action(values: Values) -> list[Any] | dict[str, Any]:
     if not hasattr(values, "items"):
         return listed(values)
     labels, numbers = zip(*values.items(), strict=True) if len(values) else ((), ())  # type: ignore[arg-type]
-    if not isinstance(values, Mapping) and _are_positions(labels):
+    if not isinstance(values, Mapping) and are_positions(labels):
         return list(numbers)
     return dict(zip(names(labels), numbers, strict=True))
 
 
-def per_expert(values: Values) -> list[Any] | dict[str, Any]:
-    """As `per_action`, with NaN for an absent expert."""
+def per_expert(values: Values, experts: list[str] | int | None = None) -> list[Any] | dict[str, Any]:
+    """As `per_action`, with NaN for an absent expert. A Series labelled with the learner's `experts` goes by label."""
     plain = per_action(values)
-    return list(map(or_none, plain)) if isinstance(plain, list) else {n: or_none(v) for n, v in plain.items()}
+    if experts and (labels := labels_of(values)) is not None:
+        by_label = dict(zip(names(labels), listed(values), strict=True))
+        if isinstance(experts, list):
+            plain = by_label if by_label.keys() <= set(experts) else plain
+        elif len(by_label) == experts and by_label.keys() == set(names(range(experts))):
+            plain = [by_label[str(place)] for place in range(experts)]
+    return list(map(number, plain)) if isinstance(plain, list) else {name: number(x) for name, x in plain.items()}
 
 
-def table(rows: Rows, experts: list[str] | None) -> tuple[list[list[Any]], list[str] | None]:
-    """The rows, and the experts' names. `experts` picks the columns of a DataFrame that has names."""
-    frame: Any = rows
-    if hasattr(frame, "columns"):
-        if not _are_positions(frame.columns):
-            columns = dict(zip(names(frame.columns), frame.columns, strict=True))
-            experts = experts or list(columns)
-            frame = frame[[columns[name] for name in experts]]
-        if dates := [str(name) for name, dtype in frame.dtypes.items() if dtype.kind in "mM"]:
-            raise ValueError(f"Column {dates[0]!r} holds times. Make it the index, or name the experts to use.")
-        frame = frame.to_numpy()
-    plain = [per_expert(row) for row in listed(frame)]
-    if all(isinstance(row, list) for row in plain):
-        return [list(row) for row in plain], experts
-    experts = experts or list(dict.fromkeys(name for row in plain for name in row))
+def observation(fields: Mapping[str, Any], experts: list[str] | int | None) -> dict[str, Any]:
+    return {
+        field: per_expert(value, experts) if field not in ("outcome", "ticket") and is_many(value) else number(value)
+        for field, value in fields.items()
+    }
+
+
+def available(chosen: Iterable[Any], experts: list[str] | int | None) -> Any:
+    """An integer is a name to a learner that has that name."""
+    if isinstance(chosen, str):
+        return chosen
+    known = set(experts) if isinstance(experts, list) else set()
+    return [str(name) if str(name) in known else name for name in listed(chosen)]
+
+
+def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
+    """The rows, as lists or as an array of numbers; and the experts' names. `experts` picks a frame's columns."""
+    source: Any = rows
+    frame = nw.from_native(source, eager_only=True, pass_through=True) if _has_distinct_columns(source) else source
+    if isinstance(frame, nw.DataFrame | Mapping):
+        labels = list(frame.columns if isinstance(frame, nw.DataFrame) else frame)
+        if isinstance(frame, Mapping) or not are_positions(labels):
+            by_name = dict(zip(names(labels), labels, strict=True))
+            if missing := [name for name in experts or () if name not in by_name]:
+                raise MissingColumn(f"There is no column {missing[0]!r}. Check its spelling in experts.")
+            experts = experts or list(by_name)
+            labels = [by_name[name] for name in experts]
+        return _rows_of(frame, labels), experts
+    if _holds_numbers(source):
+        return source, experts
+    plain = [per_expert(row) if is_many(row) else row for row in listed(source)]
+    if not any(isinstance(row, dict) for row in plain):
+        return plain, experts
+    experts = experts or list(dict.fromkeys(name for row in plain if isinstance(row, dict) for name in row))
     return [[row.get(name) for name in experts] if isinstance(row, dict) else row for row in plain], experts
 
 
-def column(values: Any) -> list[Any]:
-    """One value a round, with NaN as None. A table of one column will do."""
-    if getattr(values, "shape", ())[1:] == (1,):
-        values = (values.to_numpy() if hasattr(values, "columns") else values)[:, 0]
-    return list(map(or_none, listed(values)))
+def outcomes(column: Any, rows: Rows | None) -> Any:
+    """One value for each of `rows`, as a list or as an array of numbers. A table of one column will do."""
+    ours, theirs = labels_of(column), labels_of(rows)
+    if ours is not None and theirs is not None and not ours.equals(theirs):
+        if ours.is_unique and theirs.is_unique and len(ours) == len(theirs) and theirs.isin(ours).all():
+            column = column.reindex(theirs)
+        elif not (are_positions(ours) or are_positions(theirs)):
+            raise InputError(
+                "The outcomes' index has other labels than the forecasts', or repeats them in another order. Give "
+                "both one index, or send the outcomes as a list to pair them by position."
+            )
+    if getattr(column, "shape", ())[1:] == (1,):
+        column = (column.to_numpy() if hasattr(column, "columns") else column)[:, 0]
+    return column if _holds_numbers(column) else list(map(number, listed(column)))
 
 
-def listed(values: Iterable[Any]) -> list[Any]:
-    return list(values.tolist() if hasattr(values, "tolist") else values)
+def with_nulls(values: Any) -> Any:
+    """What `table` or `outcomes` gave, as lists."""
+    if isinstance(values, list):
+        return values
+    return [list(map(or_none, each)) if isinstance(each, list) else or_none(each) for each in values.tolist()]
+
+
+def listed(values: Any) -> list[Any]:
+    if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
+        raise _no_number()
+    for method in ("tolist", "to_list", "to_pylist"):
+        if hasattr(values, method):
+            return list(getattr(values, method)())
+    return list(values)
 
 
 def names(labels: Iterable[Any]) -> list[str]:
@@ -58,8 +109,37 @@ def names(labels: Iterable[Any]) -> list[str]:
         raise TypeError(f"Send names as a list, as in [{labels!r}], and not as one string.")
     texts = [str(label) for label in labels]
     if len(set(texts)) < len(texts):
-        raise ValueError("Two actions have the same name. Give each its own.")
+        raise InputError("Two actions have the same name. Give each its own.")
     return texts
+
+
+def expert_names(experts: Any) -> list[str]:
+    """A Series of weights names its experts in its index."""
+    labels = labels_of(experts)
+    holds_weights = labels is not None and experts.dtype.kind == "f" and not are_positions(labels)
+    return names(labels if holds_weights else experts)
+
+
+def number(value: Any) -> Any:
+    """None for what is missing, and 0 or 1 for a boolean. The service judges the rest."""
+    if type(value) is float:
+        return value if value == value else None
+    if isinstance(value, date | timedelta) or type(value).__name__ in ("datetime64", "timedelta64"):
+        raise _no_number()
+    return int(value) if type(value).__name__ == "bool" else or_none(value)
+
+
+def floats(cells: Iterable[Any], column: str, texts: bool = False) -> list[float | None]:
+    """With `texts`, a number may be spelt out."""
+    found: list[float | None] = []
+    for row, cell in enumerate(cells):
+        try:
+            found.append(None if cell is None else float(None if isinstance(cell, str) and not texts else number(cell)))  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError):
+            raise InputError(
+                f"The column {column!r} holds {str(cell)[:40]!r}, a {type(cell).__name__}. Convert it to numbers.", row
+            ) from None
+    return found
 
 
 def or_none(value: Any) -> Any:
@@ -67,6 +147,46 @@ def or_none(value: Any) -> Any:
     return None if type(value).__name__ == "NAType" or value != value else value
 
 
-def _are_positions(labels: Iterable[Any]) -> bool:
+def is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
+
+
+def labels_of(values: Any) -> Any:
+    """A pandas object's index, or else None."""
+    return values.index if hasattr(values, "iloc") else None
+
+
+class MissingColumn(InputError, KeyError):
+    """Callers catch it as pandas' own error."""
+
+
+def _rows_of(frame: Any, labels: list[Any]) -> Any:
+    if isinstance(frame, Mapping):
+        columns = [listed(frame[label]) for label in labels]
+        if len({len(column) for column in columns}) > 1:
+            raise InputError("The columns differ in length. Give each an entry for every row.")
+    else:
+        series = [frame.get_column(label) for label in labels]
+        if dates := [str(each.name) for each in series if each.dtype.is_temporal()]:
+            raise InputError(f"Column {dates[0]!r} holds times. Make it the index, or name the experts to use.")
+        if frame.implementation.is_pandas() and _holds_numbers(array := frame.to_native()[labels].to_numpy()):
+            return array
+        columns = [each.to_list() for each in series]
+    return [list(map(number, row)) for row in zip(*columns, strict=True)]
+
+
+def _has_distinct_columns(rows: Any) -> bool:
+    return len(names(getattr(rows, "column_names", getattr(rows, "columns", ())))) > 0
+
+
+def _holds_numbers(values: Any) -> bool:
+    return type(values).__name__ == "ndarray" and values.dtype.kind in "fiu" and values.ndim > 0
+
+
+def _no_number() -> InputError:
+    return InputError("Dates and durations are not numbers. Convert them to the unit that you mean, such as days.")
+
+
+def are_positions(labels: Iterable[Any]) -> bool:
     """Whether a pandas index is the default one."""
     return all(label == position for position, label in enumerate(labels))

@@ -4,7 +4,22 @@ Each function takes the fields of the route of its name, and raises `Refusal` wh
 """
 
 from horizonless.errors import Refusal
-from horizonless.library import audit, guarantee, point, replay, solve, step, weights, weights_batch
+from horizonless.library.calls import audit, guarantee, point, replay, solve, step, weights, weights_batch
+from horizonless.library.tables import combine
+from horizonless.local import local_client
 from horizonless.strategies import Ball
 
-__all__ = ["Ball", "Refusal", "audit", "guarantee", "point", "replay", "solve", "step", "weights", "weights_batch"]
+__all__ = [
+    "Ball",
+    "Refusal",
+    "audit",
+    "combine",
+    "guarantee",
+    "local_client",
+    "point",
+    "replay",
+    "solve",
+    "step",
+    "weights",
+    "weights_batch",
+]

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import pty
@@ -89,6 +90,15 @@ SAME_AS_CLEAN = {
     "date key": with_column("DateKey", [20240101, 20240102, 20240103, 20240104]),
     "a region called Total": with_column("region", ["Total"] * 4),
     "empty names at the end": CLEAN.replace("outcome", "outcome,,"),
+    "title": "Load forecasts\n\n" + CLEAN,
+    "title from a spreadsheet": "Load forecasts,,,\nVersion,2,,\n" + CLEAN,
+    "comments": "# made by a, b, c\n" + CLEAN.replace("1150.5\n", "1150.5\n# checked\n") + "Source: us\n",
+    "units": CLEAN.replace("outcome\n", "outcome\nMW,MW,MW,MW\n"),
+    "a row above the names": "forecast,forecast,forecast,actual\n" + CLEAN,
+    "totals with no label": CLEAN + "4537.625,2610.5,3631.5,4607\n",
+    "accountants' brackets": CLEAN.replace("-900.25", "($900.25)"),
+    "a quote inside a note": with_column("note", ['5" pipe', "", '"two\nlines"', "x"]),
+    "gzip": gzip.compress(CLEAN.encode()),
     "capitals": CLEAN.replace("outcome", "Outcome"),
 }
 
@@ -101,22 +111,19 @@ def test_a_file_as_people_save_it(content):
 @pytest.mark.parametrize(
     ("content", "flags", "cause"),
     [
-        ("Load forecasts\n\n" + CLEAN, [], "title"),
-        ("Load forecasts,,,\n" + CLEAN, [], "title"),
-        (CLEAN.replace("outcome\n", "outcome\nMW,MW,MW,MW\n"), [], "Line 2, column 'gam'"),
         (CLEAN.replace("gbm", "gam"), [], "2 columns are named 'gam'"),
         (CLEAN.replace("1100.25", "#DIV/0!"), [], "Line 3, column 'Zürich €': '#DIV/0!'"),
         (CLEAN.replace("1100.25", "1e999"), [], "Line 3"),
         (CLEAN.replace("1100.25", '"1100,25"'), [], "Line 3"),
         (CLEAN.replace("1100.25", "1,100.25"), [], "Line 3 has 5 cells"),
         (CLEAN.replace(",,", ","), [], "Line 3 has 3 cells"),
-        (CLEAN + "4537.625,2610.5,3631.5,4607\n", [], "totals"),
         ('a,outcome\n"1,234","1,250"\n', [], "--decimal"),
         ("a;outcome\n1.234;950\n", [], "--decimal"),
         ("", [], "no rows"),
         ('a,outcome,note\n1,2,"about\n1,2,ok\n', [], "unclosed quote"),
-        ("a,outcome\n10%,2\n", [], "such as '10%'"),
-        (b"PK\x03\x04\x00\x00\x81\x8d\x00", [], "CSV UTF-8"),
+        ("a,outcome\n10 kg,2\n", [], "such as '10 kg'"),
+        (b"PK\x03\x04\x00\x00\x81\x8d\x00", [], "no .xlsx workbook"),
+        (b"\xd0\xcf\x00\x00\x81\x8d\x00", [], "CSV UTF-8"),
         ("a,outcome\n1,2\n\n1,0\n", ["--loss", "percentage"], "Line 4. In round 2: The outcome is 0"),
         ("a,outcome\n9,2\n", ["--algorithm", "exp_weights"], "--loss-range"),
         (CLEAN, ["--loss", "pinball"], "--quantile"),
@@ -166,7 +173,7 @@ def test_the_report_says_what_it_took_and_shows_pending_forecasts():
 
 
 def test_backward_dates_are_pointed_out():
-    assert "run backwards" in replay(with_column("date", [f"2024-01-0{day}" for day in (4, 3, 2, 1)])).stdout
+    assert "played from the bottom" in replay(with_column("date", [f"2024-01-0{day}" for day in (4, 3, 2, 1)])).stdout
 
 
 def test_names_stay_text(tmp_path):

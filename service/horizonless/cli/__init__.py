@@ -3,11 +3,12 @@
 import click
 
 from horizonless.api.openapi import as_yaml
+from horizonless.cli.combine import combine
 from horizonless.cli.replay import replay
 from horizonless.cli.serve import serve
 
 
-@click.group(commands=[serve, replay])
+@click.group(commands=[serve, replay, combine])
 @click.version_option(package_name="horizonless")
 def main() -> None:
     """Weights for forecasters, models and strategies, with a limit on regret."""

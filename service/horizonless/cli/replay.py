@@ -1,24 +1,24 @@
-"""`horizonless replay`: a backtest of a CSV file, with no server."""
+"""`horizonless replay`: a backtest of a file, with no server."""
 
-import csv
 import json
 import sys
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, BinaryIO, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO, get_args
 
 import click
 
 from horizonless.cli import report
 from horizonless.cli.compiling import compiling_announced
-from horizonless.cli.dataset import Dataset, select
-from horizonless.cli.table import read_table
+from horizonless.cli.options import Reading, check_can_plot, file_errors_shown, names_in, reading_options
 from horizonless.errors import Refusal
 from horizonless.learners import AnyAdaptive, AnyAlgorithm
 from horizonless.learners.loss_functions import LossUnion
 from horizonless.routes.replay import ReplayOptions
 from horizonless.validation import validated
 from horizonless.wire.backtest import ReplayReply
+
+if TYPE_CHECKING:
+    from horizonless.cli.dataset import Dataset
 
 # A replay priced above this shows a progress bar.
 _LONG_SECONDS = 0.3
@@ -33,7 +33,7 @@ def _tags(union: Any, field: str) -> list[str]:
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--outcome", metavar="COLUMN", help="The column of what happened. Without it, the cells are losses.")
-@click.option("--experts", metavar="A,B,…", help="The columns to combine.  [default: every other column of numbers]")
+@reading_options
 @click.option(
     "--algorithm",
     "algorithms",
@@ -48,7 +48,6 @@ def _tags(union: Any, field: str) -> list[str]:
 @click.option("--loss-range", nargs=2, type=float, metavar="LO HI", help="For the paper's strategies.  [default: 0 1]")
 @click.option("--update-every", type=click.IntRange(1), default=1, metavar="K", help="Outcomes come in blocks of K.")
 @click.option("--delay", type=click.IntRange(0), default=0, metavar="K", help="Outcomes come K rounds late.")
-@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if the file leaves it open.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw weights and regret to this file.")
 @click.option("--json", "as_json", is_flag=True, help="Print what /v1/replay would return.")
 def replay(
@@ -61,20 +60,24 @@ def replay(
     loss_range: tuple[float, float] | None,
     update_every: int,
     delay: int,
-    decimal: str | None,
+    time: str | None,
+    keep_order: bool,
     plot: Path | None,
     as_json: bool,
+    **how: Any,
 ) -> None:
-    """Backtest on FILE, a CSV with a row for each round, oldest first, and a column for each expert."""
-    loss = _loss_name(loss, quantile, outcome)
-    if plot is not None and find_spec("matplotlib") is None:
-        raise click.ClickException("--plot needs matplotlib. Install it with: pip install matplotlib")
-    data = select(
-        read_table(file.read()),
-        outcome,
-        next(csv.reader([experts], skipinitialspace=True)) if experts else None,
-        None if decimal is None else "." if decimal == "point" else ",",
-    )
+    """Backtest on FILE, which has a row for each round of one series, and a column for each expert.
+
+    FILE is CSV, .csv.gz, .xlsx or Parquet, or - for standard input.
+    """
+    from horizonless.cli.dataset import select
+
+    loss, reading = _loss_name(loss, quantile, outcome), Reading(**how)
+    if plot is not None:
+        check_can_plot()
+    with file_errors_shown():
+        is_late = update_every > 1 or delay > 0
+        data = select(reading.read(file), reading, outcome, names_in(experts), time, keep_order, is_late)
     click.echo(report.describe_columns(data), err=as_json)
     options = {
         "strategies": [{"algorithm": algorithm} for algorithm in algorithms],
@@ -106,7 +109,7 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
     return name
 
 
-def _run(options: dict[str, Any], data: Dataset) -> ReplayReply:
+def _run(options: dict[str, Any], data: "Dataset") -> ReplayReply:
     try:
         backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes)
         hidden = backtest.cost() < _LONG_SECONDS or not sys.stderr.isatty()
@@ -121,14 +124,11 @@ def _run(options: dict[str, Any], data: Dataset) -> ReplayReply:
         raise click.ClickException(where + message.replace("loss_range", "--loss-range")) from None
 
 
-def _draw(reply: ReplayReply, data: Dataset, path: Path) -> None:
+def _draw(reply: ReplayReply, data: "Dataset", path: Path) -> None:
     # matplotlib is optional, and slow to import.
-    from horizonless.cli.plot import draw
+    from horizonless.cli.plot import figure
 
-    try:
-        draw(reply["results"], data.experts, path)
-    except (OSError, ValueError) as fault:
-        raise click.ClickException(f"The plot could not be written: {fault}") from None
+    report.save_picture(figure(reply["results"], data.experts), path)
     for result in reply["results"]:
         del result["trace"]
 

@@ -27,9 +27,13 @@ class Ball(Algorithm):
     def _law(self) -> Pareto | Geometric | Finite:
         return self.horizon.density if isinstance(self.horizon, PowerLaw) else self.horizon
 
-    def decide(self, gradients: Floats, rounds: Floats) -> Floats:
-        """A point for each row of `gradients`, the sums of past gradients of norm at most 1."""
-        return by_chunks(self._average, gradients, rounds, _TYPICAL_NODES)
+    def decide(self, gradients: Floats, rounds: Floats | float) -> Floats:
+        """A point for each row of `gradients`, the sums of past gradients of norm at most 1.
+
+        `rounds` is one round for every game, or one for each.
+        """
+        each = np.broadcast_to(np.asarray(rounds, dtype=float), len(gradients))
+        return by_chunks(self._average, np.asarray(gradients, dtype=float), each, _TYPICAL_NODES)
 
     def _average(self, gradients: Floats, rounds: Floats) -> Floats:
         # The power law has a closed form in ₂F₁, but scipy's loses digits when d is near a whole number.

@@ -2,9 +2,9 @@
 
 from typing import Any, TypeVar, cast
 
-import numpy as np
 from pydantic_core import to_jsonable_python
 
+from horizonless.library.inputs import refusing_bad_input, replay_fields, step_fields, unknown_type, with_plain_horizons
 from horizonless.routes.audit import AUDIT, AuditReply
 from horizonless.routes.batch import BATCH, BatchReply
 from horizonless.routes.guarantee import GUARANTEE, GuaranteeReply
@@ -55,25 +55,23 @@ def audit(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> AuditReply:
 
 def step(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> StepReply:
     """Learning with carried state, as POST /v1/step."""
+    with refusing_bad_input():
+        fields = step_fields(fields)
     return _call(STEP, fields, max_seconds)
 
 
 def replay(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> ReplayReply:
-    """A backtest, as POST /v1/replay. In a numpy array, NaN stands for null."""
-    dimensions = {"losses": 2, "forecasts": 2, "outcomes": 1}
-    arrays = {name: fields.pop(name) for name, ndim in dimensions.items() if _is_checked(fields.get(name), ndim)}
+    """A backtest, as POST /v1/replay. It also takes arrays and frames, in which NaN stands for null."""
+    with refusing_bad_input():
+        fields, arrays = replay_fields(fields)
     return _call(REPLAY, fields, max_seconds, arrays)
-
-
-def _is_checked(array: Any, ndim: int) -> bool:
-    """Whether an array is known to pass its field's checks, so that it need not become lists to meet them."""
-    is_table = type(array) is np.ndarray and array.ndim == ndim and array.size > 0
-    return is_table and array.dtype.kind in "fiu" and not np.isinf(array).any()
 
 
 def _call(
     operation: Operation[Any, ReplyT], fields: dict[str, Any], max_seconds: float, arrays: dict[str, Any] | None = None
 ) -> ReplyT:
-    reply = operation.answer(to_jsonable_python(fields, fallback=lambda array: array.tolist()), max_seconds, arrays)
+    with refusing_bad_input():
+        body = to_jsonable_python(with_plain_horizons(fields), fallback=unknown_type)
+    reply = operation.answer(body, max_seconds, arrays)
     cautions(cast(dict[str, Any], reply))
     return reply

@@ -1,0 +1,103 @@
+"""The scores of a combined table, typed, and as a short table of text."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from horizonless_client import text
+from horizonless_client.results import Reply
+
+_MOST_EXPERTS = 10
+
+
+@dataclass(frozen=True)
+class Score(Reply):
+    rows: int
+    mean_loss: float | None
+    ratio: float | None
+
+
+@dataclass(frozen=True)
+class LeadScore(Reply):
+    lead: int
+    rows: int
+    ratio: float | None
+
+
+@dataclass(frozen=True)
+class BestBlend(Reply):
+    weights: dict[str, float]
+    ratio: float | None
+
+
+@dataclass(frozen=True)
+class Champion(Reply):
+    name: str
+    ratio: float | None
+    low: float | None
+    high: float | None
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Coverage(Reply):
+    level: float
+    share: float | None
+
+
+@dataclass(frozen=True)
+class Scores:
+    combined: Score
+    average: Score
+    median: Score
+    experts: dict[str, Score]
+    by_lead: list[LeadScore]
+    best_blend: BestBlend | None
+    champion: Champion | None
+    coverage: list[Coverage] | None
+
+
+def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
+    if scores is None:
+        return None
+    return Scores(
+        combined=Score.from_json(scores["combined"]),
+        average=Score.from_json(scores["average"]),
+        median=Score.from_json(scores["median"]),
+        experts={name: Score.from_json(score) for name, score in scores["experts"].items()},
+        by_lead=list(map(LeadScore.from_json, scores["by_lead"])),
+        best_blend=scores["best_blend"] and BestBlend.from_json(scores["best_blend"]),
+        champion=Champion.from_json(scores["champion"]) if "champion" in scores else None,
+        coverage=list(map(Coverage.from_json, scores["coverage"])) if "coverage" in scores else None,
+    )
+
+
+def describe(scores: Scores) -> str:
+    ranked = sorted(scores.experts.items(), key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
+    named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
+    rows = [
+        [text.short(name), str(score.rows), text.number(score.mean_loss), _ratio(score.ratio)]
+        for name, score in named + ranked[:_MOST_EXPERTS]
+    ]
+    if scores.best_blend is not None:
+        rows.insert(len(named), ["best blend in hindsight", "", "", _ratio(scores.best_blend.ratio)])
+    lines = [text.table(["", "rows", "mean loss", "ratio"], rows)]
+    if len(ranked) > _MOST_EXPERTS:
+        lines.append(f"… and {len(ranked) - _MOST_EXPERTS} more experts.")
+    lines.append("A ratio is the error over the plain average's, as a mean over series. Lower is better.")
+    if scores.coverage:
+        shares = (f"{each.level:g}: {_ratio(each.share)}" for each in scores.coverage)
+        lines.append(text.wrapped(f"Share of outcomes at or below each quantile: {', '.join(shares)}."))
+    if scores.champion is not None:
+        lines.append(_verdict(scores.champion))
+    return "\n".join(lines)
+
+
+def _verdict(champion: Champion) -> str:
+    interval = f"95% interval {_ratio(champion.low)} to {_ratio(champion.high)}"
+    doubt = "too few cutoffs for an interval" if champion.low is None else interval
+    return f"Against {text.short(champion.name)}: {champion.verdict}. The ratio is {_ratio(champion.ratio)} ({doubt})."
+
+
+def _ratio(value: float | None) -> str:
+    return "-" if value is None else f"{value:.3f}" if value < 1000 else f"{value:.3g}"

@@ -1,0 +1,137 @@
+"""What each column of a table's file is: as the flags say, or else as its name and its cells suggest."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from horizonless.arrays import ranks
+from horizonless.cli.columns import NumberReader
+from horizonless.cli.options import Reading
+from horizonless.cli.row_order import MODEL, SERIES, codes_of, is_panel
+from horizonless.cli.times import CUTOFF, Times, find_times, with_time_of_day
+from horizonless.errors import quote
+from horizonless.files.sheet import FileError, Sheet
+
+_OUTCOME = re.compile(r"y|outcome|actuals?|observed|observation|truth|y_true|oracle_value", re.IGNORECASE)
+_VALUE = re.compile(r"value|forecast|prediction|pred|yhat|y_hat|y_pred", re.IGNORECASE)
+_LEVEL = re.compile(r"level|quantile|quantile_level|output_type_id", re.IGNORECASE)
+_LEAD = re.compile(r"horizon|lead|lead[ _]?time|h|steps?[ _]ahead", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Roles:
+    # The columns of each role that has any, by their places.
+    columns: dict[str, list[int]]
+    guessed: set[str]
+    times: Times | None
+
+    def one(self, role: str) -> int | None:
+        return self.columns[role][0] if role in self.columns else None
+
+    @property
+    def taken(self) -> list[int]:
+        return [column for columns in self.columns.values() for column in columns]
+
+
+def find_roles(reader: NumberReader, reading: Reading, flags: dict[str, Any], experts: list[str] | None) -> Roles:
+    """`flags` has the names given for each role, and `keep_order` and `is_late`."""
+    sheet = reader.sheet
+    roles = ("outcome", "series", "time", "cutoff", "level", "group", "model", "value")
+    given = {role: [sheet.find(name) for name in flags[role]] for role in roles if flags[role]}
+    columns = dict(given)
+
+    def taken() -> list[int]:
+        named = [column for column, name in enumerate(sheet.header) if name in (experts or ())]
+        return named + [column for each in columns.values() for column in each]
+
+    def guess(role: str, pattern: re.Pattern[str], most: int = 1) -> None:
+        busy = set(taken())
+        found = [column for column, name in enumerate(sheet.header) if pattern.fullmatch(name) and column not in busy]
+        if role not in columns and found:
+            columns[role] = found[:most]
+
+    guess("outcome", re.compile("y"))
+    guess("outcome", _OUTCOME)
+    if "outcome" not in columns:
+        raise FileError(f"Name the column of what happened, with --outcome. {sheet.listing()}")
+    _guess_long_form(reader, columns, guess)
+    guess("series", SERIES, most=len(sheet.header))
+    _drop_forecasts_guessed_as("series", reader, columns, given)
+
+    times = None
+    if not flags["keep_order"]:
+        others = [column for column in taken() if column not in columns.get("time", ())]
+        times = find_times(reader, flags["time"][0] if flags["time"] else None, reading.dates, others)
+    if times is not None:
+        columns["time"] = times.columns
+        guess("cutoff", CUTOFF)
+        if "time" not in given:
+            times = _telling_rows_apart(reader, columns, times, taken())
+    if "cutoff" not in columns and not (flags["is_late"] or flags["keep_order"]):
+        _check_no_leads(sheet, taken())
+    return Roles(columns, columns.keys() - given.keys(), times if "time" in columns else None)
+
+
+def _guess_long_form(reader: NumberReader, columns: dict[str, list[int]], guess: Any) -> None:
+    """A column of models' names beside one of values. A column of levels goes by its name and its range."""
+    given = set(columns)
+    guess("model", MODEL)
+    if "model" in columns and "model" not in given and reader.plain(columns["model"][0]) is not None:
+        del columns["model"]
+    if "model" in columns:
+        guess("value", _VALUE)
+    if "value" not in columns and "model" not in given:
+        columns.pop("model", None)
+    guess("level", _LEVEL)
+    if "level" in columns and "level" not in given:
+        levels = reader.lenient(columns["level"][0], reader.mark(columns["level"]) or ".")
+        inside = levels[(levels > 0) & (levels < 1)]
+        is_hub = "output_type" in reader.sheet.header and len(inside)
+        if not (is_hub or (len(inside) == len(levels) >= 2 * len(np.unique(inside)))):
+            del columns["level"]
+
+
+def _drop_forecasts_guessed_as(
+    role: str, reader: NumberReader, columns: dict[str, list[int]], given: dict[str, list[int]]
+) -> None:
+    """A model may be called store or region. A label repeats."""
+    if role in columns and role not in given:
+        columns[role] = [each for each in columns[role] if 2 * codes_of(reader.sheet, each).max() < len(reader.sheet)]
+        if not columns[role]:
+            del columns[role]
+
+
+def _telling_rows_apart(reader: NumberReader, columns: dict[str, list[int]], times: Times, taken: list[int]) -> Times:
+    """If rows share all their keys, adds the hours, or else a column of labels that makes them series."""
+    sheet = reader.sheet
+    keys = [codes_of(sheet, each) for role in ("series", "cutoff", "level", "model") for each in columns.get(role, ())]
+
+    def key(of: Times) -> Any:
+        return ranks(ranks(of.values.view(np.int64)), *keys)
+
+    if times.is_cyclic and sheet.header[times.columns[0]].lower() != "year" and not keys:
+        steps = np.diff(times.values)
+        if (steps < 0).any() and (steps > 0).any() and key(times).max() + 1 == len(sheet):
+            # Months that pass a new year, with no column of years: the file's order is the better guide.
+            del columns["time"]
+    if key(times).max() + 1 < len(sheet) and (finer := with_time_of_day(reader, times, taken)):
+        times, columns["time"] = finer, finer.columns
+    if (rows := key(times)).max() + 1 < len(sheet):
+        for column in (column for column in range(len(sheet.header)) if column not in taken):
+            label = codes_of(sheet, column)
+            is_words = reader.plain(column) is None and 2 * label.max() < len(sheet) > 1.5 * (rows.max() + 1)
+            if is_panel(label, rows) or (is_words and ranks(label, rows).max() + 1 == len(sheet)):
+                columns["series"] = [*columns.get("series", ()), column]
+                break
+    return times
+
+
+def _check_no_leads(sheet: Sheet, taken: list[int]) -> None:
+    for column, name in enumerate(sheet.header):
+        if _LEAD.fullmatch(name) and column not in taken and 0 < codes_of(sheet, column).max() < len(sheet) / 3:
+            raise FileError(
+                f"The column {quote(name)} shows forecasts of several leads, and no column says when they were made, "
+                "so rows would see the future. Name such a column with --cutoff, or give --update-every or --delay."
+            )

@@ -1,0 +1,175 @@
+"""A table's file, and that of its future, as typed frames with the keywords that describe them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from horizonless.arrays import first_true, ranks
+from horizonless.cli.columns import NumberReader, choose_columns
+from horizonless.cli.options import Reading
+from horizonless.cli.roles import Roles, find_roles
+from horizonless.cli.times import Times, read_times, with_time_of_day
+from horizonless.errors import quote
+from horizonless.files.sheet import Cells, FileError, Sheet, is_text
+from horizonless_client.layout import COMBINED
+
+# Holds the time where a file spreads it over several columns. It is not written out.
+JOINED_TIME = "\0time"
+
+
+@dataclass(frozen=True)
+class TableFiles:
+    sheets: list[Sheet]
+    frames: list[Any]
+    keywords: dict[str, Any]
+    # Lines that say what each column was taken for.
+    description: list[str]
+    time_columns: list[str]
+
+    def place(self, row: int) -> str:
+        sheet, row = self._located(row)
+        return f"line {sheet.lines[row]}{' of --future' * (sheet is not self.sheets[0])}"
+
+    def time_of(self, row: int) -> str | None:
+        """As the file has it."""
+        sheet, row = self._located(row)
+        return " ".join(sheet.cell(row, sheet.find(name)) for name in self.time_columns) or None
+
+    def _located(self, row: int) -> tuple[Sheet, int]:
+        history = self.sheets[0]
+        return (history, row) if row < len(history) else (self.sheets[-1], row - len(history))
+
+
+def read_tables(sheets: list[Sheet], reading: Reading, flags: dict[str, Any], experts: list[str] | None) -> TableFiles:
+    sheet = sheets[0]
+    roles = find_roles(NumberReader(sheet, reading.decimal), reading, flags, experts)
+    names = {role: [sheet.header[column] for column in columns] for role, columns in roles.columns.items()}
+    description = [
+        f"{role.title()}: {', '.join(each)}{' (guessed)' * (role in roles.guessed)}" for role, each in names.items()
+    ]
+    if "model" in names:
+        sheets = [_of_one_output_type(each, "level" in names) for each in sheets]
+    readers = [NumberReader(each, reading.decimal) for each in sheets]
+
+    keywords: dict[str, Any] = dict.fromkeys(("series", "time", "cutoff"))
+    keywords |= {role: each if role == "series" else each[0] for role, each in names.items()}
+    numeric, notes = (
+        [*names.get("value", ()), *names.get("level", ())],
+        [note for each in sheets for note in each.notes],
+    )
+    if "model" in names or "value" in names:
+        keywords["experts"] = experts
+    else:
+        earlier = [column for column, name in enumerate(sheet.header) if name.split("-")[0] == COMBINED and not experts]
+        chosen = choose_columns(readers[0], roles.one("outcome"), experts, roles.taken + earlier)
+        keywords["experts"] = [sheet.header[column] for column in chosen.experts]
+        left_out = chosen.left_out + [(sheet.header[column], "an earlier result") for column in earlier]
+        description.append(f"Experts ({len(chosen.experts)}): {', '.join(keywords['experts'])}")
+        description.append(f"Left out: {', '.join(f'{name} ({why})' for name, why in left_out) or 'nothing'}")
+        numeric, notes = numeric + keywords["experts"], notes + chosen.notes
+
+    typed = [_numbers(reader, numeric + names["outcome"] * (reader is readers[0])) for reader in readers]
+    if roles.times is not None:
+        keywords["time"] = _add_times(readers, typed, roles, reading, exact=flags["is_duration"])
+    labels = {name for role in ("series", "group", "model") for name in names.get(role, ())}
+    frames = [_frame(reader, columns, labels) for reader, columns in zip(readers, typed, strict=True)]
+    return TableFiles(sheets, frames, keywords, description + notes, names.get("time", []))
+
+
+def _of_one_output_type(sheet: Sheet, has_levels: bool) -> Sheet:
+    """Done before any cell is parsed, since the other types' levels are words."""
+    if "output_type" not in sheet.header:
+        return sheet
+    kinds = sheet.columns[sheet.find("output_type")].cast(pa.string())
+    wanted = "quantile" if has_levels else "mean" if kinds.index("mean").as_py() >= 0 else "median"
+    rows = pc.indices_nonzero(pc.equal(kinds, wanted)).to_numpy().astype(np.int64)
+    note = f"Left out: {len(sheet) - len(rows)} rows whose output_type is not {wanted}."
+    return sheet if len(rows) in (0, len(sheet)) else sheet.at(rows, note)
+
+
+def _find(reader: NumberReader, name: str) -> int:
+    try:
+        return reader.sheet.find(name)
+    except FileError as error:
+        raise FileError(f"In --future: {error}") from None
+
+
+def _numbers(reader: NumberReader, names: list[str]) -> dict[str, Cells]:
+    places = {name: column for column, name in enumerate(reader.sheet.header)}
+    found, _ = reader.read([places[name] if name in places else _find(reader, name) for name in names])
+    return {name: pa.array(values, from_pandas=True) for name, values in zip(names, found.values(), strict=False)}
+
+
+def _add_times(
+    readers: list[NumberReader], typed: list[dict[str, Cells]], roles: Roles, reading: Reading, exact: bool
+) -> str:
+    """Puts the times and cutoffs into `typed`, all read one way. Gives the name of the time."""
+    header, cutoff = readers[0].sheet.header, roles.one("cutoff")
+    time, *finer = (header[column] for column in roles.columns["time"])
+    wanted = [(place, time) for place in range(len(readers))]
+    if cutoff is not None:
+        wanted += [
+            (place, header[cutoff]) for place, reader in enumerate(readers) if header[cutoff] in reader.sheet.header
+        ]
+    sources = [(readers[place], _find(readers[place], name)) for place, name in wanted]
+    values = read_times(sources, reading.dates, exact)
+    for (place, name), (reader, column), each in zip(wanted, sources, values, strict=True):
+        _check_read(reader.sheet, column, each)
+        if is_text(reader.sheet.columns[column]):
+            typed[place][name] = _as_cells(each)
+    if not finer:
+        return time
+    if values[0].dtype.kind == "M":
+        joined = [
+            with_time_of_day(r, Times([column], each), ()) for (r, column), each in zip(sources, values, strict=True)
+        ]
+        parts = [each if both is None else both.values for both, each in zip(joined, values, strict=True)][
+            : len(readers)
+        ]
+    else:
+        calendar = [np.concatenate([r.lenient(_find(r, name), ".") for r in readers]) for name in (time, *finer)]
+        parts = np.split(ranks(*map(ranks, calendar)), [len(readers[0].sheet)])[: len(readers)]
+    for columns, part in zip(typed, parts, strict=True):
+        columns[JOINED_TIME] = pa.array(part)
+    return JOINED_TIME
+
+
+def _check_read(sheet: Sheet, column: int, times: NDArray[Any]) -> None:
+    unread = np.isnan(times)
+    if is_text(sheet.columns[column]):
+        unread &= pc.binary_length(sheet.columns[column]).fill_null(0).to_numpy() > 0
+        if (row := first_true(unread)) is not None:
+            raise FileError(
+                f"Line {sheet.lines[row]}, column {quote(sheet.header[column])}: {quote(sheet.cell(row, column))} is "
+                "not a date like the others. Correct it."
+            )
+
+
+def _as_cells(times: NDArray[Any]) -> Cells:
+    """In the coarsest type that holds them, so that they are written as they were read."""
+    cells = pa.array(times, from_pandas=True)
+    for coarser in ("datetime64[D]", "datetime64[s]") if times.dtype.kind == "M" else ():
+        if ((times.astype(coarser) == times) | np.isnat(times)).all():
+            return pa.array(times.astype(coarser), from_pandas=True)
+    is_whole = times.dtype.kind == "f" and not (times % 1 > 0).any() and not (abs(times) > 2**62).any()
+    return cells.cast(pa.int64(), safe=False) if is_whole else cells
+
+
+def _frame(reader: NumberReader, typed: dict[str, Cells], labels: set[str]) -> Any:
+    columns: dict[str, Cells] = {}
+    for column, (name, cells) in enumerate(zip(reader.sheet.header, reader.sheet.columns, strict=True)):
+        if not (name or reader.filled(column)):
+            continue
+        if name not in typed and is_text(cells):
+            plain = None if name in labels else reader.plain(column)
+            # 007 is a code, and so is a number too long for a float.
+            if plain is None or pc.match_substring_regex(cells, "^0[0-9]|^[0-9]{16}").true_count:
+                cells = pc.if_else(pc.equal(cells, ""), None, cells)
+            else:
+                cells = pa.array(plain, from_pandas=True)
+        columns[name if name and name not in columns else f"column {column + 1}"] = cells
+    return pa.table(columns | typed)

@@ -1,0 +1,1 @@
+"""Reads a file into columns, and writes one. Nothing here knows of forecasts. Importing a module imports pyarrow."""

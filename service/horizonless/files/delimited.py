@@ -1,0 +1,123 @@
+"""The body of a text file, as columns of text. pyarrow does the parsing."""
+
+import csv
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from horizonless.arrays import Ints, first_true
+from horizonless.files.head import Head, read_head, rows_of
+from horizonless.files.numbers import is_number
+from horizonless.files.sheet import Cells, FileError, Sheet
+
+# pyarrow needs each row inside one block.
+_BLOCK = 2**26
+
+
+def read_delimited(text: str) -> Sheet:
+    # Excel's first line, which names the separator. An empty line in its place keeps the lines' numbers.
+    text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
+    try:
+        head = read_head(text)
+        body = _tightened(text[head.last.end :].rstrip("\r\n"), head.delimiter)
+        named = max((place + 1 for place, name in enumerate(head.names) if name), default=1)
+        width = max(named, head.width)
+        columns, ragged = _parsed(body, head.delimiter, width) if body else ([pa.array([], pa.string())] * width, {})
+        lines = head.last.line + _lines(body, head.delimiter, len(columns[0]) + len(ragged))
+    except (csv.Error, pa.ArrowInvalid) as fault:
+        raise FileError(f"The file is not valid CSV: {str(fault)[:100]}. Check for an unclosed quote.") from None
+    sheet = Sheet(
+        (head.names + [""] * width)[:width], columns, np.delete(lines, list(ragged)), head.delimiter, head.notes
+    )
+    sheet = _without_blank_rows(sheet)
+    if ragged:
+        sheet = _mended(sheet, {int(lines[row]): cells for row, cells in ragged.items()}, named)
+    if not len(sheet):
+        raise FileError("The file has no rows of data. It needs a line of column names, then a row a round.")
+    _check_nothing_beyond(sheet, head)
+    return sheet
+
+
+def _tightened(body: str, delimiter: str) -> str:
+    """Without the spaces that align cells, which pyarrow would take for cells or for the start of one."""
+    if delimiter == " ":
+        return re.sub(r"(?m)^ +| +(?=[ \r\n]|\Z)", "", body)
+    return re.sub(rf'(?m)(^|{re.escape(delimiter)}) +"', r'\1"', body) if '"' in body and ' "' in body else body
+
+
+def _parsed(body: str, delimiter: str, width: int) -> tuple[list[Cells], dict[int, list[str]]]:
+    """The rows of that width as columns, and the cells of each other row by its place."""
+    ragged = {}
+
+    def keep(row: Any) -> str:
+        ragged[row.number - 1] = next(rows_of(row.text + "\n", delimiter)).cells
+        return "skip"
+
+    names = list(map(str, range(width)))
+    table = arrow_csv.read_csv(
+        pa.BufferReader((body + "\n").encode()),
+        # With threads, a ragged row comes without its number.
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+    )
+    return [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns], ragged
+
+
+def _lines(body: str, delimiter: str, rows: int) -> Ints:
+    """The line on which each row ends. A row of several lines may be an unclosed quote, which pyarrow lets pass."""
+    if '"' not in body or (max(body.count("\n"), body.count("\r")) + 1 == rows and body.count('"') % 2 == 0):
+        return np.arange(1, rows + 1)
+    return np.array([row.line for row in rows_of(body, delimiter, strict=True)])
+
+
+def _without_blank_rows(sheet: Sheet) -> Sheet:
+    blank = np.arange(len(sheet))
+    for column in sheet.columns:
+        if len(blank):
+            blank = blank[pc.binary_length(column).to_numpy()[blank] == 0]
+    return sheet.at(np.delete(np.arange(len(sheet)), blank)) if len(blank) else sheet
+
+
+def _mended(sheet: Sheet, ragged: dict[int, list[str]], named: int) -> Sheet:
+    """With the rows that are only short of an empty cell, and without comments."""
+    width, kept, comments = len(sheet.header), {}, []
+    last_whole = sheet.lines[-1] if len(sheet) else max(ragged)
+    for line, cells in ragged.items():
+        if not any(cells):
+            continue
+        if cells[0].startswith("#") or (
+            line > last_whole and not any(map(is_number, cells)) and len(cells) < named - 1
+        ):
+            comments.append(line)
+        # The last rows may stop before their last cell, as those do whose outcome is not yet typed in.
+        elif len(cells) < named - (line > last_whole) or any(cells[width:]):
+            raise _ragged(line, len(cells), named)
+        else:
+            kept[line] = (cells + [""] * width)[:width]
+    columns = [
+        pa.concat_arrays([column, pa.array([cells[place] for cells in kept.values()], column.type)])
+        for place, column in enumerate(sheet.columns)
+    ]
+    lines = np.append(sheet.lines, np.array(list(kept), dtype=np.int64))
+    note = f"Passed over as comments: {len(comments)} lines, from line {comments[0]}." if comments else None
+    return Sheet(sheet.header, columns, lines, sheet.delimiter, sheet.notes).at(np.argsort(lines), note)
+
+
+def _check_nothing_beyond(sheet: Sheet, head: Head) -> None:
+    for column in sheet.columns[len(head.names) :]:
+        if (row := first_true(pc.binary_length(column).to_numpy() > 0)) is not None:
+            raise _ragged(sheet.lines[row], len(sheet.header), len(head.names))
+
+
+def _ragged(line: int, cells: int, names: int) -> FileError:
+    return FileError(
+        f"Line {line} has {cells} cells, and the line of names has {names}. Leave a cell empty where there is no "
+        "value, and quote a number that holds the separator."
+    )

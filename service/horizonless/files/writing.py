@@ -1,0 +1,40 @@
+"""Writes a table as Parquet or CSV, by the ending of its name."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+from horizonless.files.sheet import Cells, FileError, is_text
+
+
+def write_table(table: Any, path: Path) -> None:
+    try:
+        if path.suffix.lower() in (".parquet", ".pq"):
+            parquet.write_table(table, path)
+            return
+        names = _as_text(pa.array(table.column_names)).to_pylist()
+        with pa.output_stream(str(path)) as stream:
+            csv.write_csv(
+                pa.table([_as_text(each) if is_text(each) else each for each in table.columns], names), stream
+            )
+    except (OSError, pa.ArrowException) as fault:
+        raise FileError(f"{path} could not be written: {fault}") from None
+
+
+def _as_text(cells: Cells) -> Cells:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return pc.replace_substring_regex(cells, r"^(\s*[=+\-@]|[\t\r])", r"'\1")
+
+
+def joined(tables: list[Any]) -> Any:
+    """One under another. A column whose types cannot be reconciled becomes text."""
+    first, last = tables[0].schema, tables[-1].schema
+    for name in set(first.names) & set(last.names):
+        try:
+            pa.unify_schemas([pa.schema([each.field(name)]) for each in (first, last)], promote_options="permissive")
+        except pa.ArrowException:
+            tables = [t.set_column(t.schema.get_field_index(name), name, t[name].cast(pa.string())) for t in tables]
+    return pa.concat_tables(tables, promote_options="permissive")

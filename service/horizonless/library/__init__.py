@@ -1,0 +1,1 @@
+"""The routes as functions, for use in-process."""

@@ -1,0 +1,106 @@
+"""A route's fields as Python callers have them, into JSON. The conversions are the client's."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from horizonless.errors import Refusal
+from horizonless_client import values
+from horizonless_client.errors import InputError
+from horizonless_client.inputs import Horizon
+
+_HOLD_HORIZONS = ("strategy", "strategies", "horizon")
+
+
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise Refusal("invalid_request", error.args[0], row=error.row) from None
+
+
+def with_plain_horizons(value: Any) -> Any:
+    """Any horizon as its JSON, wherever it stands among the fields."""
+    if isinstance(value, Horizon):
+        return value.to_json()
+    if isinstance(value, dict):
+        return {name: with_plain_horizons(each) if name in _HOLD_HORIZONS else each for name, each in value.items()}
+    return list(map(with_plain_horizons, value)) if isinstance(value, list | tuple) else value
+
+
+def unknown_type(value: Any) -> Any:
+    """For what pydantic cannot turn into JSON by itself."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if values.is_many(value):
+        return values.listed(value)
+    if hasattr(value, "tolist"):
+        values.number(value)
+        return value.tolist()
+    raise InputError(f"A {type(value).__name__} has no place in a request. Send numbers, text, lists and dicts.")
+
+
+def step_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    fields = dict(fields)
+    if values.labels_of(fields.get("experts")) is not None:
+        fields["experts"] = values.expert_names(fields["experts"])
+    state = fields.get("state")
+    experts = (state.get("experts") if isinstance(state, dict) else None) or fields.get("experts")
+    experts = values.listed(experts) if values.is_many(experts) else experts if type(experts) is int else None
+    aligned = _Aligned(experts)
+    if values.is_many(fields.get("observations")) and not isinstance(fields["observations"], Mapping):
+        fields["observations"] = [
+            values.observation({name: aligned(value) for name, value in each.items()}, experts)
+            if isinstance(each, Mapping)
+            else each
+            for each in fields["observations"]
+        ]
+    if values.is_many(fields.get("next_forecasts")):
+        fields["next_forecasts"] = values.per_expert(aligned(fields["next_forecasts"]), experts)
+    if values.is_many(fields.get("available")) and not isinstance(fields["available"], Mapping):
+        fields["available"] = values.available(fields["available"], experts)
+    return fields
+
+
+def replay_fields(fields: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The fields; and apart, the arrays that are known to be valid, and need not become lists to be checked."""
+    fields = dict(fields)
+    if values.is_many(fields.get("outcomes")):
+        fields["outcomes"] = values.outcomes(fields["outcomes"], fields.get("forecasts"))
+    for name in ("forecasts", "losses"):
+        rows: Any = fields.get(name)
+        experts = fields.get("experts")
+        if values.is_many(rows) or hasattr(rows, "column_names"):
+            names = [str(each) for each in experts] if isinstance(experts, Iterable) else None
+            rows = list(map(_Aligned(None), rows)) if isinstance(rows, list | tuple) else rows
+            fields[name], found = values.table(rows, names)
+            if experts is None:
+                fields["experts"] = found
+    dimensions = {"losses": 2, "forecasts": 2, "outcomes": 1}
+    arrays = {name: fields.pop(name) for name, ndim in dimensions.items() if _is_valid(fields.get(name), ndim)}
+    return fields, arrays
+
+
+def _is_valid(array: Any, ndim: int) -> bool:
+    return type(array) is np.ndarray and array.ndim == ndim and array.size > 0 and not np.isinf(array).any()
+
+
+class _Aligned:
+    """Turns each Series of one call into a list in the order of the first, unless the learner has names."""
+
+    def __init__(self, experts: list[Any] | int | None) -> None:
+        self._is_named, self._first = isinstance(experts, list), None
+
+    def __call__(self, sent: Any) -> Any:
+        if self._is_named or (labels := values.labels_of(sent)) is None:
+            return sent
+        first = self._first = labels if self._first is None else self._first
+        if not labels.equals(first):
+            if labels.is_unique and len(labels) == len(first) and first.is_unique and first.isin(labels).all():
+                sent = sent.reindex(first)
+            elif not (values.are_positions(labels) or values.are_positions(first)):
+                raise InputError("Two Series have different labels. Give all the same, or name the experts.")
+        return values.listed(sent)

@@ -1,0 +1,199 @@
+"""Frames through the library, the client and Dask, against the route."""
+
+import pickle
+from datetime import timedelta
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from distributed import Client as DaskClient
+from distributed import LocalCluster
+
+import horizonless
+from tests.combining.tables import EXPERTS, combine, request_of, table, with_levels
+from tests.support import assert_close
+
+WHOLE = table(cutoffs=22)
+IS_FUTURE = WHOLE.cutoff == 21
+NUMBERED = WHOLE.assign(y=WHOLE.y.mask(WHOLE.ds > 21))
+DATED = NUMBERED.assign(
+    **{name: pd.Timestamp("2024-03-20") + pd.to_timedelta(WHOLE[name], "D") for name in ("ds", "cutoff")}
+)
+CV, FUTURE = DATED[~IS_FUTURE], DATED[IS_FUTURE].drop(columns=["y", "cutoff"])
+REPLY = combine(
+    **request_of(
+        pd.concat([NUMBERED[~IS_FUTURE], NUMBERED[IS_FUTURE]]), quantiles=[0.1, 0.9, 0.5], weights=True, champion="b"
+    )
+)
+EXPECTED = np.array([REPLY["forecast"], *(each["values"] for each in REPLY["quantiles"])], dtype=float)
+NEW = ["combined", "combined-lo-80", "combined-hi-80", "combined-q-0.5"]
+
+
+def each_time(frame, change):
+    return frame.assign(**{name: change(frame[name]) for name in ("ds", "cutoff") if name in frame})
+
+
+KINDS = {
+    "pandas": lambda frame: frame,
+    "nullable and categorical": lambda frame: frame.convert_dtypes().astype({"unique_id": "category"}),
+    "zoned": lambda frame: each_time(frame, lambda times: times.dt.tz_localize("CET")),
+    "periods": lambda frame: each_time(frame, lambda times: times.dt.to_period("D")),
+    "date objects": lambda frame: each_time(frame, lambda times: times.dt.date),
+    "text": lambda frame: each_time(frame, lambda times: times.astype(str)),
+    "indexed": lambda frame: frame.set_index(["unique_id", "ds"]),
+    "polars": pl.from_pandas,
+    "polars dates": lambda frame: pl.from_pandas(frame).cast({"ds": pl.Date, "unique_id": pl.Categorical}),
+    "pyarrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    "lists": lambda frame: frame.to_dict("list"),
+    "arrays": lambda frame: {name: column.to_numpy() for name, column in frame.items()},
+    "Series": dict,
+}
+
+
+@pytest.fixture(params=["library", "client"])
+def door(request):
+    return horizonless.combine if request.param == "library" else request.getfixturevalue("client").combine
+
+
+def floats(column):
+    return np.array(column.to_pylist() if hasattr(column, "to_pylist") else list(column), dtype=float)
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_a_frame_in_and_the_same_kind_out_with_the_routes_numbers(door, kind):
+    cv, future = kind(CV), kind(FUTURE)
+    result = door(cv, future=future, intervals=[80], quantiles=[0.5], champion="b", weights=True)
+    assert (type(result.frame), type(result.future), result.experts) == (type(cv), type(future), EXPERTS)
+    found = [np.append(floats(result.frame[name]), floats(result.future[name])) for name in NEW]
+    np.testing.assert_array_equal(found, EXPECTED)
+    np.testing.assert_array_equal(floats(result.weights["a"]), floats(REPLY["weights"]["a"]))
+    assert vars(result.scores.champion) == REPLY["scores"]["champion"]
+    if isinstance(cv, pd.DataFrame):
+        pd.testing.assert_frame_equal(result.frame.drop(columns=NEW), kind(CV))
+        pd.testing.assert_frame_equal(result.future.drop(columns=NEW), future)
+
+
+def test_keywords_name_the_columns(door):
+    frame = CV.rename(columns={"y": "sales", "ds": "day", "cutoff": "made", "a": 7})
+    frame = frame.assign(
+        shop=frame.unique_id != "s0",
+        item=frame.pop("unique_id") == "s2",
+        region="x",
+        note="",
+        b_err=frame.b - frame.sales,
+    )
+    keywords = {"outcome": "sales", "time": "day", "cutoff": "made", "series": ["shop", "item"], "group": "region"}
+    result = door(frame, **keywords, delay=timedelta(days=1), prior={7: 2}, loss="pinball", quantile=0.7)
+    expected = combine(
+        **request_of(NUMBERED[~IS_FUTURE], delay=1, prior={"a": 2}, loss={"type": "pinball", "quantile": 0.7})
+    )
+    np.testing.assert_array_equal(result.frame["combined"], floats(expected["forecast"]))
+    assert result.left_out == {"note": "not numbers", "b_err": "a forecast's error"}
+    assert door(result.frame, **keywords).left_out["combined"] == "an earlier result"
+
+
+@pytest.mark.parametrize("index", [lambda days: days, lambda days: days.to_period()])
+def test_a_date_index_is_the_time(door, index):
+    rows = table(series=1, leads=1)[[*EXPERTS, "y"]]
+    shuffled = rows.set_index(index(pd.date_range("2024-01-01", periods=len(rows)))).sample(frac=1, random_state=0)
+    assert door(shuffled).frame["combined"].sort_index().tolist() == door(rows).frame["combined"].tolist()
+
+
+def test_only_pending_keeps_the_rows_with_no_outcome(door):
+    whole, result = door(CV, FUTURE), door(CV, FUTURE, only_pending=True)
+    pd.testing.assert_frame_equal(result.frame, whole.frame[CV.y.isna()])
+    pd.testing.assert_frame_equal(result.future, whole.future)
+
+
+WIDE = with_levels(table(absent=0))
+HUB = (
+    WIDE.melt(["unique_id", "ds", "cutoff", "level", "y"], var_name="model_id")
+    .astype({"level": str})
+    .assign(output_type="quantile")
+)
+HUB = pd.concat([HUB[:5].assign(output_type="pmf", level="large_increase"), HUB], ignore_index=True)
+LONG = {"model": "model_id", "value": "value", "level": "level"}
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars", "pyarrow", "lists"])
+def test_a_hubs_long_form_is_combined_as_the_wide_one(door, kind):
+    result = door(KINDS[kind](HUB), **LONG)
+    assert floats(result.frame["combined"]).tolist() == combine(**request_of(WIDE))["forecast"]
+    assert floats(result.frame["y"]).tolist() == WIDE.y.tolist()
+    assert (result.experts, result.rows_left_out) == (EXPERTS, 5)
+    assert door(KINDS[kind](HUB), **LONG, experts=["d", "a"]).experts == ["d", "a"]
+
+
+@pytest.mark.parametrize(
+    ("frame", "keywords", "cause"),
+    [
+        (CV, {"outcome": "sales"}, "no column 'sales'.*'unique_id'"),
+        (CV, {"experts": ["a", "y"]}, "another role"),
+        (CV, {"future": FUTURE.drop(columns="a")}, "future has no column 'a'"),
+        (CV, {"intervals": [0.8]}, "percentage"),
+        (CV.assign(actual=CV.y), {}, "'actual' equals the outcome"),
+        (CV.assign(y="n/a"), {}, "'y' holds 'n/a'"),
+        (CV.assign(unique_id=CV.unique_id.mask(CV.index == 4)), {}, "row 4.*'unique_id' is empty"),
+        (CV.drop(columns=["cutoff", "unique_id"]).rename(columns={"ds": "date"}), {}, "time='date'"),
+        (CV[["y", "ds"]], {}, "No column is left"),
+        (pd.concat([HUB, HUB[-1:]]), LONG, "already has a forecast"),
+        (HUB.assign(y=HUB.y + (HUB.index == 9)), LONG, "outcome differs"),
+        ({"y": [1, 2], "a": [1]}, {}, "differ in length"),
+        ([1, 2], {}, "is no table"),
+    ],
+)
+def test_bad_frames_get_a_message_that_names_the_cause(door, frame, keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        door(frame, **keywords)
+
+
+def test_a_refusal_names_a_row_of_the_future_and_survives_pickling():
+    with pytest.raises(horizonless.Refusal, match="row 0 of future") as caught:
+        horizonless.combine(CV, FUTURE.assign(ds=CV.ds.min()))
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (str(copy), vars(copy)) == (str(caught.value), vars(caught.value))
+
+
+def test_a_result_prints_as_a_short_table():
+    many = CV.assign(**{f"more\x1b{place}": CV.a + place for place in range(1, 40)})
+    printed = repr(horizonless.combine(many, intervals=[80], champion="b"))
+    assert len(printed.splitlines()) < 22
+    assert ("Against b: " in printed, "33 more experts" in printed, "\x1b" in printed) == (True, True, False)
+
+
+@pytest.mark.parametrize(
+    ("frame", "keywords"), [(CV, {"future": FUTURE, "intervals": [80, 95]}), (HUB, LONG), (CV[["a", "y"]], {})]
+)
+def test_a_result_draws_itself(door, frame, keywords, tmp_path):
+    figure = door(frame, only_pending=True, **keywords).plot()
+    figure.savefig(tmp_path / "plot.png")
+    assert len(figure.axes) == 2 + (3 if "unique_id" in frame else 1)
+    assert len(figure.axes[0].collections) == len(keywords.get("intervals", "x" if keywords else ""))
+    assert np.isfinite(figure.axes[0].lines[0].get_ydata()).sum() > 10
+
+
+def test_dask_combines_each_group_on_its_cluster():
+    cv, future = (
+        pd.concat(
+            [each.assign(unique_id=each.unique_id + g, g=g, a=each.a + k) for k, g in enumerate("vwxyz")],
+            ignore_index=True,
+        )
+        for each in (CV, FUTURE)
+    )
+    expected = horizonless.combine(cv, future, group="g", intervals=[80])
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        DaskClient(cluster),
+    ):
+        lazy = horizonless.combine(dd.from_pandas(cv, npartitions=4), future, group="g", intervals=[80])
+        for part, whole in ((lazy.frame, expected.frame), (lazy.future, expected.future)):
+            assert isinstance(part, dd.DataFrame)
+            assert_close(part.compute().sort_index()[NEW[:3]].fillna(0), whole[NEW[:3]].fillna(0), 1e-9)
+        twice = horizonless.combine(dd.from_pandas(pd.concat([cv, cv]), npartitions=2), group="g")
+        with pytest.raises(horizonless.Refusal, match="Drop one"):
+            twice.frame.compute()
+    with pytest.raises(horizonless.Refusal, match="needs group"):
+        horizonless.combine(dd.from_pandas(cv, npartitions=2))

@@ -1,0 +1,166 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from horizonless.routes.combine import COMBINE
+from tests.combining.tables import combine, request_of, table
+from tests.support import SHARED_DATA, close_to, codes, needs_shared_data, refusal
+
+ONE_SERIES = table(series=1, cutoffs=30, leads=1).drop(columns=["unique_id", "ds", "cutoff"])
+DAYS = pd.date_range("2024-03-20", periods=30)
+SMALL = {"forecasts": {"a": [1, 2, 3], "b": [2, None, 4]}, "outcomes": [1, 2, None]}
+
+
+def forecast(frame=ONE_SERIES, **more):
+    return combine(**request_of(frame, **more))["forecast"]
+
+
+@pytest.mark.parametrize(("update_every", "delay"), [(1, 0), (1, 2), (4, 0), (4, 3)])
+def test_without_cutoffs_a_row_knows_what_it_would_in_a_replay(update_every, delay):
+    timing = {"update_every": update_every, "delay": delay}
+    before, after = (
+        forecast(**timing),
+        forecast(ONE_SERIES.assign(y=ONE_SERIES.y + 2 * (ONE_SERIES.index == 9)), **timing),
+    )
+    first_to_know = next(row for row in range(30) if max(row - delay, 0) // update_every * update_every > 9)
+    assert before[:first_to_know] == after[:first_to_know]
+    assert before[first_to_know] != after[first_to_know]
+    leads = combine(**request_of(ONE_SERIES, **timing))["scores"]["by_lead"]
+    assert [each["rows"] for each in leads] == np.bincount((np.arange(30) - delay) % update_every).tolist()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        DAYS.strftime("%Y-%m-%d"),
+        DAYS.tz_localize("UTC").tz_convert("CET").map(pd.Timestamp.isoformat),
+        DAYS.strftime("%Y-%m-%dT06:00Z"),
+    ],
+)
+@pytest.mark.parametrize("duration", ["P2D", "PT48H", "P1DT1H"])
+def test_dates_and_durations_are_as_counts(times, duration):
+    assert forecast(times=list(times), delay=duration) == forecast(delay=2)
+    with_cutoffs = forecast(ONE_SERIES[1:], times=list(times[1:]), cutoffs=list(times[:-1]), delay=duration)
+    assert with_cutoffs == forecast(ONE_SERIES[1:], delay=2)
+
+
+def test_a_pending_row_with_no_cutoff_takes_its_series_latest_outcome():
+    frame = table(leads=1).assign(y=lambda each: each.y.mask(each.ds > np.where(each.unique_id == "s0", 11, 12)))
+    latest = frame.cutoff.mask(frame.y.isna(), np.where(frame.unique_id == "s0", 11, 12))
+    unsaid = [
+        None if pending else cutoff for pending, cutoff in zip(frame.y.isna(), frame.cutoff.tolist(), strict=True)
+    ]
+    assert forecast(frame, cutoffs=unsaid) == forecast(frame.assign(cutoff=latest))
+
+
+def test_an_expert_with_prior_0_is_scored_and_nothing_else():
+    without = combine(**request_of(ONE_SERIES.drop(columns="a"), weights=True, quantiles=[0.9]))
+    reply = combine(**request_of(ONE_SERIES, prior={"a": 0}, weights=True, quantiles=[0.9]))
+    assert reply["scores"]["experts"].pop("a")["ratio"] > 0
+    assert set(reply["weights"].pop("a")) == {0}
+    assert reply == without
+
+
+def test_a_prior_rules_at_first_and_evidence_in_the_end():
+    weights = combine(**request_of(table(series=1, cutoffs=300, leads=1, absent=0), prior={"d": 1000}, weights=True))[
+        "weights"
+    ]["d"]
+    assert (weights[0] > 0.9, weights[-1] < 0.2) == (True, True)
+
+
+def test_the_offset_removes_a_shared_bias_and_can_be_turned_off():
+    biased = table(cutoffs=200, absent=0).assign(y=lambda each: each.y * 1.5)
+    assert combine(**request_of(biased))["scores"]["combined"]["ratio"] < 0.5
+    assert combine(**request_of(biased, offset=False, weights=True))["offset"] == close_to([0.0] * len(biased))
+
+
+def test_setting_aside_can_be_turned_off():
+    request = {"forecasts": {"a": [1], "b": [2], "c": [9000]}, "outcomes": [None], "weights": True}
+    assert (combine(**request)["weights"]["c"], codes(combine(**request))) == ([0], ["wild_value", "short_history"])
+    assert combine(**request, set_aside=False)["weights"]["c"][0] > 0.2
+
+
+def test_the_default_range_follows_what_is_known():
+    falling = pd.DataFrame({"a": [0.9] * 60 + [0.01] * 3, "y": [0.0] * 61 + [-1, 0]})
+    assert forecast(falling, outcome_range=[None, None])[60] < 0 == forecast(falling)[60] == forecast(falling)[61]
+    assert forecast(falling)[62] < 0
+    events = pd.DataFrame({"a": [0.1] * 60 + [0.99], "y": [1.0] * 61})
+    reply = combine(**request_of(events, quantiles=[0.9]))
+    assert reply["forecast"][60] == 1 < reply["quantiles"][0]["values"][60]
+    assert forecast(events.assign(y=0.9))[60] > 1
+    assert set(forecast(outcome_range=[5, 6])) == {6}
+
+
+def test_only_pending_keeps_the_rows_with_no_outcome():
+    request = request_of(
+        ONE_SERIES.assign(y=ONE_SERIES.y.mask(ONE_SERIES.index % 14 == 1)), weights=True, quantiles=[0.5]
+    )
+    whole, reply = combine(**request), combine(**request, only_pending=True)
+    assert (reply["rows"], reply["scores"]) == ([1, 15, 29], whole["scores"])
+    for columns in (lambda r: r["forecast"], lambda r: r["weights"]["b"], lambda r: r["quantiles"][0]["values"]):
+        assert columns(reply) == columns(whole)[1::14]
+
+
+def test_with_no_outcome_there_are_no_scores_and_no_quantiles():
+    reply = combine(forecasts={"a": [1, None], "b": [3, None]}, outcomes=[None, None], quantiles=[0.5])
+    assert (reply["forecast"], reply["scores"], reply["quantiles"][0]["values"]) == ([2, None], None, [None, None])
+    assert codes(reply) == ["short_history"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "code", "field", "cause"),
+    [
+        ({"series": [1, 2]}, "inconsistent_request", "/series", "row 2"),
+        ({"forecasts": {"a/b": [1]}}, "inconsistent_request", "/forecasts/a~1b", "row 1"),
+        ({"times": [1, 2, 1]}, "inconsistent_request", "/times/2", "row 0"),
+        ({"times": [1, 2, 3], "cutoffs": [0, 2, 2]}, "inconsistent_request", "/cutoffs/1", "delay"),
+        ({"times": [1, 2, 3], "cutoffs": [0, None, 2]}, "inconsistent_request", "/cutoffs/1", "no cutoff"),
+        (
+            {"times": [1, 2, 3], "cutoffs": [0, 1, 2], "update_every": 2},
+            "inconsistent_request",
+            "/update_every",
+            "cutoffs",
+        ),
+        ({"cutoffs": [0, 1, 2]}, "inconsistent_request", "/cutoffs", "times"),
+        ({"times": ["2024-01-01", "2024-01-02T00:00Z", "2024-01-03"]}, "inconsistent_request", "/times/1", "zone"),
+        ({"times": [1, 2, 3], "cutoffs": ["2024-01-01"] * 3}, "inconsistent_request", "/cutoffs/0", "integers"),
+        ({"times": ["2024-01-01", "2024-01-02", "3/1/24"]}, "invalid_request", "/times/2", "ISO 8601"),
+        ({"series": [1, 1, 1], "groups": [1, 1, 2]}, "inconsistent_request", "/groups/2", "one group"),
+        ({"levels": [0.1] * 3, "quantiles": [0.5]}, "inconsistent_request", "/quantiles", "levels"),
+        ({"delay": "P2D"}, "inconsistent_request", "/delay", "dates"),
+        ({"delay": "P1M"}, "invalid_request", "/delay", "weeks, days"),
+        ({"loss": {"type": "log"}}, "unsupported", "/loss", "square"),
+        ({"prior": {"c": 1}}, "inconsistent_request", "/prior", "'c'"),
+        ({"prior": {"a": 0, "b": 0}}, "inconsistent_request", "/prior", "nothing to blend"),
+        ({"champion": "c"}, "inconsistent_request", "/champion", "'c'"),
+        ({"outcome_range": [1, 0]}, "inconsistent_request", "/outcome_range", "lower end"),
+        ({"outcomes": [1, 1e200, 1]}, "unsupported", "/outcomes/1", "larger units"),
+    ],
+)
+def test_refusals(fields, code, field, cause):
+    refused = refusal(combine, **SMALL | fields)
+    assert (refused.code, refused.errors[0][0], cause in refused.detail) == (code, field, True)
+
+
+def test_a_table_that_is_too_large_is_told_how_to_split(http):
+    rows = 400_000
+    for response in (
+        http.post("/v1/combine", json={"forecasts": {"a": [1] * rows, "b": [2] * rows}, "outcomes": [1] * rows}),
+        http.post("/v1/combine", data=b" " * 5_000_000),
+    ):
+        assert response.json["code"] in ("too_much_work", "too_large")
+        assert ("by groups" in response.json["detail"], "in-process" in response.json["detail"]) == (True, True)
+
+
+@needs_shared_data
+@pytest.mark.parametrize("name", ["m4_hourly", "jewelry"])
+def test_a_real_table_fits_in_one_request_and_beats_ml_poly(client, name):
+    rival = pd.read_csv(SHARED_DATA / "benchmark.csv", index_col="file").rival[f"tables/{name}.csv.gz"]
+    result = client.combine(pd.read_csv(SHARED_DATA / "tables" / f"{name}.csv.gz"), weights=True, intervals=[80, 95])
+    assert (len(result.experts), result.scores.combined.ratio < rival) == (7, True)
+
+
+def test_the_example_reaches_the_intervals_and_the_best_blend():
+    reply = combine(**COMBINE.example)
+    assert reply["quantiles"][0]["values"][-1] < reply["forecast"][-1]
+    assert reply["scores"]["best_blend"]["ratio"] < 1
