@@ -22,28 +22,45 @@ _LABEL = re.compile(
 # A name like one of these may be an expert's too, as price_index is. It marks a label if its numbers only rise.
 _LABEL_IF_RISING = re.compile(r"date|time|yyyy|epoch|index|(^|[ _.])id$|^x(\.\d+)?$", re.IGNORECASE)
 # Nixtla's, R's and our own. No model is named so.
-_SURE_BOUND = re.compile(r".+-(lo|hi|q|ql)-?[\d.]+|(lo|hi)[ ._][\d.]*\d", re.IGNORECASE)
+_SURE_BOUND = re.compile(r".+-((lo|hi|q)-|ql-?)[\d.]+|(lo|hi)[ ._][5-9]\d(\.\d+)?", re.IGNORECASE)
 
 
 def _any_of(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_ID = _any_of("id uid key code sku no nr number store item product series location station site zip fips")
+_ID = _any_of(
+    "id uid key code sku no nr number store shop item product customer series location station site zip fips filiale"
+)
 _CODE = _ID | _any_of(
     "season holiday holidays promo promotion flag dummy is weekend workday dow dayofweek doy woy weekday day week "
-    "month quarter year hour event category region group fold window split lead horizon h cutoff origin vintage"
+    "month quarter year hour event category region group fold window split lead horizon h cutoff origin vintage "
+    "version saison feiertag ferien férié festivo"
 )
-_ERROR = _any_of("err error errors fehler resid residual residuals ae se ape pe mae mse mape smape diff bias dev loss")
+_ERROR = _any_of(
+    "err error errors resid residual residuals ae se ape pe mae mse mape smape diff delta bias dev deviation loss "
+    "fehler abweichung erreur ecart erro"
+)
 _DOUBT = _any_of("sd std stdev stddev stderr sigma var variance width spread")
-_LOW, _HIGH = _any_of("lo low lower lwr lb lcl lci l min"), _any_of("hi high upper upr ub ucl uci u max")
+_LOW = _any_of("lo low lower lowerbound lwr lb lcl lci l min untere unten untergrenze inf inferior")
+_HIGH = _any_of("hi high upper upperbound upr ub ucl uci u max obere oben obergrenze sup superior")
+# With a width, as in upper_95, these need no other half.
+_WIDTHS = _any_of("50 68 80 90 95 99")
 # Alone, these may as well name two experts.
 _SCENARIO = _any_of("low high min max l u")
+
+# Prophet writes the parts of its forecast beside it.
+_PROPHET = re.compile(
+    r"(trend|cap|floor|daily|weekly|monthly|yearly|holidays|(additive|multiplicative)_terms|extra_regressors_[a-z]+)"
+    r"(_lower|_upper)?"
+)
 
 # Columns that are no forecasts miss the outcome by more than this many times what the others do.
 _UNLIKE = 3
 # Two columns agree on fewer rows than this by chance.
 _FEWEST_ROWS = 5
+# These many, and this share of them, do not.
+_MANY_ROWS, _NEARLY_ALL = 20, 0.95
 # Months are the longest common code.
 _MOST_CODES = 12
 # An error column was rounded, and so were the two that it came from.
@@ -115,6 +132,10 @@ class _Survey:
             return "no name, like a row index"
         if _LABEL.fullmatch(name) or (_LABEL_IF_RISING.search(name) and rises(self._columns[name])):
             return "named like a date or an index"
+        if self._is_a_date(name):
+            return "numbers like a date or a counter"
+        if "additive_terms" in self._columns and _PROPHET.fullmatch(name):
+            return "a part of Prophet's forecast"
         if self._is_code(name):
             return "an id, a code or a flag"
         if _SURE_BOUND.fullmatch(name) or (self._outcomes and self._is_bound(name)):
@@ -123,7 +144,7 @@ class _Survey:
 
     def is_doubtful(self, name: str) -> bool:
         named = self._words[name]
-        has_counterpart = any(self._counterparts(named)) and not _SCENARIO.issuperset(named)
+        has_counterpart = any(self._counterparts(named)) and _is_plainly_a_bound(named)
         return (
             has_counterpart
             or bool((_ERROR | _DOUBT).intersection(named))
@@ -134,17 +155,34 @@ class _Survey:
         return self._misses[name] > self._far
 
     def is_the_outcome(self, name: str) -> bool:
-        if self._misses[name]:
-            return False
+        """A copy may have been rounded, stored in single precision, or revised here and there."""
+        pairs = _pairs(self._columns[name], self._outcome)
         # A forecast of rare events can be right for a long time by saying 0.
-        values = [x for x, _ in _pairs(self._columns[name], self._outcome)]
-        usual = median(values or [0])
-        return sum(value != usual for value in values) >= _FEWEST_ROWS
+        usual = median([x for x, _ in pairs] or [0])
+        if not self._misses[name]:
+            return sum(x != usual for x, _ in pairs) >= _FEWEST_ROWS
+        # Each pair counts once, since yesterday's value is mostly right about one that seldom changes.
+        distinct = set(pairs)
+        return len(distinct) >= _MANY_ROWS and any(
+            sum(math.isclose(x, round(y, digits), rel_tol=1e-7) for x, y in distinct) >= _NEARLY_ALL * len(distinct)
+            for digits in (1, 2, 3, 4, 300)
+            if self._misses[name] < 10.0**-digits or digits == 300
+        )
+
+    def _is_a_date(self, name: str) -> bool:
+        """Far from the outcomes, and either like 20241231 or always stepping one way."""
+        values = _known(self._columns[name])
+        if len(values) < _MANY_ROWS or not (self._outcomes and self.is_far_off(name) and _are_whole(values)):
+            return False
+        is_spelt = all(1900_00_00 < x < 2100_00_00 and 100 < x % 10_000 < 1232 and x % 100 < 32 for x in values)
+        # A forecast of a running total steps one way too.
+        ways = [step for step in (1, -1) if self._outcomes[::step] != sorted(self._outcomes)]
+        return is_spelt or (2 * len(set(values)) > len(values) and any(rises(values[::step]) for step in ways))
 
     def _is_code(self, name: str) -> bool:
         values, named = _known(self._columns[name]), self._words[name]
         distinct = set(values)
-        if named[-1:] == ["id"] and len(distinct) <= 1:
+        if (named[-1:] == ["id"] or (named and _ID.issuperset(named))) and len(distinct) <= 1:
             return _are_whole(values) or not self._columns[name]
         if not (_are_whole(values) and self._outcomes):
             return False
@@ -152,6 +190,11 @@ class _Survey:
             # Among small counts, a flag is as near the outcome as a forecast is.
             return self.is_far_off(name) or (distinct <= {0, 1} and (named[0] == "is" or _CODE.issuperset(named)))
         is_outside = max(distinct) < min(self._outcomes) or min(distinct) > max(self._outcomes)
+        if len(distinct) == 1 < len(values):
+            # A forecast that never changes is 0, or of the outcomes' size.
+            sizes = [abs(outcome) for outcome in self._outcomes]
+            is_unlike = not min(sizes) / _UNLIKE <= abs(values[0]) <= _UNLIKE * max(sizes)
+            return is_unlike and values[0] > 0 < max(sizes) and len(values) >= _MANY_ROWS and self.is_far_off(name)
         is_few = 1 < len(distinct) <= min(_MOST_CODES, len(values) // 3)
         return (
             is_few and self.is_far_off(name) and (is_outside or (distinct == {0, 1} and not _are_whole(self._outcomes)))
@@ -159,10 +202,13 @@ class _Survey:
 
     def _is_bound(self, name: str) -> bool:
         """Named as one, and always on its side of its other half, or of the forecast that it is named after."""
-        for other, side in self._counterparts(self._words[name]):
+        named = self._words[name]
+        if len(named) == 2 and _WIDTHS.intersection(named) and (_LOW | _HIGH).difference(_SCENARIO).intersection(named):
+            return True
+        for other, side in self._counterparts(named):
             gaps = [side * (x - y) for x, y in _pairs(self._columns[name], self._columns[other])]
             if other != name and len(gaps) >= _FEWEST_ROWS and min(gaps) >= 0 < max(gaps):
-                return not _SCENARIO.issuperset(self._words[name]) or self._surround_a_forecast(name, other)
+                return "%" in name or _is_plainly_a_bound(named) or self._surround_a_forecast(name, other)
         return False
 
     def _surround_a_forecast(self, name: str, other: str) -> bool:
@@ -182,10 +228,10 @@ class _Survey:
                 side = 1 if word in _HIGH else -1
                 names = [[*before, opposite, *after] for opposite in (_LOW if side > 0 else _HIGH)]
                 names += [before] * bool(before) + [after] * bool(after)
-            elif before[-1:] in (["q"], ["p"], ["quantile"]) and re.fullmatch(r"[\d.]+", word):
+            elif re.fullmatch(r"[0-9.]+", word) and not after:
                 whole = 1 if float(word) < 1 else 100
                 side, rest = 1 if float(word) > whole / 2 else -1, f"{whole - float(word):g}"
-                names = [[*before, number, *after] for number in (rest, f"0{rest}")]
+                names = [[*before, number, *after] for number in (rest, f"0{rest}", f"{rest}.0")]
             else:
                 continue
             yield from ((self._by_words[tuple(each)], side) for each in names if tuple(each) in self._by_words)
@@ -212,6 +258,12 @@ class _Survey:
                     return False
                 agreed += bool(y and value)
         return agreed >= _FEWEST_ROWS
+
+
+def _is_plainly_a_bound(named: list[str]) -> bool:
+    """Unlike low and high, or ma_10 and ma_90."""
+    is_sided = not (_LOW | _HIGH).isdisjoint(named) and not _SCENARIO.issuperset(named)
+    return is_sided or named[-2:-1] in (["q"], ["p"], ["quantile"])
 
 
 def _known(sample: Sample) -> list[float]:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import narwhals as nw
 
 from horizonless_client.errors import InputError
-from horizonless_client.values import listed, or_none
+from horizonless_client.values import aligned, listed, or_none
 
 Kind = Literal["numbers", "booleans", "times", "other"]
 # A narwhals Series, or what a dict holds.
@@ -24,7 +24,9 @@ class Frame:
         # A pandas frame's index, where it can serve as columns.
         self.index: dict[str, Column] = {}
         if isinstance(native, Mapping):
-            self.columns = {str(name): _wrapped(column) for name, column in native.items()}
+            first = next(iter(native.values()), None)
+            self.native = {name: aligned(column, first, f"The column {name!r}") for name, column in native.items()}
+            self.columns = {str(name): _wrapped(column) for name, column in self.native.items()}
             if len({len(column) for column in self.columns.values()}) > 1:
                 sizes = ", ".join(f"{name!r} has {len(column)}" for name, column in self.columns.items())
                 raise InputError(f"The columns differ in length: {sizes}. Give each an entry for every row.")

@@ -1,5 +1,6 @@
 """What each column of a table of forecasts is, from the keywords of `combine`."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -81,6 +82,11 @@ class Layout:
         return f"row {row}" if row < history else f"row {row - history} of future"
 
 
+def is_a_result(name: str) -> bool:
+    """Whether `combine` gives a column that name."""
+    return re.fullmatch(rf"{COMBINED}(-(lo|hi|q|weight)-.+|-offset)?", name) is not None
+
+
 def layout(table: Any, future: Any, keywords: ColumnKeywords) -> Layout:
     frames = [Frame(native) for native in ((table,) if future is None else (table, future))]
     found = _roles(frames, keywords)
@@ -101,10 +107,13 @@ def _roles(frames: list[Frame], keywords: ColumnKeywords) -> Layout:
     usual: dict[str, Any] = {role: name for role, name in _USUAL_NAMES.items() if name in frame}
     usual.setdefault("time", next((name for name, level in frame.index.items() if kind_of(level) == "times"), None))
     # Naming the usual column is the same as leaving it out.
-    given = usual | {role: name for role, name in keywords.items() if name != _USUAL_NAMES.get(role, ())}
-    series, outcome = given.get("series"), str(given.get("outcome", "y"))
+    given = usual | {
+        role: name for role, name in keywords.items() if not (isinstance(name, str) and name == _USUAL_NAMES.get(role))
+    }
+    series: Any = given.get("series")
+    outcome = str(given.get("outcome", "y"))
     others = {role: None if given.get(role) is None else str(given[role]) for role in _SINGLE_ROLES}
-    listed = [] if series is None else values.names(series) if isinstance(series, list | tuple) else [str(series)]
+    listed = [] if series is None else values.names(series) if values.is_many(series) else [str(series)]
     found = Layout(frames, outcome, listed, **others, experts=[], left_out={}, rows_left_out=0)
     for name in found.roles:
         _check_has(frame, name, "outcome" if name == outcome else "its keyword")
@@ -151,7 +160,7 @@ def _with_experts(found: Layout, experts: list[str] | None) -> Layout:
             found, experts=experts, left_out={name: "not in experts" for name in others if name not in named}
         )
     left_out = {name: "not numbers" for name in others if kind_of(frame[name]) != "numbers"}
-    left_out |= {name: "an earlier result" for name in others if name.split("-")[0] == COMBINED}
+    left_out |= {name: "an earlier result" for name in others if is_a_result(name)}
     rows = column_rules.sample_rows(len(frame), len(others))
     samples = {name: values.floats(as_list(picked(frame[name], rows)), name) for name in others if name not in left_out}
     left_out |= column_rules.non_experts(

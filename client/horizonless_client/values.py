@@ -74,18 +74,27 @@ def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]
 
 def outcomes(column: Any, rows: Rows | None) -> Any:
     """One value for each of `rows`, as a list or as an array of numbers. A table of one column will do."""
-    ours, theirs = labels_of(column), labels_of(rows)
-    if ours is not None and theirs is not None and not ours.equals(theirs):
-        if ours.is_unique and theirs.is_unique and len(ours) == len(theirs) and theirs.isin(ours).all():
-            column = column.reindex(theirs)
-        elif not (are_positions(ours) or are_positions(theirs)):
-            raise InputError(
-                "The outcomes' index has other labels than the forecasts', or repeats them in another order. Give "
-                "both one index, or send the outcomes as a list to pair them by position."
-            )
+    column = aligned(column, next(iter(rows.values()), None) if isinstance(rows, Mapping) else rows, "The outcomes")
     if getattr(column, "shape", ())[1:] == (1,):
         column = (column.to_numpy() if hasattr(column, "columns") else column)[:, 0]
     return column if _holds_numbers(column) else list(map(number, listed(column)))
+
+
+def aligned(column: Any, like: Any, what: str) -> Any:
+    """A Series in the order of another's index. Other columns, and a default index, pair by position."""
+    if isinstance(column, Mapping):
+        raise InputError(f"{what} came as a dict, whose keys would be taken for numbers. Send a list or a Series.")
+    ours, theirs = labels_of(column), labels_of(like)
+    if ours is None or theirs is None or ours.equals(theirs):
+        return column
+    if ours.is_unique and theirs.is_unique and len(ours) == len(theirs) and theirs.isin(ours).all():
+        return column.reindex(theirs)
+    if not (are_positions(ours) or are_positions(theirs)):
+        raise InputError(
+            f"{what} and the forecasts have other labels in their index, or repeat them in another order. Give "
+            "all one index, or send lists to pair them by position."
+        )
+    return column
 
 
 def with_nulls(values: Any) -> Any:
@@ -162,7 +171,7 @@ class MissingColumn(InputError, KeyError):
 
 def _rows_of(frame: Any, labels: list[Any]) -> Any:
     if isinstance(frame, Mapping):
-        columns = [listed(frame[label]) for label in labels]
+        columns = [listed(aligned(frame[x], next(iter(frame.values())), f"The column {x!r}")) for x in labels]
         if len({len(column) for column in columns}) > 1:
             raise InputError("The columns differ in length. Give each an entry for every row.")
     else:

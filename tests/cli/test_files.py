@@ -98,6 +98,7 @@ def test_duplicates():
     assert scores("replay", "duplicate-rows.csv") == scores("replay", "clean.csv")
     assert "2024-12-10" in message("replay", "duplicate-dates.csv")
     assert "2024-12-10" in message("combine", "duplicate-dates.csv")
+    assert "lines 2 and 3" in message("replay", CLEAN.drop(columns="date").loc[CLEAN.index.repeat(2)])
     assert "those of line 2" in message("combine", "duplicate-rows.csv")
 
 
@@ -107,6 +108,7 @@ NOT_ONE_SERIES = {
     "long": ("long-form.csv", "actual"),
     "interleaved": (TWO.sort_values("date", kind="stable"), "y"),
     "numbered": (TWO.assign(shop=np.repeat([7, 9], 40), date=np.tile(range(40), 2)), "y"),
+    "two labels": (pd.concat([TWO.assign(article="p"), TWO.assign(article="q", y=TWO.y - 2)]), "y"),
     "no times": (TWO.drop(columns="date").rename(columns={"shop": "unique_id"}), "y"),
     "leads": (CLEAN.assign(cutoff=CLEAN.date[::5].repeat(5).to_numpy() - np.timedelta64(1, "D")), "y"),
 }
@@ -134,6 +136,17 @@ def test_replay_refuses_the_tables_that_combine_reads(content, outcome):
         "%Y/%m/%d %H:%M",
         "%m/%d/%Y %I:%M %p",
         "%Y-%m-%dT%H:%M:%SZ",
+        "%d%m%Y",
+        "%y-%m-%d",
+        "%m.%d.%Y",
+        "%Y-%j",
+        "%Y年%m月%d日",
+        "%Y%m%dT%H%M",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y-%m-%d %H:%M:%S CET",
+        "%Y-%m-%d %H:%M:%S.000 +0100",
+        "%d.%m.%Y 00:00 - %d.%m.%Y 01:00",
+        "%Y-%m-%d/2025-01-01",
     ],
 )
 def test_newest_first_in_any_format(command, format):
@@ -142,11 +155,20 @@ def test_newest_first_in_any_format(command, format):
 
 
 MONTHS = pd.period_range("2021-03", periods=40, freq="M")
+FRENCH = ["janv.", "févr.", "mars", "avr.", "mai", "juin", "juil.", "août", "sept.", "oct.", "nov.", "déc."]
 CALENDARS = {
     **{each: {"period": MONTHS.strftime(each)} for each in ("%Y-%m", "%b-%y", "%m/%Y", "%YM%m", "%B %Y")},
+    **{each: {"month": MONTHS.strftime(each)} for each in ("%m.%Y", "%Y.%m", "%m/%y", "%y-%b", "%Y%m")},
+    "French": {"date": [f"{FRENCH[each.month - 1]} {each.year}" for each in MONTHS]},
+    "decimal years": {"time": MONTHS.year + (MONTHS.month - 1) / 12},
+    "a year and a month's name": {"Jahr": MONTHS.year, "Monat": MONTHS.strftime("%b")},
+    "a year and a period": {"Year": MONTHS.year, "Period": MONTHS.strftime("P%m")},
+    "digits under any name": {"when": CLEAN.date.dt.strftime("%Y%m%d")},
+    "beside other dates": {"last_updated": CLEAN.date.sample(frac=1, random_state=0).array, "Datum": CLEAN.date},
+    "counted weeks": {"week": pd.date_range("2024-06-03", periods=40, freq="W-MON").strftime("KW %V %G")},
     **{
         each: {"when": pd.period_range("1961Q2", periods=40, freq="Q").strftime(each)}
-        for each in ("%YQ%q", "Q%q %Y", "%Y-Q%q")
+        for each in ("%YQ%q", "Q%q %Y", "%Y-Q%q", "T%q %Y", "Q%q FY%Y")
     },
     "weeks": {"week": pd.date_range("2024-06-03", periods=40, freq="W-MON").strftime("%G-W%V")},
     "years": {"Year": range(1980, 2020)},
@@ -167,6 +189,9 @@ AS_THEY_STAND = {
     "the end of summer time": {"date": pd.date_range("2024-10-26", periods=40, freq="h", tz="CET").tz_localize(None)},
     "months with no year": {"date": "", "month": MONTHS.month},
     "days with no year": {"date": pd.date_range("2024-12-10", periods=40).strftime("%b %d")},
+    "fiscal years": {"date": "", "year": MONTHS.asfreq("Y-MAR").year, "month": MONTHS.month},
+    "hours with no day": {"date": "", "time": np.arange(7, 47) % 24},
+    "how long a model took": {"date": "", "time": np.random.default_rng(0).exponential(size=40)},
     "a missing date": {"date": CLEAN.date.mask(CLEAN.index == 7)},
 }
 
@@ -174,6 +199,63 @@ AS_THEY_STAND = {
 @pytest.mark.parametrize("columns", AS_THEY_STAND.values(), ids=AS_THEY_STAND)
 def test_rows_that_are_in_order_are_left_so(columns):
     assert scores("replay", CLEAN.assign(**columns)) == scores("replay", CLEAN)
+
+
+def test_days_with_no_year_that_run_backwards():
+    newest_first = CLEAN.assign(date=AS_THEY_STAND["days with no year"]["date"])[::-1]
+    assert scores("replay", newest_first) == scores("replay", CLEAN)
+    assert "no year" in message("combine", newest_first)
+
+
+@each_command
+def test_dates_that_cannot_be_read_are_pointed_out(command):
+    printed = run(command, CLEAN.assign(date=[f"day {each} of the reign" for each in range(40)])).stdout
+    assert "Check that the oldest comes first" in " ".join(printed.split())
+
+
+HEADER, *LINES = (FILES / "clean.csv").read_text().splitlines()
+EXTRA_LINES = {
+    "scores of any name": [HEADER, *LINES, "Mittelwert,64.1,64.2,64.3,64", "Streuung,4.1,4.2,4.3,4"],
+    "scores with no label": [HEADER, *LINES, "", ",2.12,2.17,1.83,0"],
+    "a table of scores": [HEADER, *LINES, "", "model,RMSE,MAE", "gam,2.1,1.9", "ar,2.2,1.8"],
+    "totals on top": [HEADER, "Total,2544.41,2530.79,2440.05,2492.05", *LINES],
+    "units like numbers": [HEADER, ",000,000,000,000", *LINES],
+    "other names above": ["when,Model A,Model B,Model C,Observed", HEADER, *LINES],
+    "numbers above": ["Site,1042,,,", "Lat,48.8,Lon,2.3,", HEADER, *LINES],
+    "a row commented out": [HEADER, *LINES[:9], "#2024-12-01,1,2,3,4", *LINES[9:]],
+    "row names with no quotes": [line.replace(",", " ") for line in (HEADER.removeprefix("date,"), *LINES)],
+}
+
+
+@each_command
+@pytest.mark.parametrize("lines", EXTRA_LINES.values(), ids=EXTRA_LINES)
+def test_lines_that_are_no_rounds(command, lines):
+    assert scores(command, "\n".join(lines)) == scores(command, CLEAN)
+
+
+def test_last_rows_that_are_rounds():
+    assert scores("replay", "\n".join([HEADER, *LINES, "tomorrow,58,57,59,"]))["rounds"] == 41
+    assert scores("replay", "\n".join([HEADER, *LINES, ",58,57,59,58"]))["scored_rounds"] == 41
+    teams = CLEAN.assign(date=[*(f"Team {each}" for each in range(39)), "All Blacks"]).rename(columns={"date": "team"})
+    assert scores("replay", teams) == scores("replay", CLEAN)
+
+
+@pytest.mark.parametrize("names", [("variable", "value"), (".model", ".mean"), ("Modell", "Prognose")])
+def test_the_long_form_under_any_names(names):
+    long = CLEAN.melt(["date", "y"], var_name=names[0], value_name=names[1])
+    assert scores("combine", long) == scores("combine", CLEAN)
+
+
+@pytest.mark.parametrize(
+    "copy", [CLEAN.y.round(1), CLEAN.y.astype("f").astype(float), CLEAN.y.mask(CLEAN.index == 3, 70)]
+)
+def test_a_copy_of_the_outcome_need_not_be_exact(copy):
+    assert "'actual' equals the outcome" in message("replay", CLEAN.assign(actual=copy))
+
+
+def test_yesterdays_value_of_a_rate_that_seldom_changes_is_no_copy():
+    rate = pd.Series(np.repeat(np.arange(30) / 4, 50))
+    assert experts(pd.DataFrame({"y": rate, "naive": rate.shift()})) == ["naive"]
 
 
 NOISE = np.random.default_rng(0).normal(size=(3, 40)).round(2)
@@ -188,6 +270,9 @@ NO_EXPERTS = {
         "Low": FIRST - 1,
         "High": FIRST + 1,
     },
+    "levels": {"2.5%": FIRST - 3, "97.5%": FIRST + 3, "gam_10": FIRST - 2, "gam_90": FIRST + 2, "upper_80": FIRST + 1},
+    "Prophet's parts": {"trend": FIRST - 9, "trend_lower": FIRST - 9, "weekly": 9 + NOISE[0], "additive_terms": 9.5},
+    "ids of any name": {"Kunde": 1042, "store": 64, "serial": np.arange(700, 740)},
     "one bound": {f"{EXPERTS[0]}_upper": FIRST + 2, "CI.lo.95": FIRST - 4, "CI.hi.95": FIRST + 4},
     "codes": {
         "is_promo": NOISE[0] > 1,
@@ -203,6 +288,11 @@ STILL_EXPERTS = {
     "last_week": (CLEAN.y + 3 * NOISE[1]).round(),
     "budget": 100,
     "zero": 0,
+    "ets-q4": CLEAN.y + NOISE[1] / 2,
+    "reference": CLEAN.y + NOISE[2] / 2,
+    "region": CLEAN.y.round(-1),
+    "ma_30": CLEAN.y - 1 + NOISE[0],
+    "ma_70": CLEAN.y + 1 + NOISE[1],
     "very_good": CLEAN.y + NOISE[0] / 100,
     "high_res": CLEAN.y + NOISE[1],
     "low_res": CLEAN.y + NOISE[2],
@@ -221,6 +311,11 @@ def test_what_is_no_forecast_is_left_out_with_a_reason(columns):
 
 def test_forecasts_with_suspicious_names_or_values_stay_experts():
     assert experts(CLEAN.assign(**STILL_EXPERTS)) == [*EXPERTS, *STILL_EXPERTS]
+
+
+def test_an_expert_that_may_be_no_forecast_is_pointed_out():
+    printed = run("replay", CLEAN.assign(temperature=8 + NOISE[0])).stdout
+    assert "than the other experts: 'temperature'" in printed
 
 
 def test_signs_in_some_columns_only():
@@ -258,6 +353,11 @@ def test_other_formats_and_their_limit(command, format):
     assert scores(command, FORMATS[format]) == close_to(scores(command, CLEAN))
     assert "--max-bytes" in message(command, FORMATS[format], "--max-bytes", "1000")
     assert message(command, FORMATS[format][:-30])
+
+
+def test_text_that_parquet_stores_once_counts_each_time():
+    repeated = saved(CLEAN.assign(note="x" * 10_000).to_parquet)
+    assert "--max-bytes" in message("replay", repeated, "--max-bytes", "100000")
 
 
 def test_a_sheet_is_picked_by_name():

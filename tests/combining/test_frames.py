@@ -95,6 +95,11 @@ def test_keywords_name_the_columns(door):
     assert door(result.frame, **keywords).left_out["combined"] == "an earlier result"
 
 
+def test_names_may_come_as_an_index_or_an_array(door):
+    result = door(CV, experts=CV.columns[3:5], series=np.array(["unique_id"]))
+    pd.testing.assert_frame_equal(result.frame, door(CV, experts=["a", "b"]).frame)
+
+
 @pytest.mark.parametrize("index", [lambda days: days, lambda days: days.to_period()])
 def test_a_date_index_is_the_time(door, index):
     rows = table(series=1, leads=1)[[*EXPERTS, "y"]]

@@ -1,5 +1,6 @@
 """Which columns of a file are experts, and their numbers. The rules are those for frames."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ _MOST_LISTED = 20
 _TASTE = 200
 # So few rows can rise by chance.
 _FEW_ROWS = 5
+_WITH_A_UNIT = re.compile(r"[^\d\s]{0,4} ?-?\d+[.,]\d+ ?[^\d\s]{0,4}")
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,7 @@ def _reasons(reader: NumberReader, outcome: int | None, others: list[int]) -> tu
     units = {column: reader.unit(column) for column in everything}
     usual_unit = min(units.values(), default="") if outcome is None else units[outcome]
 
-    notes = []
+    notes, unlike = [], []
     for column in numeric:
         name = sheet.header[column]
         if name in by_name:
@@ -168,6 +170,11 @@ def _reasons(reader: NumberReader, outcome: int | None, others: list[int]) -> tu
             reasons[column] = f"in other units, such as {quote(reader.filled(column)[0])}"
         elif len(sheet) > _FEW_ROWS and column_rules.rises(samples[name]):
             notes.append(f"{quote(name)} only rises, like a counter. If it is no expert, see --experts.")
+        elif name in far_off:
+            unlike.append(name)
+    if unlike:
+        named = ", ".join(map(quote, unlike[:_MOST_LISTED]))
+        notes.append(f"Much further from the outcome than the other experts: {named}. To leave out, see --experts.")
     return reasons, notes
 
 
@@ -179,6 +186,8 @@ def _why_not_numbers(reader: NumberReader, column: int) -> str | None:
     # A column with a few bad cells is an expert whose cells need mending, not one to drop.
     texts = [cell for cell in filled if not numbers.is_number(cell)]
     if 2 * len(texts) > len(filled):
+        if all(map(_WITH_A_UNIT.fullmatch, texts)) and len(set(texts)) > _FEW_ROWS:
+            return f"numbers with a unit that is not known, such as {quote(texts[0])}. Remove it to use them"
         return column_rules.non_experts({name: []}, None).get(name) or f"not numbers, such as {quote(texts[0])}"
     return None
 

@@ -83,7 +83,9 @@ def combine(
     for caution in reply["warnings"]:
         click.echo(report.describe_caution(caution), err=True)
     click.echo(
-        json.dumps(as_json(reply)) if json_only else "\n" + report.describe_combination(result, tables.keywords, added)
+        json.dumps(as_json(reply))
+        if json_only
+        else "\n" + report.describe_combination(result, tables.keywords | {"time": tables.time_columns}, added)
     )
 
 
@@ -120,7 +122,7 @@ def _read(files: list[BinaryIO], flags: dict[str, Any], options: dict[str, Any])
     from horizonless.cli.table_files import read_tables
 
     reading = Reading(**{name: flags[name] for name in Reading._fields})
-    sheets = [reading.read(files[0]), *map(reading._replace(sheet=None).read, files[1:])]
+    sheets = [reading.read(files[0], flags["outcome"]), *map(reading._replace(sheet=None).read, files[1:])]
     named: dict[str, Any] = {role: [flags[role]] if flags[role] else [] for role in _ROLES}
     named["series"] = [name for each in flags["series"] for name in names_in(each) or ()]
     named["keep_order"], named["is_duration"] = flags["keep_order"], isinstance(options["delay"], str)
@@ -166,13 +168,13 @@ def _flag(match: re.Match[str]) -> str:
 def _write(result: Combination, path: Path) -> None:
     import pyarrow as pa
 
-    from horizonless.cli.table_files import JOINED_TIME
+    from horizonless.cli.table_files import HIDDEN
     from horizonless.files.writing import joined, write_table
 
     table = joined([frame for frame in (result.frame, result.future) if frame is not None])
     more = {f"combined-weight-{name}": weights for name, weights in (result.weights or {}).items()}
     more |= {} if result.offset is None else {"combined-offset": result.offset}
-    table = table.drop_columns([name for name in (JOINED_TIME, *more) if name in table.column_names])
+    table = table.drop_columns([name for name in table.column_names if name in more or name.startswith(HIDDEN)])
     for name, values in more.items():
         table = table.append_column(name, pa.array(values, from_pandas=True))
     write_table(table, path)

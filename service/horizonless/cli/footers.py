@@ -1,19 +1,22 @@
-"""Rows under a table that are no rounds: totals, scores and notes."""
+"""Rows of a table that are no rounds: totals, scores, notes and comments."""
 
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 
+from horizonless.arrays import Floats
 from horizonless.files import dates, numbers
 from horizonless.files.sheet import Sheet, is_text
 
 _SUMMARY = re.compile(
-    r"\b(totals?|sum|summe|gesamt|mean|average|avg|median|overall|all|min|max|std|count|bias|score|corr|r2"
-    r"|r?mse|mae|s?mape|wape|mase|crps|brier|source|notes?)\b",
+    r"\b(totals?|sum|summe|gesamt|mean|average|avg|median|overall|all$|min|max|std|stdev|count|bias|score|corr|r2"
+    r"|r?mse|mae|mad|s?mape|wape|mase|crps|brier|source|notes?)\b",
     re.IGNORECASE,
 )
+_SPREADSHEET_FAULT = re.compile(r"#[A-Z/0]+[!?]?$")
 _MOST_FOOTERS = 20
-# Labels stand in the first columns, after an index at most.
+# Labels stand in the first columns, after an index at most. Dates may also stand in the last.
 _LABEL_COLUMNS = 2
 # Fewer rows than this can add up by chance.
 _FEWEST_SUMMED = 3
@@ -22,39 +25,90 @@ _FEWEST_SUMMED = 3
 def without_footers(sheet: Sheet) -> Sheet:
     if not all(map(is_text, sheet.columns)):
         return sheet
-    end = len(sheet)
-    while end > max(len(sheet) - _MOST_FOOTERS, 1) and (_has_a_label(sheet, end - 1) or _adds_up(sheet, end - 1)):
+    sheet = _without_comments(sheet)
+    usual, end = _Usual(sheet), len(sheet)
+    while end > max(len(sheet) - _MOST_FOOTERS, 1) and (usual.lacks_its_time(end - 1) or _is_summary(sheet, end - 1)):
         end -= 1
-    if end == len(sheet):
+    start = int(end > _FEWEST_SUMMED and usual.lacks_its_time(0))
+    if (start, end) == (0, len(sheet)):
         return sheet
-    lines = f"line {sheet.lines[end]}" + f" to {sheet.lines[-1]}" * (end < len(sheet) - 1)
-    return sheet.at(np.arange(end), f"Passed over as totals, scores or notes: {lines}.")
+    below = [f"line {sheet.lines[end]}" + f" to {sheet.lines[-1]}" * (end < len(sheet) - 1)] if end < len(sheet) else []
+    lines = " and ".join([f"line {sheet.lines[0]}"] * start + below)
+    return sheet.at(np.arange(start, end), f"Passed over as totals, scores or notes: {lines}.")
 
 
-def _has_a_label(sheet: Sheet, row: int) -> bool:
-    """A word where the first row has a date or a number. A series called Total has a date of its own."""
-    if any(dates.is_date(sheet.cell(row, column)) for column in range(min(len(sheet.header), 2 * _LABEL_COLUMNS))):
-        return False
-    for column in range(min(len(sheet.header), _LABEL_COLUMNS)):
-        label, first = sheet.cell(row, column), sheet.cell(0, column)
-        is_a_score = _SUMMARY.search(label) and sheet.columns[column][:row].index(label).as_py() < 0
-        if is_a_score and not _SUMMARY.search(first):
-            return True
-        if dates.is_date(first) and re.search(r"[^\W\d]{3}", label) and not _holds_a_number(sheet, row):
-            return True
-    return False
+def _without_comments(sheet: Sheet) -> Sheet:
+    """Lines that start with #, unless most do, as in a column of order numbers."""
+    marked = pc.starts_with(sheet.columns[0], "#").fill_null(False).to_numpy(zero_copy_only=False)
+    rows = [
+        row for row in np.flatnonzero(marked)[: len(sheet) // 4] if not _SPREADSHEET_FAULT.match(sheet.cell(row, 0))
+    ]
+    if not rows or 4 * marked.sum() > len(sheet):
+        return sheet
+    note = f"Passed over as comments: {len(rows)} lines, from line {sheet.lines[rows[0]]}."
+    return sheet.at(np.delete(np.arange(len(sheet)), rows), note)
 
 
-def _holds_a_number(sheet: Sheet, row: int) -> bool:
-    return any(numbers.is_number(sheet.cell(row, column)) for column in range(len(sheet.header)))
+class _Usual:
+    """What the rows of data look like, going by two near the top."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self._sheet, rows, width = sheet, (1, 2) if len(sheet) > _FEWEST_SUMMED else (0,), len(sheet.header)
+        ends = {*range(min(2 * _LABEL_COLUMNS, width)), width - 1}
+        self._times = [each for each in ends if all(dates.is_date(sheet.cell(row, each)) for row in rows)]
+        firsts = [sheet.cell(row, 0) for row in rows]
+        if not self._times and len(rows) > 1 and all(map(re.compile("[0-9]{1,10}").fullmatch, firsts)):
+            self._times = [0] * (abs(int(firsts[0]) - int(firsts[1])) == 1)
+        self._numbers = [each for each in range(width) if each not in self._times and self._is_number(rows[0], each)]
+
+    def lacks_its_time(self, row: int) -> bool:
+        """A word in its place marks a summary, unless it is a forecast with no outcome yet, such as "tomorrow".
+
+        A row with nothing there may be a round, unless its numbers are like none of the others.
+        """
+        cells = [self._sheet.cell(row, column) for column in self._times]
+        if not cells or any(dates.is_date(cell) or numbers.is_number(cell) for cell in cells):
+            return False
+        filled = [column for column in self._numbers if self._is_number(row, column)]
+        if any(re.search(r"[^\W\d]{2}", cell) and not re.search(r"\d\d", cell) for cell in cells):
+            is_pending = 0 < len(filled) < len(self._numbers) and not any(map(_SUMMARY.search, cells))
+            if not is_pending:
+                return True
+        return len(self._sheet) > _MOST_FOOTERS and len(filled) > 1 and all(self._is_far(row, x) for x in filled)
+
+    def _is_number(self, row: int, column: int) -> bool:
+        return numbers.is_number(self._sheet.cell(row, column))
+
+    def _is_far(self, row: int, column: int) -> bool:
+        values = _numbers(self._sheet, column, len(self._sheet))
+        others = np.delete(values, row)
+        if not len(others := others[np.isfinite(others)]):
+            return False
+        low, high = np.quantile(others, [0.1, 0.9])
+        return bool(abs(values[row] - np.clip(values[row], low, high)) > 2 * (high - low))
+
+
+def _is_summary(sheet: Sheet, row: int) -> bool:
+    """A series called Total has a date of its own."""
+    if not any(dates.is_date(sheet.cell(row, each)) for each in range(min(len(sheet.header), 2 * _LABEL_COLUMNS))):
+        for column in range(min(len(sheet.header), _LABEL_COLUMNS)):
+            label = sheet.cell(row, column)
+            is_a_score = _SUMMARY.search(label.replace("_", " ")) and not _SUMMARY.search(sheet.cell(0, column))
+            if is_a_score and sheet.columns[column][:row].index(label).as_py() < 0:
+                return True
+    return _adds_up(sheet, row)
+
+
+def _numbers(sheet: Sheet, column: int, rows: int) -> Floats:
+    cells = sheet.columns[column]
+    return numbers.parse(cells[:rows], numbers.decimal_mark([cells[:100]], sheet.delimiter) or ".")
 
 
 def _adds_up(sheet: Sheet, row: int) -> bool:
     """Whether each number of the row is the sum, or in a row with no label the mean, of those above it."""
     unlabelled = not sheet.cell(row, 0) and bool(sheet.cell(0, 0)) and not numbers.is_number(sheet.cell(0, 0))
-    filled = [each for column, each in enumerate(sheet.columns) if numbers.is_number(sheet.cell(row, column))]
-    for cells in filled:
-        column = numbers.parse(cells[: row + 1], numbers.decimal_mark([cells[:100]], sheet.delimiter) or ".")
+    filled = [column for column in range(len(sheet.header)) if numbers.is_number(sheet.cell(row, column))]
+    for column in (_numbers(sheet, each, row + 1) for each in filled):
         above = column[:-1][np.isfinite(column[:-1])]
         if np.count_nonzero(above) < _FEWEST_SUMMED:
             return False

@@ -22,16 +22,16 @@ class Reading(NamedTuple):
     """How to read a file, where it leaves that open."""
 
     decimal: str | None = None
-    dates: Literal["day-first", "month-first"] | None = None
+    dates: Literal["day-first", "month-first", "year-first"] | None = None
     sheet: str | None = None
     max_bytes: int = MAX_BYTES
 
-    def read(self, file: BinaryIO) -> "Sheet":
+    def read(self, file: BinaryIO, outcome: str | None = None) -> "Sheet":
         # pyarrow is slow to import, and neither --help nor serve needs it.
         from horizonless.cli.footers import without_footers
         from horizonless.files.opening import read_sheet
 
-        return without_footers(read_sheet(file, self.max_bytes, self.sheet))
+        return without_footers(read_sheet(file, self.max_bytes, self.sheet, outcome))
 
 
 def reading_options(command: Command) -> Command:
@@ -43,7 +43,9 @@ def reading_options(command: Command) -> Command:
             help="The largest file, unpacked.  [default: 4 GiB]",
         ),
         click.option("--sheet", metavar="NAME", help="The sheet of an .xlsx file.  [default: the first]"),
-        click.option("--dates", type=click.Choice(["day-first", "month-first"]), help="How to read 01/02/2024."),
+        click.option(
+            "--dates", type=click.Choice(["day-first", "month-first", "year-first"]), help="How to read 01/02/24."
+        ),
         click.option(
             "--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if the file leaves it open."
         ),

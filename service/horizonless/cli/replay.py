@@ -77,7 +77,7 @@ def replay(
         check_can_plot()
     with file_errors_shown():
         is_late = update_every > 1 or delay > 0
-        data = select(reading.read(file), reading, outcome, names_in(experts), time, keep_order, is_late)
+        data = select(reading.read(file, outcome), reading, outcome, names_in(experts), time, keep_order, is_late)
     click.echo(report.describe_columns(data), err=as_json)
     options = {
         "strategies": [{"algorithm": algorithm} for algorithm in algorithms],

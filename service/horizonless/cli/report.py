@@ -75,8 +75,8 @@ def _pending(results: list[Result], lines: list[int]) -> str:
 
 def describe_combination(result: Combination, keywords: dict[str, Any], added: list[str]) -> str:
     frames = [frame for frame in (result.frame, result.future) if frame is not None]
-    keys = [*(keywords["series"] or ()), *(keywords.get(role) for role in ("time", "level"))]
-    shown = [name for name in keys if name and name.isprintable()] + added
+    keys = [*(keywords["series"] or ()), *keywords["time"], keywords.get("level")]
+    shown = [name for name in keys if name and name in frames[-1].column_names] + added
     outcome = keywords["outcome"]
     pending = [frames[0].filter(frames[0][outcome].is_null()), *frames[1:]]
     rows = [row for frame in pending for row in frame.select(shown)[:_FIRST_PENDING].to_pylist()][:_FIRST_PENDING]

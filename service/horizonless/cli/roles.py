@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from horizonless.arrays import ranks
+from horizonless.arrays import Ints, ranks
 from horizonless.cli.columns import NumberReader
 from horizonless.cli.options import Reading
-from horizonless.cli.row_order import MODEL, SERIES, codes_of, is_panel
-from horizonless.cli.times import CUTOFF, Times, find_times, with_time_of_day
+from horizonless.cli.row_order import MODEL, SERIES, codes_of, is_panel, paired
+from horizonless.cli.time_names import CUTOFF, calendar_part
+from horizonless.cli.times import Times, find_times, with_time_of_day
 from horizonless.errors import quote
+from horizonless.files import dates
+from horizonless.files.numbers import is_number
 from horizonless.files.sheet import FileError, Sheet
 
 _OUTCOME = re.compile(r"y|outcome|actuals?|observed|observation|truth|y_true|oracle_value", re.IGNORECASE)
@@ -26,6 +29,8 @@ class Roles:
     columns: dict[str, list[int]]
     guessed: set[str]
     times: Times | None
+    # Whether no column could be read as times.
+    is_undated: bool
 
     def one(self, role: str) -> int | None:
         return self.columns[role][0] if role in self.columns else None
@@ -67,11 +72,20 @@ def find_roles(reader: NumberReader, reading: Reading, flags: dict[str, Any], ex
     if times is not None:
         columns["time"] = times.columns
         guess("cutoff", CUTOFF)
+        if "cutoff" in columns and "cutoff" not in given and _is_a_forecast(reader, columns["cutoff"][0], times):
+            del columns["cutoff"]
+        if "series" in columns and "series" not in given and len(np.unique(times.values)) == len(sheet):
+            columns["series"] = [each for each in columns["series"] if reader.plain(each) is None]
+            columns = {role: each for role, each in columns.items() if each}
         if "time" not in given:
             times = _telling_rows_apart(reader, columns, times, taken())
+        if "model" not in columns and "series" not in given and experts is None:
+            _find_long_form(reader, columns, times, taken())
+        if times.is_cyclic and not _follows_the_calendar(sheet, columns, times):
+            del columns["time"]
     if "cutoff" not in columns and not (flags["is_late"] or flags["keep_order"]):
         _check_no_leads(sheet, taken())
-    return Roles(columns, columns.keys() - given.keys(), times if "time" in columns else None)
+    return Roles(columns, columns.keys() - given.keys(), times if "time" in columns else None, times is None)
 
 
 def _guess_long_form(reader: NumberReader, columns: dict[str, list[int]], guess: Any) -> None:
@@ -103,19 +117,58 @@ def _drop_forecasts_guessed_as(
             del columns[role]
 
 
+def _is_a_forecast(reader: NumberReader, column: int, times: Times) -> bool:
+    """A model may be called reference or run. A cutoff is written as the times are."""
+    plain = reader.plain(column)
+    if plain is None or dates.readings_of_digits(reader.sheet.columns[column]):
+        return False
+    return times.values.dtype.kind == "M" or bool((plain % 1 > 0).any() and not (times.values % 1 > 0).any())
+
+
+def _keys(sheet: Sheet, columns: dict[str, list[int]], but: int | None = None) -> list[Ints]:
+    roles = ("series", "cutoff", "level", "model")
+    return [codes_of(sheet, each) for role in roles for each in columns.get(role, ()) if each != but]
+
+
+def _find_long_form(reader: NumberReader, columns: dict[str, list[int]], times: Times, taken: list[int]) -> None:
+    """Under any names: one column of forecasts, and "series" that all have the same outcomes, and so are models."""
+    sheet, outcome = reader.sheet, codes_of(reader.sheet, columns["outcome"][0])
+    named = [column for column in range(len(sheet.header)) if sheet.header[column] and column not in taken]
+    values = columns.get("value") or [each for each in named if all(map(is_number, reader.filled(each) or [""]))]
+    for label in columns.get("series", ())[::-1] if len(values) == 1 else ():
+        forecast = ranks(ranks(times.values.view(np.int64)), *_keys(sheet, columns, but=label))
+        if len(sheet) > forecast.max() + 1 == ranks(forecast, outcome).max() + 1:
+            columns["series"].remove(label)
+            columns["model"], columns["value"] = [label], values
+            if not columns["series"]:
+                del columns["series"]
+            return
+
+
+def _follows_the_calendar(sheet: Sheet, columns: dict[str, list[int]], times: Times) -> bool:
+    """False where the file's order is the better guide, as with fiscal years, or months and no year."""
+    keys, name = _keys(sheet, columns), sheet.header[times.columns[0]]
+    series = ranks(np.zeros(len(sheet), dtype=np.int64), *keys)
+    order = np.argsort(series, kind="stable")
+    steps = np.diff(times.values[order]).astype(float)[np.diff(series[order]) == 0]
+    if not series.any() and times.direction > 0 and ((steps < 0).any() or times.values.dtype.kind == "M"):
+        return False
+    is_shuffled = not times.direction or calendar_part(name) == 0
+    if times.values.dtype.kind == "M" or not (is_shuffled or (steps >= 0).all() or (steps <= 0).all()):
+        raise FileError(
+            f"The times in {quote(name)} have no year, or start again, so their order is not known. Add a column of "
+            "dates; or, if each series starts at one time with its oldest row, pass --keep-order."
+        )
+    return True
+
+
 def _telling_rows_apart(reader: NumberReader, columns: dict[str, list[int]], times: Times, taken: list[int]) -> Times:
     """If rows share all their keys, adds the hours, or else a column of labels that makes them series."""
-    sheet = reader.sheet
-    keys = [codes_of(sheet, each) for role in ("series", "cutoff", "level", "model") for each in columns.get(role, ())]
+    sheet, keys = reader.sheet, _keys(reader.sheet, columns)
 
-    def key(of: Times) -> Any:
+    def key(of: Times) -> Ints:
         return ranks(ranks(of.values.view(np.int64)), *keys)
 
-    if times.is_cyclic and sheet.header[times.columns[0]].lower() != "year" and not keys:
-        steps = np.diff(times.values)
-        if (steps < 0).any() and (steps > 0).any() and key(times).max() + 1 == len(sheet):
-            # Months that pass a new year, with no column of years: the file's order is the better guide.
-            del columns["time"]
     if key(times).max() + 1 < len(sheet) and (finer := with_time_of_day(reader, times, taken)):
         times, columns["time"] = finer, finer.columns
     if (rows := key(times)).max() + 1 < len(sheet):
@@ -124,7 +177,10 @@ def _telling_rows_apart(reader: NumberReader, columns: dict[str, list[int]], tim
             is_words = reader.plain(column) is None and 2 * label.max() < len(sheet) > 1.5 * (rows.max() + 1)
             if is_panel(label, rows) or (is_words and ranks(label, rows).max() + 1 == len(sheet)):
                 columns["series"] = [*columns.get("series", ()), column]
-                break
+                return times
+        for pair in paired(sheet, [each for each in range(len(sheet.header)) if each not in taken], rows):
+            columns["series"] = [*columns.get("series", ()), *pair]
+            break
     return times
 
 

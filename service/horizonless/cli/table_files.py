@@ -1,5 +1,6 @@
 """A table's file, and that of its future, as typed frames with the keywords that describe them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,17 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from horizonless.arrays import first_true, ranks
+from horizonless.arrays import first_true
 from horizonless.cli.columns import NumberReader, choose_columns
 from horizonless.cli.options import Reading
 from horizonless.cli.roles import Roles, find_roles
-from horizonless.cli.times import Times, read_times, with_time_of_day
+from horizonless.cli.times import Times, calendar_times, read_times, unread_times, with_time_of_day
 from horizonless.errors import quote
+from horizonless.files import dates
 from horizonless.files.sheet import Cells, FileError, Sheet, is_text
-from horizonless_client.layout import COMBINED
+from horizonless_client.layout import is_a_result
 
-# Holds the time where a file spreads it over several columns. It is not written out.
-JOINED_TIME = "\0time"
+# Starts the name of a column that is not written out: times as they were read, beside the file's own spelling.
+HIDDEN = "\0"
+_PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def read_tables(sheets: list[Sheet], reading: Reading, flags: dict[str, Any], ex
     if "model" in names or "value" in names:
         keywords["experts"] = experts
     else:
-        earlier = [column for column, name in enumerate(sheet.header) if name.split("-")[0] == COMBINED and not experts]
+        earlier = [column for column, name in enumerate(sheet.header) if is_a_result(name) and not experts]
         chosen = choose_columns(readers[0], roles.one("outcome"), experts, roles.taken + earlier)
         keywords["experts"] = [sheet.header[column] for column in chosen.experts]
         left_out = chosen.left_out + [(sheet.header[column], "an earlier result") for column in earlier]
@@ -74,8 +77,10 @@ def read_tables(sheets: list[Sheet], reading: Reading, flags: dict[str, Any], ex
 
     typed = [_numbers(reader, numeric + names["outcome"] * (reader is readers[0])) for reader in readers]
     if roles.times is not None:
-        keywords["time"] = _add_times(readers, typed, roles, reading, exact=flags["is_duration"])
-    labels = {name for role in ("series", "group", "model") for name in names.get(role, ())}
+        keywords |= _add_times(readers, typed, roles, reading, exact=flags["is_duration"])
+    elif not flags["keep_order"] and roles.is_undated:
+        notes += unread_times(readers[0], roles.taken)
+    labels = {name for role in ("series", "group", "model", "time", "cutoff") for name in names.get(role, ())}
     frames = [_frame(reader, columns, labels) for reader, columns in zip(readers, typed, strict=True)]
     return TableFiles(sheets, frames, keywords, description + notes, names.get("time", []))
 
@@ -106,36 +111,42 @@ def _numbers(reader: NumberReader, names: list[str]) -> dict[str, Cells]:
 
 def _add_times(
     readers: list[NumberReader], typed: list[dict[str, Cells]], roles: Roles, reading: Reading, exact: bool
-) -> str:
-    """Puts the times and cutoffs into `typed`, all read one way. Gives the name of the time."""
+) -> dict[str, str]:
+    """Puts the times and cutoffs into `typed`, all read one way. Gives the keywords that name them."""
     header, cutoff = readers[0].sheet.header, roles.one("cutoff")
-    time, *finer = (header[column] for column in roles.columns["time"])
-    wanted = [(place, time) for place in range(len(readers))]
+    names = [header[column] for column in roles.columns["time"]]
+    places = [[_find(reader, name) for name in names] for reader in readers]
+    if roles.times is not None and roles.times.is_cyclic and (len(names) > 1 or readers[0].plain(places[0][0]) is None):
+        for columns, times in zip(typed, calendar_times(readers, names), strict=True):
+            columns[HIDDEN + "time"] = _as_cells(times)
+        return {"time": HIDDEN + "time"}
+
+    wanted = [("time", file, columns[0]) for file, columns in enumerate(places)]
     if cutoff is not None:
-        wanted += [
-            (place, header[cutoff]) for place, reader in enumerate(readers) if header[cutoff] in reader.sheet.header
-        ]
-    sources = [(readers[place], _find(readers[place], name)) for place, name in wanted]
-    values = read_times(sources, reading.dates, exact)
-    for (place, name), (reader, column), each in zip(wanted, sources, values, strict=True):
-        _check_read(reader.sheet, column, each)
-        if is_text(reader.sheet.columns[column]):
-            typed[place][name] = _as_cells(each)
-    if not finer:
-        return time
-    if values[0].dtype.kind == "M":
-        joined = [
-            with_time_of_day(r, Times([column], each), ()) for (r, column), each in zip(sources, values, strict=True)
-        ]
-        parts = [each if both is None else both.values for both, each in zip(joined, values, strict=True)][
-            : len(readers)
-        ]
-    else:
-        calendar = [np.concatenate([r.lenient(_find(r, name), ".") for r in readers]) for name in (time, *finer)]
-        parts = np.split(ranks(*map(ranks, calendar)), [len(readers[0].sheet)])[: len(readers)]
-    for columns, part in zip(typed, parts, strict=True):
-        columns[JOINED_TIME] = pa.array(part)
-    return JOINED_TIME
+        files = [file for file, reader in enumerate(readers) if header[cutoff] in reader.sheet.header]
+        wanted += [("cutoff", file, _find(readers[file], header[cutoff])) for file in files]
+    values = read_times([(readers[file], column) for _, file, column in wanted], reading.dates, exact)
+    is_fractional = values[0].dtype.kind == "f" and any((each % 1 > 0).any() for each in values)
+    if is_fractional:
+        known = np.unique(np.concatenate(values))
+        values = [np.where(np.isnan(each), np.nan, known.searchsorted(each)) for each in values]
+    keywords = {"time": names[0]} | ({} if cutoff is None else {"cutoff": header[cutoff]})
+    if is_fractional or names[1:] or not all(_is_written_as_read(readers[file], each) for _, file, each in wanted):
+        keywords = {role: HIDDEN + role for role in keywords}
+    for (role, file, column), times in zip(wanted, values, strict=True):
+        _check_read(readers[file].sheet, column, times)
+        finer = with_time_of_day(readers[file], Times([column], times), ()) if role == "time" and names[1:] else None
+        if is_text(readers[file].sheet.columns[column]) or keywords[role].startswith(HIDDEN):
+            typed[file][keywords[role]] = _as_cells(finer.values if finer else times)
+    return keywords
+
+
+def _is_written_as_read(reader: NumberReader, column: int) -> bool:
+    """Whether its times, written out, would look as they do in the file."""
+    cells = reader.sheet.columns[column]
+    if reader.plain(column) is not None:
+        return not dates.readings_of_digits(cells)
+    return not is_text(cells) or all(_PLAIN_TIME.fullmatch(cell) for cell in reader.filled(column))
 
 
 def _check_read(sheet: Sheet, column: int, times: NDArray[Any]) -> None:
@@ -145,7 +156,7 @@ def _check_read(sheet: Sheet, column: int, times: NDArray[Any]) -> None:
         if (row := first_true(unread)) is not None:
             raise FileError(
                 f"Line {sheet.lines[row]}, column {quote(sheet.header[column])}: {quote(sheet.cell(row, column))} is "
-                "not a date like the others. Correct it."
+                "not a date like the others. Correct it, or take the rows from the top with --keep-order."
             )
 
 

@@ -1,29 +1,22 @@
 """Which column of a file says when a row is, and what its cells mean."""
 
-import re
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.arrays import Flags, ranks
+from horizonless.arrays import Flags, Floats, ranks
+from horizonless.cli import time_names
 from horizonless.cli.columns import NumberReader
 from horizonless.errors import quote
 from horizonless.files import dates
+from horizonless.files.date_words import place_in_calendar
 from horizonless.files.sheet import FileError, Sheet, is_text
 
-CUTOFF = re.compile(
-    r"(cut[ _]?off|(forecast[ _]?)?origin|issued?|as[ _]?of|vintage|made|reference|init|run)([ _]?(date|time|at|on))?"
-    r"|forecast[ _]?date",
-    re.IGNORECASE,
-)
-# Numbers under these names count time. Those under the calendar's also start again.
-_COUNTS_TIME = re.compile(
-    r"t|ds|time|period|round|step|year|.*(date|datum|fecha|timestamp|epoch|yyyy).*", re.IGNORECASE
-)
-_CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
-_WITHIN_A_DAY = re.compile(r"hour.*|time|period|slot|interval|he|hh|uhrzeit|stunde", re.IGNORECASE)
+# A calendar that starts again steps back now and then. Shuffled rows do so half the time.
+_MOST_STEPS_BACK = 0.3
+_YEARS = range(1800, 2200)
 
 
 class Times(NamedTuple):
@@ -39,6 +32,13 @@ class Times(NamedTuple):
         given: Flags = ~np.isnan(self.values)
         return given
 
+    @property
+    def direction(self) -> int:
+        """1 if the rows mostly step forwards, −1 if backwards, and else 0."""
+        steps = np.diff(self.values[self.given]).astype(float)
+        up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        return 0 if min(up, down) > _MOST_STEPS_BACK * (up + down) else 1 if up >= down else -1
+
 
 def find_times(
     reader: NumberReader, named: str | None, order: dates.Order | None, taken: Collection[int]
@@ -49,29 +49,95 @@ def find_times(
         column = sheet.find(named)
         return Times([column], read_times([(reader, column)], order)[0])
     free = [column for column in range(len(sheet.header)) if column not in taken]
-    dated = [column for column in free if reader.plain(column) is None and _holds_dates(reader, column)]
-    # With a date of issue and a date of the outcome, the second is the time.
-    dated.sort(key=lambda column: (bool(CUTOFF.fullmatch(sheet.header[column])), sheet.header[column] != "ds"))
-    for column in dated:
-        if found := dates.readings(sheet.columns[column]):
+    return _dates(reader, free, order) or _counts(reader, free, order)
+
+
+def unread_times(reader: NumberReader, taken: Collection[int]) -> list[str]:
+    """A note, for a file in which no times were found though a column is named like them."""
+    for column, name in enumerate(reader.sheet.header):
+        if time_names.is_about_time(name) and column not in taken and reader.filled(column):
+            return [
+                f"{quote(name)} holds {quote(reader.filled(column)[0])}, which cannot be read as a time, so the rows "
+                "are taken from the top. Check that the oldest comes first."
+            ]
+    return []
+
+
+def _dates(reader: NumberReader, free: list[int], order: dates.Order | None) -> Times | None:
+    sheet = reader.sheet
+
+    def rank(column: int) -> tuple[bool, ...]:
+        name, is_constant = sheet.header[column], len(set(reader.filled(column))) == 1
+        return time_names.is_of_another_event(name), is_constant, name != "ds", not time_names.is_about_time(name)
+
+    texts = [column for column in free if reader.plain(column) is None]
+    for column in sorted((each for each in texts if _holds_dates(reader, each) or _is_named(sheet, each)), key=rank):
+        if found := _readings(reader, column, exact=False):
             return Times([column], _one_reading([found], sheet, column, order, exact=False)[0])
-    numeric = {sheet.header[column].lower(): column for column in free if reader.plain(column) is not None}
-    calendar = [numeric[name] for name in _CALENDAR if name in numeric]
-    counters = [column for name, column in numeric.items() if _COUNTS_TIME.fullmatch(name) and name != "year"]
-    if counters or [sheet.header[column].lower() for column in calendar] == ["year"]:
-        return Times((counters or calendar)[:1], reader.lenient((counters or calendar)[0], "."))
+        if (days := dates.days_of_no_year(sheet.columns[column])) is not None:
+            return Times([column], days, is_cyclic=True)
+    return None
+
+
+def _counts(reader: NumberReader, free: list[int], order: dates.Order | None) -> Times | None:
+    """A column of numbers that counts time, or else the parts of a calendar in columns of their own."""
+    header = reader.sheet.header
+    parts = {part: each for each in reversed(free) if (part := time_names.calendar_part(header[each])) is not None}
+    periods = [each for each in free if header[each].lower() == "period"]
+    if periods and list(parts) == [0]:
+        parts[1] = periods[0]
+    calendar = [each for _, each in sorted(parts.items()) if np.isfinite(_places(reader, each)).all()]
+    for column in (each for each in free if reader.plain(each) is not None):
+        if dates.readings_of_digits(reader.sheet.columns[column]):
+            return Times([column], read_times([(reader, column)], order)[0])
+        numbers, name = reader.lenient(column, "."), header[column]
+        is_named = time_names.counts_time(name) and column not in calendar
+        if (is_named and _could_be_times(numbers)) or (not calendar and _are_years(numbers)):
+            return Times([column], numbers, time_names.may_restart(name))
     if not calendar:
         return None
-    return Times(
-        calendar, ranks(*(ranks(reader.lenient(each, ".")) for each in calendar)).astype(float), is_cyclic=True
-    )
+    return Times(calendar, calendar_times([reader], [header[each] for each in calendar])[0], list(parts) != [0])
+
+
+def calendar_times(readers: Sequence[NumberReader], names: list[str]) -> list[Floats]:
+    """For each file, numbers in the order of the calendar whose parts have those names."""
+    parts = [np.concatenate([_places(reader, reader.sheet.find(name)) for reader in readers]) for name in names]
+    joined = parts[0] if len(parts) == 1 else ranks(*map(ranks, parts)).astype(float)
+    joined[np.isnan(parts).any(axis=0)] = np.nan
+    return np.split(joined, np.cumsum([len(reader.sheet) for reader in readers])[:-1])
+
+
+def _places(reader: NumberReader, column: int) -> Floats:
+    if (plain := reader.plain(column)) is not None:
+        return plain
+    if not is_text(reader.sheet.columns[column]):
+        return np.full(len(reader.sheet), np.nan)
+    coded = reader.sheet.columns[column].dictionary_encode(null_encoding="encode")
+    places = [place_in_calendar(str(cell)) for cell in coded.dictionary.to_pylist()]
+    each_row: Floats = np.array(places, dtype=float)[coded.indices.to_numpy()]
+    return each_row
+
+
+def _could_be_times(numbers: Floats) -> bool:
+    """In order, or mostly evenly spaced. A column called time may also hold how long something took."""
+    known = numbers[np.isfinite(numbers)]
+    steps, gaps = np.diff(known), np.diff(np.unique(known))
+    return bool((steps >= 0).all() or (steps <= 0).all() or (gaps < 1.2 * np.median(gaps)).mean() > 0.8)
+
+
+def _are_years(numbers: Floats) -> bool:
+    return numbers[0] in _YEARS and len(numbers) > 5 and set(np.diff(numbers).tolist()) in ({1}, {-1})
 
 
 def with_time_of_day(reader: NumberReader, times: Times, taken: Collection[int]) -> Times | None:
     """The times made finer by a column of hours, if there is one."""
     for column, name in enumerate(reader.sheet.header):
         cells, hours = reader.sheet.columns[column], reader.plain(column)
-        if _WITHIN_A_DAY.fullmatch(name) and column not in (*times.columns, *taken) and times.values.dtype.kind == "M":
+        if (
+            time_names.WITHIN_A_DAY.fullmatch(name)
+            and column not in (*times.columns, *taken)
+            and times.values.dtype.kind == "M"
+        ):
             if hours is not None and np.isfinite(hours).all():
                 finer = ranks(hours) * (np.timedelta64(1, "D").astype("timedelta64[us]") // len(np.unique(hours)))
             elif not is_text(cells) or np.isnat(finer := dates.times_of_day(cells.fill_null(""))).any():
@@ -84,16 +150,15 @@ def read_times(
     columns: Sequence[tuple[NumberReader, int]], order: dates.Order | None, exact: bool = False
 ) -> list[NDArray[Any]]:
     """Columns that are written alike, as numbers or as dates. Unless `exact`, only their order has to be right."""
-    plain = [reader.plain(column) for reader, column in columns]
-    numbers = [each for each in plain if each is not None]
-    if len(numbers) == len(columns):
+    found = [_readings(reader, column, exact) for reader, column in columns]
+    numbers = [plain for reader, column in columns if (plain := reader.plain(column)) is not None]
+    if len(numbers) == len(columns) and not all(found):
         return numbers
-    found = [dates.readings(reader.sheet.columns[column]) for reader, column in columns]
     for (reader, column), each in zip(columns, found, strict=True):
         if not each and reader.filled(column):
             raise FileError(
                 f"The column {quote(reader.sheet.header[column])} holds {quote(reader.filled(column)[0])}, which is "
-                "not a date that can be read. Write dates like 2024-12-31."
+                "not a date like the others. Write dates like 2024-12-31, or see --time, --cutoff and --keep-order."
             )
     found = [
         each or {None: np.full(len(r.sheet), "NaT", "datetime64[us]")}
@@ -102,18 +167,30 @@ def read_times(
     return _one_reading(found, columns[0][0].sheet, columns[0][1], order, exact)
 
 
+def _readings(reader: NumberReader, column: int, exact: bool) -> dates.Readings:
+    cells = reader.sheet.columns[column]
+    if reader.plain(column) is not None:
+        return dates.readings_of_digits(cells)
+    found = dates.readings(cells)
+    is_whole = any(not np.isnat(each).any() for each in found.values())
+    if is_whole or exact or (ordered := dates.ordered_within_years(cells)) is None:
+        return found if is_whole or _holds_dates(reader, column) else {}
+    return {None: ordered}
+
+
 def _one_reading(
-    found: list[dict[dates.Order | None, dates.Dates]],
-    sheet: Sheet,
-    column: int,
-    order: dates.Order | None,
-    exact: bool,
+    found: list[dates.Readings], sheet: Sheet, column: int, order: dates.Order | None, exact: bool
 ) -> list[NDArray[Any]]:
     fitting = {
         option: [each[None if None in each else option] for each in found]
-        for option in (("day-first", "month-first") if order is None else (order,))
+        for option in (get_args(dates.Order) if order is None else (order,))
         if all(None in each or option in each for each in found)
     }
+    # A year of two digits seldom comes first, so that reading counts only if it alone puts the rows in order.
+    if "year-first" in fitting and len(fitting) > 1:
+        if [option for option, each in fitting.items() if _is_in_order(each[0])] == ["year-first"]:
+            return fitting["year-first"]
+        del fitting["year-first"]
     if not fitting:
         raise FileError(
             f"The dates in {quote(sheet.header[column])} are not all {order or 'written alike'}. "
@@ -136,6 +213,10 @@ def _agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
 def _is_in_order(times: NDArray[Any]) -> bool:
     steps = np.diff(times[~np.isnat(times)].view(np.int64))
     return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _is_named(sheet: Sheet, column: int) -> bool:
+    return time_names.is_about_time(sheet.header[column])
 
 
 def _holds_dates(reader: NumberReader, column: int) -> bool:

@@ -1,129 +1,153 @@
-"""Dates as people write them. Each distinct day and each distinct time of day is parsed once."""
+"""A column of dates as people write them. Each distinct day and each distinct time of day is parsed once."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from horizonless.files.date_words import numbers_of, parsed, time_of_day, words_of
 from horizonless.files.sheet import Cells, is_text
 
 Dates = NDArray[np.datetime64]
-Order = Literal["day-first", "month-first"]
+Order = Literal["day-first", "month-first", "year-first"]
+# None is for dates that can be read in only one way.
+Readings = dict[Order | None, Dates]
 
 # Formats are for a date's words and numbers with one space between them.
-_CLEAR = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%b %Y", "%Y %b", "%Y %m", "%m %Y")
-_MORE_CLEAR = ("%Y m %m", "%G w %V %u", "%b %y")
+_DAYS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%G w %V %u")
+_MONTHS = ("%b %Y", "%Y %b", "%Y %m", "%m %Y", "%Y m %m")
+_SHORT_MONTHS = ("%b %y", "%y %b", "%m %y")
 _AMBIGUOUS: dict[Order, tuple[str, ...]] = {
     "day-first": ("%d %m %Y", "%d %m %y"),
     "month-first": ("%m %d %Y", "%m %d %y"),
+    "year-first": ("%y %m %d",),
 }
-_CLOCK = r"^(?P<day>.*?)[ T,]*(?P<clock>(?:[0-9]{1,2}:[0-9]{2}.*)?)$"
-_CLOCKS = (
-    "%H:%M",
-    "%H:%M:%S",
-    "%H:%M:%S.%f",
-    "%I:%M %p",
-    "%I:%M:%S %p",
-    "%I:%M%p",
-    "%H:%M%z",
-    "%H:%M:%S%z",
-    "%H:%M:%S %Z",
-)
-_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b")
-_QUARTER = re.compile(r"q(?:tr|uarter)? ?([1-4])(?!\d)|(?<!\d)([1-4])q")
-# A year of two digits that would be further ahead than this is of the last century.
-_MOST_YEARS_AHEAD = 20
+_ANY = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *(each for formats in _AMBIGUOUS.values() for each in formats))
+_YEAR, _MONTH = r"((?:19|20)\d\d)", "(0[1-9]|1[0-2])"
+# Dates with no mark between their parts, or with one that makes them look like decimals.
+_DIGITS = {
+    rf"^{_YEAR}{_MONTH}([0-3]\d)$": r"\1-\2-\3",
+    rf"^([0-3]?\d)([0-3]\d){_YEAR}$": r"\1/\2/\3",
+    rf"^([01]?\d)\.{_YEAR}$": r"\1/\2",
+    rf"^{_YEAR}\.(0?[1-9]|1[0-2])$": r"\1-\2",
+}
+# ISO 8601's basic form, and that of C's ctime.
+_CLOCK_LAST = {
+    rf"^{_YEAR}{_MONTH}(\d\d)T(\d\d)(\d\d)(\d\d)?Z?$": r"\1-\2-\3 \4:\5:\6",
+    rf"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]+)? {_YEAR}$": r"\1 \3 \2",
+}
+_DAY_AND_CLOCK = r"^(?P<day>.*?)[ T,]*(?P<clock>(?:[0-9]{1,2}:[0-9]{2}.*)?)$"
 _TYPE = "datetime64[us]"
 
 
-def readings(cells: Cells) -> dict[Order | None, Dates]:
-    """The column as dates, with NaT where a cell is none. Empty if it holds no dates, and two if both orders fit.
-
-    Times with a zone are given in UTC.
-    """
+def readings(cells: Cells) -> Readings:
+    """The column as dates, with NaT where a cell is none. Empty if it holds no dates. An offset is turned into UTC."""
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return {None: cells.to_numpy(zero_copy_only=False).astype(_TYPE)}
-    if not is_text(cells) or not any(is_date(cell or "") for cell in cells[:: max(len(cells) // 5, 1)][:9].to_pylist()):
+    if not is_text(cells):
         return {}
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             cells[:1].cast(pa.timestamp("us", zone))
             return {None: cells.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)}
-    parts = pc.extract_regex(pc.replace_substring(cells.fill_null(""), "\n", " "), _CLOCK)
-    days, clocks = parts.field("day").dictionary_encode(), times_of_day(parts.field("clock"))
-    distinct = days.dictionary.to_pylist()
-    found = {order: _days(distinct, formats) for order, formats in _formats(distinct).items()}
+    days, clocks = _split(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
+    coded = days.dictionary_encode()
+    distinct = coded.dictionary.to_pylist()
+    words = list(map(words_of, distinct))
+    found = {order: _days(words, formats) for order, formats in _formats(words).items()}
     counts = {order: np.count_nonzero(~np.isnat(each)) for order, each in found.items()}
     best = [order for order in found if counts[order] == max(counts.values()) > 0]
-    return {order: found[order][days.indices.to_numpy()] + clocks for order in ([None] if None in best else best)}
+    if "day-first" in best and "." in distinct[0]:
+        # Hardly anybody writes the month first with dots.
+        best = ["day-first"]
+    times = times_of_day(clocks)
+    return {order: found[order][coded.indices.to_numpy()] + times for order in ([None] if None in best else best)}
+
+
+def readings_of_digits(cells: Cells) -> Readings:
+    """Of numbers such as 20241231, 31122024 or 12.2024, if all spell dates."""
+    text = cells.cast(pa.string())
+    # Without a 2024.10, the cell 2024.1 may be October after a spreadsheet, or a tenth of a year.
+    if re.fullmatch(r"\d{4}\.\d+", text[0].as_py() or "") and not pc.ends_with(text, ".10").true_count:
+        return {}
+    found = {} if (spelt := _rewritten(text, _DIGITS)) is None else readings(spelt)
+    return {order: each for order, each in found.items() if not np.isnat(each).any()}
+
+
+def ordered_within_years(cells: Cells) -> Dates | None:
+    """A year with a count of weeks or other periods, as in KW 10 2025. Only the order of the result is right."""
+    return _all_as(cells, [numbers_of(cell) for cell in _distinct(cells)], ("%Y %j", "%j %Y"))
+
+
+def days_of_no_year(cells: Cells) -> Dates | None:
+    """Such as 31 Dec, as days of one leap year."""
+    return _all_as(cells, [f"{words_of(cell)} 2000" for cell in _distinct(cells)], ("%d %b %Y", "%b %d %Y"))
 
 
 def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
     """0 for an empty cell, and NaT for one that is no time of day."""
     coded = cells.dictionary_encode()
-    distinct = np.array(list(map(_clock, coded.dictionary.to_pylist())), dtype="timedelta64[us]")
+    distinct = np.array(list(map(time_of_day, coded.dictionary.to_pylist())), dtype="timedelta64[us]")
     times: NDArray[np.timedelta64] = distinct[coded.indices.to_numpy()]
     return times
 
 
 def is_date(cell: str) -> bool:
-    day = re.match(_CLOCK, cell.replace("\n", " ")[:100])
-    formats = (*_CLEAR, *_MORE_CLEAR, *_AMBIGUOUS["day-first"], *_AMBIGUOUS["month-first"])
-    is_decimal = re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]*", cell)
-    return day is not None and not is_decimal and _first(_day_parser(day["day"]), formats) is not None
+    day = re.match(_DAY_AND_CLOCK, cell.replace("\n", " ")[:100])
+    if day is None or re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]*", cell):
+        return False
+    words = words_of(day["day"])
+    return any(parsed(words, each) for each in _ANY) or any(re.match(each, cell) for each in _CLOCK_LAST)
 
 
-def _formats(days: list[str]) -> dict[Order | None, tuple[str, ...]]:
-    # "Dec 30", "Dec 31" are days with no year, and not two Decembers.
-    months = [_words(day)[:3] for day in days[:3]]
-    formats: dict[Order | None, tuple[str, ...]] = {
-        None: _CLEAR + _MORE_CLEAR[: None if len(set(months)) == len(months) else -1]
-    }
-    # Nobody writes the month first with dots.
-    return formats | {order: each for order, each in _AMBIGUOUS.items() if order == "day-first" or "." not in days[0]}
+def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
+    """By the first pattern that every cell matches."""
+    for pattern, replacement in rewrites.items():
+        if all(pc.match_substring_regex(some, pattern).true_count == len(some) for some in (cells[:1], cells)):
+            return pc.replace_substring_regex(cells, pattern, replacement)
+    return None
 
 
-def _days(days: list[str], formats: tuple[str, ...]) -> Dates:
+def _split(cells: Cells) -> tuple[Cells, Cells]:
+    """Into days and times of day."""
+    text = cells[0].as_py()
+    first, colons = re.match(_DAY_AND_CLOCK, text), pc.min_max(pc.find_substring(cells, ":")).as_py()
+    # Cutting at one place is several times faster than matching.
+    if first and text.isascii() and colons["min"] == colons["max"] == first.start("clock") + 2 == first.end("day") + 3:
+        clocks = pc.utf8_slice_codeunits(cells, first.start("clock"))
+        return pc.utf8_slice_codeunits(cells, 0, first.end("day")), pc.utf8_ltrim(clocks, " ")
+    parts = pc.extract_regex(pc.replace_substring(cells, "\n", " "), _DAY_AND_CLOCK)
+    return parts.field("day"), parts.field("clock")
+
+
+def _formats(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
+    # Months change from row to row, and years seldom. So "Dec 30", "Dec 31" are days, and not two Decembers.
+    some = words[:4]
+    months = [each for each in _SHORT_MONTHS if len({getattr(parsed(x, each), "month", x) for x in some}) == len(some)]
+    return dict([(None, (*_DAYS, *_MONTHS, *months)), *_AMBIGUOUS.items()])
+
+
+def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
     """The formats that fit any of a few days are tried on all."""
-    some = list(map(_day_parser, days[:: max(len(days) // 20, 1)]))
-    fitting = tuple(each for each in formats if any(_first(parser, (each,)) for parser in some))
-    return np.array([_first(_day_parser(day), fitting) if fitting else None for day in days], dtype=_TYPE)
+    some = words[:: max(len(words) // 20, 1)]
+    fitting = [each for each in formats if any(parsed(day, each) for day in some)]
+    if not fitting:
+        return np.full(len(words), "NaT", _TYPE)
+    return np.array([next(filter(None, (parsed(day, each) for each in fitting)), None) for day in words], dtype=_TYPE)
 
 
-def _words(day: str) -> str:
-    """Quarters become their first month, month names their first three letters, and ISO weeks their Monday."""
-    text = _WEEKDAY.sub("", day.lower())
-    text = _QUARTER.sub(lambda match: f" {('jan', 'apr', 'jul', 'oct')[int(match[1] or match[2]) - 1]} ", text)
-    words = [word[:3] if word.isalpha() else word for word in re.findall(r"[^\W\d_]+|[0-9]+", text)]
-    return " ".join(words + ["1"] * (words[1:2] == ["w"] and len(words) == 3))
+def _distinct(cells: Cells) -> list[str]:
+    return list(cells.fill_null("").unique().to_pylist()) if is_text(cells) else [""]
 
 
-def _day_parser(day: str) -> Callable[[str], datetime]:
-    words = _words(day)
-
-    def parse(format: str) -> datetime:
-        found = datetime.strptime(words, format)
-        is_too_late = "%y" in format and found.year > datetime.now().year + _MOST_YEARS_AHEAD
-        return found.replace(year=found.year - 100) if is_too_late else found
-
-    return parse
-
-
-def _clock(text: str) -> Any:
-    if not text or text.startswith("24:00"):
-        return np.timedelta64(24 if text else 0, "h")
-    found = _first(lambda format: datetime.strptime(text, format), _CLOCKS)
-    return found and found - datetime(1900, 1, 1, tzinfo=found.tzinfo and UTC)
-
-
-def _first(parse: Callable[[str], datetime], formats: tuple[str, ...]) -> datetime | None:
+def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates | None:
     for format in formats:
-        with suppress(ValueError):
-            return parse(format)
+        if all(parsed(each, format) for each in words):
+            days = np.array([parsed(each, format) for each in words], dtype=_TYPE)
+            each_row: Dates = days[cells.dictionary_encode().indices.to_numpy()]
+            return each_row
     return None

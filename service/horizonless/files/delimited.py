@@ -18,11 +18,11 @@ from horizonless.files.sheet import Cells, FileError, Sheet
 _BLOCK = 2**26
 
 
-def read_delimited(text: str) -> Sheet:
+def read_delimited(text: str, known: str | None = None) -> Sheet:
     # Excel's first line, which names the separator. An empty line in its place keeps the lines' numbers.
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
     try:
-        head = read_head(text)
+        head = read_head(text, known)
         body = _tightened(text[head.last.end :].rstrip("\r\n"), head.delimiter)
         named = max((place + 1 for place, name in enumerate(head.names) if name), default=1)
         width = max(named, head.width)
@@ -87,14 +87,14 @@ def _without_blank_rows(sheet: Sheet) -> Sheet:
 
 def _mended(sheet: Sheet, ragged: dict[int, list[str]], named: int) -> Sheet:
     """With the rows that are only short of an empty cell, and without comments."""
-    width, kept, comments = len(sheet.header), {}, []
+    width, kept, comments = len(sheet.header), {}, list[int]()
     last_whole = sheet.lines[-1] if len(sheet) else max(ragged)
     for line, cells in ragged.items():
         if not any(cells):
             continue
-        if cells[0].startswith("#") or (
-            line > last_whole and not any(map(is_number, cells)) and len(cells) < named - 1
-        ):
+        is_below = line > last_whole and len(cells) < named - 1
+        # Words under the table may head a second one, such as of scores.
+        if cells[0].startswith("#") or (is_below and (not any(map(is_number, cells)) or line - 1 in comments[-1:])):
             comments.append(line)
         # The last rows may stop before their last cell, as those do whose outcome is not yet typed in.
         elif len(cells) < named - (line > last_whole) or any(cells[width:]):
@@ -106,7 +106,7 @@ def _mended(sheet: Sheet, ragged: dict[int, list[str]], named: int) -> Sheet:
         for place, column in enumerate(sheet.columns)
     ]
     lines = np.append(sheet.lines, np.array(list(kept), dtype=np.int64))
-    note = f"Passed over as comments: {len(comments)} lines, from line {comments[0]}." if comments else None
+    note = f"Passed over as comments or notes: {len(comments)} lines, from line {comments[0]}." if comments else None
     return Sheet(sheet.header, columns, lines, sheet.delimiter, sheet.notes).at(np.argsort(lines), note)
 
 

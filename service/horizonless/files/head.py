@@ -49,7 +49,8 @@ def rows_of(text: str, delimiter: str, strict: bool = False) -> Iterator[Row]:
     return (Row([cell.strip() for cell in cells], reader.line_num, end) for cells in reader)
 
 
-def read_head(text: str) -> Head:
+def read_head(text: str, known: str | None = None) -> Head:
+    """`known` is the name of a column, which settles which line holds the names."""
     samples = {each: _sample(text, each) for each in _DELIMITERS}
     delimiter = max(_DELIMITERS, key=lambda each: _fit(samples[each], each))
     rows = samples[delimiter]
@@ -57,12 +58,21 @@ def read_head(text: str) -> Head:
         raise FileError("The file has no rows of data. It needs a line of column names, then a row a round.")
     width = _usual_width(rows)
     place, last = _header_rows(rows, width)
+    if known is not None and known.casefold() not in map(str.casefold, rows[place].cells):
+        place = next((at for at, row in enumerate(rows[:-1]) if known in row.cells and len(row.cells) == width), place)
+        last = max(last, place)
     names = rows[place].cells
-    if len(names) == width - 1 and _has_row_names(rows[last + 1 :], text[rows[last].end :][:1]):
+    if len(names) == width - 1 and _has_row_names(
+        rows[last + 1 :], text[rows[last].end : rows[last].end + 1], delimiter == " "
+    ):
         names = ["", *names]
     # With two lines of names, a column may be named in either.
     for other in rows[place + 1 : last + 1] + rows[max(place - 1, 0) : place]:
-        if len(other.cells) == len(names) and sum(map(bool, other.cells)) > (other.line < rows[place].line):
+        if (
+            len(other.cells) == len(names)
+            and not any(map(is_number, other.cells))
+            and sum(map(bool, other.cells)) > (other.line < rows[place].line)
+        ):
             names = [name or spare.strip("-") for name, spare in zip(names, other.cells, strict=True)]
     skipped = [str(row.line) for row in rows[: last + 1] if row is not rows[place]]
     notes = [f"The names are those of line {rows[place].line}. Passed over: line {', '.join(skipped)}."]
@@ -122,8 +132,9 @@ def _is_filler(cells: list[str], names: list[str]) -> bool:
     return not "".join(cells).strip("-") or not (names[0] or any(cells[1:]) or re.search(r"\d", cells[0]))
 
 
-def _has_row_names(rows: list[Row], first_character: str) -> bool:
-    """R writes no name over them. They are quoted, or count the rows."""
+def _has_row_names(rows: list[Row], first_character: str, spaced: bool) -> bool:
+    """R and pandas write no name over them. They count the rows, or else all differ and are quoted or no numbers."""
     firsts = [row.cells[0] for row in rows]
-    counts = len(rows) > 2 and firsts == [str(place + 1) for place in range(len(rows))]
-    return any(row.cells[-1] for row in rows) and (counts or (first_character == '"' and len(set(firsts)) == len(rows)))
+    counts = len(rows) > 2 and any(firsts == [str(start + place) for place in range(len(rows))] for start in (0, 1))
+    are_names = len(set(firsts)) == len(rows) > 0 and (first_character == '"' or (spaced and not is_number(firsts[0])))
+    return any(row.cells[-1] for row in rows) and (counts or are_names)

@@ -19,7 +19,8 @@ _TRUE = ["true", "yes", "t", "y", "wahr", "vrai", "verdadero"]
 _FALSE = ["false", "no", "f", "n", "falsch", "faux", "falso"]
 _GAP = " \u00a0\u202f"
 _GROUPING = f"'’{_GAP}"
-_CURRENCY = "(?:[A-Z]{1,2})?[$]|[€£¥₹₩₽₺₪]|EUR|USD|GBP|CHF|JPY|kr|zł|Kč"
+_CODES = "EUR|USD|GBP|CHF|JPY|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|TRY|AED"
+_CURRENCY = f"(?:[A-Z]{{1,2}})?[$]|[€£¥₹₩₽₺₪฿₫₴₦₱]|{_CODES}|kr|zł|Kč"
 _UNIT = f"[{_GAP}]*(?:{_CURRENCY}|%)[{_GAP}]*"
 _UNIT_AT_AN_END = rf"^(\(?[-+−]?){_UNIT}|{_UNIT}(\)?)$"
 # Most files show their decimal mark within this many rows.

@@ -17,10 +17,11 @@ from horizonless.files.delimited import read_delimited
 from horizonless.files.sheet import FileError, Sheet
 
 _GZIP, _ZIP, _PARQUET = b"\x1f\x8b", b"PK\x03\x04", b"PAR1"
-_BLOCK = 2**24
+_BLOCK, _PARQUET_ROWS = 2**24, 2**13
 
 
-def read_sheet(file: BinaryIO, max_bytes: int, sheet: str | None = None) -> Sheet:
+def read_sheet(file: BinaryIO, max_bytes: int, sheet: str | None = None, known: str | None = None) -> Sheet:
+    """`known` is the name of one of its columns."""
     if file.seekable():
         _check_size(file.seek(0, os.SEEK_END), max_bytes)
         file.seek(0)
@@ -30,14 +31,14 @@ def read_sheet(file: BinaryIO, max_bytes: int, sheet: str | None = None) -> Shee
     if sheet is not None and not data.startswith(_ZIP):
         raise FileError("--sheet picks a sheet of an .xlsx file, and this is none. Leave it out.")
     if data.startswith(_ZIP):
-        return read_delimited(_workbook_as_csv(data, sheet, max_bytes))
+        return _workbook(data, sheet, max_bytes, known)
     if data.startswith(_PARQUET) and data.endswith(_PARQUET):
         return _parquet(data, max_bytes)
     # A byte-order mark comes first, then these in order. A statistical guess garbles short UTF-8 files.
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup if data else ""
+    if text is None or "\0" in text:
         raise FileError("The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8, or as .xlsx.")
-    return read_delimited(text)
+    return read_delimited(text, known)
 
 
 def _check_size(size: int, max_bytes: int) -> None:
@@ -63,7 +64,7 @@ def _unpacked(data: bytes, max_bytes: int) -> bytes:
         raise FileError(f"The file cannot be unpacked: {fault}. Pack it again, or send it unpacked.") from None
 
 
-def _workbook_as_csv(data: bytes, name: str | None, max_bytes: int) -> str:
+def _workbook(data: bytes, name: str | None, max_bytes: int, known: str | None) -> Sheet:
     import openpyxl
 
     text = io.StringIO()
@@ -71,8 +72,8 @@ def _workbook_as_csv(data: bytes, name: str | None, max_bytes: int) -> str:
         _check_size(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()), max_bytes)
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
         chosen = [each for each in sheets if name in (None, each.title)]
+        titles = ", ".join(quote(each.title) for each in sheets)
         if not chosen:
-            titles = ", ".join(quote(each.title) for each in sheets)
             raise FileError(f"There is no sheet {quote(str(name))}. The sheets are {titles}.")
         # Some writers state a wrong size, which would cut the rows short.
         chosen[0].reset_dimensions()
@@ -86,7 +87,14 @@ def _workbook_as_csv(data: bytes, name: str | None, max_bytes: int) -> str:
     width = max(map(len, rows), default=0)
     _check_size(width * len(rows), max_bytes)
     csv.writer(text, quoting=csv.QUOTE_MINIMAL).writerows((*row, *[None] * (width - len(row))) for row in rows)
-    return text.getvalue()
+    try:
+        sheet = read_delimited(text.getvalue(), known)
+        if known is not None and len(chosen) > 1:
+            sheet.find(known)
+    except FileError as error:
+        others = f" That is in the first sheet of {titles}. Pick another with --sheet." * (len(chosen) > 1)
+        raise FileError(f"{error}{others}") from None
+    return sheet
 
 
 def _parquet(data: bytes, max_bytes: int) -> Sheet:
@@ -97,10 +105,18 @@ def _parquet(data: bytes, max_bytes: int) -> Sheet:
         about = file.metadata
         encoded = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         _check_size(max(encoded, 8 * about.num_rows * about.num_columns), max_bytes)
-        table = file.read()
+        # Repeated text is stored once, so only reading shows its size.
+        batches, size = [], 0
+        for batch in file.iter_batches(_PARQUET_ROWS):
+            batches.append(batch)
+            _check_size(size := size + batch.nbytes, max_bytes)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
     except (pa.ArrowException, OSError) as fault:
         raise FileError(f"The file is not valid Parquet: {fault}. Write it again.") from None
     if not len(table):
         raise FileError("The file has no rows of data.")
     columns = [each.cast(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in table.columns]
-    return Sheet(table.column_names, [each.combine_chunks() for each in columns], np.arange(1, len(table) + 1))
+    arrays = [each.combine_chunks() for each in columns]
+    # pandas stores its periods as counts, in a type of its own.
+    plain = [each.storage if isinstance(each, pa.ExtensionArray) else each for each in arrays]
+    return Sheet(table.column_names, plain, np.arange(1, len(table) + 1))

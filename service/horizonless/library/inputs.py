@@ -89,13 +89,15 @@ def _is_valid(array: Any, ndim: int) -> bool:
 
 
 class _Aligned:
-    """Turns each Series of one call into a list in the order of the first, unless the learner has names."""
+    """Turns each Series of one call into a list in the order of the first, unless its labels are the learner's own."""
 
     def __init__(self, experts: list[Any] | int | None) -> None:
-        self._is_named, self._first = isinstance(experts, list), None
+        self._experts, self._first = experts, None
 
     def __call__(self, sent: Any) -> Any:
-        if self._is_named or (labels := values.labels_of(sent)) is None:
+        if isinstance(self._experts, list) or (labels := values.labels_of(sent)) is None:
+            return sent
+        if self._experts == len(labels) and set(labels) == set(range(len(labels))):
             return sent
         first = self._first = labels if self._first is None else self._first
         if not labels.equals(first):
