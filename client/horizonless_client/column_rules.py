@@ -72,7 +72,7 @@ _ERROR_FORMULAS: list[Callable[[float, float], float]] = [
     lambda forecast, outcome: abs((forecast - outcome) / outcome) * 100 if outcome else math.nan,
 ]
 # These keep the work linear in a very wide table.
-_SAMPLE_CELLS, _MOST_COMPARED = 10_000, 50
+_SAMPLE_CELLS, _MOST_COMPARED = 5_000, 50
 
 
 def sample_rows(rows: int, columns: int) -> list[int]:
@@ -162,7 +162,7 @@ class _Survey:
         if not self._misses[name]:
             return sum(x != usual for x, _ in pairs) >= _FEWEST_ROWS
         # Each pair counts once, since yesterday's value is mostly right about one that seldom changes.
-        distinct = set(pairs)
+        distinct = list(dict.fromkeys(pairs))[:_MOST_COMPARED]
         return len(distinct) >= _MANY_ROWS and any(
             sum(math.isclose(x, round(y, digits), rel_tol=1e-7) for x, y in distinct) >= _NEARLY_ALL * len(distinct)
             for digits in (1, 2, 3, 4, 300)

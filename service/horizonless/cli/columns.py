@@ -12,7 +12,7 @@ from horizonless.arrays import Floats, first_true, or_null
 from horizonless.errors import quote
 from horizonless.files import numbers
 from horizonless.files.numbers import Mark
-from horizonless.files.sheet import FileError, Sheet, is_text
+from horizonless.files.sheet import FileError, Sheet, each_column, is_text
 from horizonless_client import column_rules
 from horizonless_client.errors import InputError
 
@@ -41,11 +41,9 @@ class NumberReader:
 
     def __init__(self, sheet: Sheet, decimal: str | None) -> None:
         self.sheet, self._given = sheet, {"point": ".", "comma": ","}.get(decimal or "")
-        self._plain: dict[int, Floats | None] = {}
+        self._plain = each_column(numbers.plainly, sheet.columns)
 
     def plain(self, column: int) -> Floats | None:
-        if column not in self._plain:
-            self._plain[column] = numbers.plainly(self.sheet.columns[column])
         return self._plain[column]
 
     def filled(self, column: int) -> list[str]:

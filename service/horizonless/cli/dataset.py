@@ -35,17 +35,18 @@ def select(
 ) -> Dataset:
     reader, target = NumberReader(sheet, reading.decimal), None if outcome is None else sheet.find(outcome)
     columns = choose_columns(reader, target, experts, [] if time is None else [sheet.find(time)])
-    values, used = np.column_stack(list(columns.numbers.values())), columns.numbers.keys()
+    values, used = np.array(list(columns.numbers.values())).T, columns.numbers.keys()
     rows, notes = np.arange(len(sheet)), list[str]()
     if not keep_order:
         rows, notes = playing_order(reader, find_times(reader, time, reading.dates, used), used, values, is_late)
     if target is None:
         notes.append("The cells are read as losses. If they are forecasts, name the outcome with --outcome.")
+    values = values.take(rows, axis=0) if (np.diff(rows) != 1).any() or len(rows) < len(sheet) else values
     return Dataset(
         experts=[sheet.header[column] for column in columns.experts],
-        values=values[rows, : len(columns.experts)],
+        values=values[:, : len(columns.experts)],
         outcome=None if target is None else sheet.header[target],
-        outcomes=None if target is None else values[rows, -1],
+        outcomes=None if target is None else values[:, -1],
         lines=sheet.lines[rows],
         left_out=columns.left_out,
         notes=sheet.notes + columns.notes + notes,

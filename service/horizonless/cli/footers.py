@@ -90,12 +90,13 @@ class _Usual:
 
 def _is_summary(sheet: Sheet, row: int) -> bool:
     """A series called Total has a date of its own."""
-    if not any(dates.is_date(sheet.cell(row, each)) for each in range(min(len(sheet.header), 2 * _LABEL_COLUMNS))):
-        for column in range(min(len(sheet.header), _LABEL_COLUMNS)):
-            label = sheet.cell(row, column)
-            is_a_score = _SUMMARY.search(label.replace("_", " ")) and not _SUMMARY.search(sheet.cell(0, column))
-            if is_a_score and sheet.columns[column][:row].index(label).as_py() < 0:
-                return True
+    if any(dates.is_date(sheet.cell(row, each)) for each in range(min(len(sheet.header), 2 * _LABEL_COLUMNS))):
+        return False
+    for column in range(min(len(sheet.header), _LABEL_COLUMNS)):
+        label = sheet.cell(row, column)
+        is_a_score = _SUMMARY.search(label.replace("_", " ")) and not _SUMMARY.search(sheet.cell(0, column))
+        if is_a_score and sheet.columns[column][:row].index(label).as_py() < 0:
+            return True
     return _adds_up(sheet, row)
 
 

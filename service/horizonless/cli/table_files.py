@@ -49,14 +49,15 @@ class TableFiles:
 
 def read_tables(sheets: list[Sheet], reading: Reading, flags: dict[str, Any], experts: list[str] | None) -> TableFiles:
     sheet = sheets[0]
-    roles = find_roles(NumberReader(sheet, reading.decimal), reading, flags, experts)
+    first = NumberReader(sheet, reading.decimal)
+    roles = find_roles(first, reading, flags, experts)
     names = {role: [sheet.header[column] for column in columns] for role, columns in roles.columns.items()}
     description = [
         f"{role.title()}: {', '.join(each)}{' (guessed)' * (role in roles.guessed)}" for role, each in names.items()
     ]
     if "model" in names:
         sheets = [_of_one_output_type(each, "level" in names) for each in sheets]
-    readers = [NumberReader(each, reading.decimal) for each in sheets]
+    readers = [first if each is sheet else NumberReader(each, reading.decimal) for each in sheets]
 
     keywords: dict[str, Any] = dict.fromkeys(("series", "time", "cutoff"))
     keywords |= {role: each if role == "series" else each[0] for role, each in names.items()}

@@ -41,6 +41,7 @@ _CLOCK_LAST = {
     rf"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]+)? {_YEAR}$": r"\1 \3 \2",
 }
 _DAY_AND_CLOCK = r"^(?P<day>.*?)[ T,]*(?P<clock>(?:[0-9]{1,2}:[0-9]{2}.*)?)$"
+_TASTE = 41
 _TYPE = "datetime64[us]"
 
 
@@ -58,7 +59,10 @@ def readings(cells: Cells) -> Readings:
     coded = days.dictionary_encode()
     distinct = coded.dictionary.to_pylist()
     words = list(map(words_of, distinct))
-    found = {order: _days(words, formats) for order, formats in _formats(words).items()}
+    # Only the readings that fit the most of a few days are tried on all.
+    some, options = words[:: max(len(words) // _TASTE, 1)], _formats(words)
+    fits = {order: np.count_nonzero(~np.isnat(_days(some, formats))) for order, formats in options.items()}
+    found = {order: _days(words, options[order]) for order in options if fits[order] == max(fits.values())}
     counts = {order: np.count_nonzero(~np.isnat(each)) for order, each in found.items()}
     best = [order for order in found if counts[order] == max(counts.values()) > 0]
     if "day-first" in best and "." in distinct[0]:
@@ -137,7 +141,9 @@ def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
     fitting = [each for each in formats if any(parsed(day, each) for day in some)]
     if not fitting:
         return np.full(len(words), "NaT", _TYPE)
-    return np.array([next(filter(None, (parsed(day, each) for each in fitting)), None) for day in words], dtype=_TYPE)
+    found = [next(filter(None, (parsed(day, each) for each in fitting)), None) for day in words]
+    days: Dates = pa.array(found, pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    return days
 
 
 def _distinct(cells: Cells) -> list[str]:

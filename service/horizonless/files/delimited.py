@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pyarrow import csv as arrow_csv
 from horizonless.arrays import Ints, first_true
 from horizonless.files.head import Head, read_head, rows_of
 from horizonless.files.numbers import is_number
-from horizonless.files.sheet import Cells, FileError, Sheet
+from horizonless.files.sheet import Cells, FileError, Sheet, each_column
 
 # pyarrow needs each row inside one block.
 _BLOCK = 2**26
@@ -23,11 +24,9 @@ def read_delimited(text: str, known: str | None = None) -> Sheet:
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
     try:
         head = read_head(text, known)
-        body = _tightened(text[head.last.end :].rstrip("\r\n"), head.delimiter)
         named = max((place + 1 for place, name in enumerate(head.names) if name), default=1)
         width = max(named, head.width)
-        columns, ragged = _parsed(body, head.delimiter, width) if body else ([pa.array([], pa.string())] * width, {})
-        lines = head.last.line + _lines(body, head.delimiter, len(columns[0]) + len(ragged))
+        columns, ragged, lines = _body(text, head, width)
     except (csv.Error, pa.ArrowInvalid) as fault:
         raise FileError(f"The file is not valid CSV: {str(fault)[:100]}. Check for an unclosed quote.") from None
     sheet = Sheet(
@@ -42,6 +41,23 @@ def read_delimited(text: str, known: str | None = None) -> Sheet:
     return sheet
 
 
+def _body(text: str, head: Head, width: int) -> tuple[list[Cells], dict[int, list[str]], Ints]:
+    """The columns, the ragged rows, and the line on which each row of either kind ends."""
+    start, end = head.last.end, len(text)
+    while end > start and text[end - 1] in "\r\n":
+        end -= 1
+    if end == start:
+        return [pa.array([], pa.string())] * width, {}, np.arange(0)
+    if end == len(text) or head.delimiter == " " or text.find('"', start) >= 0:
+        body = _tightened(text[start:end], head.delimiter) + "\n"
+        columns, ragged = _parsed(body.encode(), head.delimiter, width, '"' in body)
+        return columns, ragged, head.last.line + _lines(body, head.delimiter, len(columns[0]) + len(ragged))
+    # A large text is slow to copy, and this one needs no change.
+    data = memoryview(text.encode())[len(text[:start].encode()) : end + 1 - len(text) or None]
+    columns, ragged = _parsed(data, head.delimiter, width, has_quotes=False)
+    return columns, ragged, head.last.line + 1 + np.arange(len(columns[0]) + len(ragged))
+
+
 def _tightened(body: str, delimiter: str) -> str:
     """Without the spaces that align cells, which pyarrow would take for cells or for the start of one."""
     if delimiter == " ":
@@ -49,30 +65,47 @@ def _tightened(body: str, delimiter: str) -> str:
     return re.sub(rf'(?m)(^|{re.escape(delimiter)}) +"', r'\1"', body) if '"' in body and ' "' in body else body
 
 
-def _parsed(body: str, delimiter: str, width: int) -> tuple[list[Cells], dict[int, list[str]]]:
+def _parsed(
+    data: bytes | memoryview, delimiter: str, width: int, has_quotes: bool
+) -> tuple[list[Cells], dict[int, list[str]]]:
     """The rows of that width as columns, and the cells of each other row by its place."""
-    ragged = {}
+    ragged, names = {}, list(map(str, range(width)))
 
     def keep(row: Any) -> str:
         ragged[row.number - 1] = next(rows_of(row.text + "\n", delimiter)).cells
         return "skip"
 
-    names = list(map(str, range(width)))
-    table = arrow_csv.read_csv(
-        pa.BufferReader((body + "\n").encode()),
-        # With threads, a ragged row comes without its number.
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
-        arrow_csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=keep
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-    )
-    return [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns], ragged
+    def read(reading: dict[str, Any], on_ragged: Callable[[Any], str] | None) -> Any:
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, **reading),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+
+    try:
+        table = read({}, None)
+    except pa.ArrowInvalid:
+        # Only without threads does a ragged row come with its number.
+        table = read({"use_threads": False, "block_size": _BLOCK}, keep)
+    return each_column(_trimmed, table.columns), ragged
+
+
+def _trimmed(column: Any) -> Cells:
+    cells = column.combine_chunks()
+    # Most columns hold nothing but visible ASCII, which their bytes show at once.
+    is_bare = np.frombuffer(cells.buffers()[2], dtype=np.int8).min(initial=127) > ord(" ")
+    return cells if is_bare else pc.utf8_trim_whitespace(cells)
 
 
 def _lines(body: str, delimiter: str, rows: int) -> Ints:
     """The line on which each row ends. A row of several lines may be an unclosed quote, which pyarrow lets pass."""
-    if '"' not in body or (max(body.count("\n"), body.count("\r")) + 1 == rows and body.count('"') % 2 == 0):
+    if '"' not in body or (max(body.count("\n"), body.count("\r")) == rows and body.count('"') % 2 == 0):
         return np.arange(1, rows + 1)
     return np.array([row.line for row in rows_of(body, delimiter, strict=True)])
 

@@ -91,7 +91,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 def _fit(rows: list[Row], delimiter: str) -> int:
     """How many of the first rows this delimiter cuts alike, from a line that could be the names."""
-    width = _usual_width(rows) if rows else 0
+    width = _usual_width(rows) if any(len(row.cells) > 1 for row in rows) else 0
     cut = [row for row in rows if len(row.cells) > 1 and width - 1 <= len(row.cells)]
     if width < 2 or not cut or (cut[0] is not rows[0] and all(map(is_number, cut[0].cells))):
         return 0

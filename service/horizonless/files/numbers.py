@@ -25,6 +25,8 @@ _UNIT = f"[{_GAP}]*(?:{_CURRENCY}|%)[{_GAP}]*"
 _UNIT_AT_AN_END = rf"^(\(?[-+−]?){_UNIT}|{_UNIT}(\)?)$"
 # Most files show their decimal mark within this many rows.
 _FIRST_ROWS = 1000
+# Of a number with a sign of unit.
+_LONGEST = 32
 
 
 def _pattern(mark: str, thousands: str) -> str:
@@ -42,7 +44,7 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_EITHER.match(cell) or _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell)))
+    return bool(_EITHER.match(cell) or (len(cell) < _LONGEST and _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell))))
 
 
 def missing(cells: Cells) -> Flags:
@@ -65,7 +67,7 @@ def plainly(cells: Cells) -> Floats | None:
     # pyarrow is slow to fail on a whole column of words.
     with suppress(pa.ArrowInvalid):
         for some in (cells[:10], cells):
-            empty = pc.is_in(some, pa.array(["", "NA"], cells.type))
+            empty = pc.or_(pc.equal(some, ""), pc.equal(some, "NA"))
             numbers = _floats(pc.if_else(empty, None, some) if empty.true_count else some)
         return numbers
     return None

@@ -47,11 +47,11 @@ def _check_size(size: int, max_bytes: int) -> None:
 
 
 def _read(file: BinaryIO, max_bytes: int) -> bytes:
-    data = bytearray()
+    blocks, size = [], 0
     while block := file.read(_BLOCK):
-        data += block
-        _check_size(len(data), max_bytes)
-    return bytes(data)
+        blocks.append(block)
+        _check_size(size := size + len(block), max_bytes)
+    return b"".join(blocks)
 
 
 def _unpacked(data: bytes, max_bytes: int) -> bytes:

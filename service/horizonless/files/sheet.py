@@ -1,7 +1,9 @@
 """A file's columns, before anything is known of what they mean."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
@@ -11,7 +13,11 @@ from horizonless.errors import quote
 # A pyarrow array: text, unless the file had types of its own.
 Cells = Any
 
+Result = TypeVar("Result")
+
 _MOST_LISTED = 20
+# Shorter columns do not repay a thread.
+_MANY_ROWS = 2000
 
 
 class FileError(Exception):
@@ -51,6 +57,14 @@ class Sheet:
     def at(self, rows: Ints, note: str | None = None) -> "Sheet":
         notes = self.notes if note is None else [*self.notes, note]
         return replace(self, columns=[each.take(rows) for each in self.columns], lines=self.lines[rows], notes=notes)
+
+
+def each_column(work: Callable[[Cells], Result], columns: Sequence[Cells]) -> list[Result]:
+    """pyarrow lets go of the interpreter, so long columns are worked on side by side."""
+    if len(columns[0]) < _MANY_ROWS:
+        return list(map(work, columns))
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, columns))
 
 
 def is_text(cells: Cells) -> bool:
