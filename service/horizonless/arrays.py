@@ -1,7 +1,7 @@
 """Array types, and helpers that keep intermediate arrays small."""
 
 from collections.abc import Callable, Iterator
-from typing import cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Array = TypeVar("Array", bound=NDArray[Any])
 
 # Half a megabyte of floats: stays in the processor's cache, and bounds memory.
 CHUNK_CELLS = 1 << 16
@@ -32,6 +33,19 @@ def by_chunks(compute: Callable[[Floats, Floats], Floats], games: Floats, keys: 
     for chunk in chunks(len(games), cells_each):
         rows = order[chunk]
         result[rows] = compute(games[rows], keys[rows])
+    return result
+
+
+def rowwise(compute: Callable[..., Array], *arrays: NDArray[Any]) -> Array:
+    """`compute(*arrays)`, a chunk of rows at a time. Fresh memory for large temporaries costs more than the sums."""
+    first, *rest = chunks(len(arrays[0]), arrays[0][0].size)
+    head = compute(*(each[first] for each in arrays))
+    if not rest:
+        return head
+    result: Array = np.empty_like(head, shape=(len(arrays[0]), *head.shape[1:]))
+    result[first] = head
+    for chunk in rest:
+        result[chunk] = compute(*(each[chunk] for each in arrays))
     return result
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, row_medians, row_sums
+from horizonless.arrays import Flags, Floats, row_medians, row_sums, rowwise
 from horizonless.combining.losses import RowLoss, row_loss
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable
@@ -36,7 +36,8 @@ class Arranged:
     def forecasts(self) -> Floats:
         """Of the blended experts."""
         columns = [self._columns[name] for name in self.blended]
-        return self.table.forecasts.take(self.timeline.source, axis=0).take(columns, axis=1)
+        sent = np.ascontiguousarray(self.table.forecasts)
+        return rowwise(lambda rows: sent.take(rows, axis=0).take(columns, axis=1), self.timeline.source)
 
     @cached_property
     def outcomes(self) -> Floats:
@@ -44,7 +45,7 @@ class Arranged:
 
     @cached_property
     def medians(self) -> Floats:
-        return row_medians(self.forecasts)
+        return rowwise(row_medians, self.forecasts)
 
     @cached_property
     def scored(self) -> Flags:
@@ -57,11 +58,7 @@ class Arranged:
         return row_loss(self.options.loss, levels, len(self.table))
 
     def averages(self) -> Floats:
-        """Measured from the median, so that equal forecasts average to exactly themselves."""
-        present = ~np.isnan(self.forecasts)
-        deviations = np.where(present, self.forecasts - self.medians[:, None], 0.0)
-        averages: Floats = self.medians + row_sums(deviations) / np.maximum(row_sums(present), 1)
-        return averages
+        return rowwise(_averages, self.forecasts, self.medians)
 
     def expert(self, name: str) -> Floats:
         return self.table.forecasts[:, self._columns[name]].take(self.timeline.source)
@@ -75,3 +72,11 @@ class Arranged:
     @cached_property
     def _columns(self) -> dict[str, int]:
         return {name: column for column, name in enumerate(self.table.experts)}
+
+
+def _averages(forecasts: Floats, medians: Floats) -> Floats:
+    """Measured from the median, so that equal forecasts average to exactly themselves."""
+    present = ~np.isnan(forecasts)
+    deviations = np.where(present, forecasts - medians[:, None], 0.0)
+    averages: Floats = medians + row_sums(deviations) / np.maximum(row_sums(present), 1)
+    return averages

@@ -25,13 +25,16 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None] | None:
     always = np.flatnonzero(~np.isnan(rows.forecasts).any(axis=0, where=rows.scored[:, None]))
     if not len(always):
         return None
-    forecasts, counted = rows.forecasts.take(always, axis=1), rows.scored & (divisors[series] > 0)
+    forecasts = rows.forecasts if len(always) == len(rows.blended) else rows.forecasts.take(always, axis=1)
+    counted = rows.scored & (divisors[series] > 0)
     weights = np.full(len(always), 1 / len(always))
     if counted.any():
-        errors = (forecasts - rows.outcomes[:, None])[counted]
+        errors = forecasts[counted]
+        errors -= rows.outcomes[counted, None]
         # The average can cancel errors of any size, and their squares must stay finite.
         with np.errstate(over="ignore"):
-            errors = np.clip(errors / divisors[series[counted], None], -1e100, 1e100)
+            errors /= divisors[series[counted], None]
+        np.clip(errors, -1e100, 1e100, out=errors)
         weights = _fitted(*_condensed(errors, series[counted]))
     blend = np.where(rows.scored, forecasts @ weights, np.nan)
     names = [rows.blended[column] for column in always]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, row_medians
+from horizonless.arrays import Flags, Floats, row_medians, rowwise
 from horizonless.combining.arranged import Arranged
 from horizonless.combining.combined import Combined
 from horizonless.combining.layers import members, top
@@ -37,18 +37,19 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     all_turns, turns = timeline.turns(rows.scored), timeline.turns(units.learned > 0)
     lessons_known = timeline.lessons_known(all_turns)
 
-    errors = units.measure(np.where(present, forecasts - outcomes[:, None], 0.0))
-    panel = members.Members(timeline, turns, forecasts, present, errors, rows.loss, rows.prior, lessons_known)
+    panel = members.Members(timeline, turns, forecasts, present, outcomes, units, rows.loss, rows.prior, lessons_known)
     blends = np.empty((len(outcomes), members.SIZE))
     for member, each in enumerate(panel.weights()):
-        blends[:, member] = np.einsum("ij,ij->i", each, forecasts)
+        np.einsum("ij,ij->i", each, forecasts, out=blends[:, member])
         progress((member + 2) / (members.SIZE + 3))
     blends[np.isnan(rows.medians)] = 0.0
 
+    if not options.weights:
+        del panel, each, forecasts
     shares = top.member_shares(turns, timeline.group, units.measure(blends - outcomes[:, None]), rows.loss, has_levels)
     blend = np.einsum("ij,ij->i", shares, blends)
     weights = _multiplied_through(panel, shares) if options.weights else None
-    del each, panel, errors, blends, shares
+    del blends, shares
 
     forecast = rows.medians + blend
     if options.offset and rows.loss.kind == SQUARE:
@@ -60,7 +61,7 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
 
     quantiles, errors_known = [], None
     if options.quantiles:
-        spreads = row_medians(np.where(present, abs(rows.forecasts - forecast[:, None]), np.nan))
+        spreads = rowwise(_spreads, rows.forecasts, present, forecast)
         residuals = rows.outcomes - forecast
         margins, errors_known = error_quantiles(timeline, all_turns, units, residuals, spreads, options.quantiles)
         quantiles = [np.clip(forecast + margin, floor, quantile_ceiling) for margin in margins]
@@ -80,16 +81,21 @@ def _screened(rows: Arranged) -> _Screened:
     series, turns = rows.timeline.series, rows.timeline.turns(rows.scored)
     forecasts = rows.forecasts - rows.medians[:, None]
     outcomes = np.where(rows.scored, rows.outcomes - rows.medians, 0.0)
-    spreads = row_medians(abs(forecasts))
-    units = find_units(turns, series, rows.forecasts - rows.outcomes[:, None], spreads)
+    spreads = rowwise(lambda some: row_medians(abs(some)), forecasts)
+    units = find_units(turns, series, rows.forecasts, rows.outcomes, spreads)
     wild = surely_wild = np.zeros(forecasts.shape, dtype=bool)
     if rows.options.set_aside:
         yardsticks = np.maximum(units.at_issue, spreads)
         wild = wild_forecasts(turns, series, forecasts, outcomes, yardsticks)
-        surely_wild = wild & (abs(forecasts) > np.where(units.settled, 0, _SURELY_WILD * FAR * yardsticks)[:, None])
+        least = np.where(units.settled, 0, _SURELY_WILD * FAR * yardsticks)[:, None]
+        surely_wild = wild & ((forecasts > least) | (forecasts < -least))
     present = ~(np.isnan(forecasts) | wild)
     forecasts[~present] = 0.0
     return _Screened(forecasts, outcomes, present, units, surely_wild)
+
+
+def _spreads(forecasts: Floats, present: Flags, forecast: Floats) -> Floats:
+    return row_medians(np.where(present, abs(forecasts - forecast[:, None]), np.nan))
 
 
 def _multiplied_through(panel: members.Members, shares: Floats) -> Floats:

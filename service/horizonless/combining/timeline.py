@@ -22,7 +22,7 @@ class Turns(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    """Each array has an entry a row, in the order of issue: by group, cutoff, series, time and level."""
+    """Each array has an entry a row, in the order of issue: by group, cutoff, time, series and level."""
 
     # The row's place in the table.
     source: Ints
@@ -77,21 +77,21 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
             )
 
     cutoff = ranks(cutoffs)
-    issue = ranks(group, cutoff, series)
-    forecast = ranks(issue, lessons.of_row)
+    issue = ranks(group, cutoff)
+    if lead is None:
+        lead = _leads(ranks(issue, series), lessons.of_row)
+    # Time before series, so that a lesson's rows lie together in memory.
+    forecast = ranks(issue, lessons.of_row, series)
     source = _in_order(table, forecast if table.levels is None else ranks(forecast, level))
-    group, series, forecast, lesson = group[source], series[source], forecast[source], lessons.of_row[source]
-    lead = (
-        1 + forecast - forecast[np.arange(len(table)) - places_in_runs(issue[source])] if lead is None else lead[source]
-    )
+    group, series, lead, lesson = group[source], series[source], lead[source], lessons.of_row[source]
     return Timeline(
         source=source,
         group=group,
         series=series,
-        cell=ranks(series, lead),
+        cell=ranks(lead, series),
         group_lead=ranks(group, lead),
         lead=lead,
-        forecast=forecast,
+        forecast=forecast[source],
         cutoff=cutoff[source],
         lesson=lesson,
         known=known[source],
@@ -128,6 +128,14 @@ def _in_blocks(lessons: _Lessons, options: CombineOptions) -> tuple[Ints, Ints, 
         due = np.where(place > 0, lessons.usable_at(lessons.times[lessons.of_row - 1], options) - lessons.first, 0)
     known = lessons.first + Schedule(block).revealed(due)
     return known, 1 + due % block, lessons.times[lessons.first + np.maximum(place - due % block, 0)]
+
+
+def _leads(issue: Ints, lesson: Ints) -> Ints:
+    """The rank of each row's time among those of its issue, from 1."""
+    place, first = ranks(issue, lesson), np.full(issue.max() + 1, len(issue))
+    np.minimum.at(first, issue, place)
+    leads: Ints = 1 + place - first[issue]
+    return leads
 
 
 def _numbered(labels: Ints | None, count: int) -> Ints:

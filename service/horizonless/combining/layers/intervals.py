@@ -33,7 +33,7 @@ def error_quantiles(
     timeline: Timeline, turns: Turns, units: Units, residuals: Floats, spreads: Floats, levels: list[float]
 ) -> tuple[list[Floats], Floats]:
     """For each level, what to add to each row's forecast; and how many errors each row's cell knew."""
-    measured = np.nan_to_num(units.measure(residuals))
+    measured = np.nan_to_num(units.measure(residuals.copy()))
     measured[abs(measured) < _ROUNDING] = 0.0
     errors, learned = measured * units.learned, units.learned > 0
     errors_known = faded_sums(turns, timeline.cell, errors, 0.0)[1]
@@ -56,7 +56,8 @@ def error_quantiles(
         loss = sum(pinball(scale * shape[level][occasion] - errors, level) for level in _JUDGED)
         np.divide(loss, units.learned, out=losses[:, column], where=judged)
     everyone = np.ones(losses.shape, dtype=bool)
-    shares = loss_weights(timeline.turns(judged), timeline.group, np.minimum(losses, _MOST_LOSS), everyone, 0.0, _POWER)
+    losses, shares = np.minimum(losses, _MOST_LOSS, out=losses), np.zeros_like(losses)
+    loss_weights(timeline.turns(judged), timeline.group, losses, everyone, 0.0, _POWER, shares)
 
     margins = [np.zeros(len(errors)) for _ in levels]
     for share, (scale, shape) in zip(shares.T, candidates, strict=True):

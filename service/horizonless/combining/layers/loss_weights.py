@@ -10,12 +10,15 @@ from horizonless.combining.timeline import Turns
 from horizonless.compiled import inner, kernel
 
 
-def loss_weights(turns: Turns, scope: Ints, losses: Floats, present: Flags, forget: float, power: int) -> Floats:
-    """Each row's weights, ∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's.
+def loss_weights(
+    turns: Turns, scope: Ints, losses: Floats, present: Flags, forget: float, power: int, weights: Floats
+) -> Floats:
+    """Fills `weights`, ∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's.
 
     An absent expert is charged the row's mean loss, so that absence neither helps nor harms it.
     """
-    count, weights = copies(scope), np.zeros(losses.shape)
+    count = copies(scope)
+    weights.fill(0.0)
     sums, rows, last_turns = np.zeros((count, losses.shape[1])), np.zeros(count), np.zeros(count, int)
     _follow(turns, scope, losses, present, 1.0 - forget, power, sums, rows, last_turns, weights)
     return weights

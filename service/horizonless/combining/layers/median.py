@@ -1,30 +1,33 @@
 """A weighted median, written as a weighted mean of the forecasts on either side of it."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from horizonless.arrays import Flags, Floats, Ints
 from horizonless.compiled import inner, kernel
 
+Places = NDArray[np.int32]
 
-def median_weights(forecasts: Floats, rising: Ints, present: Flags, weights: Floats) -> Floats:
-    """`rising` sorts each row of `forecasts`.
+
+def median_weights(forecasts: Floats, rising: Places, present: Flags, weights: Floats) -> Floats:
+    """Turns `weights` into those that give their median. `rising` sorts each row of `forecasts`.
 
     Tied forecasts share their weight equally. Each stands at its cumulative weight less half its own, and the median
     is interpolated between them.
     """
-    result = np.zeros(forecasts.shape)
-    _each_row(forecasts, rising, present, weights, np.empty(forecasts.shape[1], int), result)
-    return result
+    _each_row(forecasts, rising, present, weights, np.empty(forecasts.shape[1], int), np.empty(forecasts.shape[1]))
+    return weights
 
 
 @kernel
-def _each_row(forecasts: Floats, rising: Ints, present: Flags, weights: Floats, kept: Ints, result: Floats) -> None:
+def _each_row(forecasts: Floats, rising: Places, present: Flags, weights: Floats, kept: Ints, given: Floats) -> None:
     for row in range(len(forecasts)):
         count = 0
         for i in rising[row]:
             kept[count] = i
             count += present[row, i]
-        _one_row(forecasts[row], weights[row], kept[:count], result[row])
+            given[i], weights[row, i] = weights[row, i], 0.0
+        _one_row(forecasts[row], given, kept[:count], weights[row])
 
 
 @inner

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, row_sums
+from horizonless.arrays import Flags, Floats, Ints, row_sums, rowwise
 from horizonless.combining.layers.loss_weights import loss_weights
 from horizonless.combining.layers.median import median_weights
 from horizonless.combining.layers.poly_weights import poly_weights
+from horizonless.combining.layers.units import Units
 from horizonless.combining.losses import RowLoss
 from horizonless.combining.timeline import Timeline, Turns
 
@@ -28,31 +29,35 @@ class Members:
     turns: Turns
     forecasts: Floats
     present: Flags
-    # In units, and 0 for the absent.
-    errors: Floats
+    outcomes: Floats
+    units: Units
     loss: RowLoss
     # None if it is the same for all.
     prior: Floats | None
     lessons_known: Ints
 
     def weights(self) -> Iterator[Floats]:
-        """Each member's weights for every row. They come one at a time, since all seven would fill the memory."""
+        """Each member's weights for every row. All seven would fill the memory, so each overwrites the one before."""
         timeline, turns, present = self.timeline, self.turns, self.present
-        rising, losses = np.argsort(self.forecasts, axis=1), self.loss.of(self.errors)
+        losses = self.loss.of(self._errors())
+        rising = rowwise(lambda rows: np.argsort(rows, axis=1).astype(np.int32), self.forecasts)
+        weights = present / np.maximum(row_sums(present), 1)[:, None]
 
-        equal = self._tilted(present / np.maximum(row_sums(present), 1)[:, None])
-        yield equal
-        yield median_weights(self.forecasts, rising, present, equal)
-        del equal
-
-        pooled = self._tilted(loss_weights(turns, timeline.group, losses, present, _GROUP_FORGET, _POWER))
-        yield pooled
-        yield median_weights(self.forecasts, rising, present, pooled)
-        del pooled, rising
-
-        yield self._tilted(loss_weights(turns, timeline.series, losses, present, _SERIES_FORGET, _POWER))
+        yield self._tilted(weights)
+        yield median_weights(self.forecasts, rising, present, weights)
+        yield self._tilted(loss_weights(turns, timeline.group, losses, present, _GROUP_FORGET, _POWER, weights))
+        yield median_weights(self.forecasts, rising, present, weights)
+        yield self._tilted(loss_weights(turns, timeline.series, losses, present, _SERIES_FORGET, _POWER, weights))
+        del losses, rising
+        errors = self._errors()
         for scope in (timeline.series, timeline.cell):
-            yield self._tilted(poly_weights(turns, scope, self.errors, present, self.loss))
+            yield self._tilted(poly_weights(turns, scope, errors, present, self.loss, weights))
+
+    def _errors(self) -> Floats:
+        """In units, and 0 for the absent."""
+        errors = self.forecasts - self.outcomes[:, None]
+        errors[~self.present] = 0.0
+        return self.units.measure(errors)
 
     def _tilted(self, weights: Floats) -> Floats:
         """Times a power of the prior that falls as evidence comes in."""

@@ -26,7 +26,7 @@ _LEAST_RIDGE = 1e-9
 
 def offsets(timeline: Timeline, turns: Turns, units: Units, residuals: Floats) -> Floats:
     """For each lead, a ridge regression of the residual on its own recent means: slow and fast, by cell and series."""
-    measured = units.measure(residuals)
+    measured = units.measure(residuals.copy())
     features, damped = np.empty((len(residuals), _FEATURES)), measured * units.learned
     memories = ((timeline.cell, 0.02), (timeline.cell, 0.3), (timeline.series, 0.3), (timeline.series, 1.0))
     for column, (scope, forget) in enumerate(memories):

@@ -15,11 +15,12 @@ from horizonless.learners.kernels.slopes import slope_at
 _ROUNDING = 1e-9
 
 
-def poly_weights(turns: Turns, scope: Ints, errors: Floats, present: Flags, loss: RowLoss) -> Floats:
-    """Each row's weights. `errors` are in units, and 0 for the absent."""
+def poly_weights(turns: Turns, scope: Ints, errors: Floats, present: Flags, loss: RowLoss, weights: Floats) -> Floats:
+    """Fills `weights`. `errors` are in units, and 0 for the absent."""
     count, experts = copies(scope), errors.shape[1]
     sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
-    weights, pending = np.zeros(errors.shape), np.zeros((count, experts))
+    pending = np.zeros((count, experts))
+    weights.fill(0.0)
     _follow(turns, scope, errors, present, loss, sums, pending, np.zeros(count, int), np.empty(experts), weights)
     return weights
 

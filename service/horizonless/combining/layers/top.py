@@ -11,7 +11,7 @@ from horizonless.combining.timeline import Turns
 def member_shares(turns: Turns, group: Ints, errors: Floats, loss: RowLoss, has_levels: bool) -> Floats:
     """`errors` are the blends', in units."""
     scope = ranks(group, ranks(loss.levels)) if has_levels else group
-    return poly_weights(turns, scope, errors, np.ones(errors.shape, dtype=bool), loss)
+    return poly_weights(turns, scope, errors, np.ones(errors.shape, dtype=bool), loss, np.empty_like(errors))
 
 
 def uncrossed(values: Floats, forecast: Ints) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, row_medians
+from horizonless.arrays import Flags, Floats, Ints, row_medians, rowwise
 from horizonless.combining.layers.walk import copies, each_turn, issued_in, learned_in
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import kernel
@@ -29,20 +29,28 @@ class Units(NamedTuple):
     damping: Floats
 
     def measure(self, errors: Floats) -> Floats:
-        """Errors, a row or an entry for each row, as every layer learns from them: damped, in units and clipped."""
+        """Errors, a row or an entry for each row, as every layer learns from them: damped, in units and clipped.
+
+        They are changed in place.
+        """
         factor = np.divide(self.damping, self.learned, out=np.zeros_like(self.learned), where=self.learned > 0)
-        measured: Floats = errors * (factor if errors.ndim == 1 else factor[:, None])
-        return np.clip(measured, -FAR, FAR, out=measured)
+        errors *= factor if errors.ndim == 1 else factor[:, None]
+        return np.clip(errors, -FAR, FAR, out=errors)
 
 
-def find_units(turns: Turns, series: Ints, errors: Floats, spreads: Floats) -> Units:
-    """A row's size is the median of its experts' non-zero absolute errors. `spreads` judge it before any unit."""
-    magnitudes = abs(errors)
-    magnitudes[magnitudes < TINY] = np.nan
-    rows = len(series)
+def find_units(turns: Turns, series: Ints, forecasts: Floats, outcomes: Floats, spreads: Floats) -> Units:
+    """`spreads` judge a row's size while there is no unit."""
+    rows, count = len(series), copies(series)
     units = Units(np.zeros(rows), np.zeros(rows, dtype=bool), np.zeros(rows), np.ones(rows))
-    _follow(turns, series, row_medians(magnitudes), spreads, np.zeros(copies(series)), np.zeros(copies(series)), units)
+    _follow(turns, series, rowwise(_sizes, forecasts, outcomes), spreads, np.zeros(count), np.zeros(count), units)
     return units
+
+
+def _sizes(forecasts: Floats, outcomes: Floats) -> Floats:
+    """A row's size is the median of its experts' non-zero absolute errors."""
+    magnitudes = abs(forecasts - outcomes[:, None])
+    magnitudes[magnitudes < TINY] = np.nan
+    return row_medians(magnitudes)
 
 
 @kernel
