@@ -5,14 +5,18 @@ import math
 import statistics
 import sys
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import horizonless
 from horizonless_client import HorizonlessWarning
+from tests.benchmarks import bands
 
 ALGORITHMS = ["auto", "ml_poly", "adahedge"]
+OFFICIAL = "OFFICIAL_ENSEMBLE"
 
 
 def row(*cells):
@@ -25,14 +29,22 @@ def header(*cells):
     row(*["---"] * len(cells))
 
 
-def verdict(name, ratios, most_in_the_mean, most_on_a_file):
-    mean = statistics.geometric_mean(ratios)
+def verdict(name, ratios, most_in_the_mean, most_on_a_file=math.inf):
+    mean, target = statistics.geometric_mean(ratios), f" (target {most_on_a_file})" * (most_on_a_file < math.inf)
     print(f"\n{name}: {mean:.3f} in the geometric mean (target {most_in_the_mean}), ", end="")
-    print(f"and at most {max(ratios):.3f} (target {most_on_a_file}).")
+    print(f"and at most {max(ratios):.3f}{target}.")
     return mean <= most_in_the_mean and max(ratios) <= most_on_a_file
 
 
-def one_series(folder, files):
+def name_of(file):
+    return Path(file.file).name.split(".")[0]
+
+
+def is_table(file):
+    return file.file.startswith("tables/")
+
+
+def learners(folder, files):
     header("File", "Blocks of", "Delay", *ALGORITHMS, "opera", "auto / opera")
     ratios = []
     for file in files:
@@ -47,8 +59,66 @@ def one_series(folder, files):
         average = reply["baselines"]["average"]["mean_loss"]
         scores = [math.sqrt(result["mean_loss"] / average) for result in reply["results"]]
         ratios.append(scores[0] / file.rival)
-        row(Path(file.file).stem, file.update_every, file.delay, *scores, file.rival, ratios[-1])
+        row(name_of(file), file.update_every, file.delay, *scores, file.rival, ratios[-1])
     return verdict("auto / opera", ratios, 1.005, 1.03)
+
+
+def combined(folder, file, **keywords):
+    """The result, whose frame has Nixtla's columns even for a file of one series."""
+    table = pd.read_csv(folder / file.file)
+    if is_table(file):
+        return horizonless.combine(table, **keywords)
+    table = table.select_dtypes("number").rename(columns={"outcome": "y"}).copy()
+    timing = {"update_every": file.update_every, "delay": file.delay}
+    result = horizonless.combine(table, experts=table.columns.drop("y"), **timing, **keywords)
+    known = np.maximum(table.index - file.delay, 0) // file.update_every * file.update_every
+    lead = (table.index - file.delay) % file.update_every
+    return replace(result, frame=result.frame.assign(unique_id=0, ds=table.index, cutoff=known - 1, lead=lead))
+
+
+def points(folder, files, rival, *targets):
+    header("File", "combine", "Plain average", "Median", rival, f"combine / {rival}")
+    ratios = []
+    for file in files:
+        scores = combined(folder, file).scores
+        ratios.append(scores.combined.ratio / file.rival)
+        row(name_of(file), scores.combined.ratio, scores.average.ratio, scores.median.ratio, file.rival, ratios[-1])
+    return verdict(f"combine / {rival}", ratios, *targets)
+
+
+def hubs(folder, files):
+    header("File", "Models", "combine", "Plain average", "Median")
+    ratios = []
+    for file in files:
+        long, keys = pd.read_csv(folder / file.file), ["series", "cutoff", "time", "level"]
+        columns = {name: name for name in (*keys, "model", "value", "outcome")}
+        result = horizonless.combine(long[long.model != OFFICIAL], **columns)
+        wide = long.pivot(index=keys, columns="model", values="value")
+        official, frame = wide.pop(OFFICIAL), result.frame.set_index(keys)
+        frame = frame.assign(average=wide.mean(axis=1), median=wide.median(axis=1), official=official)
+        frame = frame.dropna(subset=["outcome", "combined", "official"]).reset_index()
+        losses = frame[["combined", "average", "median", "official"]].apply(
+            lambda forecasts, frame=frame: bands.pinball(forecasts, frame.outcome, frame.level)
+        )
+        scores = bands.mean_ratios(losses, "official", frame.series)
+        ratios.append(scores["combined"] / file.rival)
+        row(name_of(file), len(result.experts), *scores)
+    return verdict("combine / the hub's ensemble", ratios, 0.99, 1.04)
+
+
+def intervals(folder, files):
+    header("File", "Pinball loss / bands'", "In the 80% interval", "In the 95% interval")
+    found = []
+    for file in files:
+        found.append(bands.judged(combined(folder, file, intervals=bands.WIDTHS).frame))
+        row(name_of(file), *found[-1])
+    ratios, *covered = np.transpose(found)
+    held = verdict("combine / symmetric bands", ratios, 0.97)
+    for width, shares, most in zip(bands.WIDTHS, covered, (0.03, 0.02), strict=True):
+        off = abs(shares - width / 100).mean()
+        print(f"Coverage of the {width}% interval is off by {off:.3f} on average (target {most}).")
+        held &= off <= most
+    return held
 
 
 def main():
@@ -59,7 +129,17 @@ def main():
         sys.exit(f"There is no benchmark.csv in {folder}. It lists file, update_every, delay and rival.")
     warnings.simplefilter("ignore", HorizonlessWarning)
     files = list(pd.read_csv(folder / "benchmark.csv").itertuples())
-    return one_series(folder, [file for file in files if not file.file.startswith(("tables/", "hubs/"))])
+    tables, hub_files = list(filter(is_table, files)), [file for file in files if file.file.startswith("hubs/")]
+    single = [file for file in files if file not in tables + hub_files]
+    parts = [
+        (learners, single),
+        (points, single, "opera", 0.97, 1.03),
+        (points, tables, "ml_poly", 0.94, 1.0),
+        (hubs, hub_files),
+        (intervals, single + tables),
+    ]
+    held = [measure(folder, some, *more) for measure, some, *more in parts if some]
+    return all(held)
 
 
 if __name__ == "__main__":

@@ -323,9 +323,38 @@ def learner_cases():
     )
 
 
+def forecast_table(rows, experts=3, **more):
+    columns = np.random.default_rng(0).integers(0, 10, (experts + 1, rows)).tolist()
+    return {"forecasts": dict(zip(names(experts), columns, strict=False)), "outcomes": columns[-1], **more}
+
+
+def table_cases():
+    many_levels = [level / 201 for level in range(1, 201)]
+    shapes = {
+        "rows of 1": lambda n: forecast_table(n, 1),
+        "rows of 7": lambda n: forecast_table(n, 7),
+        "rows of 500": lambda n: forecast_table(n, 500),
+        "experts of 1 row": lambda n: forecast_table(1, n),
+        "experts of 100 rows in 10 series": lambda n: forecast_table(100, n, series=[i % 10 for i in range(100)]),
+        "as many experts as rows, in 2 series": lambda n: forecast_table(n, n, series=[i % 2 for i in range(n)]),
+        "series": lambda n: forecast_table(n, series=list(range(n))),
+        "series of 20 rows and 30 experts": lambda n: forecast_table(n, 30, series=[i // 20 for i in range(n)]),
+        "groups": lambda n: forecast_table(n, groups=list(range(n))),
+        "leads": lambda n: forecast_table(n, update_every=n),
+        "dates": lambda n: forecast_table(n, times=np.arange(n).astype("datetime64[m]").astype(str).tolist()),
+    }
+    options = {"": {}, ", with everything": {"weights": True, "champion": "0", "quantiles": [0.025, 0.1, 0.9, 0.975]}}
+    for shape, build in shapes.items():
+        for name, more in options.items():
+            yield "combine", shape + name, lambda n, build=build, more=more: build(n) | more
+    yield "combine", "rows with 200 quantiles", lambda n: forecast_table(n, quantiles=many_levels)
+    yield "combine", "levels", lambda n: forecast_table(n, levels=[round((i + 1) / (n + 1), 7) for i in range(n)])
+    yield "combine", "rows with a prior", lambda n: forecast_table(n, 7, prior={"0": 3}, weights=True)
+
+
 def cases(pattern):
     """Each route with a name, the largest body, its size and its price. Kinds refused at any size are left out."""
-    for route, name, build in (*decision_cases(), *game_cases(), *learner_cases()):
+    for route, name, build in (*decision_cases(), *game_cases(), *learner_cases(), *table_cases()):
         if not re.search(pattern, f"{route}, {name}"):
             continue
         body, size, seconds = largest(BY_NAME[route], build)

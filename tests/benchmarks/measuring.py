@@ -41,7 +41,7 @@ class Table:
         print("| Measure | Medians | Ratio (range) | Target |\n| --- | --- | --- | --- |")
 
     def ratio(self, name, ours, theirs, unit, at_least=None, at_most=None):
-        scale = {"ms": 1e3, "MB": 1e-6}.get(unit, 1)
+        scale = {"ms": 1e3, "µs": 1e6, "MB": 1e-6}.get(unit, 1)
         ratios = [mine / other for mine, other in zip(ours, theirs, strict=True)]
         ratio = statistics.median(ratios)
         medians = " against ".join(figure(statistics.median(values) * scale) for values in (ours, theirs))

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from horizonless.api.process import tune_process
-from tests.benchmarks import scaling, starting, throughput
+from tests.benchmarks import scaling, starting, tables, throughput
 from tests.benchmarks.measuring import Table
 from tests.support import SHARED_DATA, forecast_data
 
@@ -27,6 +27,8 @@ def main(*parts):
         "throughput": throughput.measure,
         "decisions": scaling.measure_decisions,
         "replays": lambda table: scaling.measure_replays(table, *replay_data()),
+        "tables": tables.measure_combining,
+        "reading": tables.measure_reading,
         "starting": starting.measure,
     }
     for part in parts or measures:
