@@ -66,10 +66,13 @@ def test_help_does_not_wait_for_the_reader_or_the_compiler():
 @pytest.mark.parametrize(
     ("package", "released"),
     [
-        (horizonless, "Ball Refusal audit guarantee point replay solve step weights weights_batch"),
+        (
+            horizonless,
+            "Ball Refusal audit combine guarantee local_client point replay solve step weights weights_batch",
+        ),
         (
             horizonless_client,
-            "ApiError Audit Client Decision Estimate Fixed Game Geometric Guarantee HorizonlessError "
+            "ApiError Audit Client Combination Decision Estimate Fixed Game Geometric Guarantee HorizonlessError "
             "HorizonlessWarning LastRound Learner Point PowerLaw Replay Solution Step Table TransportError Uniform",
         ),
     ],

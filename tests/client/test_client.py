@@ -1,4 +1,4 @@
-"""Each method against real gunicorn. Every request that the client sends is also held to the spec."""
+"""Each method against real gunicorn, and in-process. Every request that the client sends is also held to the spec."""
 
 import json
 
@@ -8,7 +8,7 @@ import pytest
 import requests
 
 import horizonless
-from horizonless_client import ApiError, Estimate, Fixed, Game, Geometric, LastRound, PowerLaw, Table, Uniform
+from horizonless_client import ApiError, Client, Estimate, Fixed, Game, Geometric, LastRound, PowerLaw, Table, Uniform
 from tests.contract.spec import check_request
 from tests.support import forecast_data, with_nulls
 
@@ -123,5 +123,11 @@ def test_step_and_its_errors(client):
 def test_the_get_routes(client):
     assert client.health()
     assert "/v1/point" in next(entry.routes for entry in client.algorithms() if entry.algorithm == "ball")
-    assert "horizonless_requests_total" in client.metrics()
     assert client.openapi().startswith("openapi: 3.1")
+
+
+def test_only_a_server_has_metrics(server):
+    Client(server.url).weights([0], 1)
+    assert "horizonless_requests_total" in Client(server.url).metrics()
+    with pytest.raises(ApiError, match="Only a server"):
+        horizonless.local_client().metrics()

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,11 +155,11 @@ def test_a_table_that_is_too_large_is_told_how_to_split(http):
 
 
 @needs_shared_data
-@pytest.mark.parametrize("name", ["m4_hourly", "jewelry"])
-def test_a_real_table_fits_in_one_request_and_beats_ml_poly(client, name):
-    rival = pd.read_csv(SHARED_DATA / "benchmark.csv", index_col="file").rival[f"tables/{name}.csv.gz"]
-    result = client.combine(pd.read_csv(SHARED_DATA / "tables" / f"{name}.csv.gz"), weights=True, intervals=[80, 95])
-    assert (len(result.experts), result.scores.combined.ratio < rival) == (7, True)
+@pytest.mark.parametrize("path", sorted(SHARED_DATA.glob("tables/*.csv.gz")), ids=lambda path: path.name)
+def test_a_real_table_fits_in_one_request_and_beats_ml_poly(http, path):
+    rival = pd.read_csv(SHARED_DATA / "benchmark.csv", index_col="file").rival[f"tables/{path.name}"]
+    request = request_of(pd.read_csv(path), weights=True, quantiles=[0.025, 0.1, 0.9, 0.975])
+    assert http.post("/v1/combine", data=json.dumps(request)).json["scores"]["combined"]["ratio"] < rival
 
 
 def test_the_example_reaches_the_intervals_and_the_best_blend():

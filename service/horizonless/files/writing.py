@@ -1,5 +1,6 @@
 """Writes a table as Parquet or CSV, by the ending of its name."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,17 @@ def write_table(table: Any, path: Path) -> None:
             return
         names = _as_text(pa.array(table.column_names)).to_pylist()
         with pa.output_stream(str(path)) as stream:
-            csv.write_csv(
-                pa.table([_as_text(each) if is_text(each) else each for each in table.columns], names), stream
-            )
+            csv.write_csv(pa.table(list(map(_for_a_spreadsheet, table.columns)), names), stream)
     except (OSError, pa.ArrowException) as fault:
         raise FileError(f"{path} could not be written: {fault}") from None
+
+
+def _for_a_spreadsheet(cells: Cells) -> Cells:
+    if pa.types.is_timestamp(cells.type):
+        # This fails only where a fraction of a second would be lost.
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.timestamp("s", cells.type.tz))
+    return _as_text(cells) if is_text(cells) else cells
 
 
 def _as_text(cells: Cells) -> Cells:
@@ -36,5 +43,8 @@ def joined(tables: list[Any]) -> Any:
         try:
             pa.unify_schemas([pa.schema([each.field(name)]) for each in (first, last)], promote_options="permissive")
         except pa.ArrowException:
-            tables = [t.set_column(t.schema.get_field_index(name), name, t[name].cast(pa.string())) for t in tables]
+            kinds = [each.field(name).type for each in (first, last)]
+            stamps = list(filter(pa.types.is_timestamp, kinds))
+            common = stamps[0] if stamps and any(map(pa.types.is_date, kinds)) else pa.string()
+            tables = [t.set_column(t.schema.get_field_index(name), name, t[name].cast(common)) for t in tables]
     return pa.concat_tables(tables, promote_options="permissive")
