@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import subprocess
 from typing import get_args
 
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from horizonless.api.settings import Settings
 from horizonless.errors import Code
 from horizonless.wire import cautions
+from tests.combining.tables import table, with_levels
+from tests.servers import BIN
 from tests.support import ROOT, close_to
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -39,6 +42,34 @@ def test_the_python_pages_run(server, tmp_path, monkeypatch, capsys):
     code = "\n".join(blocks("docs/client.md", "python") + blocks("docs/guarantees.md", "python"))
     exec(code.replace("http://127.0.0.1:8000", server.url), {})
     assert "422 impossible_state" in capsys.readouterr().out
+
+
+def run_commands(commands, folder):
+    """With the folder in place of /tmp, and this interpreter's programs in place of a clone's."""
+    script = commands.replace("/tmp/", f"{folder}/").replace(".venv/bin", str(BIN))
+    return subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_readmes_table(tmp_path):
+    assert "Against Momentum: better" in run_commands(blocks("README.md", "sh")[1], tmp_path)
+    assert (tmp_path / "demand" / "combined.png").is_file()
+
+
+def test_the_guide_to_tables_prints_what_it_shows_and_its_code_runs(tmp_path):
+    lines = blocks("docs/combining.md", "console")[0].splitlines()
+    printed = run_commands("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path).splitlines()
+    shown = [line for line in lines if not line.startswith(("$ ", "…"))]
+    assert printed[: len(shown)] == shown
+
+    keys = {"unique_id": "location", "ds": "target_end_date", "cutoff": "origin_date", "level": "output_type_id"}
+    wide = with_levels(table(absent=0)).rename(columns=keys | {"a": "hub-ensemble", "y": "oracle_value"})
+    names = {
+        "model_output": wide.drop(columns="oracle_value").melt(list(keys.values()), var_name="model_id"),
+        "oracle_output": wide[["location", "target_end_date", "oracle_value"]].drop_duplicates(),
+    }
+    code = "\n".join(block for block in blocks("docs/combining.md", "python") if "statsforecast" not in block)
+    exec(code.replace("/tmp/", f"{tmp_path}/"), names)
+    assert (len(names["orders"]), len(names["result"].frame), len(names["combined"])) == (84, len(wide), 2520)
 
 
 def test_the_guide_shows_the_examples_own_job():

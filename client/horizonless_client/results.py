@@ -40,7 +40,7 @@ def cautions(reply: Mapping[str, Any]) -> list[Caution]:
     found = list(map(Caution, reply.get("warnings", ())))
     for caution in found:
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-        ours = takewhile(lambda frame: frame.f_globals.get("__package__") in _PACKAGES, frames)
+        ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").split(".")[0] in _PACKAGES, frames)
         warnings.warn(HorizonlessWarning(caution.code, caution.detail), stacklevel=1 + len(list(ours)))
     return found
 

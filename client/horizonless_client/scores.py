@@ -86,7 +86,9 @@ def describe(scores: Scores) -> str:
         lines.append(f"… and {len(ranked) - _MOST_EXPERTS} more experts.")
     lines.append("A ratio is the error over the plain average's, as a mean over series. Lower is better.")
     if scores.coverage:
-        shares = (f"{each.level:g}: {_ratio(each.share)}" for each in scores.coverage)
+        shares = (
+            f"{each.level:g}: {_ratio(each.share)}" for each in sorted(scores.coverage, key=lambda each: each.level)
+        )
         lines.append(text.wrapped(f"Share of outcomes at or below each quantile: {', '.join(shares)}."))
     if scores.champion is not None:
         lines.append(_verdict(scores.champion))

@@ -68,12 +68,12 @@ def combined(folder, file, **keywords):
     table = pd.read_csv(folder / file.file)
     if is_table(file):
         return horizonless.combine(table, **keywords)
-    table = table.select_dtypes("number").rename(columns={"outcome": "y"}).copy()
+    table = table.select_dtypes("number").rename(columns={"outcome": "y"})
     timing = {"update_every": file.update_every, "delay": file.delay}
     result = horizonless.combine(table, experts=table.columns.drop("y"), **timing, **keywords)
     known = np.maximum(table.index - file.delay, 0) // file.update_every * file.update_every
     lead = (table.index - file.delay) % file.update_every
-    return replace(result, frame=result.frame.assign(unique_id=0, ds=table.index, cutoff=known - 1, lead=lead))
+    return replace(result, frame=result.frame.copy().assign(unique_id=0, ds=table.index, cutoff=known - 1, lead=lead))
 
 
 def points(folder, files, rival, *targets):

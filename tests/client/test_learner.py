@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import horizonless
 from horizonless_client import ApiError, Fixed, HorizonlessWarning, Learner
 
 
@@ -87,6 +88,9 @@ def test_a_warning_is_kept_and_raised_at_the_users_line(client):
     assert [(each.message.code, each.filename) for each in caught] == [("one_expert_observed", __file__)]
     assert [warning.code for warning in learner.warnings] == ["one_expert_observed"]
     assert client.replay(losses=[[1, None]]).warnings == learner.warnings
+    with pytest.warns(HorizonlessWarning) as caught:
+        horizonless.combine({"a": [1, 2], "y": [2, 3]})
+    assert [(each.message.code, each.filename) for each in caught] == [("short_history", __file__)]
 
 
 @pytest.mark.parametrize(
