@@ -14,6 +14,12 @@ from horizonless_client.errors import InputError
 
 Sample = Sequence[float | None]
 
+# Names for when a forecast was made.
+CUTOFF = re.compile(
+    r"(cut[ _]?off|(forecast[ _]?)?origin|issued?|as[ _]?of|vintage|made|reference|init|run)([ _]?(date|time|at|on))?"
+    r"|forecast[ _]?date",
+    re.IGNORECASE,
+)
 _LABEL = re.compile(
     r"unnamed: [\d.]+|level_\d+|\.\.\.\d+|__index_level_\d+__|#|t|date|time|datetime|timestamp|index|id"
     r"|year|quarter|month|week|weekday|day|hour|minute|period|round|step|row|idx|ds|datum|fecha",

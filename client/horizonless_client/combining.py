@@ -1,11 +1,13 @@
 """`combine`, from its keywords to its result. The client and the library differ only in how the rows get there."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from importlib.util import find_spec
-from typing import Any, cast
+from numbers import Real
+from typing import Any
 
 from horizonless_client import values
 from horizonless_client.errors import InputError
@@ -100,13 +102,17 @@ class Call:
 def prepare(table: Any, future: Any, keywords: CombineKeywords, answer: Answer) -> Call:
     if unknown := keywords.keys() - CombineKeywords.__optional_keys__:
         raise TypeError(f"combine() got an unexpected keyword argument {min(unknown)!r}")
-    columns = {name: value for name, value in keywords.items() if name in ColumnKeywords.__optional_keys__}
-    options = without_none({name: value for name, value in keywords.items() if name not in columns})
+    options = without_none({name: x for name, x in keywords.items() if name not in ColumnKeywords.__optional_keys__})
     levels = _levels(options.pop("intervals", ()), options.pop("quantiles", ()))
     options["quantiles"] = list(dict.fromkeys(levels.values())) or None
     if not isinstance(options.get("loss"), Mapping):
         options["loss"] = loss_json(options.get("loss"), options.pop("quantile", None))
-    if isinstance(delay := options.get("delay"), timedelta):
+    if values.is_many(ends := options.get("outcome_range")):
+        options["outcome_range"] = [None if end in (-math.inf, math.inf) else end for end in values.listed(ends)]
+    delay: Any = options.get("delay")
+    if isinstance(
+        delay := delay.astype("m8[us]").item() if type(delay).__name__ == "timedelta64" else delay, timedelta
+    ):
         options["delay"] = f"P{delay.days}DT{delay.seconds}.{delay.microseconds:06}S"
     if "prior" in options:
         options["prior"] = dict(
@@ -114,7 +120,7 @@ def prepare(table: Any, future: Any, keywords: CombineKeywords, answer: Answer) 
         )
     if "champion" in options:
         options["champion"] = str(options["champion"])
-    found = layout(table, future, cast(ColumnKeywords, columns))
+    found = layout(table, future, keywords)
     if found.model is None and (taken := {COMBINED, *levels} & {*found.experts, *found.roles}):
         raise InputError(f"The result would overwrite the column {min(taken)!r}. Rename that column.")
     return Call(found, without_none(options), levels, answer)
@@ -122,11 +128,11 @@ def prepare(table: Any, future: Any, keywords: CombineKeywords, answer: Answer) 
 
 def _levels(intervals: Any, quantiles: Any) -> dict[str, float]:
     """The names are Nixtla's, so that its tools score and draw the result as it is."""
-    widths, asked = (values.listed(each) if hasattr(each, "__iter__") else [each] for each in (intervals, quantiles))
-    if not all(isinstance(width, int | float) and 1 <= width < 100 for width in widths):
+    widths, asked = (values.listed(each) if values.is_many(each) else [each] for each in (intervals, quantiles))
+    if not all(isinstance(width, Real) and 1 <= float(width) < 100 for width in widths):
         raise InputError("An interval's width is a percentage from 1 to under 100, as in intervals=[80, 95].")
     levels = {}
     for width in widths:
-        levels[f"{COMBINED}-lo-{width:g}"] = round((100 - width) / 200, 12)
-        levels[f"{COMBINED}-hi-{width:g}"] = round((100 + width) / 200, 12)
+        levels[f"{COMBINED}-lo-{width:g}"] = round((100 - float(width)) / 200, 12)
+        levels[f"{COMBINED}-hi-{width:g}"] = round((100 + float(width)) / 200, 12)
     return levels | {f"{COMBINED}-q-{level}": level for level in asked}

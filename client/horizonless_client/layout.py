@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 
 import narwhals as nw
 
-from horizonless_client import column_rules, values
+from horizonless_client import column_rules, timing_checks, values
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame, as_list, kind_of, picked
 
@@ -87,7 +87,7 @@ def is_a_result(name: str) -> bool:
     return re.fullmatch(rf"{COMBINED}(-(lo|hi|q|weight)-.+|-offset)?", name) is not None
 
 
-def layout(table: Any, future: Any, keywords: ColumnKeywords) -> Layout:
+def layout(table: Any, future: Any, keywords: CombineKeywords) -> Layout:
     frames = [Frame(native) for native in ((table,) if future is None else (table, future))]
     found = _roles(frames, keywords)
     experts = None if (named := keywords.get("experts")) is None else values.names(named)
@@ -97,12 +97,15 @@ def layout(table: Any, future: Any, keywords: ColumnKeywords) -> Layout:
     for name in found.roles + (found.experts if found.model is None else []):
         if name not in (found.outcome, found.cutoff) and name not in frames[-1]:
             raise InputError(f"future has no column {name!r}. Add it, with empty cells for a missing forecast.")
+    for name in found.series if all(map(len, frames)) else ():
+        if len({isinstance(as_list(picked(frame[name], [0]))[0], str) for frame in frames}) > 1:
+            raise InputError(f"{name!r} holds text in one of the table and future, and not in the other. Convert one.")
     if found.cutoff is None and "cutoff" not in keywords and _USUAL_NAMES["cutoff"] in frames[-1]:
         raise InputError("future has cutoffs and the table has none. Give the table its own, or pass cutoff=None.")
     return found
 
 
-def _roles(frames: list[Frame], keywords: ColumnKeywords) -> Layout:
+def _roles(frames: list[Frame], keywords: CombineKeywords) -> Layout:
     frame = frames[0]
     usual: dict[str, Any] = {role: name for role, name in _USUAL_NAMES.items() if name in frame}
     usual.setdefault("time", next((name for name, level in frame.index.items() if kind_of(level) == "times"), None))
@@ -122,7 +125,9 @@ def _roles(frames: list[Frame], keywords: ColumnKeywords) -> Layout:
     if kind_of(frame[outcome]) == "times":
         raise InputError(f"The outcome {outcome!r} holds dates. Name the column of numbers that happened.")
     if found.time is None and "time" not in keywords:
-        _check_in_order(found)
+        timing_checks.check_in_order(frame, [name for name in found.roles[1:] if name != found.value])
+    if found.time is not None and found.cutoff is None and not {"cutoff", "delay", "update_every"} & keywords.keys():
+        timing_checks.check_no_cutoff(frame, found.time, found.roles)
     return found
 
 
@@ -130,23 +135,6 @@ def _check_has(frame: Frame, name: str, keyword: str) -> None:
     if name not in frame:
         names = ", ".join(map(repr, list(frame.columns)[:_MOST_LISTED]))
         raise InputError(f"There is no column {name!r}. The columns are {names}. Name the right one with {keyword}.")
-
-
-def _check_in_order(found: Layout) -> None:
-    """With no times, rows are taken from the top. A column of dates can show that to be wrong."""
-    frame = found.frames[0]
-    rows = column_rules.sample_rows(len(frame), 1)
-    keys = [as_list(picked(frame[name], rows)) for name in found.roles[1:] if name != found.value]
-    for name in (name for name, column in frame.columns.items() if kind_of(column) == "times"):
-        latest: dict[tuple[Any, ...], Any] = {}
-        for date, *key in zip(as_list(picked(frame[name], rows)), *keys, strict=True):
-            if date is not None and date < latest.get(tuple(key), date):
-                raise InputError(
-                    f"The dates in {name!r} do not rise, so rows would see the future. Pass time={name!r}, with "
-                    "series if there are several; or time=None to take the rows as they stand."
-                )
-            if date is not None:
-                latest[tuple(key)] = date
 
 
 def _with_experts(found: Layout, experts: list[str] | None) -> Layout:

@@ -119,6 +119,21 @@ def test_a_refusal_names_the_cause_and_the_flag(frame, flags, causes):
     assert [cause for cause in causes if cause not in message] == []
 
 
+def test_a_cutoff_of_any_name_is_found_by_its_dates():
+    assert run(saved(CV.rename(columns={"cutoff": "Stichtag"})), "--json").stdout == run("cv.csv", "--json").stdout
+
+
+def test_a_series_may_be_a_number_in_parquet_and_text_in_csv():
+    numbers = {"unique_id": {"s0": 10, "s1": 11, "s2": 12}}
+    CV.replace(numbers).astype({"unique_id": int}).to_parquet("cv.parquet")
+    found = run("cv.parquet", "--future", saved(FUTURE.replace(numbers)), "--json").stdout
+    assert json.loads(found) == close_to(json.loads(run("cv.csv", "--future", "future.csv", "--json").stdout))
+
+
+def test_out_does_not_overwrite_what_is_read():
+    assert "overwrite" in run("cv.csv", "--out", "./cv.csv", exit_code=2).stderr
+
+
 def test_a_plot_names_experts_in_any_script():
     unassigned = "\U000e0fff"
     result = run(saved(CV.rename(columns={"a": "模型", "b": unassigned, "c": "$x_{$"})), "--plot", "plot.png")

@@ -120,6 +120,7 @@ HUB = (
     .assign(output_type="quantile")
 )
 HUB = pd.concat([HUB[:5].assign(output_type="pmf", level="large_increase"), HUB], ignore_index=True)
+LEAD_1 = CV[::3].drop(columns="cutoff").rename(columns={"ds": "date"})
 LONG = {"model": "model_id", "value": "value", "level": "level"}
 
 
@@ -143,6 +144,11 @@ def test_a_hubs_long_form_is_combined_as_the_wide_one(door, kind):
         (CV.assign(y="n/a"), {}, "'y' holds 'n/a'"),
         (CV.assign(unique_id=CV.unique_id.mask(CV.index == 4)), {}, "row 4.*'unique_id' is empty"),
         (CV.drop(columns=["cutoff", "unique_id"]).rename(columns={"ds": "date"}), {}, "time='date'"),
+        (CV.rename(columns={"cutoff": "made then"}), {}, "cutoff='made then'"),
+        (NUMBERED.rename(columns={"cutoff": "origin"}), {}, "cutoff='origin'"),
+        (LEAD_1[LEAD_1.unique_id == "s0"].astype({"date": str})[::-1], {}, "time='date'"),
+        (LEAD_1[3:], {}, "time='date'"),
+        (CV, {"future": FUTURE.assign(unique_id=7)}, "text in one"),
         (CV[["y", "ds"]], {}, "No column is left"),
         (pd.concat([HUB, HUB[-1:]]), LONG, "already has a forecast"),
         (HUB.assign(y=HUB.y + (HUB.index == 9)), LONG, "outcome differs"),
@@ -153,6 +159,15 @@ def test_a_hubs_long_form_is_combined_as_the_wide_one(door, kind):
 def test_bad_frames_get_a_message_that_names_the_cause(door, frame, keywords, cause):
     with pytest.raises(ValueError, match=cause):
         door(frame, **keywords)
+
+
+def test_dates_that_rise_in_step_need_no_name(door):
+    assert door(LEAD_1).frame.combined.equals(door(LEAD_1, time="date").frame.combined)
+
+
+def test_options_may_be_numpys(door):
+    result = door(CV, intervals=[np.int64(80)], delay=np.timedelta64(2, "D"), outcome_range=(0, np.inf))
+    assert result.frame.equals(door(CV, intervals=[80], delay="P2D", outcome_range=[0, None]).frame)
 
 
 def test_a_refusal_names_a_row_of_the_future_and_survives_pickling():
@@ -200,5 +215,13 @@ def test_dask_combines_each_group_on_its_cluster():
         twice = horizonless.combine(dd.from_pandas(pd.concat([cv, cv]), npartitions=2), group="g")
         with pytest.raises(horizonless.Refusal, match="Drop one"):
             twice.frame.compute()
+    with pytest.raises(horizonless.Refusal, match="equals the outcome"):
+        horizonless.combine(dd.from_pandas(cv.assign(actual=cv.y), npartitions=2), group="g").frame.compute()
+    new = horizonless.combine(
+        dd.from_pandas(cv.astype({"g": "category"}), npartitions=2),
+        future.assign(g="new", unique_id="new " + future.unique_id),
+        group="g",
+    )
+    assert len(new.future.compute()) == len(future)
     with pytest.raises(horizonless.Refusal, match="needs group"):
         horizonless.combine(dd.from_pandas(cv, npartitions=2))

@@ -133,13 +133,14 @@ def test_an_expert_in_the_wrong_units_does_no_harm(factor):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_rare_truth_is_learned(seed):
-    frame = table(seed, series=1, cutoffs=600, leads=1, absent=0)
-    events = frame.index % 40 == 39
-    frame.loc[events, ["y", "b"]] += 200
-    misses = (frame.y - combine(**request_of(frame))["forecast"])[events].to_numpy()
-    assert misses[0] > 150
-    assert abs(misses[5:]).mean() < 50
+@pytest.mark.parametrize(("series", "leads", "absent"), [(1, 1, 0), (3, 2, 0.1)])
+def test_a_rare_truth_is_learned(seed, series, leads, absent):
+    frame = table(seed, series, cutoffs=600, leads=leads, absent=absent, whole=True)
+    events = (frame.ds % 40 == 0) & frame.b.notna()
+    frame.loc[frame.ds % 40 == 0, ["y", "b"]] += 200
+    misses = frame.y - np.array(combine(**request_of(frame))["forecast"], dtype=float)
+    assert misses[events & (frame.ds == 40)].median() > 100
+    assert abs(misses[events & (frame.ds > 200)]).mean() < 50
 
 
 CELLS = st.sampled_from([None, 0, 0, 1, 1, -1, 0.1, 7, 1e-300, 1e-99, 1e-9, 1e15, 1e150, -1e150])

@@ -68,6 +68,8 @@ def combine(
     """
     if out is not None and not out.name.lower().endswith(_OUT_ENDINGS):
         raise click.UsageError("--out must end in .csv, .csv.gz or .parquet, which says how to write it.")
+    if out is not None and out.exists() and any(_is_the_file(each, out) for each in (file, future) if each):
+        raise click.UsageError("--out names a file that is being read, and would overwrite it. Name another.")
     if plot is not None:
         check_can_plot()
     options = _options(flags)
@@ -87,6 +89,11 @@ def combine(
         if json_only
         else "\n" + report.describe_combination(result, tables.keywords | {"time": tables.time_columns}, added)
     )
+
+
+def _is_the_file(file: BinaryIO, path: Path) -> bool:
+    read = Path(str(getattr(file, "name", "")))
+    return read.exists() and read.samefile(path)
 
 
 def _options(flags: dict[str, Any]) -> dict[str, Any]:

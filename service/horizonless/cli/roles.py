@@ -10,12 +10,13 @@ from horizonless.arrays import Ints, ranks
 from horizonless.cli.columns import NumberReader
 from horizonless.cli.options import Reading
 from horizonless.cli.row_order import MODEL, SERIES, codes_of, is_panel, paired
-from horizonless.cli.time_names import CUTOFF, calendar_part
-from horizonless.cli.times import Times, find_times, with_time_of_day
+from horizonless.cli.time_names import calendar_part
+from horizonless.cli.times import Times, earlier_dates, find_times, with_time_of_day
 from horizonless.errors import quote
 from horizonless.files import dates
 from horizonless.files.numbers import is_number
 from horizonless.files.sheet import FileError, Sheet
+from horizonless_client.column_rules import CUTOFF
 
 _OUTCOME = re.compile(r"y|outcome|actuals?|observed|observation|truth|y_true|oracle_value", re.IGNORECASE)
 _VALUE = re.compile(r"value|forecast|prediction|pred|yhat|y_hat|y_pred", re.IGNORECASE)
@@ -74,6 +75,8 @@ def find_roles(reader: NumberReader, reading: Reading, flags: dict[str, Any], ex
         guess("cutoff", CUTOFF)
         if "cutoff" in columns and "cutoff" not in given and _is_a_forecast(reader, columns["cutoff"][0], times):
             del columns["cutoff"]
+        if "cutoff" not in columns and not flags["is_late"] and (earlier := earlier_dates(reader, times, taken())):
+            columns["cutoff"] = earlier[:1]
         if "series" in columns and "series" not in given and len(np.unique(times.values)) == len(sheet):
             columns["series"] = [each for each in columns["series"] if reader.plain(each) is None]
             columns = {role: each for role, each in columns.items() if each}

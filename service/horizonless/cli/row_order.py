@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from horizonless.arrays import Flags, Floats, Ints, first_rows, ranks
 from horizonless.cli.columns import NumberReader
-from horizonless.cli.time_names import CUTOFF
 from horizonless.cli.times import Times, unread_times, with_time_of_day
 from horizonless.errors import quote
 from horizonless.files.sheet import FileError, Sheet
+from horizonless_client.column_rules import CUTOFF
 
 SERIES = re.compile(
     r"unique[ _]?id|(series|item|store|product|sku|site|station|location|region|country|zone)"

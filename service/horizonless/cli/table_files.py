@@ -83,7 +83,17 @@ def read_tables(sheets: list[Sheet], reading: Reading, flags: dict[str, Any], ex
         notes += unread_times(readers[0], roles.taken)
     labels = {name for role in ("series", "group", "model", "time", "cutoff") for name in names.get(role, ())}
     frames = [_frame(reader, columns, labels) for reader, columns in zip(readers, typed, strict=True)]
+    if len(frames) > 1:
+        frames = [_as_texts(frame, names.get("series", []), frames) for frame in frames]
     return TableFiles(sheets, frames, keywords, description + notes, names.get("time", []))
+
+
+def _as_texts(frame: Any, labels: list[str], frames: list[Any]) -> Any:
+    """A series that one file has as a number, and the other as text, is the same series."""
+    for name in labels:
+        if name in frame.column_names and any(name in each.column_names and is_text(each[name]) for each in frames):
+            frame = frame.set_column(frame.column_names.index(name), name, frame[name].cast(pa.string()))
+    return frame
 
 
 def _of_one_output_type(sheet: Sheet, has_levels: bool) -> Sheet:

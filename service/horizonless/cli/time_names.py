@@ -2,13 +2,8 @@
 
 import re
 
-from horizonless_client.column_rules import words
+from horizonless_client.column_rules import CUTOFF, words
 
-CUTOFF = re.compile(
-    r"(cut[ _]?off|(forecast[ _]?)?origin|issued?|as[ _]?of|vintage|made|reference|init|run)([ _]?(date|time|at|on))?"
-    r"|forecast[ _]?date",
-    re.IGNORECASE,
-)
 WITHIN_A_DAY = re.compile(r"hour.*|time|period|slot|interval|he|hh|uhrzeit|stunde", re.IGNORECASE)
 
 # From the coarsest to the finest.

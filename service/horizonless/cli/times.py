@@ -63,6 +63,18 @@ def unread_times(reader: NumberReader, taken: Collection[int]) -> list[str]:
     return []
 
 
+def earlier_dates(reader: NumberReader, times: Times, taken: Collection[int]) -> list[int]:
+    """Columns of several dates that are always before the times, as cutoffs are."""
+    texts = [each for each in range(len(reader.sheet.header)) if each not in taken and reader.plain(each) is None]
+    dated = [each for each in texts if times.values.dtype.kind == "M" and _holds_dates(reader, each)]
+    return [
+        column
+        for column in dated
+        if len(set(reader.filled(column))) > 2
+        and any((each < times.values).all() for each in dates.readings(reader.sheet.columns[column]).values())
+    ]
+
+
 def _dates(reader: NumberReader, free: list[int], order: dates.Order | None) -> Times | None:
     sheet = reader.sheet
 

@@ -1,6 +1,7 @@
 """A Dask frame, combined on its cluster. Groups learn nothing from each other, so each partition stands alone."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from horizonless_client import column_rules
 from horizonless_client.combining import Answer, Call, Combination, prepare
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
-from horizonless_client.layout import COMBINED, CombineKeywords
+from horizonless_client.layout import COMBINED, CombineKeywords, layout
 
 
 def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, answer: Answer) -> Combination:
@@ -34,19 +35,29 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, answer: Answ
     validated(CombineOptions, call.options)
 
     # Equal dtypes make a group hash alike in both, and so land in the partition of the same number.
-    parts = [cv] if future is None else [cv, future.astype({found.group: cv[found.group].dtype})]
+    dtype = cv[found.group].dtype
+    plain = {found.group: dtype.categories.dtype if dtype == "category" and cv[found.group].cat.known else dtype}
+    parts = [cv] if future is None else [part.astype(plain) for part in (cv, future)]
     shuffled = [part.shuffle(found.group, npartitions=cv.npartitions, force=True) for part in parts]
     results = [
-        dd.map_partitions(_combined, which, call, *shuffled, meta=_empty(call, part._meta), align_dataframes=False)
+        dd.map_partitions(
+            partial(_combined, which, call, dict(keywords)),
+            *shuffled,
+            meta=_empty(call, part._meta),
+            align_dataframes=False,
+        )
         for which, part in enumerate(shuffled)
     ]
     return Combination(results[0], None if future is None else results[1], None, [], found.experts, found.left_out)
 
 
-def _combined(which: int, call: Call, *parts: Any) -> Any:
+def _combined(which: int, call: Call, keywords: Any, *parts: Any) -> Any:
     if not len(parts[which]):
         return _empty(call, parts[which])
     with refusing_bad_input():
+        for name, reason in layout(parts[0], None, keywords).left_out.items():
+            if name in call.layout.experts:
+                raise InputError(f"Its rows show that {name!r} is no forecast ({reason}). Name the experts.")
         result = replace(call, layout=replace(call.layout, frames=list(map(Frame, parts)))).run()
     return (result.frame, result.future)[which]
 
