@@ -524,7 +524,7 @@ paths:
       description: 'A backtest: play each strategy over past rounds, each round with what was known before it.
 
 
-        Send `losses`, or `forecasts` with `outcomes`.'
+        Send `losses`, `rewards`, or `forecasts` with `outcomes`.'
       security:
       - {}
       - bearer: []
@@ -676,6 +676,88 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/CombineReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The service has an API key, and the bearer token is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The body stalled.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request is refused; `code` says why.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A fault of the service.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/bandit:
+    post:
+      operationId: bandit
+      summary: Probabilities from the rewards of chosen actions
+      description: 'Probabilities for the next pulls, when only the chosen action''s reward is seen.
+
+
+        The caller keeps sums, which any database can add to atomically, so any number of callers can share one
+        game.'
+      security:
+      - {}
+      - bearer: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BanditRequest'
+            example:
+              strategy:
+                algorithm: thompson
+              arms:
+                red:
+                  pulls: 120
+                  reward: 31
+                blue:
+                  pulls: 95
+                  reward: 33
+                new: {}
+              seed: 7
+              keys:
+              - request-81
+              - request-82
+      responses:
+        '200':
+          description: Probabilities from the rewards of chosen actions
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/BanditReply'
         '400':
           description: The body is not JSON.
           content:
@@ -872,6 +954,31 @@ components:
       - algorithm
       title: AnytimeTwo
       type: object
+    Arm:
+      additionalProperties: false
+      description: Sums over the pulls whose reward is known. They may be fractional, so that you can fade them.
+      properties:
+        pulls:
+          anyOf:
+          - maximum: 1000000000000
+            type: number
+          - type: 'null'
+          default: 0.0
+        reward:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: 0.0
+          description: 'For `thompson`: the sum of the rewards.'
+        weighted_loss:
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: 0.0
+          description: "For `tsallis_inf`: the sum of (high \u2212 reward) / probability. Start a late arm at the\
+            \ least of the others'."
+      title: Arm
+      type: object
     AuditReply:
       properties:
         strategy:
@@ -950,6 +1057,15 @@ components:
               type: array
             minItems: 1
             type: array
+        prior:
+          anyOf:
+          - items:
+              exclusiveMinimum: 0
+              type: number
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: 'For `exp_weights`: each action''s weight before any loss, in any units.'
       required:
       - strategy
       - actions
@@ -999,6 +1115,118 @@ components:
       required:
       - algorithm
       title: Ball
+      type: object
+    BanditReply:
+      properties:
+        strategy:
+          description: The strategy as sent, with every default filled in.
+          properties:
+            algorithm:
+              type: string
+          required:
+          - algorithm
+          type: object
+        probabilities:
+          anyOf:
+          - items:
+              type: number
+            type: array
+          - additionalProperties:
+              type: number
+            type: object
+          description: In the shape of `arms`.
+        choices:
+          description: One for each of `keys`, in order.
+          items:
+            $ref: '#/components/schemas/Choice'
+          type: array
+        regret_bound:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: 'For `tsallis_inf` with no floor: the most expected regret after these pulls, if each reward
+            was known before
+
+            the next pull, no arm joined, and the rewards did not depend on earlier choices.'
+        warnings:
+          items:
+            $ref: '#/components/schemas/Caution'
+          type: array
+      required:
+      - strategy
+      - probabilities
+      - choices
+      - regret_bound
+      - warnings
+      title: BanditReply
+      type: object
+    BanditRequest:
+      additionalProperties: false
+      description: 'Probabilities for the next pulls, when only the chosen action''s reward is seen.
+
+
+        The caller keeps sums, which any database can add to atomically, so any number of callers can share one
+        game.'
+      properties:
+        strategy:
+          discriminator:
+            mapping:
+              thompson: '#/components/schemas/Thompson'
+              tsallis_inf: '#/components/schemas/TsallisInf'
+            propertyName: algorithm
+          oneOf:
+          - $ref: '#/components/schemas/Thompson'
+          - $ref: '#/components/schemas/TsallisInf'
+        arms:
+          oneOf:
+          - items:
+              $ref: '#/components/schemas/Arm'
+            maxItems: 10000
+            minItems: 1
+            type: array
+          - additionalProperties:
+              $ref: '#/components/schemas/Arm'
+            maxProperties: 10000
+            minProperties: 1
+            type: object
+        reward_range:
+          anyOf:
+          - items:
+              maximum: 1.0e+150
+              minimum: -1.0e+150
+              type: number
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: 'The least and the most that one pull can pay. Default: [0, 1].'
+        floor:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: 0.0
+          description: The least probability of any arm. Above 0 it voids the bound.
+        seed:
+          anyOf:
+          - maximum: 9007199254740991
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Needed with `keys`.
+        keys:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          description: Draw an arm for each, such as the id of a request. With the same probabilities, a key repeats
+            its draw.
+      required:
+      - strategy
+      - arms
+      title: BanditRequest
       type: object
     Baseline:
       properties:
@@ -1130,6 +1358,7 @@ components:
           - wild_value
           - state_too_large
           - short_history
+          - missing_sum
           type: string
         detail:
           type: string
@@ -1169,6 +1398,22 @@ components:
       - high
       - verdict
       title: Champion
+      type: object
+    Choice:
+      properties:
+        key:
+          type: string
+        action_index:
+          type: integer
+        action_name:
+          type: string
+        probability:
+          description: Of the arm drawn. Keep it for `weighted_loss`.
+          type: number
+      required:
+      - key
+      - probability
+      title: Choice
       type: object
     CombineReply:
       properties:
@@ -1666,6 +1911,27 @@ components:
             type: integer
           - type: 'null'
           description: Also draw an action. One seed serves a whole game; games that share a seed draw in step.
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Beside `seed`, such as the id of a request: each key gets a draw of its own in this round.'
+        prior:
+          anyOf:
+          - oneOf:
+            - items:
+                exclusiveMinimum: 0
+                type: number
+              minItems: 1
+              type: array
+            - additionalProperties:
+                exclusiveMinimum: 0
+                type: number
+              minProperties: 1
+              type: object
+          - type: 'null'
+          description: 'For `exp_weights`: each action''s weight before any loss, in the shape of `cumulative_losses`
+            and in any units.'
       required:
       - cumulative_losses
       - round
@@ -1761,6 +2027,15 @@ components:
           - type: number
           - type: 'null'
           description: 'For `first_order`: the most that the best action loses in all. Default: the worst case.'
+        prior:
+          anyOf:
+          - items:
+              exclusiveMinimum: 0
+              type: number
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: 'For `exp_weights`: each action''s weight before any loss, in any units.'
         radius:
           anyOf:
           - maximum: 1.0e+100
@@ -2116,7 +2391,7 @@ components:
       description: 'A backtest: play each strategy over past rounds, each round with what was known before it.
 
 
-        Send `losses`, or `forecasts` with `outcomes`.'
+        Send `losses`, `rewards`, or `forecasts` with `outcomes`.'
       properties:
         loss:
           anyOf:
@@ -2227,6 +2502,20 @@ components:
             type: array
           - type: 'null'
           description: One row a round and one column an expert. A null is an absent expert.
+        rewards:
+          anyOf:
+          - items:
+              items:
+                anyOf:
+                - type: number
+                - type: 'null'
+              minItems: 1
+              type: array
+            minItems: 1
+            type: array
+          - type: 'null'
+          description: As `losses`, but more is better. Totals are of their negatives, and `loss_range` bounds the
+            rewards.
         forecasts:
           anyOf:
           - items:
@@ -2716,6 +3005,11 @@ components:
             type: integer
           - type: 'null'
           description: Also draw an action for the next round, as /v1/weights does.
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Beside `seed`, such as the id of a request: each key gets a draw of its own in this round.'
         ticket:
           anyOf:
           - type: boolean
@@ -2758,6 +3052,33 @@ components:
       - rounds
       - weight
       title: TableEntry
+      type: object
+    Thompson:
+      additionalProperties: false
+      description: Each arm's chance of having the largest mean, under a Beta belief. For means that stay put.
+      properties:
+        algorithm:
+          const: thompson
+          type: string
+        alpha:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 1.0e-06
+            type: number
+          - type: 'null'
+          default: 1.0
+          description: Successes that each arm is credited with before any pull.
+        beta:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 1.0e-06
+            type: number
+          - type: 'null'
+          default: 1.0
+          description: Failures that each arm is charged with before any pull.
+      required:
+      - algorithm
+      title: Thompson
       type: object
     TicketObservation:
       additionalProperties: false
@@ -2824,6 +3145,17 @@ components:
       - forecast
       - regret
       title: Trace
+      type: object
+    TsallisInf:
+      additionalProperties: false
+      description: For rewards whose means may change, or be chosen against you. It has a bound on expected regret.
+      properties:
+        algorithm:
+          const: tsallis_inf
+          type: string
+      required:
+      - algorithm
+      title: TsallisInf
       type: object
     Uniform:
       additionalProperties: false
@@ -2912,6 +3244,27 @@ components:
             type: integer
           - type: 'null'
           description: Also draw an action. One seed serves a whole game; games that share a seed draw in step.
+        key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'Beside `seed`, such as the id of a request: each key gets a draw of its own in this round.'
+        prior:
+          anyOf:
+          - oneOf:
+            - items:
+                exclusiveMinimum: 0
+                type: number
+              minItems: 1
+              type: array
+            - additionalProperties:
+                exclusiveMinimum: 0
+                type: number
+              minProperties: 1
+              type: object
+          - type: 'null'
+          description: 'For `exp_weights`: each action''s weight before any loss, in the shape of `cumulative_losses`
+            and in any units.'
         strategy:
           discriminator:
             mapping:

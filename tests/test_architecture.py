@@ -68,12 +68,14 @@ def test_help_does_not_wait_for_the_reader_or_the_compiler():
     [
         (
             horizonless,
-            "Ball Refusal audit combine guarantee local_client point replay solve step weights weights_batch",
+            "Ball Refusal audit bandit combine decide guarantee local_client point replay solve step "
+            "weights weights_batch",
         ),
         (
             horizonless_client,
-            "ApiError Audit Client Combination Decision Estimate Fixed Game Geometric Guarantee HorizonlessError "
-            "HorizonlessWarning LastRound Learner Point PowerLaw Replay Solution Step Table TransportError Uniform",
+            "ApiError Audit Bandit Client Combination Decision Estimate Fixed Game Geometric Guarantee "
+            "HorizonlessError HorizonlessWarning LastRound Learner Point PowerLaw Replay Solution Step Table "
+            "TransportError Uniform",
         ),
     ],
 )

@@ -26,9 +26,12 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
 
 
-def test_the_readmes_curl_call(http):
-    path, body, shown = re.search(r"curl [\d.:]+(\S+) -d '(.*)'\n(.*)", blocks("README.md", "console")[0]).groups()
-    assert http.post(path, data=body).json == close_to(json.loads(shown))
+@pytest.mark.parametrize("page", ["README.md", "docs/traffic.md"])
+def test_curl_calls_get_the_replies_shown(http, page):
+    calls = re.findall(r"curl [\d.:]+(\S+) -d '(.*)'\n(.*)", text(page))
+    assert calls
+    for path, body, shown in calls:
+        assert http.post(path, data=body).json == close_to(json.loads(shown))
 
 
 def test_the_readmes_client_call(server):
@@ -74,6 +77,20 @@ def test_the_guide_to_tables_prints_what_it_shows_and_its_code_runs(tmp_path):
 
 def test_the_guide_shows_the_examples_own_job():
     assert blocks("docs/forecasting.md", "python")[-1] in text("client/examples/daily_job.py")
+
+
+def test_the_guide_to_traffic_shows_the_examples_own_code(client, capsys):
+    *quoted, recipe = blocks("docs/traffic.md", "python")
+    for block in quoted + blocks("docs/traffic.md", "sql"):
+        assert block.strip() in text("client/examples/live_traffic.py")
+    assert blocks("docs/traffic.md", "js")[0] in text("client/examples/live_traffic.mjs")
+    exec(recipe, {"client": client})
+    assert capsys.readouterr().out.strip() in ("small", "large")
+
+
+def test_the_guide_for_researchers_prints_what_it_shows(capsys):
+    exec("\n".join(blocks("docs/research.md", "python")), {})
+    assert capsys.readouterr().out == "".join(blocks("docs/research.md", "text"))
 
 
 def test_every_setting_and_code_is_documented():

@@ -5,11 +5,12 @@ from horizonless_client.combining import Combination
 from horizonless_client.errors import ApiError, HorizonlessError, HorizonlessWarning, TransportError
 from horizonless_client.inputs import Estimate, Fixed, Game, Geometric, LastRound, PowerLaw, Table, Uniform
 from horizonless_client.learner import Learner
-from horizonless_client.results import Audit, Decision, Guarantee, Point, Replay, Solution, Step
+from horizonless_client.results import Audit, Bandit, Decision, Guarantee, Point, Replay, Solution, Step
 
 __all__ = [
     "ApiError",
     "Audit",
+    "Bandit",
     "Client",
     "Combination",
     "Decision",

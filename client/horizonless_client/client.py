@@ -14,6 +14,8 @@ from horizonless_client.learner import Learner
 from horizonless_client.results import (
     Algorithm,
     Audit,
+    Bandit,
+    Choice,
     Decision,
     Guarantee,
     Point,
@@ -70,6 +72,8 @@ class Client:
         b: float | None = None,
         loss_range: Sequence[float] | None = None,
         seed: int | None = None,
+        key: str | None = None,
+        prior: Values | None = None,
         estimate: Estimate | Mapping[str, int] | None = None,
     ) -> Decision:
         """Weights for `round`, the round about to be played, counted from 1."""
@@ -79,6 +83,8 @@ class Client:
             "round": round,
             "loss_range": loss_range,
             "seed": seed,
+            "key": key,
+            "prior": None if prior is None else values.per_action(prior),
             "estimate": vars(estimate) if isinstance(estimate, Estimate) else estimate,
         }
         return Decision.from_json(self._transport.json("/v1/weights", body))
@@ -95,7 +101,7 @@ class Client:
         """A decision for each game, in order."""
         sent = [without_none(vars(game if isinstance(game, Game) else Game(**game))) for game in games]
         for game in sent:
-            game["cumulative_losses"] = values.per_action(game["cumulative_losses"])
+            game |= {name: values.per_action(game[name]) for name in ("cumulative_losses", "prior") if name in game}
         body = {"strategy": strategy_json(algorithm, horizon, b=b), "loss_range": loss_range, "games": sent}
         reply = self._transport.json("/v1/weights/batch", body)
         return [
@@ -133,6 +139,7 @@ class Client:
         b: float | None = None,
         loss_range: Sequence[float] | None = None,
         best_loss: float | None = None,
+        prior: Iterable[float] | None = None,
         radius: float | None = None,
         gradient_bound: float | None = None,
     ) -> Guarantee:
@@ -143,6 +150,7 @@ class Client:
             "rounds": rounds,
             "loss_range": loss_range,
             "best_loss": best_loss,
+            "prior": prior,
             "radius": radius,
             "gradient_bound": gradient_bound,
         }
@@ -171,11 +179,12 @@ class Client:
         algorithm: str = "exp_weights",
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        prior: Iterable[float] | None = None,
     ) -> Audit:
         """A strategy's exact worst-case regret, and a sequence of losses that attains it."""
         strategy = strategy_json(algorithm, horizon, b=b)
         body = {"strategy": strategy, "actions": actions, "rounds": rounds, "loss_space": _loss_space(loss_space, None)}
-        return Audit.from_json(self._transport.json("/v1/games/audit", body))
+        return Audit.from_json(self._transport.json("/v1/games/audit", body | {"prior": prior}))
 
     def step(
         self,
@@ -197,6 +206,7 @@ class Client:
         next_forecasts: Values | None = None,
         available: Iterable[str | int] | None = None,
         seed: int | None = None,
+        key: str | None = None,
         ticket: bool = False,
     ) -> Step:
         """Learn from some rounds, with a state that you carry. `learner` carries it for you."""
@@ -218,6 +228,7 @@ class Client:
             "next_forecasts": None if next_forecasts is None else values.per_expert(next_forecasts, known),
             "available": None if available is None else values.available(available, known),
             "seed": seed,
+            "key": key,
             "ticket": ticket or None,
         }
         reply = self._transport.json("/v1/step", body)
@@ -229,6 +240,7 @@ class Client:
         outcomes: Iterable[Any] | None = None,
         *,
         losses: Rows | None = None,
+        rewards: Rows | None = None,
         strategies: Iterable[str | Mapping[str, Any]] = ("auto",),
         experts: Iterable[str] | None = None,
         loss: str | None = None,
@@ -239,13 +251,13 @@ class Client:
         delay: int | None = None,
         trace: bool | None = None,
     ) -> Replay:
-        """A backtest on `forecasts` with `outcomes`, or on `losses`. NaN is an absent expert.
+        """A backtest on `forecasts` with `outcomes`, or on `losses` or `rewards`. NaN is an absent expert.
 
         A strategy is an algorithm's name, or a mapping such as {"algorithm": "ml_poly", "forget": 0.01}.
         """
         names = None if experts is None else values.names(experts)
         body: dict[str, Any] = {}
-        for field, rows in (("forecasts", forecasts), ("losses", losses)):
+        for field, rows in (("forecasts", forecasts), ("losses", losses), ("rewards", rewards)):
             if rows is not None:
                 table, names = values.table(rows, names)
                 body[field] = values.with_nulls(table)
@@ -274,6 +286,33 @@ class Client:
     def _combined(self, layout: Layout, options: dict[str, Any]) -> tuple[Any, list[str], list[int] | None]:
         columns, first_rows = columns_json(layout)
         return self._transport.json("/v1/combine", columns | options), list(columns["forecasts"]), first_rows
+
+    def bandit(
+        self,
+        arms: Mapping[Any, Mapping[str, float]] | Iterable[Mapping[str, float]],
+        algorithm: str = "thompson",
+        *,
+        alpha: float | None = None,
+        beta: float | None = None,
+        reward_range: Sequence[float] | None = None,
+        floor: float | None = None,
+        seed: int | None = None,
+        keys: Iterable[str] | None = None,
+    ) -> Bandit:
+        """Probabilities when only the chosen action's reward is seen, and a choice for each of `keys`.
+
+        Each arm has its sums: `pulls`, and `reward` for thompson or `weighted_loss` for tsallis_inf.
+        """
+        body = {
+            "strategy": strategy_json(algorithm, alpha=alpha, beta=beta),
+            "arms": values.arms(arms),
+            "reward_range": reward_range,
+            "floor": floor,
+            "seed": seed,
+            "keys": keys,
+        }
+        reply = self._transport.json("/v1/bandit", body)
+        return Bandit.from_json(reply, choices=list(map(Choice.from_json, reply["choices"])), warnings=cautions(reply))
 
     def learner(
         self,

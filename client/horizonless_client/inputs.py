@@ -89,6 +89,8 @@ class Game:
     cumulative_losses: Values
     round: int
     seed: int | None = None
+    key: str | None = None
+    prior: Values | None = None
 
 
 HorizonLike = Horizon | Mapping[str, Any]

@@ -111,9 +111,11 @@ class Learner:
         """The combined forecast. None once the horizon has ended."""
         return self._step(state=self._latest.state, next_forecasts=self._named(forecasts)).forecast
 
-    def draw(self, seed: int, available: Iterable[str | int] | None = None) -> int | str | None:
-        """An action for the next round. One seed serves a whole game."""
-        return self._step(state=self._latest.state, seed=seed, available=available).action
+    def draw(
+        self, seed: int, available: Iterable[str | int] | None = None, *, key: str | None = None
+    ) -> int | str | None:
+        """An action for the next round. One seed serves a whole game, and each `key` gets a draw of its own."""
+        return self._step(state=self._latest.state, seed=seed, key=key, available=available).action
 
     def add(self, names: Iterable[str]) -> None:
         self._advance(experts=names)

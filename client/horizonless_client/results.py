@@ -65,6 +65,21 @@ class Decision(_Drawn):
 
 
 @dataclass(frozen=True)
+class Choice(_Drawn):
+    key: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Bandit(Reply):
+    strategy: dict[str, Any]
+    probabilities: PerAction
+    choices: list[Choice]
+    regret_bound: float | None
+    warnings: list[Caution]
+
+
+@dataclass(frozen=True)
 class Point(Reply):
     strategy: dict[str, Any]
     round: int

@@ -50,6 +50,14 @@ def available(chosen: Iterable[Any], experts: list[str] | int | None) -> Any:
     return [str(name) if str(name) in known else name for name in listed(chosen)]
 
 
+def arms(given: Any) -> Any:
+    """A pandas frame has a row for each arm, and is named by its index as a Series is."""
+    if labels_of(given) is not None and hasattr(given, "columns"):
+        rows = given.to_dict("records")
+        return rows if are_positions(given.index) else dict(zip(names(given.index), rows, strict=True))
+    return dict(zip(names(given), given.values(), strict=True)) if isinstance(given, Mapping) else given
+
+
 def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
     """The rows, as lists or as an array of numbers; and the experts' names. `experts` picks a frame's columns."""
     source: Any = rows
@@ -91,7 +99,7 @@ def aligned(column: Any, like: Any, what: str) -> Any:
         return column.reindex(theirs)
     if not (are_positions(ours) or are_positions(theirs)):
         raise InputError(
-            f"{what} and the forecasts have other labels in their index, or repeat them in another order. Give "
+            f"{what} came with other labels than the rest, or with repeats in another order. Give "
             "all one index, or send lists to pair them by position."
         )
     return column

@@ -4,7 +4,8 @@ Each function takes the fields of the route of its name, and raises `Refusal` wh
 """
 
 from horizonless.errors import Refusal
-from horizonless.library.calls import audit, guarantee, point, replay, solve, step, weights, weights_batch
+from horizonless.library.calls import audit, bandit, guarantee, point, replay, solve, step, weights, weights_batch
+from horizonless.library.research import decide
 from horizonless.library.tables import combine
 from horizonless.local import local_client
 from horizonless.strategies import Ball
@@ -13,7 +14,9 @@ __all__ = [
     "Ball",
     "Refusal",
     "audit",
+    "bandit",
     "combine",
+    "decide",
     "guarantee",
     "local_client",
     "point",

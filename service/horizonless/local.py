@@ -9,7 +9,7 @@ from horizonless.api.catalogue import ALGORITHMS_PATH, catalogue
 from horizonless.api.problems import problem_document
 from horizonless.api.routes import ROUTES
 from horizonless.errors import Refusal
-from horizonless.library.calls import MAX_SECONDS
+from horizonless.library.inputs import MAX_SECONDS
 from horizonless_client import ApiError, Client
 from horizonless_client.transport import Transport, encoded
 

@@ -16,13 +16,13 @@ class LossRange(NamedTuple):
     high: float
 
     @classmethod
-    def checked(cls, ends: list[float]) -> Self:
+    def checked(cls, ends: list[float], field: str = "loss_range") -> Self:
         low, high = ends
         if low >= high:
             raise Refusal(
                 "inconsistent_request",
-                f"loss_range is [{low:g}, {high:g}]. Send [lo, hi] with lo below hi.",
-                "/loss_range",
+                f"{field} is [{low:g}, {high:g}]. Send [lo, hi] with lo below hi.",
+                f"/{field}",
             )
         return cls(low, high)
 

@@ -57,6 +57,7 @@ Items = Annotated[list[T], FAIL_FAST]
 Round = Annotated[int, Field(ge=1, le=MAX_ROUND), WHOLE]
 Seed = Annotated[int, Field(ge=0, le=2**53 - 1), WHOLE]
 NonNegative = Annotated[float, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
 # The limits keep every total and every bound finite.
 RangeEnds = Annotated[Items[Annotated[float, Field(ge=-1e150, le=1e150)]], Field(min_length=2, max_length=2)]
 

@@ -126,6 +126,21 @@ def playouts(draws: int, actions: int, chunks: float) -> float:
     return draws * (2e-7 + 1.5e-7 * actions) + chunks * actions * 3e-5
 
 
+# Bandits.
+
+
+def beta_nodes(arms: int, nodes: int) -> float:
+    return 1.5e-3 + arms * 2e-5 + nodes * 7e-8
+
+
+def newton_steps(steps: int, arms: int) -> float:
+    return steps * (5e-6 + arms * 1e-8)
+
+
+def draws(count: int) -> float:
+    return count * 6e-6
+
+
 # Exact games.
 
 
@@ -140,3 +155,8 @@ def linear_programmes(rounds: int, states: float, moves: float, actions: int) ->
 
 def audited_rounds(rounds: int) -> float:
     return rounds * 3e-4
+
+
+def own_decision(actions: int) -> float:
+    """A guess, for a few lines of numpy in a caller's function."""
+    return 2e-5 + actions * 1e-7

@@ -18,6 +18,9 @@ Rule = tuple[Floats, Floats]
 # A tail lighter than e^−23, or 1e-10, needs no nodes.
 NEGLIGIBLE_E_FOLDS = 23.0
 
+# ln N for the largest such softmax. A sharper function needs rules as many times as fine.
+SHARPEST = 14.5
+
 # From this term on, Gregory's corrections are good to 1e-10 of the sum.
 SMOOTH_FROM = 64.0
 
@@ -75,10 +78,10 @@ def _panel_count(first: Floats, last: Floats) -> Floats:
     return count
 
 
-def integral_rule(first: Floats, last: Floats) -> Rule:
+def integral_rule(first: Floats, last: Floats, fineness: int = 1) -> Rule:
     """The integral from `first` to `last`, on panels of equal width in the logarithm."""
     span = np.log1p((last - first) / first)
-    edges = span[:, None] * np.linspace(0, 1, int(_panel_count(first, last).max()) + 1)
+    edges = span[:, None] * np.linspace(0, 1, fineness * int(_panel_count(first, last).max()) + 1)
     logs, weights = panel_rule(edges, _PANEL_ORDER)
     nodes = first[:, None] * np.exp(logs)
     return nodes, weights * nodes
@@ -94,9 +97,9 @@ def joined(*rules: Rule) -> Rule:
     return np.hstack([nodes for nodes, _ in rules]), np.hstack([weights for _, weights in rules])
 
 
-def sum_rule(first: Floats, last: Floats) -> Rule:
+def sum_rule(first: Floats, last: Floats, fineness: int = 1) -> Rule:
     """The sum over the whole numbers from `first` to `last`: single terms, then Gregory's formula."""
-    start = np.maximum(first, SMOOTH_FROM)
+    start = np.maximum(first, fineness * SMOOTH_FROM)
     terms = term_rule(first, np.minimum(last + 1, start) - first)
     has_tail = (last >= start)[:, None]
     if not has_tail.any():
@@ -106,7 +109,7 @@ def sum_rule(first: Floats, last: Floats) -> Rule:
     return joined(
         terms,
         (start[:, None] + GREGORY_STEPS, corrections),
-        integral_rule(start, end),
+        integral_rule(start, end, fineness),
         (end[:, None] - GREGORY_STEPS, corrections),
     )
 
@@ -117,3 +120,8 @@ def sum_rule_size(first: Floats, last: Floats) -> Floats:
     tail = 2 * len(GREGORY_WEIGHTS) + _PANEL_ORDER * _panel_count(start, last)
     size: Floats = np.minimum(last + 1, start) - first + tail * (last >= start)
     return size
+
+
+def fine_rule_size(fineness: int) -> float:
+    """The most nodes that a horizon's `fine_rule` has. No tail reaches further than e^50 times its start."""
+    return 2 * fineness * float(sum_rule_size(np.ones(1), np.exp([50.0]))[0])

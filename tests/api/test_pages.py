@@ -6,7 +6,12 @@ from tests.support import ADAPTIVE, DEFAULT_STRATEGIES
 
 def test_the_catalogue_is_true_of_the_routes(http):
     entries = {entry["algorithm"]: entry for entry in http.get("/v1/algorithms").json["algorithms"]}
-    assert entries.keys() == {"ball", *(strategy["algorithm"] for strategy in DEFAULT_STRATEGIES + ADAPTIVE)}
+    assert entries.keys() == {
+        "ball",
+        "thompson",
+        "tsallis_inf",
+        *(strategy["algorithm"] for strategy in DEFAULT_STRATEGIES + ADAPTIVE),
+    }
     assert entries["fpl"]["horizons"] == ["fixed", "last_round", "power_law", "table"]
     assert entries["exp_weights"]["defaults"] == {"horizon": {"type": "power_law", "d": 4}, "b": 5.6}
     for route in (route for route in ROUTES if "strategy" in route.operation.example):

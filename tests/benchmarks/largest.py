@@ -352,9 +352,49 @@ def table_cases():
     yield "combine", "rows with a prior", lambda n: forecast_table(n, 7, prior={"0": 3}, weights=True)
 
 
+def arms_of_every_scale(count):
+    random = np.random.default_rng(0)
+    failures, rewards = 10 ** random.uniform(-6, 11, count), 10 ** random.uniform(-6, 0, count)
+    return [{"pulls": lost + won, "reward": won} for lost, won in zip(failures.tolist(), rewards.tolist(), strict=True)]
+
+
+def bandit_cases():
+    for name, chosen in {
+        "thompson": strategy("thompson", alpha=1e-6, beta=1e-6),
+        "tsallis_inf": strategy("tsallis_inf"),
+    }.items():
+        yield "bandit", f"{name}: arms", lambda n, c=chosen: c | {"arms": arms_of_every_scale(n)}
+        for length in (1, 10_000):
+            arms = {"\x01" * length: {}}
+            yield (
+                "bandit",
+                f"{name}: keys, with a name of {length}",
+                lambda n, c=chosen, a=arms: c | {"arms": a, "seed": 1, "keys": names(n)},
+            )
+    for least in (0.5, 1e-300):
+        game = {"cumulative_losses": [0, 1], "round": 2, "prior": [least, 1]}
+        yield (
+            "weights_batch",
+            f"games with a prior of {least}",
+            lambda n, g=game: strategy("exp_weights") | {"games": [g] * n},
+        )
+        yield (
+            "weights",
+            f"actions with a prior of {least}",
+            lambda n, least=least: (
+                strategy("exp_weights") | {"cumulative_losses": [0] * n, "round": 2, "prior": [least] + [1] * (n - 1)}
+            ),
+        )
+    yield (
+        "audit",
+        "rounds of 3 with a prior",
+        lambda n: strategy("exp_weights") | {"actions": 3, "rounds": n, "loss_space": "binary", "prior": [1, 2, 3]},
+    )
+
+
 def cases(pattern):
     """Each route with a name, the largest body, its size and its price. Kinds refused at any size are left out."""
-    for route, name, build in (*decision_cases(), *game_cases(), *learner_cases(), *table_cases()):
+    for route, name, build in (*decision_cases(), *game_cases(), *learner_cases(), *table_cases(), *bandit_cases()):
         if not re.search(pattern, f"{route}, {name}"):
             continue
         body, size, seconds = largest(BY_NAME[route], build)

@@ -64,6 +64,28 @@ def measure_decisions(table):
         )
 
 
+def measure_bandits_and_arrays(table):
+    random = np.random.default_rng(0)
+    pulls, rewards = np.array([[120, 95, 0, 400, 12], [31, 33, 0, 130, 2]])
+    arms = [{"pulls": count, "reward": won} for count, won in zip(pulls.tolist(), rewards.tolist(), strict=True)]
+    times = timed(
+        exact=lambda: horizonless.bandit(strategy={"algorithm": "thompson"}, arms=arms),
+        sampled=lambda: np.bincount(random.beta(1 + rewards, 1 + pulls - rewards, (100_000, 5)).argmax(axis=1)),
+    )
+    table.ratio("Exact `thompson`, 5 arms, against 100,000 sampled draws", *times, "ms", at_most=0.25)
+
+    strategy, losses = {"algorithm": "exp_weights"}, random.binomial(99, 0.5, (10_000, 2)).astype(float)
+    for name, rounds in {"one round": np.full(10_000, 100), "many rounds": 100 + np.arange(10_000)}.items():
+        games = [
+            {"cumulative_losses": row, "round": at} for row, at in zip(losses.tolist(), rounds.tolist(), strict=True)
+        ]
+        times = timed(
+            batch=lambda games=games: horizonless.weights_batch(strategy=strategy, games=games),
+            arrays=lambda rounds=rounds: horizonless.decide(strategy, losses, rounds),
+        )
+        table.ratio(f"A batch of 10,000 games of two in {name}, in-process, against `decide`", *times, "ms", at_least=5)
+
+
 def compare_sizes(table, name, works, at_most):
     table.ratio(f"{name}: time", *timed(**works), "ms", at_most=at_most)
     table.ratio(f"{name}: memory", *([peak_bytes(work)] for work in works.values()), "MB", at_most=at_most)

@@ -26,6 +26,7 @@ def main(*parts):
     measures = {
         "throughput": throughput.measure,
         "decisions": scaling.measure_decisions,
+        "bandits": scaling.measure_bandits_and_arrays,
         "replays": lambda table: scaling.measure_replays(table, *replay_data()),
         "tables": tables.measure_combining,
         "reading": tables.measure_reading,

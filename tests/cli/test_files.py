@@ -368,3 +368,12 @@ def test_a_sheet_is_picked_by_name():
 def test_lines_longer_than_the_csv_modules_limit():
     wide = pd.DataFrame(np.random.default_rng(0).random((3, 8000))).add_prefix("m").assign(y=0.5)
     assert len(scores("replay", wide, "--algorithm", "ml_poly")["results"][0]["probabilities"]) == 8000
+
+
+def test_rewards_are_negated_losses():
+    def weights(table, *flags):
+        printed = CliRunner().invoke(main, ["replay", "-", *flags], input=table.to_csv(index=False)).output
+        return printed.partition("Final weights")[2] or printed
+
+    assert weights(CLEAN[EXPERTS], "--rewards") == weights(-CLEAN[EXPERTS]) != weights(CLEAN[EXPERTS])
+    assert "Drop one" in weights(CLEAN, "--rewards", "--outcome", "y")

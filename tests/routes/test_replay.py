@@ -136,3 +136,13 @@ def test_refusals(request_, code, field):
     strategies = [{"algorithm": "auto"}, {"algorithm": "fpl", "horizon": {"type": "fixed", "rounds": 3}}]
     refused = refusal(replay, strategies=strategies, **request_)
     assert (refused.code, refused.field) == (code, field)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "exp_weights"])
+def test_rewards_are_as_in_step(client, algorithm):
+    rewards = np.random.default_rng(0).uniform(2, 9, (20, 3))
+    (result,) = client.replay(rewards=rewards, strategies=algorithm, loss_range=[2, 9]).results
+    stepped = client.step([{"rewards": row} for row in rewards], algorithm=algorithm, loss_range=[2, 9])
+    assert (result.state, result.regret_bound) == (stepped.state, stepped.regret_bound)
+    reply = replay(strategies=[{"algorithm": algorithm}], rewards=rewards, loss_range=[2, 9])
+    assert reply["baselines"]["best_expert"]["total_loss"] == pytest.approx(-rewards.sum(axis=0).max())

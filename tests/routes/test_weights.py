@@ -7,6 +7,7 @@ import pytest
 
 import horizonless
 from horizonless.wire.draws import draw
+from horizonless_client import ApiError, Game
 from tests.support import DEFAULT_STRATEGIES, assert_close, label, refusal
 
 each_strategy = pytest.mark.parametrize("strategy", DEFAULT_STRATEGIES, ids=label)
@@ -130,3 +131,17 @@ def test_a_point_scales_with_the_radius_and_the_gradient_bound():
     )
     assert_close(unit, [-math.sqrt(2) / 3, 0])
     assert scaled["point"] == pytest.approx({"x": 3 * unit[0], "y": 0})
+
+
+def test_a_key_gets_a_draw_of_its_own(client):
+    def drawn(key):
+        return int(hashlib.sha256(f"5:1:{key}".encode()).hexdigest()[0], 16)
+
+    keys, learner = ["", "a", "request-7", "é"], client.learner(16)
+    expected = list(map(drawn, keys))
+    assert [client.weights([0] * 16, 1, seed=5, key=key).action for key in keys] == expected
+    assert [each.action for each in client.weights_batch(Game([0] * 16, 1, 5, key) for key in keys)] == expected
+    assert [learner.draw(5, key=key) for key in keys] == expected
+    for keyless in (lambda: client.weights([0], 1, key="a"), lambda: client.step(algorithm="auto", key="a")):
+        with pytest.raises(ApiError, match="needs a seed"):
+            keyless()

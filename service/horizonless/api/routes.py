@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from horizonless.routes.audit import AUDIT
+from horizonless.routes.bandit import BANDIT
 from horizonless.routes.batch import BATCH
 from horizonless.routes.combine import COMBINE
 from horizonless.routes.guarantee import GUARANTEE
@@ -34,6 +35,7 @@ ROUTES = (
     Route("/v1/step", "step", "Learn, with a state that you carry", STEP, long=True),
     Route("/v1/replay", "replay", "Backtest on past rounds", REPLAY, long=True),
     Route("/v1/combine", "combine", "Combine a table of forecasts", COMBINE, long=True),
+    Route("/v1/bandit", "bandit", "Probabilities from the rewards of chosen actions", BANDIT),
 )
 
 

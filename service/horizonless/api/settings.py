@@ -19,9 +19,9 @@ class Settings(BaseModel):
     max_body_bytes: Annotated[int, Field(ge=1)] = 4 * 2**20
     """The largest request body."""
     max_seconds: Seconds = 1
-    """The highest price of a request for weights, a point or a guarantee."""
+    """The highest price of a request for weights, a point, a guarantee or a bandit."""
     max_long_seconds: Seconds = 5
-    """The highest price of a request to solve, audit, step or replay."""
+    """The highest price of a request to solve, audit, step, replay or combine."""
     max_waiting: Annotated[int, Field(ge=0, le=1000)] = 8
     """How many long requests may wait in each worker before the rest get 503."""
     body_timeout: Seconds = 30

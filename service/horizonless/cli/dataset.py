@@ -39,8 +39,6 @@ def select(
     rows, notes = np.arange(len(sheet)), list[str]()
     if not keep_order:
         rows, notes = playing_order(reader, find_times(reader, time, reading.dates, used), used, values, is_late)
-    if target is None:
-        notes.append("The cells are read as losses. If they are forecasts, name the outcome with --outcome.")
     values = values.take(rows, axis=0) if (np.diff(rows) != 1).any() or len(rows) < len(sheet) else values
     return Dataset(
         experts=[sheet.header[column] for column in columns.experts],

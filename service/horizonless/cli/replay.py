@@ -33,6 +33,7 @@ def _tags(union: Any, field: str) -> list[str]:
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--outcome", metavar="COLUMN", help="The column of what happened. Without it, the cells are losses.")
+@click.option("--rewards", is_flag=True, help="The cells are rewards, of which more is better.")
 @reading_options
 @click.option(
     "--algorithm",
@@ -53,6 +54,7 @@ def _tags(union: Any, field: str) -> list[str]:
 def replay(
     file: BinaryIO,
     outcome: str | None,
+    rewards: bool,
     experts: str | None,
     algorithms: tuple[str, ...],
     loss: str | None,
@@ -73,12 +75,15 @@ def replay(
     from horizonless.cli.dataset import select
 
     loss, reading = _loss_name(loss, quantile, outcome), Reading(**how)
+    if rewards and outcome is not None:
+        raise click.UsageError("With --outcome the cells are forecasts, and with --rewards they are rewards. Drop one.")
     if plot is not None:
         check_can_plot()
     with file_errors_shown():
         is_late = update_every > 1 or delay > 0
         data = select(reading.read(file, outcome), reading, outcome, names_in(experts), time, keep_order, is_late)
-    click.echo(report.describe_columns(data), err=as_json)
+    cells = "rewards" if rewards else "losses"
+    click.echo(report.describe_columns(data, cells), err=as_json)
     options = {
         "strategies": [{"algorithm": algorithm} for algorithm in algorithms],
         "experts": data.experts,
@@ -89,7 +94,7 @@ def replay(
         "trace": plot is not None,
     }
     with compiling_announced():
-        reply = _run(options, data)
+        reply = _run(options, data, rewards)
     if plot is not None:
         _draw(reply, data, plot)
     for caution in reply["warnings"]:
@@ -97,7 +102,10 @@ def replay(
     if as_json:
         click.echo(json.dumps(reply))
     else:
-        click.echo("\n" + report.describe_replay(reply, data, loss, _timing(update_every, delay)))
+        scoring = (
+            f"{loss} loss" if outcome else "the negatives of the rewards as losses" if rewards else "losses as given"
+        )
+        click.echo("\n" + report.describe_replay(reply, data, scoring, _timing(update_every, delay)))
 
 
 def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) -> str:
@@ -109,9 +117,9 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
     return name
 
 
-def _run(options: dict[str, Any], data: "Dataset") -> ReplayReply:
+def _run(options: dict[str, Any], data: "Dataset", rewards: bool) -> ReplayReply:
     try:
-        backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes)
+        backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes, rewards)
         hidden = backtest.cost() < _LONG_SECONDS or not sys.stderr.isatty()
         steps = len(data.values) * len(options["strategies"])
         with click.progressbar(length=steps, label="Replaying", file=sys.stderr, hidden=hidden) as bar:

@@ -17,18 +17,20 @@ if TYPE_CHECKING:
 _FIRST_PENDING = 10
 
 
-def describe_columns(data: "Dataset") -> str:
+def describe_columns(data: "Dataset", cells: str) -> str:
     lines = [] if data.outcome is None else [f"Outcome: {data.outcome}"]
     lines.append(f"Experts ({len(data.experts)}): {', '.join(data.experts)}")
     lines.append(f"Left out: {', '.join(f'{name} ({why})' for name, why in data.left_out) or 'nothing'}")
-    return "\n".join(wrapped(plain(line)) for line in lines + data.notes)
+    lines += data.notes
+    if data.outcome is None:
+        lines.append(f"The cells are read as {cells}. If they are forecasts, name the outcome with --outcome.")
+    return "\n".join(wrapped(plain(line)) for line in lines)
 
 
-def describe_replay(reply: ReplayReply, data: "Dataset", loss: str, timing: str) -> str:
-    scoring = "losses as given" if data.outcome is None else f"{loss} loss"
+def describe_replay(reply: ReplayReply, data: "Dataset", scoring: str, timing: str) -> str:
     sections = [
         wrapped(f"{reply['scored_rounds']} of {reply['rounds']} rounds scored, with {scoring}. {timing}"),
-        _scores(reply, with_rmse=data.outcome is not None and loss == "square"),
+        _scores(reply, with_rmse=scoring == "square loss"),
         _final_weights(reply["results"], data.experts),
     ]
     if pending := len(reply["results"][0]["pending_forecasts"]):
@@ -51,7 +53,7 @@ def _scores(reply: ReplayReply, with_rmse: bool) -> str:
         mean = score["mean_loss"]
         rmse = [number(None if mean is None else math.sqrt(mean))] if with_rmse else []
         baseline = average["total_loss"]
-        change = f"{score['total_loss'] / baseline - 1:+.1%}" if baseline > 0 else "-"
+        change = f"{(score['total_loss'] - baseline) / abs(baseline):+.1%}" if baseline else "-"
         return [name, *rmse, number(mean), change, *map(number, regrets)]
 
     rows = [row(algorithm_of(r), r, r["regret"], r["regret_bound"]) for r in reply["results"]]

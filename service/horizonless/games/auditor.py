@@ -8,12 +8,12 @@ from horizonless import prices
 from horizonless.arrays import Floats, Ints
 from horizonless.games.loss_space import LossSpace
 from horizonless.games.states import MOST_ROUNDS, Game, Layer
-from horizonless.strategies import Strategy
+from horizonless.strategies import Decider
 
 
 class Auditor:
-    def __init__(self, space: LossSpace, strategy: Strategy, rounds: int) -> None:
-        self._game = Game(space, np.zeros(space.actions), rounds, shift=strategy.shift_invariant)
+    def __init__(self, space: LossSpace, strategy: Decider, rounds: int) -> None:
+        self._game = Game(space, np.zeros(space.actions), rounds, strategy.shift_invariant, sort=strategy.symmetric)
         self._strategy = strategy
 
     def cost(self) -> float:

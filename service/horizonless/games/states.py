@@ -30,8 +30,8 @@ class Layer:
 class Game:
     """`rounds` rounds from the cumulative losses `start`.
 
-    States are sorted if the space is symmetric. With `shift`, their least loss is 0. With `cap`, a gap too
-    wide to close is cut to the rounds left, which suits a value but not a strategy that reads the gap.
+    With `sort`, states are sorted if the space is symmetric. With `shift`, their least loss is 0. With `cap`, a gap
+    too wide to close is cut to the rounds left, which suits a value but not a strategy that reads the gap.
     """
 
     space: LossSpace
@@ -39,6 +39,11 @@ class Game:
     rounds: int
     shift: bool
     cap: bool = False
+    sort: bool = True
+
+    @property
+    def _is_sorted(self) -> bool:
+        return self.sort and self.space.symmetric
 
     @cached_property
     def _gaps(self) -> Floats:
@@ -54,7 +59,7 @@ class Game:
 
     def order(self, losses: Floats | Ints) -> Ints:
         """Which action stands at each place of the merged state."""
-        return np.argsort(losses, kind="stable") if self.space.symmetric else np.arange(len(losses))
+        return np.argsort(losses, kind="stable") if self._is_sorted else np.arange(len(losses))
 
     def layers(self) -> tuple[list[Layer], Floats]:
         """Each round's layer, and the least loss of each final state."""
@@ -62,7 +67,7 @@ class Game:
         layers = []
         for left in reversed(range(self.rounds)):
             reached = (states[:, None, :] + self.moves).reshape(-1, self.space.actions)
-            if self.space.symmetric:
+            if self._is_sorted:
                 reached.sort(axis=1)
             shifts = reached.min(axis=1) * self.shift
             reached -= shifts[:, None]
@@ -84,13 +89,13 @@ class Game:
             # Multisets of moves, and points of the grid. With `shift`, some coordinate of a point is 0.
             points = actions * (reach + 1) ** (actions - 1) if self.shift else (reach + 1) ** actions
             counts: Floats = np.minimum(comb(played + space.size - 1, played), points)
-            if space.symmetric and self.grid == space.grid:
+            if self._is_sorted and self.grid == space.grid:
                 widest = reach + self._gaps.max() * space.grid
                 if self.cap:
                     widest = np.minimum(widest, (self.rounds - played) * space.grid)
                 free = actions - self.shift
                 counts = np.minimum(counts, comb(widest + free, free))
-            if space.one_odd and not self._gaps.any():
+            if self._is_sorted and space.one_odd and not self._gaps.any():
                 counts = np.minimum(counts, _partitions(self.rounds, actions))
         return np.minimum(counts, 1e30)
 

@@ -33,6 +33,10 @@ class Horizon(Model):
     def rule(self, rounds: Floats) -> Rule:
         """Values of T and their weights, for the mean of a function that is smooth in ln T."""
 
+    def fine_rule(self, rounds: Floats, fineness: int) -> Rule:
+        """As `rule`, for a function that is `fineness` times as sharp. A rule of single values of T serves any."""
+        return self.rule(rounds)
+
     @abstractmethod
     def rule_size(self, rounds: Floats) -> Floats:
         """How many nodes `rule` has for each round, without building it."""

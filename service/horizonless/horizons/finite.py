@@ -118,7 +118,10 @@ class Uniform(Finite):
         return nodes, normalised(weights)
 
     def rule(self, rounds: Floats) -> Rule:
-        nodes, weights = sum_rule(self.earliest(rounds), self.latest(rounds))
+        return self.fine_rule(rounds, 1)
+
+    def fine_rule(self, rounds: Floats, fineness: int) -> Rule:
+        nodes, weights = sum_rule(self.earliest(rounds), self.latest(rounds), fineness)
         return nodes, normalised(weights)
 
     def rule_size(self, rounds: Floats) -> Floats:

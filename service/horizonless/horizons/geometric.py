@@ -33,10 +33,13 @@ class Geometric(Horizon):
         return math.ceil((NEGLIGIBLE_E_FOLDS + 2) / self.decay)
 
     def rule(self, rounds: Floats) -> Rule:
+        return self.fine_rule(rounds, 1)
+
+    def fine_rule(self, rounds: Floats, fineness: int) -> Rule:
         if self.mean < _SHORT_MEAN:
             nodes, weights = term_rule(rounds, self.rule_size(rounds))
         else:
-            nodes, weights = sum_rule(rounds, rounds + self._reach)
+            nodes, weights = sum_rule(rounds, rounds + self._reach, fineness)
         return nodes, normalised(weights * np.exp(self.decay * (rounds[:, None] - nodes)))
 
     def rule_size(self, rounds: Floats) -> Floats:

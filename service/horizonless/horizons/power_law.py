@@ -61,6 +61,12 @@ class PowerLaw(Horizon):
             nodes, weights = joined(head, _tail_rule(d, start))
         return nodes, normalised(weights)
 
+    def fine_rule(self, rounds: Floats, fineness: int) -> Rule:
+        d = self.exponent
+        last = np.ceil((rounds + 1) * math.exp((NEGLIGIBLE_E_FOLDS + 2) / (d - 1)))
+        nodes, weights = sum_rule(rounds, last, max(fineness, math.ceil(_smooth_from(d) / SMOOTH_FROM)))
+        return nodes, normalised(weights * (nodes / rounds[:, None]) ** -d)
+
     def rule_size(self, rounds: Floats) -> Floats:
         tail_size = _tail_pattern(self.exponent)[0].size
         return np.maximum(_smooth_from(self.exponent) + tail_size - rounds, tail_size)

@@ -2,10 +2,17 @@
 
 from typing import Any, TypeVar, cast
 
-from pydantic_core import to_jsonable_python
-
-from horizonless.library.inputs import refusing_bad_input, replay_fields, step_fields, unknown_type, with_plain_horizons
+from horizonless.library.inputs import (
+    MAX_SECONDS,
+    as_request,
+    refusing_bad_input,
+    replay_fields,
+    step_fields,
+    with_aligned_prior,
+)
+from horizonless.library.research import audit_function
 from horizonless.routes.audit import AUDIT, AuditReply
+from horizonless.routes.bandit import BANDIT, BanditReply
 from horizonless.routes.batch import BATCH, BatchReply
 from horizonless.routes.guarantee import GUARANTEE, GuaranteeReply
 from horizonless.routes.point import POINT, PointReply
@@ -15,21 +22,21 @@ from horizonless.routes.step import STEP, StepReply
 from horizonless.routes.weights import WEIGHTS, WeightsReply
 from horizonless.wire.backtest import ReplayReply
 from horizonless.wire.operation import Operation
+from horizonless_client import values
 from horizonless_client.results import cautions
-
-# Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
-MAX_SECONDS = 60.0
 
 ReplyT = TypeVar("ReplyT")
 
 
 def weights(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> WeightsReply:
     """Weights for the next round, as POST /v1/weights."""
-    return _call(WEIGHTS, fields, max_seconds)
+    return _call(WEIGHTS, with_aligned_prior(fields), max_seconds)
 
 
 def weights_batch(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> BatchReply:
     """Weights for many games, as POST /v1/weights/batch."""
+    if isinstance(fields.get("games"), list | tuple):
+        fields["games"] = [with_aligned_prior(game) for game in fields["games"]]
     return _call(BATCH, fields, max_seconds)
 
 
@@ -49,7 +56,13 @@ def solve(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> SolveReply:
 
 
 def audit(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> AuditReply:
-    """A strategy's exact worst case, as POST /v1/games/audit."""
+    """A strategy's exact worst case, as POST /v1/games/audit.
+
+    `strategy` may be your own `function(cumulative_losses, round) -> probabilities`. It gets an array, and the round
+    from 1. The reply's `strategy` and `regret_bound` are then None.
+    """
+    if callable(fields.get("strategy")):
+        return cast(AuditReply, audit_function(fields.pop("strategy"), fields, max_seconds))
     return _call(AUDIT, fields, max_seconds)
 
 
@@ -67,11 +80,16 @@ def replay(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> ReplayReply:
     return _call(REPLAY, fields, max_seconds, arrays)
 
 
+def bandit(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> BanditReply:
+    """Probabilities from the sums of each arm's pulls and rewards, as POST /v1/bandit."""
+    with refusing_bad_input():
+        fields["arms"] = values.arms(fields.get("arms"))
+    return _call(BANDIT, fields, max_seconds)
+
+
 def _call(
     operation: Operation[Any, ReplyT], fields: dict[str, Any], max_seconds: float, arrays: dict[str, Any] | None = None
 ) -> ReplyT:
-    with refusing_bad_input():
-        body = to_jsonable_python(with_plain_horizons(fields), fallback=unknown_type)
-    reply = operation.answer(body, max_seconds, arrays)
+    reply = operation.answer(as_request(fields), max_seconds, arrays)
     cautions(cast(dict[str, Any], reply))
     return reply

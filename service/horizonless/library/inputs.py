@@ -5,11 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_jsonable_python
 
 from horizonless.errors import Refusal
 from horizonless_client import values
 from horizonless_client.errors import InputError
 from horizonless_client.inputs import Horizon
+
+# Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
+MAX_SECONDS = 60.0
 
 _HOLD_HORIZONS = ("strategy", "strategies", "horizon")
 
@@ -22,13 +26,28 @@ def refusing_bad_input() -> Iterator[None]:
         raise Refusal("invalid_request", error.args[0], row=error.row) from None
 
 
-def with_plain_horizons(value: Any) -> Any:
+def as_request(fields: dict[str, Any]) -> Any:
+    with refusing_bad_input():
+        return to_jsonable_python(_with_plain_horizons(fields), fallback=unknown_type)
+
+
+def with_aligned_prior(game: Any) -> Any:
+    """Series lose their labels in a reply, so a prior's must first be put in the order of the losses'."""
+    if not isinstance(game, Mapping) or values.labels_of(game.get("prior")) is None:
+        return game
+    with refusing_bad_input():
+        if isinstance(game.get("cumulative_losses"), Mapping):
+            return {**game, "prior": values.per_action(game["prior"])}
+        return {**game, "prior": values.aligned(game["prior"], game.get("cumulative_losses"), "The prior")}
+
+
+def _with_plain_horizons(value: Any) -> Any:
     """Any horizon as its JSON, wherever it stands among the fields."""
     if isinstance(value, Horizon):
         return value.to_json()
     if isinstance(value, dict):
-        return {name: with_plain_horizons(each) if name in _HOLD_HORIZONS else each for name, each in value.items()}
-    return list(map(with_plain_horizons, value)) if isinstance(value, list | tuple) else value
+        return {name: _with_plain_horizons(each) if name in _HOLD_HORIZONS else each for name, each in value.items()}
+    return list(map(_with_plain_horizons, value)) if isinstance(value, list | tuple) else value
 
 
 def unknown_type(value: Any) -> Any:
@@ -70,7 +89,7 @@ def replay_fields(fields: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
     fields = dict(fields)
     if values.is_many(fields.get("outcomes")):
         fields["outcomes"] = values.outcomes(fields["outcomes"], fields.get("forecasts"))
-    for name in ("forecasts", "losses"):
+    for name in ("forecasts", "losses", "rewards"):
         rows: Any = fields.get(name)
         experts = fields.get("experts")
         if values.is_many(rows) or hasattr(rows, "column_names"):
@@ -79,7 +98,7 @@ def replay_fields(fields: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any
             fields[name], found = values.table(rows, names)
             if experts is None:
                 fields["experts"] = found
-    dimensions = {"losses": 2, "forecasts": 2, "outcomes": 1}
+    dimensions = {"losses": 2, "rewards": 2, "forecasts": 2, "outcomes": 1}
     arrays = {name: fields.pop(name) for name, ndim in dimensions.items() if _is_valid(fields.get(name), ndim)}
     return fields, arrays
 

@@ -11,7 +11,7 @@ from horizonless.games.auditor import Auditor
 from horizonless.games.loss_space import LossSpace
 from horizonless.models import ActionCount, Model, Round
 from horizonless.strategies import AnyStrategy, Strategy
-from horizonless.wire.fields import StrategyEcho, check_game
+from horizonless.wire.fields import Prior, StrategyEcho, check_game, player_of
 from horizonless.wire.loss_spaces import LossSpaceField, loss_space
 from horizonless.wire.operation import Job, Operation, Reply
 
@@ -24,6 +24,7 @@ class AuditRequest(Model):
     rounds: Round
     """How many rounds are played."""
     loss_space: LossSpaceField
+    prior: Prior = None
 
 
 class AuditReply(Reply):
@@ -41,7 +42,8 @@ def plan(request: AuditRequest) -> Job[AuditReply]:
     check_game(strategy, actions, rounds)
     space = loss_space(request.loss_space, actions)
     _check_space(strategy, space)
-    auditor = Auditor(space, strategy, rounds)
+    player = player_of(strategy, request.prior, actions)
+    auditor = Auditor(space, player, rounds)
 
     def run() -> AuditReply:
         worst_regret, losses = auditor.audit()
@@ -49,7 +51,7 @@ def plan(request: AuditRequest) -> Job[AuditReply]:
             "strategy": strategy.model_dump(),
             "worst_regret": worst_regret,
             "losses": losses.tolist(),
-            "regret_bound": strategy.bound(actions, rounds, best_loss=rounds).value,
+            "regret_bound": player.bound(actions, rounds, best_loss=rounds).value,
         }
 
     seconds = auditor.cost() + strategy.bound_cost(rounds) + prices.numbers(rounds * actions)

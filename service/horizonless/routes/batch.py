@@ -38,13 +38,12 @@ def plan(request: BatchRequest) -> Job[BatchReply]:
     def run() -> BatchReply:
         decided: dict[int, list[float]] = {}
         for indices, stack in stacks:
-            decided.update(zip(indices, strategy.decide(*stack).tolist(), strict=True))
+            decided.update(zip(indices, stack.decide(), strict=True))
         results = [decision(game, decided[index]) for index, game in enumerate(games)]
         return {"strategy": strategy.model_dump(), "results": results}
 
     seconds = prices.batch(len(games), len(stacks)) + sum(wire_cost(game.cumulative_losses) for game in games)
-    for _, stack in stacks:
-        seconds += float(strategy.cost(stack.losses.shape[1], stack.rounds).sum())
+    seconds += sum(stack.cost() for _, stack in stacks)
     return Job(seconds, f"Split the batch. If one game is too much for /v1/weights: {strategy.cheaper}", run)
 
 
@@ -52,7 +51,7 @@ def _stacks_by_size(request: BatchRequest) -> list[tuple[list[int], Stack]]:
     loss_range = LossRange.checked(request.loss_range)
     by_size = defaultdict(list)
     for index, game in enumerate(request.games):
-        by_size[len(game.cumulative_losses)].append(index)
+        by_size[len(game.cumulative_losses), game.prior is None].append(index)
     stacks, faults = [], {}
     for indices in by_size.values():
         # A stack's checks run one after another, so the games before a bad one may hide another.

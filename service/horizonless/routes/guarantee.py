@@ -8,8 +8,9 @@ from pydantic import Field
 from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import MAX_ROUND, WHOLE, Model, RangeEnds, Round
-from horizonless.strategies import AnyStrategy, Ball, Bound, Strategy
-from horizonless.wire.fields import Length, StrategyEcho, check_game
+from horizonless.strategies import AnyStrategy, Ball, Bound, Player
+from horizonless.strategies.priors import no_prior
+from horizonless.wire.fields import Length, Prior, StrategyEcho, check_game, player_of
 from horizonless.wire.operation import Job, Operation, Reply
 
 
@@ -25,6 +26,7 @@ class GuaranteeRequest(Model):
     """The least and the most that an action can lose in one round. Default: [0, 1]. Not for `ball`."""
     best_loss: float | None = None
     """For `first_order`: the most that the best action loses in all. Default: the worst case."""
+    prior: Prior = None
     radius: Length = 1.0
     """For `ball`: its radius."""
     gradient_bound: Length = 1.0
@@ -45,12 +47,15 @@ def plan(request: GuaranteeRequest) -> Job[GuaranteeReply]:
     loss_range = LossRange.checked(request.loss_range)
     _check_units(request)
     best_loss = _scaled_best_loss(request, loss_range)
+    if isinstance(strategy, Ball) and request.prior is not None:
+        raise no_prior(strategy.algorithm)
+    player = strategy if isinstance(strategy, Ball) else player_of(strategy, request.prior, request.actions)
 
     def run() -> GuaranteeReply:
-        if isinstance(strategy, Ball):
-            bound = _in_ball(strategy, request)
+        if isinstance(player, Ball):
+            bound = _in_ball(player, request)
         else:
-            bound = _over_actions(strategy, request, loss_range, best_loss)
+            bound = _over_actions(player, request, loss_range, best_loss)
         return {
             "strategy": strategy.model_dump(),
             "regret_bound": bound.value,
@@ -88,7 +93,7 @@ def _scaled_best_loss(request: GuaranteeRequest, loss_range: LossRange) -> float
     return float(loss_range.scale(total, request.rounds)[0, 0])
 
 
-def _over_actions(strategy: Strategy, request: GuaranteeRequest, loss_range: LossRange, best_loss: float) -> Bound:
+def _over_actions(strategy: Player, request: GuaranteeRequest, loss_range: LossRange, best_loss: float) -> Bound:
     return strategy.bound(request.actions, request.rounds, best_loss).in_units(
         loss_range.width,
         f"Each action's loss in each round lies in [{loss_range.low:g}, {loss_range.high:g}]. "

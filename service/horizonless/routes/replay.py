@@ -33,12 +33,13 @@ class ReplayOptions(LearningOptions):
     trace: bool = False
     """Also give each round's probabilities, forecast and regret."""
 
-    def backtest(self, values: Floats, outcomes: Floats | None) -> Backtest:
-        """`values` are forecasts if there are `outcomes`, and else losses."""
+    def backtest(self, values: Floats, outcomes: Floats | None, are_rewards: bool = False) -> Backtest:
+        """`values` are forecasts if there are `outcomes`, and else losses or rewards."""
         check_distinct(self.experts)
         return Backtest(
             [self.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(self.strategies)],
             self.experts if isinstance(self.experts, list) else None,
+            "rewards" if are_rewards else "losses" if outcomes is None else "forecasts",
             values,
             outcomes,
             Schedule(self.update_every, self.delay),
@@ -49,11 +50,13 @@ class ReplayOptions(LearningOptions):
 class ReplayRequest(ReplayOptions):
     """A backtest: play each strategy over past rounds, each round with what was known before it.
 
-    Send `losses`, or `forecasts` with `outcomes`.
+    Send `losses`, `rewards`, or `forecasts` with `outcomes`.
     """
 
     losses: _Rows | None = None
     """One row a round and one column an expert. A null is an absent expert."""
+    rewards: _Rows | None = None
+    """As `losses`, but more is better. Totals are of their negatives, and `loss_range` bounds the rewards."""
     forecasts: _Rows | None = None
     """One row a round and one column an expert. A null is an absent expert."""
     outcomes: Items[float | None] | None = None
@@ -62,7 +65,7 @@ class ReplayRequest(ReplayOptions):
 
 def plan(request: ReplayRequest) -> Job[ReplayReply]:
     outcomes = None if request.outcomes is None else np.array(request.outcomes, dtype=float)
-    backtest = request.backtest(np.asarray(_checked_rows(request), dtype=float), outcomes)
+    backtest = request.backtest(np.asarray(_checked_rows(request), dtype=float), outcomes, request.rewards is not None)
     return Job(
         backtest.cost(),
         "Send fewer strategies or rows, or no trace; /v1/step goes on from a result's state. "
@@ -72,10 +75,11 @@ def plan(request: ReplayRequest) -> Job[ReplayReply]:
 
 
 def _checked_rows(request: ReplayRequest) -> list[list[float | None]]:
-    rows, field = (request.losses, "losses") if request.forecasts is None else (request.forecasts, "forecasts")
-    sent = tuple(each is not None for each in (request.losses, request.forecasts, request.outcomes))
-    if rows is None or sent not in ((True, False, False), (False, True, True)):
-        raise Refusal("inconsistent_request", "Send either losses, or forecasts with outcomes.", f"/{field}")
+    sent = [name for name in ("forecasts", "losses", "rewards") if getattr(request, name) is not None]
+    field = (*sent, "losses")[0]
+    if len(sent) != 1 or (field == "forecasts") != (request.outcomes is not None):
+        raise Refusal("inconsistent_request", "Send either losses, rewards, or forecasts with outcomes.", f"/{field}")
+    rows: list[list[float | None]] = getattr(request, field)
     if request.outcomes is not None and len(request.outcomes) != len(rows):
         raise Refusal(
             "inconsistent_request",

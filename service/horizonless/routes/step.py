@@ -11,7 +11,7 @@ from horizonless.learners.learner import Feedback, Learner, Setup
 from horizonless.learners.roster import experts_of
 from horizonless.models import OTHER, TEXT, WHOLE, Experts, Items, Round, Seed, by_shape
 from horizonless.wire.cautions import Caution, Oddities
-from horizonless.wire.draws import Drawn, draw
+from horizonless.wire.draws import Drawn, check_key, draw
 from horizonless.wire.fields import PerExpert
 from horizonless.wire.learning import LearningOptions, Summary, check_distinct, summary
 from horizonless.wire.next_round import issue
@@ -46,6 +46,8 @@ class StepRequest(LearningOptions):
     """The names, or positions, of the experts to weigh in the next round."""
     seed: Seed | None = None
     """Also draw an action for the next round, as /v1/weights does."""
+    key: str | None = None
+    """Beside `seed`, such as the id of a request: each key gets a draw of its own in this round."""
     ticket: bool = False
     """Also give a `ticket` for the next round, with which its outcome can be sent late."""
 
@@ -76,6 +78,7 @@ def plan(request: StepRequest) -> Job[StepReply]:
         refusal.field = f"/observations/{refusal.row}"
         raise
     check_distinct(request.experts)
+    check_key(request.seed, request.key)
     parts = batches(learner.roster, request.observations)
     remedy = "Send the observations over several calls, passing the state on, or use fewer experts."
     return Job(_price(learner, request, parts), remedy, lambda: _step(learner, request, parts))
@@ -101,7 +104,7 @@ def _step(learner: Learner, request: StepRequest, parts: list[range]) -> StepRep
     reply["forecast"] = issued.forecast
     reply["warnings"] += issued.cautions()
     if request.seed is not None:
-        reply |= draw(issued.probabilities, request.seed, learner.round)
+        reply |= draw(issued.probabilities, request.seed, learner.round, request.key)
     if request.ticket:
         reply["ticket"] = issued.ticket()
     return cast(StepReply, reply | summary(learner, issued.probabilities))

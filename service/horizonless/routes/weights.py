@@ -46,9 +46,9 @@ def plan(request: WeightsRequest) -> Job[WeightsReply]:
     if request.estimate is not None:
         return _plan_estimate(request, request.estimate, stack)
     return Job(
-        strategy.cost(stack.losses.shape[1], stack.rounds).item() + wire_cost(request.cumulative_losses),
+        stack.cost() + wire_cost(request.cumulative_losses),
         strategy.cheaper,
-        lambda: _reply(request, strategy.decide(*stack)[0].tolist()),
+        lambda: _reply(request, stack.decide()[0]),
     )
 
 

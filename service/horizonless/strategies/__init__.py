@@ -2,11 +2,12 @@
 
 from horizonless.strategies.anytime_two import AnytimeTwo
 from horizonless.strategies.ball import Ball
-from horizonless.strategies.base import Bound, SampledStrategy, Strategy
+from horizonless.strategies.base import Bound, Decider, Player, SampledStrategy, Strategy
 from horizonless.strategies.exp_weights import ExpWeights
 from horizonless.strategies.first_order import FirstOrder
 from horizonless.strategies.fpl import Fpl
 from horizonless.strategies.minimax import Minimax
+from horizonless.strategies.priors import with_prior
 
 # The routes, the spec, /v1/algorithms and the shared checks all read this union.
 AnyStrategy = ExpWeights | Minimax | Fpl | FirstOrder | AnytimeTwo
@@ -16,10 +17,13 @@ __all__ = [
     "AnytimeTwo",
     "Ball",
     "Bound",
+    "Decider",
     "ExpWeights",
     "FirstOrder",
     "Fpl",
     "Minimax",
+    "Player",
     "SampledStrategy",
     "Strategy",
+    "with_prior",
 ]

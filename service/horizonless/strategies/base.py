@@ -7,7 +7,7 @@ outside it.
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.random import PCG64, RandomState
@@ -49,7 +49,26 @@ class Bound:
         return self if self.value is None else Bound(self.value * scale, assumptions + self.assumptions)
 
 
+class Decider(Protocol):
+    """What an audit needs of a strategy. `Strategy` says what each means."""
+
+    symmetric: ClassVar[bool]
+    shift_invariant: ClassVar[bool]
+
+    def cost(self, actions: int, rounds: Floats) -> Floats: ...
+
+    def decide(self, losses: Floats, rounds: Floats) -> Floats: ...
+
+
+class Player(Decider, Protocol):
+    """A strategy, or one with a prior."""
+
+    def bound(self, actions: int, rounds: int, best_loss: float) -> Bound: ...
+
+
 class Strategy(Algorithm):
+    # Whether reordering the actions only reorders the decision.
+    symmetric: ClassVar[bool] = True
     # Whether adding the same loss to every action leaves the decision as it was.
     shift_invariant: ClassVar[bool] = True
     # What to tell a caller whose decision would cost too much.

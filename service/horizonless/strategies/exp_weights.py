@@ -51,15 +51,25 @@ class ExpWeights(Strategy):
 
     def _average(self, losses: Floats, rounds: Floats) -> Floats:
         horizons, weights = self.horizon.rule(distinct_or_one(rounds))
-        return mean_softmax(losses, np.sqrt(self.b * math.log(losses.shape[1]) / horizons), weights)
+        return mean_softmax(losses, self.rates(losses.shape[1], horizons), weights)
+
+    def rates(self, actions: int, horizons: Floats) -> Floats:
+        return np.sqrt(self.b * math.log(actions) / horizons)
 
     def _bound(self, actions: int, rounds: int, best_loss: float) -> Bound:
-        """ln N · E[1/η_T | T > S] + (1/8) Σ_{t≤S} E[η_T | T ≥ t]. The terms of the sum fall with t."""
+        return self.bound_against(math.log(actions), actions, rounds)
+
+    def bound_against(self, surprise: float, actions: int, rounds: int) -> Bound:
+        """ln(1/π) · E[1/η_T | T > S] + (1/8) Σ_{t≤S} E[η_T | T ≥ t]. The terms of the sum fall with t.
+
+        `surprise` is ln(1/π) for the action's prior π, which is 1/N unless one is given.
+        """
         if self.horizon.ends_by(rounds):
             root = math.sqrt(rounds)
         else:
             root = float(self.horizon.moment(0.5, np.array([rounds + 1.0]))[0])
         first, last = growing_blocks(rounds)
         inverse_roots = float((last - first + 1) @ self.horizon.moment(-0.5, first))
+        root *= surprise / math.log(actions)
         value = math.sqrt(math.log(actions)) * (root / math.sqrt(self.b) + math.sqrt(self.b) * inverse_roots / 8)
         return Bound(value * QUADRATURE_MARGIN, ("It is Equation 21, from the proof of Theorem 8.",))

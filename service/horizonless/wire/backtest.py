@@ -9,7 +9,7 @@ from horizonless import prices
 from horizonless.arrays import Floats, or_null, running_sum
 from horizonless.errors import Refusal, blaming
 from horizonless.learners.clock import Schedule
-from horizonless.learners.learner import Learner, Played
+from horizonless.learners.learner import Feedback, Learner, Played
 from horizonless.learners.method import Progress
 from horizonless.learners.roster import Roster
 from horizonless.learners.rounds import Rounds, finite
@@ -69,6 +69,7 @@ class Backtest:
         self,
         learners: list[Learner],
         names: list[str] | None,
+        feedback: Feedback,
         values: Floats,
         outcomes: Floats | None,
         schedule: Schedule,
@@ -79,8 +80,8 @@ class Backtest:
         self._roster, columns = Roster().joined(self._experts), Roster(self._experts)
         # A learner keeps its experts in its own order. Replies go back to the order of the columns.
         self._columns = columns.places_in(self._roster)
-        self._rounds = Rounds(values.take(self._roster.places_in(columns), axis=1), outcomes, learners[0].setup.loss)
-        self._field = "losses" if outcomes is None else "forecasts"
+        values, self._feedback = values.take(self._roster.places_in(columns), axis=1), feedback
+        self._rounds = Rounds(-values if feedback == "rewards" else values, outcomes, learners[0].setup.loss)
         for index, learner in enumerate(learners):
             with blaming(f"/strategies/{index}"):
                 learner.setup.strategy.check_actions(values.shape[1])
@@ -101,7 +102,7 @@ class Backtest:
             results = [self._result(learner, oddities, progress) for learner in self._learners]
             baselines: Baselines = {"average": self._average(), "best_expert": self._best_expert()}
         except Refusal as refusal:
-            refusal.field = f"/{self._field}" if refusal.row is None else f"/{self._field}/{refusal.row}"
+            refusal.field = f"/{self._feedback}" if refusal.row is None else f"/{self._feedback}/{refusal.row}"
             raise
         return {
             "rounds": len(self._rounds),
@@ -112,7 +113,7 @@ class Backtest:
         }
 
     def _result(self, learner: Learner, oddities: Oddities, progress: Progress) -> Result:
-        learner = learner.expecting("losses" if self._rounds.outcomes is None else "forecasts").joined(self._experts)
+        learner = learner.expecting(self._feedback).joined(self._experts)
         played = learner.play(self._rounds, self._schedule, progress=progress)
         oddities.note(played)
         learner, probabilities = played.learner, None

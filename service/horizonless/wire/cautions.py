@@ -10,7 +10,7 @@ from horizonless.learners.kernels.shared import DAMPED, RESTARTED
 from horizonless.learners.learner import Played
 from horizonless.wire.operation import Reply
 
-Code = Literal["unknown_expert", "one_expert_observed", "wild_value", "state_too_large", "short_history"]
+Code = Literal["unknown_expert", "one_expert_observed", "wild_value", "state_too_large", "short_history", "missing_sum"]
 
 MOST_NAMED = 5
 

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import Field, WithJsonSchema
 
 from horizonless.algorithm import Algorithm
 from horizonless.errors import Refusal, blaming
 from horizonless.horizons.base import horizon_passed
-from horizonless.models import FAIL_FAST, LIST, OBJECT, Items, by_shape
+from horizonless.models import FAIL_FAST, LIST, OBJECT, Items, Positive, by_shape
+from horizonless.strategies import Player, Strategy, with_prior
 
 T = TypeVar("T")
 
@@ -21,6 +23,11 @@ PerAction = Annotated[
 PerExpert = Annotated[
     Annotated[Items[T | None], Field(min_length=1), LIST] | Annotated[dict[str, T | None], FAIL_FAST, OBJECT],
     _LIST_OR_OBJECT,
+]
+
+Prior = Annotated[
+    Annotated[Items[Positive], Field(min_length=1)] | None,
+    Field(description="For `exp_weights`: each action's weight before any loss, in any units."),
 ]
 
 # Keeps every point and every bound finite.
@@ -45,6 +52,16 @@ def check_strategy(strategy: Algorithm, field: str = "/strategy") -> None:
     except Refusal as refusal:
         refusal.field = f"{field}{refusal.field}"
         raise
+
+
+def player_of(strategy: Strategy, prior: list[float] | None, actions: int) -> Player:
+    if prior is None:
+        return strategy
+    player = with_prior(strategy, np.array([prior]))
+    if len(prior) != actions:
+        detail = f"prior has {len(prior)} entries. Send one for each of the {actions} actions."
+        raise Refusal("inconsistent_request", detail, "/prior")
+    return player
 
 
 def check_game(strategy: Algorithm, actions: int, rounds: int) -> None:

@@ -1,0 +1,9 @@
+"""Algorithms for when only the chosen action's reward is seen: one module each."""
+
+from horizonless.bandits.base import Bandit, Sums
+from horizonless.bandits.thompson import Thompson
+from horizonless.bandits.tsallis_inf import TsallisInf
+
+AnyBandit = Thompson | TsallisInf
+
+__all__ = ["AnyBandit", "Bandit", "Sums", "Thompson", "TsallisInf"]

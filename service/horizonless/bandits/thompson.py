@@ -1,0 +1,32 @@
+"""Thompson sampling, with its chances integrated and never sampled."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from horizonless import prices
+from horizonless.arrays import Floats
+from horizonless.bandits.base import Bandit, Sums
+from horizonless.bandits.largest_beta import Betas, most_nodes
+from horizonless.models import MAX_ROUND
+
+_Shape = Annotated[float, Field(ge=1e-6, le=MAX_ROUND)]
+
+
+class Thompson(Bandit):
+    """Each arm's chance of having the largest mean, under a Beta belief. For means that stay put."""
+
+    source: ClassVar[str] = "Thompson (1933)"
+    reads: ClassVar[str] = "reward"
+
+    algorithm: Literal["thompson"] = "thompson"
+    alpha: _Shape = 1.0
+    """Successes that each arm is credited with before any pull."""
+    beta: _Shape = 1.0
+    """Failures that each arm is charged with before any pull."""
+
+    def cost(self, arms: int) -> float:
+        return prices.beta_nodes(arms, most_nodes(arms))
+
+    def decide(self, sums: Sums) -> Floats:
+        return Betas(self.alpha + sums.rewards, self.beta + (sums.pulls - sums.rewards)).chances_of_largest()

@@ -1,0 +1,43 @@
+"""Tsallis-INF with importance-weighted losses."""
+
+import math
+from typing import ClassVar, Literal
+
+from horizonless import prices
+from horizonless.arrays import Floats, normalised
+from horizonless.bandits.base import Bandit, Sums
+
+# The iteration is nearly linear, and ends in under ten steps.
+_MOST_STEPS = 50
+_CLOSE_ENOUGH = 1e-14
+# An arm this far behind has no chance in floating point.
+_FAR_BEHIND = 1e100
+
+
+class TsallisInf(Bandit):
+    """For rewards whose means may change, or be chosen against you. It has a bound on expected regret."""
+
+    source: ClassVar[str] = "Zimmert and Seldin (2021), Theorem 1"
+    reads: ClassVar[str] = "weighted_loss"
+
+    algorithm: Literal["tsallis_inf"] = "tsallis_inf"
+
+    def cost(self, arms: int) -> float:
+        return prices.newton_steps(_MOST_STEPS, arms)
+
+    def decide(self, sums: Sums) -> Floats:
+        """P_i = 4 / (η (L_i − x))², with η = 2 / √(S + 1) and the x < min L that makes them sum to 1.
+
+        With y = η (min L − x) / 2, that is 1 / (y + gap_i)². Newton's method is on the sum's inverse root, from y = 1.
+        """
+        gaps, y = (sums.weighted_losses / math.sqrt(sums.pulls.sum() + 1)).clip(max=_FAR_BEHIND), 1.0
+        for _ in range(_MOST_STEPS):
+            roots = 1 / (y + gaps)
+            total = float(roots @ roots)
+            if total <= 1 + _CLOSE_ENOUGH:
+                return normalised(roots * roots)
+            y += total * (math.sqrt(total) - 1) / float(roots**2 @ roots)
+        raise ArithmeticError("Newton's method did not settle.")
+
+    def bound(self, sums: Sums) -> float:
+        return 4 * math.sqrt(len(sums.pulls) * sums.pulls.sum()) + 1

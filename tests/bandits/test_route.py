@@ -1,0 +1,132 @@
+import hashlib
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import chisquare
+
+import horizonless
+from tests.support import assert_close, close_to, codes, refusal
+
+ARMS = {
+    "red": {"pulls": 120, "reward": 31, "weighted_loss": 200},
+    "blue": {"pulls": 95, "reward": 33, "weighted_loss": 180},
+    "new": {"weighted_loss": 180},
+}
+each_algorithm = pytest.mark.parametrize("algorithm", ["thompson", "tsallis_inf"])
+
+
+def bandit(algorithm="thompson", arms=ARMS, **fields):
+    return horizonless.bandit(strategy={"algorithm": algorithm}, arms=arms, **fields)
+
+
+@given(
+    losses=st.lists(st.sampled_from([0, 1e-9, 1, 7e8]) | st.floats(0, 1000), min_size=1, max_size=30),
+    copies=st.sampled_from([1, 100]),
+    pulls=st.sampled_from([0, 0.5, 10, 1e9]),
+)
+def test_tsallis_inf_solves_its_equation(losses, copies, pulls):
+    arms = [{"pulls": pulls, "weighted_loss": loss} for loss in losses * copies]
+    reply, total = bandit("tsallis_inf", arms), pulls * len(arms)
+    chances, gaps, eta = (
+        np.array(reply["probabilities"]),
+        np.array(losses * copies) - min(losses),
+        2 / math.sqrt(total + 1),
+    )
+    x = -2 / (eta * math.sqrt(chances.max()))
+    np.testing.assert_allclose(chances, 4 / (eta * (gaps - x)) ** 2, rtol=1e-10)
+    assert chances.sum() == pytest.approx(1, abs=1e-12)
+    assert reply["regret_bound"] == pytest.approx(4 * math.sqrt(len(arms) * total) + 1)
+
+
+@each_algorithm
+def test_a_range_scales_the_sums_and_the_bound(algorithm):
+    in_units = {
+        name: arm
+        | {"reward": 10 * arm.get("reward", 0) + 5 * arm.get("pulls", 0), "weighted_loss": 10 * arm["weighted_loss"]}
+        for name, arm in ARMS.items()
+    }
+    plain, scaled = bandit(algorithm), bandit(algorithm, in_units, reward_range=[5, 15])
+    assert scaled == close_to(plain | {"regret_bound": plain["regret_bound"] and 10 * plain["regret_bound"]})
+
+
+@each_algorithm
+def test_a_floor_lifts_every_arm_and_voids_the_bound(algorithm):
+    plain, floored = bandit(algorithm, list(ARMS.values())), bandit(algorithm, list(ARMS.values()), floor=0.1)
+    assert_close(floored["probabilities"], 0.1 + 0.7 * np.array(plain["probabilities"]))
+    assert floored["regret_bound"] is None
+    assert bandit(algorithm, [{}] * 9 + [ARMS["red"]], floor=0.1)["probabilities"] == [0.1] * 10
+
+
+def test_draws_follow_the_documented_rule_and_the_probabilities():
+    keys = [f"request-{each}" for each in range(100_000)]
+    reply = bandit(seed=7, keys=[*keys, "request-5"])
+    chances, choices = reply["probabilities"], reply["choices"]
+    assert (list(chances), choices[-1]) == (list(ARMS), choices[5])
+    for key, choice in zip(keys[:100], choices, strict=False):
+        u = (int(hashlib.sha256(f"7:{key}".encode()).hexdigest()[:16], 16) >> 11) / 2**53
+        name = "blue" if u < chances["blue"] else "new" if u < chances["blue"] + chances["new"] else "red"
+        assert choice == {"key": key, "action_name": name, "probability": chances[name]}
+    counts = pd.Series(choice["action_name"] for choice in choices[:-1]).value_counts()[list(chances)]
+    assert chisquare(counts, [100_000 * chance for chance in chances.values()]).pvalue > 0.01
+
+
+def test_the_client_takes_mappings_lists_and_frames(client):
+    expected = bandit("tsallis_inf", seed=1, keys=["a"], floor=0.01)
+    for arms in (ARMS, pd.DataFrame(ARMS).T.fillna(0)):
+        result = client.bandit(arms, "tsallis_inf", seed=1, keys=iter("a"), floor=0.01)
+        assert (result.probabilities, result.choices[0].action) == (
+            expected["probabilities"],
+            expected["choices"][0]["action_name"],
+        )
+    (choice,) = client.bandit([{}, {"pulls": np.int64(50), "reward": 50}], alpha=0.5, seed=1, keys=["a"]).choices
+    assert (choice.key, choice.action, choice.probability > 0.9) == ("a", 1, True)
+    assert {"thompson", "tsallis_inf"} == {
+        each.algorithm for each in client.algorithms() if "/v1/bandit" in each.routes
+    }
+
+
+def test_the_other_algorithms_sum_alone_gets_a_warning():
+    assert codes(bandit("tsallis_inf", [{"pulls": 3, "reward": 1}, {}])) == ["missing_sum"]
+    assert codes(bandit("thompson", [{"pulls": 3}, {}])) == codes(bandit("tsallis_inf")) == []
+    assert bandit("tsallis_inf", [{"pulls": 3, "weighted_loss": 1}], reward_range=[1, 2])["probabilities"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("fields", "code", "field"),
+    [
+        ({"arms": {"a/b": {"pulls": 2, "reward": 3}}}, "impossible_state", "/arms/a~1b/reward"),
+        ({"arms": [{}, {"reward": 1}]}, "impossible_state", "/arms/1/reward"),
+        ({"arms": [{"pulls": 2}], "reward_range": [1, 2]}, "impossible_state", "/arms/0/reward"),
+        ({"arms": [{"pulls": -1}]}, "impossible_state", "/arms/0/pulls"),
+        ({"arms": [{"weighted_loss": -1}]}, "impossible_state", "/arms/0/weighted_loss"),
+        ({"arms": [{"rewards": 1}]}, "invalid_request", "/arms/0/rewards"),
+        ({"arms": []}, "invalid_request", "/arms"),
+        ({"arms": [{}] * 10_001}, "invalid_request", "/arms"),
+        ({"floor": 0.34}, "inconsistent_request", "/floor"),
+        ({"seed": 1}, "inconsistent_request", "/keys"),
+        ({"keys": ["a"]}, "inconsistent_request", "/seed"),
+        ({"reward_range": [1, 1]}, "inconsistent_request", "/reward_range"),
+    ],
+)
+def test_refusals(fields, code, field):
+    refused = refusal(bandit, **fields)
+    assert (refused.code, refused.errors[0][0]) == (code, field)
+
+
+SUMS = st.sampled_from([0, 5e-324, 1e-9, 0.5, 1, 1e12])
+
+
+@each_algorithm
+@given(
+    arms=st.lists(st.tuples(SUMS, st.floats(0, 1), SUMS | st.just(1e308)), min_size=1, max_size=5),
+    ends=st.sampled_from([[0, 1], [0, 5e-324], [-1e150, 1e150], [1e16, 1e16 + 2], [-3, 7]]),
+)
+def test_extreme_sums_give_a_distribution(algorithm, arms, ends):
+    low, high = ends
+    sums = [{"pulls": n, "reward": n * (low + mean * (high - low)), "weighted_loss": loss} for n, mean, loss in arms]
+    chances = bandit(algorithm, sums, reward_range=ends)["probabilities"]
+    assert (min(chances) >= 0, math.fsum(chances)) == (True, pytest.approx(1, abs=1e-12))
