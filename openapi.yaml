@@ -67,6 +67,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -74,7 +80,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -144,6 +150,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -151,7 +163,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -215,6 +227,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -222,7 +240,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -283,6 +301,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -290,7 +314,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -356,6 +380,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -363,7 +393,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -425,6 +455,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -432,7 +468,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -505,6 +541,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -512,7 +554,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -592,6 +634,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -599,7 +647,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -706,6 +754,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -713,7 +767,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:
@@ -788,6 +842,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '500':
           description: A fault of the service.
           content:
@@ -795,7 +855,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: Too many long requests are waiting. Try again after `Retry-After` seconds.
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
           content:
             application/problem+json:
               schema:

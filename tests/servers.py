@@ -1,12 +1,15 @@
 """Real servers on loopback, for tests, benchmarks and drills."""
 
+import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +18,14 @@ import requests
 
 BIN = Path(sys.executable).parent
 _START_SECONDS = 60
+
+# A replay of 15 KB whose reply has 10 MB.
+LARGE_REPLY = {
+    "strategies": [{"algorithm": "ml_poly"}],
+    "experts": ["x" * 10_000],
+    "losses": [[0]] * 1000,
+    "trace": True,
+}
 
 
 def free_port():
@@ -46,6 +57,11 @@ class Server:
         pid = self.process.pid
         return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
+    def peak_megabytes(self):
+        """Of its one worker."""
+        (worker,) = self.workers()
+        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker}/status").read_text())[1]) * 1024 / 1e6
+
     def kill(self):
         """End the process group that `running` started."""
         with suppress(ProcessLookupError):
@@ -71,6 +87,28 @@ def running(command, port, **variables):
 def horizonless(*flags, **variables):
     port = free_port()
     return running([BIN / "horizonless", "serve", "--bind", f"127.0.0.1:{port}", *flags], port, **variables)
+
+
+def sent(server, path, body):
+    """A connection on which a request has been sent, and nothing read."""
+    data, connection = json.dumps(body).encode(), socket.create_connection(("127.0.0.1", server.port), timeout=60)
+    connection.sendall(f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(data)}\r\n\r\n".encode() + data)
+    return connection
+
+
+def answered(server, path):
+    """How many requests to a route got each status."""
+    counts, metrics = Counter(), requests.get(f"{server.url}/metrics", timeout=60).text
+    for status, count in re.findall(rf'requests_total{{.*route="{path}",status="(\d+)"}} (\S+)', metrics):
+        counts[status] += round(float(count))
+    return counts
+
+
+def eventually(holds):
+    deadline = time.monotonic() + _START_SECONDS
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def _wait_for(server):

@@ -22,6 +22,11 @@ def numbers(count: float, named: bool = False) -> float:
     return count * (2.5e-6 if named else 6e-7)
 
 
+def parsing(size: int) -> float:
+    """Reading and checking a body of `size` bytes."""
+    return size * 2.5e-7
+
+
 def batch(games: int, stacks: int) -> float:
     return games * 1.2e-5 + stacks * 3e-4
 

@@ -1,6 +1,5 @@
 """`make prices`: the largest accepted requests against the clock, and a worker's peak memory on each."""
 
-import re
 import sys
 import threading
 import time
@@ -19,8 +18,7 @@ SMALL = {"strategy": {"algorithm": "exp_weights"}, "cumulative_losses": [0, 1], 
 def measure(server, route, body):
     """Seconds for the request, the worker's peak megabytes, and the longest wait of a small call beside it."""
     (worker,) = server.workers()
-    process = Path("/proc", str(worker))
-    (process / "clear_refs").write_text("5")  # Resets the peak.
+    Path(f"/proc/{worker}/clear_refs").write_text("5")  # Resets the peak.
     done, waits = threading.Event(), [0.0]
 
     def probe():
@@ -36,7 +34,7 @@ def measure(server, route, body):
     elapsed = time.perf_counter() - started
     done.set()
     prober.join()
-    peak = int(re.search(r"VmHWM:\s+(\d+)", (process / "status").read_text())[1]) * 1024 / 1e6
+    peak = server.peak_megabytes()
     return response, elapsed, peak, max(waits)
 
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from horizonless.api.process import tune_process
-from tests.benchmarks import scaling, starting, tables, throughput
+from tests.benchmarks import scaling, stalling, starting, tables, throughput
 from tests.benchmarks.measuring import Table
 from tests.support import SHARED_DATA, forecast_data
 
@@ -25,6 +25,7 @@ def main(*parts):
     table = Table()
     measures = {
         "throughput": throughput.measure,
+        "stalling": stalling.measure,
         "decisions": scaling.measure_decisions,
         "bandits": scaling.measure_bandits_and_arrays,
         "replays": lambda table: scaling.measure_replays(table, *replay_data()),

@@ -64,7 +64,7 @@ def measure(table):
         rates = interleaved(measures, REPEATS)
 
         ours = rates["ours"]
-        table.ratio("`exp_weights`, 10 actions, against an empty Flask echo", ours, rates["echo"], "/s", at_least=0.65)
+        table.ratio("`exp_weights`, 10 actions, against an empty Flask echo", ours, rates["echo"], "/s", at_least=0.9)
         table.ratio("The same against the usual FastAPI service", ours, rates["usual"], "/s", at_least=1.5)
         table.ratio("The same against a tuned async FastAPI service", ours, rates["tuned"], "/s")
         table.ratio("Decisions in batches of 1,000, against single calls", rates["batch"], ours, "/s", at_least=20)

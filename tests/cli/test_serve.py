@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from click.testing import CliRunner
 
@@ -32,3 +36,9 @@ def test_a_flag_beats_a_variable_which_beats_the_default(monkeypatch):
     monkeypatch.setenv("HORIZONLESS_MAX_WAITING", "3")
     settings = read_settings({"workers": "7", "max_waiting": None})
     assert (settings.workers, settings.max_waiting, settings.bind) == (7, 3, "127.0.0.1:8000")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="only Linux has CPU affinity")
+def test_the_default_number_of_workers_follows_the_affinity():
+    code = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]); import horizonless.api.settings as s"
+    assert subprocess.check_output([sys.executable, "-c", f"{code}; print(s.Settings().workers)"]).strip() == b"1"

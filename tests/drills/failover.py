@@ -27,6 +27,12 @@ def calls():
         yield lambda client, i=index: client.weights([i, 20 - i, 7], round=30 + i, seed=i)
         yield lambda client, i=index: client.weights([i, 3, 5], round=40, algorithm="minimax")
         yield lambda client, i=index: client.step([{"losses": [i, 2, 1]}], algorithm="auto")
+        yield lambda client, i=index: client.bandit([{"pulls": 20, "reward": i}, {}], seed=i, keys=["a", "b"])
+    yield (
+        lambda client: (
+            client.combine({"a": forecasts[:, 0], "b": forecasts[:, 1], "y": outcomes}, intervals=[80]).scores
+        )
+    )
     yield lambda client: client.audit(2, 100, loss_space="binary")
     yield lambda client: client.replay(forecasts, outcomes, trace=True)
 

@@ -11,15 +11,11 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 from horizonless.api import metrics, openapi
 from horizonless.api.calls import NO_ALGORITHM, failure
 from horizonless.api.catalogue import ALGORITHMS_PATH
-from horizonless.api.endpoints import algorithms_endpoint, post_endpoint
-from horizonless.api.lanes import Lane
+from horizonless.api.endpoints import Endpoints
 from horizonless.api.problems import problem
 from horizonless.api.routes import ROUTES, load_kernels
 from horizonless.api.settings import Settings
 from horizonless.errors import Refusal
-
-# The short routes' jobs are a fifth as long, so five times as many may wait.
-_SHORT_QUEUE_FACTOR = 5
 
 # With no validator, the page asks nothing of any other host.
 _DOCS_PAGE = {"app_name": "Horizonless", "validatorUrl": None, "layout": "BaseLayout", "tryItOutEnabled": True}
@@ -30,11 +26,11 @@ def create_app(settings: Settings) -> Flask:
     app = Flask("horizonless", static_folder=None)
     app.url_map.strict_slashes = False
 
-    short_lane, long_lane = Lane(settings.max_waiting * _SHORT_QUEUE_FACTOR), Lane(settings.max_waiting)
-    posts = {route.path: post_endpoint(route, settings, long_lane if route.long else short_lane) for route in ROUTES}
+    endpoints = Endpoints(settings)
+    posts = {route.path: endpoints.post(route) for route in ROUTES}
     for path, endpoint in posts.items():
         _mount(app, "POST", path, endpoint)
-    _mount(app, "GET", ALGORITHMS_PATH, algorithms_endpoint(settings))
+    _mount(app, "GET", ALGORITHMS_PATH, endpoints.algorithms())
 
     spec = openapi.as_yaml()
     app.add_url_rule("/openapi.yaml", "openapi", lambda: Response(spec, mimetype=openapi.MEDIA_TYPE))

@@ -1,22 +1,29 @@
 """One call of a POST route: plan it, check its price, and run it where it holds nobody up."""
 
 import logging
+import math
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from pydantic_core import to_json
 
+from horizonless import prices
 from horizonless.api.intake import parse_json
-from horizonless.api.lanes import Lane
+from horizonless.api.lanes import Lanes
 from horizonless.api.problems import Answer, problem
+from horizonless.api.routes import Route
+from horizonless.api.settings import Settings
 from horizonless.api.state_size import oversized_state
 from horizonless.errors import Refusal
 from horizonless.validation import validated
-from horizonless.wire.operation import Job, Operation
+from horizonless.wire.operation import Job
 
 # A body this small is planned on the event loop, and a job this cheap runs there.
 _INLINE_BYTES = 64 * 1024
 _INLINE_SECONDS = 0.01
+# A job of a long route that costs no more than this takes the short lane.
+_QUICK_SECONDS = 0.25
 
 NO_ALGORITHM = "none"
 
@@ -24,23 +31,31 @@ _log = logging.getLogger("gunicorn.error")
 
 
 class Call:
-    def __init__(self, operation: Operation[Any, Any], max_seconds: float, max_body_bytes: int, lane: Lane) -> None:
-        self._operation, self._max_seconds, self._lane = operation, max_seconds, lane
-        self._max_body_bytes = max_body_bytes
+    def __init__(self, route: Route, settings: Settings, lanes: Lanes, has_hung_up: Callable[[], bool]) -> None:
+        self._operation, self._is_long, self._settings = route.operation, route.long, settings
+        self._lanes, self._has_hung_up = lanes, has_hung_up
         self.algorithm = NO_ALGORITHM
 
     def answer(self, body: bytes) -> Answer:
-        if len(body) > _INLINE_BYTES:
-            return self._lane.run(lambda: self._guarded(body))
-        job = self._plan(body)
-        return self._finish(job) if job.seconds <= _INLINE_SECONDS else self._lane.run(lambda: self._guarded(job))
+        if len(body) <= _INLINE_BYTES:
+            job = self._plan(body)
+            return self._finish(job) if job.seconds <= _INLINE_SECONDS else self._in_a_lane(job, job.seconds)
+        return self._in_a_lane(body, prices.parsing(len(body)))
+
+    def _in_a_lane(self, work: bytes | Job[Any], price: float) -> Answer:
+        """A large body shows its price only in a lane. If that is the wrong one, it waits in the other, unparsed."""
+        is_long = self._is_long and price > _QUICK_SECONDS
+        lane = self._lanes.long if is_long else self._lanes.short
+        most = _QUICK_SECONDS if self._is_long and not is_long else math.inf
+        result = lane.run(lambda: self._guarded(work, most), price, self._has_hung_up)
+        return result if isinstance(result, Answer) else self._in_a_lane(work, result)
 
     def _plan(self, body: bytes) -> Job[Any]:
         request = validated(self._operation.request, parse_json(body))
         if (strategy := request.__dict__.get("strategy")) is not None:
             self.algorithm = strategy.algorithm
         job = self._operation.plan(request)
-        job.check_price(self._max_seconds)
+        job.check_price(self._settings.max_long_seconds if self._is_long else self._settings.max_seconds)
         return job
 
     def _finish(self, job: Job[Any]) -> Answer:
@@ -48,14 +63,16 @@ class Call:
         if "strategy" in reply:
             self.algorithm = reply["strategy"]["algorithm"]
         body = to_json(reply)
-        if "warnings" in reply and (caution := oversized_state(reply, len(body), self._max_body_bytes)):
+        if "warnings" in reply and (caution := oversized_state(reply, len(body), self._settings.max_body_bytes)):
             reply["warnings"].append(caution)
             body = to_json(reply)
         return Answer(body)
 
-    def _guarded(self, work: bytes | Job[Any]) -> Answer:
+    def _guarded(self, work: bytes | Job[Any], most_seconds: float) -> Answer | float:
+        """The answer, or else its price if that is too high."""
         try:
-            return self._finish(self._plan(work) if isinstance(work, bytes) else work)
+            job = self._plan(work) if isinstance(work, bytes) else work
+            return self._finish(job) if job.seconds <= most_seconds else job.seconds
         except Exception as error:
             return failure(error)
 

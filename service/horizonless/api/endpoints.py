@@ -1,7 +1,7 @@
 """The /v1 routes, each as a WSGI application."""
 
 from collections.abc import Iterable
-from http import HTTPStatus
+from functools import partial
 from time import perf_counter
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -10,48 +10,53 @@ from pydantic_core import to_json
 from horizonless.api import metrics
 from horizonless.api.calls import NO_ALGORITHM, Call, failure
 from horizonless.api.catalogue import ALGORITHMS_PATH, catalogue
-from horizonless.api.intake import check_key, read_body
-from horizonless.api.lanes import Lane
+from horizonless.api.intake import UNREAD_BODY, Inbox, check_key, has_hung_up
+from horizonless.api.lanes import Lanes
+from horizonless.api.outbox import Outbox
 from horizonless.api.problems import Answer, problem
 from horizonless.api.routes import Route
 from horizonless.api.settings import Settings
 from horizonless.errors import Refusal
 
-_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
+
+class Endpoints:
+    """They share one worker's lanes, and its room for bodies and replies."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._lanes = settings, Lanes.of(settings.max_waiting)
+        self._inbox, self._outbox = Inbox(settings), Outbox(settings.max_unsent_bytes)
+
+    def post(self, route: Route) -> WSGIApplication:
+        def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            started, call = perf_counter(), Call(route, self._settings, self._lanes, partial(has_hung_up, environ))
+            try:
+                check_key(environ, self._settings)
+                answer = self._outbox.admitted(call.answer(self._inbox.read(environ)))
+            except Exception as error:
+                answer = failure(error)
+                if UNREAD_BODY in environ:
+                    _close_after(start_response)
+            metrics.record(route.path, call.algorithm, answer.status, perf_counter() - started)
+            return self._outbox.send(answer, environ, start_response)
+
+        return endpoint
+
+    def algorithms(self) -> WSGIApplication:
+        listing = Answer(to_json(catalogue()))
+
+        def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            started, answer = perf_counter(), listing
+            try:
+                check_key(environ, self._settings)
+            except Refusal as refusal:
+                answer = problem(refusal)
+            metrics.record(ALGORITHMS_PATH, NO_ALGORITHM, answer.status, perf_counter() - started)
+            return self._outbox.send(answer, environ, start_response)
+
+        return endpoint
 
 
-def post_endpoint(route: Route, settings: Settings, lane: Lane) -> WSGIApplication:
-    max_seconds = settings.max_long_seconds if route.long else settings.max_seconds
-
-    def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started, call = perf_counter(), Call(route.operation, max_seconds, settings.max_body_bytes, lane)
-        try:
-            check_key(environ, settings)
-            answer = call.answer(read_body(environ, settings))
-        except Exception as error:
-            answer = failure(error)
-        metrics.record(route.path, call.algorithm, answer.status, perf_counter() - started)
-        return _send(answer, start_response)
-
-    return endpoint
-
-
-def algorithms_endpoint(settings: Settings) -> WSGIApplication:
-    listing = Answer(to_json(catalogue()))
-
-    def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started, answer = perf_counter(), listing
-        try:
-            check_key(environ, settings)
-        except Refusal as refusal:
-            answer = problem(refusal)
-        metrics.record(ALGORITHMS_PATH, NO_ALGORITHM, answer.status, perf_counter() - started)
-        return _send(answer, start_response)
-
-    return endpoint
-
-
-def _send(answer: Answer, start_response: StartResponse) -> Iterable[bytes]:
-    headers = [("Content-Type", answer.content_type), ("Content-Length", str(len(answer.body))), *answer.headers]
-    start_response(_STATUS_LINES[answer.status], headers)
-    return [answer.body]
+def _close_after(start_response: StartResponse) -> None:
+    """gunicorn drops a Connection header that an application sets, so its response is told directly."""
+    if hasattr(response := getattr(start_response, "__self__", None), "force_close"):
+        response.force_close()  # type: ignore[union-attr]

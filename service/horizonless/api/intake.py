@@ -3,8 +3,9 @@
 import hashlib
 import hmac
 import json
+import socket
 from typing import Any
-from wsgiref.types import WSGIEnvironment
+from wsgiref.types import InputStream, WSGIEnvironment
 
 from gunicorn.http.errors import ParseException
 from pydantic_core import from_json
@@ -12,8 +13,12 @@ from pydantic_core import from_json
 from horizonless.api.settings import Settings
 from horizonless.errors import Refusal
 
-# Set in the WSGI environment when nobody can tell where the body ends, so the connection must close.
-BROKEN_BODY = "horizonless.broken_body"
+# Set in the WSGI environment when reading a body was given up, so the connection must close.
+UNREAD_BODY = "horizonless.unread_body"
+
+_PIECE_BYTES = 64 * 1024
+# Bodies on their way in may hold as much as this many of the largest.
+_MOST_HALF_READ = 16
 
 
 def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
@@ -28,31 +33,71 @@ def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
         raise Refusal("unauthorized", "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'.")
 
 
-def read_body(environ: WSGIEnvironment, settings: Settings) -> bytes:
-    limit = settings.max_body_bytes
-    stated = int(environ.get("CONTENT_LENGTH") or 0)
-    if stated > limit:
-        raise _too_large(limit)
-    # A socket's time-out costs nothing until a read waits, and a timer for each request would.
-    connection = environ.get("gunicorn.socket")
-    if connection is not None:
-        connection.settimeout(settings.body_timeout)
-    try:
+class Inbox:
+    """Reads bodies, and bounds the memory of those that are half read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._limit, self._timeout, self._held = settings.max_body_bytes, settings.body_timeout, 0
+
+    def read(self, environ: WSGIEnvironment) -> bytes:
+        environ[UNREAD_BODY], stated = True, int(environ.get("CONTENT_LENGTH") or 0)
+        if stated > self._limit:
+            raise _too_large(self._limit)
         # A chunked body states no length, so one byte more tells whether it is over.
-        body: bytes = environ["wsgi.input"].read(limit + 1 if environ.get("wsgi.input_terminated") else stated)
-    except TimeoutError:
-        environ[BROKEN_BODY] = True
-        detail = f"The body stalled for {settings.body_timeout:g} s. Send it whole, with its true length."
-        raise Refusal("request_timeout", detail) from None
-    except (OSError, ParseException):
-        environ[BROKEN_BODY] = True
-        raise Refusal("invalid_http", "The body broke off, or its chunks are malformed. Send it again.") from None
+        most = stated or (self._limit + 1) * bool(environ.get("wsgi.input_terminated"))
+        # A socket's time-out costs nothing until a read waits, and a timer for each request would.
+        before = _set_timeout(environ, self._timeout)
+        try:
+            body = self._in_pieces(environ["wsgi.input"], most)
+        except TimeoutError:
+            detail = f"The body stalled for {self._timeout:g} s. Send it whole, with its true length."
+            raise Refusal("request_timeout", detail) from None
+        except (OSError, ParseException):
+            raise Refusal("invalid_http", "The body broke off, or its chunks are malformed. Send it again.") from None
+        finally:
+            _set_timeout(environ, before)
+        if len(body) > self._limit:
+            raise _too_large(self._limit)
+        if len(body) < stated:
+            detail = f"The body ended after {len(body)} of its {stated} bytes. Send it whole, with its true length."
+            raise Refusal("invalid_http", detail)
+        del environ[UNREAD_BODY]
+        return body
+
+    def _in_pieces(self, stream: InputStream, most: int) -> bytes:
+        if most <= _PIECE_BYTES:
+            return stream.read(most)
+        pieces, size = [], 0
+        try:
+            while size < most and (piece := stream.read(min(_PIECE_BYTES, most - size))):
+                if size and self._held > _MOST_HALF_READ * self._limit:
+                    raise Refusal("busy", "Too many large bodies are arriving. Try again after Retry-After seconds.")
+                pieces.append(piece)
+                size, self._held = size + len(piece), self._held + len(piece)
+        finally:
+            self._held -= size
+        return b"".join(pieces)
+
+
+def has_hung_up(environ: WSGIEnvironment) -> bool:
+    before = _set_timeout(environ, 0)
+    try:
+        return "gunicorn.socket" in environ and not environ["gunicorn.socket"].recv(1, socket.MSG_PEEK)
+    except BlockingIOError:
+        return False
+    except OSError:
+        return True
     finally:
-        if connection is not None:
-            connection.settimeout(None)
-    if len(body) > limit:
-        raise _too_large(limit)
-    return body
+        _set_timeout(environ, before)
+
+
+def _set_timeout(environ: WSGIEnvironment, seconds: float | None) -> float | None:
+    """Gives the one before."""
+    if (connection := environ.get("gunicorn.socket")) is None:
+        return None
+    before: float | None = connection.gettimeout()
+    connection.settimeout(seconds)
+    return before
 
 
 def parse_json(body: bytes) -> Any:

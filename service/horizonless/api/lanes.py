@@ -1,40 +1,81 @@
 """Keeps long work off the event loop."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from time import perf_counter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from gevent.event import Event
 from gevent.threadpool import ThreadPool
 
 from horizonless.api.process import release_memory
 from horizonless.errors import Refusal
 
 _HEAVY_SECONDS = 0.1
+# After this long, a job is no longer passed by cheaper ones.
+_PATIENCE_SECONDS = 10.0
+# The short lane's jobs are a fifth as long, so five times as many may wait.
+_SHORT_QUEUE_FACTOR = 5
 
 T = TypeVar("T")
 
 
+@dataclass(eq=False)
+class _Place:
+    price: float
+    since: float = field(default_factory=perf_counter)
+    called: Event = field(default_factory=Event)
+
+    def rank(self) -> tuple[float, float]:
+        return 0.0 if perf_counter() - self.since > _PATIENCE_SECONDS else self.price, self.since
+
+
 class Lane:
-    """One thread and a short queue. One job at a time bounds a worker's memory; more would share one core."""
+    """One thread and a short queue, cheapest first. One job at a time bounds a worker's memory."""
 
     def __init__(self, max_waiting: int) -> None:
-        self._places = max_waiting + 1
+        self._max_waiting, self._waiting, self._is_busy = max_waiting, list[_Place](), False
 
     @cached_property
     def _pool(self) -> ThreadPool:
         # Made on first use, which is after the worker has forked.
         return ThreadPool(1)
 
-    def run(self, work: Callable[[], T]) -> T:
+    def run(self, work: Callable[[], T], price: float, has_hung_up: Callable[[], bool]) -> T:
         """`work` must not raise: gevent would print the exception, with whatever it quotes."""
-        if not self._places:
-            raise Refusal("busy", "Too many long requests are waiting. Try again after Retry-After seconds.")
-        self._places -= 1
+        waited = self._is_busy
+        if waited:
+            self._wait(_Place(price))
+        self._is_busy = True
         try:
+            if waited and has_hung_up():
+                raise Refusal("busy", "The connection was closed while the request waited. Keep it open, both ways.")
             return self._pool.apply(partial(_tidily, work))
         finally:
-            self._places += 1
+            self._call_the_next()
+
+    def _wait(self, place: _Place) -> None:
+        if len(self._waiting) >= self._max_waiting:
+            raise Refusal("busy", "Too many long requests are waiting. Try again after Retry-After seconds.")
+        self._waiting.append(place)
+        place.called.wait()
+
+    def _call_the_next(self) -> None:
+        self._is_busy = bool(self._waiting)
+        if self._waiting:
+            place = min(self._waiting, key=_Place.rank)
+            self._waiting.remove(place)
+            place.called.set()
+
+
+class Lanes(NamedTuple):
+    short: Lane
+    long: Lane
+
+    @classmethod
+    def of(cls, max_waiting: int) -> "Lanes":
+        return cls(Lane(max_waiting * _SHORT_QUEUE_FACTOR), Lane(max_waiting))
 
 
 def _tidily(work: Callable[[], T]) -> T:

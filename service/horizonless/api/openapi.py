@@ -28,8 +28,9 @@ _FAULTS = {
     "408": "The body stalled.",
     "413": "The body is over the limit.",
     "422": "The request is refused; `code` says why.",
+    "431": "The headers are over the limit.",
     "500": "A fault of the service.",
-    "503": "Too many long requests are waiting. Try again after `Retry-After` seconds.",
+    "503": "Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.",
 }
 # The key is optional: a service without one takes any caller.
 _SECURITY: list[dict[str, list[str]]] = [{}, {"bearer": []}]

@@ -52,13 +52,13 @@ class Answer(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
 
 
-def problem(refusal: Refusal) -> Answer:
-    document = problem_document(refusal)
+def problem(refusal: Refusal, status: int | None = None) -> Answer:
+    document = problem_document(refusal, status)
     return Answer(to_json(document), document["status"], PROBLEM_JSON, _HEADERS.get(refusal.code, ()))
 
 
-def problem_document(refusal: Refusal) -> Problem:
-    status = _STATUSES.get(refusal.code, 422)
+def problem_document(refusal: Refusal, status: int | None = None) -> Problem:
+    status = status or _STATUSES.get(refusal.code, 422)
     document: Problem = {
         "status": status,
         "title": HTTPStatus(status).phrase,

@@ -21,7 +21,7 @@ class Route(NamedTuple):
     name: str
     summary: str
     operation: Operation[Any, Any]
-    # Whether it has the higher limit on work, and waits with the other long routes.
+    # Whether it has the higher limit on work.
     long: bool = False
 
 

@@ -9,12 +9,16 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     bind: str = "127.0.0.1:8000"
     """HOST:PORT or unix:PATH to listen on."""
-    workers: Annotated[int, Field(ge=1, le=256)] = min(os.cpu_count() or 1, 4)
+    workers: Annotated[int, Field(ge=1, le=256)] = min(_usable_cpus(), 4)
     """Worker processes."""
     max_body_bytes: Annotated[int, Field(ge=1)] = 4 * 2**20
     """The largest request body."""
@@ -26,6 +30,12 @@ class Settings(BaseModel):
     """How many long requests may wait in each worker before the rest get 503."""
     body_timeout: Seconds = 30
     """Seconds for which a body may stall."""
+    reply_timeout: Seconds = 30
+    """Seconds for which a reply may make no progress."""
+    max_unsent_bytes: Annotated[int, Field(ge=1)] = 64 * 2**20
+    """How much of large replies may wait to be read in each worker before more get 503."""
+    keep_alive: Annotated[int, Field(ge=1, le=86_400)] = 5
+    """Seconds for which an idle connection is kept. Set it above a load balancer's idle time-out."""
     access_log: bool = False
     """Log a line for each request."""
     api_key: SecretStr | None = None

@@ -1,0 +1,51 @@
+"""Sends replies, and bounds the memory that callers who read slowly, or not at all, can hold."""
+
+import socket
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from http import HTTPStatus
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from horizonless.api.problems import Answer, problem
+from horizonless.api.process import release_memory
+from horizonless.errors import Refusal
+
+# Each piece has the socket's whole time-out, so a reader that takes one in that time is served. A reply of one piece
+# is not counted: the system's own buffer takes it.
+_PIECE_BYTES = 32 * 1024
+
+_STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
+
+
+class Outbox:
+    def __init__(self, max_unsent_bytes: int) -> None:
+        self._most, self._unsent = max_unsent_bytes, 0
+
+    def admitted(self, answer: Answer) -> Answer:
+        """The answer, or a refusal if there is no room for it. One reply alone always has room."""
+        if len(answer.body) <= _PIECE_BYTES or not self._unsent or self._unsent + len(answer.body) <= self._most:
+            return answer
+        return problem(Refusal("busy", "Too many large replies are still unread. Try again after Retry-After seconds."))
+
+    def send(self, answer: Answer, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        headers = [("Content-Type", answer.content_type), ("Content-Length", str(len(answer.body))), *answer.headers]
+        start_response(_STATUS_LINES[answer.status], headers)
+        if len(answer.body) <= _PIECE_BYTES:
+            return [answer.body]
+        # Or else Linux takes megabytes at once, and shows no progress until a third of them have gone.
+        with suppress(KeyError, AttributeError, OSError):
+            environ["gunicorn.socket"].setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 2 * _PIECE_BYTES)
+        return self._pieces(answer.body)
+
+    def _pieces(self, body: bytes) -> Iterator[bytes]:
+        size, is_sent = len(body), False
+        self._unsent += size
+        try:
+            for start in range(0, size, _PIECE_BYTES):
+                yield body[start : start + _PIECE_BYTES]
+            is_sent = True
+        finally:
+            self._unsent -= size
+            if not is_sent:
+                del body
+                release_memory()
