@@ -24,6 +24,7 @@ from horizonless_client.results import (
     Step,
     cautions,
     replay_from_json,
+    required,
 )
 from horizonless_client.table_json import columns_json
 from horizonless_client.transport import Transport, without_none
@@ -33,7 +34,7 @@ LossSpace = str | Rows
 
 
 class Client:
-    """A connection to the service. Use one for each thread.
+    """A connection to the service. Threads may share one, and after a fork each process makes its own connections.
 
     `timeout` is in seconds, or a pair for connecting and for reading. A failed connection, a broken reply and
     a 502, 503 or 504 are tried again up to `retries` times, after waits that double from `backoff` seconds.
@@ -105,8 +106,8 @@ class Client:
         body = {"strategy": strategy_json(algorithm, horizon, b=b), "loss_range": loss_range, "games": sent}
         reply = self._transport.json("/v1/weights/batch", body)
         return [
-            Decision.from_json(result, strategy=reply["strategy"], round=game["round"])
-            for result, game in zip(reply["results"], sent, strict=True)
+            Decision.from_json(result, strategy=required(reply, "strategy"), round=game["round"])
+            for result, game in zip(required(reply, "results"), sent, strict=True)
         ]
 
     def point(
@@ -312,7 +313,9 @@ class Client:
             "keys": keys,
         }
         reply = self._transport.json("/v1/bandit", body)
-        return Bandit.from_json(reply, choices=list(map(Choice.from_json, reply["choices"])), warnings=cautions(reply))
+        return Bandit.from_json(
+            reply, choices=list(map(Choice.from_json, required(reply, "choices"))), warnings=cautions(reply)
+        )
 
     def learner(
         self,
@@ -359,11 +362,11 @@ class Client:
         return self.resume_learner(json.loads(Path(path).read_bytes()), order=order)
 
     def algorithms(self) -> list[Algorithm]:
-        return [Algorithm.from_json(entry) for entry in self._transport.json("/v1/algorithms")["algorithms"]]
+        return [Algorithm.from_json(entry) for entry in required(self._transport.json("/v1/algorithms"), "algorithms")]
 
     def health(self) -> bool:
         """True, or an exception."""
-        return bool(self._transport.json("/healthz")["status"] == "ok")
+        return bool(required(self._transport.json("/healthz"), "status") == "ok")
 
     def metrics(self) -> str:
         return self._transport.send("/metrics").decode()

@@ -13,7 +13,7 @@ from horizonless_client import values
 from horizonless_client.errors import InputError
 from horizonless_client.inputs import loss_json
 from horizonless_client.layout import COMBINED, ColumnKeywords, CombineKeywords, Layout, layout
-from horizonless_client.results import Caution, cautions
+from horizonless_client.results import Caution, cautions, required
 from horizonless_client.scores import Scores, describe, scores_from_json
 from horizonless_client.transport import without_none
 
@@ -69,8 +69,8 @@ class Call:
         self, reply: Mapping[str, Any], experts: list[str], rows: Sequence[int] | None, quietly: bool = False
     ) -> Combination:
         found = self.layout
-        by_level = {each["level"]: each["values"] for each in reply.get("quantiles", ())}
-        new = {COMBINED: reply["forecast"]} | {name: by_level[level] for name, level in self.levels.items()}
+        by_level = {each["level"]: each["values"] for each in (required(reply, "quantiles") if self.levels else ())}
+        new = {COMBINED: required(reply, "forecast")} | {name: by_level[level] for name, level in self.levels.items()}
         if "rows" in reply:
             rows = reply["rows"] if rows is None else [int(rows[row]) for row in reply["rows"]]
         size, frames = len(found.frames[0]), found.frames
@@ -85,7 +85,7 @@ class Call:
         return Combination(
             frame=natives[0],
             future=natives[1] if len(natives) > 1 else None,
-            scores=scores_from_json(reply["scores"]),
+            scores=scores_from_json(required(reply, "scores")),
             warnings=[] if quietly else cautions(reply),
             experts=experts,
             left_out=found.left_out,

@@ -3,14 +3,14 @@
 import copy
 import json
 import os
-import shutil
-import uuid
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from horizonless_client.errors import ApiError
 from horizonless_client.results import Caution, PerAction, Step
+from horizonless_client.saving import write_whole
 from horizonless_client.transport import without_none
 from horizonless_client.values import Values, per_expert
 
@@ -18,13 +18,21 @@ _NOT_GIVEN: Any = object()
 
 
 class Learner:
-    """Made by `Client.learner`, `load_learner` or `resume_learner`. A call that fails leaves it unchanged."""
+    """Made by `Client.learner`, `load_learner` or `resume_learner`. A call that fails leaves it unchanged.
+
+    Threads may share one: its changes take turns.
+    """
 
     def __init__(self, step: Callable[..., Step], latest: Step, order: list[str] | None = None) -> None:
         self._step = step
         self._latest = latest
         # The names as first given, by which a list of values is read. A state does not keep this order.
         self._order = order
+        self._lock = threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy gets a lock of its own."""
+        return type(self), (self._step, self._latest, self._order)
 
     def __repr__(self) -> str:
         return f"<Learner {self._latest.strategy['algorithm']} in round {self.round}>"
@@ -32,8 +40,8 @@ class Learner:
     @property
     def probabilities(self) -> PerAction:
         """The weights for the next round. None once the horizon has ended."""
-        weights = self._latest.probabilities
-        return {name: weights[name] for name in self._order} if weights and self._order else copy.copy(weights)
+        weights, order = self._latest.probabilities, self._order
+        return {name: weights[name] for name in order} if weights and order else copy.copy(weights)
 
     @property
     def round(self) -> int:
@@ -89,8 +97,9 @@ class Learner:
             observation |= self._values(given, has_outcome)
         if has_outcome:
             observation["outcome"] = outcome
-        self._advance(observations=[observation], round=round)
-        return self.probabilities
+        with self._lock:
+            self._advance(observations=[observation], round=round)
+            return self.probabilities
 
     def predict(self, forecasts: Values | None = None, *, available: Iterable[str | int] | None = None) -> Step:
         """The combined `forecast`, the `probabilities` behind it, and a `ticket`. The learner does not change.
@@ -125,23 +134,15 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as JSON. A crash on the way leaves the old file whole."""
-        target = Path(path).resolve()
-        draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
-        try:
-            with draft.open("x", encoding="ascii") as file:
-                json.dump(self._latest.state, file)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            os.replace(draft, target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with self._lock:
+            write_whole(Path(path).resolve(), json.dumps(self._latest.state))
 
     def _advance(self, **fields: Any) -> None:
-        self._latest = self._step(state=self._latest.state, **fields)
-        if self._order and sorted(self._order) != self._latest.state["experts"]:
-            self._order = None
+        with self._lock:
+            latest = self._step(state=self._latest.state, **fields)
+            if self._order and sorted(self._order) != latest.state["experts"]:
+                self._order = None
+            self._latest = latest
 
     def _values(self, given: dict[str, Values], has_outcome: bool) -> dict[str, Values]:
         if len(given) != 1:

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field, fields
 from itertools import takewhile
 from typing import Any, Self
 
-from horizonless_client.errors import HorizonlessWarning
+from horizonless_client.errors import HorizonlessWarning, TransportError
 
 _PACKAGES = ("horizonless", "horizonless_client")
+# Marks a field that a reply may lack: one that must be asked for, or that an older server does not know.
+_OPTIONAL = {"optional": True}
 
 # A list for positional actions and a dict for named ones. Any, so that callers can index it either way.
 PerAction = Any
@@ -20,7 +22,15 @@ PerAction = Any
 class Reply:
     @classmethod
     def from_json(cls, reply: Mapping[str, Any], **more: Any) -> Self:
-        return cls(**{item.name: reply.get(item.name) for item in fields(cls)} | more)
+        wanted = [item for item in fields(cls) if item.name not in more]
+        given = {item.name: required(reply, item.name) for item in wanted if not item.metadata}
+        return cls(**given, **{item.name: reply.get(item.name) for item in wanted if item.metadata}, **more)
+
+
+def required(reply: Any, name: str) -> Any:
+    if not isinstance(reply, Mapping) or name not in reply:
+        raise TransportError(f"The reply has no field {name!r}. Check that the URL is the service's.")
+    return reply[name]
 
 
 class Caution(dict[str, str]):
@@ -47,8 +57,8 @@ def cautions(reply: Mapping[str, Any]) -> list[Caution]:
 
 @dataclass(frozen=True)
 class _Drawn(Reply):
-    action_index: int | None
-    action_name: str | None
+    action_index: int | None = field(metadata=_OPTIONAL)
+    action_name: str | None = field(metadata=_OPTIONAL)
 
     @property
     def action(self) -> int | str | None:
@@ -61,7 +71,7 @@ class Decision(_Drawn):
     strategy: dict[str, Any]
     round: int
     probabilities: PerAction
-    standard_error: PerAction | None
+    standard_error: PerAction | None = field(metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True)
@@ -121,7 +131,7 @@ class _Summary(Reply):
 class Step(_Summary, _Drawn):
     round: int
     forecast: float | None
-    ticket: dict[str, Any] | None = field(default=None, repr=False)
+    ticket: dict[str, Any] | None = field(default=None, repr=False, metadata=_OPTIONAL)
     warnings: list[Caution] = field(default_factory=list)
 
 
@@ -136,15 +146,15 @@ class Trace(Reply):
 class ReplayResult(_Summary):
     mean_loss: float | None
     pending_forecasts: list[float | None]
-    trace: Trace | None = field(repr=False)
+    trace: Trace | None = field(repr=False, metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True)
 class Baseline(Reply):
     total_loss: float
     mean_loss: float | None
-    name: str | None
-    index: int | None
+    name: str | None = field(metadata=_OPTIONAL)
+    index: int | None = field(metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True)
@@ -176,7 +186,8 @@ class Algorithm(Reply):
 def replay_from_json(reply: Mapping[str, Any]) -> Replay:
     results = [
         ReplayResult.from_json(result, trace=result.get("trace") and Trace.from_json(result["trace"]))
-        for result in reply["results"]
+        for result in required(reply, "results")
     ]
-    baselines = {name: baseline and Baseline.from_json(baseline) for name, baseline in reply["baselines"].items()}
+    baselines = {name: required(required(reply, "baselines"), name) for name in ("average", "best_expert")}
+    baselines = {name: baseline and Baseline.from_json(baseline) for name, baseline in baselines.items()}
     return Replay.from_json(reply, results=results, baselines=Baselines.from_json(baselines), warnings=cautions(reply))

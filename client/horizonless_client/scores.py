@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from horizonless_client import text
-from horizonless_client.results import Reply
+from horizonless_client.results import Reply, required
 
 _MOST_EXPERTS = 10
 
@@ -61,14 +61,14 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
     if scores is None:
         return None
     return Scores(
-        combined=Score.from_json(scores["combined"]),
-        average=Score.from_json(scores["average"]),
-        median=Score.from_json(scores["median"]),
-        experts={name: Score.from_json(score) for name, score in scores["experts"].items()},
-        by_lead=list(map(LeadScore.from_json, scores["by_lead"])),
-        best_blend=scores["best_blend"] and BestBlend.from_json(scores["best_blend"]),
-        champion=Champion.from_json(scores["champion"]) if "champion" in scores else None,
-        coverage=list(map(Coverage.from_json, scores["coverage"])) if "coverage" in scores else None,
+        combined=Score.from_json(required(scores, "combined")),
+        average=Score.from_json(required(scores, "average")),
+        median=Score.from_json(required(scores, "median")),
+        experts={name: Score.from_json(score) for name, score in required(scores, "experts").items()},
+        by_lead=list(map(LeadScore.from_json, required(scores, "by_lead"))),
+        best_blend=required(scores, "best_blend") and BestBlend.from_json(required(scores, "best_blend")),
+        champion=Champion.from_json(required(scores, "champion")) if "champion" in scores else None,
+        coverage=list(map(Coverage.from_json, required(scores, "coverage"))) if "coverage" in scores else None,
     )
 
 

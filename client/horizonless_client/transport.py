@@ -1,6 +1,7 @@
 """One kept-alive session, with time-outs and retries. Any call may be repeated: the server keeps nothing."""
 
 import json
+import os
 import random
 import re
 import time
@@ -9,6 +10,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import ReadTimeoutError
 
 from horizonless_client.errors import ApiError, TransportError
 
@@ -34,6 +37,7 @@ class Transport:
         self._url, self._timeout, self._retries, self._backoff = url.rstrip("/"), timeout, retries, backoff
 
         self._session = session = requests.Session()
+        self._process = os.getpid()
         # Read the proxy and CA settings once, and not on every call.
         environment = session.merge_environment_settings(url, {}, None, None, None)
         session.proxies, session.verify = environment["proxies"], environment["verify"]
@@ -48,13 +52,21 @@ class Transport:
     def json(self, path: str, body: dict[str, Any] | None = None) -> Any:
         content = self.send(path, body)
         try:
-            return json.loads(content)
+            reply = json.loads(content)
         except ValueError:
-            raise TransportError(f"{self.host} did not reply in JSON. Check that the URL is the service's.") from None
+            reply = None
+        if not isinstance(reply, dict):
+            raise TransportError(f"{self.host} did not reply with a JSON object. Check that the URL is the service's.")
+        return reply
 
     def send(self, path: str, body: dict[str, Any] | None = None) -> bytes:
         """POST the body, less its fields that are None, or GET if there is none."""
         data = None if body is None else encoded(body)
+        if self._process != os.getpid():
+            # After a fork, the other process reads from the same connections, and would get this call's reply.
+            for scheme in ("http://", "https://"):
+                self._session.mount(scheme, HTTPAdapter())
+            self._process = os.getpid()
         attempt = 0
         while True:
             may_retry, wait = attempt < self._retries, self._backoff * 2**attempt * random.uniform(0.5, 1)
@@ -67,9 +79,10 @@ class Transport:
                     allow_redirects=False,
                 )
             except requests.RequestException as fault:
-                if not (may_retry and isinstance(fault, _RETRIED_FAULTS)):
-                    detail = f"No reply from {self.host} ({type(fault).__name__}). Check that the service is running."
-                    raise TransportError(detail) from fault
+                lasting = _lasting_cause(fault)
+                if lasting or not (may_retry and isinstance(fault, _RETRIED_FAULTS)):
+                    cause = lasting or "Check that the service is running."
+                    raise TransportError(f"No reply from {self.host} ({type(fault).__name__}). {cause}") from fault
             else:
                 if response.status_code == 200:
                     return response.content
@@ -77,8 +90,19 @@ class Transport:
                     raise _api_error(response)
                 if (asked := response.headers.get("Retry-After", "")).isdecimal():
                     wait += int(asked)
+                # A kept connection leads to the same busy worker.
+                self._session.close()
             time.sleep(min(wait, _LONGEST_WAIT))
             attempt += 1
+
+
+def _lasting_cause(fault: requests.RequestException) -> str | None:
+    """requests reports these as failed connections, yet trying again would not help."""
+    if isinstance(fault, requests.exceptions.SSLError) and "certificate" in str(fault).lower():
+        return "Its TLS certificate was not accepted. Check the URL, or name your CA's file in REQUESTS_CA_BUNDLE."
+    if isinstance(fault, requests.ReadTimeout) or any(isinstance(each, ReadTimeoutError) for each in fault.args):
+        return "The read timed out, and the job may have run. Raise timeout, or ask for less."
+    return None
 
 
 def encoded(body: dict[str, Any]) -> bytes:

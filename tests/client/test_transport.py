@@ -1,22 +1,26 @@
 """Retries and time-outs, against a server that misbehaves on cue."""
 
+import json
+import shutil
+import ssl
+import subprocess
 import threading
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import horizonless
 from horizonless_client import ApiError, Client, TransportError, transport
 from tests.servers import free_port
-
-OK = b'HTTP/1.1 200 OK\r\nContent-Length: 37\r\n\r\n{"probabilities": [1.0], "newer": 12}'
-DROPPED, CUT_SHORT, HANG = b"", OK[:-5], None
 
 
 def failure(status, body=b"<html>", header=b""):
     return b"HTTP/1.1 %d Failed\r\n%bContent-Length: %d\r\n\r\n%b" % (status, header, len(body), body)
 
 
+OK = failure(200, b'{"strategy": {}, "round": 1, "probabilities": [1.0], "newer": 12}')
+DROPPED, CUT_SHORT, HANG, STALLED = b"", OK[:-5], None, OK[:-6]
 BUSY = failure(503, b'{"code": "busy", "detail": "Later."}', b"Retry-After: 7\r\n")
 
 
@@ -32,11 +36,10 @@ def mock(monkeypatch):
             self.rfile.read(int(self.headers["Content-Length"]))
             server.ports.append(self.client_address[1])
             reply = server.replies.pop(0)
-            if reply is HANG:
+            self.wfile.write(reply or b"")
+            if reply in (HANG, STALLED):
                 released.wait(60)
-            else:
-                self.wfile.write(reply)
-            self.close_connection = reply in (DROPPED, CUT_SHORT, HANG)
+            self.close_connection = reply in (DROPPED, CUT_SHORT, HANG, STALLED)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.ports, server.waits, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
@@ -63,6 +66,7 @@ def test_retry_after_is_honoured_until_the_retries_run_out(mock):
         call(mock, BUSY, BUSY, BUSY, retries=2)
     assert (caught.value.status, caught.value.code, caught.value.detail) == (503, "busy", "Later.")
     assert [wait >= 7 for wait in mock.waits] == [True, True]
+    assert len(set(mock.ports)) == 3
 
 
 @pytest.mark.parametrize("status", [301, 404, 500])
@@ -71,10 +75,41 @@ def test_other_failures_are_not_retried(mock, status):
         call(mock, failure(status), OK)
 
 
-@pytest.mark.parametrize("reply", [HANG, failure(200)])
-def test_no_usable_reply_is_our_own_exception(mock, reply):
-    with pytest.raises(TransportError):
-        call(mock, reply, timeout=0.2)
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (HANG, "timed out"),
+        (STALLED, "timed out"),
+        (failure(200), "JSON"),
+        (failure(200, b"[]"), "JSON object"),
+        (failure(200, b'{"strategy": {}, "round": 1}'), "no field 'probabilities'"),
+    ],
+)
+def test_no_usable_reply_is_not_retried_and_names_its_cause(mock, reply, cause):
+    with pytest.raises(TransportError, match=cause):
+        call(mock, reply, OK, timeout=0.2)
+
+
+def test_a_reply_may_lack_what_older_servers_do_not_send(mock):
+    reply = horizonless.step(strategy={"algorithm": "auto"}, experts=2)
+    del reply["warnings"]
+    mock.replies = [failure(200, json.dumps(reply).encode())]
+    with Client(mock.url) as client:
+        step = client.step(algorithm="auto")
+    assert (step.warnings, step.ticket, step.action, step.round) == ([], None, None, 1)
+
+
+@pytest.mark.skipif(shutil.which("openssl") is None, reason="openssl is not installed")
+def test_a_bad_certificate_is_not_retried(mock, tmp_path):
+    pem, context = tmp_path / "self-signed.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+    subprocess.run([*command, "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    context.load_cert_chain(pem)
+    accept = mock.get_request
+    mock.get_request = lambda: (context.wrap_socket((pair := accept())[0], server_side=True), pair[1])
+    with pytest.raises(TransportError, match="certificate"):
+        Client(mock.url.replace("http", "https")).health()
+    assert mock.waits == []
 
 
 def test_one_connection_serves_many_calls(mock):
