@@ -9,6 +9,8 @@ from horizonless.errors import CHECK_THE_ROUND, Refusal
 
 # A running sum may stray this far outside its range, as a share of the range's largest magnitude.
 TOLERANCE = 1e-6
+# For a range far from 0 that would be many widths. So it stops at this share of one, beyond each sum's rounding.
+_MOST_WIDTHS, _ROUNDING = 0.01, 2.0**-53
 
 
 class LossRange(NamedTuple):
@@ -30,13 +32,10 @@ class LossRange(NamedTuple):
     def width(self) -> float:
         return self.high - self.low
 
-    @property
-    def slack(self) -> float:
-        return TOLERANCE * max(abs(self.low), abs(self.high))
-
     def first_outside(self, totals: Floats, played: Floats | float) -> int | None:
         """The first row of `totals` that `played` rounds cannot reach."""
-        slack = self.slack
+        size = max(abs(self.low), abs(self.high))
+        slack = np.minimum(TOLERANCE * size, _MOST_WIDTHS * self.width + _ROUNDING * size * (played + 1))
         return first_true((totals < (self.low - slack) * played) | (totals > (self.high + slack) * played))
 
     def scale(self, totals: Floats, played: Floats | float) -> Floats:
@@ -51,8 +50,8 @@ class LossRange(NamedTuple):
             count = int(played[row, 0])
             raise Refusal(
                 "impossible_state",
-                f"Round {count + 1} follows {count} played rounds, so with loss_range [{self.low:g}, "
-                f"{self.high:g}] each cumulative loss lies in [{self.low * count + 0:.10g}, "
+                f"Round {count + 1} follows {count} played rounds, so with loss_range [{self.low:.10g}, "
+                f"{self.high:.10g}] each cumulative loss lies in [{self.low * count + 0:.10g}, "
                 f"{self.high * count + 0:.10g}]. These run from {losses[row].min():.10g} to "
                 f"{losses[row].max():.10g}. Either send the loss_range of one round's loss, or {CHECK_THE_ROUND}",
                 row=row,

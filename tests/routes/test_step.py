@@ -3,6 +3,7 @@ import pytest
 
 import horizonless
 from horizonless import step
+from horizonless.learners.roster import Roster
 from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, STRATEGIES, assert_close, label, refusal, stored
 
 AUTO, ADAHEDGE, HEDGE = ({"algorithm": name} for name in ("auto", "adahedge", "exp_weights"))
@@ -49,8 +50,8 @@ def test_a_strategy_plays_as_on_the_weights_route_and_keeps_its_bound(strategy):
 
 def test_clipping_a_loss_cannot_break_a_tight_bound():
     strategy = {"algorithm": "minimax", "horizon": {"type": "fixed", "rounds": 1}}
-    reply = step(strategy=strategy, loss_range=[1e6, 1e6 + 1], observations=losses([1e6 - 0.5, 1e6 + 1.5]))
-    assert reply["regret"] == 1 <= reply["regret_bound"]
+    reply = step(strategy=strategy, loss_range=[1e6, 1e6 + 1], observations=losses([1e6 - 2**-7, 1e6 + 1 + 2**-7]))
+    assert reply["regret"] == 0.5 + 2**-7 <= reply["regret_bound"]
 
 
 @pytest.mark.parametrize("strategy", ADAPTIVE + DEFAULT_STRATEGIES, ids=label)
@@ -184,3 +185,17 @@ NAMED, POSITIONAL = losses({"a": 0, "b": 1}), losses([0, 1])
 def test_refusals(strategy, history, request_, code, field):
     refused = refusal(step, state=step(strategy=strategy, observations=history)["state"], **request_)
     assert (refused.code, refused.errors[0][0]) == (code, field)
+
+
+def test_a_join_does_not_sort_the_long_names_anew():
+    compared = []
+
+    class Name(str):
+        def __lt__(self, other):
+            compared.append(self)
+            return str.__lt__(self, other)
+
+    roster = Roster().joined(map(Name, range(1000)))
+    compared.clear()
+    assert len(roster.joined([Name("5x")])) == 1001
+    assert 0 < len(compared) < 1100

@@ -145,3 +145,19 @@ def test_a_key_gets_a_draw_of_its_own(client):
     for keyless in (lambda: client.weights([0], 1, key="a"), lambda: client.step(algorithm="auto", key="a")):
         with pytest.raises(ApiError, match="needs a seed"):
             keyless()
+
+
+def test_a_range_far_from_0_does_not_widen_the_tolerance():
+    def weights(excess, played):
+        losses = [-3e8 * played + 2 * played + excess, -3e8 * played]
+        return horizonless.weights(
+            strategy={"algorithm": "exp_weights"},
+            cumulative_losses=losses,
+            round=played + 1,
+            loss_range=[-3e8, -3e8 + 2],
+        )
+
+    assert refusal(weights, excess=50, played=10).code == "impossible_state"
+    assert weights(0.19, 10) == weights(0, 10)
+    # A billion additions near 3e17 can each be 32 off.
+    assert weights(1e10, 10**9) == weights(0, 10**9)

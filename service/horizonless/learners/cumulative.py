@@ -81,7 +81,7 @@ class Cumulative:
             raise Refusal(
                 "impossible_state",
                 f"The losses run from {losses[row].min():.10g} to {losses[row].max():.10g}, but loss_range allows "
-                f"losses in [{low + 0:g}, {self.loss_range.high + 0:g}] (rewards count as negated losses). "
+                f"losses in [{low + 0:.10g}, {self.loss_range.high + 0:.10g}] (rewards count as negated losses). "
                 "Start again with a wider loss_range, or use auto, which needs none.",
                 row=row,
             )

@@ -34,8 +34,9 @@ class Roster:
             return Roster(experts)
         if isinstance(self.experts, int):
             raise self._mismatch("names")
-        names = {*self.names, *experts}
-        return self if self.experts is not None and len(names) == len(self) else Roster(ordered(names))
+        new = set(experts).difference(self.names)
+        # The known names are in order already, so they are compared once each, however long they are.
+        return self if self.experts is not None and not new else Roster(ordered([*self.names, *new]))
 
     def without(self, names: Iterable[str]) -> "Roster":
         if isinstance(self.experts, int):
