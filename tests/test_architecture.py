@@ -1,7 +1,10 @@
 import ast
+import re
 import subprocess
 import sys
+import tomllib
 from graphlib import TopologicalSorter
+from importlib.metadata import packages_distributions
 
 import pytest
 
@@ -39,6 +42,27 @@ def test_imports_point_one_way():
             assert package not in WEB or layer == "api", path
             assert package != "horizonless_client" or height(layer) >= height("library"), path
             assert package != "horizonless" or height(inside[0]) <= height(layer), path
+
+
+@pytest.mark.parametrize(
+    ("project", "source"), [(ROOT, "[sc]*/horizonless*/**/*.py"), (ROOT / "client", "horizonless_client/*.py")]
+)
+def test_every_import_is_declared(project, source):
+    about = tomllib.loads((project / "pyproject.toml").read_text())["project"]
+    extras = [
+        each
+        for name, extra in about["optional-dependencies"].items()
+        if name not in ("test", "bench")
+        for each in extra
+    ]
+    declared = {re.match(r"[\w-]+", each)[0] for each in about["dependencies"] + extras}
+    imported = {name.split(".")[0] for path in project.glob(source) for name in imports(path)}
+    third_party = imported - sys.stdlib_module_names - {"horizonless", "horizonless_client"}
+    providers = packages_distributions()
+    assert third_party
+    assert {
+        name for name in third_party if not declared & {x.lower().replace("_", "-") for x in providers[name]}
+    } == set()
 
 
 def test_the_library_loads_no_web_framework_and_no_compiler():

@@ -1,4 +1,5 @@
 # From the root of the repository: docker build -f service/deploy/Dockerfile -t horizonless:1.0.0 .
+# Run it with --stop-timeout 100. Docker's own 10 s would cut off the requests in flight.
 
 FROM python:3.11-slim AS build
 WORKDIR /source
@@ -19,7 +20,8 @@ RUN python -c "from horizonless.api.routes import load_kernels; load_kernels()" 
 RUN useradd --uid 10001 --no-create-home horizonless
 USER 10001
 EXPOSE 8000
-HEALTHCHECK --interval=10s --timeout=3s --start-period=20s \
-    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/healthz', timeout=2)"]
+# http.client obeys no proxy variable.
+HEALTHCHECK --interval=10s --timeout=3s --start-period=40s \
+    CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000, timeout=2); c.request('GET', '/healthz'); assert c.getresponse().status == 200"]
 ENTRYPOINT ["sh", "-c", "cp -R /opt/kernels /tmp/ 2>/dev/null; exec \"$@\"", "sh"]
 CMD ["horizonless", "serve"]

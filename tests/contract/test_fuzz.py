@@ -10,12 +10,15 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
+from horizonless.api.routes import ROUTES
 from tests.contract.spec import SPEC
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "30"))
 SCHEMA = schemathesis.openapi.from_dict(SPEC)
 OPERATIONS = [SCHEMA[path][method.upper()] for path, methods in SPEC["paths"].items() for method in methods]
 POSTS = [operation for operation in OPERATIONS if operation.method == "post"]
+
+EXAMPLE_OF = {route.path: route.operation.example for route in ROUTES}
 
 REPLY_CHECKS = [
     not_a_server_error,
@@ -39,17 +42,28 @@ fuzzing = settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck
 
 def send(server, operation, data, mode):
     case = data.draw(operation.as_strategy(generation_mode=mode))
+    if mode == GenerationMode.POSITIVE and operation.path in EXAMPLE_OF and data.draw(st.booleans()):
+        # Fields that are all random seldom agree, so half the requests are the example with one of them.
+        name = data.draw(st.sampled_from(sorted(case.body)))
+        case.body = EXAMPLE_OF[operation.path] | {name: case.body[name]}
     response = case.call(base_url=server.url, timeout=60)
     case.validate_response(response, checks=REPLY_CHECKS)
     return case, response
 
 
 @pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.path)
-@fuzzing
-@given(data=st.data())
-def test_a_request_that_fits_the_schema(server, operation, data):
-    _, response = send(server, operation, data, GenerationMode.POSITIVE)
-    assert response.status_code == 200 or response.json()["code"] in SEMANTIC_CODES
+def test_a_request_that_fits_the_schema(server, operation):
+    statuses = []
+
+    @fuzzing
+    @given(data=st.data())
+    def fuzz(data):
+        _, response = send(server, operation, data, GenerationMode.POSITIVE)
+        assert response.status_code == 200 or response.json()["code"] in SEMANTIC_CODES
+        statuses.append(response.status_code)
+
+    fuzz()
+    assert 200 in statuses
 
 
 @pytest.mark.parametrize("operation", POSTS, ids=lambda operation: operation.path)

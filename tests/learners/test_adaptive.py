@@ -154,7 +154,7 @@ def test_twins_and_an_expert_that_is_always_right(strategy):
 @each_learner
 def test_forgetting_a_long_lead_leaves_finite_weights(strategy):
     weights = weights_after(strategy, [{"losses": [0, 1]}] * 7500)
-    assert weights[0] >= weights[1]
+    assert weights == pytest.approx([1, 0])
 
 
 @each_learner

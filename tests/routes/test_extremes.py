@@ -27,18 +27,32 @@ HORIZONS = st.one_of(
 
 
 def tuned(strategy):
-    optional = {"horizon": HORIZONS}
+    optional = {} if strategy["algorithm"] == "anytime_two" else {"horizon": HORIZONS}
     if strategy["algorithm"] in ("exp_weights", "fpl"):
         optional["b"] = st.sampled_from([1e-30, 1, 1e30])
     return st.fixed_dictionaries({"algorithm": st.just(strategy["algorithm"])}, optional=optional)
 
 
+ASKED, ANSWERED = set(), set()
+
+
+@pytest.fixture(autouse=True)
+def each_route_that_is_asked_sometimes_answers():
+    ASKED.clear()
+    ANSWERED.clear()
+    yield
+    assert ASKED == ANSWERED != set()
+
+
 def answer(call, **request):
     """The reply, or None for a refusal. Anything else, a numpy warning included, fails the test."""
+    ASKED.add(call)
     try:
-        return call(**request, max_seconds=0.1)
+        reply = call(**request, max_seconds=0.1)
     except horizonless.Refusal:
         return None
+    ANSWERED.add(call)
+    return reply
 
 
 def assert_distribution(probabilities):
