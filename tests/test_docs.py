@@ -79,13 +79,16 @@ def test_the_guide_shows_the_examples_own_job():
     assert blocks("docs/forecasting.md", "python")[-1] in text("client/examples/daily_job.py")
 
 
-def test_the_guide_to_traffic_shows_the_examples_own_code(client, capsys):
-    *quoted, recipe = blocks("docs/traffic.md", "python")
-    for block in quoted + blocks("docs/traffic.md", "sql"):
+def test_the_guide_to_traffic_shows_the_examples_own_code(server, capsys):
+    (*quoted, recipe), (add, start_late) = blocks("docs/traffic.md", "python"), blocks("docs/traffic.md", "sql")
+    for block in (*quoted, add):
         assert block.strip() in text("client/examples/live_traffic.py")
     assert blocks("docs/traffic.md", "js")[0] in text("client/examples/live_traffic.mjs")
-    exec(recipe, {"client": client})
+    exec(recipe.replace("http://127.0.0.1:8000", server.url), names := {})
     assert capsys.readouterr().out.strip() in ("small", "large")
+    names["db"].execute("CREATE TABLE sums AS SELECT 'a' AS arm, 5 AS hour, 9, 4, 7 AS weighted_loss")
+    names["db"].execute(start_late, {"new": "b", "leader": "a"})
+    assert names["db"].execute("SELECT * FROM sums WHERE arm = 'b'").fetchall() == [("b", 5, 0, 0, 7)]
 
 
 def test_the_guide_for_researchers_prints_what_it_shows(capsys):

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import horizonless
@@ -20,6 +21,13 @@ def test_decide_gives_what_the_route_does(strategy):
     assert_close(horizonless.decide(strategy, losses, rounds, (-1, 3)), [each["probabilities"] for each in results])
     assert_close(horizonless.decide(strategy, [18, 12], 12, (-1, 3)), results[1]["probabilities"])
     assert horizonless.decide(strategy, losses, 300, (-1, 3)).shape == (3, 2)
+
+
+def test_decide_aligns_pandas_objects_by_their_labels():
+    losses = pd.DataFrame({"z": [0, 1], "a": [2, 0]}, index=["g", "f"])
+    expected = horizonless.decide(HEDGE, losses.to_numpy(), [3, 9], prior=[3, 1])
+    for prior in (pd.Series({"a": 1, "z": 3}), pd.DataFrame({"a": [2, 1], "z": [6, 3]}, index=["f", "g"])):
+        assert_close(horizonless.decide(HEDGE, losses, pd.Series({"f": 9, "g": 3}), prior=prior), expected)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,9 @@ class Combination:
     _call: "Call | None" = field(default=None, compare=False)
 
     def __repr__(self) -> str:
-        return "No scores." if self.scores is None else describe(self.scores)
+        return (
+            "No scores: no row has an outcome, or the result is lazy." if self.scores is None else describe(self.scores)
+        )
 
     def plot(self, series: Sequence[Any] | None = None) -> Any:
         """A matplotlib figure of a few series, the weights over time, and the ratio by lead."""

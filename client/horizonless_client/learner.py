@@ -28,7 +28,7 @@ class Learner:
         self._latest = latest
         # The names as first given, by which a list of values is read. A state does not keep this order.
         self._order = order
-        self._lock = threading.RLock()
+        self._locks: dict[int, threading.RLock] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy gets a lock of its own."""
@@ -136,6 +136,11 @@ class Learner:
         """Write the state as JSON. A crash on the way leaves the old file whole."""
         with self._lock:
             write_whole(Path(path).resolve(), json.dumps(self._latest.state))
+
+    @property
+    def _lock(self) -> "threading.RLock":
+        """One for each process, since a fork copies a lock that another thread holds, and not that thread."""
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def _advance(self, **fields: Any) -> None:
         with self._lock:

@@ -10,34 +10,36 @@ from pathlib import Path
 
 
 def write_whole(target: Path, text: str) -> None:
-    with _folder_locked(target.parent) as is_alone:
-        # Under the lock one name serves every save, so a killed process leaves no more than one draft behind.
-        draft = target.with_name(f".{target.name}.{'draft' if is_alone else uuid.uuid4().hex}")
+    with _draft_for(target) as draft:
         try:
-            draft.unlink(missing_ok=True)
-            with draft.open("x", encoding="ascii") as file:
+            with draft.open("w", encoding="ascii") as file:
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
             os.replace(draft, target)
-        finally:
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
 
 
 @contextmanager
-def _folder_locked(folder: Path) -> Iterator[bool]:
-    """False on Windows, and on a network drive that has no such lock."""
-    is_locked = False
+def _draft_for(target: Path) -> Iterator[Path]:
+    """Saves take turns at one draft, so killed ones leave no more. Where it cannot be locked, each has its own."""
+    draft, is_locked = target.with_name(f".{target.name}.draft"), False
     with ExitStack() as stack:
         if sys.platform != "win32":
             import fcntl
 
             with suppress(OSError):
-                stack.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
-                fcntl.flock(descriptor, fcntl.LOCK_EX)
-                # A child forked meanwhile shares the descriptor, so closing it would not be enough.
-                stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
-                is_locked = True
-        yield is_locked
+                while not is_locked:
+                    stack.close()
+                    stack.callback(os.close, held := os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666))
+                    fcntl.flock(held, fcntl.LOCK_EX)
+                    # A child forked meanwhile shares the descriptor, so closing it would not be enough.
+                    stack.callback(fcntl.flock, held, fcntl.LOCK_UN)
+                    # The save before may have made this very file the target.
+                    with suppress(FileNotFoundError):
+                        is_locked = os.path.samestat(os.fstat(held), draft.stat())
+        yield draft if is_locked else target.with_name(f".{target.name}.{uuid.uuid4().hex}")

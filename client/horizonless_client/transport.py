@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
+from uuid import UUID
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -117,6 +118,8 @@ def _plain(value: Any) -> Any:
     """What `json` does not know: other mappings and sequences, numpy's scalars, and numbers such as Decimal."""
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, UUID):
+        return str(value)
     if hasattr(value, "tolist") and type(plain := value.tolist()) is not type(value):
         return plain
     return list(value) if isinstance(value, Iterable) else float(value)

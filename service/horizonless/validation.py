@@ -1,5 +1,6 @@
 """Turns pydantic's errors into a refusal that points into the request as it was sent."""
 
+import re
 from collections.abc import Mapping
 from functools import reduce
 from operator import getitem
@@ -52,6 +53,9 @@ def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str
             message = "Input should be a JSON object."
         case "greater_than_equal" | "less_than_equal" if path[-1] in _HINTS:
             message += " " + _HINTS[str(path[-1])]
+        case "greater_than_equal" | "less_than_equal":
+            # pydantic writes 1e150 out in full.
+            message = re.sub(r"[\d.]*0{16}[\d.]*\d", lambda number: f"{float(number[0]):g}", message)
     return under + pointer(path), message
 
 

@@ -59,11 +59,12 @@ def test_a_slow_reader_is_served_for_longer_than_the_time_out(impatient):
 def test_the_job_of_a_caller_that_has_hung_up_is_skipped(impatient):
     before = answered(impatient, "/v1/games/audit")
     with sent(impatient, "/v1/games/audit", LONG) as first:
-        for _ in range(3):
+        # They would fill the queue.
+        for _ in range(8):
             sent(impatient, "/v1/games/audit", LONG).close()
-        assert reply_on(first).status == 200
-    eventually(lambda: (answered(impatient, "/v1/games/audit") - before).total() == 4)
-    assert answered(impatient, "/v1/games/audit") - before == {"200": 1, "503": 3}
+        with sent(impatient, "/v1/games/audit", LONG) as last:
+            assert (reply_on(first).status, reply_on(last).status) == (200, 200)
+    assert answered(impatient, "/v1/games/audit") - before == {"200": 2, "503": 8}
 
 
 @pytest.mark.parametrize("rows", [20_000, 1500], ids=["long replays", "quick replays"])

@@ -1,5 +1,6 @@
 import hashlib
 import math
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,10 @@ def test_the_client_takes_mappings_lists_and_frames(client):
     }
 
 
+def test_a_key_may_be_a_uuid(client):
+    assert client.bandit([{}], seed=1, keys=[UUID(int=5)]).choices[0].key == str(UUID(int=5))
+
+
 def test_the_other_algorithms_sum_alone_gets_a_warning():
     assert codes(bandit("tsallis_inf", [{"pulls": 3, "reward": 1}, {}])) == ["missing_sum"]
     assert codes(bandit("thompson", [{"pulls": 3}, {}])) == codes(bandit("tsallis_inf")) == []
@@ -109,12 +114,13 @@ def test_the_other_algorithms_sum_alone_gets_a_warning():
         ({"floor": 0.34}, "inconsistent_request", "/floor"),
         ({"seed": 1}, "inconsistent_request", "/keys"),
         ({"keys": ["a"]}, "inconsistent_request", "/seed"),
+        ({"reward_range": [0, 1e300]}, "invalid_request", "/reward_range/1"),
         ({"reward_range": [1, 1]}, "inconsistent_request", "/reward_range"),
     ],
 )
 def test_refusals(fields, code, field):
     refused = refusal(bandit, **fields)
-    assert (refused.code, refused.errors[0][0]) == (code, field)
+    assert (refused.code, refused.errors[0][0], "0" * 20 in refused.detail) == (code, field, False)
 
 
 SUMS = st.sampled_from([0, 5e-324, 1e-9, 0.5, 1, 1e12])

@@ -24,6 +24,26 @@ rounds = range(1 + bool(child), 400, 2)
 assert [client.weights([0], round).round for round in rounds] == list(rounds)
 sys.exit(child and os.waitpid(child, 0)[1] and 1)
 """
+FORKED_DURING_AN_UPDATE = """
+import os, signal, sys, threading
+from horizonless_client import Client, Learner
+
+client, inside = Client(sys.argv[1]), threading.Event()
+
+def step(**fields):
+    if threading.current_thread() is not threading.main_thread():
+        inside.set()
+        threading.Event().wait()
+    return client.step(**fields)
+
+learner = Learner(step, client.step(algorithm="auto"))
+threading.Thread(target=learner.update, args=([0, 1],), daemon=True).start()
+inside.wait()
+if os.fork():
+    sys.exit(os.wait()[1] and 1)
+signal.alarm(20)
+learner.update([0, 1])
+"""
 KILLED_WHILE_SAVING = """
 import os, signal, sys
 from horizonless_client import Client
@@ -35,6 +55,10 @@ Client(sys.argv[1]).learner(3).save(sys.argv[2])
 
 def test_each_side_of_a_fork_gets_its_own_replies(server):
     assert subprocess.run([sys.executable, "-c", BOTH_SIDES_OF_A_FORK, server.url]).returncode == 0
+
+
+def test_a_learner_works_in_a_child_forked_during_an_update(server):
+    subprocess.run([sys.executable, "-c", FORKED_DURING_AN_UPDATE, server.url], check=True)
 
 
 def test_threads_lose_no_update(client, tmp_path):

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from time import perf_counter
 from typing import NamedTuple, TypeVar
 
-from gevent.event import Event
+from gevent.event import AsyncResult
 from gevent.threadpool import ThreadPool
 
 from horizonless.api.process import release_memory
@@ -24,8 +24,10 @@ T = TypeVar("T")
 @dataclass(eq=False)
 class _Place:
     price: float
+    has_hung_up: Callable[[], bool]
     since: float = field(default_factory=perf_counter)
-    called: Event = field(default_factory=Event)
+    # Gets True at its turn, or False if it is sent away.
+    called: "AsyncResult[bool]" = field(default_factory=AsyncResult)
 
     def rank(self) -> tuple[float, float]:
         return 0.0 if perf_counter() - self.since > _PATIENCE_SECONDS else self.price, self.since
@@ -44,29 +46,35 @@ class Lane:
 
     def run(self, work: Callable[[], T], price: float, has_hung_up: Callable[[], bool]) -> T:
         """`work` must not raise: gevent would print the exception, with whatever it quotes."""
-        waited = self._is_busy
-        if waited:
-            self._wait(_Place(price))
+        if self._is_busy:
+            self._wait(_Place(price, has_hung_up))
         self._is_busy = True
         try:
-            if waited and has_hung_up():
-                raise Refusal("busy", "The connection was closed while the request waited. Keep it open, both ways.")
             return self._pool.apply(partial(_tidily, work))
         finally:
             self._call_the_next()
 
     def _wait(self, place: _Place) -> None:
         if len(self._waiting) >= self._max_waiting:
+            self._drop_the_gone()
+        if len(self._waiting) >= self._max_waiting:
             raise Refusal("busy", "Too many long requests are waiting. Try again after Retry-After seconds.")
         self._waiting.append(place)
-        place.called.wait()
+        if not place.called.get():
+            raise Refusal("busy", "The connection was closed while the request waited. Keep it open, both ways.")
+
+    def _drop_the_gone(self) -> None:
+        for place in [place for place in self._waiting if place.has_hung_up()]:
+            self._waiting.remove(place)
+            place.called.set(False)
 
     def _call_the_next(self) -> None:
+        self._drop_the_gone()
         self._is_busy = bool(self._waiting)
         if self._waiting:
             place = min(self._waiting, key=_Place.rank)
             self._waiting.remove(place)
-            place.called.set()
+            place.called.set(True)
 
 
 class Lanes(NamedTuple):

@@ -15,7 +15,7 @@ def compiling_announced() -> AbstractContextManager[Any]:
 
         def on_start(self, _: event.Event) -> None:
             if not self.announced:
-                click.echo("Compiling the learners, which takes some seconds. Later runs reuse the result.", err=True)
+                click.echo("Compiling, which takes up to half a minute. Later runs reuse the result.", err=True)
             self.announced = True
 
         def on_end(self, _: event.Event) -> None:

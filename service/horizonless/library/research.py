@@ -16,6 +16,7 @@ from horizonless.library.inputs import MAX_SECONDS, as_request, refusing_bad_inp
 from horizonless.loss_range import LossRange
 from horizonless.models import MAX_ROUND, ActionCount, Model, RangeEnds, Round
 from horizonless.strategies import AnyStrategy, Decider, with_prior
+from horizonless.strategies.priors import no_prior
 from horizonless.validation import validated
 from horizonless.wire.decisions import scaled_losses
 from horizonless.wire.fields import check_strategy
@@ -63,13 +64,13 @@ def decide(
     if given.ndim not in (1, 2) or not given.size:
         raise _invalid("cumulative_losses", f"has shape {given.shape}. Send one of (N,) or (games, N), not empty.")
     losses = np.atleast_2d(given)
+    with refusing_bad_input():
+        round, prior = _aligned(cumulative_losses, round, prior)
     rounds = _fitted(_numbers(round, "round"), losses.shape[:1], "round")
     if ((rounds < 1) | (rounds > MAX_ROUND) | (rounds % 1 > 0)).any():
         raise _invalid("round", f"must be whole, from 1 to {MAX_ROUND:g}. So {CHECK_THE_ROUND}")
     player: Decider = setting.strategy
     if prior is not None:
-        with refusing_bad_input():
-            prior = values.aligned(prior, cumulative_losses, "The prior") if given.ndim == 1 else prior
         priors = _fitted(_numbers(prior, "prior"), losses.shape, "prior")
         if (priors <= 0).any():
             raise _invalid("prior", "must be above 0. Leave out an action that has no chance.")
@@ -85,6 +86,8 @@ def decide(
 
 
 def audit_function(function: OwnStrategy, fields: dict[str, Any], max_seconds: float) -> dict[str, Any]:
+    if fields.pop("prior", None) is not None:
+        raise no_prior("A function")
     request = validated(_OwnAudit, as_request(fields))
     auditor = Auditor(loss_space(request.loss_space, request.actions), _Own(function), request.rounds)
     job = Job(auditor.cost(), f"Send fewer rounds or actions. {_RAISE_IT}", auditor.audit)
@@ -112,7 +115,7 @@ class _Own:
         returned = self.function(state.copy(), round)
         try:
             play = np.array(returned, dtype=float)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             play = np.array(math.nan)
         if play.shape == state.shape and play.min() >= -(_ROUNDING**2) and abs(play.sum() - 1) <= _ROUNDING:
             return play
@@ -121,6 +124,17 @@ class _Own:
             f"returned {repr(returned)[:200]} for the cumulative losses {state.tolist()} in round {round}. It must "
             f"return {len(state)} numbers, each 0 or more, that sum to 1.",
         )
+
+
+def _aligned(losses: Any, round: Any, prior: Any) -> tuple[Any, Any]:
+    """pandas objects in the order of the losses' labels. A frame has a row for each game."""
+    if not hasattr(losses, "iloc") or losses.ndim == 1:
+        return round, values.aligned(prior, losses, "The prior")
+    if hasattr(prior, "iloc") and prior.ndim == 2:
+        prior = values.aligned(values.aligned(prior, losses, "The prior").T, losses.T, "The prior").T
+    else:
+        prior = values.aligned(prior, losses.T, "The prior")
+    return values.aligned(round, losses, "The rounds"), prior
 
 
 def _numbers(given: Any, field: str) -> Floats:
