@@ -38,18 +38,19 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     lessons_known = timeline.lessons_known(all_turns)
 
     panel = members.Members(timeline, turns, forecasts, present, outcomes, units, rows.loss, rows.prior, lessons_known)
-    blends = np.empty((len(outcomes), members.SIZE))
+    blends = np.empty((members.SIZE, len(outcomes)))
     for member, each in enumerate(panel.weights()):
-        np.einsum("ij,ij->i", each, forecasts, out=blends[:, member])
+        np.einsum("ij,ij->i", each, forecasts, out=blends[member])
         progress((member + 2) / (members.SIZE + 3))
-    blends[np.isnan(rows.medians)] = 0.0
+    blends[:, np.isnan(rows.medians)] = 0.0
 
     if not options.weights:
         del panel, each, forecasts
-    shares = top.member_shares(turns, timeline.group, units.measure(blends - outcomes[:, None]), rows.loss, has_levels)
-    blend = np.einsum("ij,ij->i", shares, blends)
+    errors = units.measure(np.subtract(blends.T, outcomes[:, None], order="C"))
+    shares = top.member_shares(turns, timeline.group, errors, rows.loss, has_levels)
+    blend = np.einsum("ij,ji->i", shares, blends)
     weights = _multiplied_through(panel, shares) if options.weights else None
-    del blends, shares
+    del blends, errors, shares
 
     forecast = rows.medians + blend
     if options.offset and rows.loss.kind == SQUARE:

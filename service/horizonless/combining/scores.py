@@ -30,7 +30,7 @@ class Scorer:
         return self.rows.loss.of(errors)
 
     def sums(self, scope: Ints, losses: Floats, counted: Flags) -> Floats:
-        sums: Floats = np.bincount(scope, np.where(counted, losses, 0.0)).astype(float)
+        sums: Floats = np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
         return sums
 
     def ratios(self, sums: Floats, divisors: Floats) -> Floats:

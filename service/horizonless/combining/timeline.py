@@ -76,7 +76,7 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
                 "whose outcome was known. Correct it, or set delay if outcomes come late.",
             )
 
-    cutoff = ranks(cutoffs)
+    cutoff = _time_ranks(cutoffs)
     issue = ranks(group, cutoff)
     if lead is None:
         lead = _leads(ranks(issue, series), lessons.of_row)
@@ -103,7 +103,9 @@ class _Lessons:
     """The distinct times of each group, numbered through all groups."""
 
     def __init__(self, group: Ints, times: Ints) -> None:
-        self._group, self._all_times, time = group, *np.unique(times, return_inverse=True)
+        self._group, time = group, _time_ranks(times)
+        self._all_times = np.empty(time.max() + 1, dtype=np.int64)
+        self._all_times[time] = times
         self.of_row = ranks(group, time)
         self.times, self._keys = np.empty((2, self.of_row.max() + 1), dtype=np.int64)
         self.times[self.of_row], self._keys[self.of_row] = times, group * len(self._all_times) + time
@@ -132,10 +134,24 @@ def _in_blocks(lessons: _Lessons, options: CombineOptions) -> tuple[Ints, Ints, 
 
 def _leads(issue: Ints, lesson: Ints) -> Ints:
     """The rank of each row's time among those of its issue, from 1."""
-    place, first = ranks(issue, lesson), np.full(issue.max() + 1, len(issue))
-    np.minimum.at(first, issue, place)
-    leads: Ints = 1 + place - first[issue]
+    # Measured from its issue's first, a lesson is a small number, which `ranks` counts and need not sort.
+    leads: Ints = 1 + _above_the_least(ranks(issue, _above_the_least(lesson, issue)), issue)
     return leads
+
+
+def _above_the_least(values: Ints, scope: Ints) -> Ints:
+    least = np.full(scope.max() + 1, values.max())
+    np.minimum.at(least, scope, values)
+    above: Ints = values - least[scope]
+    return above
+
+
+def _time_ranks(times: Ints) -> Ints:
+    """Times mostly lie on a grid, whose places `ranks` counts and need not sort."""
+    if int(times.max()) - int(times.min()) >= 2**63:
+        return ranks(times)
+    since = times - times.min()
+    return ranks(since // max(np.gcd.reduce(since), 1))
 
 
 def _numbered(labels: Ints | None, count: int) -> Ints:

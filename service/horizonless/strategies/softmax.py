@@ -12,6 +12,8 @@ _FEWEST_NODES = 4
 
 def mean_softmax(losses: Floats, rates: Floats, weights: Floats) -> Floats:
     """Σ_k weights_k · softmax(−rates_k · losses), for each game."""
+    if losses.shape[1] == 2 and len(losses) > 1:
+        return _of_pairs(losses, rates, weights)
     leads = (np.minimum.reduce(losses, axis=1, keepdims=True) - losses)[:, None, :]
     if losses.size * rates.shape[1] <= CHUNK_CELLS:
         return _weighted_sum(leads, rates, weights)
@@ -19,6 +21,18 @@ def mean_softmax(losses: Floats, rates: Floats, weights: Floats) -> Floats:
     for nodes in chunks(rates.shape[1], losses.size, max(CHUNK_CELLS, _FEWEST_NODES * losses.size)):
         total += _weighted_sum(leads, rates[:, nodes], weights[:, nodes])
     return total
+
+
+def _of_pairs(losses: Floats, rates: Floats, weights: Floats) -> Floats:
+    """With one exponential a node, and no sums over rows of two, which numpy is slow at."""
+    lead = losses[:, 1] - losses[:, 0]
+    shares = rates * -abs(lead)[:, None]
+    np.exp(shares, out=shares)
+    shares /= shares + 1
+    behind = np.einsum("ij,ij->i", shares, np.broadcast_to(weights, shares.shape))
+    pairs = np.column_stack([weights.sum(axis=1) - behind, behind])
+    pairs[lead == 0] = 0.5
+    return np.where((lead < 0)[:, None], pairs[:, ::-1], pairs)
 
 
 def _weighted_sum(leads: Floats, rates: Floats, weights: Floats) -> Floats:
