@@ -42,7 +42,7 @@ fuzzing = settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck
 
 def send(server, operation, data, mode):
     case = data.draw(operation.as_strategy(generation_mode=mode))
-    if mode == GenerationMode.POSITIVE and operation.path in EXAMPLE_OF and data.draw(st.booleans()):
+    if mode == GenerationMode.POSITIVE and operation.path in EXAMPLE_OF and case.body and data.draw(st.booleans()):
         # Fields that are all random seldom agree, so half the requests are the example with one of them.
         name = data.draw(st.sampled_from(sorted(case.body)))
         case.body = EXAMPLE_OF[operation.path] | {name: case.body[name]}

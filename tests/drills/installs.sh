@@ -31,7 +31,7 @@ for name in wheel git lowest; do
     "$name/bin/horizonless" combine cv.csv --future next_week.csv --interval 80 --champion Momentum --out out.parquet |
         grep Against
     port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
-    timeout 300 "$name/bin/horizonless" serve --bind "127.0.0.1:$port" 2>"$name.log" &
+    timeout 300 "$name/bin/horizonless" serve --bind "127.0.0.1:$port" &
     client/bin/python -c "
 from horizonless_client import Client
 print('$name:', Client('http://127.0.0.1:$port', retries=11).weights([2, 7], round=10).probabilities)"
