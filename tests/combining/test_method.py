@@ -143,6 +143,39 @@ def test_a_rare_truth_is_learned(seed, series, leads, absent):
     assert abs(misses[events & (frame.ds > 200)]).mean() < 50
 
 
+def quantiles_of(frame, as_levels):
+    """A row for each quantile, with its `level` and its `value`: combined from the experts' own, or learned."""
+    if as_levels:
+        rows = with_levels(frame)
+        return rows.assign(value=np.array(combine(**request_of(rows))["forecast"], dtype=float))
+    found = combine(**request_of(frame, quantiles=[0.1, 0.5, 0.9]))["quantiles"]
+    return pd.concat(frame.assign(level=each["level"], value=np.array(each["values"], dtype=float)) for each in found)
+
+
+@pytest.mark.parametrize("as_levels", [False, True])
+@pytest.mark.parametrize("column", ["a", "y"])
+@pytest.mark.parametrize("cutoff", [0, 50])
+def test_one_wild_value_does_quantiles_no_lasting_harm(as_levels, column, cutoff):
+    def late_loss(frame):
+        rows = quantiles_of(frame, as_levels).query(f"unique_id == 's0' and cutoff > {cutoff + 200}")
+        return ((rows.value - rows.y) * ((rows.value > rows.y) - rows.level)).mean()
+
+    frame = table(cutoffs=500, leads=2, absent=0)
+    clean = late_loss(frame)
+    frame.loc[2 * cutoff, column] *= 10_000
+    assert late_loss(frame) <= 1.15 * clean
+
+
+@pytest.mark.parametrize("as_levels", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+def test_quantiles_learn_a_rare_truth(as_levels, seed):
+    frame = table(seed, cutoffs=600, leads=2, absent=0, whole=True)
+    frame.loc[frame.ds % 40 == 0, ["y", "b"]] += 200
+    events = quantiles_of(frame, as_levels).query("ds % 40 == 0")
+    misses = abs(events.y - events.value)
+    assert (misses[events.ds == 40].median() > 100, misses[events.ds > 200].mean() < 50) == (True, True)
+
+
 CELLS = st.sampled_from([None, 0, 0, 1, 1, -1, 0.1, 7, 1e-300, 1e-99, 1e-9, 1e15, 1e150, -1e150])
 
 
