@@ -1,6 +1,8 @@
 """The docs' examples run, and what they show is true."""
 
 import ast
+import doctest
+import importlib
 import json
 import re
 import subprocess
@@ -94,6 +96,12 @@ def test_the_guide_to_traffic_shows_the_examples_own_code(server, capsys):
 def test_the_guide_for_researchers_prints_what_it_shows(capsys):
     exec("\n".join(blocks("docs/research.md", "python")), {})
     assert capsys.readouterr().out == "".join(blocks("docs/research.md", "text"))
+
+
+@pytest.mark.parametrize("module", ["library.research", "library.tables", "local"])
+def test_the_examples_in_docstrings(module):
+    failed, attempted = doctest.testmod(importlib.import_module(f"horizonless.{module}"))
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_every_setting_and_code_is_documented():

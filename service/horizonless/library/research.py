@@ -56,7 +56,7 @@ def decide(
     `round` is a number, or one for each game. `prior` has the shape of one game, or of all.
 
     >>> decide({"algorithm": "exp_weights"}, [[0, 0], [2, 7]], round=10).round(2).tolist()
-    [[0.5, 0.5], [0.95, 0.05]]
+    [[0.5, 0.5], [0.93, 0.07]]
     """
     setting = validated(_Setting, as_request({"strategy": strategy, "loss_range": loss_range}))
     check_strategy(setting.strategy)
