@@ -1,7 +1,7 @@
 """What each column of a table of forecasts is, from the keywords of `combine`."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, TypedDict
@@ -87,6 +87,10 @@ def is_a_result(name: str) -> bool:
     return re.fullmatch(rf"{COMBINED}(-(lo|hi|q|weight)-.+|-offset)?", name) is not None
 
 
+def output_type_to_combine(kinds: Collection[Any], has_levels: bool) -> str:
+    return "quantile" if has_levels else "mean" if "mean" in kinds else "median"
+
+
 def layout(table: Any, future: Any, keywords: CombineKeywords) -> Layout:
     frames = [Frame(native) for native in ((table,) if future is None else (table, future))]
     found = _roles(frames, keywords)
@@ -167,7 +171,7 @@ def _long(found: Layout) -> Layout:
     if "output_type" not in found.frames[0]:
         return found
     kinds = set(_distinct(found.frames[0]["output_type"]))
-    wanted = "quantile" if found.level is not None else "mean" if "mean" in kinds else "median"
+    wanted = output_type_to_combine(kinds, found.level is not None)
     if wanted not in kinds:
         raise InputError(f"No row has the output_type {wanted!r}. For quantiles, pass level='output_type_id'.")
     kept = [

@@ -117,6 +117,11 @@ def first_rows(codes: Ints) -> Ints:
     return first
 
 
+def by_appearance(codes: Ints) -> Ints:
+    """The codes 0, 1, … renumbered in the order in which they first stand."""
+    return ranks(first_rows(codes))[codes]
+
+
 def places_in_runs(values: Ints) -> Ints:
     """How many entries before each one are in its run of equal values."""
     places = np.arange(len(values))

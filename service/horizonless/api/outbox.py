@@ -10,8 +10,7 @@ from horizonless.api.problems import Answer, problem
 from horizonless.api.process import release_memory
 from horizonless.errors import Refusal
 
-# Each piece has the socket's whole time-out, so a reader that takes one in that time is served. A reply of one piece
-# is not counted: the system's own buffer takes it.
+# Each piece has the socket's whole time-out. A reply of one piece is not counted: the system's own buffer takes it.
 _PIECE_BYTES = 32 * 1024
 
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}

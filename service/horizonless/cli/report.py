@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 _FIRST_PENDING = 10
 
 
+def describe_experts(experts: list[str], left_out: list[tuple[str, str]]) -> list[str]:
+    reasons = ", ".join(f"{name} ({why})" for name, why in left_out)
+    return [f"Experts ({len(experts)}): {', '.join(experts)}", f"Left out: {reasons or 'nothing'}"]
+
+
 def describe_columns(data: "Dataset", cells: str) -> str:
     lines = [] if data.outcome is None else [f"Outcome: {data.outcome}"]
-    lines.append(f"Experts ({len(data.experts)}): {', '.join(data.experts)}")
-    lines.append(f"Left out: {', '.join(f'{name} ({why})' for name, why in data.left_out) or 'nothing'}")
-    lines += data.notes
+    lines += describe_experts(data.experts, data.left_out) + data.notes
     if data.outcome is None:
         lines.append(f"The cells are read as {cells}. If they are forecasts, name the outcome with --outcome.")
     return "\n".join(wrapped(plain(line)) for line in lines)

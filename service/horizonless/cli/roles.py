@@ -1,6 +1,7 @@
 """What each column of a table's file is: as the flags say, or else as its name and its cells suggest."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +65,8 @@ def find_roles(reader: NumberReader, reading: Reading, flags: dict[str, Any], ex
         raise FileError(f"Name the column of what happened, with --outcome. {sheet.listing()}")
     _guess_long_form(reader, columns, guess)
     guess("series", SERIES, most=len(sheet.header))
-    _drop_forecasts_guessed_as("series", reader, columns, given)
+    if "series" not in given:
+        _keep_series(columns, lambda column: 2 * codes_of(sheet, column).max() < len(sheet))
 
     times = None
     if not flags["keep_order"]:
@@ -78,8 +80,7 @@ def find_roles(reader: NumberReader, reading: Reading, flags: dict[str, Any], ex
         if "cutoff" not in columns and not flags["is_late"] and (earlier := earlier_dates(reader, times, taken())):
             columns["cutoff"] = earlier[:1]
         if "series" in columns and "series" not in given and len(np.unique(times.values)) == len(sheet):
-            columns["series"] = [each for each in columns["series"] if reader.plain(each) is None]
-            columns = {role: each for role, each in columns.items() if each}
+            _keep_series(columns, lambda column: reader.plain(column) is None)
         if "time" not in given:
             times = _telling_rows_apart(reader, columns, times, taken())
         if "model" not in columns and "series" not in given and experts is None:
@@ -110,14 +111,12 @@ def _guess_long_form(reader: NumberReader, columns: dict[str, list[int]], guess:
             del columns["level"]
 
 
-def _drop_forecasts_guessed_as(
-    role: str, reader: NumberReader, columns: dict[str, list[int]], given: dict[str, list[int]]
-) -> None:
-    """A model may be called store or region. A label repeats."""
-    if role in columns and role not in given:
-        columns[role] = [each for each in columns[role] if 2 * codes_of(reader.sheet, each).max() < len(reader.sheet)]
-        if not columns[role]:
-            del columns[role]
+def _keep_series(columns: dict[str, list[int]], is_a_label: Callable[[int], bool]) -> None:
+    """A model may be called store or region too."""
+    if "series" in columns:
+        columns["series"] = list(filter(is_a_label, columns["series"]))
+        if not columns["series"]:
+            del columns["series"]
 
 
 def _is_a_forecast(reader: NumberReader, column: int, times: Times) -> bool:

@@ -67,7 +67,7 @@ def playing_order(
     if (times.is_cyclic and (times.direction or len(repeats))) or (in_blocks and finer):
         _check_one_series(sheet, labels, is_late, len(used))
         return (rows[::-1], [_backwards(name)]) if times.direction < 0 else (rows, [])
-    are_events = any(_names_events(reader, column) for column in labels) and bool(len(repeats))
+    are_events = bool(len(repeats)) and any(_names_events(reader, column) for column in labels)
     if not are_events and np.array_equal(values[repeats], values[firsts[time[repeats]]], equal_nan=True):
         twice = (
             f"Played once: {len(repeats)} rows that are exact duplicates, from line {sheet.lines[repeats[:1]].sum()}."

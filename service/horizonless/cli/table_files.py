@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from horizonless.arrays import first_true
 from horizonless.cli.columns import NumberReader, choose_columns
 from horizonless.cli.options import Reading
+from horizonless.cli.report import describe_experts
 from horizonless.cli.roles import Roles, find_roles
 from horizonless.cli.times import Times, calendar_times, read_times, unread_times, with_time_of_day
 from horizonless.errors import quote
 from horizonless.files import dates
 from horizonless.files.sheet import Cells, FileError, Sheet, is_text
-from horizonless_client.layout import is_a_result
+from horizonless_client.layout import is_a_result, output_type_to_combine
 
 # Starts the name of a column that is not written out: times as they were read, beside the file's own spelling.
 HIDDEN = "\0"
@@ -72,8 +73,7 @@ def read_tables(sheets: list[Sheet], reading: Reading, flags: dict[str, Any], ex
         chosen = choose_columns(readers[0], roles.one("outcome"), experts, roles.taken + earlier)
         keywords["experts"] = [sheet.header[column] for column in chosen.experts]
         left_out = chosen.left_out + [(sheet.header[column], "an earlier result") for column in earlier]
-        description.append(f"Experts ({len(chosen.experts)}): {', '.join(keywords['experts'])}")
-        description.append(f"Left out: {', '.join(f'{name} ({why})' for name, why in left_out) or 'nothing'}")
+        description += describe_experts(keywords["experts"], left_out)
         numeric, notes = numeric + keywords["experts"], notes + chosen.notes
 
     typed = [_numbers(reader, numeric + names["outcome"] * (reader is readers[0])) for reader in readers]
@@ -101,7 +101,7 @@ def _of_one_output_type(sheet: Sheet, has_levels: bool) -> Sheet:
     if "output_type" not in sheet.header:
         return sheet
     kinds = sheet.columns[sheet.find("output_type")].cast(pa.string())
-    wanted = "quantile" if has_levels else "mean" if kinds.index("mean").as_py() >= 0 else "median"
+    wanted = output_type_to_combine(kinds.unique().to_pylist(), has_levels)
     rows = pc.indices_nonzero(pc.equal(kinds, wanted)).to_numpy().astype(np.int64)
     note = f"Left out: {len(sheet) - len(rows)} rows whose output_type is not {wanted}."
     return sheet if len(rows) in (0, len(sheet)) else sheet.at(rows, note)

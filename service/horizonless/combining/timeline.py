@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Ints, first_rows, first_true, places_in_runs, ranks
+from horizonless.arrays import Flags, Ints, by_appearance, first_rows, first_true, places_in_runs, ranks
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable, Instants
 from horizonless.errors import Refusal
@@ -158,8 +158,7 @@ def _numbered(labels: Ints | None, count: int) -> Ints:
     """In order of appearance, so that a frame and its JSON are summed in one order."""
     if labels is None:
         return np.zeros(count, dtype=np.int64)
-    codes = ranks(labels)
-    return ranks(first_rows(codes))[codes]
+    return by_appearance(ranks(labels))
 
 
 def _check_one_group_each(table: ForecastTable, series: Ints, group: Ints) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -74,6 +75,8 @@ def readings(cells: Cells) -> Readings:
 
 def readings_of_digits(cells: Cells) -> Readings:
     """Of numbers such as 20241231, 31122024 or 12.2024, if all spell dates."""
+    if _rewritten(cells[:1].cast(pa.string()), _DIGITS) is None:
+        return {}
     text = cells.cast(pa.string())
     # Without a 2024.10, the cell 2024.1 may be October after a spreadsheet, or a tenth of a year.
     if re.fullmatch(r"\d{4}\.\d+", text[0].as_py() or "") and not pc.ends_with(text, ".10").true_count:
@@ -152,8 +155,8 @@ def _distinct(cells: Cells) -> list[str]:
 
 def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates | None:
     for format in formats:
-        if all(parsed(each, format) for each in words):
-            days = np.array([parsed(each, format) for each in words], dtype=_TYPE)
-            each_row: Dates = days[cells.dictionary_encode().indices.to_numpy()]
+        days = list(takewhile(bool, (parsed(each, format) for each in words)))
+        if len(days) == len(words):
+            each_row: Dates = np.array(days, dtype=_TYPE)[cells.dictionary_encode().indices.to_numpy()]
             return each_row
     return None

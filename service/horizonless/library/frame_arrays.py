@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from horizonless.arrays import Floats, Ints, first_rows, first_true, ranks
+from horizonless.arrays import Floats, Ints, by_appearance, first_rows, first_true, ranks
 from horizonless.combining.table import ForecastTable, Instants
 from horizonless.errors import Refusal
 from horizonless.wire.instants import LATEST, coded, instants
@@ -37,8 +37,7 @@ def forecast_table(layout: Layout, place: Place) -> tuple[ForecastTable, Ints | 
         return ForecastTable(layout.experts, forecasts, outcomes, **keys, place=place), None
 
     given = {field: key for field, key in keys.items() if key is not None}
-    wide = ranks(*(ranks(part) for key in given.values() for part in _parts(key)))
-    wide = ranks(first_rows(wide))[wide]
+    wide = by_appearance(ranks(*(ranks(part) for key in given.values() for part in _parts(key))))
     rows = first_rows(wide)
     experts, forecasts = _spread(layout, layout.model, layout.value, wide, place)
     kept: dict[str, Any] = {

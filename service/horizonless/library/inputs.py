@@ -28,7 +28,7 @@ def refusing_bad_input() -> Iterator[None]:
 
 def as_request(fields: dict[str, Any]) -> Any:
     with refusing_bad_input():
-        return to_jsonable_python(_with_plain_horizons(fields), fallback=unknown_type)
+        return to_jsonable_python(_with_plain_horizons(fields), fallback=_unknown_type)
 
 
 def with_aligned_prior(game: Any) -> Any:
@@ -50,7 +50,7 @@ def _with_plain_horizons(value: Any) -> Any:
     return list(map(_with_plain_horizons, value)) if isinstance(value, list | tuple) else value
 
 
-def unknown_type(value: Any) -> Any:
+def _unknown_type(value: Any) -> Any:
     """For what pydantic cannot turn into JSON by itself."""
     if isinstance(value, Mapping):
         return dict(value)
@@ -111,17 +111,14 @@ class _Aligned:
     """Turns each Series of one call into a list in the order of the first, unless its labels are the learner's own."""
 
     def __init__(self, experts: list[Any] | int | None) -> None:
-        self._experts, self._first = experts, None
+        self._experts = experts
+        self._first: Any = None
 
     def __call__(self, sent: Any) -> Any:
         if isinstance(self._experts, list) or (labels := values.labels_of(sent)) is None:
             return sent
         if self._experts == len(labels) and set(labels) == set(range(len(labels))):
             return sent
-        first = self._first = labels if self._first is None else self._first
-        if not labels.equals(first):
-            if labels.is_unique and len(labels) == len(first) and first.is_unique and first.isin(labels).all():
-                sent = sent.reindex(first)
-            elif not (values.are_positions(labels) or values.are_positions(first)):
-                raise InputError("Two Series have different labels. Give all the same, or name the experts.")
-        return values.listed(sent)
+        if self._first is None:
+            self._first = sent
+        return values.listed(values.aligned(sent, self._first, "A Series"))

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any, Unpack
 
 from narwhals.dependencies import is_dask_dataframe
-from pydantic_core import to_jsonable_python
 
 from horizonless.combining.options import CombineOptions
 from horizonless.library.frame_arrays import Place, forecast_table
-from horizonless.library.inputs import refusing_bad_input, unknown_type
+from horizonless.library.inputs import as_request, refusing_bad_input
 from horizonless.library.lazy_tables import combine_lazily
 from horizonless.validation import validated
 from horizonless.wire import combination
@@ -38,6 +37,6 @@ def answer(
     place: Place | None = None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> tuple[dict[str, Any], list[str], Any]:
-    checked = validated(CombineOptions, to_jsonable_python(options, fallback=unknown_type))
+    checked = validated(CombineOptions, as_request(options))
     table, first_rows = forecast_table(layout, place or layout.place)
     return combination.answer(combination.arranged(table, checked), progress), table.experts, first_rows

@@ -80,7 +80,7 @@ class BanditReply(Reply):
 
 def plan(request: BanditRequest) -> Job[BanditReply]:
     names = ordered(request.arms) if isinstance(request.arms, dict) else None
-    arms = [request.arms[name] for name in ordered(request.arms)] if isinstance(request.arms, dict) else request.arms
+    arms = [request.arms[name] for name in names or ()] if isinstance(request.arms, dict) else request.arms
     strategy, floor, keys = request.strategy, request.floor, request.keys or []
     _check_options(request)
     reward_range = LossRange.checked(request.reward_range, "reward_range")
