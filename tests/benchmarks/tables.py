@@ -64,11 +64,10 @@ def measure_reading(table):
         with path.open("rb") as file:
             select(Reading().read(file), Reading(), "y")
 
+    rows = cross_validation(1, 200_000, 1).drop(columns=["unique_id", "cutoff"])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "forecasts.csv")
-        rows = cross_validation(1, 200_000, 1).drop(columns=["unique_id", "cutoff"])
-        rows.to_csv(path, index=False, float_format="%.3f")
-        name = (
-            f"Reading a CSV of {path.stat().st_size / 1e6:.0f} MB, its dates and rules too, against `pandas.read_csv`"
-        )
-        table.ratio(name, *timed(ours=ours, pandas=lambda: pd.read_csv(path)), "ms", at_most=3)
+        for kind, format in {"ISO": None, "day-first": "%d/%m/%Y %H:%M"}.items():
+            rows.to_csv(path, index=False, float_format="%.3f", date_format=format)
+            name = f"Reading a CSV of {path.stat().st_size / 1e6:.0f} MB with {kind} dates, against `pandas.read_csv`"
+            table.ratio(name, *timed(ours=ours, pandas=lambda: pd.read_csv(path)), "ms", at_most=3)
