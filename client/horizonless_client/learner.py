@@ -5,12 +5,11 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from horizonless_client.errors import ApiError
 from horizonless_client.results import Caution, PerAction, Step
-from horizonless_client.saving import write_whole
+from horizonless_client.saving import written_whole
 from horizonless_client.transport import without_none
 from horizonless_client.values import Values, per_expert
 
@@ -134,8 +133,8 @@ class Learner:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the state as JSON. A crash on the way leaves the old file whole."""
-        with self._lock:
-            write_whole(Path(path).resolve(), json.dumps(self._latest.state))
+        with self._lock, written_whole(path) as file:
+            file.write(json.dumps(self._latest.state).encode())
 
     @property
     def _lock(self) -> "threading.RLock":

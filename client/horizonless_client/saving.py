@@ -7,13 +7,22 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
-def write_whole(target: Path, text: str) -> None:
+@contextmanager
+def written_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """A draft, which takes the file's place once the block has ended well. A link stays a link."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        # A pipe or a device has nothing to keep, and must not be replaced.
+        with target.open("wb") as file:
+            yield file
+        return
     with _draft_for(target) as draft:
         try:
-            with draft.open("w", encoding="ascii") as file:
-                file.write(text)
+            with draft.open("wb") as file:
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():

@@ -12,7 +12,8 @@ import click
 
 from horizonless.cli import report
 from horizonless.cli.compiling import compiling_announced
-from horizonless.cli.options import Reading, check_can_plot, file_errors_shown, names_in, reading_options
+from horizonless.cli.options import Reading, file_errors_shown, names_in, reading_options
+from horizonless.cli.outputs import check_outputs, save_picture, writing
 from horizonless.errors import Refusal, quote
 from horizonless.library.inputs import refusing_bad_input
 from horizonless.library.tables import answer
@@ -68,10 +69,7 @@ def combine(
     """
     if out is not None and not out.name.lower().endswith(_OUT_ENDINGS):
         raise click.UsageError("--out must end in .csv, .csv.gz or .parquet, which says how to write it.")
-    if out is not None and out.exists() and any(_is_the_file(each, out) for each in (file, future) if each):
-        raise click.UsageError("--out names a file that is being read, and would overwrite it. Name another.")
-    if plot is not None:
-        check_can_plot()
+    check_outputs({"--out": out, "--plot": plot}, [file, future])
     options = _options(flags)
     with file_errors_shown():
         tables = _read([file] if future is None else [file, future], flags, options)
@@ -81,7 +79,7 @@ def combine(
         if out is not None:
             _write(result, out)
         if plot is not None:
-            report.save_picture(result.plot(), plot)
+            save_picture(result.plot(), plot)
     for caution in reply["warnings"]:
         click.echo(report.describe_caution(caution), err=True)
     click.echo(
@@ -89,11 +87,6 @@ def combine(
         if json_only
         else "\n" + report.describe_combination(result, tables.keywords | {"time": tables.time_columns}, added)
     )
-
-
-def _is_the_file(file: BinaryIO, path: Path) -> bool:
-    read = Path(str(getattr(file, "name", "")))
-    return read.exists() and read.samefile(path)
 
 
 def _options(flags: dict[str, Any]) -> dict[str, Any]:
@@ -184,4 +177,5 @@ def _write(result: Combination, path: Path) -> None:
     table = table.drop_columns([name for name in table.column_names if name in more or name.startswith(HIDDEN)])
     for name, values in more.items():
         table = table.append_column(name, pa.array(values, from_pandas=True))
-    write_table(table, path)
+    with writing(path) as file:
+        write_table(table, file, path.name)

@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeVar
 
 import click
@@ -61,13 +60,6 @@ def reading_options(command: Command) -> Command:
 
 def names_in(flag: str | None) -> list[str] | None:
     return next(csv.reader(flag.splitlines(), skipinitialspace=True)) if flag else None
-
-
-def check_can_plot() -> None:
-    if find_spec("matplotlib") is None:
-        raise click.ClickException(
-            "--plot needs matplotlib, of the extra `plot`. Install it with: pip install matplotlib"
-        )
 
 
 @contextmanager

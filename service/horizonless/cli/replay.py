@@ -9,7 +9,8 @@ import click
 
 from horizonless.cli import report
 from horizonless.cli.compiling import compiling_announced
-from horizonless.cli.options import Reading, check_can_plot, file_errors_shown, names_in, reading_options
+from horizonless.cli.options import Reading, file_errors_shown, names_in, reading_options
+from horizonless.cli.outputs import check_outputs, save_picture
 from horizonless.errors import Refusal
 from horizonless.learners import AnyAdaptive, AnyAlgorithm
 from horizonless.learners.loss_functions import LossUnion
@@ -77,8 +78,7 @@ def replay(
     loss, reading = _loss_name(loss, quantile, outcome), Reading(**how)
     if rewards and outcome is not None:
         raise click.UsageError("With --outcome the cells are forecasts, and with --rewards they are rewards. Drop one.")
-    if plot is not None:
-        check_can_plot()
+    check_outputs({"--plot": plot}, [file])
     with file_errors_shown():
         is_late = update_every > 1 or delay > 0
         data = select(reading.read(file, outcome), reading, outcome, names_in(experts), time, keep_order, is_late)
@@ -136,7 +136,7 @@ def _draw(reply: ReplayReply, data: "Dataset", path: Path) -> None:
     # matplotlib is optional, and slow to import.
     from horizonless.cli.plot import figure
 
-    report.save_picture(figure(reply["results"], data.experts), path)
+    save_picture(figure(reply["results"], data.experts), path)
     for result in reply["results"]:
         del result["trace"]
 

@@ -1,10 +1,7 @@
 """Results as text for a terminal."""
 
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
-
-import click
 
 from horizonless.wire.backtest import Baseline, ReplayReply, Result
 from horizonless.wire.cautions import Caution
@@ -90,10 +87,3 @@ def describe_combination(result: Combination, keywords: dict[str, Any], added: l
     cells = [[number(x) if x is None or isinstance(x, float) else short(str(x)) for x in row.values()] for row in rows]
     title = f"Forecasts with no outcome yet: {len(rows)} of {sum(map(len, pending))}. --out writes them all."
     return f"{result!r}\n\n{title}\n{table(list(map(short, shown)), cells)}"
-
-
-def save_picture(figure: Any, path: Path) -> None:
-    try:
-        figure.savefig(path, dpi=120)
-    except (OSError, ValueError) as fault:
-        raise click.ClickException(f"The plot could not be written: {fault}") from None

@@ -1,26 +1,23 @@
 """Writes a table as Parquet or CSV, by the ending of its name."""
 
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+import gzip
+from contextlib import nullcontext, suppress
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from horizonless.files.sheet import Cells, FileError, is_text
+from horizonless.files.sheet import Cells, is_text
 
 
-def write_table(table: Any, path: Path) -> None:
-    try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            parquet.write_table(table, path)
-            return
-        names = _as_text(pa.array(table.column_names)).to_pylist()
-        with pa.output_stream(str(path)) as stream:
-            csv.write_csv(pa.table(list(map(_for_a_spreadsheet, table.columns)), names), stream)
-    except (OSError, pa.ArrowException) as fault:
-        raise FileError(f"{path} could not be written: {fault}") from None
+def write_table(table: Any, file: BinaryIO, name: str) -> None:
+    if name.lower().endswith((".parquet", ".pq")):
+        parquet.write_table(table, file)
+        return
+    names = _as_text(pa.array(table.column_names)).to_pylist()
+    with gzip.GzipFile("", "wb", 6, file) if name.lower().endswith(".gz") else nullcontext(file) as stream:
+        csv.write_csv(pa.table(list(map(_for_a_spreadsheet, table.columns)), names), stream)
 
 
 def _for_a_spreadsheet(cells: Cells) -> Cells:
