@@ -34,7 +34,7 @@ failover: .venv/.has-test
 	$(BIN)/python -m tests.drills.failover
 
 fuzz: .venv/.has-test
-	FUZZ_EXAMPLES=1500 $(BIN)/pytest -q tests/contract/test_fuzz.py tests/routes/test_extremes.py
+	FUZZ_EXAMPLES=1500 $(BIN)/pytest -q tests/contract/test_fuzz.py tests/routes/test_extremes.py tests/tables/test_any_table.py
 
 generated-client: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m tests.drills.generated_client

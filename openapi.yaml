@@ -566,7 +566,7 @@ paths:
       description: 'A backtest: play each strategy over past rounds, each round with what was known before it.
 
 
-        Send `losses`, `rewards`, or `forecasts` with `outcomes`.'
+        Send `losses`, `rewards`, or `forecasts` with `outcomes`; or a `table` in place of any of those three.'
       security:
       - {}
       - bearer: []
@@ -832,6 +832,379 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '413':
           description: The body is over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request is refused; `code` says why.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A fault of the service.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/combine/table:
+    post:
+      operationId: combine_table
+      summary: Combine a table of forecasts, sent as a file
+      description: 'Combine a table as it is. It is read by the same rules as at the command, and the reply says
+        what each column was taken for. Rows with no outcome are the future. A body may be packed, with `Content-Encoding:
+        gzip`. There is no state, and no proven bound. The numbers may improve from release to release.'
+      security:
+      - {}
+      - bearer: []
+      parameters:
+      - name: time
+        in: query
+        description: 'The column of dates or times. Default: guessed.'
+        schema:
+          type: string
+      - name: keep_order
+        in: query
+        description: Take the rows from the top, whatever their dates say.
+        schema:
+          default: false
+          type: boolean
+      - name: dates
+        in: query
+        description: How to read 01/02/24, where the table leaves that open.
+        schema:
+          enum:
+          - day-first
+          - month-first
+          - year-first
+          type: string
+      - name: decimal
+        in: query
+        description: The decimal mark, where the table leaves that open.
+        schema:
+          enum:
+          - point
+          - comma
+          type: string
+      - name: outcome
+        in: query
+        description: 'The column of what happened. Default: guessed.'
+        schema:
+          type: string
+      - name: experts
+        in: query
+        description: 'The columns to combine, or in the long form the models. Default: all that look like forecasts.'
+        schema:
+          items:
+            type: string
+          type: array
+      - name: series
+        in: query
+        description: 'The columns that name a series. Default: guessed.'
+        schema:
+          items:
+            type: string
+          type: array
+      - name: no_series
+        in: query
+        description: The table is one series, whatever its columns are called.
+        schema:
+          default: false
+          type: boolean
+      - name: cutoff
+        in: query
+        description: 'The column of when each forecast was made. Default: guessed.'
+        schema:
+          type: string
+      - name: no_cutoff
+        in: query
+        description: No column says when the forecasts were made, or how far ahead.
+        schema:
+          default: false
+          type: boolean
+      - name: lead
+        in: query
+        description: 'In place of a cutoff or of a time: the column of how many of the table''s steps ahead a row
+          is.'
+        schema:
+          type: string
+      - name: level
+        in: query
+        description: 'The column of the quantile that each row is. Default: guessed.'
+        schema:
+          type: string
+      - name: group
+        in: query
+        description: Series that differ in this column learn nothing from each other.
+        schema:
+          type: string
+      - name: model
+        in: query
+        description: 'In the long form, the column of whose forecast a row is. Default: guessed.'
+        schema:
+          type: string
+      - name: value
+        in: query
+        description: 'In the long form, the column of forecasts. Default: guessed.'
+        schema:
+          type: string
+      - name: interval
+        in: query
+        description: The width of an interval to give, as a percentage such as 80.
+        schema:
+          items:
+            type: number
+          type: array
+      - name: quantiles
+        in: query
+        description: Quantiles to give, such as 0.9.
+        schema:
+          items:
+            exclusiveMaximum: 1
+            exclusiveMinimum: 0
+            type: number
+          type: array
+      - name: champion
+        in: query
+        description: An expert to be judged against.
+        schema:
+          type: string
+      - name: delay
+        in: query
+        description: Outcomes come this many of the table's times late, or after a duration such as P2D.
+        schema:
+          default: '0'
+          type: string
+      - name: update_every
+        in: query
+        description: 'Without cutoffs: outcomes come in blocks of this many times.'
+        schema:
+          default: 1
+          maximum: 1000000000000
+          minimum: 1
+          type: integer
+      - name: loss
+        in: query
+        description: 'Default: square.'
+        schema:
+          enum:
+          - square
+          - absolute
+          - pinball
+          type: string
+      - name: quantile
+        in: query
+        description: That of pinball loss. Under another loss, a quantile to give.
+        schema:
+          items:
+            exclusiveMaximum: 1
+            exclusiveMinimum: 0
+            type: number
+          type: array
+      - name: prior
+        in: query
+        description: An expert's weight before any evidence, as in gam=2. One left out gets 1.
+        schema:
+          items:
+            type: string
+          type: array
+      - name: offset
+        in: query
+        description: Correct the blend's recent bias.
+        schema:
+          default: true
+          type: boolean
+      - name: set_aside
+        in: query
+        description: Treat a wild forecast as an absence.
+        schema:
+          default: true
+          type: boolean
+      - name: outcome_range
+        in: query
+        description: The two ends between which forecasts must stay, as in 0,none.
+        schema:
+          items:
+            type: string
+          type: array
+      - name: weights
+        in: query
+        description: Also give each row's weights and offset.
+        schema:
+          default: false
+          type: boolean
+      - name: only_pending
+        in: query
+        description: Give only the rows that have no outcome.
+        schema:
+          default: false
+          type: boolean
+      - name: compact
+        in: query
+        description: 'For a caller that has kept its table: give each row''s place in it as `row`, and the new columns.
+
+
+          With `weights`, also its `series`, `time`, `cutoff`, `level` and `outcome` as they were read. JSON has
+          them in
+
+          `columns`, in place of `rows`.'
+        schema:
+          default: false
+          type: boolean
+      - name: spelling
+        in: query
+        description: 'How a message names these parameters: as `?cutoff=`, or as Python''s `cutoff=`.'
+        schema:
+          default: query
+          enum:
+          - query
+          - keywords
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties:
+                type: array
+                items: {}
+            example:
+              unique_id:
+              - north
+              - north
+              - north
+              - north
+              - south
+              - south
+              - south
+              ds:
+              - '2024-12-01'
+              - '2024-12-02'
+              - '2024-12-03'
+              - '2024-12-04'
+              - '2024-12-02'
+              - '2024-12-03'
+              - '2024-12-04'
+              y:
+              - 60.7
+              - 61.5
+              - 60.9
+              - null
+              - 7.9
+              - 8.3
+              - null
+              gam:
+              - 61.2
+              - 62.0
+              - 60.5
+              - 59.8
+              - 8.1
+              - 8.4
+              - 8.0
+              ar:
+              - 60.1
+              - 61.5
+              - 61.0
+              - 60.2
+              - 7.7
+              - 8.0
+              - null
+          text/csv:
+            schema:
+              type: string
+            example: 'unique_id,ds,y,gam,ar
+
+              north,2024-12-01,60.7,61.2,60.1
+
+              north,2024-12-02,61.5,62.0,61.5
+
+              north,2024-12-03,60.9,60.5,61.0
+
+              north,2024-12-04,,59.8,60.2
+
+              south,2024-12-02,7.9,8.1,7.7
+
+              south,2024-12-03,8.3,8.4,8.0
+
+              south,2024-12-04,,8.0,'
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              format: binary
+          multipart/form-data:
+            schema:
+              type: object
+              description: Any other part is a parameter, for those too long for a URL.
+              properties:
+                table:
+                  type: string
+                  format: binary
+                future:
+                  type: string
+                  format: binary
+                  description: More forecasts, with no outcome yet.
+              required:
+              - table
+      responses:
+        '200':
+          description: 'By `Accept`: a report; or the rows sent, in their order, with the new columns. Parquet also
+            has the report, less its rows, in its metadata under `horizonless`.'
+          headers:
+            Horizonless-Warnings:
+              description: The codes of any warnings.
+              schema:
+                type: string
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TableReply'
+            text/csv:
+              schema:
+                type: string
+            application/vnd.apache.parquet:
+              schema:
+                type: string
+                format: binary
+        '400':
+          description: The body is damaged, or is not of its stated type.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The service has an API key, and the bearer token is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The body stalled.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body, or the table in it, is over a limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '415':
+          description: The body is of another type, or is packed in another way.
           content:
             application/problem+json:
               schema:
@@ -1419,6 +1792,8 @@ components:
           - state_too_large
           - short_history
           - missing_sum
+          - similar_names
+          - table_changed
           type: string
         detail:
           type: string
@@ -2451,8 +2826,36 @@ components:
       description: 'A backtest: play each strategy over past rounds, each round with what was known before it.
 
 
-        Send `losses`, `rewards`, or `forecasts` with `outcomes`.'
+        Send `losses`, `rewards`, or `forecasts` with `outcomes`; or a `table` in place of any of those three.'
       properties:
+        time:
+          anyOf:
+          - type: string
+          - type: 'null'
+          description: 'The column of dates or times. Default: guessed.'
+        keep_order:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          default: false
+          description: Take the rows from the top, whatever their dates say.
+        dates:
+          anyOf:
+          - enum:
+            - day-first
+            - month-first
+            - year-first
+            type: string
+          - type: 'null'
+          description: How to read 01/02/24, where the table leaves that open.
+        decimal:
+          anyOf:
+          - enum:
+            - point
+            - comma
+            type: string
+          - type: 'null'
+          description: The decimal mark, where the table leaves that open.
         loss:
           anyOf:
           - discriminator:
@@ -2598,6 +3001,27 @@ components:
             type: array
           - type: 'null'
           description: One for each row of `forecasts`. A round whose outcome is null is not scored.
+        table:
+          anyOf:
+          - additionalProperties:
+              items: {}
+              type: array
+            type: object
+          - type: 'null'
+          description: 'Named columns, read as the command reads a file: dates set the order, and what is no expert
+            is left out.
+
+
+            `experts` then picks columns: by name, or with a count those named 0, 1, 2 and so on.'
+        cells:
+          anyOf:
+          - enum:
+            - losses
+            - rewards
+            - forecasts
+            type: string
+          - type: 'null'
+          description: 'What the `table` holds. Default: forecasts if there are `outcomes`, and else losses.'
       required:
       - strategies
       title: ReplayRequest
@@ -2702,6 +3126,38 @@ components:
       required:
       - rewards
       title: RewardObservation
+      type: object
+    Roles:
+      description: The column of each role that the table has.
+      properties:
+        outcome:
+          type: string
+        series:
+          items:
+            type: string
+          type: array
+        time:
+          anyOf:
+          - type: string
+          - items:
+              type: string
+            type: array
+          description: Several if the time stands in parts, such as a year and a month.
+        cutoff:
+          type: string
+        lead:
+          type: string
+        level:
+          type: string
+        group:
+          type: string
+        model:
+          type: string
+        value:
+          type: string
+      required:
+      - outcome
+      title: Roles
       type: object
     Score:
       properties:
@@ -3112,6 +3568,70 @@ components:
       - rounds
       - weight
       title: TableEntry
+      type: object
+    TableReply:
+      properties:
+        roles:
+          $ref: '#/components/schemas/Roles'
+        guessed:
+          description: The roles that no parameter named.
+          items:
+            type: string
+          type: array
+        series_count:
+          type: integer
+        experts:
+          items:
+            type: string
+          type: array
+        left_out:
+          additionalProperties:
+            type: string
+          description: Each other column, with the reason.
+          type: object
+        rows_left_out:
+          description: Totals, comments, and a forecast hub's rows of other kinds.
+          type: integer
+        notes:
+          description: What was passed over, or read in a way that you should know of.
+          items:
+            type: string
+          type: array
+        scores:
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+          description: Over the rows that have an outcome. Null if none has.
+        warnings:
+          items:
+            $ref: '#/components/schemas/Caution'
+          type: array
+        rows:
+          description: 'Those with no outcome. Each has its place among the rows sent as `row`, from 0; its `series`,
+            `time`, `cutoff`,
+
+            `lead` and `level` where the table has them; and the new columns, from `combined` on.'
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+        columns:
+          additionalProperties:
+            items: {}
+            type: array
+          description: With `compact`.
+          type: object
+      required:
+      - roles
+      - guessed
+      - series_count
+      - experts
+      - left_out
+      - rows_left_out
+      - notes
+      - scores
+      - warnings
+      title: TableReply
       type: object
     Thompson:
       additionalProperties: false

@@ -10,10 +10,11 @@ import pytest
 
 import horizonless
 import horizonless_client
+from horizonless import tables
 from tests.support import ROOT
 
 # A layer may import those before it. Every other module of the service is the maths, which comes first.
-LAYERS = ["wire", "routes", "library", "api", "local", "files", "cli"]
+LAYERS = ["files", "tables", "wire", "routes", "library", "api", "local", "cli"]
 WEB = {"flask", "werkzeug", "gunicorn", "gevent", "prometheus_client"}
 SERVICE = ROOT / "service" / "horizonless"
 
@@ -40,8 +41,26 @@ def test_imports_point_one_way():
         layer = path.relative_to(SERVICE).with_suffix("").parts[0]
         for package, *inside in (module.split(".") for module in imports(path)):
             assert package not in WEB or layer == "api", path
-            assert package != "horizonless_client" or height(layer) >= height("library"), path
+            assert package != "horizonless_client" or layer in ("library", "local", "cli"), path
             assert package != "horizonless" or height(inside[0]) <= height(layer), path
+
+
+def test_only_the_room_for_tables_sees_its_rules():
+    for path in set(SERVICE.rglob("*.py")) - set((SERVICE / "tables").glob("*.py")):
+        inside = {name.split(".")[2] for name in imports(path) if name.startswith("horizonless.tables.")}
+        used = (
+            set(re.findall(r"(?<![\w.])tables\.(\w+)[(\s]", path.read_text()))
+            if "horizonless.tables" in imports(path)
+            else set()
+        )
+        assert inside | used <= set(tables.__all__), path
+
+
+def test_a_client_with_only_its_own_needs_combines_a_table(server):
+    table = {"y": [10, 12, None], "a": [12, 14, 15], "b": [9, 11, 13]}
+    code = "import sys; sys.modules.update(numpy=None, pyarrow=None); from horizonless_client import Client; "
+    code += f"print(*Client({server.url!r}).combine({table}).frame['combined'])"
+    assert loaded(code) == set(map(str, horizonless.combine(table).frame["combined"]))
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,16 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from horizonless_client import values
-from horizonless_client.combining import Combination, prepare
+from horizonless_client import combining, table_calls, values
+from horizonless_client.combining import Combination
+from horizonless_client.frames import replay_table
 from horizonless_client.inputs import Estimate, Game, HorizonLike, horizon_json, loss_json, strategy_json
-from horizonless_client.layout import CombineKeywords, Layout
 from horizonless_client.learner import Learner
 from horizonless_client.results import (
     Algorithm,
@@ -26,7 +29,7 @@ from horizonless_client.results import (
     replay_from_json,
     required,
 )
-from horizonless_client.table_json import columns_json
+from horizonless_client.table_keywords import CombineKeywords, RowKeywords
 from horizonless_client.transport import Transport, without_none
 from horizonless_client.values import Rows, Values
 
@@ -251,15 +254,19 @@ class Client:
         update_every: int | None = None,
         delay: int | None = None,
         trace: bool | None = None,
+        **reading: Unpack[RowKeywords],
     ) -> Replay:
         """A backtest on `forecasts` with `outcomes`, or on `losses` or `rewards`. NaN is an absent expert.
 
-        A strategy is an algorithm's name, or a mapping such as {"algorithm": "ml_poly", "forget": 0.01}.
+        A strategy is an algorithm's name, or a mapping such as {"algorithm": "ml_poly", "forget": 0.01}. The service
+        reads a frame as the command reads a file, and `reading` overrides its guesses.
         """
-        names = None if experts is None else values.names(experts)
-        body: dict[str, Any] = {}
+        names: Any = None if experts is None else values.names(experts)
+        body: dict[str, Any] = dict(reading)
         for field, rows in (("forecasts", forecasts), ("losses", losses), ("rewards", rewards)):
-            if rows is not None:
+            if rows is not None and "table" not in body and (found := replay_table(rows, outcomes, names)):
+                body, names = body | {"table": found[0].as_lists(), "cells": field}, found[1]
+            elif rows is not None:
                 table, names = values.table(rows, names)
                 body[field] = values.with_nulls(table)
         listed = [strategies] if isinstance(strategies, str) else strategies
@@ -274,7 +281,8 @@ class Client:
             "delay": delay,
             "trace": trace,
         }
-        return replay_from_json(self._transport.json("/v1/replay", body))
+        with table_calls.refusing_tables() if "table" in body else nullcontext():
+            return replay_from_json(self._transport.json("/v1/replay", body))
 
     def combine(self, cv: Any, future: Any = None, **keywords: Unpack[CombineKeywords]) -> Combination:
         """Combine each row of a table of forecasts with what was known when they were made.
@@ -282,11 +290,7 @@ class Client:
         `cv` is a pandas or polars frame, a pyarrow table or a dict of columns. `future` holds more forecasts, with no
         outcome. The result has the same kind of frames, with the combined forecasts as more columns.
         """
-        return prepare(cv, future, keywords, self._combined).run()
-
-    def _combined(self, layout: Layout, options: dict[str, Any]) -> tuple[Any, list[str], list[int] | None]:
-        columns, first_rows = columns_json(layout)
-        return self._transport.json("/v1/combine", columns | options), list(columns["forecasts"]), first_rows
+        return combining.combine(cv, future, keywords, partial(table_calls.ask, self._transport))
 
     def bandit(
         self,
@@ -376,4 +380,10 @@ class Client:
 
 
 def _loss_space(space: LossSpace, names: list[str] | None) -> str | list[list[Any]]:
-    return space if isinstance(space, str) else values.with_nulls(values.table(space, names)[0])
+    if isinstance(space, str):
+        return space
+    if (found := replay_table(space, None, None)) is not None:
+        frame, count = found
+        columns = dict(islice(frame.as_lists().items(), frame.width))
+        space = [row if count else dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return list(values.with_nulls(values.table(space, names)[0]))

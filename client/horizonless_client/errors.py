@@ -27,12 +27,12 @@ class ApiError(HorizonlessError):
         return f"{self.status} {self.code}: {self.detail}"
 
 
+class TableError(ApiError, ValueError):
+    """The service refused a table. It is a ValueError, as the library's refusal of the same table is."""
+
+
 class InputError(ValueError):
     """The values cannot be made into a request. Nothing was sent."""
-
-    def __init__(self, detail: str, row: int | None = None) -> None:
-        super().__init__(detail)
-        self.row = row
 
 
 class HorizonlessWarning(UserWarning):

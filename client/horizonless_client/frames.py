@@ -1,73 +1,74 @@
-"""A pandas or polars frame, a pyarrow table or a dict of columns, behind one small interface."""
+"""A pandas or polars frame, a pyarrow table or a dict of columns, on its way out and back. Only types are changed."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Number
-from typing import Any, Literal
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from math import isinf
+from numbers import Integral, Real
+from typing import Any
 
 import narwhals as nw
 
 from horizonless_client.errors import InputError
-from horizonless_client.values import aligned, listed, or_none
+from horizonless_client.values import aligned, are_positions, labels_of, or_none
 
-Kind = Literal["numbers", "booleans", "times", "other"]
-# A narwhals Series, or what a dict holds.
-Column = Any
-
-# The key of a date index that has no name.
-INDEX = "the index"
+_PLAIN = {str, int, float, bool, type(None)}
 
 
 class Frame:
     def __init__(self, native: Any) -> None:
         self.native = native
         self._table: nw.DataFrame[Any] | None = None
-        # A pandas frame's index, where it can serve as columns.
-        self.index: dict[str, Column] = {}
         if isinstance(native, Mapping):
             first = next(iter(native.values()), None)
             self.native = {name: aligned(column, first, f"The column {name!r}") for name, column in native.items()}
-            self.columns = {str(name): _wrapped(column) for name, column in self.native.items()}
+            self.columns = {str(name): _checked(column) for name, column in self.native.items()}
             if len({len(column) for column in self.columns.values()}) > 1:
                 sizes = ", ".join(f"{name!r} has {len(column)}" for name, column in self.columns.items())
                 raise InputError(f"The columns differ in length: {sizes}. Give each an entry for every row.")
-            return
-        try:
-            self._table = nw.from_native(native, eager_only=True)
-        except TypeError:
-            raise InputError(
-                f"A {type(native).__name__} is no table. Send a pandas or polars frame (collect a lazy one), a "
-                "pyarrow table or a dict of columns."
-            ) from None
-        except nw.exceptions.DuplicateError:
-            raise InputError("Two columns have the same name. Give each its own.") from None
-        self.columns = {str(column.name): column for column in self._table.iter_columns()}
-        if (index := nw.maybe_get_index(self._table)) is not None:
-            for place, name in enumerate(index.names):
-                level = _wrapped(index.get_level_values(place).to_series())
-                if name is not None or kind_of(level) == "times":
-                    self.index[INDEX if name is None else str(name)] = level
+            self.width, index = len(native), labels_of(first)
+        else:
+            self._table = _as_table(native)
+            self.columns = {str(column.name): column.to_native() for column in self._table.iter_columns()}
+            self.width, index = len(self._table.columns), labels_of(native)
+        if len(self.columns) < self.width:
+            raise InputError("Two columns have the same name. Give each its own.")
+        self.add_index(index)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
-    def __contains__(self, name: str) -> bool:
-        return name in self.columns or name in self.index
+    def add_index(self, index: Any) -> None:
+        """The levels of a pandas index are columns, under the names that they would have in Parquet."""
+        self.has_index = index is not None and (index.name is not None or not are_positions(index))
+        if self.has_index:
+            for place, name in enumerate(index.names):
+                key = f"__index_level_{place}__" if name is None else str(name)
+                self.columns.setdefault(key, index.get_level_values(place))
 
-    def __getitem__(self, name: str) -> Column:
-        return self.columns[name] if name in self.columns else self.index[name]
+    def as_lists(self) -> dict[str, list[Any]]:
+        return {name: _as_json(column) for name, column in self.columns.items()}
 
-    def at(self, rows: Sequence[int], without: Sequence[str | None] = ()) -> "Frame":
+    def as_arrow(self) -> Any:
+        import pyarrow as pa
+
+        if isinstance(self.native, pa.Table) and list(self.columns) == self.native.column_names:
+            return self.native
+        return pa.table({name: _as_arrow(column) for name, column in self.columns.items()})
+
+    def at(self, rows: Sequence[int], without: Sequence[str | None]) -> "Frame":
         if self._table is None:
             kept = {name: column for name, column in self.native.items() if str(name) not in without}
-            return Frame({name: _native(picked(_wrapped(column), rows)) for name, column in kept.items()})
+            return Frame({name: _picked(column, rows) for name, column in kept.items()})
         table = self._table[rows, :] if len(rows) else self._table.head(0)
-        return Frame(table.drop([name for name in table.columns if name in without]).to_native())
+        return Frame(table.drop([name for name in table.columns if str(name) in without]).to_native())
 
     def with_columns(self, new: Mapping[str, Any]) -> Any:
         """The native frame with more columns of floats, each a list with None or an array with NaN."""
         if self._table is None:
             keeps_arrays = any(hasattr(column, "dtype") for column in self.native.values())
-            return dict(self.native) | {name: x if keeps_arrays else as_list(x) for name, x in new.items()}
+            return dict(self.native) | {name: x if keeps_arrays else _as_json(x) for name, x in new.items()}
         backend = self._table.implementation
         series = [nw.new_series(name, values, nw.Float64(), backend=backend) for name, values in new.items()]
         return self._table.with_columns(
@@ -75,48 +76,96 @@ class Frame:
         ).to_native()
 
 
-def kind_of(column: Column) -> Kind:
-    if isinstance(column, nw.Series) and column.dtype != nw.Object:
-        dtype = column.dtype
-        if dtype in (nw.Date, nw.Datetime) or str(getattr(column.to_native(), "dtype", "")).startswith("period"):
-            return "times"
-        return "numbers" if dtype.is_numeric() else "booleans" if dtype == nw.Boolean else "other"
-    code = getattr(getattr(column, "dtype", None), "kind", "O")
-    if code != "O":
-        return "numbers" if code in "fiu" else "booleans" if code == "b" else "times" if code == "M" else "other"
-    first = next((value for value in column if or_none(value) is not None), 0)
-    if type(first).__name__ == "bool":
-        return "booleans"
-    return "numbers" if isinstance(first, Number) else "times" if hasattr(first, "isoformat") else "other"
+def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | None:
+    """A replay's rows, with their index or else that of the outcomes; and its experts. None for bare arrays."""
+    index = None if labels_of(outcomes) is None or are_positions(outcomes.index) else outcomes.index
+    labels = getattr(rows, "column_names", getattr(rows, "columns", None))
+    if labels is None and index is not None and getattr(rows, "ndim", None) == 2:
+        labels, rows = range(rows.shape[1]), dict(enumerate(rows.T))
+    elif labels is None and not isinstance(rows, Mapping):
+        return None
+    frame = Frame(rows)
+    if isinstance(experts, int) or (labels is not None and are_positions(labels)):
+        if frame.width != (len(experts) if isinstance(experts, list) else experts or frame.width):
+            raise InputError(f"There are {frame.width} columns. Name an expert for each.")
+        names = experts if isinstance(experts, list) else list(map(str, range(frame.width)))
+        frame.columns = dict(zip(names + list(frame.columns)[frame.width :], frame.columns.values(), strict=True))
+        experts = experts or frame.width
+    if not frame.has_index and index is not None and len(index) == len(frame):
+        frame.add_index(index)
+    return frame, experts
 
 
-def picked(column: Column, rows: Sequence[int]) -> Column:
-    if not len(rows):
-        return column[:0]
-    return column[rows] if hasattr(column, "dtype") else [column[row] for row in rows]
+def _as_table(native: Any) -> "nw.DataFrame[Any]":
+    try:
+        return nw.from_native(native, eager_only=True)  # type: ignore[no-any-return]
+    except TypeError:
+        raise InputError(
+            f"A {type(native).__name__} is no table. Send a pandas or polars frame (collect a lazy one), a pyarrow "
+            "table or a dict of columns."
+        ) from None
+    except nw.exceptions.DuplicateError:
+        raise InputError("Two columns have the same name. Give each its own.") from None
 
 
-def as_list(column: Column) -> list[Any]:
-    """With None for what is missing."""
-    if getattr(getattr(column, "dtype", None), "kind", None) == "M":
-        return list(column.astype("datetime64[us]").tolist())
-    return list(map(or_none, column.to_list() if isinstance(column, nw.Series) else listed(column)))
+def _checked(column: Any) -> Any:
+    if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
+        raise InputError(
+            f"A column is a list, an array of one dimension or a Series, and not this {type(column).__name__}."
+        )
+    return column
 
 
-def as_time(value: Any) -> Any:
-    """An integer or ISO 8601 text, as the route takes a time."""
-    moment = getattr(value, "start_time", value)
-    if hasattr(moment, "isoformat"):
+def _picked(column: Any, rows: Sequence[int]) -> Any:
+    if hasattr(column, "take"):
+        return column.take(rows) if len(rows) else column[:0]
+    return column[list(rows)] if hasattr(column, "dtype") else [column[row] for row in rows]
+
+
+def _as_arrow(column: Any) -> Any:
+    import pyarrow as pa
+
+    # Given Python's objects, pyarrow goes by the first, and would cut the time from a date-time that follows a date.
+    if str(getattr(column, "dtype", getattr(column, "type", "object"))).lower() != "object":
+        with suppress(pa.ArrowException, TypeError):
+            is_arrow = isinstance(column, pa.Array | pa.ChunkedArray)
+            return (
+                column
+                if is_arrow
+                else column.to_arrow()
+                if hasattr(column, "to_arrow")
+                else pa.array(column, from_pandas=True)
+            )
+    cells = _as_json(column)
+    with suppress(pa.ArrowException, OverflowError):
+        return pa.array(cells)
+    return pa.array([cell if cell is None else str(cell) for cell in cells])
+
+
+def _as_json(column: Any) -> list[Any]:
+    if type(column).__name__ == "ndarray" and column.dtype.kind in "mM":
+        column = column.astype(f"{column.dtype.kind}8[us]")
+    method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)), None)
+    cells = list(column) if method is None else getattr(column, method)()
+    if not _PLAIN.issuperset(map(type, cells)):
+        cells = list(map(_plain, cells))
+    return [
+        cell if type(cell) is not float else None if cell != cell else str(cell) if isinf(cell) else cell
+        for cell in cells
+    ]
+
+
+def _plain(cell: Any) -> Any:
+    """As JSON can hold it."""
+    if type(cell).__name__ in ("datetime64", "timedelta64"):
+        cell = cell.astype(f"{cell.dtype.kind}8[us]")
+    cell = cell.item() if getattr(cell, "ndim", None) == 0 else cell
+    if type(cell) in _PLAIN:
+        return cell
+    if not hasattr(cell, "__len__") and or_none(cell) is None:
+        return None
+    if isinstance(cell, timedelta):
+        return f"PT{cell.total_seconds():.0f}S"
+    if hasattr(moment := getattr(cell, "start_time", cell), "isoformat"):
         return moment.isoformat()
-    return int(value) if isinstance(value, Number) and value % 1 == 0 else value  # type: ignore[call-overload, operator]
-
-
-def _wrapped(column: Any) -> Column:
-    if isinstance(column, str) or not hasattr(column, "__len__"):
-        raise InputError(f"A column is a list, an array or a Series, and not a {type(column).__name__}.")
-    plain = column.to_series() if nw.dependencies.is_pandas_like_index(column) else column
-    return nw.from_native(plain, series_only=True, pass_through=True)
-
-
-def _native(column: Column) -> Any:
-    return column.to_native() if isinstance(column, nw.Series) else column
+    return int(cell) if isinstance(cell, Integral) else float(cell) if isinstance(cell, Real | Decimal) else str(cell)

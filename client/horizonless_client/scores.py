@@ -72,7 +72,9 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
     )
 
 
-def describe(scores: Scores) -> str:
+def describe(scores: Scores | None) -> str:
+    if scores is None:
+        return "No scores: no row has an outcome, or the result is lazy."
     ranked = sorted(scores.experts.items(), key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
     named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
     rows = [

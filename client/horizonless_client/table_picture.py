@@ -1,6 +1,5 @@
 """A combined table as one figure: a few series with their bands, the weights over time, and the ratio by lead."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,10 +7,8 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.figure import Figure
 
-from horizonless_client import pictures, values
+from horizonless_client import pictures
 from horizonless_client.errors import InputError
-from horizonless_client.frames import Frame, as_list, as_time
-from horizonless_client.layout import COMBINED, Layout
 from horizonless_client.scores import Scores
 
 _MOST_SERIES = 3
@@ -19,13 +16,17 @@ _MOST_SERIES = 3
 _LAST_TIMES = 80
 _BLUE = "C0"
 _BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": "small"}
-_ZONE = re.compile(r"(?<=:\d\d)(\.\d+)?(Z|[-+]\d\d:?\d\d)$")
 
 
 def figure(
-    layout: Layout, frames: list[Any], weights: Mapping[str, Any], scores: Scores | None, chosen: Sequence[Any] | None
+    columns: Mapping[str, Any],
+    weights: Mapping[str, Any],
+    title: str,
+    scores: Scores | None,
+    chosen: Sequence[Any] | None,
 ) -> Any:
-    rows = _Rows(layout, [Frame(frame) for frame in frames if frame is not None])
+    """`columns` are the route's compact ones. `title` stands over a series that has no name."""
+    rows = _Rows(columns, title)
     shown = rows.choose(chosen)
     names = list(weights)
     shares = np.nan_to_num(np.array(list(weights.values()), dtype=float).T)
@@ -47,24 +48,18 @@ def figure(
 
 
 class _Rows:
-    """The result's columns as arrays, through `frame` and `future`."""
-
-    def __init__(self, layout: Layout, frames: list[Frame]) -> None:
-        self._frames, self.size = frames, sum(map(len, frames))
-        keys = zip(*map(self._cells, layout.series), strict=True) if layout.series else [(layout.outcome,)] * self.size
+    def __init__(self, columns: Mapping[str, Any], title: str) -> None:
+        self._columns, self.outcomes = columns, np.array(columns["outcome"], dtype=float)
         self.by_series: dict[str, list[int]] = {}
-        for row, key in enumerate(keys):
-            self.by_series.setdefault(", ".join(map(str, key)), []).append(row)
-        self.outcomes = self.numbers(layout.outcome)
-        self.outcomes[len(frames[0]) :] = np.nan
-        self.levels = None if layout.level is None else self.numbers(layout.level)
-        self.times = np.zeros(self.size, dtype=int) if layout.time is None else self._times(layout.time)
-        for rows in self.by_series.values() if layout.time is None else ():
+        for row, name in enumerate(columns.get("series", [title] * len(self.outcomes))):
+            self.by_series.setdefault(name, []).append(row)
+        self.levels = self.numbers("level") if "level" in columns else None
+        self.times = _times(columns.get("time", np.zeros(len(self.outcomes), dtype=int)))
+        for rows in () if "time" in columns else self.by_series.values():
             self.times[rows] = np.arange(len(rows))
-        # A future with no cutoff is the latest.
-        cutoffs = self.times if layout.cutoff is None else self._times(layout.cutoff)
-        self.recency = np.unique(cutoffs, return_inverse=True)[1] + self.size * (np.arange(self.size) >= len(frames[0]))
-        self.bands = [name.split("-lo-")[1] for name in frames[0].columns if name.startswith(f"{COMBINED}-lo-")]
+        # A row with no cutoff sorts last, and is the latest.
+        self.recency = np.unique(_times(columns.get("cutoff", self.times)), return_inverse=True)[1]
+        self.bands = [name.split("-lo-")[1] for name in columns if name.startswith("combined-lo-")]
 
     def choose(self, chosen: Sequence[Any] | None) -> list[str]:
         """By default the largest series, a middling one and a small one."""
@@ -80,19 +75,14 @@ class _Rows:
         return [ranked[place * len(ranked) // count] for place in range(count)]
 
     def numbers(self, name: str) -> Any:
-        return np.array(values.floats(self._cells(name), name, texts=True), dtype=float)
+        return np.array(self._columns[name], dtype=float)
 
-    def _cells(self, name: str) -> list[Any]:
-        return [cell for each in self._frames for cell in (as_list(each[name]) if name in each else [None] * len(each))]
 
-    def _times(self, name: str) -> Any:
-        cells = self._cells(name)
-        # Drawn on the local clock.
-        plain = {cell: as_time(cell) for cell in set(cells)}
-        if any(isinstance(time, str) for time in plain.values()):
-            parsed = {cell: np.datetime64(time and _ZONE.sub("", time), "s") for cell, time in plain.items()}
-            return np.array([parsed[cell] for cell in cells])
-        return np.array([plain[cell] or 0 for cell in cells])
+def _times(column: Any) -> Any:
+    """JSON has dates as text."""
+    if hasattr(column, "dtype"):
+        return column
+    return np.array(column, dtype="datetime64[us]" if any(isinstance(each, str) for each in column) else float)
 
 
 def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
@@ -102,15 +92,15 @@ def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
         order = among[np.lexsort((rows.recency[among], rows.times[among]))]
         return order[np.append(rows.times[order][1:] != rows.times[order][:-1], True)][-_LAST_TIMES:]
 
-    own, combined = np.array(rows.by_series[name]), rows.numbers(COMBINED)
+    own, combined = np.array(rows.by_series[name]), rows.numbers("combined")
     if rows.levels is None:
         middle = latest(own)
         bands = [
             (
                 f"{width}% interval",
                 middle,
-                rows.numbers(f"{COMBINED}-lo-{width}")[middle],
-                rows.numbers(f"{COMBINED}-hi-{width}")[middle],
+                rows.numbers(f"combined-lo-{width}")[middle],
+                rows.numbers(f"combined-hi-{width}")[middle],
             )
             for width in sorted(rows.bands, key=float, reverse=True)
         ]
@@ -128,7 +118,7 @@ def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
         axes.fill_between(
             rows.times[at_rows], low, high, color=_BLUE, alpha=0.14 + 0.1 * place, linewidth=0, label=label
         )
-    axes.plot(rows.times[middle], combined[middle], color=_BLUE, linewidth=1.4, label=COMBINED)
+    axes.plot(rows.times[middle], combined[middle], color=_BLUE, linewidth=1.4, label="combined")
     axes.plot(rows.times[middle], rows.outcomes[middle], ".", color="black", markersize=4, label="outcome")
     _tidy(axes, rows)
 

@@ -51,7 +51,10 @@ class Transport:
         self._session.close()
 
     def json(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        content = self.send(path, body)
+        """POST the body, less its fields that are None, or GET if there is none."""
+        return self.parsed(self.send(path, None if body is None else encoded(body)))
+
+    def parsed(self, content: bytes) -> Any:
         try:
             reply = json.loads(content)
         except ValueError:
@@ -60,9 +63,7 @@ class Transport:
             raise TransportError(f"{self.host} did not reply with a JSON object. Check that the URL is the service's.")
         return reply
 
-    def send(self, path: str, body: dict[str, Any] | None = None) -> bytes:
-        """POST the body, less its fields that are None, or GET if there is none."""
-        data = None if body is None else encoded(body)
+    def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
         if self._process != os.getpid():
             # After a fork, the other process reads from the same connections, and would get this call's reply.
             for scheme in ("http://", "https://"):
@@ -76,6 +77,7 @@ class Transport:
                     "GET" if data is None else "POST",
                     self._url + path,
                     data=data,
+                    headers=headers,
                     timeout=self._timeout,
                     allow_redirects=False,
                 )

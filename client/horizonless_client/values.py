@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from typing import Any
 
-import narwhals as nw
-
 from horizonless_client.errors import InputError
 
 # A value for each action: a sequence or an array by position; a mapping or a Series by name.
@@ -59,21 +57,10 @@ def arms(given: Any) -> Any:
 
 
 def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
-    """The rows, as lists or as an array of numbers; and the experts' names. `experts` picks a frame's columns."""
-    source: Any = rows
-    frame = nw.from_native(source, eager_only=True, pass_through=True) if _has_distinct_columns(source) else source
-    if isinstance(frame, nw.DataFrame | Mapping):
-        labels = list(frame.columns if isinstance(frame, nw.DataFrame) else frame)
-        if isinstance(frame, Mapping) or not are_positions(labels):
-            by_name = dict(zip(names(labels), labels, strict=True))
-            if missing := [name for name in experts or () if name not in by_name]:
-                raise MissingColumn(f"There is no column {missing[0]!r}. Check its spelling in experts.")
-            experts = experts or list(by_name)
-            labels = [by_name[name] for name in experts]
-        return _rows_of(frame, labels), experts
-    if _holds_numbers(source):
-        return source, experts
-    plain = [per_expert(row) if is_many(row) else row for row in listed(source)]
+    """Rows that are no frame, as lists or as an array of numbers; and the experts' names."""
+    if _holds_numbers(rows):
+        return rows, experts
+    plain = [per_expert(row) if is_many(row) else row for row in listed(rows)]
     if not any(isinstance(row, dict) for row in plain):
         return plain, experts
     experts = experts or list(dict.fromkeys(name for row in plain if isinstance(row, dict) for name in row))
@@ -146,19 +133,6 @@ def number(value: Any) -> Any:
     return int(value) if type(value).__name__ == "bool" else or_none(value)
 
 
-def floats(cells: Iterable[Any], column: str, texts: bool = False) -> list[float | None]:
-    """With `texts`, a number may be spelt out."""
-    found: list[float | None] = []
-    for row, cell in enumerate(cells):
-        try:
-            found.append(None if cell is None else float(None if isinstance(cell, str) and not texts else number(cell)))  # type: ignore[arg-type]
-        except (TypeError, ValueError, OverflowError):
-            raise InputError(
-                f"The column {column!r} holds {str(cell)[:40]!r}, a {type(cell).__name__}. Convert it to numbers.", row
-            ) from None
-    return found
-
-
 def or_none(value: Any) -> Any:
     """None for NaN and for pandas.NA, which refuses to be compared."""
     return None if type(value).__name__ == "NAType" or value != value else value
@@ -173,29 +147,6 @@ def labels_of(values: Any) -> Any:
     return values.index if hasattr(values, "iloc") else None
 
 
-class MissingColumn(InputError, KeyError):
-    """Callers catch it as pandas' own error."""
-
-
-def _rows_of(frame: Any, labels: list[Any]) -> Any:
-    if isinstance(frame, Mapping):
-        columns = [listed(aligned(frame[x], next(iter(frame.values())), f"The column {x!r}")) for x in labels]
-        if len({len(column) for column in columns}) > 1:
-            raise InputError("The columns differ in length. Give each an entry for every row.")
-    else:
-        series = [frame.get_column(label) for label in labels]
-        if dates := [str(each.name) for each in series if each.dtype.is_temporal()]:
-            raise InputError(f"Column {dates[0]!r} holds times. Make it the index, or name the experts to use.")
-        if frame.implementation.is_pandas() and _holds_numbers(array := frame.to_native()[labels].to_numpy()):
-            return array
-        columns = [each.to_list() for each in series]
-    return [list(map(number, row)) for row in zip(*columns, strict=True)]
-
-
-def _has_distinct_columns(rows: Any) -> bool:
-    return len(names(getattr(rows, "column_names", getattr(rows, "columns", ())))) > 0
-
-
 def _holds_numbers(values: Any) -> bool:
     return type(values).__name__ == "ndarray" and values.dtype.kind in "fiu" and values.ndim > 0
 
@@ -206,4 +157,6 @@ def _no_number() -> InputError:
 
 def are_positions(labels: Iterable[Any]) -> bool:
     """Whether a pandas index is the default one."""
+    if hasattr(labels, "step"):
+        return range(labels.start, labels.stop, labels.step) == range(len(labels))  # type: ignore[attr-defined, arg-type]
     return all(label == position for position, label in enumerate(labels))

@@ -6,12 +6,14 @@ from typing import Literal
 
 Code = Literal[
     "invalid_json",
+    "invalid_table",
     "unauthorized",
     "not_found",
     "method_not_allowed",
     "invalid_http",
     "request_timeout",
     "too_large",
+    "unsupported_media_type",
     "invalid_request",
     "inconsistent_request",
     "impossible_state",
@@ -80,6 +82,6 @@ def blaming(field: str) -> Iterator[None]:
         raise
 
 
-def quote(text: str) -> str:
+def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
     """A user's text, short and with no control characters, to put in a message."""
-    return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "…")
+    return repr(text if len(text) <= longest else text[:longest] + "…")

@@ -1,7 +1,7 @@
 """A client that answers in-process."""
 
 import math
-from typing import Any
+from collections.abc import Mapping
 
 from pydantic_core import from_json, to_json
 
@@ -10,8 +10,9 @@ from horizonless.api.problems import problem_document
 from horizonless.api.routes import ROUTES
 from horizonless.errors import Refusal
 from horizonless.library.inputs import MAX_SECONDS
+from horizonless.wire.table_formats import TABLE_PATH
 from horizonless_client import ApiError, Client
-from horizonless_client.transport import Transport, encoded
+from horizonless_client.transport import Transport
 
 
 def local_client(max_seconds: float = MAX_SECONDS) -> Client:
@@ -37,17 +38,18 @@ class _LocalTransport(Transport):
     def close(self) -> None:
         pass
 
-    def send(self, path: str, body: dict[str, Any] | None = None) -> bytes:
+    def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
         try:
-            return self._page(path) if body is None else self._answer(path, body)
+            if data is None:
+                return self._page(path)
+            return _table(data, headers or {}) if path == TABLE_PATH else self._answer(path, data)
         except Refusal as refusal:
             document = problem_document(refusal)
             raise ApiError(document["status"], document) from None
 
-    def _answer(self, path: str, body: dict[str, Any]) -> bytes:
+    def _answer(self, path: str, data: bytes) -> bytes:
         (operation,) = (route.operation for route in ROUTES if route.path == path)
-        limit = math.inf if path == "/v1/combine" else self._max_seconds
-        return to_json(operation.answer(from_json(encoded(body)), limit))
+        return to_json(operation.answer(from_json(data), self._max_seconds))
 
     def _page(self, path: str) -> bytes:
         if path == "/openapi.yaml":
@@ -57,3 +59,11 @@ class _LocalTransport(Transport):
         if path not in ("/healthz", ALGORITHMS_PATH):
             raise Refusal("not_found", f"Only a server has {path}.")
         return to_json(catalogue() if path == ALGORITHMS_PATH else {"status": "ok"})
+
+
+def _table(data: bytes, headers: Mapping[str, str]) -> bytes:
+    """With no limit, as `horizonless.combine` has none. Only here are pyarrow and werkzeug needed."""
+    from horizonless.api.table_calls import TableRequest, answer_table
+    from horizonless.files.limits import Limits
+
+    return answer_table(TableRequest(data, headers["Content-Type"], headers["Accept"]), Limits(), math.inf).body

@@ -83,8 +83,13 @@ def intervals(rows: int, levels: int, leads: int) -> float:
     return 3e-3 + levels * 1e-4 + memory(rows * (400 + 80 * levels) + leads * 2000)
 
 
-def columns(cells: int) -> float:
-    return memory(cells * 80)
+def columns(cells: int, as_json: bool = True) -> float:
+    return memory(cells * (80 if as_json else 24))
+
+
+def sheet(cells: int, columns: int) -> float:
+    """Finding what each column of a table is."""
+    return 5e-3 + cells * 2e-7 + columns * 1e-3
 
 
 # Horizons and strategies.

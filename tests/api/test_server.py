@@ -110,7 +110,11 @@ def test_broken_http_gets_a_problem_document(guarded, sent, code):
 
 @pytest.mark.parametrize("header", [None, "Bearer wrong", f"Basic {KEY}", KEY, f"Bearer {KEY}x", "Bearer é"])
 def test_the_key_guards_every_v1_route(guarded, header):
-    for method, path in [("GET", "/v1/algorithms"), *(("POST", route.path) for route in ROUTES)]:
+    for method, path in [
+        ("GET", "/v1/algorithms"),
+        ("POST", "/v1/combine/table"),
+        *(("POST", route.path) for route in ROUTES),
+    ]:
         response = requests.request(method, guarded.url + path, headers={"Authorization": header}, timeout=60)
         assert (response.status_code, response.json()["code"]) == (401, "unauthorized")
         assert response.headers["WWW-Authenticate"] == "Bearer"

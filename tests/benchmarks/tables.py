@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 import horizonless
-from horizonless.cli.dataset import select
-from horizonless.cli.options import Reading
+from horizonless.cli.options import MAX_BYTES, read_file
+from horizonless.hints import RowHints
+from horizonless.learners.clock import Schedule
+from horizonless.tables import read_rounds
 from horizonless_client import HorizonlessWarning
 from tests.benchmarks.measuring import interleaved, peak_bytes, seconds
 from tests.benchmarks.scaling import bare_ml_poly, timed
@@ -62,7 +64,7 @@ def measure_combining(table):
 def measure_reading(table):
     def ours():
         with path.open("rb") as file:
-            select(Reading().read(file), Reading(), "y")
+            read_rounds(read_file(file, MAX_BYTES), RowHints(), "y", (), Schedule())
 
     rows = cross_validation(1, 200_000, 1).drop(columns=["unique_id", "cutoff"])
     with tempfile.TemporaryDirectory() as folder:

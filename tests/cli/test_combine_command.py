@@ -110,7 +110,7 @@ def test_a_hubs_file_needs_few_flags():
         (CV, "--champion e", ["--champion", "'e'"]),
         (CV, "--update-every 2", ["--update-every", "cutoffs"]),
         (CV, "--delay P1M", ["--delay", "weeks, days"]),
-        (CV.assign(e=1.5), "--future future.csv", ["--future", "'e'"]),
+        (CV.assign(e=CV.a + 1), "--future future.csv", ["--future", "'e'"]),
         (CV, "--out missing/out.csv", ["could not be written"]),
     ],
 )

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -208,9 +209,8 @@ def test_days_with_no_year_that_run_backwards():
 
 
 @each_command
-def test_dates_that_cannot_be_read_are_pointed_out(command):
-    printed = run(command, CLEAN.assign(date=[f"day {each} of the reign" for each in range(40)])).stdout
-    assert "Check that the oldest comes first" in " ".join(printed.split())
+def test_dates_that_cannot_be_read_are_refused(command):
+    assert "--keep-order" in message(command, CLEAN.assign(date=[f"day {each} of the reign" for each in range(40)]))
 
 
 HEADER, *LINES = (FILES / "clean.csv").read_text().splitlines()
@@ -314,8 +314,8 @@ def test_forecasts_with_suspicious_names_or_values_stay_experts():
 
 
 def test_an_expert_that_may_be_no_forecast_is_pointed_out():
-    printed = run("replay", CLEAN.assign(temperature=8 + NOISE[0])).stdout
-    assert "than the other experts: 'temperature'" in printed
+    printed = run("replay", CLEAN.assign(low=45 + NOISE[0])).stdout
+    assert "than the other experts: 'low'" in printed
 
 
 def test_signs_in_some_columns_only():
@@ -363,6 +363,41 @@ def test_text_that_parquet_stores_once_counts_each_time():
 def test_a_sheet_is_picked_by_name():
     assert scores("replay", FORMATS["xlsx"], "--sheet", "short")["rounds"] == 5
     assert "'load', 'short'" in message("replay", FORMATS["xlsx"], "--sheet", "long")
+
+
+def book(*sheets):
+    """Each sheet is a title, a state and its rows."""
+    made = openpyxl.Workbook()
+    made.remove(made.active)
+    for title, state, rows in sheets:
+        (sheet := made.create_sheet(title)).sheet_state = state
+        for row in rows:
+            sheet.append(row)
+    made.active = [state for _, state, _ in sheets].index("visible")
+    return saved(made.save)
+
+
+ROWS = [list(CLEAN), *CLEAN.to_numpy().tolist()]
+
+
+@each_command
+def test_the_first_visible_sheet_is_read_and_named(command):
+    data = book(("scratch", "hidden", ROWS[:9]), ("load", "visible", ROWS))
+    assert scores(command, data) == scores(command, CLEAN)
+    assert "Sheet: 'load'" in run(command, data).stdout
+
+
+@each_command
+@pytest.mark.parametrize("cover", [[], [["Load forecasts"]], [["author", "y"], ["us", 2024]]])
+def test_a_sheet_that_holds_no_table_names_the_others(command, cover):
+    data = book(("cover", "visible", cover), ("load", "visible", ROWS))
+    assert re.search("'cover', 'load'.*--sheet", message(command, data))
+
+
+@each_command
+def test_formulas_with_no_stored_value(command):
+    data = book(("load", "visible", [*ROWS[:5], [*ROWS[5][:2], "=B6+1", *ROWS[5][3:]], *ROWS[6:]]))
+    assert "from the cell C6, have no stored value" in message(command, data)
 
 
 def test_lines_longer_than_the_csv_modules_limit():

@@ -93,8 +93,8 @@ def test_replay_takes_lists_arrays_and_frames(client):
     assert client.replay(frame, outcomes, experts=["c", "a", "b"], delay=1).results[0] == named
     assert named.pending_forecasts == listed.results[0].trace.forecast[-1:]
     assert client.replay(frame, pd.DataFrame({"y": outcomes}), delay=1).results[0] == named
-    with pytest.raises(ValueError, match="'when' holds times"):
-        client.replay(frame.assign(when=pd.Timestamp(0)), outcomes)
+    dated = frame.assign(when=pd.date_range("2024-01-01", periods=len(frame)))
+    assert client.replay(dated, outcomes, delay=1).results[0] == named
     assert client.resume_learner(named.state).probabilities == named.probabilities
 
 

@@ -1,6 +1,7 @@
 """Frames through the library, the client and Dask, against the route."""
 
 import pickle
+import re
 from datetime import timedelta
 
 import dask.dataframe as dd
@@ -13,6 +14,7 @@ from distributed import Client as DaskClient
 from distributed import LocalCluster
 
 import horizonless
+from horizonless_client import table_calls
 from tests.combining.tables import EXPERTS, combine, request_of, table, with_levels
 from tests.support import assert_close
 
@@ -53,8 +55,10 @@ KINDS = {
 }
 
 
-@pytest.fixture(params=["library", "client"])
-def door(request):
+@pytest.fixture(params=["library", "client", "client without pyarrow"])
+def door(request, monkeypatch):
+    if request.param == "client without pyarrow":
+        monkeypatch.setattr(table_calls, "_has_pyarrow", lambda: False)
     return horizonless.combine if request.param == "library" else request.getfixturevalue("client").combine
 
 
@@ -91,7 +95,7 @@ def test_keywords_name_the_columns(door):
         **request_of(NUMBERED[~IS_FUTURE], delay=1, prior={"a": 2}, loss={"type": "pinball", "quantile": 0.7})
     )
     np.testing.assert_array_equal(result.frame["combined"], floats(expected["forecast"]))
-    assert result.left_out == {"note": "not numbers", "b_err": "a forecast's error"}
+    assert result.left_out == {"note": "empty", "b_err": "a forecast's error"}
     assert door(result.frame, **keywords).left_out["combined"] == "an earlier result"
 
 
@@ -141,14 +145,12 @@ def test_a_hubs_long_form_is_combined_as_the_wide_one(door, kind):
         (CV, {"future": FUTURE.drop(columns="a")}, "future has no column 'a'"),
         (CV, {"intervals": [0.8]}, "percentage"),
         (CV.assign(actual=CV.y), {}, "'actual' equals the outcome"),
-        (CV.assign(y="n/a"), {}, "'y' holds 'n/a'"),
+        (CV.assign(y="soon"), {}, "'y': 'soon' is not a finite number"),
         (CV.assign(unique_id=CV.unique_id.mask(CV.index == 4)), {}, "row 4.*'unique_id' is empty"),
-        (CV.drop(columns=["cutoff", "unique_id"]).rename(columns={"ds": "date"}), {}, "time='date'"),
-        (CV.rename(columns={"cutoff": "made then"}), {}, "cutoff='made then'"),
-        (NUMBERED.rename(columns={"cutoff": "origin"}), {}, "cutoff='origin'"),
-        (LEAD_1[LEAD_1.unique_id == "s0"].astype({"date": str})[::-1], {}, "time='date'"),
-        (LEAD_1[3:], {}, "time='date'"),
-        (CV, {"future": FUTURE.assign(unique_id=7)}, "text in one"),
+        (CV.drop(columns=["cutoff", "unique_id"]).rename(columns={"ds": "date"}), {}, "series=.*cutoff="),
+        (CV.drop(columns="cutoff")[::3], {"future": FUTURE.assign(cutoff=CV.ds.max())}, "cutoff=None"),
+        (CV.rename(columns={"a": "combined"}), {"experts": ["combined"]}, "overwrite"),
+        (CV[:0], {}, "no rows"),
         (CV[["y", "ds"]], {}, "No column is left"),
         (pd.concat([HUB, HUB[-1:]]), LONG, "already has a forecast"),
         (HUB.assign(y=HUB.y + (HUB.index == 9)), LONG, "outcome differs"),
@@ -180,7 +182,11 @@ def test_a_refusal_names_a_row_of_the_future_and_survives_pickling():
 def test_a_result_prints_as_a_short_table():
     many = CV.assign(**{f"more\x1b{place}": CV.a + place for place in range(1, 40)})
     printed = repr(horizonless.combine(many, intervals=[80], champion="b"))
-    assert len(printed.splitlines()) < 22
+    reading, scores = printed.split("\n\n")
+    assert len(scores.splitlines()) < 22
+    assert re.match(
+        r"(?s)Outcome: y .*\nSeries: unique_id .*, 3 series\n.*\nExperts \(43\): a, .*\nLeft out: ", reading
+    )
     assert ("Against b: " in printed, "33 more experts" in printed, "\x1b" in printed) == (True, True, False)
 
 

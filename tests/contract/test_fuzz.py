@@ -11,12 +11,15 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from horizonless.api.routes import ROUTES
+from horizonless.wire.table_formats import EXAMPLE, TABLE_PATH
 from tests.contract.spec import SPEC
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "30"))
 SCHEMA = schemathesis.openapi.from_dict(SPEC)
 OPERATIONS = [SCHEMA[path][method.upper()] for path, methods in SPEC["paths"].items() for method in methods]
 POSTS = [operation for operation in OPERATIONS if operation.method == "post"]
+
+TABLE = SCHEMA[TABLE_PATH]["POST"]
 
 EXAMPLE_OF = {route.path: route.operation.example for route in ROUTES}
 
@@ -51,7 +54,29 @@ def send(server, operation, data, mode):
     return case, response
 
 
-@pytest.mark.parametrize("operation", OPERATIONS, ids=lambda operation: operation.path)
+def test_a_table_and_parameters_that_fit_the_schema(server):
+    """A schema cannot say what text is a table, or a name in it, so any refusal that the spec lists will do."""
+    statuses = []
+
+    @fuzzing
+    @given(case=TABLE.as_strategy(), is_example=st.booleans())
+    def fuzz(case, is_example):
+        if is_example:
+            case.body, case.media_type, case.query = (
+                EXAMPLE,
+                "application/json",
+                dict(list((case.query or {}).items())[:1]),
+            )
+        statuses.append((response := case.call(base_url=server.url, timeout=60)).status_code)
+        case.validate_response(response, checks=REPLY_CHECKS)
+
+    fuzz()
+    assert 200 in statuses
+
+
+@pytest.mark.parametrize(
+    "operation", [x for x in OPERATIONS if x.path != TABLE_PATH], ids=lambda operation: operation.path
+)
 def test_a_request_that_fits_the_schema(server, operation):
     statuses = []
 

@@ -16,6 +16,7 @@ from horizonless.api.problems import problem
 from horizonless.api.routes import ROUTES, load_kernels
 from horizonless.api.settings import Settings
 from horizonless.errors import Refusal
+from horizonless.wire.table_formats import TABLE_PATH
 
 # With no validator, the page asks nothing of any other host.
 _DOCS_PAGE = {"app_name": "Horizonless", "validatorUrl": None, "layout": "BaseLayout", "tryItOutEnabled": True}
@@ -27,7 +28,7 @@ def create_app(settings: Settings) -> Flask:
     app.url_map.strict_slashes = False
 
     endpoints = Endpoints(settings)
-    posts = {route.path: endpoints.post(route) for route in ROUTES}
+    posts = {route.path: endpoints.post(route) for route in ROUTES} | {TABLE_PATH: endpoints.table()}
     for path, endpoint in posts.items():
         _mount(app, "POST", path, endpoint)
     _mount(app, "GET", ALGORITHMS_PATH, endpoints.algorithms())

@@ -7,6 +7,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from pydantic_core import to_json
 
+from horizonless import prices
 from horizonless.api import metrics
 from horizonless.api.calls import NO_ALGORITHM, Call, failure
 from horizonless.api.catalogue import ALGORITHMS_PATH, catalogue
@@ -16,7 +17,19 @@ from horizonless.api.outbox import Outbox
 from horizonless.api.problems import Answer, problem
 from horizonless.api.routes import Route
 from horizonless.api.settings import Settings
+from horizonless.api.table_calls import TableRequest, answer_table
 from horizonless.errors import Refusal
+from horizonless.files.limits import Limits
+from horizonless.wire.table_formats import TABLE_PATH
+
+# Bodies on their way in may hold as much as this many of the largest. Tables count until they are answered.
+_ROOM_FOR_BODIES, _ROOM_FOR_TABLES = 16, 2
+# Each column is judged on its own, so the time of reading grows with them however few the rows.
+_MOST_COLUMNS = 10_000
+_TABLE_TOO_LARGE = (
+    "Split it by groups, or run it in-process with horizonless.combine or the command. HORIZONLESS_MAX_TABLE_BYTES and "
+    "HORIZONLESS_MAX_TABLE_CELLS raise the limits on bytes and cells."
+)
 
 
 class Endpoints:
@@ -24,7 +37,9 @@ class Endpoints:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lanes = settings, Lanes.of(settings.max_waiting)
-        self._inbox, self._outbox = Inbox(settings), Outbox(settings.max_unsent_bytes)
+        self._inbox = Inbox(settings, "max_body_bytes", _ROOM_FOR_BODIES)
+        self._tables = Inbox(settings, "max_table_bytes", _ROOM_FOR_TABLES)
+        self._outbox = Outbox(settings.max_unsent_bytes)
 
     def post(self, route: Route) -> WSGIApplication:
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -33,10 +48,33 @@ class Endpoints:
                 check_key(environ, self._settings)
                 answer = self._outbox.admitted(call.answer(self._inbox.read(environ)))
             except Exception as error:
-                answer = failure(error)
-                if UNREAD_BODY in environ:
-                    _close_after(start_response)
+                answer = _failed(error, environ, start_response)
             metrics.record(route.path, call.algorithm, answer.status, perf_counter() - started)
+            return self._outbox.send(answer, environ, start_response)
+
+        return endpoint
+
+    def table(self) -> WSGIApplication:
+        settings = self._settings
+        limits = Limits(settings.max_table_bytes, settings.max_table_cells, _MOST_COLUMNS, _TABLE_TOO_LARGE)
+
+        def guarded(request: TableRequest) -> Answer:
+            try:
+                return answer_table(request, limits, settings.max_table_seconds)
+            except Exception as error:
+                return failure(error)
+
+        def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+            started = perf_counter()
+            try:
+                check_key(environ, settings)
+                with self._tables.holding(environ) as body:
+                    work = partial(guarded, TableRequest.of(body, environ))
+                    answer = self._lanes.tables.run(work, prices.parsing(len(body)), partial(has_hung_up, environ))
+                answer = self._outbox.admitted(answer)
+            except Exception as error:
+                answer = _failed(error, environ, start_response)
+            metrics.record(TABLE_PATH, NO_ALGORITHM, answer.status, perf_counter() - started)
             return self._outbox.send(answer, environ, start_response)
 
         return endpoint
@@ -56,7 +94,8 @@ class Endpoints:
         return endpoint
 
 
-def _close_after(start_response: StartResponse) -> None:
-    """gunicorn drops a Connection header that an application sets, so its response is told directly."""
-    if hasattr(response := getattr(start_response, "__self__", None), "force_close"):
+def _failed(error: Exception, environ: WSGIEnvironment, start_response: StartResponse) -> Answer:
+    """gunicorn drops a Connection header that an application sets, so its response is told directly to close."""
+    if UNREAD_BODY in environ and hasattr(response := getattr(start_response, "__self__", None), "force_close"):
         response.force_close()  # type: ignore[union-attr]
+    return failure(error)

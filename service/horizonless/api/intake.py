@@ -4,6 +4,8 @@ import hashlib
 import hmac
 import json
 import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from wsgiref.types import InputStream, WSGIEnvironment
 
@@ -17,8 +19,6 @@ from horizonless.errors import Refusal
 UNREAD_BODY = "horizonless.unread_body"
 
 _PIECE_BYTES = 64 * 1024
-# Bodies on their way in may hold as much as this many of the largest.
-_MOST_HALF_READ = 16
 
 
 def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
@@ -34,15 +34,26 @@ def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
 
 
 class Inbox:
-    """Reads bodies, and bounds the memory of those that are half read."""
+    """Reads bodies, and bounds the memory of those that are half read or held, to that of `room` of the largest."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._limit, self._timeout, self._held = settings.max_body_bytes, settings.body_timeout, 0
+    def __init__(self, settings: Settings, setting: str, room: int) -> None:
+        self._limit, self._setting, self._timeout = getattr(settings, setting), setting, settings.body_timeout
+        self._most_held, self._held = room * self._limit, 0
+
+    @contextmanager
+    def holding(self, environ: WSGIEnvironment) -> Iterator[bytes]:
+        """The body, which counts against the room until the block ends."""
+        body = self.read(environ)
+        self._held += len(body)
+        try:
+            yield body
+        finally:
+            self._held -= len(body)
 
     def read(self, environ: WSGIEnvironment) -> bytes:
         environ[UNREAD_BODY], stated = True, int(environ.get("CONTENT_LENGTH") or 0)
         if stated > self._limit:
-            raise _too_large(self._limit)
+            raise self._too_large()
         # A chunked body states no length, so one byte more tells whether it is over.
         most = stated or (self._limit + 1) * bool(environ.get("wsgi.input_terminated"))
         # A socket's time-out costs nothing until a read waits, and a timer for each request would.
@@ -57,7 +68,7 @@ class Inbox:
         finally:
             _set_timeout(environ, before)
         if len(body) > self._limit:
-            raise _too_large(self._limit)
+            raise self._too_large()
         if len(body) < stated:
             detail = f"The body ended after {len(body)} of its {stated} bytes. Send it whole, with its true length."
             raise Refusal("invalid_http", detail)
@@ -70,13 +81,20 @@ class Inbox:
         pieces, size = [], 0
         try:
             while size < most and (piece := stream.read(min(_PIECE_BYTES, most - size))):
-                if size and self._held > _MOST_HALF_READ * self._limit:
+                if size and self._held > self._most_held:
                     raise Refusal("busy", "Too many large bodies are arriving. Try again after Retry-After seconds.")
                 pieces.append(piece)
                 size, self._held = size + len(piece), self._held + len(piece)
         finally:
             self._held -= size
         return b"".join(pieces)
+
+    def _too_large(self) -> Refusal:
+        return Refusal(
+            "too_large",
+            f"The body is over the limit of {self._limit} bytes. Split the request (a table by groups), run it "
+            f"in-process with the Python library, or raise HORIZONLESS_{self._setting.upper()}.",
+        )
 
 
 def has_hung_up(environ: WSGIEnvironment) -> bool:
@@ -105,11 +123,3 @@ def parse_json(body: bytes) -> Any:
         return from_json(body.decode(json.detect_encoding(body)))
     except ValueError as fault:
         raise Refusal("invalid_json", f"The body is not JSON: {fault}. Send one JSON object.") from None
-
-
-def _too_large(limit: int) -> Refusal:
-    return Refusal(
-        "too_large",
-        f"The body is over the limit of {limit} bytes. Split the request (a table by groups), run it in-process with "
-        "the Python library, or raise HORIZONLESS_MAX_BODY_BYTES.",
-    )

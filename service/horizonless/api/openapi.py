@@ -11,6 +11,9 @@ from pydantic.json_schema import GenerateJsonSchema
 from horizonless.api.catalogue import AlgorithmsReply
 from horizonless.api.problems import PROBLEM_JSON, Problem
 from horizonless.api.routes import ROUTES, Route
+from horizonless.wire import table_formats as formats
+from horizonless.wire.table_query import TableQuery
+from horizonless.wire.table_reply import TableReply
 
 Schema = dict[str, Any]
 
@@ -32,6 +35,16 @@ _FAULTS = {
     "500": "A fault of the service.",
     "503": "Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.",
 }
+_TABLE_FAULTS = _FAULTS | {
+    "400": "The body is damaged, or is not of its stated type.",
+    "413": "The body, or the table in it, is over a limit.",
+    "415": "The body is of another type, or is packed in another way.",
+}
+_TABLE = (
+    "Combine a table as it is. It is read by the same rules as at the command, and the reply says what each column was "
+    "taken for. Rows with no outcome are the future. A body may be packed, with `Content-Encoding: gzip`. There is no "
+    "state, and no proven bound. The numbers may improve from release to release."
+)
 # The key is optional: a service without one takes any caller.
 _SECURITY: list[dict[str, list[str]]] = [{}, {"bearer": []}]
 
@@ -65,7 +78,12 @@ def _nullable(field: Schema) -> Schema:
 
 
 def document() -> Schema:
-    types = [Problem, AlgorithmsReply, *(t for r in ROUTES for t in (r.operation.request, r.operation.reply))]
+    types = [
+        Problem,
+        AlgorithmsReply,
+        TableReply,
+        *(t for r in ROUTES for t in (r.operation.request, r.operation.reply)),
+    ]
     _, definitions = TypeAdapter.json_schemas(
         [(model.__name__, "validation", TypeAdapter(model)) for model in types],
         ref_template="#/components/schemas/{model}",
@@ -80,6 +98,7 @@ def document() -> Schema:
         "info": {"title": "Horizonless", "version": version("horizonless"), "description": _DESCRIPTION},
         "paths": {
             **{route.path: _post(route) for route in ROUTES},
+            formats.TABLE_PATH: _table_post(),
             "/v1/algorithms": algorithms,
             "/healthz": _get("health", "Whether the service is up", health, example={"status": "ok"}),
             "/metrics": _get("metrics", "Counts and latency, for Prometheus", {"type": "string"}, "text/plain"),
@@ -105,8 +124,8 @@ def _ref(model: type) -> Schema:
     return {"$ref": f"#/components/schemas/{model.__name__}"}
 
 
-def _fault(status: str) -> Schema:
-    return {"description": _FAULTS[status], "content": {PROBLEM_JSON: {"schema": _ref(Problem)}}}
+def _fault(status: str, faults: dict[str, str] = _FAULTS) -> Schema:
+    return {"description": faults[status], "content": {PROBLEM_JSON: {"schema": _ref(Problem)}}}
 
 
 def _post(route: Route) -> Schema:
@@ -123,6 +142,56 @@ def _post(route: Route) -> Schema:
             "responses": {"200": answer, **{status: _fault(status) for status in _FAULTS}},
         }
     }
+
+
+def _table_post() -> Schema:
+    summary, file = "Combine a table of forecasts, sent as a file", {"type": "string", "format": "binary"}
+    columns = {"type": "object", "additionalProperties": {"type": "array", "items": {}}}
+    rows = zip(*formats.EXAMPLE.values(), strict=True)
+    lines = [",".join("" if cell is None else str(cell) for cell in row) for row in (formats.EXAMPLE, *rows)]
+    form = {
+        "type": "object",
+        "description": "Any other part is a parameter, for those too long for a URL.",
+        "properties": {"table": file, "future": file | {"description": "More forecasts, with no outcome yet."}},
+        "required": ["table"],
+    }
+    bodies = {
+        formats.JSON: {"schema": columns, "example": formats.EXAMPLE},
+        formats.CSV: {"schema": {"type": "string"}, "example": "\n".join(lines)},
+        formats.PARQUET: {"schema": file},
+        formats.MULTIPART: {"schema": form},
+    }
+    answer = {
+        "description": "By `Accept`: a report; or the rows sent, in their order, with the new columns. Parquet also "
+        f"has the report, less its rows, in its metadata under `{formats.METADATA_KEY.decode()}`.",
+        "headers": {
+            formats.WARNINGS_HEADER: {"description": "The codes of any warnings.", "schema": {"type": "string"}}
+        },
+        "content": {
+            formats.JSON: {"schema": _ref(TableReply)},
+            formats.CSV: {"schema": {"type": "string"}},
+            formats.PARQUET: {"schema": file},
+        },
+    }
+    parameters = TableQuery.model_json_schema()["properties"]
+    return {
+        "post": {
+            "operationId": "combine_table",
+            "summary": summary,
+            "description": _TABLE,
+            "security": _SECURITY,
+            "parameters": [_parameter(name, schema) for name, schema in parameters.items()],
+            "requestBody": {"required": True, "content": bodies},
+            "responses": {"200": answer, **{status: _fault(status, _TABLE_FAULTS) for status in sorted(_TABLE_FAULTS)}},
+        }
+    }
+
+
+def _parameter(name: str, field: Schema) -> Schema:
+    """A query has no null."""
+    schema = next(each for each in field.get("anyOf", [field]) if each != {"type": "null"})
+    schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    return {"name": name, "in": "query", "description": field["description"], "schema": schema}
 
 
 def _get(name: str, summary: str, schema: Schema, media_type: str = "application/json", **more: Any) -> Schema:

@@ -13,11 +13,13 @@ PROBLEM_JSON = "application/problem+json"
 _STATUSES: dict[Code, int] = {
     "invalid_json": 400,
     "invalid_http": 400,
+    "invalid_table": 400,
     "unauthorized": 401,
     "not_found": 404,
     "method_not_allowed": 405,
     "request_timeout": 408,
     "too_large": 413,
+    "unsupported_media_type": 415,
     "internal_error": 500,
     "busy": 503,
 }

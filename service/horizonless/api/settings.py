@@ -21,11 +21,17 @@ class Settings(BaseModel):
     workers: Annotated[int, Field(ge=1, le=256)] = min(_usable_cpus(), 4)
     """Worker processes."""
     max_body_bytes: Annotated[int, Field(ge=1)] = 4 * 2**20
-    """The largest request body."""
+    """The largest request body, but for a table's."""
+    max_table_bytes: Annotated[int, Field(ge=1)] = 128 * 2**20
+    """The largest body of /v1/combine/table, packed or unpacked."""
+    max_table_cells: Annotated[int, Field(ge=1)] = 15_000_000
+    """The most cells in its table and future together."""
     max_seconds: Seconds = 1
     """The highest price of a request for weights, a point, a guarantee or a bandit."""
     max_long_seconds: Seconds = 5
     """The highest price of a request to solve, audit, step, replay or combine."""
+    max_table_seconds: Seconds = 60
+    """The highest price of a request to /v1/combine/table."""
     max_waiting: Annotated[int, Field(ge=0, le=1000)] = 8
     """How many long requests may wait in each worker before the rest get 503."""
     body_timeout: Seconds = 30

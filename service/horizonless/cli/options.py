@@ -1,12 +1,13 @@
 """What the commands that read a file have in common."""
 
-import csv
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import click
 
+from horizonless.errors import Refusal
+from horizonless.hints import hint, spelling_hints
 from horizonless_client import text
 
 if TYPE_CHECKING:
@@ -17,20 +18,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 MAX_BYTES = 4 * 2**30
 
 
-class Reading(NamedTuple):
-    """How to read a file, where it leaves that open."""
+def read_file(file: BinaryIO, max_bytes: int, sheet: str | None = None, outcome: str | None = None) -> "Sheet":
+    # pyarrow is slow to import, and --help does not need it.
+    from horizonless.files.limits import Limits
+    from horizonless.files.opening import read_sheet
 
-    decimal: str | None = None
-    dates: Literal["day-first", "month-first", "year-first"] | None = None
-    sheet: str | None = None
-    max_bytes: int = MAX_BYTES
-
-    def read(self, file: BinaryIO, outcome: str | None = None) -> "Sheet":
-        # pyarrow is slow to import, and neither --help nor serve needs it.
-        from horizonless.cli.footers import without_footers
-        from horizonless.files.opening import read_sheet
-
-        return without_footers(read_sheet(file, self.max_bytes, self.sheet, outcome))
+    return read_sheet(file, Limits(max_bytes, remedy=f"Lift that limit with {hint('max_bytes')}."), sheet, outcome)
 
 
 def reading_options(command: Command) -> Command:
@@ -41,7 +34,7 @@ def reading_options(command: Command) -> Command:
             default=MAX_BYTES,
             help="The largest file, unpacked.  [default: 4 GiB]",
         ),
-        click.option("--sheet", metavar="NAME", help="The sheet of an .xlsx file.  [default: the first]"),
+        click.option("--sheet", metavar="NAME", help="The sheet of an .xlsx file.  [default: the first visible]"),
         click.option(
             "--dates", type=click.Choice(["day-first", "month-first", "year-first"]), help="How to read 01/02/24."
         ),
@@ -58,15 +51,10 @@ def reading_options(command: Command) -> Command:
     return command
 
 
-def names_in(flag: str | None) -> list[str] | None:
-    return next(csv.reader(flag.splitlines(), skipinitialspace=True)) if flag else None
-
-
 @contextmanager
-def file_errors_shown() -> Iterator[None]:
-    from horizonless.files.sheet import FileError
-
+def refusals_shown() -> Iterator[None]:
     try:
-        yield
-    except FileError as error:
-        raise click.ClickException(text.plain(str(error))) from None
+        with spelling_hints("flags"):
+            yield
+    except Refusal as refusal:
+        raise click.ClickException(text.plain(refusal.detail)) from None

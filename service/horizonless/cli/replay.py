@@ -9,17 +9,20 @@ import click
 
 from horizonless.cli import report
 from horizonless.cli.compiling import compiling_announced
-from horizonless.cli.options import Reading, file_errors_shown, names_in, reading_options
+from horizonless.cli.options import read_file, reading_options, refusals_shown
 from horizonless.cli.outputs import check_outputs, save_picture
 from horizonless.errors import Refusal
+from horizonless.hints import RowHints
 from horizonless.learners import AnyAdaptive, AnyAlgorithm
+from horizonless.learners.clock import Schedule
 from horizonless.learners.loss_functions import LossUnion
 from horizonless.routes.replay import ReplayOptions
 from horizonless.validation import validated
 from horizonless.wire.backtest import ReplayReply
+from horizonless.wire.table_query import names_in
 
 if TYPE_CHECKING:
-    from horizonless.cli.dataset import Dataset
+    from horizonless.tables import Rounds
 
 # A replay priced above this shows a progress bar.
 _LONG_SECONDS = 0.3
@@ -63,25 +66,25 @@ def replay(
     loss_range: tuple[float, float] | None,
     update_every: int,
     delay: int,
-    time: str | None,
-    keep_order: bool,
+    sheet: str | None,
+    max_bytes: int,
     plot: Path | None,
     as_json: bool,
-    **how: Any,
+    **hints: Any,
 ) -> None:
     """Backtest on FILE, which has a row for each round of one series, and a column for each expert.
 
     FILE is CSV, .csv.gz, .xlsx or Parquet, or - for standard input.
     """
-    from horizonless.cli.dataset import select
+    from horizonless.tables import read_rounds
 
-    loss, reading = _loss_name(loss, quantile, outcome), Reading(**how)
+    loss = _loss_name(loss, quantile, outcome)
     if rewards and outcome is not None:
         raise click.UsageError("With --outcome the cells are forecasts, and with --rewards they are rewards. Drop one.")
     check_outputs({"--plot": plot}, [file])
-    with file_errors_shown():
-        is_late = update_every > 1 or delay > 0
-        data = select(reading.read(file, outcome), reading, outcome, names_in(experts), time, keep_order, is_late)
+    with refusals_shown():
+        table, named = read_file(file, max_bytes, sheet, outcome), names_in(experts or "")
+        data = read_rounds(table, RowHints(**hints), outcome, named, Schedule(update_every, delay), quantile)
     cells = "rewards" if rewards else "losses"
     click.echo(report.describe_columns(data, cells), err=as_json)
     options = {
@@ -90,7 +93,7 @@ def replay(
         "loss": {"type": loss} | ({} if quantile is None else {"quantile": quantile}),
         "loss_range": loss_range and list(loss_range),
         "update_every": update_every,
-        "delay": delay,
+        "delay": data.schedule.delay,
         "trace": plot is not None,
     }
     with compiling_announced():
@@ -105,7 +108,7 @@ def replay(
         scoring = (
             f"{loss} loss" if outcome else "the negatives of the rewards as losses" if rewards else "losses as given"
         )
-        click.echo("\n" + report.describe_replay(reply, data, scoring, _timing(update_every, delay)))
+        click.echo("\n" + report.describe_replay(reply, data, scoring, _timing(*data.schedule)))
 
 
 def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) -> str:
@@ -117,7 +120,7 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
     return name
 
 
-def _run(options: dict[str, Any], data: "Dataset", rewards: bool) -> ReplayReply:
+def _run(options: dict[str, Any], data: "Rounds", rewards: bool) -> ReplayReply:
     try:
         backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes, rewards)
         hidden = backtest.cost() < _LONG_SECONDS or not sys.stderr.isatty()
@@ -128,11 +131,11 @@ def _run(options: dict[str, Any], data: "Dataset", rewards: bool) -> ReplayReply
         message = refusal.detail
         for field, flag in _FLAGS.items():
             message = message.replace(field, flag)
-        where = "" if refusal.row is None else f"Line {data.lines[refusal.row]}. "
+        where = "" if refusal.row is None else f"{data.place(refusal.row).capitalize()}. "
         raise click.ClickException(where + message.replace("loss_range", "--loss-range")) from None
 
 
-def _draw(reply: ReplayReply, data: "Dataset", path: Path) -> None:
+def _draw(reply: ReplayReply, data: "Rounds", path: Path) -> None:
     # matplotlib is optional, and slow to import.
     from horizonless.cli.plot import figure
 

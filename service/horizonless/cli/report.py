@@ -3,38 +3,37 @@
 import math
 from typing import TYPE_CHECKING, Any, cast
 
+from horizonless.hints import spelt
 from horizonless.wire.backtest import Baseline, ReplayReply, Result
 from horizonless.wire.cautions import Caution
-from horizonless_client.combining import Combination
+from horizonless_client.combining import describe_experts
+from horizonless_client.scores import describe, scores_from_json
 from horizonless_client.text import number, plain, short, table, wrapped
 
 if TYPE_CHECKING:
-    from horizonless.cli.dataset import Dataset
+    from horizonless.tables import Rounds
+    from horizonless.wire.table_answer import TableResult
 
 _FIRST_PENDING = 10
 
 
-def describe_experts(experts: list[str], left_out: list[tuple[str, str]]) -> list[str]:
-    reasons = ", ".join(f"{name} ({why})" for name, why in left_out)
-    return [f"Experts ({len(experts)}): {', '.join(experts)}", f"Left out: {reasons or 'nothing'}"]
-
-
-def describe_columns(data: "Dataset", cells: str) -> str:
+def describe_columns(data: "Rounds", cells: str) -> str:
     lines = [] if data.outcome is None else [f"Outcome: {data.outcome}"]
-    lines += describe_experts(data.experts, data.left_out) + data.notes
+    lines += describe_experts(data.experts, {name: spelt(why, "flags") for name, why in data.left_out.items()})
+    lines += [spelt(note, "flags") for note in data.notes]
     if data.outcome is None:
         lines.append(f"The cells are read as {cells}. If they are forecasts, name the outcome with --outcome.")
     return "\n".join(wrapped(plain(line)) for line in lines)
 
 
-def describe_replay(reply: ReplayReply, data: "Dataset", scoring: str, timing: str) -> str:
+def describe_replay(reply: ReplayReply, data: "Rounds", scoring: str, timing: str) -> str:
     sections = [
         wrapped(f"{reply['scored_rounds']} of {reply['rounds']} rounds scored, with {scoring}. {timing}"),
         _scores(reply, with_rmse=scoring == "square loss"),
         _final_weights(reply["results"], data.experts),
     ]
     if pending := len(reply["results"][0]["pending_forecasts"]):
-        sections.append(_pending(reply["results"], data.lines[-pending:].tolist()))
+        sections.append(_pending(reply["results"], list(map(data.place, range(-pending, 0)))))
     return "\n\n".join(sections)
 
 
@@ -70,20 +69,24 @@ def _final_weights(results: list[Result], experts: list[str]) -> str:
     return table(["Final weights", *map(algorithm_of, results)], rows)
 
 
-def _pending(results: list[Result], lines: list[int]) -> str:
-    rows = [[f"line {line}", *(number(r["pending_forecasts"][row]) for r in results)] for row, line in enumerate(lines)]
+def _pending(results: list[Result], places: list[str]) -> str:
+    rows = [[place, *(number(r["pending_forecasts"][row]) for r in results)] for row, place in enumerate(places)]
     return table(["Forecasts with no outcome yet", *map(algorithm_of, results)], rows)
 
 
-def describe_combination(result: Combination, keywords: dict[str, Any], added: list[str]) -> str:
-    frames = [frame for frame in (result.frame, result.future) if frame is not None]
-    keys = [*(keywords["series"] or ()), *keywords["time"], keywords.get("level")]
-    shown = [name for name in keys if name and name in frames[-1].column_names] + added
-    outcome = keywords["outcome"]
-    pending = [frames[0].filter(frames[0][outcome].is_null()), *frames[1:]]
-    rows = [row for frame in pending for row in frame.select(shown)[:_FIRST_PENDING].to_pylist()][:_FIRST_PENDING]
+def describe_combination(result: "TableResult") -> str:
+    scores, rows = describe(scores_from_json(result.reply["scores"])), result.pending(_FIRST_PENDING)
     if not rows:
-        return repr(result)
-    cells = [[number(x) if x is None or isinstance(x, float) else short(str(x)) for x in row.values()] for row in rows]
-    title = f"Forecasts with no outcome yet: {len(rows)} of {sum(map(len, pending))}. --out writes them all."
-    return f"{result!r}\n\n{title}\n{table(list(map(short, shown)), cells)}"
+        return scores
+    roles = result.job.read.roles.names
+    shown = [name for name in rows[0] if name != "row" and not name.startswith(("combined-weight-", "combined-offset"))]
+    shown = [name for name in shown if name != "cutoff" or "time" not in roles]
+    header = [short(", ".join(roles.get(name, [name]))) for name in shown]
+    title = f"Forecasts with no outcome yet: {len(rows)} of {len(result.pending_rows)}. --out writes them all."
+    return f"{scores}\n\n{title}\n{table(header, [[_cell(row[name]) for name in shown] for row in rows])}"
+
+
+def _cell(value: Any) -> str:
+    if value is None or isinstance(value, float):
+        return number(value)
+    return short(", ".join(map(str, value)) if isinstance(value, list) else str(value))

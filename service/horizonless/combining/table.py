@@ -12,7 +12,23 @@ from horizonless.errors import Refusal, quote
 # The square of an error must stay finite, even summed over millions of rows.
 LARGEST = 1e150
 
+# Leaves room in 64 bits to take any delay from a time.
+LATEST = 2**62
+# The decimals that single precision always keeps of a number under 1.
+_SINGLE_DIGITS = 6
+
 Calendar = Literal["integers", "dates with no zone", "dates with a zone"]
+
+
+def tidy_levels(levels: Floats) -> Floats:
+    """Levels that agree in single precision are one, as 0.15 and 0.15000000000000002 are, and get its shortest form."""
+    distinct, codes = np.unique(levels, return_inverse=True)
+    with np.errstate(over="ignore"):
+        single, first, merged = np.unique(distinct.astype(np.float32), return_index=True, return_inverse=True)
+    short = single.astype(float).round(_SINGLE_DIGITS)
+    is_meant = (short.astype(np.float32) == single) & (short > 0) & (short < 1)
+    tidy: Floats = np.where(is_meant, short, distinct[first])[merged][codes]
+    return tidy
 
 
 class Instants(NamedTuple):

@@ -1,1 +1,1 @@
-"""Reads a file into columns, and writes one. Nothing here knows of forecasts. Importing a module imports pyarrow."""
+"""Bytes or typed columns to a sheet of cells, and a table back to bytes. Nothing here knows of forecasts."""

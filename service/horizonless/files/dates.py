@@ -42,6 +42,7 @@ _CLOCK_LAST = {
     rf"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]+)? {_YEAR}$": r"\1 \3 \2",
 }
 _DAY_AND_CLOCK = r"^(?P<day>.*?)[ T,]*(?P<clock>(?:[0-9]{1,2}:[0-9]{2}.*)?)$"
+_OFFSET = r"[0-9]:[0-9]{2}(:[0-9.]+)? ?(Z|[-+][0-9]{2}:?[0-9]{2})$"
 _TASTE = 41
 _TYPE = "datetime64[us]"
 
@@ -101,6 +102,15 @@ def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
     distinct = np.array(list(map(time_of_day, coded.dictionary.to_pylist())), dtype="timedelta64[us]")
     times: NDArray[np.timedelta64] = distinct[coded.indices.to_numpy()]
     return times
+
+
+def zoned(cells: Cells) -> set[bool]:
+    """Whether the dates give their offset from UTC: both answers if only some do."""
+    if not is_text(cells):
+        return {bool(getattr(cells.type, "tz", None))} if cells.null_count < len(cells) else set()
+    distinct = cells.unique()
+    dated = distinct.filter(pc.match_substring_regex(distinct, "[0-9]"))
+    return set(pc.match_substring_regex(dated, _OFFSET).unique().to_pylist())
 
 
 def is_date(cell: str) -> bool:

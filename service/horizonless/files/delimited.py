@@ -11,24 +11,31 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from horizonless.arrays import Ints, first_true
+from horizonless.errors import Refusal, quote
 from horizonless.files.head import Head, read_head, rows_of
+from horizonless.files.limits import Limits
 from horizonless.files.numbers import is_number
-from horizonless.files.sheet import Cells, FileError, Sheet, each_column
+from horizonless.files.sheet import Cells, Sheet, damaged, each_column
 
 # pyarrow needs each row inside one block.
 _BLOCK = 2**26
+# Each is read on its own, which is slow. So many are no comments or notes.
+_MOST_RAGGED = 100_000
 
 
-def read_delimited(text: str, known: str | None = None) -> Sheet:
+def read_delimited(text: str, limits: Limits, known: str | None = None) -> Sheet:
     # Excel's first line, which names the separator. An empty line in its place keeps the lines' numbers.
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
     try:
+        limits.check_lines(text)
         head = read_head(text, known)
         named = max((place + 1 for place, name in enumerate(head.names) if name), default=1)
         width = max(named, head.width)
+        limits.check_lines(text, width)
         columns, ragged, lines = _body(text, head, width)
     except (csv.Error, pa.ArrowInvalid) as fault:
-        raise FileError(f"The file is not valid CSV: {str(fault)[:100]}. Check for an unclosed quote.") from None
+        cause = quote(str(fault), longest=100)
+        raise damaged(f"The file is not valid CSV: {cause}. Check for an unclosed quote or ragged rows.") from None
     sheet = Sheet(
         (head.names + [""] * width)[:width], columns, np.delete(lines, list(ragged)), head.delimiter, head.notes
     )
@@ -36,7 +43,7 @@ def read_delimited(text: str, known: str | None = None) -> Sheet:
     if ragged:
         sheet = _mended(sheet, {int(lines[row]): cells for row, cells in ragged.items()}, named)
     if not len(sheet):
-        raise FileError("The file has no rows of data. It needs a line of column names, then a row a round.")
+        raise damaged("The file has no rows of data. It needs a line of column names, then a row a round.")
     _check_nothing_beyond(sheet, head)
     return sheet
 
@@ -73,7 +80,7 @@ def _parsed(
 
     def keep(row: Any) -> str:
         ragged[row.number - 1] = next(rows_of(row.text + "\n", delimiter)).cells
-        return "skip"
+        return "skip" if len(ragged) <= _MOST_RAGGED else "error"
 
     def read(reading: dict[str, Any], on_ragged: Callable[[Any], str] | None) -> Any:
         return arrow_csv.read_csv(
@@ -149,8 +156,8 @@ def _check_nothing_beyond(sheet: Sheet, head: Head) -> None:
             raise _ragged(sheet.lines[row], len(sheet.header), len(head.names))
 
 
-def _ragged(line: int, cells: int, names: int) -> FileError:
-    return FileError(
+def _ragged(line: int, cells: int, names: int) -> Refusal:
+    return damaged(
         f"Line {line} has {cells} cells, and the line of names has {names}. Leave a cell empty where there is no "
         "value, and quote a number that holds the separator."
     )

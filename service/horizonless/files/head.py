@@ -9,11 +9,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from horizonless.files.numbers import is_missing, is_number
-from horizonless.files.sheet import FileError
+from horizonless.files.sheet import damaged
 
 # A comma comes late, since it also stands inside names and numbers, and a space last.
 _DELIMITERS = "\t;|, "
 _SAMPLE_ROWS = 100
+# A very wide table shows its shape in fewer rows.
+_SAMPLE_CELLS, _FEWEST_SAMPLED = 50_000, 10
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -55,7 +57,7 @@ def read_head(text: str, known: str | None = None) -> Head:
     delimiter = max(_DELIMITERS, key=lambda each: _fit(samples[each], each))
     rows = samples[delimiter]
     if len(rows) < 2:
-        raise FileError("The file has no rows of data. It needs a line of column names, then a row a round.")
+        raise damaged("The file has no rows of data. It needs a line of column names, then a row a round.")
     width = _usual_width(rows)
     place, last = _header_rows(rows, width)
     if known is not None and known.casefold() not in map(str.casefold, rows[place].cells):
@@ -80,7 +82,12 @@ def read_head(text: str, known: str | None = None) -> Head:
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:
-    return list(islice((row for row in rows_of(text, delimiter) if any(row.cells)), _SAMPLE_ROWS))
+    rows, cells = list[Row](), 0
+    for row in islice((row for row in rows_of(text, delimiter) if any(row.cells)), _SAMPLE_ROWS):
+        rows.append(row)
+        if (cells := cells + len(row.cells)) > _SAMPLE_CELLS and len(rows) >= _FEWEST_SAMPLED:
+            break
+    return rows
 
 
 def _usual_width(rows: list[Row]) -> int:

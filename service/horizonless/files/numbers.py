@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.arrays import Flags, Floats
-from horizonless.files.sheet import Cells, is_text
+from horizonless.files.sheet import Cells, is_numeric, is_text
 
 Mark = Literal[".", ","]
 
-_MISSING = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
+_MISSING = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
 _TRUE = ["true", "yes", "t", "y", "wahr", "vrai", "verdadero"]
 _FALSE = ["false", "no", "f", "n", "falsch", "faux", "falso"]
 _GAP = " \u00a0\u202f"
@@ -60,10 +60,7 @@ def unit_of(cell: str) -> Literal["", "%", "currency"]:
 def plainly(cells: Cells) -> Floats | None:
     """The cells as numbers, if each is empty or as a program writes one. That is the common case, and is fast."""
     if not is_text(cells):
-        is_numeric = (
-            pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type)
-        )
-        return _floats(cells) if is_numeric else None
+        return _floats(cells) if is_numeric(cells) else None
     # pyarrow is slow to fail on a whole column of words.
     with suppress(pa.ArrowInvalid):
         for some in (cells[:10], cells):
@@ -73,12 +70,16 @@ def plainly(cells: Cells) -> Floats | None:
     return None
 
 
+def with_points(cells: Cells) -> Cells:
+    """Decimal commas as points. A cell that had a point is then no plain number."""
+    return pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+
+
 def parse(cells: Cells, mark: Mark) -> Floats:
     """NaN for a missing value, and infinity for what is not a finite number."""
     if not is_text(cells):
-        return _floats(cells)
-    swapped = cells if mark == "." else pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
-    if (numbers := plainly(swapped)) is not None:
+        return _floats(cells) if is_numeric(cells) else np.where(missing(cells), np.nan, np.inf)
+    if (numbers := plainly(cells if mark == "." else with_points(cells))) is not None:
         return numbers
     bare = _bare(cells)
     valid = pc.match_substring_regex(bare, _PATTERNS[mark])

@@ -74,7 +74,10 @@ def step(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> StepReply:
 
 
 def replay(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> ReplayReply:
-    """A backtest, as POST /v1/replay. It also takes arrays and frames, in which NaN stands for null."""
+    """A backtest, as POST /v1/replay. It also takes arrays and frames, in which NaN stands for null.
+
+    A frame is read as the command reads a file: its dates set the order, and what is no expert is left out.
+    """
     with refusing_bad_input():
         fields, arrays = replay_fields(fields)
     return _call(REPLAY, fields, max_seconds, arrays)

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 from horizonless.errors import Refusal
 from horizonless_client import values
 from horizonless_client.errors import InputError
+from horizonless_client.frames import replay_table
 from horizonless_client.inputs import Horizon
 
 # Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
@@ -23,7 +24,7 @@ def refusing_bad_input() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise Refusal("invalid_request", error.args[0], row=error.row) from None
+        raise Refusal("invalid_request", error.args[0]) from None
 
 
 def as_request(fields: dict[str, Any]) -> Any:
@@ -85,22 +86,25 @@ def step_fields(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def replay_fields(fields: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields; and apart, the arrays that are known to be valid, and need not become lists to be checked."""
-    fields = dict(fields)
-    if values.is_many(fields.get("outcomes")):
-        fields["outcomes"] = values.outcomes(fields["outcomes"], fields.get("forecasts"))
+    """The fields; and apart, the arrays and the table that are known to be valid, and need not become lists."""
+    fields, checked, given = dict(fields), dict[str, Any](), fields.get("outcomes")
+    if values.is_many(given):
+        fields["outcomes"] = values.outcomes(given, fields.get("forecasts"))
     for name in ("forecasts", "losses", "rewards"):
         rows: Any = fields.get(name)
         experts = fields.get("experts")
-        if values.is_many(rows) or hasattr(rows, "column_names"):
-            names = [str(each) for each in experts] if isinstance(experts, Iterable) else None
+        names = [str(each) for each in experts] if isinstance(experts, Iterable) else None
+        if not checked and (found := replay_table(rows, given, names or experts)) is not None:
+            checked["table"] = found[0].as_arrow()
+            fields |= {name: None, "cells": name, "experts": found[1]}
+        elif values.is_many(rows):
             rows = list(map(_Aligned(None), rows)) if isinstance(rows, list | tuple) else rows
-            fields[name], found = values.table(rows, names)
+            fields[name], names = values.table(rows, names)
             if experts is None:
-                fields["experts"] = found
+                fields["experts"] = names
     dimensions = {"losses": 2, "rewards": 2, "forecasts": 2, "outcomes": 1}
     arrays = {name: fields.pop(name) for name, ndim in dimensions.items() if _is_valid(fields.get(name), ndim)}
-    return fields, arrays
+    return fields, checked | arrays
 
 
 def _is_valid(array: Any, ndim: int) -> bool:

@@ -1,66 +1,84 @@
-"""A Dask frame, combined on its cluster. Groups learn nothing from each other, so each partition stands alone."""
+"""A Dask frame, combined on its cluster. Groups learn nothing from each other, so each partition stands alone.
 
-from dataclasses import replace
+The roles and the experts are settled first, on the top rows of some partitions, and then named for all.
+"""
+
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+import dask.dataframe as dd
 import numpy as np
 from narwhals.dependencies import is_dask_dataframe, is_pandas_dataframe
 
-from horizonless.combining.options import CombineOptions
+from horizonless import tables
+from horizonless.files.typed import sheet_of_table
+from horizonless.hints import COMBINED, spelling_hints, spelt
 from horizonless.library.inputs import refusing_bad_input
-from horizonless.validation import validated
-from horizonless_client import column_rules
-from horizonless_client.combining import Answer, Call, Combination, prepare
+from horizonless.wire.table_query import read_query
+from horizonless_client.combining import Ask, Combination, result_of, with_results
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
-from horizonless_client.layout import COMBINED, CombineKeywords, layout
+from horizonless_client.table_keywords import CombineKeywords, Query, query_of
+
+# Enough to hold many times of a series, and few enough to be fetched at once.
+_SAMPLED_PARTITIONS, _SAMPLED_ROWS = 16, 10_000
 
 
-def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, answer: Answer) -> Combination:
-    import dask.dataframe as dd
-
-    if keywords.get("group") is None or keywords.get("weights") or keywords.get("model") is not None:
-        raise InputError("A Dask frame needs group, by which it is split, and takes neither weights nor the long form.")
+def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) -> Combination:
+    if keywords.get("group") is None or keywords.get("weights"):
+        raise InputError("A Dask frame needs group, by which it is split, and takes no weights.")
     if is_pandas_dataframe(future):
         future = dd.from_pandas(future, npartitions=1)
     if not (future is None or is_dask_dataframe(future)):
         raise InputError("Beside a Dask frame, future must be a Dask or a pandas frame.")
-    call = prepare(cv._meta, None if future is None else future._meta, keywords, answer)
-    found = call.layout
-    if found.time is None:
-        raise InputError("A Dask frame needs a time, since its rows do not stay in order. Name its column with time.")
-    if keywords.get("experts") is None and (doubtful := column_rules.doubtful(found.experts)):
-        raise InputError(f"Only its rows could show if {doubtful[0]!r} is a forecast. Name the experts.")
-    validated(CombineOptions, call.options)
+    report, added = _settled(cv, keywords)
+    roles = {role: name for role, name in report["roles"].items() if role != "lead" and isinstance(name, str)}
+    named = keywords | roles | {"series": report["roles"].get("series"), "experts": report["experts"]}
+    query, group = query_of(cast(CombineKeywords, named)), roles["group"]
 
     # Equal dtypes make a group hash alike in both, and so land in the partition of the same number.
-    dtype = cv[found.group].dtype
-    plain = {found.group: dtype.categories.dtype if dtype == "category" and cv[found.group].cat.known else dtype}
+    dtype = cv[group].dtype
+    plain = {group: dtype.categories.dtype if dtype == "category" and cv[group].cat.known else dtype}
     parts = [cv] if future is None else [part.astype(plain) for part in (cv, future)]
-    shuffled = [part.shuffle(found.group, npartitions=cv.npartitions, force=True) for part in parts]
+    shuffled = [part.shuffle(group, npartitions=cv.npartitions, force=True) for part in parts]
     results = [
         dd.map_partitions(
-            partial(_combined, which, call, dict(keywords)),
+            partial(_combined, which, ask, query, added),
             *shuffled,
-            meta=_empty(call, part._meta),
+            meta=_empty(added, part._meta),
             align_dataframes=False,
         )
         for which, part in enumerate(shuffled)
     ]
-    return Combination(results[0], None if future is None else results[1], None, [], found.experts, found.left_out)
+    return result_of(report, results, {})
 
 
-def _combined(which: int, call: Call, keywords: Any, *parts: Any) -> Any:
+def _settled(cv: Any, keywords: CombineKeywords) -> tuple[dict[str, Any], list[str]]:
+    """A report with no scores, and the names of the new columns."""
+    chosen = np.unique(np.linspace(0, cv.npartitions - 1, _SAMPLED_PARTITIONS).astype(int)).tolist()
+    sample = cv.partitions[chosen].map_partitions(lambda part: part.head(_SAMPLED_ROWS)).compute()
+    with spelling_hints("keywords"):
+        query = read_query(query_of(keywords))
+        # A model may have no forecast in the sample, and many elsewhere.
+        expected = [str(name) for name, dtype in cv.dtypes.items() if dtype.kind == "f"]
+        layout = tables.read_layout([sheet_of_table(Frame(sample).as_arrow())], query, query.options(), expected)
+    roles = layout.roles.reported()
+    if "model" in roles or not roles.keys() & {"time", "cutoff"}:
+        raise InputError(
+            "A Dask frame needs a time, since its rows do not stay in order, and cannot be in the long form."
+        )
+    report = {"roles": roles, "guessed": layout.roles.guessed, "series_count": None, "experts": layout.experts}
+    left_out = {name: spelt(reason, "keywords") for name, reason in layout.left_out.items()}
+    return report | {"left_out": left_out, "rows_left_out": 0, "notes": [], "scores": None}, [COMBINED, *query.levels()]
+
+
+def _combined(which: int, ask: Ask, query: Query, added: list[str], *parts: Any) -> Any:
     if not len(parts[which]):
-        return _empty(call, parts[which])
+        return _empty(added, parts[which])
     with refusing_bad_input():
-        for name, reason in layout(parts[0], None, keywords).left_out.items():
-            if name in call.layout.experts:
-                raise InputError(f"Its rows show that {name!r} is no forecast ({reason}). Name the experts.")
-        result = replace(call, layout=replace(call.layout, frames=list(map(Frame, parts)))).run()
-    return (result.frame, result.future)[which]
+        frames = list(map(Frame, parts))
+        return with_results(frames, *ask(frames, query))[which]
 
 
-def _empty(call: Call, part: Any) -> Any:
-    return part.assign(**{name: np.zeros(0) for name in (COMBINED, *call.levels)})
+def _empty(added: list[str], part: Any) -> Any:
+    return part.assign(**{name: np.zeros(0) for name in added})

@@ -6,13 +6,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from horizonless import prices
 from horizonless.combining.options import CombineOptions, Level
-from horizonless.combining.table import ForecastTable, Instants
+from horizonless.combining.table import LATEST, ForecastTable, Instants, tidy_levels
 from horizonless.errors import Refusal, quote
 from horizonless.models import FAIL_FAST, OTHER, TEXT, WHOLE, Items, by_shape
 from horizonless.validation import pointer
-from horizonless.wire.combination import CombineReply, answer, arranged, as_json, cost
-from horizonless.wire.instants import LATEST, coded, instants
+from horizonless.wire.combination import CombineReply, answer, arranged, as_json, cost, returned_cells
+from horizonless.wire.instants import coded, instants
 from horizonless.wire.operation import Job, Operation
 
 SPLIT_IT = (
@@ -60,14 +61,14 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
         groups=None if request.groups is None else coded(request.groups)[0],
         times=_instants(request.times, "times"),
         cutoffs=_instants(request.cutoffs, "cutoffs"),
-        levels=None if request.levels is None else np.array(request.levels),
+        levels=None if request.levels is None else tidy_levels(np.array(request.levels)),
     )
     rows = arranged(table, request)
-    return Job(cost(rows), SPLIT_IT, lambda: as_json(answer(rows)))
+    return Job(cost(rows) + prices.columns(returned_cells(rows)), SPLIT_IT, lambda: as_json(answer(rows)))
 
 
 def _instants(times: Sequence[str | int | None] | None, field: str) -> Instants | None:
-    return None if times is None else instants(*coded(times), field, "row {}".format)
+    return None if times is None else instants(*coded(times), field)
 
 
 def _check_lengths(request: CombineRequest) -> None:

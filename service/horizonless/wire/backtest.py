@@ -64,6 +64,15 @@ class ReplayReply(Reply):
     warnings: list[Caution]
 
 
+def cost(
+    learners: list[Learner], count: int, experts: int, name_bytes: int, pending: int, schedule: Schedule, trace: bool
+) -> float:
+    replying = prices.state(experts) + prices.names(2 * name_bytes) + prices.numbers(pending)
+    if trace:
+        replying += prices.trace(count, experts) + prices.names(count * name_bytes)
+    return sum(learner.cost(experts, count, schedule) + replying for learner in learners)
+
+
 class Backtest:
     def __init__(
         self,
@@ -90,10 +99,7 @@ class Backtest:
     def cost(self) -> float:
         count, experts = self._rounds.values.shape
         name_bytes = len(to_json(self._names))
-        replying = prices.state(experts) + prices.names(2 * name_bytes) + prices.numbers(self._pending())
-        if self._trace:
-            replying += prices.trace(count, experts) + prices.names(count * name_bytes)
-        return sum(learner.cost(experts, count, self._schedule) + replying for learner in self._learners)
+        return cost(self._learners, count, experts, name_bytes, self._pending(), self._schedule, self._trace)
 
     def run(self, progress: Progress = lambda rows: None) -> ReplayReply:
         """`progress` is told of rows as each strategy gets through them."""

@@ -10,7 +10,16 @@ from horizonless.learners.kernels.shared import DAMPED, RESTARTED
 from horizonless.learners.learner import Played
 from horizonless.wire.operation import Reply
 
-Code = Literal["unknown_expert", "one_expert_observed", "wild_value", "state_too_large", "short_history", "missing_sum"]
+Code = Literal[
+    "unknown_expert",
+    "one_expert_observed",
+    "wild_value",
+    "state_too_large",
+    "short_history",
+    "missing_sum",
+    "similar_names",
+    "table_changed",
+]
 
 MOST_NAMED = 5
 

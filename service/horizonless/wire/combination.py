@@ -48,16 +48,20 @@ def arranged(table: ForecastTable, options: CombineOptions) -> Arranged:
     return Arranged(table, options, timeline(table, options))
 
 
+def returned_cells(rows: Arranged) -> int:
+    options = rows.options
+    returned = int(np.isnan(rows.table.outcomes).sum()) if options.only_pending else len(rows.table)
+    return returned * (1 + len(options.quantiles or ()) + (len(rows.table.experts) + 1) * options.weights)
+
+
 def cost(rows: Arranged) -> float:
+    """Less that of writing the reply."""
     count, experts, options, timeline = len(rows.table), len(rows.table.experts), rows.options, rows.timeline
     series, leads, quantiles = int(timeline.series.max()) + 1, int(timeline.group_lead.max()) + 1, options.quantiles
-    returned = int(np.isnan(rows.table.outcomes).sum()) if options.only_pending else count
-    columns = 1 + len(quantiles or ()) + (experts + 1) * options.weights
     return (
         prices.table(count, experts, leads)
         + prices.best_blend(count, experts, series, MOST_BLEND_FITS if series > 1 else 1)
         + (prices.intervals(count, len(quantiles), leads) if quantiles else 0.0)
-        + prices.columns(returned * columns)
     )
 
 

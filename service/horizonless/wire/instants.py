@@ -1,17 +1,14 @@
 """Times and labels as JSON has them, into arrays."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from horizonless.arrays import Ints
-from horizonless.combining.table import Calendar, Instants
+from horizonless.combining.table import LATEST, Calendar, Instants
 from horizonless.errors import Refusal, quote
-
-# Leaves room in 64 bits to take any delay from a time.
-LATEST = 2**62
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 
@@ -22,7 +19,7 @@ def coded(labels: Sequence[Hashable]) -> tuple[Ints, list[Hashable]]:
     return np.array([places.setdefault(label, len(places)) for label in labels], dtype=np.int64), list(places)
 
 
-def instants(codes: Ints, distinct: Sequence[object], field: str, place: Callable[[int], str]) -> Instants:
+def instants(codes: Ints, distinct: Sequence[object], field: str) -> Instants:
     """Row r has the time `distinct[codes[r]]`: an integer, ISO 8601 text or None."""
 
     def first_row(index: int) -> int:
@@ -35,13 +32,13 @@ def instants(codes: Ints, distinct: Sequence[object], field: str, place: Callabl
         except ValueError:
             row = first_row(index)
             detail = (
-                f"In {place(row)}: {quote(str(time))} in {field} is not an integer, or an ISO 8601 date or date-time. "
+                f"In row {row}: {quote(str(time))} in {field} is not an integer, or an ISO 8601 date or date-time. "
                 "Write it like 2024-12-31 or 2024-12-31T18:00."
             )
             raise Refusal("invalid_request", detail, f"/{field}/{row}", row=row) from None
         if calendar not in (None, kind):
             row = first_row(index)
-            detail = f"In {place(row)}: {field} mix {kind} with {calendar}. Write them all one way."
+            detail = f"In row {row}: {field} mix {kind} with {calendar}. Write them all one way."
             raise Refusal("inconsistent_request", detail, f"/{field}/{row}", row=row)
         values.append(value)
         calendar = kind

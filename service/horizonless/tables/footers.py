@@ -1,6 +1,7 @@
 """Rows of a table that are no rounds: totals, scores, notes and comments."""
 
 import re
+from collections import Counter
 
 import numpy as np
 import pyarrow.compute as pc
@@ -23,30 +24,36 @@ _FEWEST_SUMMED = 3
 
 
 def without_footers(sheet: Sheet) -> Sheet:
-    if not all(map(is_text, sheet.columns)):
+    if not len(sheet):
         return sheet
-    sheet = _without_comments(sheet)
+    sheet = _without_comments(sheet) if is_text(sheet.columns[0]) else sheet
     usual, end = _Usual(sheet), len(sheet)
     while end > max(len(sheet) - _MOST_FOOTERS, 1) and (usual.lacks_its_time(end - 1) or _is_summary(sheet, end - 1)):
         end -= 1
-    start = int(end > _FEWEST_SUMMED and usual.lacks_its_time(0))
+    start = int(end > _FEWEST_SUMMED and (usual.lacks_its_time(0) or usual.holds_units(0)))
     if (start, end) == (0, len(sheet)):
         return sheet
-    below = [f"line {sheet.lines[end]}" + f" to {sheet.lines[-1]}" * (end < len(sheet) - 1)] if end < len(sheet) else []
-    lines = " and ".join([f"line {sheet.lines[0]}"] * start + below)
+    below = [sheet.place(end) + f" to {sheet.lines[-1]}" * (end < len(sheet) - 1)] if end < len(sheet) else []
+    lines = " and ".join([sheet.place(0)] * start + below)
     return sheet.at(np.arange(start, end), f"Passed over as totals, scores or notes: {lines}.")
 
 
 def _without_comments(sheet: Sheet) -> Sheet:
-    """Lines that start with #, unless most do, as in a column of order numbers."""
-    marked = pc.starts_with(sheet.columns[0], "#").fill_null(False).to_numpy(zero_copy_only=False)
-    rows = [
-        row for row in np.flatnonzero(marked)[: len(sheet) // 4] if not _SPREADSHEET_FAULT.match(sheet.cell(row, 0))
-    ]
-    if not rows or 4 * marked.sum() > len(sheet):
+    """Lines that start with #, unless most do, as order numbers do, or the cell repeats, as a series' name does."""
+    marked = np.flatnonzero(pc.starts_with(sheet.columns[0], "#").to_numpy(zero_copy_only=False))
+    if not len(marked) or 4 * len(marked) > len(sheet):
         return sheet
-    note = f"Passed over as comments: {len(rows)} lines, from line {sheet.lines[rows[0]]}."
-    return sheet.at(np.delete(np.arange(len(sheet)), rows), note)
+    cells = sheet.columns[0].take(marked).to_pylist()
+    counts, has_numbers = Counter(cells), np.zeros(len(marked), dtype=bool)
+    for column in sheet.columns[1:]:
+        has_numbers |= np.isfinite(numbers.parse(column.take(marked), "."))
+    rows = [
+        row
+        for row, cell, is_filled in zip(marked, cells, has_numbers, strict=True)
+        if not _SPREADSHEET_FAULT.match(cell) and (counts[cell] == 1 or not is_filled or dates.is_date(cell[1:]))
+    ]
+    note = f"Passed over as comments: {len(rows)} lines, from {sheet.place(int(rows[0]))}." if rows else None
+    return sheet.at(np.delete(np.arange(len(sheet)), rows), note) if rows else sheet
 
 
 class _Usual:
@@ -76,6 +83,11 @@ class _Usual:
                 return True
         return len(self._sheet) > _MOST_FOOTERS and len(filled) > 1 and all(self._is_far(row, x) for x in filled)
 
+    def holds_units(self, row: int) -> bool:
+        """Words in every column of numbers, as pandas leaves a second line of names."""
+        cells = (self._sheet.cell(row, column) for column in self._numbers)
+        return len(self._numbers) > 1 and not any(numbers.is_number(x) or numbers.is_missing(x) for x in cells)
+
     def _is_number(self, row: int, column: int) -> bool:
         return numbers.is_number(self._sheet.cell(row, column))
 
@@ -95,7 +107,7 @@ def _is_summary(sheet: Sheet, row: int) -> bool:
     for column in range(min(len(sheet.header), _LABEL_COLUMNS)):
         label = sheet.cell(row, column)
         is_a_score = _SUMMARY.search(label.replace("_", " ")) and not _SUMMARY.search(sheet.cell(0, column))
-        if is_a_score and sheet.columns[column][:row].index(label).as_py() < 0:
+        if is_a_score and is_text(sheet.columns[column]) and sheet.columns[column][:row].index(label).as_py() < 0:
             return True
     return _adds_up(sheet, row)
 

@@ -1,0 +1,78 @@
+"""Sends frames to /v1/combine/table: as Parquet where pyarrow is installed, and else as JSON."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from urllib3 import encode_multipart_formdata
+
+from horizonless_client.errors import ApiError, TableError, TransportError
+from horizonless_client.frames import Frame
+from horizonless_client.results import required
+from horizonless_client.table_keywords import Query
+from horizonless_client.transport import Transport, encoded
+
+_JSON, _PARQUET = "application/json", "application/vnd.apache.parquet"
+
+
+def ask(transport: Transport, frames: list[Frame], query: Query) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    media_type = _PARQUET if _has_pyarrow() else _JSON
+    files = [
+        (name, (name, _bytes(frame, media_type), media_type))
+        for name, frame in zip(("table", "future"), frames, strict=False)
+    ]
+    # In the form, since the names of many experts do not fit in a URL.
+    data, content_type = encode_multipart_formdata([*query, ("compact", "true"), ("spelling", "keywords"), *files])
+    with refusing_tables():
+        content = transport.send("/v1/combine/table", data, {"Content-Type": content_type, "Accept": media_type})
+    if media_type == _JSON:
+        return (report := transport.parsed(content)), required(report, "columns")
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        table = pq.ParquetFile(pa.BufferReader(content)).read()
+        return json.loads(table.schema.metadata[b"horizonless"]), arrays_of(table)
+    except (pa.ArrowException, OSError, KeyError, TypeError):
+        raise TransportError(
+            f"{transport.host} did not reply with a result. Check that the URL is the service's."
+        ) from None
+
+
+@contextmanager
+def refusing_tables() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.code == "not_found" or error.detail.startswith("/table: Unknown field"):
+            detail = f"{error.detail} If the server is older than this client, upgrade it."
+            raise ApiError(error.status, error.args[1] | {"detail": detail}) from None
+        raise (TableError(*error.args) if error.status in (400, 422) else error) from None
+
+
+def arrays_of(table: Any) -> dict[str, Any]:
+    return {name: column.to_numpy() for name, column in zip(table.column_names, table.columns, strict=True)}
+
+
+def _has_pyarrow() -> bool:
+    try:
+        import numpy  # noqa: F401
+        import pyarrow.parquet  # noqa: F401
+    except ImportError:
+        return False
+    return True
+
+
+def _bytes(frame: Frame, media_type: str) -> bytes:
+    if media_type == _JSON:
+        return encoded(frame.as_lists())
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table, sink = frame.as_arrow(), io.BytesIO()
+    pq.write_table(
+        table, sink, use_dictionary=[each.name for each in table.schema if not pa.types.is_floating(each.type)]
+    )
+    return sink.getvalue()

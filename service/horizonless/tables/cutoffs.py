@@ -1,0 +1,93 @@
+"""Which column says when each forecast was made. Missing one lets rows see the future, so its cells count too."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from horizonless.arrays import Floats, Ints, ranks
+from horizonless.errors import quote
+from horizonless.files.sheet import unclear
+from horizonless.hints import hint
+from horizonless.tables import keys, names
+from horizonless.tables.reader import Reader
+from horizonless.tables.times import Times, holds_dates
+
+# A date that takes fewer values is when a series began, or when the file was saved.
+_FEWEST_CUTOFFS = 3
+
+
+def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: Ints, outcomes: Floats) -> int | None:
+    free = [each for each in range(len(reader.header)) if each not in taken and each not in times.columns]
+    named = [each for each in free if names.is_cutoff(reader.header[each]) and reader.filled(each)]
+    for column in sorted(named, key=lambda each: not names.is_usual(reader.header[each], names.USUAL_CUTOFF)):
+        # A model may be called reference, and origin may be an airport.
+        is_usual = names.is_usual(reader.header[column], names.USUAL_CUTOFF)
+        if is_usual or any(np.mean(each <= times.values) > 0.5 for each in _like(reader, column, times, outcomes)):
+            return column
+        if reader.distinct(column) >= _FEWEST_CUTOFFS and _is_written_otherwise(reader, column, times):
+            raise unclear(
+                f"{quote(reader.header[column])} is named as when the forecasts were made, and is not written as the "
+                f"times in {quote(reader.header[times.columns[0]])} are. Write both one way; or if each outcome was "
+                f"known before the next forecast, say {hint('no_cutoff')}."
+            )
+    for column in free:
+        name = reader.header[column]
+        if names.is_index(name) or names.calendar_part(name) is not None or names.may_be_lead(name):
+            continue
+        if any(_could_be_cutoffs(each, times.values) for each in _like(reader, column, times, outcomes)):
+            # A product's launch is before its times too, and never changes.
+            codes = reader.codes(column)
+            if reader.distinct(column) >= _FEWEST_CUTOFFS and keys.count(ranks(series, codes)) > keys.count(series):
+                return column
+    return None
+
+
+def later_times(reader: Reader, times: Times, taken: Collection[int], outcomes: Floats) -> int | None:
+    """A column of what the forecasts are about, if what was taken for the time is when they were made."""
+    name = reader.header[times.columns[0]]
+    if names.is_target_time(name) or names.is_usual(name, names.USUAL_TIME) or len(times.columns) > 1:
+        return None
+    for column, other in enumerate(reader.header):
+        is_free = column not in taken and column not in times.columns and not names.is_bookkeeping(other)
+        if is_free and (times.are_dates or names.mentions_time(other)):
+            is_later = any(_could_be_cutoffs(times.values, each) for each in _like(reader, column, times, outcomes))
+            if is_later and reader.distinct(column) >= reader.distinct(times.columns[0]) > 1:
+                return column
+    return None
+
+
+def _is_written_otherwise(reader: Reader, column: int, times: Times) -> bool:
+    if holds_dates(reader, column):
+        return not times.are_dates
+    name = reader.header[column]
+    return names.mentions_time(name) and (times.are_dates or reader.numeric(column) is None)
+
+
+def _like(reader: Reader, column: int, times: Times, outcomes: Floats) -> list[NDArray[Any]]:
+    """Each way to read the column in the terms of the times."""
+    numbers = reader.numeric(column)
+    if times.are_dates:
+        found = (reader.dates if numbers is None else reader.digit_dates)(column) if holds_dates(reader, column) else {}
+        return list(found.values())
+    if numbers is None or len(times.columns) > 1:
+        return []
+    step = max(len(numbers) // 1000, 1)
+    some, when, outcomes = numbers[::step], times.values[::step].astype(float), outcomes[::step]
+    known = np.isfinite(some) & np.isfinite(when)
+    if not known.any() or ((some[known] % 1).any() and not (when[known] % 1).any()):
+        return []
+    with np.errstate(over="ignore"):
+        misses = abs(some - outcomes)[known & np.isfinite(outcomes)]
+        is_a_forecast = len(misses) and np.median(misses) < np.median(abs(some - when)[known])
+        is_near = np.median(abs(some - when)[known]) <= max(np.ptp(when[known]), 1)
+    return [numbers] if is_near and not is_a_forecast else []
+
+
+def _could_be_cutoffs(earlier: NDArray[Any], later: NDArray[Any]) -> bool:
+    """Never after, and mostly before. Any small number is before a count, so numbers must also keep up with it."""
+    known = ~(np.isnan(earlier) | np.isnan(later))
+    if not known.any() or (earlier > later).any() or np.mean((earlier < later)[known]) <= 0.5:
+        return False
+    return earlier.dtype.kind == "M" or bool(np.ptp((later - earlier)[known]) < np.ptp(earlier[known]))

@@ -1,0 +1,78 @@
+"""Rows that say the same twice, or that contradict each other. A copy would learn from its twin."""
+
+import numpy as np
+
+from horizonless.arrays import Floats, Ints, first_true, ranks
+from horizonless.combining.table import ForecastTable
+from horizonless.errors import Refusal, quote
+from horizonless.files.sheet import unclear
+from horizonless.hints import hint
+from horizonless.tables import keys
+from horizonless.tables.labels import Labels
+from horizonless.tables.likeness import MANY_ROWS
+from horizonless.tables.reader import Reader
+from horizonless.tables.roles import Roles
+from horizonless.tables.stack import Stack
+from horizonless.tables.times import OR_KEEP_ORDER
+
+_TELL_APART = f"name the columns that tell them apart, with {hint('series')}, {hint('cutoff')} or {hint('level')}"
+
+
+def distinct_forecasts(
+    stack: Stack, table: ForecastTable, roles: Roles, models: Labels | None, keep_order: bool
+) -> Ints:
+    """A code for each row's series, time, cutoff and level, which only different models may share."""
+    if table.times is None or table.series is None:
+        if not keep_order:
+            check_not_doubled(stack.first, np.column_stack([table.forecasts, table.outcomes])[: len(stack.first)])
+        return np.arange(len(table))
+    when = forecast = ranks(table.series, keys.coded(table.times.values))
+    if table.cutoffs is not None:
+        forecast = ranks(forecast, (1 + keys.coded(table.cutoffs.values)) * table.cutoffs.given)
+    if table.levels is not None:
+        forecast = ranks(forecast, keys.coded(table.levels))
+    if twice := keys.repeated(forecast if models is None else ranks(forecast, models.codes)):
+        raise _repeated(stack, table, roles, *twice)
+    if keys.count(when) < len(when):
+        _check_one_outcome(stack, when, table.outcomes)
+    return forecast
+
+
+def check_not_doubled(reader: Reader, values: Floats) -> None:
+    """With no times, only a table in which every row stands twice shows its duplicates."""
+    half = len(values) // 2
+    for one, other, twin in ((values[::2], values[1::2], 1), (values[:half], values[half:], half)):
+        if np.array_equal(one, other, equal_nan=True) and len(np.unique(one, axis=0)) >= MANY_ROWS:
+            first, second = reader.place(0).replace(" ", "s ", 1), reader.sheet.lines[twin]
+            raise unclear(f"Every row has a duplicate, as on {first} and {second}. Drop them. {OR_KEEP_ORDER}")
+
+
+def _repeated(stack: Stack, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
+    reader, own = stack.located(row)
+    time = " ".join(reader.sheet.cell(own, reader.sheet.find(name)) for name in roles.names.get("time", ()))
+    fault = (
+        f"this model already has a forecast for that series, cutoff, time and level, in {stack.place(first)}"
+        if "model" in roles.names
+        else f"the series, cutoff, time and level are those of {stack.place(first)}"
+    )
+    remedy = f"Drop one of the two rows, or {_TELL_APART}."
+    if keys.differ(table.outcomes[[row]], table.outcomes[[first]]).any() and not {"model", "cutoff"} & {*roles.names}:
+        remedy = (
+            f"Their outcomes differ. If they are separate events, such as a day's games, and the oldest come first, "
+            f"{hint('keep_order')} takes the rows as they stand, and {hint('update_every')} says how many outcomes "
+            f"come at once. Otherwise correct one, or {_TELL_APART}."
+        )
+    detail = f"In {stack.place(row)}{f', at {quote(time)}' * bool(time)}: {fault}. {remedy}"
+    return Refusal("inconsistent_request", detail, row=row)
+
+
+def _check_one_outcome(stack: Stack, when: Ints, outcomes: Floats) -> None:
+    """Of two outcomes for one series and time, one was revised or belongs to something else."""
+    first = keys.first_known(when, outcomes)
+    if (row := first_true(keys.differ(outcomes, outcomes[first]))) is not None:
+        raise stack.refusal(
+            row,
+            f"the outcome differs from that in {stack.place(first[row])}, for the same series and time: "
+            f"{outcomes[row]:.10g} and {outcomes[first[row]]:.10g}. Give both the same; or if they are of different "
+            f"things, name the columns that tell them apart with {hint('series')}.",
+        )

@@ -1,0 +1,203 @@
+"""Which of a table's other columns are forecasts, and why not the rest. Naming the experts overrides every rule.
+
+A name alone is seldom enough, since a model may be called error_correction or upper_air.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from horizonless.arrays import Ints
+from horizonless.errors import quote
+from horizonless.files import numbers
+from horizonless.files.sheet import MOST_LISTED, unclear
+from horizonless.hints import hint
+from horizonless.tables import leads, names
+from horizonless.tables.distributions import Distributions
+from horizonless.tables.likeness import FEWEST_ROWS, MANY_ROWS, UNLIKE, Survey, are_whole, known, rises
+from horizonless.tables.reader import Reader
+
+EMPTY = "empty"
+
+_WITH_A_UNIT = re.compile(r"[^\d\s]{0,4} ?-?\d+[.,]\d+ ?[^\d\s]{0,4}")
+# Months are the longest common code.
+_MOST_CODES = 12
+
+
+class Choice(NamedTuple):
+    """Columns are given by their places in the sheet."""
+
+    experts: list[int]
+    # Why each other column is none.
+    reasons: dict[int, str]
+    notes: list[str]
+
+    def left_out(self, reader: Reader) -> dict[str, str]:
+        named = ((column, reader.header[column]) for column in sorted(self.reasons))
+        return {
+            name or f"column {column + 1}": self.reasons[column]
+            for column, name in named
+            if (name or reader.filled(column)) and not names.is_unnamed_index(name)
+        }
+
+
+def choose_experts(
+    reader: Reader,
+    named: Sequence[str],
+    outcome: int | None,
+    taken: Collection[int],
+    series: Ints,
+    level: float | None = None,
+    expected: Collection[str] = (),
+) -> Choice:
+    """`taken` are the columns that have other roles. Those `expected` are experts though they are still empty."""
+    others = [column for column in range(len(reader.header)) if column != outcome and column not in taken]
+    if named:
+        chosen = [reader.sheet.find(name, f"Check its spelling in {hint('experts')}.") for name in named]
+        if not set(chosen) <= set(others) or len(set(chosen)) < len(chosen):
+            raise unclear(
+                f"{hint('experts')} repeats a column, or names the outcome or a column that has another role. Name "
+                "each column of forecasts once."
+            )
+        return Choice(chosen, dict.fromkeys(set(others).difference(chosen), f"not in {hint('experts')}"), [])
+    reasons = {column: reason for column in others if (reason := _why_not_numbers(reader, column))}
+    reasons = {each: why for each, why in reasons.items() if why != EMPTY or reader.header[each] not in expected}
+    numeric = [column for column in others if column not in reasons]
+    with np.errstate(all="ignore"):
+        more, notes = _judged(reader, numeric, outcome, series, level)
+    choice = Choice([column for column in numeric if column not in more], reasons | more, notes)
+    _check(reader, choice, has_outcome=outcome is not None)
+    return choice
+
+
+def _why_not_numbers(reader: Reader, column: int) -> str | None:
+    name = reader.header[column]
+    if names.is_a_result(name):
+        return "an earlier result"
+    if reader.holds_numbers(column):
+        return "a lead" if leads.is_a_lead(reader, column) else None
+    if not (texts := [cell for cell in reader.filled(column) if not numbers.is_number(cell)]):
+        return EMPTY
+    if all(map(_WITH_A_UNIT.fullmatch, texts)) and len(set(texts)) > FEWEST_ROWS:
+        return f"numbers with a unit that is not known, such as {quote(texts[0])}. Remove it to use them"
+    return _why_a_label(name) or f"not numbers, such as {quote(texts[0])}"
+
+
+def _why_a_label(name: str) -> str | None:
+    if not name.strip():
+        return "no name, like a row index"
+    return "named like a date or an index" if names.is_label(name) else None
+
+
+def _judged(
+    reader: Reader, numeric: list[int], outcome: int | None, series: Ints, level: float | None
+) -> tuple[dict[int, str], list[str]]:
+    """Why each column of numbers that is no expert is none; and notes on experts that may be none."""
+    header, everything = reader.header, numeric if outcome is None else [*numeric, outcome]
+    found = reader.roughly(everything)
+    outcomes = np.full(len(reader), np.nan) if outcome is None else found[outcome]
+    survey = Survey({header[column]: found[column] for column in numeric}, outcomes, series)
+    target = "" if outcome is None else header[outcome]
+    distributions = Distributions(survey, target, level)
+    units = {column: reader.unit(column) for column in everything}
+    usual_unit = min(units.values(), default="") if outcome is None else units[outcome]
+
+    reasons, notes, unlike = {}, [], []
+    for column, name in ((column, header[column]) for column in numeric):
+        is_far_off = survey.is_far_off(name)
+        if reason := _why_not_a_forecast(name, target, survey, distributions):
+            reasons[column] = reason
+        elif units[column] not in ("", usual_unit) and (is_far_off or (outcome is None and units[column] == "%")):
+            reasons[column] = f"in other units, such as {quote(reader.filled(column)[0])}"
+        elif len(reader) > FEWEST_ROWS and rises(survey.columns[name]):
+            notes.append(f"{quote(name)} only rises, like a counter. If it is no expert, see {hint('experts')}.")
+        elif is_far_off:
+            unlike.append(name)
+    if unlike:
+        listed = ", ".join(map(quote, unlike[:MOST_LISTED]))
+        notes.append(
+            f"Much further from the outcome than the other experts: {listed}. To leave out, see {hint('experts')}."
+        )
+    return reasons, notes
+
+
+def _why_not_a_forecast(name: str, outcome: str, survey: Survey, distributions: Distributions) -> str | None:
+    if reason := _why_a_label(name):
+        return reason
+    if names.is_label_if_rising(name) and any(rises(survey.columns[name][::step]) for step in (1, -1)):
+        return "named like a date or an index"
+    if _is_a_date(name, survey):
+        return "numbers like a date or a counter"
+    if "additive_terms" in survey.columns and names.PROPHET_PART.fullmatch(name):
+        return "a part of Prophet's forecast"
+    if _is_code(name, survey):
+        return "an id, a code or a flag"
+    if (reason := distributions.why_not(name)) or not len(survey.outcomes):
+        return reason
+    if survey.is_error(name):
+        return "a forecast's error"
+    if survey.is_the_outcome(name):
+        raise unclear(
+            f"The column {quote(name)} equals the outcome, so it is no forecast. Drop it, or name the experts with "
+            f"{hint('experts')}."
+        )
+    if names.is_observation(name, outcome):
+        return "named as an observation"
+    if names.is_feature(name) and not survey.follows_the_outcome(name):
+        return "named as a feature, and does not follow the outcome"
+    return "far from the outcome throughout" if survey.is_far_throughout(name) else None
+
+
+def _is_a_date(name: str, survey: Survey) -> bool:
+    """Far from the outcomes, and either like 20241231 or always stepping one way."""
+    values = known(survey.columns[name])
+    if len(values) < MANY_ROWS or not (survey.is_far_off(name) and are_whole(values)):
+        return False
+    days = values % 10_000
+    is_spelt = ((values > 1900_00_00) & (values < 2100_00_00) & (days > 100) & (days < 1232) & (days % 100 < 32)).all()
+    # A forecast of a running total steps one way too.
+    ways = [step for step in (1, -1) if (np.diff(survey.outcomes[::step]) < 0).any()]
+    return bool(is_spelt) or (2 * len(np.unique(values)) > len(values) and any(rises(values[::step]) for step in ways))
+
+
+def _is_code(name: str, survey: Survey) -> bool:
+    values, named, outcomes = known(survey.columns[name]), names.words(name), survey.outcomes
+    if not are_whole(values):
+        return False
+    distinct = set(values.tolist())
+    if (named[-1:] == ("id",) or (named and names.ID.issuperset(named))) and len(distinct) == 1:
+        return True
+    if not len(outcomes):
+        return False
+    if names.CODE.intersection(named):
+        # Among small counts, a flag is as near the outcome as a forecast is.
+        return survey.is_far_off(name) or (distinct <= {0, 1} and (named[0] == "is" or names.CODE.issuperset(named)))
+    if len(distinct) == 1 < len(values):
+        # A forecast that never changes is 0, or of the outcomes' size.
+        is_unlike = not abs(outcomes).min() / UNLIKE <= abs(values[0]) <= UNLIKE * abs(outcomes).max()
+        return bool(
+            is_unlike and values[0] > 0 and outcomes.any() and len(values) >= MANY_ROWS and survey.is_far_off(name)
+        )
+    is_few = 1 < len(distinct) <= min(_MOST_CODES, len(values) // 3)
+    is_outside = max(distinct) < outcomes.min() or min(distinct) > outcomes.max()
+    return bool(is_few and survey.is_far_off(name) and (is_outside or (distinct == {0, 1} and not are_whole(outcomes))))
+
+
+def _check(reader: Reader, choice: Choice, has_outcome: bool) -> None:
+    titles = [reader.header[column] for column in choice.experts]
+    if not titles:
+        listed = "".join(f" {quote(name)}: {why}." for name, why in list(choice.left_out(reader).items())[:MOST_LISTED])
+        raise unclear(
+            f"No column is left to take as an expert.{listed} Name those of forecasts with {hint('experts')}."
+        )
+    counts = Counter(reader.header)
+    for title in (title for title in titles if counts[title] > 1):
+        reader.sheet.find(title)
+    counting = any(titles == [str(first + place) for place in range(len(titles))] for first in (0, 1))
+    if not has_outcome and reader.sheet.typed is None and all(map(numbers.is_number, titles)) and not counting:
+        raise unclear(
+            f"The first line holds numbers. Add a line of column names, or confirm these names with {hint('experts')}."
+        )

@@ -1,0 +1,154 @@
+"""A table and its future, from sheets to a `ForecastTable` and a report of all that was decided on the way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+
+from horizonless.arrays import Floats, Ints
+from horizonless.combining.options import CombineOptions
+from horizonless.combining.table import ForecastTable, tidy_levels
+from horizonless.files.limits import Limits
+from horizonless.files.sheet import Sheet, advised, unclear
+from horizonless.hints import Hints
+from horizonless.learners.loss_functions import PinballLoss
+from horizonless.tables import hubs, keys, long_form, names
+from horizonless.tables.duplicates import distinct_forecasts
+from horizonless.tables.experts import Choice, choose_experts
+from horizonless.tables.footers import without_footers
+from horizonless.tables.labels import Labels, look_alikes, read_labels
+from horizonless.tables.reader import Reader
+from horizonless.tables.roles import Roles, find_roles
+from horizonless.tables.stack import Stack
+from horizonless.tables.timing import read_timing
+
+_LABELS = ("series", "group", "model")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What each column is. The reasons and the notes may name hints."""
+
+    # Less the rows that were left out; and each one's place among all that were sent.
+    stack: Stack
+    sent: Ints
+    roles: Roles
+    labels: dict[str, list[Labels]]
+    series: Ints
+    # None in the long form.
+    experts: list[str]
+    left_out: dict[str, str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    table: ForecastTable
+    roles: Roles
+    left_out: dict[str, str]
+    notes: list[str]
+    # Names of series or models that may be one, misspelt.
+    look_alikes: list[str]
+    stack: Stack
+    # For each row of `table`: its row of the stack, and its place among all the rows that were sent.
+    source: Ints
+    sent: Ints
+    rows_left_out: int
+
+
+def read_layout(sheets: Sequence[Sheet], hints: Hints, options: CombineOptions, expected: Sequence[str] = ()) -> Layout:
+    """The second sheet, if there is one, is the future. Columns that are `expected` may be experts though empty."""
+    with advised(sheets[0]):
+        stack, sent, hub_kind = _kept_rows(sheets, hints)
+        roles = find_roles(stack.first, hints, options, hub_kind)
+        stack.require([name for role in (*_LABELS, "time", "level", "value") for name in roles.names.get(role, ())])
+        labels = {role: [read_labels(stack, name) for name in roles.names.get(role, ())] for role in _LABELS}
+        series = keys.key_of(len(stack), *(each.codes for each in labels["series"] or labels["group"]))
+        choice = _choice(stack, roles, hints, options, series, expected)
+    stack.require(experts := [stack.first.header[column] for column in choice.experts])
+    return Layout(stack, sent, roles, labels, series, experts, choice.left_out(stack.first), choice.notes)
+
+
+def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOptions, limits: Limits) -> Forecasts:
+    layout = read_layout(sheets, hints, options)
+    stack, labels, experts = layout.stack, layout.labels, layout.experts
+    (outcome,), level, value = layout.roles.names["outcome"], layout.roles.one("level"), layout.roles.one("value")
+    notes = stack.read_numbers([*experts, *filter(None, (value, level))], outcome)
+    outcomes = stack.column(outcome)
+    times, cutoffs, roles, series = read_timing(stack, layout.roles, hints, options, layout.series, outcomes)
+    table = ForecastTable(
+        experts,
+        _forecasts(stack, experts or [str(value)]),
+        outcomes,
+        series,
+        groups=labels["group"][0].codes if labels["group"] else None,
+        times=times,
+        cutoffs=cutoffs,
+        levels=None if level is None else tidy_levels(stack.column(level)),
+        place=stack.place,
+    )
+    models: Labels | None = next(iter(labels["model"]), None)
+    forecast = distinct_forecasts(stack, table, roles, models, hints.keep_order)
+    alike = look_alikes(stack, [each for role in _LABELS for each in labels[role]], table)
+    source = np.arange(len(stack))
+    if models is not None:
+        table, source = long_form.widened(table, models, forecast, hints.experts, limits)
+    notes = list(dict.fromkeys([note for each in stack.readers for note in each.sheet.notes] + notes + layout.notes))
+    dropped = sum(map(len, sheets)) - len(stack)
+    return Forecasts(table, roles, layout.left_out, notes, alike, stack, source, layout.sent[source], dropped)
+
+
+def _kept_rows(sheets: Sequence[Sheet], hints: Hints) -> tuple[Stack, Ints, str | None]:
+    """The rows that are forecasts, and their places among all; and for a hub's table, their kind."""
+    starts = [0, len(sheets[0])]
+    parts = [
+        (Reader(without_footers(sheet), hints.decimal, is_future=place > 0), sheet, starts[place])
+        for place, sheet in enumerate(sheets)
+        if len(sheet)
+    ]
+    if not parts:
+        raise unclear("The table has no rows. Send at least one.")
+    if (kind := hubs.wanted_kind(parts[0][0], hints)) is not None:
+        parts = [(hubs.of_one_kind(reader, kind, hints.time), sheet, start) for reader, sheet, start in parts]
+        parts = [part for part in parts if len(part[0])]
+    sent = np.concatenate([start + sheet.lines.searchsorted(reader.sheet.lines) for reader, sheet, start in parts])
+    readers = [reader for reader, _, _ in parts]
+    if readers[0].is_future:
+        readers[0] = _with_no_outcomes(readers[0], sheets[0], hints)
+    return Stack(readers), sent, kind
+
+
+def _with_no_outcomes(future: Reader, table: Sheet, hints: Hints) -> Reader:
+    """Where there is no history yet, the future takes its empty columns, and the roles are found in it."""
+    lacking = [name for name in table.header if name == hints.outcome or names.is_outcome(name)]
+    lacking = [name for name in lacking if not future.sheet.named(name)]
+    columns = [*future.sheet.columns, *[pa.nulls(len(future), pa.float64())] * len(lacking)]
+    return Reader(replace(future.sheet, header=future.header + lacking, columns=columns), hints.decimal, is_future=True)
+
+
+def _choice(
+    stack: Stack, roles: Roles, hints: Hints, options: CombineOptions, series: Ints, expected: Sequence[str]
+) -> Choice:
+    reader = stack.first
+    taken = {column for name in roles.taken for column in reader.sheet.named(name)}
+    if "model" in roles.names:
+        return Choice([], dict.fromkeys(set(range(len(reader.header))) - taken, "no role in the long form"), [])
+    future = stack.readers[-1]
+    to_come = {name for column, name in enumerate(future.header) if future.is_future and future.holds_numbers(column)}
+    return choose_experts(
+        reader,
+        hints.experts,
+        reader.sheet.find(roles.names["outcome"][0]),
+        taken,
+        series[: len(reader)],
+        level=options.loss.quantile if isinstance(options.loss, PinballLoss) else None,
+        expected={*expected, *to_come, *options.prior, *filter(None, [options.champion])},
+    )
+
+
+def _forecasts(stack: Stack, columns: list[str]) -> Floats:
+    forecasts = np.empty((len(stack), len(columns)))
+    for place, name in enumerate(columns):
+        forecasts[:, place] = stack.column(name)
+    return forecasts

@@ -1,0 +1,57 @@
+"""A forecast hub's table mixes kinds of forecast, of which only one is combined."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from horizonless.arrays import Flags
+from horizonless.errors import quote
+from horizonless.files import numbers
+from horizonless.files.sheet import is_text, unclear
+from horizonless.hints import Hints, hint
+from horizonless.tables import names
+from horizonless.tables.reader import Reader
+
+KIND, TARGET = "output_type", "target"
+QUANTILE = "quantile"
+
+_POINTS = ("mean", "median")
+_KINDS = {QUANTILE, *_POINTS, "pmf", "cdf", "sample"}
+
+
+def wanted_kind(reader: Reader, hints: Hints) -> str | None:
+    """None for any other table. To name the long form's columns and no level is to ask for point forecasts."""
+    columns = [each for each in reader.sheet.named(KIND) if is_text(reader.sheet.columns[each])]
+    kinds = {each.lower() for column in columns[:1] for each in reader.sheet.columns[column].unique().to_pylist()}
+    if not kinds & _KINDS:
+        return None
+    has_levels = QUANTILE in kinds and any(map(names.is_level, reader.header))
+    by_choice = (*_POINTS, *[QUANTILE] * has_levels)
+    if hints.level or (has_levels and not (hints.model and hints.value)):
+        by_choice = (QUANTILE,)
+    if (wanted := next((each for each in by_choice if each in kinds), None)) is None:
+        listed = ", ".join(map(quote, sorted(kinds & _KINDS)))
+        raise unclear(
+            f"No row has the {KIND} {' or '.join(map(repr, by_choice))}, and the table has only {listed}. Send means "
+            f"or medians; or quantiles, with their column named in {hint('level')}."
+        )
+    return wanted
+
+
+def of_one_kind(reader: Reader, wanted: str, time: str | None) -> Reader:
+    """Done before any cell is parsed, since the other kinds' levels are words."""
+    if (column := next(iter(reader.sheet.named(KIND)), None)) is not None:
+        is_wanted = pc.equal(pc.utf8_lower(reader.sheet.columns[column].cast("large_string")), wanted).fill_null(False)
+        reader = _keeping(reader, is_wanted.to_numpy(zero_copy_only=False), f"whose {KIND} is not {wanted}")
+    times = (
+        reader.sheet.named(time) if time else [x for x, name in enumerate(reader.header) if names.is_target_time(name)]
+    )
+    if len(reader) and times and (targets := reader.sheet.named(TARGET)):
+        # Such as a season's peak, whose outcome has no time at which it could be learned.
+        target, is_dated = reader.codes(targets[0]), ~numbers.missing(reader.sheet.columns[times[0]])
+        if is_dated.any():
+            reader = _keeping(reader, np.bincount(target, is_dated)[target] > 0, f"whose {TARGET} has no date")
+    return reader
+
+
+def _keeping(reader: Reader, kept: Flags, others: str) -> Reader:
+    return reader if kept.all() else reader.at(np.flatnonzero(kept), f"Left out: {np.sum(~kept)} rows {others}.")

@@ -1,0 +1,68 @@
+"""Rows that share a key, such as a series and a time, and whether their outcomes agree."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from horizonless.arrays import Flags, Floats, Ints, first_rows, ranks
+
+# An outcome may have been stored in single precision in one row, and in double in another.
+_SAME_WITHIN = 1e-6
+
+
+def coded(values: NDArray[Any]) -> Ints:
+    """Equal values get equal codes. Hashing is several times faster than the sorting that `ranks` would do."""
+    plain = values.view(np.int64) if values.dtype.kind == "M" else values
+    codes: Ints = pa.array(plain).dictionary_encode().indices.to_numpy().astype(np.int64)
+    return codes
+
+
+def key_of(rows: int, *columns: Ints) -> Ints:
+    return ranks(*columns) if columns else np.zeros(rows, dtype=np.int64)
+
+
+def count(key: Ints) -> int:
+    return int(key.max()) + 1
+
+
+def first_known(key: Ints, outcomes: Floats) -> Ints:
+    """For each row, the first of its key that has an outcome, or else the row itself."""
+    known, rows = np.flatnonzero(~np.isnan(outcomes)), np.arange(len(key))
+    first = np.full(count(key), len(key))
+    np.minimum.at(first, key[known], known)
+    found: Ints = np.where((each := first[key]) < len(key), each, rows)
+    return found
+
+
+def once_each(key: Ints, outcomes: Floats) -> Floats:
+    """With NaN for all but the first of each key, such as a forecast's other models and levels."""
+    return np.where(first_known(key, outcomes) == np.arange(len(key)), outcomes, np.nan)
+
+
+def differ(one: Floats, other: Floats) -> Flags:
+    """False where either is missing."""
+    with np.errstate(over="ignore"):
+        apart: Flags = abs(one - other) > _SAME_WITHIN * abs(one)
+    return apart
+
+
+def agreement(key: Ints, outcomes: Floats) -> float | None:
+    """The share of rows whose outcome is that of an earlier row of their key. None if no row could show it.
+
+    Two zeros show nothing, since different series of rare sales are mostly both 0.
+    """
+    first = first_known(key, outcomes)
+    earlier = outcomes[first]
+    telling = (first < np.arange(len(key))) & ~np.isnan(outcomes) & ((outcomes != 0) | (earlier != 0))
+    return float(1 - differ(outcomes[telling], earlier[telling]).mean()) if telling.any() else None
+
+
+def repeated(key: Ints) -> tuple[int, int] | None:
+    """The first row whose key an earlier row has, and that row."""
+    if count(key) == len(key):
+        return None
+    first = first_rows(key)[key]
+    row = int(np.argmax(first != np.arange(len(key))))
+    return row, int(first[row])

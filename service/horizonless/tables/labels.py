@@ -1,0 +1,102 @@
+"""The names of series, groups and models, through the table and its future."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from horizonless.arrays import Flags, Ints, first_rows, first_true
+from horizonless.combining.table import ForecastTable
+from horizonless.errors import Refusal, quote
+from horizonless.files.sheet import Cells, is_numeric, is_text, text_of
+from horizonless.tables.reader import Reader
+from horizonless.tables.stack import Stack
+
+# A slip of the hand stands in this many times fewer rows than the name that was meant.
+_RARE = 10
+# One wrong letter in five.
+_ALIKE = 0.8
+# These keep the search quick among very many names.
+_MOST_RARE, _MOST_COMMON, _MOST_NAMED = 20, 2000, 5
+
+
+class Labels(NamedTuple):
+    name: str
+    # Each row's place among `distinct`, which are in order of appearance.
+    codes: Ints
+    distinct: Cells
+
+
+def read_labels(stack: Stack, name: str) -> Labels:
+    columns = [(reader, reader.sheet.find(name)) for reader in stack.readers]
+    parts = [_distinct(reader, column) for reader, column in columns]
+    if len({part.type for part in parts}) > 1:
+        # A series that one table has as a number, and the other as text, is the same series.
+        plain = [reader.plain(column) for reader, column in columns]
+        are_numbers = all(each is not None for each in plain) and not all(map(is_text, parts))
+        parts = [each.cast(pa.float64(), safe=False) if are_numbers else pa.array(text_of(each)) for each in parts]
+    merged, starts = pa.concat_arrays(parts).dictionary_encode(), np.cumsum([0, *map(len, parts)])
+    codes = [reader.codes(column) + start for (reader, column), start in zip(columns, starts, strict=False)]
+    return Labels(name, merged.indices.to_numpy().astype(np.int64)[np.concatenate(codes)], merged.dictionary)
+
+
+def _distinct(reader: Reader, column: int) -> Cells:
+    cells = reader.sheet.columns[column].unique()
+    is_empty = pc.equal(cells, "") if is_text(cells) else cells.is_null(nan_is_null=is_numeric(cells))
+    if (code := first_true(is_empty.to_numpy(zero_copy_only=False))) is not None:
+        row = int(np.argmax(reader.codes(column) == code))
+        remedy = "Fill it in, or drop the " + ("column." if len(cells) == 1 else "row.")
+        detail = f"In {reader.place(row)}: the column {quote(reader.header[column])} is empty. {remedy}"
+        raise Refusal("inconsistent_request", detail, row=row)
+    return cells
+
+
+def look_alikes(stack: Stack, columns: Sequence[Labels], table: ForecastTable) -> list[str]:
+    """Names that may be one, with the first row of the rarer."""
+    found = []
+    for labels in columns:
+        others = [each.codes for each in columns if each is not labels]
+        others += [each.values for each in (table.times, table.cutoffs) if each is not None]
+        for rare, common in islice(_pairs(labels, others), _MOST_NAMED):
+            one, other = (quote(labels.distinct[code].as_py()) for code in (rare, common))
+            place = stack.place(int(np.argmax(labels.codes == rare)))
+            found.append(f"{one}, first in {place}, and {other} in {quote(labels.name)}")
+    return found
+
+
+def _fills_a_gap(rare: Flags, common: Flags, others: Sequence[Ints]) -> bool:
+    """Whether the common name lacks the very rows that the rare one has."""
+    theirs = set(zip(*(each[common].tolist() for each in others), strict=True))
+    return theirs.isdisjoint(zip(*(each[rare].tolist() for each in others), strict=True))
+
+
+def _pairs(labels: Labels, others: Sequence[Ints]) -> Iterator[tuple[int, int]]:
+    """The codes of a name, and of a commoner one of which it may be a misspelling. `others` tell rows apart too."""
+    if not is_text(labels.distinct) or len(labels.distinct) == 1:
+        return
+    counts = np.bincount(labels.codes)
+    by_count = np.argsort(-counts, kind="stable")
+    bare = pc.utf8_lower(pc.utf8_normalize(labels.distinct.take(by_count), "NFKD"))
+    for pattern, replacement in ((r"\pM", ""), (r"[\s_\-]+", " "), (r"(^|[^\d.])0+(\d)", r"\1\2")):
+        bare = pc.replace_substring_regex(bare, pattern, replacement)
+    spelling = bare.dictionary_encode().indices.to_numpy().astype(np.int64)
+    first = first_rows(spelling)[spelling]
+    is_another = first != np.arange(len(first))
+    yield from zip(by_count[is_another].tolist(), by_count[first[is_another]].tolist(), strict=True)
+
+    common = bare[: min(_MOST_COMMON, np.count_nonzero(counts >= _RARE))].to_pylist()
+    for place in np.flatnonzero((_RARE * counts[by_count] <= counts.max()) & ~is_another)[-_MOST_RARE:]:
+        code, text = by_count[place], bare[int(place)].as_py()[:100]
+        # shop 13 is no slip for shop 12.
+        same_digits = [each for each in common[:place] if re.findall(r"\d", each[:100]) == re.findall(r"\d", text)]
+        for match in difflib.get_close_matches(text, same_digits, cutoff=_ALIKE):
+            other = by_count[common.index(match)]
+            is_rare = _RARE * counts[code] <= counts[other]
+            if is_rare and _fills_a_gap(labels.codes == code, labels.codes == other, others):
+                yield int(code), int(other)
+                break

@@ -1,0 +1,147 @@
+"""A sheet's columns as numbers, dates or codes. The rules ask for each several times, and it is worked out once."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pyarrow.compute as pc
+
+from horizonless.arrays import Floats, Ints, first_true
+from horizonless.errors import Refusal, quote
+from horizonless.files import dates, numbers
+from horizonless.files.numbers import Mark
+from horizonless.files.sheet import Sheet, each_column, is_text, text_of, unclear
+from horizonless.hints import hint
+
+# Enough of a column's filled cells to tell what it holds.
+_TASTE = 200
+
+
+class Reader:
+    def __init__(self, sheet: Sheet, decimal: str | None, is_future: bool = False) -> None:
+        self.sheet, self.header, self.is_future = sheet, sheet.header, is_future
+        self._decimal, self._plain = decimal, each_column(numbers.plainly, sheet.columns)
+        # These hold the sheet and not the reader, which can then be freed without a collection.
+        self._codes = cache(lambda column: _codes(sheet, column))
+        self.filled = cache(lambda column: _filled(sheet, column))
+        self.dates = cache(lambda column: dates.readings(sheet.columns[column]))
+        self.digit_dates = cache(lambda column: dates.readings_of_digits(sheet.columns[column]))
+
+    def __len__(self) -> int:
+        return len(self.sheet)
+
+    def at(self, rows: Ints, note: str) -> "Reader":
+        return Reader(self.sheet.at(rows, note), self._decimal, self.is_future)
+
+    def place(self, row: int) -> str:
+        return self.sheet.place(row) + " of future" * self.is_future
+
+    def bad_cell(self, row: int, column: int, fault: str) -> Refusal:
+        cell = f"{self.place(row).capitalize()}, column {quote(self.header[column])}"
+        return Refusal("inconsistent_request", f"{cell}: {quote(self.sheet.cell(row, column))} {fault}", row=row)
+
+    def codes(self, column: int) -> Ints:
+        """Each row's place among the column's distinct cells, in order of appearance."""
+        return self._codes(column)[0]
+
+    def distinct(self, column: int) -> int:
+        return self._codes(column)[1]
+
+    def plain(self, column: int) -> Floats | None:
+        """None unless every cell is empty, or a number as a program writes one."""
+        return self._plain[column]
+
+    def numeric(self, column: int) -> Floats | None:
+        """As `plain`, or else with decimal commas."""
+        if self._plain[column] is None and is_text(cells := self.sheet.columns[column]):
+            has_commas = any("," in cell for cell in self.filled(column))
+            return numbers.plainly(numbers.with_points(cells)) if has_commas else None
+        return self._plain[column]
+
+    def is_whole(self, column: int) -> bool:
+        plain = self._plain[column]
+        return plain is not None and all((np.trunc(some) == some).all() for some in (plain[:_TASTE], plain))
+
+    def holds_numbers(self, column: int) -> bool:
+        """A column with a few bad cells holds numbers that need mending."""
+        if (plain := self._plain[column]) is not None:
+            return not (np.isnan(plain[0]) and np.isnan(plain).all())
+        return 2 * sum(map(numbers.is_number, self.filled(column))) >= len(self.filled(column)) > 0
+
+    def mark(self, columns: Sequence[int]) -> Mark | None:
+        if self._decimal is not None:
+            return "." if self._decimal == "point" else ","
+        if self.sheet.delimiter == "," and all(self.plain(column) is not None for column in columns):
+            return "."
+        return numbers.decimal_mark([self.sheet.columns[column] for column in columns], self.sheet.delimiter)
+
+    def lenient(self, column: int, mark: Mark) -> Floats:
+        """With infinity for a cell that is no number."""
+        plain, cells = self.plain(column), self.sheet.columns[column]
+        if plain is not None and (mark == "." or not is_text(cells)):
+            return plain
+        truths = numbers.truth_values(cells)
+        return numbers.parse(cells, mark) if truths is None else truths
+
+    def roughly(self, columns: Sequence[int]) -> dict[int, Floats]:
+        """For a guess, in which a cell that is no number counts as missing."""
+        mark = self.mark(columns) or "."
+        found = {column: self.lenient(column, mark) for column in columns}
+        scaled = found | self._fractions(found)
+        return {column: np.where(np.isinf(x), np.nan, x) if np.isinf(x).any() else x for column, x in scaled.items()}
+
+    def read(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[str]]:
+        """Each column's numbers, and notes on how they were read."""
+        sheet, mark = self.sheet, self.mark(columns)
+        if mark is None:
+            raise self._ambiguous_mark(columns)
+        found, notes = {column: self.lenient(column, mark) for column in columns}, []
+        for column, values in found.items():
+            if (row := first_true(np.isinf(values))) is not None:
+                fault = f"is not a finite number like -1234{mark}5. Correct it, or empty the cell if there is no value."
+                raise self.bad_cell(row, column, fault)
+        if sheet.delimiter != "," and numbers.could_mark_thousands([sheet.columns[each] for each in columns], mark):
+            notes.append(
+                f"Cells like 1{mark}234 are read as a little over 1. If the mark counts thousands, see "
+                f"{hint('decimal')}."
+            )
+        if fractions := self._fractions(found):
+            notes.append("Percentages are read as fractions, since the other columns lie between -1 and 1.")
+        return found | fractions, notes
+
+    def unit(self, column: int) -> str:
+        cells = [] if self.plain(column) is not None else self.filled(column)
+        return max((numbers.unit_of(cell) for cell in cells if numbers.is_number(cell)), default="")
+
+    def _fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:
+        """45% is 45, unless it stands beside plain numbers that are all fractions, as outcomes of 0 and 1 are."""
+        percentages = {column: values for column, values in found.items() if self.unit(column) == "%"}
+        others = [values for column, values in found.items() if column not in percentages]
+        if percentages and others and not any((abs(values) > 1).any() for values in others):
+            return {column: values / 100 for column, values in percentages.items()}
+        return {}
+
+    def _ambiguous_mark(self, columns: Sequence[int]) -> Refusal:
+        texts = [column for column in columns if is_text(self.sheet.columns[column])]
+        marked = {
+            each: pc.match_substring_regex(self.sheet.columns[each], r"\d[.,]\d").index(True).as_py() for each in texts
+        }
+        row, column = min(((row, column) for column, row in marked.items() if row >= 0), default=(0, texts[0]))
+        return unclear(
+            f"{self.place(row).capitalize()}: in {quote(self.sheet.cell(row, column))} the mark could set off decimals "
+            f"or thousands. Say which is decimal, with {hint('decimal', 'point')} or {hint('decimal', 'comma')}."
+        )
+
+
+def _codes(sheet: Sheet, column: int) -> tuple[Ints, int]:
+    coded = sheet.columns[column].dictionary_encode(null_encoding="encode")
+    return coded.indices.to_numpy().astype(np.int64), len(coded.dictionary)
+
+
+def _filled(sheet: Sheet, column: int) -> list[str]:
+    """Some of the cells that are not missing, from all over the column."""
+    cells = sheet.columns[column]
+    some = cells[:: max(len(cells) // _TASTE, 1)]
+    if not len(kept := some.filter(~numbers.missing(some))):
+        kept = cells.filter(~numbers.missing(cells))
+    return text_of(kept[:_TASTE])

@@ -1,0 +1,259 @@
+"""What each column of a table of forecasts is: as the hints say, or else as its name and its cells suggest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from horizonless.arrays import Ints
+from horizonless.combining.options import CombineOptions
+from horizonless.errors import quote
+from horizonless.files.sheet import unclear
+from horizonless.hints import Hints, hint
+from horizonless.tables import cutoffs, hubs, keys, leads, names, series
+from horizonless.tables.reader import Reader
+from horizonless.tables.times import OR_KEEP_ORDER, Times, find_times, read_times, with_time_of_day
+
+ROLES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model", "value")
+
+# The roles in which two rows must differ.
+_KEYS = ("series", "time", "cutoff", "lead", "level", "model", "group")
+# Models and leads share their outcomes, but for a slip. Series share only a few.
+_SHARED = 0.75
+
+
+@dataclass(frozen=True)
+class Roles:
+    # The names of each role's columns, for the roles that have any.
+    names: dict[str, list[str]]
+    guessed: list[str]
+    times: Times | None
+
+    def one(self, role: str) -> str | None:
+        return self.names[role][0] if role in self.names else None
+
+    def reported(self) -> dict[str, str | list[str]]:
+        """As the hints would name them."""
+        return {role: each if role == "series" or each[1:] else each[0] for role, each in self.names.items()}
+
+    def with_time_as_cutoff(self) -> "Roles":
+        renamed = {"time": "cutoff"}
+        found = {renamed.get(role, role): each for role, each in self.names.items()}
+        return Roles(found, [renamed.get(role, role) for role in self.guessed], self.times)
+
+    @property
+    def taken(self) -> list[str]:
+        return [name for each in self.names.values() for name in each]
+
+
+def find_roles(reader: Reader, hints: Hints, options: CombineOptions, hub_kind: str | None) -> Roles:
+    guesser = _Guesser(reader, hints, options)
+    guesser.by_names(hub_kind)
+    if not hints.keep_order:
+        guesser.when()
+    guesser.which_series()
+    guesser.check()
+    found = {role: each for role in ROLES if (each := guesser.columns.get(role))}
+    guessed = [role for role, each in found.items() if each != guesser.given.get(role)]
+    return Roles({role: [reader.header[x] for x in each] for role, each in found.items()}, guessed, guesser.times)
+
+
+class _Guesser:
+    def __init__(self, reader: Reader, hints: Hints, options: CombineOptions) -> None:
+        self._reader, self._hints, self._options = reader, hints, options
+        said = {role: [each] if isinstance(each, str) else each for role in ROLES if (each := getattr(hints, role))}
+        self.given = {
+            role: [reader.sheet.find(name, f"Name the right one with {hint(role)}.") for name in each]
+            for role, each in said.items()
+        }
+        self.columns = {role: list(each) for role, each in self.given.items()}
+        self.times: Times | None = None
+        self._experts = {column for name in hints.experts for column in reader.sheet.named(name)}
+        self._guess("outcome", lambda column: names.is_usual(reader.header[column], names.USUAL_OUTCOME), self._all())
+        self._guess("outcome", lambda column: names.is_outcome(reader.header[column]))
+        if "outcome" not in self.columns:
+            raise unclear(f"Name the column of what happened, with {hint('outcome')}. {reader.sheet.listing()}")
+        (self._outcomes,) = reader.roughly(self.columns["outcome"]).values()
+
+    def by_names(self, hub_kind: str | None) -> None:
+        reader, header = self._reader, self._reader.header
+        if hub_kind in (None, hubs.QUANTILE):
+            self._guess(
+                "level", lambda each: names.is_level(header[each]) and (bool(hub_kind) or self._are_levels(each))
+            )
+        if hub_kind or "value" in self.given:
+            self._guess("model", lambda column: names.is_model(header[column]))
+        if "model" in self.columns:
+            self._guess("value", lambda column: names.is_value(header[column]))
+        if "series" not in self.given and not self._hints.no_series:
+            self.columns["series"] = series.named_series(reader, self._free())
+            targets = [each for each in reader.sheet.named(hubs.TARGET) if hub_kind and each in self._free()]
+            self.columns["series"] += [each for each in targets if reader.distinct(each) > 1]
+
+    def when(self) -> None:
+        reader, hints, others = self._reader, self._hints, self._taken()
+        self.times = find_times(reader, self.given.get("time", []), hints.dates, others)
+        if self.times is None:
+            return
+        self.columns["time"] = self.times.columns
+        if hints.no_cutoff or "cutoff" in self.given or "lead" in self.given:
+            return
+        later = None if "time" in self.given else cutoffs.later_times(reader, self.times, others, self._outcomes)
+        if later is not None:
+            self.times = Times([later], read_times([(reader, later)], hints.dates)[0])
+            self.columns["time"] = [later]
+        cutoff = cutoffs.find_cutoff(reader, self.times, others, self._key("series"), self._outcomes)
+        # Blocks say when forecasts were made, and leave no room for a guess.
+        if cutoff is not None and (self._options.update_every == 1 or reader.header[cutoff] == names.USUAL_CUTOFF):
+            self.columns["cutoff"] = [cutoff]
+
+    def which_series(self) -> None:
+        reader = self._reader
+        if not self._hints.no_cutoff and (self.times is None or "cutoff" not in self.columns):
+            named = self._free() + [each for each in self.given.get("series", ()) if reader.distinct(each) > 1]
+            self._guess("lead", lambda column: leads.is_a_lead(reader, column), named)
+        if self.times is None and "cutoff" not in self.columns:
+            self._series_with_no_times()
+            return
+        if "series" not in self.given and self.columns.get("series"):
+            self.columns["series"] = series.needed(reader, self.columns["series"], [self._key(*_KEYS[1:])])
+        is_coarse = self.times is not None and not self._are_distinct()
+        if self.times is not None and is_coarse and (finer := with_time_of_day(reader, self.times, self._taken())):
+            self.times, self.columns["time"] = finer, finer.columns
+        if not self._are_distinct():
+            self.columns["series"] = self.columns.get("series", []) + series.telling_apart(
+                reader, self._free(), self._key(*_KEYS)
+            )
+        for label in [each for each in self.columns.get("series", ()) if each not in self.given.get("series", ())][
+            ::-1
+        ]:
+            self._judge(label)
+        if self._hints.no_series:
+            self.columns.pop("series", None)
+        if self.times is not None and self.times.is_cyclic and not self._follows_the_calendar(self.times):
+            self.times = None
+            del self.columns["time"]
+
+    def check(self) -> None:
+        header, columns = self._reader.header, self.columns
+        if ("model" in columns) != ("value" in columns):
+            raise unclear(f"The long form needs both {hint('model')} and {hint('value')}. Name the other column too.")
+        if "time" not in columns and "cutoff" in columns and "lead" not in columns:
+            raise unclear(
+                f"{quote(header[columns['cutoff'][0]])} says when the forecasts were made, and nothing says what time "
+                f"they are about. Name that column with {hint('time')}, or one of steps ahead with {hint('lead')}."
+            )
+        if "model" in columns and not ("time" in columns or "cutoff" in columns):
+            raise unclear(
+                f"The long form needs a time, to tell which rows belong together. Name it with {hint('time')}."
+            )
+        used = [
+            each for role in ("outcome", "time", "cutoff", "level", "model", "value") for each in columns.get(role, ())
+        ]
+        if twice := [each for each in used if used.count(each) > 1]:
+            raise unclear(f"The column {quote(header[twice[0]])} is given two roles. Name another for one of them.")
+
+    def _series_with_no_times(self) -> None:
+        reader, header = self._reader, self._reader.header
+        if any(names.is_value(header[each]) for each in self._free()) and len(self._values()) == 1:
+            self._guess("model", lambda each: names.is_model(header[each]) and reader.distinct(each) > 1)
+        if "model" in self.columns:
+            self._guess("value", lambda each: names.is_value(header[each]))
+        if "series" in self.given or self._hints.no_series:
+            return
+        self.columns["series"] = [x for x in self.columns["series"] if 2 * (reader.distinct(x) - 1) < len(reader)]
+        for column in (
+            () if self._hints.keep_order else series.stacked(reader, self._free(), self._key("series", "level"))
+        ):
+            if not names.may_be_series(header[column]):
+                raise unclear(
+                    f"There are no times, and the values of {quote(header[column])} stand in runs or take turns, as "
+                    f"series do. If they are series, name it with {hint('series')}. If the table is one series, say "
+                    f"{hint('no_series')}."
+                )
+            self.columns["series"].append(column)
+
+    def _judge(self, label: int) -> None:
+        """Values that all have the same outcomes are no series: they are models, or else leads."""
+        reader, name = self._reader, self._reader.header[label]
+        if names.is_usual(name, names.USUAL_SERIES) or reader.distinct(label) == 1:
+            return
+        is_unknown, values = not (names.may_be_series(name) or names.is_model(name)), self._values()
+        if not (is_unknown or names.is_model(name) or len(values) == 1):
+            return
+        shared = keys.agreement(self._key(*_KEYS, but=label), self._outcomes)
+        is_shared = names.is_model(name) if shared is None else shared > _SHARED
+        is_open = not ("cutoff" in self.columns or "lead" in self.columns or self._hints.no_cutoff)
+        if is_shared and "model" not in self.columns and (names.is_model(name) or reader.plain(label) is None):
+            if len(values) == 1 and not self._experts:
+                self.columns["series"].remove(label)
+                self.columns |= {"model": [label], "value": values}
+                return
+            if names.is_model(name) and not self._experts:
+                raise unclear(
+                    f"Each {quote(name)} has the same outcomes, as in the long form. Name its column of forecasts with "
+                    f"{hint('value')}."
+                )
+        if is_unknown and is_open and (is_shared or self._counts_from_the_time(label)):
+            self.columns["series"].remove(label)
+            self.columns["lead"] = [label]
+
+    def _counts_from_the_time(self, label: int) -> bool:
+        """Whether each value has the outcomes of the one before, a step later."""
+        if self.times is None or np.isnan(ahead := leads.leads_in(self._reader, label)).any():
+            return False
+        return (
+            leads.times_from(self.times.values, ahead, self._key("series", but=label), self._outcomes, False)
+            is not None
+        )
+
+    def _follows_the_calendar(self, times: Times) -> bool:
+        """False where the table's order is the better guide, as with fiscal years, or months and no year."""
+        name, runs = self._reader.header[times.columns[0]], self._key(*(role for role in _KEYS if role != "time"))
+        order = np.argsort(runs, kind="stable")
+        steps = np.diff(times.values[order]).astype(float)[np.diff(runs[order]) == 0]
+        if not runs.any() and times.direction > 0 and ((steps < 0).any() or times.are_dates):
+            return False
+        is_shuffled = not times.direction or names.calendar_part(name) == 0
+        if times.are_dates or not (is_shuffled or (steps >= 0).all() or (steps <= 0).all()):
+            raise unclear(
+                f"The times in {quote(name)} have no year, or start again, so their order is not known. Add a column "
+                f"of dates. {OR_KEEP_ORDER} Each series must then start at one time."
+            )
+        return True
+
+    def _are_levels(self, column: int) -> bool:
+        (levels,) = self._reader.roughly([column]).values()
+        return bool(((levels > 0) & (levels < 1)).all()) and len(levels) >= 2 * self._reader.distinct(column)
+
+    def _values(self) -> list[int]:
+        """The columns that could hold the long form's forecasts."""
+        reader = self._reader
+        numeric = [x for x in self._free() if reader.holds_numbers(x) and not names.is_index(reader.header[x])]
+        return (
+            self.given.get("value") or [each for each in numeric if names.is_value(reader.header[each])][:1] or numeric
+        )
+
+    def _all(self) -> list[int]:
+        return list(range(len(self._reader.header)))
+
+    def _taken(self) -> set[int]:
+        return self._experts.union(*self.columns.values())
+
+    def _free(self) -> list[int]:
+        taken = self._taken()
+        return [column for column in self._all() if column not in taken]
+
+    def _guess(self, role: str, fits: Callable[[int], bool], among: list[int] | None = None) -> None:
+        if (
+            role not in self.columns
+            and (found := next(filter(fits, self._free() if among is None else among), None)) is not None
+        ):
+            self.columns[role] = [found]
+
+    def _key(self, *roles: str, but: int | None = None) -> Ints:
+        parts = [self._reader.codes(x) for role in roles for x in self.columns.get(role, ()) if x != but]
+        return keys.key_of(len(self._reader), *parts)
+
+    def _are_distinct(self) -> bool:
+        return keys.count(self._key(*_KEYS)) == len(self._reader)

@@ -1,0 +1,77 @@
+"""A table as the rounds of a replay: one series, with a row for each round."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from horizonless.arrays import Floats, Ints
+from horizonless.files.sheet import Sheet, advised, unclear
+from horizonless.hints import RowHints, hint
+from horizonless.learners.clock import Schedule
+from horizonless.tables import keys, names
+from horizonless.tables.experts import choose_experts
+from horizonless.tables.footers import without_footers
+from horizonless.tables.reader import Reader
+from horizonless.tables.row_order import playing_order
+
+
+@dataclass(frozen=True)
+class Rounds:
+    experts: list[str]
+    values: Floats
+    outcome: str | None
+    outcomes: Floats | None
+    # The sheet less its footers, and each round's row of it.
+    sheet: Sheet
+    rows: Ints
+    # As late as was said, or later if the table shows it.
+    schedule: Schedule
+    # These may name hints.
+    left_out: dict[str, str]
+    notes: list[str]
+    # What a caller who sees no report must be told: the columns of numbers left out, and the notes on rows.
+    numbers_left_out: list[str]
+    changes: list[str]
+
+    def place(self, round: int) -> str:
+        return self.sheet.place(self.rows[round])
+
+
+def read_rounds(
+    sheet: Sheet,
+    hints: RowHints,
+    outcome: str | None,
+    experts: Sequence[str],
+    schedule: Schedule,
+    level: float | None = None,
+) -> Rounds:
+    """Without an outcome, the cells are losses or rewards. `level` is that of pinball loss."""
+    if not len(sheet):
+        raise unclear("The table has no rows. Send at least one.")
+    with advised(sheet):
+        reader = Reader(without_footers(sheet), hints.decimal)
+        target = None if outcome is None else sheet.find(outcome, f"Name the right one with {hint('outcome')}.")
+        time = [] if hints.time is None else [sheet.find(hints.time, f"Name the right one with {hint('time')}.")]
+        choice = choose_experts(reader, experts, target, time, keys.key_of(len(reader)), level)
+    numbers, notes = reader.read(choice.experts if target is None else [*choice.experts, target])
+    values, rows = np.array(list(numbers.values())).T, np.arange(len(reader))
+    notes, changes, left_out = reader.sheet.notes + notes + choice.notes, reader.sheet.notes, choice.left_out(reader)
+    guessed = [] if experts else [sheet.header[each] for each in sorted(choice.reasons) if reader.holds_numbers(each)]
+    if not hints.keep_order:
+        rows, schedule, more = playing_order(reader, time, hints.dates, numbers, target, schedule)
+        notes, changes = notes + more, changes + more
+    values = values.take(rows, axis=0) if (np.diff(rows) != 1).any() or len(rows) < len(reader) else values
+    return Rounds(
+        experts=[sheet.header[column] for column in choice.experts],
+        values=values[:, : len(choice.experts)],
+        outcome=None if target is None else sheet.header[target],
+        outcomes=None if target is None else values[:, -1],
+        sheet=reader.sheet,
+        rows=rows,
+        schedule=schedule,
+        left_out=left_out,
+        notes=notes,
+        numbers_left_out=[name for name in guessed if name in left_out and not names.is_label(name)],
+        changes=changes,
+    )

@@ -1,0 +1,98 @@
+"""Which columns tell apart the rows of one time. Their values are series, unless they all have the same outcomes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from horizonless.arrays import Ints, ranks
+from horizonless.tables import keys, names
+from horizonless.tables.reader import Reader
+
+# A series may be named in two columns, which stand among the first.
+_MOST_PAIRED = 6
+# With fewer rows than this to a time, a few rows came twice. With more, times repeat by design.
+_REPEATED = 1.5
+# Shorter runs of one word come by chance.
+_SHORTEST_RUN = 3
+
+
+def could_label(reader: Reader, column: int) -> bool:
+    """Words or whole numbers that repeat. A model may be called store or region too."""
+    is_coded = reader.is_whole(column) or (reader.plain(column) is None and reader.numeric(column) is None)
+    return is_coded and 2 * (reader.distinct(column) - 1) < len(reader)
+
+
+def named_series(reader: Reader, free: Sequence[int]) -> list[int]:
+    """`unique_id` says it all. One that is empty stays, to be refused, unless another names the series."""
+    named = [each for each in free if names.is_series(reader.header[each])]
+    usual = [each for each in named if names.is_usual(reader.header[each], names.USUAL_SERIES)]
+    labels = usual or [each for each in named if could_label(reader, each) or _has_gaps(reader, each)]
+    return [each for each in labels if reader.filled(each)] or usual or [x for x in named if not reader.filled(x)][:1]
+
+
+def _has_gaps(reader: Reader, column: int) -> bool:
+    """Codes with an empty cell among them, which must be refused and not taken for forecasts."""
+    plain = reader.plain(column)
+    return plain is not None and not (plain % 1 > 0).any() and 2 * reader.distinct(column) <= len(reader)
+
+
+def needed(reader: Reader, labels: Sequence[int], others: Sequence[Ints]) -> list[int]:
+    """Less those that tell no rows apart, and are numbers that change or words that never repeat."""
+    kept = list(labels)
+    for column in labels:
+        is_usual = names.is_usual(reader.header[column], names.USUAL_SERIES)
+        is_doubtful = reader.plain(column) is not None and reader.distinct(column) > 1 and not is_usual
+        if is_doubtful or reader.distinct(column) == len(reader) > 1:
+            rest = ranks(*others, *(reader.codes(each) for each in kept if each != column))
+            if keys.count(rest) == keys.count(ranks(rest, reader.codes(column))):
+                kept.remove(column)
+    return kept
+
+
+def telling_apart(reader: Reader, free: Sequence[int], key: Ints) -> list[int]:
+    """More columns for rows that share a key: first any whose name allows it, and then any that make a panel."""
+    found, labels = list[int](), [each for each in free if could_label(reader, each) and reader.distinct(each) > 1]
+    for column in sorted(labels, key=lambda each: not names.is_model(reader.header[each])):
+        if names.is_model(reader.header[column]) or names.may_be_series(reader.header[column]):
+            finer = ranks(key, reader.codes(column))
+            # Numbers that are forecasts of counts would tell a few slips apart by chance.
+            if keys.count(finer) > keys.count(key) * (1 if reader.plain(column) is None else _REPEATED):
+                found, key = [*found, column], finer
+    if keys.count(key) == len(key):
+        return found
+    labels = [each for each in labels if each not in found]
+    for column in labels:
+        label = reader.codes(column)
+        is_words = reader.plain(column) is None and len(key) > _REPEATED * keys.count(key)
+        if is_panel(label, key) or (is_words and keys.count(ranks(label, key)) == len(key)):
+            return [*found, column]
+    return [*found, *next(paired(reader, labels, key), ())]
+
+
+def is_panel(label: Ints, time: Ints) -> bool:
+    """Whether each label has most of the times, and none twice."""
+    labels, times = keys.count(label), keys.count(time)
+    return 1 < labels < len(label) > times and keys.count(ranks(label, time)) == len(time) > labels * times / 2
+
+
+def paired(reader: Reader, labels: Sequence[int], time: Ints) -> Iterator[tuple[int, int]]:
+    """Pairs of columns that together name the series of a panel, such as shop and article."""
+    for pair in combinations(labels[:_MOST_PAIRED], 2) if len(time) > 2 * keys.count(time) else ():
+        if is_panel(ranks(*map(reader.codes, pair)), time):
+            yield pair
+
+
+def stacked(reader: Reader, free: Sequence[int], within: Ints) -> Iterator[int]:
+    """With no times: labels whose values stand in one run each, or take turns. `within` are the known series."""
+    for column in (each for each in free if could_label(reader, each) and not names.divides_time(reader.header[each])):
+        name, label = reader.header[column], ranks(within, reader.codes(column))
+        if keys.count(label) == keys.count(within) or (
+            reader.plain(column) is not None and not names.may_be_series(name)
+        ):
+            continue
+        counts, runs = np.bincount(label), np.count_nonzero(np.diff(label)) + 1
+        take_turns = np.array_equal(label[len(counts) :], label[: -len(counts)])
+        is_even = counts.min() == counts.max() or names.may_be_series(name)
+        if (take_turns or (runs == len(counts) and is_even)) and np.median(counts) >= _SHORTEST_RUN:
+            yield column

@@ -1,0 +1,57 @@
+"""A table and its future, one under the other. Rows are counted through both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from horizonless.arrays import Floats
+from horizonless.errors import Refusal, quote
+from horizonless.files.sheet import unclear
+from horizonless.hints import hint
+from horizonless.tables.reader import Reader
+
+
+@dataclass
+class Stack:
+    readers: list[Reader]
+    # For each of them, the columns that were read as numbers, by name.
+    numbers: list[dict[str, Floats]] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.readers))
+
+    @property
+    def first(self) -> Reader:
+        return self.readers[0]
+
+    def located(self, row: int) -> tuple[Reader, int]:
+        return (self.first, row) if row < len(self.first) else (self.readers[-1], row - len(self.first))
+
+    def place(self, row: int) -> str:
+        reader, own = self.located(row)
+        return reader.place(own)
+
+    def refusal(self, row: int, fault: str) -> Refusal:
+        return Refusal("inconsistent_request", f"In {self.place(row)}: {fault}", row=row)
+
+    def require(self, names: Sequence[str]) -> None:
+        for name in names:
+            if not self.readers[-1].sheet.named(name):
+                raise unclear(
+                    f"{hint('future')} has no column {quote(name)}. Add it, with empty cells for a missing forecast."
+                )
+
+    def read_numbers(self, names: Sequence[str], outcome: str) -> list[str]:
+        """Gives notes on how they were read. A future's outcomes are not."""
+        notes = []
+        for reader in self.readers:
+            wanted = [*names] if reader.is_future else [*names, outcome]
+            found, more = reader.read(list(map(reader.sheet.find, wanted)))
+            self.numbers.append(dict(zip(wanted, found.values(), strict=True)))
+            notes += more
+        return notes
+
+    def column(self, name: str) -> Floats:
+        pairs = zip(self.readers, self.numbers, strict=True)
+        return np.concatenate([each[name] if name in each else np.full(len(reader), np.nan) for reader, each in pairs])

@@ -1,0 +1,194 @@
+"""Each row's time and cutoff, through the table and its future; and the checks that keep a row from the future."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from horizonless.arrays import Floats, Ints, first_true, ranks
+from horizonless.combining.options import CombineOptions
+from horizonless.combining.table import LATEST, Calendar, Instants
+from horizonless.errors import Refusal, quote
+from horizonless.files import dates, numbers
+from horizonless.files.sheet import unclear
+from horizonless.hints import Hints, hint
+from horizonless.tables import keys, leads, names
+from horizonless.tables.reader import Reader
+from horizonless.tables.roles import Roles
+from horizonless.tables.stack import Stack
+from horizonless.tables.times import OR_KEEP_ORDER, calendar_times, read_times, times_of_day
+
+# Fractions of a year that were summed in floats differ far below this digit, and days differ far above it.
+_DIGITS = 7
+# Under this share of rows whose outcome is that of the others of their date, the date is when forecasts were made.
+_ONE_TIME = 0.5
+
+
+class Timing(NamedTuple):
+    times: Instants | None
+    cutoffs: Instants | None
+    # What was taken for the time may prove to be the cutoff, and each lead may have to be a series of its own.
+    roles: Roles
+    series: Ints
+
+
+def read_timing(
+    stack: Stack, roles: Roles, hints: Hints, options: CombineOptions, series: Ints, outcomes: Floats
+) -> Timing:
+    readers = stack.readers
+    if "time" not in roles.names and "cutoff" not in roles.names:
+        _check_undated(stack.first, roles, hints, options, series)
+        return Timing(None, None, roles, series)
+    has_cutoffs = [bool(reader.sheet.named(names.USUAL_CUTOFF)) for reader in readers]
+    if has_cutoffs == [False, True] and not (hints.no_cutoff or {"cutoff", "lead"} & {*roles.names}):
+        raise unclear(
+            f"{hint('future')} has cutoffs and the table has none. Give the table its own, or say {hint('no_cutoff')}."
+        )
+    found = _read(readers, roles, hints, exact=isinstance(options.delay, str))
+    if (lead := roles.one("lead")) is not None and len(found) == 1:
+        ahead, ((role, dated),) = np.concatenate([_leads(reader, lead) for reader in readers]), found.items()
+        shared = _shared_by_leads(dated, ahead, series, outcomes)
+        is_named = names.is_cutoff(roles.names[role][0]) and leads.steps_spanned(ahead) > 1
+        if role == "cutoff" or (is_named if shared is None else shared < _ONE_TIME):
+            stack.require([lead])
+            roles = roles.with_time_as_cutoff()
+            found = {"cutoff": dated, "time": leads.times_from(dated, ahead, series, outcomes, bool(hints.lead))}
+        elif hints.lead or not _is_covered(ahead, options):
+            found["cutoff"] = leads.cutoffs_from(dated, ahead, bool(hints.lead)) if options.update_every == 1 else None
+        elif shared is not None:
+            series = ranks(series, keys.coded(ahead))
+        if any(each is None for each in found.values()):
+            raise _leads_untold(lead, "time" if "time" not in roles.names else "cutoff")
+    calendar = _calendar(readers, roles, found["time"])
+    instants = dict(zip(found, _as_instants(list(found.values()), calendar), strict=True))
+    if "cutoff" in instants and options.delay == 0:
+        _check_before(stack, instants["time"], instants["cutoff"])
+    return Timing(instants["time"], instants.get("cutoff"), roles, series)
+
+
+def _read(readers: Sequence[Reader], roles: Roles, hints: Hints, exact: bool) -> dict[str, Any]:
+    """The times and the cutoffs, all read one way. A future may lack the cutoffs."""
+    parts, times = roles.names.get("time", []), roles.times
+    is_calendar = times is not None and not times.are_dates and names.calendar_part(parts[0]) is not None
+    if times is not None and is_calendar and (len(parts) > 1 or readers[0].numeric(times.columns[0]) is None):
+        if "cutoff" in roles.names:
+            raise unclear(f"A cutoff needs times that stand in one column. Add one, and name it with {hint('time')}.")
+        return {"time": np.concatenate(calendar_times(readers, parts))}
+    wanted = [
+        (role, reader, reader.sheet.find(name))
+        for role in ("time", "cutoff")
+        for name in roles.names.get(role, [])[:1]
+        for reader in readers
+        if reader.sheet.named(name)
+    ]
+    values = read_times([(reader, column) for _, reader, column in wanted], hints.dates, exact)
+    found: dict[str, list[NDArray[Any]]] = {}
+    for (role, reader, column), each in zip(wanted, values, strict=True):
+        _check_read(reader, column, each, may_be_empty=role == "cutoff" and "time" in roles.names)
+        found.setdefault(role, []).append(each)
+    if len(found.get("cutoff", readers)) < len(readers):
+        none = np.datetime64("NaT", "us") if values[0].dtype.kind == "M" else np.nan
+        found["cutoff"].append(np.full(len(readers[-1]), none))
+    joined = {role: np.concatenate(each) if len(each) > 1 else each[0] for role, each in found.items()}
+    if parts[1:]:
+        if (hours := times_of_day(readers, parts[1])) is None:
+            raise unclear(f"{quote(parts[1])} of future is not written as the table's times of day are. Correct it.")
+        joined["time"] = joined["time"] + hours
+    return joined
+
+
+def _check_read(reader: Reader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
+    unread, cells = np.isnan(times), reader.sheet.columns[column]
+    if unread.any() and (row := first_true(unread & ~numbers.missing(cells))) is not None:
+        raise reader.bad_cell(row, column, f"is not a date like the others. Correct it. {OR_KEEP_ORDER}")
+    if not may_be_empty and (row := first_true(unread)) is not None:
+        detail = (
+            f"In {reader.place(row)}: there is no time in {quote(reader.header[column])}. Fill it in, or drop the row."
+        )
+        raise Refusal("inconsistent_request", detail, row=row)
+
+
+def _leads(reader: Reader, name: str) -> Floats:
+    columns = reader.sheet.named(name)
+    return leads.leads_in(reader, columns[0]) if columns else np.full(len(reader), np.nan)
+
+
+def _shared_by_leads(dated: NDArray[Any], ahead: Floats, series: Ints, outcomes: Floats) -> float | None:
+    """Rows that are about one time have one outcome, whatever their lead."""
+    when = ranks(series, keys.coded(dated))
+    return keys.agreement(when, keys.once_each(ranks(when, keys.coded(ahead)), outcomes))
+
+
+def _is_covered(ahead: Floats, options: CombineOptions) -> bool:
+    """Whether outcomes were said to come so late that no lead sees the future."""
+    return isinstance(options.delay, str) or options.delay + options.update_every >= leads.steps_spanned(ahead)
+
+
+def _leads_untold(lead: str, lacking: str) -> Refusal:
+    about = "what time each row is about" if lacking == "time" else "when the forecasts were made"
+    return unclear(
+        f"The column {quote(lead)} shows forecasts of different leads or made well ahead, and no column says {about}, "
+        f"so rows would see the future. Add columns for both, and name them with {hint('cutoff')} and {hint('time')}. "
+        f"Or if it counts the table's steps from 1, name it with {hint('lead')}; and if it is no lead, say "
+        f"{hint('no_cutoff')}."
+    )
+
+
+def _check_undated(reader: Reader, roles: Roles, hints: Hints, options: CombineOptions, series: Ints) -> None:
+    """With no times, the rows that were forecast together must be declared as blocks."""
+    if (lead := roles.one("lead")) is not None and not _is_covered(_leads(reader, lead), options):
+        raise unclear(
+            f"The column {quote(lead)} shows forecasts of different leads or made well ahead, and there are no times, "
+            f"so rows would see the future. Name columns with {hint('time')} and {hint('cutoff')}, or say how late "
+            f"outcomes come with {hint('update_every')} or {hint('delay')}. If it is no lead, say {hint('no_cutoff')}."
+        )
+    is_timed = hints.no_cutoff or options.update_every > 1 or options.delay != 0
+    levels = [reader.codes(reader.sheet.find(name)) for name in roles.names.get("level", ())]
+    for column in () if is_timed else reader.sheet.named(names.USUAL_CUTOFF):
+        if keys.count(ranks(series[: len(reader)], reader.codes(column), *levels)) < len(reader):
+            raise unclear(
+                f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
+                f"outcomes. Name the times with {hint('time')}, or say how many rows come at once with "
+                f"{hint('update_every')}."
+            )
+
+
+def _check_before(stack: Stack, times: Instants, cutoffs: Instants) -> None:
+    """A forecast hub's rows are about the week of their origin, and the one before, too."""
+    if (row := first_true(cutoffs.given & (cutoffs.values >= times.values))) is not None:
+        known = np.unique(times.values)
+        behind = known.searchsorted(cutoffs.values, side="right") - known.searchsorted(times.values)
+        raise stack.refusal(
+            row,
+            f"the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time whose "
+            f"outcome was known. Correct it, or say how many times late outcomes come, which is at least "
+            f"{hint('delay', str(behind[cutoffs.given].max()))}.",
+        )
+
+
+def _calendar(readers: Sequence[Reader], roles: Roles, times: NDArray[Any]) -> Calendar:
+    if times.dtype.kind != "M":
+        return "integers"
+    dated = [name for role in ("time", "cutoff") for name in roles.names.get(role, [])[:1]]
+    columns = [reader.sheet.columns[each] for reader in readers for name in dated for each in reader.sheet.named(name)]
+    if len(zoned := set().union(*map(dates.zoned, columns))) > 1:
+        raise unclear(
+            f"Some dates in {' and '.join(map(quote, dated))} have a zone and some have none, so their order is not "
+            "known. Write them all one way."
+        )
+    return "dates with a zone" if True in zoned else "dates with no zone"
+
+
+def _as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instants]:
+    """Numbers that are not whole, or are too large, give way to their ranks."""
+    given = [~np.isnan(each) for each in columns]
+    if calendar != "integers":
+        columns = [each.view(np.int64) for each in columns]
+    elif any((each[known] % 1).any() or (abs(each) > LATEST).any() for each, known in zip(columns, given, strict=True)):
+        with np.errstate(over="ignore"):
+            columns = list(ranks(np.concatenate(columns).round(_DIGITS)).reshape(len(columns), -1))
+    return [
+        Instants((each if known.all() else np.where(known, each, 0)).astype(np.int64, copy=False), known, calendar)
+        for each, known in zip(columns, given, strict=True)
+    ]

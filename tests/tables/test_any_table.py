@@ -1,0 +1,80 @@
+"""Whatever a table holds, it gets an answer or a refusal."""
+
+import io
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.doors import FILES, PARQUET, PATH, as_parquet
+
+EXAMPLES = 5 * int(os.environ.get("FUZZ_EXAMPLES", "30"))
+NAMES = [
+    *("y", "a", "b", "ds", "date", "t", "year", "month", "hour", "cutoff", "origin", "horizon", "h", "unique_id"),
+    *("store", "city", "model", "value", "level", "output_type", "target", "price", "a_q0.9", "a-df", "err", ""),
+]
+CELLS = [
+    st.integers(-1, 3),
+    st.integers(1, 2),
+    st.integers(),
+    st.floats(-9, 9),
+    st.floats(),
+    st.sampled_from([0.1, 0.5, 2001.25, 20240101, 20240102, 1e18]),
+    st.sampled_from(["2024-01-01", "2024-01-02", "2024-02-01", "2024-03-01T05:00"]),
+    st.sampled_from(["01/02/2024", "13/02/2024", "Dec 30", "2024 Q4", "9999-12-31", "2024-01-01T00:00Z", "10:30"]),
+    st.sampled_from(["p", "q", "P", "mean", "quantile"]),
+    st.sampled_from(["1,5", "1.234", "45%", "$3", "h1", "h2", "#x", "Total", "true", "NA", "inf"]),
+    st.booleans(),
+    st.none(),
+]
+HINTS = ["outcome", "series", "time", "cutoff", "lead", "level", "group", "model", "value", "experts", "champion"]
+OPTIONS = ["keep_order=true", "no_series=true", "no_cutoff=true", "delay=1", "delay=P1D", "update_every=2"]
+OPTIONS += ["interval=80", "weights=true&compact=true", "only_pending=true", "decimal=comma", "dates=day-first"]
+
+
+@st.composite
+def tables(draw, names=None):
+    rows = draw(st.integers(1, 12))
+    names = names or ["y", "a", *draw(st.lists(st.sampled_from(NAMES[2:]), max_size=5, unique=True))]
+    columns = {}
+    for name in names:
+        cells = draw(st.sampled_from(CELLS + CELLS[3:4] * 20 * (name in ("y", "a"))))
+        columns[name] = draw(st.lists(cells, min_size=rows, max_size=rows))
+        if draw(st.integers(0, 9)) == 9:
+            columns[name][draw(st.integers(0, rows - 1))] = draw(st.one_of(CELLS))
+    return columns
+
+
+def as_csv(columns):
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    return "\n".join(",".join("" if cell is None else f'"{cell}"' for cell in row) for row in rows).encode()
+
+
+@settings(max_examples=EXAMPLES)
+@given(tables(), st.data())
+def test_any_columns(http, table, data):
+    hints = st.tuples(st.sampled_from(HINTS), st.sampled_from(list(table))).map("=".join)
+    query = "&".join(data.draw(st.lists(hints | st.sampled_from(OPTIONS), max_size=2)))
+    future = data.draw(st.none() | tables(list(table)[1:]))
+    accept = data.draw(st.sampled_from(["application/json", "text/csv", PARQUET]))
+    parts = {name: (io.BytesIO(as_csv(x)), name) for name, x in (("table", table), ("future", future)) if x}
+    assert http.post(f"{PATH}?{query}", data=parts, headers={"Accept": accept}).status_code < 500
+    assert http.post(f"{PATH}?{query}", json=table, headers={"Accept": accept}).status_code < 500
+    outcomes = [float(row % 3) for row in range(len(table["y"]))]
+    replay = {
+        "strategies": [{"algorithm": "ml_poly"}],
+        "table": table,
+        "outcomes": data.draw(st.sampled_from([outcomes, None])),
+    }
+    assert http.post("/v1/replay", json=replay).status_code < 500
+
+
+@pytest.mark.parametrize("save", [bytes, as_parquet])
+@settings(max_examples=EXAMPLES)
+@given(st.lists(st.tuples(st.floats(0, 1, exclude_max=True), st.integers(0, 255)), min_size=1, max_size=3))
+def test_any_damage(http, save, changes):
+    data = bytearray(save((FILES / "stacked-series.csv").read_bytes()))
+    for place, byte in changes:
+        data[int(place * len(data))] = byte
+    assert http.post(PATH, data=bytes(data), headers={"Accept": "text/csv"}).status_code < 500

@@ -1,0 +1,205 @@
+"""Columns that are no forecasts, honest ones with awkward names, and cells that are wrong, through every door."""
+
+from decimal import Decimal
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import horizonless
+from tests.combining.tables import EXPERTS, combine, request_of, table, with_levels
+from tests.doors import Refused, sample
+
+CLEAN = sample("clean.csv")
+Y, MODELS = CLEAN.y, ["gam", "ar", "gbm"]
+NOISE = np.random.default_rng(0).normal(size=(4, 40))
+CV = table(absent=0)
+
+NO_FORECASTS = {
+    "features": {"price": 4 + NOISE[0] / 9, "Temperature (°F)": 62 + 4 * NOISE[1], "on_hand": 3 * Y + NOISE[2]},
+    "features in other words": {"avgTempC": 15 + NOISE[0], "Lagerbestand": 70 + 9 * NOISE[1], "unit_cost": 61.5},
+    "far under any name": {
+        "x1": 8 + NOISE[0],
+        "kWh": 1000 * (Y + NOISE[1]),
+        "log_gam": np.log(CLEAN.gam),
+        "z": NOISE[2],
+    },
+    "observations": {"measured_power": Y + NOISE[0] / 9, "obs2": Y + NOISE[1], "Sales (actual)": Y + NOISE[2]},
+    "darts": {"y_q0.050": Y - 3 + NOISE[0], "y_q0.950": Y + 3 + NOISE[0], "y_s0": Y + NOISE[1]},
+    "one quantile": {"gam_q0.9": CLEAN.gam + 2, "gam-ql0.5": CLEAN.gam + 0.1, "0.1": CLEAN.gam - 2},
+    "neuralforecast": {
+        "gam_ql0.9": Y + 3,
+        "gam-df": 60 + NOISE[0],
+        "gam-scale": 2 + NOISE[1] / 9,
+        "gam-loc": CLEAN.gam,
+    },
+    "hierarchicalforecast": {f"gam/BottomUp-sample-{each}": CLEAN.gam + NOISE[each] for each in range(3)},
+}
+FORECASTS = {
+    "price_model": Y + 9 + NOISE[0],
+    "temperature_ecmwf": Y + 4 * NOISE[1],
+    "stock": Y + NOISE[2],
+    "wind": 1.2 * Y + NOISE[3],
+    "last_observed": Y.shift(),
+    "actuals_lag7": Y.shift(7),
+    "real_time": Y + NOISE[3],
+    "large-scale": Y + 2 * NOISE[0],
+    "ses_alpha": Y + 2 * NOISE[1],
+    "out_of_sample_2": Y + 2 * NOISE[2],
+    "y_q0.500": Y + 2 * NOISE[3],
+    "TrueNorth": Y + 3 * NOISE[3],
+    "horizon": Y + 3 * NOISE[0],
+    "day_ahead": (Y + 3 * NOISE[1]).round(),
+    "h": (Y + 3 * NOISE[2]).round(),
+    "twice": 2 * Y + NOISE[0],
+    "noisy": Y + 40 * NOISE[1],
+    "flat and low": 45 + NOISE[2],
+    "failed at the end": (Y + NOISE[0]).mask(Y.index > 25, 0),
+    "wrong at the start": (Y + NOISE[1]).mask(Y.index < 20, 1000 * Y),
+}
+
+
+@pytest.mark.parametrize("columns", NO_FORECASTS.values(), ids=NO_FORECASTS)
+def test_what_is_no_forecast_is_left_out_and_listed(every_door, columns):
+    frame = CLEAN.assign(**columns).rename(columns=lambda name: name.replace("(", "[").replace(")", "]"))
+    answer = every_door(frame)
+    assert (answer.experts, answer.left_out) == (MODELS, {*frame.columns[5:]})
+    assert every_door(frame, experts=frame.columns[5:]).experts == list(frame.columns[5:])
+
+
+@pytest.mark.parametrize("name", FORECASTS)
+def test_an_honest_expert_stays(name):
+    assert horizonless.combine(CLEAN.assign(**{name: FORECASTS[name]})).experts == [*MODELS, name]
+
+
+def test_features_beside_series_of_many_sizes(every_door):
+    random = np.random.default_rng(0)
+    sizes = CV.groupby("unique_id").y.transform("mean")
+    features = {"price": random.uniform(2, 5, len(CV)), "stock": sizes * random.uniform(0.5, 1.5, len(CV))}
+    answer = every_door(
+        CV.assign(**features, f7=random.uniform(size=len(CV)), poor=CV.y * random.uniform(0.3, 1.7, len(CV)))
+    )
+    assert answer.experts == [*EXPERTS, "poor"]
+
+
+def test_rare_sales_keep_their_models():
+    random = np.random.default_rng(0)
+    rates = np.repeat(random.uniform(0.05, 1, 20), 50)
+    models = {"zero": 0, "mean": rates, "one": 1, "naive": random.poisson(rates), "h": random.poisson(rates)}
+    frame = pd.DataFrame(
+        {"unique_id": np.repeat(range(20), 50), "ds": np.tile(range(50), 20), "y": random.poisson(rates)}
+    )
+    assert horizonless.combine(frame.assign(**models, price=random.uniform(2, 3, 1000))).experts == list(models)
+
+
+def test_quantile_models_stay_under_their_own_loss():
+    frame = CLEAN.rename(columns={name: f"{name}_q0.9" for name in MODELS})
+    assert len(horizonless.combine(frame).experts) == 3
+    assert len(horizonless.combine(frame.assign(**{"gam_q0.1": CLEAN.gam - 5}), quantile=0.9).experts) == 3
+
+
+@pytest.mark.parametrize("cell", [np.inf, -np.inf, "failed"])
+@pytest.mark.parametrize("column", ["ar", "y"])
+def test_a_bad_cell_is_named(every_door, cell, column):
+    frame = CLEAN.astype({column: type(cell) if cell != "failed" else object})
+    frame.loc[0, column] = cell
+    with pytest.raises(Refused, match=f"<place>, column '{column}': '{cell}' is not a finite number"):
+        every_door(frame)
+
+
+TYPES = {
+    "Decimal": lambda frame: frame.assign(gam=[Decimal(str(each)) for each in frame.gam]),
+    "Decimal among floats": lambda frame: frame.assign(gam=[Decimal(str(frame.gam[0])), *frame.gam[1:]]),
+    "sparse": lambda frame: frame.astype({"gam": "Sparse[float]", "y": "Sparse[float]"}),
+    "objects": lambda frame: frame.astype(object),
+    "categories": lambda frame: frame.astype("category"),
+    "text": lambda frame: frame.astype(str),
+    "big-endian": lambda frame: dict(frame) | {"gam": frame.gam.to_numpy().astype(">f8")},
+    "polars' Decimal": lambda frame: pl.from_pandas(frame).with_columns(pl.col("gam").cast(str).cast(pl.Decimal(9, 2))),
+    "Arrow's views": lambda frame: pl.from_pandas(frame).to_arrow(compat_level=pl.CompatLevel.newest()),
+    "nested": lambda frame: frame.assign(tags=[["a", "b"]] * 40, meta=[{"a": 1}] * 40),
+}
+
+
+@pytest.mark.parametrize("kind", TYPES.values(), ids=TYPES)
+def test_numbers_of_any_type_are_numbers(kind):
+    for door in (horizonless.combine, horizonless.local_client().combine):
+        assert door(kind(CLEAN)).scores == horizonless.combine(CLEAN).scores
+
+
+def test_dask_reads_decimals_and_leaves_out_what_memory_does():
+    frame = CLEAN.assign(gam=[Decimal(str(each)) for each in CLEAN.gam], kWh=1000 * CLEAN.ar, g="one")
+    lazy = horizonless.combine(dd.from_pandas(frame, npartitions=3), group="g")
+    assert (lazy.experts, list(lazy.left_out)) == (MODELS, ["kWh"])
+    assert lazy.frame.compute().sort_index().combined.tolist() == horizonless.combine(CLEAN).frame.combined.tolist()
+
+
+def test_a_level_in_single_precision(every_door):
+    wide = with_levels(CV).replace({"level": {0.1: 0.15}})
+    noisy = wide.assign(level=wide.level.mask(wide.index % 2 == 0, wide.level.astype("f").astype(float)))
+    expected = combine(**request_of(wide))
+    assert combine(**request_of(noisy)) == expected
+    for frame in (noisy, wide.astype({"level": "f"})):
+        np.testing.assert_allclose(every_door(frame).combined, expected["forecast"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["unique_id", "store"])
+def test_an_empty_series_is_refused(every_door, name):
+    with pytest.raises(Refused, match=f"the column '{name}' is empty"):
+        every_door(CLEAN.assign(**{name: np.nan}))
+    codes = CV.unique_id.str[1].astype(int).mask(CV.index == 7)
+    with pytest.raises(Refused, match=f"the column '{name}' is empty"):
+        every_door(CV.drop(columns="unique_id").assign(**{name: codes}))
+
+
+REGIONS = CV.replace({"unique_id": {"s0": "North", "s1": "São Paulo", "s2": "shop 07"}})
+
+
+@pytest.mark.parametrize(
+    ("row", "slip"), [(5, "north"), (5, "Nroth"), (50, "Sao Paulo"), (50, "são_paulo"), (100, "shop 7")]
+)
+def test_a_misspelt_series_is_pointed_out(every_door, row, slip):
+    answer = every_door(REGIONS.assign(unique_id=REGIONS.unique_id.mask(CV.index == row, slip)))
+    assert [name for name in (slip, REGIONS.unique_id[row]) if repr(name) not in answer.warnings["similar_names"]] == []
+
+
+def test_a_new_series_and_stray_spaces_are_no_misspellings(every_door):
+    new = REGIONS[-1:].assign(unique_id="shop 08"), REGIONS[:1].assign(unique_id="Norths")
+    answer = every_door(pd.concat([REGIONS.assign(unique_id=REGIONS.unique_id.mask(CV.index == 5, "North ")), *new]))
+    assert "similar_names" not in answer.warnings
+
+
+def test_two_outcomes_for_one_time(every_door):
+    with pytest.raises(Refused, match="the outcome differs from that in <place>, for the same series and time"):
+        every_door(CV.assign(y=CV.y + (CV.index == 3)))
+    rounded = CV.assign(y=CV.y.mask(CV.index % 2 == 0, CV.y.astype("f").astype(float)).mask(CV.index == 3))
+    assert every_door(rounded).experts == EXPERTS
+
+
+def test_a_team_beside_forecasts_is_no_long_form(every_door):
+    frame = CLEAN.rename(columns={"gam": "prediction"}).assign(team=np.tile(["red", "blue"], 20), model="v2")
+    assert every_door(frame).experts == ["prediction", "ar", "gbm"]
+
+
+def test_a_hub_with_several_targets_and_kinds(every_door):
+    hub = sample("levels-clean.csv").assign(target="cases")
+    deaths = hub.assign(target="deaths", value=hub.value / 9, oracle_value=hub.oracle_value / 9)
+    peak = hub[:9].assign(target="peak", target_end_date=None)
+    others = [hub[:9].assign(output_type="pmf", output_type_id="stable"), peak]
+    means = hub[hub.output_type_id == 0.45].assign(output_type="mean", output_type_id=None)
+    whole = pd.concat([*others, hub, deaths, means], ignore_index=True)
+    answer = every_door(whole)
+    assert (answer.roles["series"], len(answer.combined)) == (["location", "target"], 2 * len(hub) // 3)
+    assert len(every_door(whole, model="model_id", value="value").combined) == len(means) // 3
+
+
+def test_a_future_with_no_history():
+    result = horizonless.combine(CV[:0], CV[CV.cutoff == 0].drop(columns="y"))
+    np.testing.assert_allclose(result.future.combined, CV[CV.cutoff == 0][EXPERTS].median(axis=1), rtol=0.1)
+
+
+def test_a_series_whose_name_starts_like_a_comment(every_door):
+    frame = table(series=5).replace({"unique_id": {"s0": "#1"}})
+    assert len(every_door(frame).combined) == len(frame)

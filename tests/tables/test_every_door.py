@@ -1,0 +1,79 @@
+"""Every sample table, through every door, gives the same roles and numbers, or the same refusal."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests import doors
+from tests.combining.tables import combine, request_of, table
+from tests.doors import FILES, Refused, sample
+from tests.support import assert_close
+
+# What a user of pandas would pass to read the files that it cannot read unaided.
+FOR_PANDAS = {
+    "metadata-lines.csv": {"skiprows": 4},
+    "title-line.csv": {"skiprows": 1},
+    "r-write-table.txt": {"sep": " "},
+}
+OUTCOMES = {"second-measurement.csv": "measured_heat", "several-games-a-day.csv": "margin"}
+REFUSED = {
+    "ambiguous-dates.csv": "day/month.*<dates>",
+    "duplicate-dates.csv": "at '2024-12-10': .* those of <place>",
+    "duplicate-rows.csv": "those of <place>. Drop one",
+    "outcome-copy.csv": "'actual' equals the outcome.*<experts>",
+    "several-games-a-day.csv": "separate events.*<keep_order>",
+}
+# Every other sample is clean.csv, saved in another way.
+TWINS = {
+    "hub-no-target-date.csv": "hub-clean.csv",
+    "levels-float-noise.csv": "levels-clean.csv",
+    "newest-first-month-names.csv": "clean-monthly.csv",
+    "newest-first-quarters.csv": "clean-quarterly.csv",
+    "true-false.csv": "clean-events.csv",
+}
+HUB = {"oracle_value": "y", "location": "unique_id", "target_end_date": "ds", "origin_date": "cutoff"}
+# The clean ones, with what their columns are and which of them are no forecasts.
+CLEAN = {
+    **{f"clean{each}.csv": ({"date": "ds"}, []) for each in ("", "-events", "-monthly", "-quarterly")},
+    "best-blend-with-gaps.csv": ({"Actual": "y", "Date": "ds"}, []),
+    "decimal-years.csv": ({"Actual": "y", "Target date": "ds", "Date of survey": "cutoff"}, []),
+    "hub-clean.csv": (HUB, ["horizon", "output_type", "output_type_id"]),
+    "levels-clean.csv": (HUB | {"output_type_id": "level"}, ["output_type"]),
+    "panel-integer-time.csv": ({"item_id": "unique_id", "t": "ds"}, []),
+    "second-measurement.csv": ({"measured_heat": "y", "timestamp": "ds"}, ["measured_power"]),
+    "stacked-series.csv": ({}, []),
+    "two-experts-one-unscaled.csv": ({"Actual": "y", "Date": "ds"}, ["unscaled"]),
+}
+
+
+def mean_loss_of(name):
+    """From the array route, whose roles are settled, and so which shares no rule with the doors."""
+    renamed, others = CLEAN[name]
+    frame = sample(name).rename(columns=renamed).drop(columns=others)
+    if "model_id" in frame:
+        keys = list(frame.columns.drop(["model_id", "value"]))
+        frame = frame.pivot(index=keys, columns="model_id", values="value").reset_index()
+    if frame.ds.dtype.kind == "f":
+        frame = frame.assign(ds=(4 * frame.ds).astype(int), cutoff=(4 * frame.cutoff).astype(int))
+    return combine(**request_of(frame))["scores"]["combined"]["mean_loss"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in FILES.iterdir()))
+def test_one_answer(every_door, monkeypatch, name):
+    monkeypatch.setattr(doors, "as_frame", lambda table: sample(name, **FOR_PANDAS.get(name, {})))
+    data, keywords = (FILES / name).read_bytes(), {"outcome": OUTCOMES[name]} if name in OUTCOMES else {}
+    if name in REFUSED:
+        with pytest.raises(Refused, match=REFUSED[name]):
+            every_door(data, **keywords)
+    else:
+        twin = name if name in CLEAN else TWINS.get(name, "clean.csv")
+        assert every_door(data, **keywords).mean_loss == pytest.approx(mean_loss_of(twin), rel=1e-9)
+
+
+def test_a_future_and_options(every_door):
+    whole = table(cutoffs=22)
+    past, future = whole[whole.ds <= 21], whole[whole.cutoff == 21]
+    options = {"delay": 1, "prior": {"a": 0.5}, "offset": False, "champion": "b"}
+    answer = every_door(past, future.drop(columns=["y", "cutoff"]), **options, intervals=[80])
+    expected = combine(**request_of(pd.concat([past, future.assign(y=None)]), **options))
+    assert_close(np.nan_to_num(answer.combined), [each or 0 for each in expected["forecast"]], 1e-9)

@@ -1,0 +1,242 @@
+"""Tables that could see the future, under many names and spellings, through every door."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+from click.testing import CliRunner
+
+import horizonless
+from horizonless.cli import main
+from tests.combining.tables import combine, request_of, table
+from tests.doors import PARQUET, PATH, Refused, sample
+
+CLEAN = sample("clean.csv", parse_dates=["date"])
+UNDATED = CLEAN.drop(columns="date")
+CLEAN_LOSS = pytest.approx(0.65898, abs=1e-5)
+CV = table(absent=0, cutoffs=16)
+CV_FORECASTS = combine(**request_of(CV))["forecast"]
+LEADS = CV.ds - CV.cutoff
+
+
+def dated(counts, frequency="W"):
+    return pd.date_range("2023-11-05", periods=counts.max() + 1, freq=frequency)[counts]
+
+
+def assert_as_cv(answer):
+    np.testing.assert_allclose(answer.combined, CV_FORECASTS, rtol=1e-9)
+
+
+ORDERS = {
+    "digits": {"stamp": CLEAN.date.dt.strftime("%Y%m%d").astype(int)},
+    "year": {"Year": range(1980, 2020)},
+    "t": {"t": range(40)},
+    "time_idx": {"time_idx": range(5, 45)},
+    "day_index": {"DayIndex": range(40)},
+    "period_id": {"period_id": range(201, 241)},
+    "seconds": {"ts": 1_700_000_000 + np.arange(40) ** 2},
+    "nanoseconds": {"timestamp": 1_700_000_000_000_000_000 + 1024 * np.arange(40)},
+    "uneven serial dates": {"Date": 45000 + np.arange(40) ** 2},
+    "decimal commas": {"Zeit": [f"{2001 + each / 4}".replace(".", ",") for each in range(40)]},
+    "the origin alone": {"origin": range(40)},
+    "a count beside the day of export": {"exported": "2025-02-03", "t": range(40)},
+}
+
+
+@pytest.mark.parametrize("columns", ORDERS.values(), ids=ORDERS)
+def test_newest_first(every_door, columns):
+    assert every_door(UNDATED.assign(**columns)[::-1]).mean_loss == CLEAN_LOSS
+
+
+def test_every_row_twice_with_no_dates(every_door):
+    for doubled in (UNDATED.loc[UNDATED.index.repeat(2)], pd.concat([UNDATED, UNDATED])):
+        with pytest.raises(Refused, match="Every row has a duplicate"):
+            every_door(doubled)
+
+
+LEAD_COLUMNS = {
+    "horizon": LEADS,
+    "h": LEADS,
+    "Weeks ahead": LEADS,
+    "lead_days": 7 * LEADS,
+    "forecastHorizon": "t+" + LEADS.astype(str),
+    "step": pd.to_timedelta(7 * LEADS, "D"),
+    "Wochen voraus": LEADS,
+}
+
+
+@pytest.mark.parametrize("name", LEAD_COLUMNS)
+def test_a_lead_gives_the_cutoff(every_door, name):
+    answer = every_door(CV.drop(columns="cutoff").assign(ds=dated(CV.ds), **{name: LEAD_COLUMNS[name]}))
+    assert answer.roles["lead"] == name
+    assert_as_cv(answer)
+
+
+@pytest.mark.parametrize("frequency", ["W", "MS", "ME", "QS", "B", "h"])
+@pytest.mark.parametrize(("origin", "lead"), [("origin_date", "horizon"), ("date", "fh"), ("issued", "n")])
+def test_a_lead_gives_the_time(every_door, frequency, origin, lead):
+    answer = every_door(CV.drop(columns=["ds", "cutoff"]).assign(**{origin: dated(CV.cutoff, frequency), lead: LEADS}))
+    assert (answer.roles["cutoff"], answer.roles["lead"], "time" in answer.roles) == (origin, lead, False)
+    assert_as_cv(answer)
+
+
+def test_a_lead_beside_counts(every_door):
+    assert_as_cv(every_door(CV.drop(columns="cutoff").assign(horizon=LEADS)))
+    assert_as_cv(every_door(CV.drop(columns="ds").assign(horizon=LEADS)))
+
+
+def test_a_lead_that_is_named_as_a_series_still_counts(every_door):
+    frame = CV.assign(horizon=LEADS)
+    answer = every_door(frame.drop(columns="cutoff"), series=["unique_id", "horizon"])
+    np.testing.assert_allclose(answer.combined, every_door(frame, series=["unique_id", "horizon"]).combined)
+
+
+def test_leads_in_blocks(every_door):
+    blocks = CV[CV.cutoff % 3 == 0]
+    frame, expected = blocks.drop(columns="cutoff").assign(horizon=LEADS), every_door(blocks).combined
+    np.testing.assert_allclose(every_door(frame).combined, expected)
+    np.testing.assert_allclose(every_door(frame, update_every=3).combined, expected)
+
+
+UNTOLD = {
+    "always four ahead": CLEAN.assign(horizon=4),
+    "no times": UNDATED.assign(horizon=np.tile([1, 2, 3, 4], 10)),
+    "cut at a time, so that no unit shows": CV.drop(columns="cutoff").assign(horizon=LEADS)[CV.ds > 3],
+    "origins whose forecasts never overlap": CV.drop(columns="ds").assign(horizon=LEADS)[CV.cutoff % 3 == 0],
+    "in words": CV.drop(columns="cutoff").assign(reach=LEADS.map({1: "near", 2: "middling", 3: "far"})),
+}
+
+
+@pytest.mark.parametrize("frame", UNTOLD.values(), ids=UNTOLD)
+def test_a_lead_whose_unit_cannot_be_told_is_refused(every_door, frame):
+    with pytest.raises(Refused, match=r"would see the future.*<cutoff>"):
+        every_door(frame)
+
+
+def test_each_remedy_for_such_a_lead(every_door):
+    frame, late = UNTOLD["always four ahead"], every_door(CLEAN, delay=3).mean_loss
+    assert every_door(frame, delay=3).mean_loss == pytest.approx(late)
+    assert every_door(frame, cutoff=None).mean_loss == CLEAN_LOSS != late
+    with_cutoffs = every_door(CLEAN.assign(cutoff=CLEAN.date - pd.Timedelta(days=4)))
+    assert every_door(frame, lead="horizon").mean_loss == pytest.approx(with_cutoffs.mean_loss)
+    with pytest.raises(Refused, match="would see the future"):
+        every_door(frame, delay=1)
+
+
+@pytest.mark.parametrize(
+    ("time", "cutoff"),
+    [
+        ("date", "made then"),
+        ("valid_time", "init_time"),
+        ("Ziel", "Datum"),
+        ("target", "date"),
+        ("when", "Date of issue"),
+    ],
+)
+def test_a_time_and_a_cutoff_under_any_names_and_in_any_order(every_door, time, cutoff):
+    frame = CV.assign(ds=dated(CV.ds), cutoff=dated(CV.cutoff)).rename(columns={"ds": time, "cutoff": cutoff})
+    assert_as_cv(every_door(frame))
+    assert_as_cv(every_door(frame[frame.columns[::-1]]))
+    assert_as_cv(every_door(frame.set_index(["unique_id", cutoff, time])))
+
+
+@pytest.mark.parametrize("name", ["origin", "train_end", "known up to"])
+def test_a_cutoff_among_counts(every_door, name):
+    assert_as_cv(every_door(CV.rename(columns={"ds": "t", "cutoff": name})))
+
+
+def test_what_only_looks_like_a_cutoff(every_door):
+    others = {"origin": "JFK", "launched": dated(CV.unique_id.str[1].astype(int)) - pd.Timedelta(days=99)}
+    one_lead = (
+        CV.drop(columns="cutoff").assign(ds=dated(CV.ds), **others).rename(columns={"a": "reference"})[LEADS == 1]
+    )
+    answer = every_door(one_lead)
+    assert ("cutoff" in answer.roles, "reference" in answer.experts) == (False, True)
+
+
+def test_a_row_about_its_own_cutoff_names_the_delay(every_door):
+    with pytest.raises(Refused, match=r"own outcome.*<delay>"):
+        every_door(CV.assign(cutoff=CV.cutoff + 2))
+    with pytest.raises(ValueError, match="delay=2"):
+        horizonless.combine(CV.assign(cutoff=CV.cutoff + 2))
+
+
+def test_dates_with_and_without_a_zone(every_door):
+    with pytest.raises(Refused, match="have a zone"):
+        every_door(CV.assign(ds=dated(CV.ds).tz_localize("CET"), cutoff=dated(CV.cutoff)))
+
+
+ONE_LEAD = CV[LEADS == 1].drop(columns="cutoff")
+STACKED = combine(**request_of(ONE_LEAD))["forecast"]
+
+
+@pytest.mark.parametrize("name", ["store", "Item ID", "city", "Filiale", "customer_no"])
+@pytest.mark.parametrize("labels", [{"s0": "p", "s1": "q", "s2": "r"}, {"s0": 31, "s1": 30, "s2": 33}])
+def test_series_with_no_dates_or_with_counts(every_door, name, labels):
+    frame = ONE_LEAD.assign(unique_id=ONE_LEAD.unique_id.map(labels)).rename(columns={"unique_id": name, "ds": "t"})
+    for each in (frame, frame.drop(columns="t")):
+        answer = every_door(each)
+        assert answer.roles["series"] == [name]
+        np.testing.assert_allclose(answer.combined, STACKED, rtol=1e-9)
+
+
+def test_a_label_that_may_be_series_is_refused_where_there_are_no_times(every_door):
+    frame = ONE_LEAD.drop(columns="ds").rename(columns={"unique_id": "Gewässer"})
+    with pytest.raises(Refused, match=r"'Gewässer'.*<series>.*<no_series>"):
+        every_door(frame)
+    np.testing.assert_allclose(every_door(frame, series="Gewässer").combined, STACKED, rtol=1e-9)
+    assert "series" not in every_door(frame, series=None).roles
+    assert every_door(UNDATED.assign(split=np.repeat(["train", "test"], 20))).mean_loss == CLEAN_LOSS
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"date": [f"day {each} of the reign" for each in range(40)]},
+        {"Week ending": [f"{each}/XIII" for each in range(40)]},
+        {"päivä": [f"{1 + each % 28}. kuuta {2020 + each // 28}" for each in range(40)]},
+        {"ds": [f"p{each}" for each in range(40)]},
+    ],
+    ids=lambda columns: next(iter(columns)),
+)
+def test_dates_that_cannot_be_read_are_refused(every_door, columns):
+    with pytest.raises(Refused, match=r"cannot be read as a time.*<keep_order>"):
+        every_door(UNDATED.assign(**columns))
+    assert every_door(UNDATED.assign(**columns), keep_order=True).mean_loss == CLEAN_LOSS
+
+
+def test_keeping_the_order_does_not_hide_leads(every_door):
+    with pytest.raises(Refused, match="each other's outcomes"):
+        every_door(CV, keep_order=True)
+
+
+@pytest.mark.parametrize("frequency", ["M", "Q", "Q-MAR", "Y", "Y-JUN", "W", "W-MON", "D", "h", "15min"])
+@pytest.mark.parametrize("as_index", [False, True])
+def test_periods_in_parquet_are_times_and_come_back_as_they_came(http, tmp_path, frequency, as_index):
+    frame = UNDATED.assign(p=pd.period_range("2019-01-01", periods=40, freq=frequency))[::-1].reset_index(drop=True)
+    frame = frame.set_index("p") if as_index else frame
+    expected = frame.assign(combined=horizonless.combine(CLEAN).frame.combined.to_numpy()[::-1])
+    pd.testing.assert_frame_equal(horizonless.combine(frame).frame, expected)
+    reply = http.post(PATH, data=frame.to_parquet(), headers={"Accept": PARQUET})
+    pd.testing.assert_frame_equal(pd.read_parquet(io.BytesIO(reply.data)), expected)
+    CliRunner().invoke(main, ["combine", "-", "--out", tmp_path / "out.csv"], input=frame.to_parquet())
+    assert pd.read_csv(tmp_path / "out.csv", dtype=str).p.tolist() == frame.reset_index().p.astype(str).tolist()
+
+
+def test_periods_on_a_server_that_has_never_met_one(server, client):
+    frame = CV.assign(ds=dated(CV.ds).to_period("W"), cutoff=dated(CV.cutoff))
+    frame = frame.assign(cutoff=frame.cutoff - pd.Timedelta(days=6))
+    np.testing.assert_allclose(client.combine(frame).frame.combined, CV_FORECASTS, rtol=1e-9)
+
+
+def test_an_index_of_years_that_parquet_keeps_in_its_metadata(http):
+    frame = UNDATED[::-1].set_axis(pd.RangeIndex(2019, 1979, -1, name="year"))
+    assert "year" not in pq.read_schema(io.BytesIO(frame.to_parquet())).names
+    assert http.post(PATH, data=frame.to_parquet()).json["scores"]["combined"]["mean_loss"] == CLEAN_LOSS
+
+
+def test_a_reversed_count_of_rows_is_no_index_of_years():
+    long = pd.concat([UNDATED] * 50, ignore_index=True) + np.arange(2000)[:, None] / 1000
+    assert "time" not in horizonless.combine(long[::-1]).roles
