@@ -3,21 +3,25 @@
 import ast
 import doctest
 import importlib
+import io
 import json
 import re
+import shutil
 import subprocess
 from typing import get_args
 
+import pandas as pd
 import pytest
 
+import horizonless
 from horizonless.api.settings import Settings
 from horizonless.errors import Code
 from horizonless.wire import cautions
-from tests.combining.tables import table, with_levels
+from tests.combining.tables import EXPERTS, table, with_levels
 from tests.servers import BIN
 from tests.support import ROOT, close_to
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text(page):
@@ -55,26 +59,43 @@ def run_commands(commands, folder):
     return subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, text=True, check=True).stdout
 
 
-def test_the_readmes_table(tmp_path):
-    assert "Against Momentum: better" in run_commands(blocks("README.md", "sh")[1], tmp_path)
-    assert (tmp_path / "demand" / "combined.png").is_file()
-
-
-def test_the_guide_to_tables_prints_what_it_shows_and_its_code_runs(tmp_path):
+def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
     lines = blocks("docs/combining.md", "console")[0].splitlines()
-    printed = run_commands("\n".join(line[2:] for line in lines if line.startswith("$ ")), tmp_path).splitlines()
+    commands = [line[2:] for line in lines if line.startswith("$ ")]
+    assert blocks("README.md", "sh")[1].replace("\\\n    ", "").splitlines() == commands[::2]
+    printed = run_commands("\n".join(commands), tmp_path).splitlines()
     shown = [line for line in lines if not line.startswith(("$ ", "…"))]
     assert printed[: len(shown)] == shown
+    assert (tmp_path / "demand" / "combined.png").is_file()
 
+    code = [block for block in blocks("docs/combining.md", "python") if not re.search("statsforecast|oracle", block)]
+    exec("\n".join(code).replace("/tmp/", f"{tmp_path}/"), names := {})
+    assert (len(names["orders"]), len(names["combined"])) == (84, 2520)
+
+    if shutil.which("curl"):
+        calls = blocks("docs/api.md", "sh")[0].replace("127.0.0.1:8000", server.url)
+        report, end = json.JSONDecoder().raw_decode(replies := run_commands(calls, tmp_path))
+        assert report["scores"]["champion"]["verdict"] == "better"
+        assert pd.read_csv(io.StringIO(replies[end:])).combined.tolist() == close_to(names["orders"].combined.tolist())
+
+
+def test_the_recipe_for_hubs_gives_each_target_its_own_outcomes():
     keys = {"unique_id": "location", "ds": "target_end_date", "cutoff": "origin_date", "level": "output_type_id"}
-    wide = with_levels(table(absent=0)).rename(columns=keys | {"a": "hub-ensemble", "y": "oracle_value"})
+    cases = with_levels(table(absent=0)).assign(target="cases")
+    wide = pd.concat([cases, cases.assign(target="deaths", **(cases[[*EXPERTS, "y"]] / 9))], ignore_index=True)
+    hub = wide.assign(cutoff=wide.cutoff + 2, horizon=wide.ds - wide.cutoff - 2, output_type="quantile")
+    hub = hub.rename(columns=keys | {"a": "hub-ensemble", "y": "oracle_value"})
+    peaks = hub[hub.target == "cases"].assign(target="peak", target_end_date=None, horizon=None)
+    hub = pd.concat([hub, peaks, hub.assign(output_type="pmf", output_type_id="rise", oracle_value=1.0)])
+    ids = [*keys.values(), "target", "horizon", "output_type"]
     names = {
-        "model_output": wide.drop(columns="oracle_value").melt(list(keys.values()), var_name="model_id"),
-        "oracle_output": wide[["location", "target_end_date", "oracle_value"]].drop_duplicates(),
+        "horizonless": horizonless,
+        "model_output": hub.drop(columns="oracle_value").melt(ids, var_name="model_id"),
+        "oracle_output": hub[["target", "location", "target_end_date", "output_type", "oracle_value"]],
     }
-    code = "\n".join(block for block in blocks("docs/combining.md", "python") if "statsforecast" not in block)
-    exec(code.replace("/tmp/", f"{tmp_path}/"), names)
-    assert (len(names["orders"]), len(names["result"].frame), len(names["combined"])) == (84, len(wide), 2520)
+    exec(*(block for block in blocks("docs/combining.md", "python") if "oracle" in block), names)
+    right = horizonless.combine(wide, series=["target", "unique_id"], prior={"a": 0})
+    assert names["result"].frame.combined.tolist() == close_to(right.frame.combined.tolist())
 
 
 def test_the_guide_shows_the_examples_own_job():

@@ -110,6 +110,14 @@ def ranks(first: Ints | Floats, *more: Ints) -> Ints:
     return np.unique(first, return_inverse=True)[1]
 
 
+def time_ranks(times: Ints) -> Ints:
+    """Times mostly lie on a grid, whose places `ranks` counts and need not sort."""
+    if int(times.max()) - int(times.min()) >= 2**63:
+        return ranks(times)
+    since = times - times.min()
+    return ranks(since // max(np.gcd.reduce(since), 1))
+
+
 def first_rows(codes: Ints) -> Ints:
     """Where each of the codes 0, 1, … first stands."""
     first = np.full(codes.max() + 1, len(codes))

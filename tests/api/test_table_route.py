@@ -229,6 +229,19 @@ def test_parquet_is_refused_before_it_is_unpacked(http, monkeypatch):
     assert "15,000,000 cells" in problem(http.post(PATH, data=file.getvalue()), 413, "too_large")["detail"]
 
 
+@pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
+def test_a_huge_cell_is_refused(http, save):
+    noted = BOTH.assign(note=["7" * 70_000] + [""] * (len(BOTH) - 1))
+    assert "65,536 bytes" in problem(http.post(PATH, data=save(noted)), 413, "too_large")["detail"]
+
+
+@pytest.mark.parametrize(
+    "body", [b"\n" * 30_000 + CSV, b"a" * 2**22 + b"\n" + CSV, b"y,a\n" + b"1,2\n" * 300 + b"," * 200_000], ids=len
+)
+def test_the_search_for_a_table_in_a_text_is_bounded(http, body):
+    problem(http.post(PATH, data=body), 400, "invalid_table")
+
+
 def test_the_other_limits(http):
     problem(limited(max_table_seconds=0.001).post(PATH, data=CSV), 422, "too_much_work")
     problem(http.post(PATH, data=b"y" + b",a" * 200_000 + b"\n1" + b",1" * 200_000), 413, "too_large")

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from tests import servers
 from tests.contract.spec import SPEC
@@ -15,15 +16,11 @@ KEY = "drill"
 
 
 def generate(folder):
-    command = [
-        "openapi-python-client",
-        "generate",
-        "--path",
-        ROOT / "openapi.yaml",
-        "--meta",
-        "none",
-        "--fail-on-warning",
-    ]
+    # The generator knows neither of the table's two file types.
+    as_bytes = dict.fromkeys(["text/csv", "application/vnd.apache.parquet"], "application/octet-stream")
+    (config := Path(folder, "config.json")).write_text(json.dumps({"content_type_overrides": as_bytes}))
+    command = ["openapi-python-client", "generate", "--path", ROOT / "openapi.yaml", "--config", config]
+    command += ["--meta", "none", "--fail-on-warning"]
     path = f"{servers.BIN}{os.pathsep}{os.environ['PATH']}"
     subprocess.run([*command, "--output-path", f"{folder}/generated"], check=True, env=os.environ | {"PATH": path})
     sys.path.insert(0, folder)
@@ -32,11 +29,11 @@ def generate(folder):
 
 def call(client, models, operation):
     """Whether the route answered 200, and its typed reply holds all of the JSON."""
-    arguments = {}
+    route, arguments = importlib.import_module(f"generated.api.default.{operation['operationId']}"), {}
     if "requestBody" in operation:
         body = operation["requestBody"]["content"]["application/json"]
-        arguments["body"] = getattr(models, body["schema"]["$ref"].rpartition("/")[2]).from_dict(body["example"])
-    route = importlib.import_module(f"generated.api.default.{operation['operationId']}")
+        name = body["schema"].get("$ref", "CombineTableJsonBody").rpartition("/")[2]
+        arguments["body"] = getattr(models, name).from_dict(body["example"])
     response = route.sync_detailed(client=client, **arguments)
     if "application/json" in operation["responses"]["200"]["content"]:
         return response.status_code == 200 and response.parsed.to_dict() == json.loads(response.content)

@@ -34,7 +34,9 @@ for name in wheel git lowest; do
     timeout 300 "$name/bin/horizonless" serve --bind "127.0.0.1:$port" &
     client/bin/python -c "
 from horizonless_client import Client
-print('$name:', Client('http://127.0.0.1:$port', retries=11).weights([2, 7], round=10).probabilities)"
+client = Client('http://127.0.0.1:$port', retries=11)
+print('$name:', client.weights([2, 7], round=10).probabilities)
+print(client.combine({'y': [10, 12, None], 'a': [11, 14, 13], 'b': [9, 11, 12]}).frame['combined'])"
     kill $!
     wait
 done

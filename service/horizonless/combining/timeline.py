@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Ints, by_appearance, first_rows, first_true, places_in_runs, ranks
+from horizonless.arrays import Flags, Ints, by_appearance, first_rows, first_true, places_in_runs, ranks, time_ranks
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable, Instants
 from horizonless.errors import Refusal
@@ -76,7 +76,7 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
                 "whose outcome was known. Correct it, or set delay if outcomes come late.",
             )
 
-    cutoff = _time_ranks(cutoffs)
+    cutoff = time_ranks(cutoffs)
     issue = ranks(group, cutoff)
     if lead is None:
         lead = _leads(ranks(issue, series), lessons.of_row)
@@ -103,7 +103,7 @@ class _Lessons:
     """The distinct times of each group, numbered through all groups."""
 
     def __init__(self, group: Ints, times: Ints) -> None:
-        self._group, time = group, _time_ranks(times)
+        self._group, time = group, time_ranks(times)
         self._all_times = np.empty(time.max() + 1, dtype=np.int64)
         self._all_times[time] = times
         self.of_row = ranks(group, time)
@@ -144,14 +144,6 @@ def _above_the_least(values: Ints, scope: Ints) -> Ints:
     np.minimum.at(least, scope, values)
     above: Ints = values - least[scope]
     return above
-
-
-def _time_ranks(times: Ints) -> Ints:
-    """Times mostly lie on a grid, whose places `ranks` counts and need not sort."""
-    if int(times.max()) - int(times.min()) >= 2**63:
-        return ranks(times)
-    since = times - times.min()
-    return ranks(since // max(np.gcd.reduce(since), 1))
 
 
 def _numbered(labels: Ints | None, count: int) -> Ints:

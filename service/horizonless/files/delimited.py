@@ -28,7 +28,7 @@ def read_delimited(text: str, limits: Limits, known: str | None = None) -> Sheet
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
     try:
         limits.check_lines(text)
-        head = read_head(text, known)
+        head = read_head(limits.top_of(text), known)
         named = max((place + 1 for place, name in enumerate(head.names) if name), default=1)
         width = max(named, head.width)
         limits.check_lines(text, width)
@@ -79,6 +79,8 @@ def _parsed(
     ragged, names = {}, list(map(str, range(width)))
 
     def keep(row: Any) -> str:
+        if row.actual_columns > width + _MOST_RAGGED:
+            return "error"
         ragged[row.number - 1] = next(rows_of(row.text + "\n", delimiter)).cells
         return "skip" if len(ragged) <= _MOST_RAGGED else "error"
 

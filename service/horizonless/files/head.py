@@ -13,7 +13,8 @@ from horizonless.files.sheet import damaged
 
 # A comma comes late, since it also stands inside names and numbers, and a space last.
 _DELIMITERS = "\t;|, "
-_SAMPLE_ROWS = 100
+# Rows with something in them, from among the first so many.
+_SAMPLE_ROWS, _SEARCHED_ROWS = 100, 20_000
 # A very wide table shows its shape in fewer rows.
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 50_000, 10
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -83,7 +84,8 @@ def read_head(text: str, known: str | None = None) -> Head:
 
 def _sample(text: str, delimiter: str) -> list[Row]:
     rows, cells = list[Row](), 0
-    for row in islice((row for row in rows_of(text, delimiter) if any(row.cells)), _SAMPLE_ROWS):
+    searched = islice(rows_of(text, delimiter), _SEARCHED_ROWS)
+    for row in islice((row for row in searched if any(row.cells)), _SAMPLE_ROWS):
         rows.append(row)
         if (cells := cells + len(row.cells)) > _SAMPLE_CELLS and len(rows) >= _FEWEST_SAMPLED:
             break

@@ -11,6 +11,10 @@ from horizonless.errors import Refusal
 _FIRST_LINES = 200
 # A line may hold a note of many words beside its cells, and still be quick to search.
 _MARKS_A_COLUMN = 10
+# Enough for ten lines of the widest table that is served.
+_HEAD_CHARACTERS = 2**21
+# Rules look at some cells in Python, a character at a time.
+_LONGEST_CELL = 2**16
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,15 @@ class Limits:
             raise Refusal("too_large", f"The table has over {self.cells:,} cells. {self.remedy}")
         if columns > self.columns:
             raise Refusal("too_large", f"The table has over {self.columns:,} columns. {self.remedy}")
+
+    def check_cell(self, size: int) -> None:
+        if size > _LONGEST_CELL and math.isfinite(self.bytes):
+            detail = f"A cell holds over {_LONGEST_CELL:,} bytes. Check for an unclosed quote, or drop its column."
+            raise Refusal("too_large", detail)
+
+    def top_of(self, text: str) -> str:
+        """The part that is searched for the names and the separator."""
+        return text[:_HEAD_CHARACTERS] if math.isfinite(self.bytes) else text
 
     def check_lines(self, text: str, width: int | None = None) -> None:
         """Until the width is known, the marks that could be separators show a line that is far too wide."""

@@ -27,6 +27,8 @@ _UNIT_AT_AN_END = rf"^(\(?[-+−]?){_UNIT}|{_UNIT}(\)?)$"
 _FIRST_ROWS = 1000
 # Of a number with a sign of unit.
 _LONGEST = 32
+# Room for any float that is written out in full.
+_MOST_DIGITS = 1100
 
 
 def _pattern(mark: str, thousands: str) -> str:
@@ -44,7 +46,9 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_EITHER.match(cell) or (len(cell) < _LONGEST and _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell))))
+    if len(cell) >= _LONGEST:
+        return len(cell) <= _MOST_DIGITS and bool(_EITHER.match(cell))
+    return bool(_EITHER.match(cell) or _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell)))
 
 
 def missing(cells: Cells) -> Flags:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from horizonless.arrays import Ints
 from horizonless.errors import Refusal, quote
@@ -71,6 +72,10 @@ class Sheet:
 
     def cell(self, row: int, column: int) -> str:
         return text_of(self.columns[column][int(row) : int(row) + 1])[0]
+
+    def longest_cell(self) -> int:
+        """In bytes."""
+        return max((pc.max(pc.binary_length(each)).as_py() or 0 for each in self.columns if is_text(each)), default=0)
 
     def at(self, rows: Ints, note: str | None = None) -> "Sheet":
         notes = self.notes if note is None else [*self.notes, note]

@@ -17,8 +17,8 @@ from horizonless.wire.instants import coded, instants
 from horizonless.wire.operation import Job, Operation
 
 SPLIT_IT = (
-    "Split the table by groups, which learn nothing from each other, and send a few at a time. Or run it in-process "
-    "with horizonless.combine or the command `horizonless combine`, which have no limit."
+    "Send the table to /v1/combine/table, which takes larger ones; or split it by groups, which learn nothing from "
+    "each other. horizonless.combine and the command `horizonless combine` have no limit."
 )
 
 _Label = Annotated[Annotated[str, TEXT] | Annotated[int, WHOLE, OTHER], by_shape("a string or an integer")]

@@ -48,6 +48,7 @@ def plan(parts: list[Part], query: TableQuery, accept: str, limits: Limits) -> J
         for part in parts:
             data = unpacked(part.data, left) if format_of(part.data) == "gzip" else part.data
             sheets.append(sheet := _sheet(data, part.media_type, left, query.outcome))
+            limits.check_cell(sheet.longest_cell())
             left = left.after(len(data), len(sheet) * len(sheet.header))
         job = TableJob(sheets, query, query.spelling, limits)
     return Job(job.seconds(as_json=accept == JSON), _SEND_LESS, lambda: _written(job.run(), accept))

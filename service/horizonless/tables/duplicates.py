@@ -26,11 +26,13 @@ def distinct_forecasts(
         if not keep_order:
             check_not_doubled(stack.first, np.column_stack([table.forecasts, table.outcomes])[: len(stack.first)])
         return np.arange(len(table))
-    when = forecast = ranks(table.series, keys.coded(table.times.values))
+    parts = [table.series, keys.coded(table.times.values)]
+    when = ranks(*parts)
     if table.cutoffs is not None:
-        forecast = ranks(forecast, (1 + keys.coded(table.cutoffs.values)) * table.cutoffs.given)
+        parts.append((1 + keys.coded(table.cutoffs.values)) * table.cutoffs.given)
     if table.levels is not None:
-        forecast = ranks(forecast, keys.coded(table.levels))
+        parts.append(keys.coded(table.levels))
+    forecast = keys.key_of(len(table), *parts) if parts[2:] else when
     if twice := keys.repeated(forecast if models is None else ranks(forecast, models.codes)):
         raise _repeated(stack, table, roles, *twice)
     if keys.count(when) < len(when):

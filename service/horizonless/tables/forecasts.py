@@ -95,6 +95,8 @@ def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOption
     if models is not None:
         table, source = long_form.widened(table, models, forecast, hints.experts, limits)
     notes = list(dict.fromkeys([note for each in stack.readers for note in each.sheet.notes] + notes + layout.notes))
+    for reader in stack.readers:
+        reader.forget()
     dropped = sum(map(len, sheets)) - len(stack)
     return Forecasts(table, roles, layout.left_out, notes, alike, stack, source, layout.sent[source], dropped)
 

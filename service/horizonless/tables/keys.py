@@ -6,21 +6,25 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from horizonless.arrays import Flags, Floats, Ints, first_rows, ranks
+from horizonless.arrays import Flags, Floats, Ints, first_rows, ranks, time_ranks
 
 # An outcome may have been stored in single precision in one row, and in double in another.
 _SAME_WITHIN = 1e-6
 
 
 def coded(values: NDArray[Any]) -> Ints:
-    """Equal values get equal codes. Hashing is several times faster than the sorting that `ranks` would do."""
-    plain = values.view(np.int64) if values.dtype.kind == "M" else values
-    codes: Ints = pa.array(plain).dictionary_encode().indices.to_numpy().astype(np.int64)
+    """Equal values get equal codes."""
+    if values.dtype.kind != "f":
+        return time_ranks(values.view(np.int64))
+    codes: Ints = pa.array(values).dictionary_encode().indices.to_numpy().astype(np.int64)
     return codes
 
 
 def key_of(rows: int, *columns: Ints) -> Ints:
-    return ranks(*columns) if columns else np.zeros(rows, dtype=np.int64)
+    """A code for each distinct row. Those with the fewest values go first, so that `ranks` can count and not sort."""
+    if len(columns) < 2:
+        return columns[0] if columns else np.zeros(rows, dtype=np.int64)
+    return ranks(*sorted(columns, key=count))
 
 
 def count(key: Ints) -> int:

@@ -20,6 +20,8 @@ FEWEST_ROWS = 5
 MANY_ROWS, _NEARLY_ALL = 20, 0.95
 # These keep the work linear in a very wide table.
 _SAMPLE_CELLS, MOST_COMPARED = 5_000, 50
+# The most by which rounding to one decimal, the coarsest that is tried, moves a copy.
+_COARSEST = 0.051
 # An error column was rounded, and so were the two that it came from.
 _ROUNDING = 0.05
 _ERRORS: list[Callable[[Floats, Floats], Floats]] = [
@@ -90,6 +92,8 @@ class Survey:
         if not self.misses[name]:
             # A forecast of rare events can be right for a long time by saying 0.
             return len(values) >= FEWEST_ROWS and int(np.sum(values != np.median(values))) >= FEWEST_ROWS
+        if np.mean(abs(values - outcomes) <= np.maximum(_COARSEST, 1e-6 * abs(outcomes))) < 0.5:
+            return False
         # Each pair counts once, since yesterday's value is mostly right about one that seldom changes.
         rows = np.sort(np.unique(values + 1j * outcomes, return_index=True)[1])[:MOST_COMPARED]
         roundings = [outcomes[rows].round(digits) for digits in (1, 2, 3, 4) if self.misses[name] < 10.0**-digits]

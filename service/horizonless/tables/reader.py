@@ -33,6 +33,10 @@ class Reader:
     def at(self, rows: Ints, note: str) -> "Reader":
         return Reader(self.sheet.at(rows, note), self._decimal, self.is_future)
 
+    def forget(self) -> None:
+        """Frees the codes, once the rules are done."""
+        self._codes.cache_clear()
+
     def place(self, row: int) -> str:
         return self.sheet.place(row) + " of future" * self.is_future
 

@@ -68,6 +68,7 @@ class _Guesser:
         }
         self.columns = {role: list(each) for role, each in self.given.items()}
         self.times: Times | None = None
+        self._keys: dict[tuple[int, ...], Ints] = {}
         self._experts = {column for name in hints.experts for column in reader.sheet.named(name)}
         self._guess("outcome", lambda column: names.is_usual(reader.header[column], names.USUAL_OUTCOME), self._all())
         self._guess("outcome", lambda column: names.is_outcome(reader.header[column]))
@@ -116,7 +117,7 @@ class _Guesser:
             self._series_with_no_times()
             return
         if "series" not in self.given and self.columns.get("series"):
-            self.columns["series"] = series.needed(reader, self.columns["series"], [self._key(*_KEYS[1:])])
+            self.columns["series"] = series.needed(reader, self.columns["series"], lambda: self._key(*_KEYS[1:]))
         is_coarse = self.times is not None and not self._are_distinct()
         if self.times is not None and is_coarse and (finer := with_time_of_day(reader, self.times, self._taken())):
             self.times, self.columns["time"] = finer, finer.columns
@@ -252,8 +253,10 @@ class _Guesser:
             self.columns[role] = [found]
 
     def _key(self, *roles: str, but: int | None = None) -> Ints:
-        parts = [self._reader.codes(x) for role in roles for x in self.columns.get(role, ()) if x != but]
-        return keys.key_of(len(self._reader), *parts)
+        columns = tuple(each for role in roles for each in self.columns.get(role, ()) if each != but)
+        if columns not in self._keys:
+            self._keys[columns] = keys.key_of(len(self._reader), *map(self._reader.codes, columns))
+        return self._keys[columns]
 
     def _are_distinct(self) -> bool:
         return keys.count(self._key(*_KEYS)) == len(self._reader)

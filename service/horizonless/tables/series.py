@@ -1,6 +1,6 @@
 """Which columns tell apart the rows of one time. Their values are series, unless they all have the same outcomes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -37,14 +37,14 @@ def _has_gaps(reader: Reader, column: int) -> bool:
     return plain is not None and not (plain % 1 > 0).any() and 2 * reader.distinct(column) <= len(reader)
 
 
-def needed(reader: Reader, labels: Sequence[int], others: Sequence[Ints]) -> list[int]:
+def needed(reader: Reader, labels: Sequence[int], others: Callable[[], Ints]) -> list[int]:
     """Less those that tell no rows apart, and are numbers that change or words that never repeat."""
     kept = list(labels)
     for column in labels:
         is_usual = names.is_usual(reader.header[column], names.USUAL_SERIES)
         is_doubtful = reader.plain(column) is not None and reader.distinct(column) > 1 and not is_usual
         if is_doubtful or reader.distinct(column) == len(reader) > 1:
-            rest = ranks(*others, *(reader.codes(each) for each in kept if each != column))
+            rest = ranks(others(), *(reader.codes(each) for each in kept if each != column))
             if keys.count(rest) == keys.count(ranks(rest, reader.codes(column))):
                 kept.remove(column)
     return kept
