@@ -14,6 +14,8 @@ import horizonless
 from horizonless.api.app import create_app
 from horizonless.api.settings import Settings
 from horizonless.cli.combine import combine
+from horizonless_client import Client
+from tests import servers
 from tests.api.test_refusals import problem
 from tests.combining.tables import table
 from tests.contract.spec import SPEC, check_reply
@@ -268,3 +270,12 @@ def test_the_specs_examples(http, media_type):
     reply = http.post(PATH, data=example if isinstance(example, str) else json.dumps(example), content_type=media_type)
     check_reply(PATH, reply.json)
     assert len(reply.json["rows"]) == 2
+
+
+def test_a_worker_reads_long_columns_side_by_side():
+    """That takes threads inside a lane's thread, and gevent's queues would fail there or wait for good."""
+    long = table(series=1, cutoffs=3000, leads=1)
+    with servers.horizonless("--workers", "1") as server, Client(server.url, timeout=(3, 20)) as client:
+        totals = [client.combine(long).frame.combined.sum() for _ in range(5)]
+        assert "Traceback" not in server.log
+    assert totals == close_to([horizonless.combine(long).frame.combined.sum()] * 5)

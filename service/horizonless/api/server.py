@@ -42,11 +42,11 @@ class Worker(GeventWorker):  # type: ignore[misc]
         self._last_alive = time.monotonic()
 
     def patch(self) -> None:
-        """As gunicorn does, but with real locks: the lanes are real threads, and patched locks fail at exit.
+        """As gunicorn does, but with real locks and queues: the lanes are real threads, which patched ones can hang.
 
         The server makes no TLS connection, and `ssl` is imported before it could be patched.
         """
-        monkey.patch_all(thread=False, ssl=False)
+        monkey.patch_all(thread=False, queue=False, ssl=False)
         self.sockets: list[Any] = [
             gevent.socket.socket(listener.FAMILY, SOCK_STREAM, fileno=listener.sock.detach())
             for listener in self.sockets
