@@ -926,7 +926,7 @@ paths:
           type: boolean
       - name: cutoff
         in: query
-        description: 'The column of when each forecast was made. Default: guessed.'
+        description: 'The column of the last time whose outcome was known when a forecast was made. Default: guessed.'
         schema:
           type: string
       - name: no_cutoff
@@ -2062,8 +2062,8 @@ components:
               - type: 'null'
             type: array
           - type: 'null'
-          description: When its forecasts were made. On a row with no outcome, null is its series' latest time that
-            has one.
+          description: The last time known when its forecasts were made. With no outcome, null is its series' latest
+            that has one.
         levels:
           anyOf:
           - items:

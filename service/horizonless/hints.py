@@ -44,7 +44,7 @@ class Hints(RowHints):
     no_series: bool = False
     """The table is one series, whatever its columns are called."""
     cutoff: str | None = None
-    """The column of when each forecast was made. Default: guessed."""
+    """The column of the last time whose outcome was known when a forecast was made. Default: guessed."""
     no_cutoff: bool = False
     """No column says when the forecasts were made, or how far ahead."""
     lead: str | None = None

@@ -27,6 +27,7 @@ NO_FORECASTS = {
         "z": NOISE[2],
     },
     "observations": {"measured_power": Y + NOISE[0] / 9, "obs2": Y + NOISE[1], "Sales (actual)": Y + NOISE[2]},
+    "known only afterwards": {"shipments": Y + NOISE[0] / 9, "Net sales": Y + NOISE[1] / 5, "y_clean": Y + NOISE[2]},
     "darts": {"y_q0.050": Y - 3 + NOISE[0], "y_q0.950": Y + 3 + NOISE[0], "y_s0": Y + NOISE[1]},
     "one quantile": {"gam_q0.9": CLEAN.gam + 2, "gam-ql0.5": CLEAN.gam + 0.1, "0.1": CLEAN.gam - 2},
     "neuralforecast": {
@@ -40,6 +41,7 @@ NO_FORECASTS = {
 FORECASTS = {
     "price_model": Y + 9 + NOISE[0],
     "temperature_ecmwf": Y + 4 * NOISE[1],
+    "sales": Y + 2 * NOISE[2],
     "stock": Y + NOISE[2],
     "wind": 1.2 * Y + NOISE[3],
     "last_observed": Y.shift(),

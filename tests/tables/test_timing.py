@@ -31,6 +31,7 @@ def assert_as_cv(answer):
 
 ORDERS = {
     "digits": {"stamp": CLEAN.date.dt.strftime("%Y%m%d").astype(int)},
+    "month and year": {"month": pd.date_range("2021-03", periods=40, freq="MS").strftime("%m%Y")},
     "year": {"Year": range(1980, 2020)},
     "t": {"t": range(40)},
     "time_idx": {"time_idx": range(5, 45)},
@@ -240,3 +241,37 @@ def test_an_index_of_years_that_parquet_keeps_in_its_metadata(http):
 def test_a_reversed_count_of_rows_is_no_index_of_years():
     long = pd.concat([UNDATED] * 50, ignore_index=True) + np.arange(2000)[:, None] / 1000
     assert "time" not in horizonless.combine(long[::-1]).roles
+
+
+def test_sales_of_about_12000_are_no_months():
+    assert horizonless.combine((UNDATED + 11940).round()).experts == ["gam", "ar", "gbm"]
+
+
+@pytest.mark.parametrize("name", ["lag", "fcst_lag", "months_out", "offset", "step"])
+def test_a_lead_that_never_changes(every_door, name):
+    third = CV[LEADS == 3].reset_index(drop=True)
+    lagged = third.drop(columns="cutoff").assign(**{name: 3})
+    with pytest.raises(Refused, match="made well ahead"):
+        every_door(lagged)
+    assert every_door(lagged, lead=name).mean_loss == pytest.approx(every_door(third).mean_loss)
+
+
+def test_a_count_that_starts_again_is_a_lead_unless_it_is_of_the_calendar(every_door):
+    blocks = CV[CV.cutoff % 3 == 0].reset_index(drop=True)
+    bare, count = blocks.drop(columns="cutoff"), blocks.ds - blocks.cutoff
+    assert every_door(bare.assign(bucket=count)).mean_loss == pytest.approx(every_door(blocks).mean_loss)
+    assert every_door(bare.assign(shift=count)).mean_loss == pytest.approx(every_door(bare).mean_loss)
+    assert "one step ahead" in str(horizonless.combine(bare))
+
+
+def test_the_runs_of_a_backtest_are_no_series(every_door):
+    with pytest.raises(Refused, match="<cutoff>"):
+        every_door(CV.drop(columns="cutoff").assign(run_id=CV.cutoff))
+
+
+@pytest.mark.parametrize(("frequency", "into"), [("MS", "4D"), ("QS", "40D"), ("YS", "100D"), ("D", "8h")])
+def test_a_period_is_not_known_at_a_cutoff_inside_it(every_door, frequency, into):
+    snapshots = dated(CV.cutoff + 1, frequency) + pd.Timedelta(into)
+    assert_as_cv(every_door(CV.assign(ds=dated(CV.ds, frequency), cutoff=snapshots)))
+    ended = dated(CV.cutoff + 1, frequency) - pd.Timedelta("1s" if frequency == "D" else "1D")
+    assert_as_cv(every_door(CV.assign(ds=dated(CV.ds, frequency), cutoff=ended)))

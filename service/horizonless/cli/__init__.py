@@ -8,7 +8,7 @@ from horizonless.cli.replay import replay
 from horizonless.cli.serve import serve
 
 
-@click.group(commands=[serve, replay, combine])
+@click.group(commands=[serve, replay, combine], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="horizonless")
 def main() -> None:
     """Weights for forecasters, models and strategies, with a limit on regret."""

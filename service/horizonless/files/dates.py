@@ -33,7 +33,7 @@ _YEAR, _MONTH = r"((?:19|20)\d\d)", "(0[1-9]|1[0-2])"
 _DIGITS = {
     rf"^{_YEAR}{_MONTH}([0-3]\d)$": r"\1-\2-\3",
     rf"^([0-3]?\d)([0-3]\d){_YEAR}$": r"\1/\2/\3",
-    rf"^([01]?\d)\.{_YEAR}$": r"\1/\2",
+    rf"^([01]?\d)\.?{_YEAR}$": r"\1/\2",
     rf"^{_YEAR}\.(0?[1-9]|1[0-2])$": r"\1-\2",
 }
 # ISO 8601's basic form, and that of C's ctime.
@@ -75,12 +75,15 @@ def readings(cells: Cells) -> Readings:
 
 
 def readings_of_digits(cells: Cells) -> Readings:
-    """Of numbers such as 20241231, 31122024 or 12.2024, if all spell dates."""
+    """Of numbers such as 20241231, 31122024, 122024 or 12.2024, if all spell dates."""
     if _rewritten(cells[:1].cast(pa.string()), _DIGITS) is None:
         return {}
     text = cells.cast(pa.string())
     # Without a 2024.10, the cell 2024.1 may be October after a spreadsheet, or a tenth of a year.
     if re.fullmatch(r"\d{4}\.\d+", text[0].as_py() or "") and not pc.ends_with(text, ".10").true_count:
+        return {}
+    # Sales of about 12000 are no Januaries.
+    if re.fullmatch(r"\d{5,6}", text[0].as_py()) and len(pc.utf8_slice_codeunits(text, 0, -4).unique()) == 1:
         return {}
     found = {} if (spelt := _rewritten(text, _DIGITS)) is None else readings(spelt)
     return {order: each for order, each in found.items() if not np.isnat(each).any()}

@@ -17,6 +17,8 @@ _DELIMITERS = "\t;|, "
 _SAMPLE_ROWS, _SEARCHED_ROWS = 100, 20_000
 # A very wide table shows its shape in fewer rows.
 _SAMPLE_CELLS, _FEWEST_SAMPLED = 50_000, 10
+# Few lines of names alone are longer.
+_LONG_LINE = 200
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -58,7 +60,9 @@ def read_head(text: str, known: str | None = None) -> Head:
     delimiter = max(_DELIMITERS, key=lambda each: _fit(samples[each], each))
     rows = samples[delimiter]
     if len(rows) < 2:
-        raise damaged("The file has no rows of data. It needs a line of column names, then a row a round.")
+        cause = "Its line breaks may be lost, as with curl's -d for --data-binary. " * (len(text) > _LONG_LINE)
+        cause = "It looks like JSON. " if text[:1] in ("{", "[") else cause
+        raise damaged(f"The file has no rows of data. {cause}It needs a line of column names, then a row a round.")
     width = _usual_width(rows)
     place, last = _header_rows(rows, width)
     if known is not None and known.casefold() not in map(str.casefold, rows[place].cells):

@@ -44,7 +44,7 @@ class CombineRequest(CombineOptions):
     times: Items[_Time] | None = None
     """What time the row is about: integers, or ISO 8601. Default: the row's place within its series and level."""
     cutoffs: Items[_Time | None] | None = None
-    """When its forecasts were made. On a row with no outcome, null is its series' latest time that has one."""
+    """The last time known when its forecasts were made. With no outcome, null is its series' latest that has one."""
     levels: Items[Level] | None = None
     """The row is this quantile of a forecast, and is judged by pinball loss."""
     groups: Items[_Label] | None = None

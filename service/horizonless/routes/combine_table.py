@@ -57,7 +57,7 @@ def plan(parts: list[Part], query: TableQuery, accept: str, limits: Limits) -> J
 def _sheet(data: bytes, media_type: str, limits: Limits, known: str | None) -> Sheet:
     format, is_json = format_of(data), data[:100].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
     if format == "xlsx":
-        raise Refusal("unsupported_media_type", "Only the command reads a workbook. Send its sheet as CSV.")
+        raise Refusal("unsupported_media_type", "This is a workbook or a zip file. Send its table as CSV or Parquet.")
     found = PARQUET if format == "parquet" else JSON if is_json else CSV
     if media_type not in (PARQUET, CSV, JSON, *UNSTATED):
         raise Refusal(

@@ -144,8 +144,10 @@ def _why_not_a_forecast(name: str, outcome: str, survey: Survey, distributions: 
             f"The column {quote(name)} equals the outcome, so it is no forecast. Drop it, or name the experts with "
             f"{hint('experts')}."
         )
-    if names.is_observation(name, outcome):
+    if names.is_observation(name, outcome) or names.is_revised(name, outcome):
         return "named as an observation"
+    if names.may_be_realised(name) and survey.is_far_nearer(name):
+        return "named as what happened, and far nearer the outcome than the forecasts"
     if names.is_feature(name) and not survey.follows_the_outcome(name):
         return "named as a feature, and does not follow the outcome"
     return "far from the outcome throughout" if survey.is_far_throughout(name) else None
@@ -174,7 +176,9 @@ def _is_code(name: str, survey: Survey) -> bool:
         return False
     if names.CODE.intersection(named):
         # Among small counts, a flag is as near the outcome as a forecast is.
-        return survey.is_far_off(name) or (distinct <= {0, 1} and (named[0] == "is" or names.CODE.issuperset(named)))
+        return survey.is_far_off(name) or (
+            distinct <= {0, 1} and (named[0] in names.ASKS or names.CODE.issuperset(named))
+        )
     if len(distinct) == 1 < len(values):
         # A forecast that never changes is 0, or of the outcomes' size.
         is_unlike = not abs(outcomes).min() / UNLIKE <= abs(values[0]) <= UNLIKE * abs(outcomes).max()

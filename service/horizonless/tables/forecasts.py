@@ -21,7 +21,7 @@ from horizonless.tables.labels import Labels, look_alikes, read_labels
 from horizonless.tables.reader import Reader
 from horizonless.tables.roles import Roles, find_roles
 from horizonless.tables.stack import Stack
-from horizonless.tables.timing import read_timing
+from horizonless.tables.timing import assumed, read_timing
 
 _LABELS = ("series", "group", "model")
 
@@ -94,6 +94,7 @@ def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOption
     source = np.arange(len(stack))
     if models is not None:
         table, source = long_form.widened(table, models, forecast, hints.experts, limits)
+    notes += assumed(roles, hints, options)
     notes = list(dict.fromkeys([note for each in stack.readers for note in each.sheet.notes] + notes + layout.notes))
     for reader in stack.readers:
         reader.forget()

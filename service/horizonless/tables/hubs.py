@@ -1,12 +1,11 @@
 """A forecast hub's table mixes kinds of forecast, of which only one is combined."""
 
 import numpy as np
-import pyarrow.compute as pc
 
 from horizonless.arrays import Flags
 from horizonless.errors import quote
 from horizonless.files import numbers
-from horizonless.files.sheet import is_text, unclear
+from horizonless.files.sheet import text_of, unclear
 from horizonless.hints import Hints, hint
 from horizonless.tables import names
 from horizonless.tables.reader import Reader
@@ -20,8 +19,7 @@ _KINDS = {QUANTILE, *_POINTS, "pmf", "cdf", "sample"}
 
 def wanted_kind(reader: Reader, hints: Hints) -> str | None:
     """None for any other table. To name the long form's columns and no level is to ask for point forecasts."""
-    columns = [each for each in reader.sheet.named(KIND) if is_text(reader.sheet.columns[each])]
-    kinds = {each.lower() for column in columns[:1] for each in reader.sheet.columns[column].unique().to_pylist()}
+    kinds = {kind for column in reader.sheet.named(KIND)[:1] for kind in _kinds(reader, column)}
     if not kinds & _KINDS:
         return None
     has_levels = QUANTILE in kinds and any(map(names.is_level, reader.header))
@@ -40,8 +38,8 @@ def wanted_kind(reader: Reader, hints: Hints) -> str | None:
 def of_one_kind(reader: Reader, wanted: str, time: str | None) -> Reader:
     """Done before any cell is parsed, since the other kinds' levels are words."""
     if (column := next(iter(reader.sheet.named(KIND)), None)) is not None:
-        is_wanted = pc.equal(pc.utf8_lower(reader.sheet.columns[column].cast("large_string")), wanted).fill_null(False)
-        reader = _keeping(reader, is_wanted.to_numpy(zero_copy_only=False), f"whose {KIND} is not {wanted}")
+        is_wanted = np.array([kind == wanted for kind in _kinds(reader, column)])[reader.codes(column)]
+        reader = _keeping(reader, is_wanted, f"whose {KIND} is not {wanted}")
     times = (
         reader.sheet.named(time) if time else [x for x, name in enumerate(reader.header) if names.is_target_time(name)]
     )
@@ -51,6 +49,11 @@ def of_one_kind(reader: Reader, wanted: str, time: str | None) -> Reader:
         if is_dated.any():
             reader = _keeping(reader, np.bincount(target, is_dated)[target] > 0, f"whose {TARGET} has no date")
     return reader
+
+
+def _kinds(reader: Reader, column: int) -> list[str]:
+    """For each of the column's codes."""
+    return ["".join(names.words(each)) for each in text_of(reader.sheet.columns[column].unique())]
 
 
 def _keeping(reader: Reader, kept: Flags, others: str) -> Reader:

@@ -25,6 +25,8 @@ _UNITS = np.array([7 * 86400, 86400, 3600, 60, 1], dtype="m8[s]").astype("m8[us]
 # Revisions may have changed a few outcomes. Under a wrong unit, hardly any agree.
 _AGREEING = 0.9
 _DAYS_A_MONTH = 28
+# Two values that take turns are as likely a flag.
+_SHORTEST_BLOCK = 3
 
 
 def leads_in(reader: Reader, column: int) -> Floats:
@@ -43,15 +45,27 @@ def is_a_lead(reader: Reader, column: int) -> bool:
     name = reader.header[column]
     if not names.may_be_lead(name) or not reader.filled(column):
         return False
-    if (distinct := reader.distinct(column)) > min(_MOST_LEADS, len(reader) / 2):
+    if reader.distinct(column) > min(_MOST_LEADS, len(reader) / 2):
         return False
     counts, leads = np.bincount(reader.codes(column)), leads_in(reader, column)
     is_balanced = counts.max() <= 2 * counts.min()
     if names.is_lead(name):
         is_fractional = reader.numeric(column) is not None and (leads % 1 > 0).any()
         return bool(is_balanced or not is_fractional)
-    is_whole = bool((leads % 1 == 0).all())
-    return is_whole and is_balanced and (distinct > 1 or names.words(name) in (("h",), ("fh",), ("lead",)))
+    return bool((leads % 1 == 0).all() and is_balanced)
+
+
+def counts_in_blocks(reader: Reader, column: int, series: Ints, times: NDArray[Any]) -> bool:
+    """Under any name: whether in each series it counts from 0 or 1 to the same end, time after time, and again."""
+    name, leads = reader.header[column], reader.plain(column)
+    if leads is None or not reader.is_whole(column) or names.is_of_the_calendar(name) or names.is_index(name):
+        return False
+    least, length = leads.min(), reader.distinct(column)
+    if least not in (0, 1) or not _SHORTEST_BLOCK <= length <= len(leads) / _SHORTEST_BLOCK or len(leads) % length:
+        return False
+    if leads.max() != least + length - 1:
+        return False
+    return bool((leads[np.lexsort((times, series))].reshape(-1, length) == least + np.arange(length)).all())
 
 
 def steps_spanned(leads: Floats) -> float:

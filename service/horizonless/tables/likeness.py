@@ -14,6 +14,8 @@ from horizonless.tables import names
 
 # Columns that are no forecasts miss the outcome by more than this many times what the others do.
 UNLIKE = 3
+# Few forecasts miss by so many times less than the best of the others.
+_NEARER = 1.5
 # Two columns agree on fewer rows than this by chance.
 FEWEST_ROWS = 5
 # These many, and this share of them, do not.
@@ -84,6 +86,10 @@ class Survey:
 
     def is_far_off(self, name: str) -> bool:
         return self.misses[name] > self._far
+
+    def is_far_nearer(self, name: str) -> bool:
+        others = [self.misses[each] for each in self._plain if not names.may_be_realised(each)]
+        return _NEARER * self.misses[name] < min(others, default=0)
 
     def is_the_outcome(self, name: str) -> bool:
         """A copy may have been rounded, stored in single precision, or revised here and there."""

@@ -60,6 +60,12 @@ _OBSERVED = _any_of(
 )
 # These also start the names of models, as in real_time_ets.
 _MAYBE_OBSERVED = _any_of("true real")
+_REVISED = _any_of("clean cleaned cleansed adj adjusted rounded raw capped clipped corrected revised imputed filled")
+_REALISED = _any_of(
+    "sales sold shipments shipped deliveries delivered order orders ordered bookings demand invoiced billed revenue "
+    "consumption history units qty quantity volume absatz umsatz menge ventes ventas vendite"
+)
+_AMOUNTS = _any_of("net gross total lines count amount value pos")
 _FORECAST = _any_of(
     "forecast forecasts fcst fcast fc pred preds predicted prediction predictor hat yhat model expert est estimate "
     "estimated expected plan planned budget outlook nowcast prognose vorhersage prevision prev pronostico naive snaive "
@@ -81,6 +87,17 @@ def is_observation(name: str, outcome: str = USUAL_OUTCOME) -> bool:
         named <= theirs | _MAYBE_OBSERVED or named & theirs & _MAYBE_OBSERVED
     )
     return bool(named & _OBSERVED or is_like_the_outcome) and not named & _FORECAST
+
+
+def is_revised(name: str, outcome: str) -> bool:
+    """The outcome once more, as in y_clean."""
+    named = set(words(name))
+    return named >= set(words(outcome)) and _is_one_of(name, _REVISED, frozenset(words(outcome)))
+
+
+def may_be_realised(name: str) -> bool:
+    """Sales may be what was sold, or what the sales team expects."""
+    return _is_one_of(name, _REALISED, _REVISED | _AMOUNTS)
 
 
 def is_value(name: str) -> bool:
@@ -111,6 +128,7 @@ _MAYBE_SERIES = _any_of(
     "tienda producto ciudad pais loja negozio winkel"
 )
 _OF_A_LABEL = _any_of("id name code nbr no nr num number key")
+_RUNS = _any_of("run fold window split version cycle vintage backtest batch job snapshot")
 _FOLDS = _any_of("split set fold window phase partition sample weekday dow season shift")
 
 
@@ -119,7 +137,13 @@ def is_series(name: str) -> bool:
 
 
 def may_be_series(name: str) -> bool:
-    return is_series(name) or _is_one_of(name, _SERIES | _MAYBE_SERIES, _OF_A_LABEL) or words(name)[-1:] == ("id",)
+    is_an_id = words(name)[-1:] == ("id",) and not is_a_run(name)
+    return is_series(name) or _is_one_of(name, _SERIES | _MAYBE_SERIES, _OF_A_LABEL) or is_an_id
+
+
+def is_a_run(name: str) -> bool:
+    """Which of a backtest's runs a row is from. It gives neither a date nor a lead."""
+    return not _RUNS.isdisjoint(words(name))
 
 
 def divides_time(name: str) -> bool:
@@ -143,6 +167,10 @@ _CALENDAR = [
     )
 ]
 _PARTS = frozenset().union(*_CALENDAR)
+_CYCLES = _any_of(
+    "weekday wday wd dow dayofweek dayofmonth dom doy woy moy hod hr season shift slot q wochentag wt saison schicht "
+    "giorno dag weekdag"
+)
 _DATES = _any_of("date dates datetime datum fecha timestamp epoch yyyymmdd yyyymm yearmonth yearweek zeitpunkt")
 _COUNTERS = _any_of("t ds dt ts time period round step timestep timeidx timeindex tick zeit periode periodo")
 # These count within a day, a year or a forecast as often as they count through the file.
@@ -194,6 +222,10 @@ def mentions_time(name: str) -> bool:
     return is_about_time(name) or not (_PARTS | _any_of("time period when")).isdisjoint(words(name))
 
 
+def is_of_the_calendar(name: str) -> bool:
+    return mentions_time(name) or not _CYCLES.isdisjoint(words(name))
+
+
 def is_within_a_day(name: str) -> bool:
     return re.fullmatch("hour.*|time|period|slot|interval|he|hh|uhrzeit|stunde", _joined(name)) is not None
 
@@ -216,8 +248,10 @@ def is_bookkeeping(name: str) -> bool:
 # Leads.
 
 _LEADS = _any_of("horizon horizons horizont horizonte orizzonte leadtime vorlauf vorlaufzeit echeance prognosehorizont")
-_MAYBE_LEADS = _any_of("lead h fh step steps ahead lag fhour fhr fxx")
-_UNITS = _PARTS | _any_of("days weeks months quarters years hours minutes periods h hr hrs d w m time in n no num idx")
+_MAYBE_LEADS = _any_of("lead h fh step steps ahead lag out offset fhour fhr fxx")
+_UNITS = _PARTS | _any_of(
+    "days weeks months quarters years hours minutes periods h hr hrs d w m time in by n no num idx"
+)
 
 
 def is_lead(name: str) -> bool:
@@ -245,8 +279,10 @@ ID = _any_of(
 CODE = ID | _any_of(
     "season holiday holidays promo promotion flag dummy is weekend workday dow dayofweek doy woy weekday day week "
     "month quarter year hour event category region group fold window split lead horizon h cutoff origin vintage "
-    "version saison feiertag ferien ferie festivo"
+    "has had was stockout oos version saison feiertag ferien ferie festivo"
 )
+# A flag's name may start so.
+ASKS = _any_of("is has had was")
 ERROR = _any_of(
     "err error errors resid residual residuals ae se ape pe mae mse mape smape diff delta bias dev deviation loss "
     "fehler abweichung erreur ecart erro sd std stdev stddev stderr sigma var variance width spread"

@@ -131,6 +131,8 @@ class _Guesser:
             self._judge(label)
         if self._hints.no_series:
             self.columns.pop("series", None)
+        if (times := self.times) is not None and self._is_open():
+            self._guess("lead", lambda each: leads.counts_in_blocks(reader, each, self._key("series"), times.values))
         if self.times is not None and self.times.is_cyclic and not self._follows_the_calendar(self.times):
             self.times = None
             del self.columns["time"]
@@ -184,7 +186,6 @@ class _Guesser:
             return
         shared = keys.agreement(self._key(*_KEYS, but=label), self._outcomes)
         is_shared = names.is_model(name) if shared is None else shared > _SHARED
-        is_open = not ("cutoff" in self.columns or "lead" in self.columns or self._hints.no_cutoff)
         if is_shared and "model" not in self.columns and (names.is_model(name) or reader.plain(label) is None):
             if len(values) == 1 and not self._experts:
                 self.columns["series"].remove(label)
@@ -195,9 +196,13 @@ class _Guesser:
                     f"Each {quote(name)} has the same outcomes, as in the long form. Name its column of forecasts with "
                     f"{hint('value')}."
                 )
-        if is_unknown and is_open and (is_shared or self._counts_from_the_time(label)):
+        if is_unknown and self._is_open() and (is_shared or self._counts_from_the_time(label)):
             self.columns["series"].remove(label)
             self.columns["lead"] = [label]
+
+    def _is_open(self) -> bool:
+        """Whether nothing says yet when the forecasts were made."""
+        return not ("cutoff" in self.columns or "lead" in self.columns or self._hints.no_cutoff)
 
     def _counts_from_the_time(self, label: int) -> bool:
         """Whether each value has the outcomes of the one before, a step later."""

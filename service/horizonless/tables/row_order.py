@@ -21,6 +21,7 @@ from horizonless.tables.times import OR_KEEP_ORDER, Times, find_times, read_time
 # Below this share of the dates, repeats are slips. Above it, the file has several events a day.
 _SLIPS = 0.25
 _HOUR = np.timedelta64(1, "h")
+_UNLESS = f"Only if each outcome was known before the next forecast, {hint('keep_order')} plays the rows as they stand."
 
 
 def playing_order(
@@ -159,7 +160,10 @@ def _check_one_series(reader: Reader, labels: list[int], is_late: bool, used: in
 def _check_no_blocks(reader: Reader, labels: list[int]) -> None:
     for column in labels:
         if names.is_cutoff(reader.header[column]) and 1 < reader.distinct(column) <= len(reader) / 2:
-            raise _not_one_series(f"Several rows were forecast at each {quote(reader.header[column])}")
+            raise unclear(
+                f"Several rows were forecast at each {quote(reader.header[column])}, so a replay would see the future. "
+                f"Use `horizonless combine`; or for one series, say how many with {hint('update_every')}. {_UNLESS}"
+            )
 
 
 def _check_no_leads(reader: Reader, labels: list[int], schedule: Schedule) -> None:
@@ -168,12 +172,12 @@ def _check_no_leads(reader: Reader, labels: list[int], schedule: Schedule) -> No
             raise unclear(
                 f"The column {quote(reader.header[column])} shows forecasts made more than a round ahead, so a replay "
                 f"would see the future. Say how late outcomes come, with {hint('delay')} or {hint('update_every')}; or "
-                f"use `horizonless combine`. {OR_KEEP_ORDER}"
+                f"use `horizonless combine`. If it is no lead, {hint('keep_order')} plays the rows as they stand."
             )
 
 
 def _not_one_series(finding: str) -> Refusal:
     return unclear(
         f"{finding}. A replay plays one series with a row for each round, and would see the future here. Use "
-        f"`horizonless combine`, which takes many series, cutoffs and the long form. {OR_KEEP_ORDER}"
+        f"`horizonless combine`, which takes many series, cutoffs and the long form. {_UNLESS}"
     )

@@ -39,7 +39,9 @@ class Stack:
         for name in names:
             if not self.readers[-1].sheet.named(name):
                 raise unclear(
-                    f"{hint('future')} has no column {quote(name)}. Add it, with empty cells for a missing forecast."
+                    f"{hint('future')} has no column {quote(name)}. If it is a model that gave no forecast, add it "
+                    f"with empty cells. If it is known only afterwards, it is no forecast: leave it out, with "
+                    f"{hint('experts')}."
                 )
 
     def read_numbers(self, names: Sequence[str], outcome: str) -> list[str]:

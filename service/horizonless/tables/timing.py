@@ -14,6 +14,7 @@ from horizonless.files import dates, numbers
 from horizonless.files.sheet import unclear
 from horizonless.hints import Hints, hint
 from horizonless.tables import keys, leads, names
+from horizonless.tables.period_ends import at_their_ends
 from horizonless.tables.reader import Reader
 from horizonless.tables.roles import Roles
 from horizonless.tables.stack import Stack
@@ -46,6 +47,8 @@ def read_timing(
             f"{hint('future')} has cutoffs and the table has none. Give the table its own, or say {hint('no_cutoff')}."
         )
     found = _read(readers, roles, hints, exact=isinstance(options.delay, str))
+    if len(found) == 2 and options.delay == 0:
+        found["time"] = at_their_ends(found["time"], found["cutoff"])
     if (lead := roles.one("lead")) is not None and len(found) == 1:
         ahead, ((role, dated),) = np.concatenate([_leads(reader, lead) for reader in readers]), found.items()
         shared = _shared_by_leads(dated, ahead, series, outcomes)
@@ -55,7 +58,8 @@ def read_timing(
             roles = roles.with_time_as_cutoff()
             found = {"cutoff": dated, "time": leads.times_from(dated, ahead, series, outcomes, bool(hints.lead))}
         elif hints.lead or not _is_covered(ahead, options):
-            found["cutoff"] = leads.cutoffs_from(dated, ahead, bool(hints.lead)) if options.update_every == 1 else None
+            can_tell = options.update_every == 1 and (hints.lead or not names.is_a_run(lead))
+            found["cutoff"] = leads.cutoffs_from(dated, ahead, bool(hints.lead)) if can_tell else None
         elif shared is not None:
             series = ranks(series, keys.coded(ahead))
         if any(each is None for each in found.values()):
@@ -65,6 +69,16 @@ def read_timing(
     if "cutoff" in instants and options.delay == 0:
         _check_before(stack, instants["time"], instants["cutoff"])
     return Timing(instants["time"], instants.get("cutoff"), roles, series)
+
+
+def assumed(roles: Roles, hints: Hints, options: CombineOptions) -> list[str]:
+    """A note, if nothing says how far ahead the forecasts were made."""
+    if {"cutoff", "lead"} & {*roles.names} or hints.no_cutoff or options.delay != 0 or options.update_every > 1:
+        return []
+    return [
+        f"There is no cutoff, so each row is taken as forecast one step ahead. If it was not, the scores flatter: see "
+        f"{hint('cutoff')}, {hint('lead')}, {hint('delay')} or {hint('update_every')}."
+    ]
 
 
 def _read(readers: Sequence[Reader], roles: Roles, hints: Hints, exact: bool) -> dict[str, Any]:
