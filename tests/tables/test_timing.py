@@ -266,7 +266,7 @@ def test_a_count_that_starts_again_is_a_lead_unless_it_is_of_the_calendar(every_
 
 def test_the_runs_of_a_backtest_are_no_series(every_door):
     with pytest.raises(Refused, match="<cutoff>"):
-        every_door(CV.drop(columns="cutoff").assign(run_id=CV.cutoff))
+        every_door(CV.drop(columns="cutoff").assign(run_id=CV.cutoff + 100))
 
 
 @pytest.mark.parametrize(("frequency", "into"), [("MS", "4D"), ("QS", "40D"), ("YS", "100D"), ("D", "8h")])
