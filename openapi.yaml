@@ -1057,6 +1057,8 @@ paths:
         description: 'For a caller that has kept its table: give each row''s place in it as `row`, and the new columns.
 
 
+          Where cutoffs were inferred, `cutoff_row` is the row whose time is this one''s cutoff, or -1.
+
           With `weights`, also its `series`, `time`, `cutoff`, `level` and `outcome` as they were read. JSON has
           them in
 
@@ -1794,6 +1796,7 @@ components:
           - missing_sum
           - similar_names
           - table_changed
+          - changed_input
           type: string
         detail:
           type: string
@@ -1806,6 +1809,9 @@ components:
       properties:
         name:
           type: string
+        series:
+          description: Those that count in `ratio`.
+          type: integer
         ratio:
           anyOf:
           - type: number
@@ -1828,6 +1834,7 @@ components:
           type: string
       required:
       - name
+      - series
       - ratio
       - low
       - high
@@ -2783,7 +2790,7 @@ components:
         level:
           type: number
         values:
-          description: Null until the row's series has a known error.
+          description: Null until the row's group has a known error.
           items:
             anyOf:
             - type: number
@@ -3163,19 +3170,36 @@ components:
       properties:
         rows:
           type: integer
+        series:
+          description: Those that count in `ratio`. One in which this and the plain average are both exactly right
+            does not.
+          type: integer
         mean_loss:
           anyOf:
           - type: number
           - type: 'null'
+        wape:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: The sum of the errors' sizes, over that of the outcomes'. Null if that is 0, and with `levels`.
+        bias:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: 'The same for the errors with their signs: above 0, the forecasts are too high.'
         ratio:
           anyOf:
           - type: number
           - type: 'null'
-          description: For each series, the RMSE or the mean loss over the plain average's on the same rows; then
-            the mean of those.
+          description: Each series' RMSE or mean loss over the plain average's, limited so that none rules; then
+            their mean by rows.
       required:
       - rows
+      - series
       - mean_loss
+      - wape
+      - bias
       - ratio
       title: Score
       type: object
@@ -3199,8 +3223,8 @@ components:
           anyOf:
           - $ref: '#/components/schemas/BestBlend'
           - type: 'null'
-          description: The best fixed weights in hindsight, among the experts present in every scored row. Square
-            loss only.
+          description: The best fixed weights in hindsight, scaled in each row to the experts present. Square loss
+            only.
         champion:
           $ref: '#/components/schemas/Champion'
         coverage:

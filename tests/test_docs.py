@@ -70,7 +70,7 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
 
     code = [block for block in blocks("docs/combining.md", "python") if not re.search("statsforecast|oracle", block)]
     exec("\n".join(code).replace("/tmp/", f"{tmp_path}/"), names := {})
-    assert (len(names["orders"]), len(names["combined"])) == (84, 2520)
+    assert (len(names["orders"]), len(names["combined"]), len(names["weights"])) == (84, 2520, 31)
 
     if shutil.which("curl"):
         calls = blocks("docs/api.md", "sh")[0].replace("127.0.0.1:8000", server.url)

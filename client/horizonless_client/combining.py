@@ -3,23 +3,25 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any
 
 from horizonless_client import text
+from horizonless_client.columns import picked, stacked
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
 from horizonless_client.results import Caution, cautions, required
 from horizonless_client.scores import Scores, describe, scores_from_json
-from horizonless_client.table_keywords import CombineKeywords, Query, query_of
+from horizonless_client.table_keywords import CombineKeywords, Query, materialised, query_of
 
 # Takes the table and any future. Gives the route's report, and its compact columns as lists or arrays.
 Ask = Callable[[list[Frame], Query], tuple[Mapping[str, Any], Mapping[str, Any]]]
-# Gives the compact columns of every row, with its weights.
-Whole = Callable[[], Mapping[str, Any]]
+# Gives the compact columns with their weights: of every row, or else of those in the result.
+Weighed = Callable[[bool], Mapping[str, Any]]
 
 WEIGHT, OFFSET = "combined-weight-", "combined-offset"
+_KEYS = ("series", "time", "cutoff", "lead", "level")
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,18 +42,35 @@ class Combination:
     weights: dict[str, Any] | None
     offset: Any
     _report: Mapping[str, Any] = field(compare=False)
-    _whole: Whole | None = field(compare=False)
+    _weighed: Weighed | None = field(compare=False)
 
     def __repr__(self) -> str:
         return f"{describe_reading(self._report)}\n\n{describe(self.scores)}"
 
+    @cached_property
+    def weights_frame(self) -> Any:
+        """Each row's series, time and cutoff, a column of weights for each expert, and `offset`.
+
+        Its rows are those of `frame`, and then of `future`. Without `weights=True`, the table is combined once more.
+        """
+        columns, frames = self._with_weights(False), [Frame(x) for x in (self.frame, self.future) if x is not None]
+        new = _weights(columns)
+        new[OFFSET if "offset" in new else "offset"] = columns[OFFSET]
+        names = [name for role in _KEYS for name in _columns_of(self.roles.get(role, []))]
+        keys = {name: stacked([x.columns.get(name, [None] * len(x)) for x in frames]) for name in names}
+        keys = {"time" if name.startswith("__index_level_") else name: each for name, each in keys.items()}
+        return frames[0].with_keys(keys or {"row": columns["row"]}, alone=True).with_columns(new)
+
     def plot(self, series: Any = None) -> Any:
         """A matplotlib figure of a few series, the weights over time, and the ratio by lead."""
-        if self._whole is None:
-            raise InputError("A lazy result cannot be drawn. Compute one group, and combine that.")
         if find_spec("matplotlib") is None:
             raise ImportError("plot needs matplotlib, of the extra `plot`. Install it with: pip install matplotlib")
-        return picture(self._whole(), self.roles, self.scores, series)
+        return picture(self._with_weights(True), self.roles, self.scores, series)
+
+    def _with_weights(self, every_row: bool) -> Mapping[str, Any]:
+        if self._weighed is None:
+            raise InputError("A lazy result has no weights, and cannot be drawn. Compute one group, and combine that.")
+        return self._weighed(every_row)
 
 
 def picture(columns: Mapping[str, Any], roles: Mapping[str, Any], scores: Scores | None, series: Any = None) -> Any:
@@ -61,36 +80,54 @@ def picture(columns: Mapping[str, Any], roles: Mapping[str, Any], scores: Scores
 
 
 def combine(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) -> Combination:
-    query = query_of(keywords)
+    query = query_of(keywords := materialised(keywords))
     frames = [Frame(native) for native in ((cv,) if future is None else (cv, future))]
     report, columns = ask(frames, query)
-    is_whole = keywords.get("weights") and not keywords.get("only_pending")
-    whole = partial(dict, columns) if is_whole else partial(_whole, ask, frames, query)
-    return result_of(report, with_results(frames, report, columns), columns, whole)
+    weighed = partial(_weighed, ask, frames, keywords, columns if keywords.get("weights") else None)
+    return result_of(report, with_results(frames, report, columns), columns, weighed)
 
 
-def _whole(ask: Ask, frames: list[Frame], query: Query) -> Mapping[str, Any]:
-    others = [pair for pair in query if pair[0] not in ("weights", "only_pending")]
-    return ask(frames, [*others, ("weights", "true")])[1]
+def _weighed(
+    ask: Ask, frames: list[Frame], keywords: CombineKeywords, known: Mapping[str, Any] | None, every_row: bool
+) -> Mapping[str, Any]:
+    if known is not None and not (every_row and keywords.get("only_pending")):
+        return known
+    only_pending = bool(keywords.get("only_pending")) and not every_row
+    return ask(frames, query_of(keywords | {"weights": True, "only_pending": only_pending}))[1]
 
 
 def with_results(frames: list[Frame], report: Mapping[str, Any], columns: Mapping[str, Any]) -> list[Any]:
     rows, roles, size = required(columns, "row"), required(report, "roles"), len(frames[0])
-    split = bisect_left(rows, size)
+    split, times = bisect_left(rows, size), frames[0].columns.get(str(roles.get("time")))
+    halves = slice(split), slice(split, None)
     if len(rows) < sum(map(len, frames)) or "model" in roles:
         parts = (rows[:split], [int(row) - size for row in rows[split:]])
         frames = [
             frame.at(part, (roles.get("model"), roles.get("value"))) for frame, part in zip(frames, parts, strict=False)
         ]
+    if "cutoff_row" in columns:
+        pairs = zip(frames, halves, strict=False)
+        frames = [_with_cutoffs(frame, roles["cutoff"], times, columns["cutoff_row"][half]) for frame, half in pairs]
     new = [name for name in columns if name.startswith("combined") and not name.startswith((WEIGHT, OFFSET))]
     return [
-        frame.with_columns({name: columns[name][part] for name in new})
-        for frame, part in zip(frames, (slice(split), slice(split, None)), strict=False)
+        x.with_columns({name: columns[name][half] for name in new}) for x, half in zip(frames, halves, strict=False)
     ]
 
 
+def _with_cutoffs(frame: Frame, name: str, times: Any, sources: Any) -> Frame:
+    """`sources` has the row of `times` that is each row's inferred cutoff, or −1."""
+    sources = sources.tolist() if hasattr(sources, "tolist") else sources
+    if max(sources, default=-1) < 0:
+        return frame
+    cutoffs = picked(times, [max(row, 0) for row in sources])
+    if min(sources) < 0:
+        both = stacked([cutoffs, frame.columns.get(name, [None] * len(frame))])
+        cutoffs = picked(both, [place + len(frame) * (row < 0) for place, row in enumerate(sources)])
+    return frame.with_keys({name: cutoffs})
+
+
 def result_of(
-    report: Mapping[str, Any], natives: list[Any], columns: Mapping[str, Any], whole: Whole | None = None
+    report: Mapping[str, Any], natives: list[Any], columns: Mapping[str, Any], weighed: Weighed | None = None
 ) -> Combination:
     return Combination(
         frame=natives[0],
@@ -101,7 +138,7 @@ def result_of(
         weights=_weights(columns) or None,
         offset=columns.get(OFFSET),
         _report=report,
-        _whole=whole,
+        _weighed=weighed,
     )
 
 
@@ -109,11 +146,15 @@ def _weights(columns: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removeprefix(WEIGHT): values for name, values in columns.items() if name.startswith(WEIGHT)}
 
 
+def _columns_of(role: Any) -> list[str]:
+    return role if isinstance(role, list) else [role]
+
+
 def describe_reading(report: Mapping[str, Any]) -> str:
     """What each column was taken for."""
     counted, lines = f", {count:,} series" if (count := report["series_count"]) else "", []
     for role, columns in ({"outcome": None, "series": ["no column"]} | report["roles"]).items():
-        names = ", ".join(columns if isinstance(columns, list) else [columns])
+        names = ", ".join(_columns_of(columns))
         lines.append(
             f"{role.title()}: {names}{' (guessed)' * (role in report['guessed'])}{counted * (role == 'series')}"
         )

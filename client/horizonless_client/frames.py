@@ -10,6 +10,7 @@ from typing import Any
 
 import narwhals as nw
 
+from horizonless_client.columns import as_series, picked, unlabelled
 from horizonless_client.errors import InputError
 from horizonless_client.values import aligned, are_positions, labels_of, or_none
 
@@ -60,7 +61,7 @@ class Frame:
     def at(self, rows: Sequence[int], without: Sequence[str | None]) -> "Frame":
         if self._table is None:
             kept = {name: column for name, column in self.native.items() if str(name) not in without}
-            return Frame({name: _picked(column, rows) for name, column in kept.items()})
+            return Frame({name: picked(column, rows) for name, column in kept.items()})
         table = self._table[rows, :] if len(rows) else self._table.head(0)
         return Frame(table.drop([name for name in table.columns if str(name) in without]).to_native())
 
@@ -74,6 +75,14 @@ class Frame:
         return self._table.with_columns(
             each if backend.is_pandas_like() else each.fill_nan(None) for each in series
         ).to_native()
+
+    def with_keys(self, keys: Mapping[str, Any], alone: bool = False) -> "Frame":
+        """With more columns, of any type; or with those alone."""
+        if self._table is None:
+            return Frame(({} if alone else dict(self.native)) | {name: unlabelled(x) for name, x in keys.items()})
+        series = {name: as_series(name, column, self._table.implementation) for name, column in keys.items()}
+        table = nw.from_dict(series) if alone else self._table.with_columns(series.values())
+        return Frame(table.to_native())
 
 
 def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | None:
@@ -114,12 +123,6 @@ def _checked(column: Any) -> Any:
             f"A column is a list, an array of one dimension or a Series, and not this {type(column).__name__}."
         )
     return column
-
-
-def _picked(column: Any, rows: Sequence[int]) -> Any:
-    if hasattr(column, "take"):
-        return column.take(rows) if len(rows) else column[:0]
-    return column[list(rows)] if hasattr(column, "dtype") else [column[row] for row in rows]
 
 
 def _as_arrow(column: Any) -> Any:

@@ -13,7 +13,10 @@ _MOST_EXPERTS = 10
 @dataclass(frozen=True)
 class Score(Reply):
     rows: int
+    series: int
     mean_loss: float | None
+    wape: float | None
+    bias: float | None
     ratio: float | None
 
 
@@ -33,6 +36,7 @@ class BestBlend(Reply):
 @dataclass(frozen=True)
 class Champion(Reply):
     name: str
+    series: int
     ratio: float | None
     low: float | None
     high: float | None
@@ -77,16 +81,16 @@ def describe(scores: Scores | None) -> str:
         return "No scores: no row has an outcome, or the result is lazy."
     ranked = sorted(scores.experts.items(), key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
     named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
-    rows = [
-        [text.short(name), str(score.rows), text.number(score.mean_loss), _ratio(score.ratio)]
-        for name, score in named + ranked[:_MOST_EXPERTS]
-    ]
+    rows = [_row(name, score) for name, score in named + ranked[:_MOST_EXPERTS]]
     if scores.best_blend is not None:
-        rows.insert(len(named), ["best blend in hindsight", "", "", _ratio(scores.best_blend.ratio)])
-    lines = [text.table(["", "rows", "mean loss", "ratio"], rows)]
+        rows.insert(len(named), ["best blend in hindsight", "", "", "", "", _ratio(scores.best_blend.ratio)])
+    lines = [text.table(["", "rows", "mean loss", "WAPE", "bias", "ratio"], rows)]
     if len(ranked) > _MOST_EXPERTS:
         lines.append(f"… and {len(ranked) - _MOST_EXPERTS} more experts.")
-    lines.append("A ratio is the error over the plain average's, as a mean over series. Lower is better.")
+    lines.append("Mean loss, WAPE and bias pool all rows, so the largest series count most. Lower is better.")
+    lines.append(
+        f"A ratio is the error over the plain average's in each of {scores.combined.series:,} series, averaged by rows."
+    )
     if scores.coverage:
         shares = (
             f"{each.level:g}: {_ratio(each.share)}" for each in sorted(scores.coverage, key=lambda each: each.level)
@@ -97,10 +101,18 @@ def describe(scores: Scores | None) -> str:
     return "\n".join(lines)
 
 
+def _row(name: str, score: Score) -> list[str]:
+    shares = ["-" if x is None else f"{x:{sign}.1%}" for x, sign in ((score.wape, ""), (score.bias, "+z"))]
+    return [text.short(name), str(score.rows), text.number(score.mean_loss), *shares, _ratio(score.ratio)]
+
+
 def _verdict(champion: Champion) -> str:
     interval = f"95% interval {_ratio(champion.low)} to {_ratio(champion.high)}"
     doubt = "too few cutoffs for an interval" if champion.low is None else interval
-    return f"Against {text.short(champion.name)}: {champion.verdict}. The ratio is {_ratio(champion.ratio)} ({doubt})."
+    return text.wrapped(
+        f"Against {text.short(champion.name)}: {champion.verdict}. The ratio is {_ratio(champion.ratio)} ({doubt}). "
+        f"That is the error over the champion's in each of {champion.series:,} series, averaged by rows."
+    )
 
 
 def _ratio(value: float | None) -> str:

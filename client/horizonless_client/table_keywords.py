@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict, cast
 
 from horizonless_client import values
 from horizonless_client.errors import InputError
@@ -59,6 +59,11 @@ def query_of(keywords: CombineKeywords) -> Query:
     given["interval"], prior = given.pop("intervals", None), given.pop("prior", None)
     priors = [] if prior is None else [("prior", f"{name}={weight}") for name, weight in prior.items()]
     return [(name, _text(value)) for name, value in given.items() if value is not None] + priors
+
+
+def materialised(keywords: CombineKeywords) -> CombineKeywords:
+    """So that they can be sent again, though one was a generator."""
+    return cast(CombineKeywords, {name: _listed(name, value) for name, value in keywords.items()})
 
 
 def _listed(name: str, value: Any) -> Any:

@@ -79,8 +79,11 @@ def best_blend(rows: int, experts: int, series: int, fits: int) -> float:
     return (rows + fits * condensed) * experts * (1e-8 + 5e-10 * min(rows, experts))
 
 
-def intervals(rows: int, levels: int, leads: int) -> float:
-    return 3e-3 + levels * 1e-4 + memory(rows * (400 + 80 * levels) + leads * 2000)
+def intervals(rows: int, experts: int, levels: int, leads: int, groups: int) -> float:
+    """Each lead has three histograms and the products of the experts' errors. Each group has one for each dissent."""
+    histograms = 3 * leads + min(rows, groups * (2 * experts + 7))
+    held = rows * (600 + 160 * levels) + leads * experts**2 * 8 + histograms * 700
+    return 3e-3 + levels * 2e-4 + rows * experts**2 * 3e-9 + memory(held)
 
 
 def columns(cells: int, as_json: bool = True) -> float:

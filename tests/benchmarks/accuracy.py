@@ -1,4 +1,4 @@
-"""`make accuracy DATA=FOLDER`: the files of FOLDER/benchmark.csv, each with the timing that real life gives it."""
+"""`make accuracy DATA=FOLDER`: the files of FOLDER/benchmark.csv and FOLDER/events, timed as in real life."""
 
 import argparse
 import math
@@ -13,7 +13,7 @@ import pandas as pd
 
 import horizonless
 from horizonless_client import HorizonlessWarning
-from tests.benchmarks import bands
+from tests.benchmarks import bands, events
 
 ALGORITHMS = ["auto", "ml_poly", "adahedge"]
 OFFICIAL = "OFFICIAL_ENSEMBLE"
@@ -77,12 +77,14 @@ def combined(folder, file, **keywords):
 
 
 def points(folder, files, rival, *targets):
-    header("File", "combine", "Plain average", "Median", rival, f"combine / {rival}")
+    header("File", "combine", "Median", rival, f"combine / {rival}")
     ratios = []
     for file in files:
-        scores = combined(folder, file).scores
-        ratios.append(scores.combined.ratio / file.rival)
-        row(name_of(file), scores.combined.ratio, scores.average.ratio, scores.median.ratio, file.rival, ratios[-1])
+        result = combined(folder, file)
+        frame = result.frame.assign(median=result.frame[result.experts].median(axis=1))
+        scores = events.rmse_ratios(frame, ["combined", "median"], result.experts)
+        ratios.append(scores.combined / file.rival)
+        row(name_of(file), *scores, file.rival, ratios[-1])
     return verdict(f"combine / {rival}", ratios, *targets)
 
 
@@ -113,12 +115,34 @@ def intervals(folder, files):
         found.append(bands.judged(combined(folder, file, intervals=bands.WIDTHS).frame))
         row(name_of(file), *found[-1])
     ratios, *covered = np.transpose(found)
-    held = verdict("combine / symmetric bands", ratios, 0.97)
+    held = verdict("combine / symmetric bands", ratios, 0.91)
     for width, shares, most in zip(bands.WIDTHS, covered, (0.03, 0.02), strict=True):
         off = abs(shares - width / 100).mean()
         print(f"Coverage of the {width}% interval is off by {off:.3f} on average (target {most}).")
         held &= off <= most
     return held
+
+
+def eventful(folder, paths):
+    header("File", "RMSE / the best model's", "Pinball loss / bands'", "Event rows under the 97.5% quantile")
+    found = [events.on_events(pd.read_csv(path)) for path in paths]
+    for path, figures in zip(paths, found, strict=True):
+        row(path.name.split(".")[0], *figures)
+    errors, ratios, covered = np.transpose(found)
+    held = verdict("combine / the best model", errors, 1.0, 1.0) & verdict("combine / symmetric bands", ratios, 0.945)
+    print(f"The quantile covers {covered.mean():.3f} of event rows on average (target 0.94).")
+    return held and covered.mean() >= 0.94
+
+
+def failures(folder, paths):
+    header("File", "As it is", "Without the best model", "New series", "Warned, as it is", "Warned, without it")
+    found = [events.week_by_week(pd.read_csv(path)) for path in paths]
+    for path, figures in zip(paths, found, strict=True):
+        row(path.name.split(".")[0], *figures)
+    covered, warned = np.mean(found, axis=0)[:3], np.sum(found, axis=0)[3:]
+    print(f"\nThe 90% interval covers {', '.join(f'{x:.3f}' for x in covered)} on average (target 0.85 to 0.95).")
+    print(f"changed_input came in {warned[0]:.0f} and {warned[1]:.0f} of {len(paths) * events.LAST_CUTOFFS} weeks.")
+    return bool((abs(covered - 0.9) <= 0.05).all())
 
 
 def main():
@@ -131,12 +155,15 @@ def main():
     files = list(pd.read_csv(folder / "benchmark.csv").itertuples())
     tables, hub_files = list(filter(is_table, files)), [file for file in files if file.file.startswith("hubs/")]
     single = [file for file in files if file not in tables + hub_files]
+    event_files = sorted(folder.glob("events/*.csv*"))
     parts = [
         (learners, single),
         (points, single, "opera", 0.97, 1.03),
         (points, tables, "ml_poly", 0.94, 1.0),
         (hubs, hub_files),
         (intervals, single + tables),
+        (eventful, event_files),
+        (failures, [folder / file.file for file in tables] + event_files),
     ]
     held = [measure(folder, some, *more) for measure, some, *more in parts if some]
     return all(held)

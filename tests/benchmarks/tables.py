@@ -47,7 +47,7 @@ def measure_combining(table):
     ours, bare = timed(ours=combining(frame), bare=lambda: bare_ml_poly(*rounds))
     each_row, each_round = np.divide(ours, len(frame)), np.divide(bare, 100_000)
     name = "`combine`, 2,000 series, 90 cutoffs, 7 leads, 6 experts"
-    table.ratio(f"{name}: a row against a round of the bare loop", each_row, each_round, "µs", at_most=0.5)
+    table.ratio(f"{name}: a row against a round of the bare loop", each_row, each_round, "µs", at_most=0.35)
     sizes = [peak_bytes(combining(frame))], [frame.memory_usage(deep=True).sum()]
     table.ratio("The same: peak memory against the frame's own", *sizes, "MB", at_most=8)
     times = timed(intervals=combining(frame, intervals=[80, 95]), points=combining(frame))

@@ -85,6 +85,19 @@ def test_out_spells_times_as_the_file_does(format):
     np.testing.assert_allclose(written.combined, horizonless.combine(CV).frame.combined, rtol=1e-12)
 
 
+@pytest.mark.parametrize("format", ["%Y-%m-%d", "%d.%m.%Y", "%Y%m%d"])
+def test_pending_rows_get_their_cutoff_as_the_file_spells_it(format):
+    for name, frame in (("cv.csv", CV), ("future.csv", FUTURE)):
+        frame.to_csv(name, index=False, date_format=format)
+    run("cv.csv", "--future", "future.csv", "--only-pending", "--out", "out.csv")
+    assert set(pd.read_csv("out.csv", dtype=str).cutoff) == {CV.ds.max().strftime(format)}
+
+
+def test_the_preview_has_only_the_latest_cutoffs_rows():
+    preview = run(saved(DATED.assign(y=DATED.y.mask(NUMBERED.ds > 21)))).stdout.split("9 of 9")[1].splitlines()[1:]
+    assert [line.split()[2] for line in preview] == ["cutoff", *[f"{DATED.cutoff.max():%Y-%m-%d}"] * 9]
+
+
 def test_text_that_starts_like_a_formula_stays_text():
     hostile = CV.replace({"unique_id": {"s0": "=1+1", "s1": "@x", "s2": "-2+3"}}).rename(columns={"a": "=a"})
     run(saved(hostile), "--out", "out.csv")

@@ -6,20 +6,14 @@ from statistics import fmean, median
 from types import SimpleNamespace
 
 import numpy as np
-from scipy.stats import t as student
 
+from tests.combining.slow_intervals import SlowIntervals
+from tests.combining.slow_sums import Memories, pinball
 from tests.learners.slow_learners import MlPoly, blend, shares
-
-EDGES = np.sinh(np.linspace(-6, 6, 241))
-JUDGED = [0.025, 0.1, 0.9, 0.975]
 
 
 def clip(value):
     return max(-10, min(10, value))
-
-
-def pinball(error, level):
-    return error * ((error > 0) - level)
 
 
 def weighted_median(values, weights):
@@ -29,36 +23,19 @@ def weighted_median(values, weights):
     return float(np.interp(0.5, masses.cumsum() - masses / 2, rising))
 
 
-class Faded:
-    """Sums that fade once in each lesson that adds to them."""
-
-    def __init__(self, forget):
-        self.keep, self.sums, self.count, self.time = 1 - forget, defaultdict(float), 0, None
-
-    def add(self, time, values):
-        fade, self.time = self.keep if time != self.time else 1, time
-        self.count = self.count * fade + 1
-        for name in {*values, *self.sums}:
-            self.sums[name] = self.sums[name] * fade + values.get(name, 0)
-
-    def weights(self, names, power):
-        cushion = min(self.sums[name] for name in names) / max(self.count, 1)
-        if not cushion:
-            return shares({name: self.sums[name] == 0 for name in names})
-        return shares({name: (self.sums[name] + cushion) ** -power for name in names})
-
-
 class Slow:
     def __init__(self, experts, loss, prior, levels):
-        self.experts, self.loss, self.prior, self.levels = experts, loss, prior, levels
+        self.experts, self.loss, self.prior, self.members = experts, loss, prior, range(7 if loss == "pinball" else 9)
         self.sizes, self.reach, self.lessons, self.learners = defaultdict(list), defaultdict(float), 0, {}
-        self.regressions = defaultdict(list)
-
-    def faded(self, forget, *scope):
-        return self.learners.setdefault((forget, *scope), Faded(forget))
+        self.regressions, self.largest, self.started_again = defaultdict(list), defaultdict(dict), set()
+        self.faded, self.intervals = Memories(), SlowIntervals(experts, levels)
 
     def poly(self, *scope):
-        return self.learners.setdefault(scope, MlPoly(range(7) if scope[0] == "top" else self.experts))
+        return self.learners.setdefault(scope, MlPoly(self.members if scope[0] == "top" else self.experts))
+
+    def favoured(self, scope, names, otherwise):
+        learner = self.poly("poly", scope)
+        return learner.weights(names) if any(learner.regrets[name] > 0 for name in names) else otherwise
 
     def unit(self, series):
         return math.sqrt(fmean(size**2 for size in self.sizes[series])) if self.sizes[series] else 0
@@ -78,37 +55,47 @@ class Slow:
         )
 
     def memories(self, row):
-        return [
-            self.faded(forget, "bias", scope)
-            for forget, scope in ((0.02, row.cell), (0.3, row.cell), (0.3, row.series), (1, row.series))
-        ]
+        scopes = ((0.02, row.cell), (0.3, row.cell), (0.3, row.scope), (1, row.scope))
+        return [self.faded[forget, "bias", scope] for forget, scope in scopes]
 
-    def issue(self, row):
-        row.median = median(row.forecasts.values())
-        row.spread = median(abs(value - row.median) for value in row.forecasts.values())
-        yardstick = max(self.unit(row.series), row.spread)
-        row.kept = {
+    def believed(self, row):
+        yardstick = max(self.unit(row.scope), row.spread)
+        losses = {name: self.faded[0.02, "leader"].sums[name] for name in row.forecasts}
+        fences = {name: 100 if min(losses.values()) == x < max(losses.values()) else 10 for name, x in losses.items()}
+        return {
             name: value
             for name, value in row.forecasts.items()
-            if not yardstick or abs(value - row.median) <= max(10 * yardstick, 2 * self.reach[row.series, name])
+            if not yardstick
+            or abs(value - row.median) <= max(fences[name] * yardstick, 2 * self.reach[row.scope, name])
         }
-        equal, pooled, *others = (
-            shares({name: w * self.prior.get(name, 1) ** (10 / (10 + self.lessons)) for name, w in weights.items()})
-            for weights in (
-                dict.fromkeys(row.kept, 1),
-                self.faded(0.1, "loss").weights(row.kept, 3),
-                self.faded(0.02, "loss", row.series).weights(row.kept, 3),
-                self.poly("poly", row.series).weights(row.kept),
-                self.poly("poly", row.cell).weights(row.kept),
+
+    def blends(self, row):
+        def tilted(weights):
+            return shares(
+                {name: w * self.prior.get(name, 1) ** (10 / (10 + self.lessons)) for name, w in weights.items()}
             )
-        )
-        blends = [
-            how(each)
-            for each in (equal, pooled)
-            for how in (lambda w: blend(w, row.kept), lambda w: weighted_median(row.kept, w))
-        ]
-        row.blends = dict(enumerate(blends + [blend(each, row.kept) for each in others]))
-        row.blend = row.forecast = blend(self.poly("top", row.level).weights(range(7)), row.blends)
+
+        names, in_series = row.kept, self.faded[0.02, "loss", row.scope]
+        cautious = [tilted(dict.fromkeys(names, 1)), tilted(self.faded[0.1, "loss"].weights(names, 3))]
+        others = [self.faded[0.02, "loss"].weights(names, 3 if self.loss == "pinball" else 20)]
+        if self.loss != "pinball":
+            others.append(self.favoured("group", names, others[-1]))
+        others.append(in_series.weights(names, 3) if in_series.count else others[-1])
+        for scope in (row.scope, row.cell):
+            others.append(self.favoured(scope, names, others[-1]))
+        found = [value for each in cautious for value in (blend(each, names), weighted_median(names, each))]
+        return found + [blend(tilted(each), names) for each in others[self.loss == "pinball" :]]
+
+    def issue(self, row):
+        row.scope = (row.series, "again" if row.series in self.started_again else "first")
+        row.cell = (row.scope, row.lead)
+        row.median = median(row.forecasts.values())
+        row.spread = median(abs(value - row.median) for value in row.forecasts.values())
+        row.kept = self.believed(row)
+        row.blends = dict(enumerate(self.blends(row)))
+        top = self.poly("top", row.level).weights(self.members)
+        row.blend = row.forecast = blend(top, row.blends)
+        row.discord = math.sqrt(blend(top, {member: (x - row.blend) ** 2 for member, x in row.blends.items()}))
         row.features = np.array([each.sums[0] / (each.count + 1) for each in self.memories(row)])
         if self.loss == "square" and (past := self.regressions[row.lead]):
             times, features, residuals = map(np.array, zip(*past, strict=True))
@@ -116,83 +103,47 @@ class Slow:
             row.forecast += row.features @ np.linalg.solve(
                 features.T @ features + ridge * np.eye(4), features.T @ residuals
             )
-        self.issue_quantiles(row)
+        self.intervals.issue(row, self.unit(row.scope))
 
     def learn(self, rows):
         pending = defaultdict(lambda: defaultdict(float))
         for row in rows:
             size = median(abs(value - row.outcome) for value in row.forecasts.values() if value != row.outcome)
-            limit = 10 * (self.unit(row.series) or row.spread) or math.inf
-            self.sizes[row.series].append(min(size, limit))
-            unit = self.unit(row.series)
+            self.largest[row.series][row.time] = max(size, self.largest[row.series].get(row.time, 0))
+            limit = 10 * (self.unit(row.scope) or row.spread) or math.inf
+            self.sizes[row.scope].append(min(size, limit))
+            unit, damping = self.unit(row.scope), min(1, limit / size)
 
-            factor = min(1, limit / size) / unit
-
-            def measured(value, row=row, factor=factor):
+            def measured(value, row=row, factor=damping / unit):
                 return clip((value - row.outcome) * factor)
 
             for name, value in row.forecasts.items():
                 if abs(value - row.outcome) < abs(row.median - row.outcome) / 2:
-                    self.reach[row.series, name] = max(self.reach[row.series, name], abs(value - row.median))
-            errors = {name: measured(value) for name, value in row.kept.items()}
-            losses = {name: self.loss_of(row, error) for name, error in errors.items()}
-            for learner in (self.faded(0.1, "loss"), self.faded(0.02, "loss", row.series)):
-                learner.add(row.time, dict.fromkeys(self.experts, fmean(losses.values())) | losses)
-            of_blends = {member: measured(value) for member, value in row.blends.items()}
-            for learner, each in (
-                (self.poly("poly", row.series), errors),
-                (self.poly("poly", row.cell), errors),
-                (self.poly("top", row.level), of_blends),
+                    self.reach[row.scope, name] = max(self.reach[row.scope, name], abs(value - row.median))
+            for judged, keys in (
+                (row.forecasts, [(0.02, "leader")]),
+                (row.kept, [(0.1, "loss"), (0.02, "loss"), (0.02, "loss", row.scope)]),
             ):
-                mixed = blend(learner.weights(each), each)
-                for name, error in each.items():
+                losses = {name: self.loss_of(row, measured(value)) for name, value in judged.items()}
+                for key in keys:
+                    self.faded[key].add(row.time, dict.fromkeys(self.experts, fmean(losses.values())) | losses)
+            polys = {self.poly("poly", scope): row.kept for scope in ("group", row.scope, row.cell)}
+            for learner, values in (polys | {self.poly("top", row.level): row.blends}).items():
+                errors = {name: measured(value) for name, value in values.items()}
+                mixed = blend(learner.weights(errors), errors)
+                for name, error in errors.items():
                     pending[learner][name] += self.slope(row, mixed) * (mixed - error) * (abs(mixed - error) > 1e-9)
             for memory in self.memories(row):
                 memory.add(row.time, {0: -measured(row.blend) * unit})
             self.regressions[row.lead].append((row.time, row.features / unit, -measured(row.blend)))
-            self.learn_quantiles(row, -measured(row.forecast) * unit, unit)
+            self.intervals.learn(row, measured, unit, damping)
         for learner, regrets in pending.items():
             learner.update(regrets)
+        for series, by_time in self.largest.items():
+            sizes = list(by_time.values())
+            if len(sizes) <= 13 and 30 * max(sizes[-3:]) < sizes[0]:
+                self.started_again.add(series)
         self.lessons += 1
-
-    def usual(self, row, what, forget):
-        cell, series = (self.faded(forget, "usual", scope) for scope in (row.cell, row.series))
-        return (cell.sums[what] + 10 * series.sums[what] / series.count) / (cell.count + 10)
-
-    def issue_quantiles(self, row):
-        row.disagreement = median(abs(value - row.forecast) for value in row.kept.values())
-        row.errors_known, row.scales = self.faded(0, "usual", row.cell).count, []
-        row.quantiles = [None] * len(self.levels)
-        if not self.faded(0, "usual", row.series).count:
-            return
-        widening = 0.3 + 0.7 * min(10, row.disagreement / self.usual(row, "spread", 0.05))
-        row.scales = [
-            self.usual(row, "error", 0),
-            self.usual(row, "error", 0.2),
-            self.usual(row, "error", 0.05) * widening,
-        ]
-        row.candidates = {}
-        for place, scale in enumerate(row.scales):
-            seen = self.faded(0.005, "shape", place, row.lead).sums
-            mass = np.append(
-                0, (50 * np.diff(student.cdf(EDGES, 5)) + [seen.get(bin, 0) for bin in range(240)]).cumsum()
-            )
-            levels = np.array(JUDGED + self.levels)
-            skewed, mirrored = (np.interp(each * mass[-1], mass, EDGES) for each in (levels, 1 - levels))
-            row.candidates |= {(place, "skewed"): scale * skewed, (place, "even"): scale * (skewed - mirrored) / 2}
-        mixed = blend(self.faded(0, "candidates").weights(row.candidates, 10), row.candidates)
-        row.quantiles = (row.forecast + mixed[len(JUDGED) :]).tolist()
-
-    def learn_quantiles(self, row, error, unit):
-        for forget in (0, 0.2, 0.05):
-            for scope in (row.cell, row.series):
-                self.faded(forget, "usual", scope).add(row.time, {"error": abs(error), "spread": row.disagreement})
-        for place, scale in enumerate(row.scales if row.errors_known > 4 else ()):
-            at = np.interp(math.asinh(error / scale), np.linspace(-5.975, 5.975, 240), range(240))
-            self.faded(0.005, "shape", place, row.lead).add(row.time, {int(at): 1 - at % 1, int(at) + 1: at % 1})
-        if row.scales:
-            losses = {key: pinball(each[:4] - error, np.array(JUDGED)).sum() for key, each in row.candidates.items()}
-            self.faded(0, "candidates").add(row.time, {key: min(30, loss / unit) for key, loss in losses.items()})
 
 
 def combine(request):
@@ -218,7 +169,6 @@ def combine(request):
         row.lead = len(
             {o.time for o in rows if (o.series, o.cutoff) == (row.series, row.cutoff) and o.time <= row.time}
         )
-        row.cell = (row.series, row.lead)
     slow = Slow(list(request["forecasts"]), loss["type"], request.get("prior", {}), request.get("quantiles", []))
     times, learned = sorted({row.time for row in rows}), 0
     ordered = sorted((row for row in rows if row.forecasts), key=lambda row: (row.cutoff, row.level or 0))

@@ -77,7 +77,41 @@ def test_a_frame_in_and_the_same_kind_out_with_the_routes_numbers(door, kind):
     assert vars(result.scores.champion) == REPLY["scores"]["champion"]
     if isinstance(cv, pd.DataFrame):
         pd.testing.assert_frame_equal(result.frame.drop(columns=NEW), kind(CV))
-        pd.testing.assert_frame_equal(result.future.drop(columns=NEW), future)
+        pd.testing.assert_frame_equal(result.future.drop(columns=[*NEW, "cutoff"]), future)
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_last_weeks_future_can_be_appended_to_the_table(door, kind):
+    cv, outcomes = CV.dropna(subset="y"), WHOLE.y[IS_FUTURE].tolist()
+    issued = door(kind(cv), kind(FUTURE), intervals=[80]).future
+    assert list(issued["cutoff"]) == list(kind(DATED[IS_FUTURE])["cutoff"]) or kind is KINDS["polars dates"]
+    if isinstance(issued, pd.DataFrame):
+        again = door(pd.concat([kind(cv), issued.assign(y=outcomes)]), intervals=[80]).frame
+        pd.testing.assert_frame_equal(again[NEW[:3]][len(cv) :], issued[NEW[:3]])
+
+
+@pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
+def test_weights_come_beside_each_rows_keys(door, kind):
+    found = door(kind(CV), kind(FUTURE)).weights_frame
+    assert type(found) is type(kind(CV))
+    assert list(getattr(found, "column_names", getattr(found, "columns", found))) == [
+        "unique_id",
+        "ds",
+        "cutoff",
+        *EXPERTS,
+        "offset",
+    ]
+    np.testing.assert_array_equal(
+        [floats(found[name]) for name in ("b", "offset")], [floats(REPLY["weights"]["b"]), floats(REPLY["offset"])]
+    )
+    assert [str(each) for each in found["unique_id"]] == [*CV.unique_id, *FUTURE.unique_id]
+
+
+def test_pending_rows_of_the_table_get_their_cutoffs_and_weights_too(door):
+    both = pd.concat([CV.dropna(subset="y"), FUTURE])
+    assert door(both).frame.cutoff.equals(DATED.cutoff[both.index])
+    weights = door(both, only_pending=True, weights=True).weights_frame
+    assert weights[["ds", "cutoff"]].equals(DATED[IS_FUTURE][["ds", "cutoff"]].reset_index(drop=True))
 
 
 def test_keywords_name_the_columns(door):

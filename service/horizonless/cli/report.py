@@ -75,14 +75,13 @@ def _pending(results: list[Result], places: list[str]) -> str:
 
 
 def describe_combination(result: "TableResult") -> str:
-    scores, rows = describe(scores_from_json(result.reply["scores"])), result.pending(_FIRST_PENDING)
+    scores, (rows, count) = describe(scores_from_json(result.reply["scores"])), result.upcoming(_FIRST_PENDING)
     if not rows:
         return scores
     roles = result.job.read.roles.names
     shown = [name for name in rows[0] if name != "row" and not name.startswith(("combined-weight-", "combined-offset"))]
-    shown = [name for name in shown if name != "cutoff" or "time" not in roles]
     header = [short(", ".join(roles.get(name, [name]))) for name in shown]
-    title = f"Forecasts with no outcome yet: {len(rows)} of {len(result.pending_rows)}. --out writes them all."
+    title = f"The latest forecasts with no outcome yet: {len(rows)} of {count}. --out writes them all."
     return f"{scores}\n\n{title}\n{table(header, [[_cell(row[name]) for name in shown] for row in rows])}"
 
 

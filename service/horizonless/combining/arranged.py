@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, row_medians, row_sums, rowwise
+from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians, row_sums, rowwise
 from horizonless.combining.losses import RowLoss, row_loss
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable
@@ -56,6 +56,28 @@ class Arranged:
     def loss(self) -> RowLoss:
         levels = None if self.table.levels is None else self.table.levels[self.timeline.source]
         return row_loss(self.options.loss, levels, len(self.table))
+
+    @cached_property
+    def latest_lessons(self) -> Ints:
+        """For each row, the last lesson in which its series has an outcome; or else its group; or −1."""
+        timeline, has_outcome, found = self.timeline, ~np.isnan(self.outcomes), np.full(len(self.table), -1)
+        for scope in (timeline.group, timeline.series):
+            latest = np.full(scope.max() + 1, -1)
+            np.maximum.at(latest, scope[has_outcome], timeline.lesson[has_outcome])
+            found = np.where(latest[scope] >= 0, latest[scope], found)
+        return found
+
+    @cached_property
+    def upcoming(self) -> Ints:
+        """The rows to be acted on: past their series' last outcome, and from the latest cutoff for their time."""
+        timeline, rows = self.timeline, np.flatnonzero(np.isnan(self.outcomes))
+        if not len(rows) or not len(rows := rows[timeline.lesson[rows] > self.latest_lessons[rows]]):
+            return rows
+        when = ranks(timeline.series[rows], timeline.lesson[rows])
+        latest = np.zeros(when.max() + 1, dtype=np.int64)
+        np.maximum.at(latest, when, timeline.cutoff[rows])
+        current: Ints = rows[timeline.cutoff[rows] == latest[when]]
+        return current
 
     def averages(self) -> Floats:
         return rowwise(_averages, self.forecasts, self.medians)

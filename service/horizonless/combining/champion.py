@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from horizonless.arrays import Flags, Floats, ranks
-from horizonless.combining.scores import Scorer, mean_of
+from horizonless.combining.ratios import MOST, by_series, mean_of
+from horizonless.combining.scores import Scorer
 from horizonless.combining.timeline import Timeline
 
 _MOST_RUNS, _FEWEST_RUNS = 10, 3
@@ -20,6 +21,7 @@ _MARGIN = 3
 
 
 class Duel(NamedTuple):
+    series: int
     ratio: float | None
     low: float | None = None
     high: float | None = None
@@ -35,26 +37,28 @@ def duel(scorer: Scorer, combined: Floats, champion: Floats) -> Duel:
     timeline, ours, theirs = scorer.rows.timeline, scorer.losses(combined), scorer.losses(champion)
     both = ~np.isnan(ours + theirs)
 
-    def ratios(counted: Flags) -> Floats:
-        return scorer.ratios(*(scorer.sums(timeline.series, losses, counted) for losses in (ours, theirs)))
+    def ratios(counted: Flags) -> tuple[Floats, Floats]:
+        return by_series(*scorer.ratios(timeline.series, ours, theirs, counted))
 
-    whole = ratios(both)
-    if not (ratio := mean_of(whole)):
-        return Duel(ratio)
+    whole, sizes = ratios(both)
+    undecided = Duel(len(whole), ratio := mean_of(whole, sizes))
+    if not ratio:
+        return undecided
     cutoff = ranks(timeline.cutoff[both])
     runs = min(_MOST_RUNS, (int(cutoff.max()) + 1) // (_longest_span(timeline, both) + _MARGIN))
     if runs < _FEWEST_RUNS:
-        return Duel(ratio)
+        return undecided
     run = np.full(len(both), -1)
     run[both] = cutoff * runs // (cutoff.max() + 1)
-    without_each = [mean_of(ratios(both & (run != left_out))) or 0.0 for left_out in range(runs)]
+    without_each = [mean_of(*ratios(both & (run != left_out))) or 0.0 for left_out in range(runs)]
     if not all(without_each):
-        return Duel(ratio)
+        return undecided
     width = float(stdtrit(runs - 1, 0.975)) * math.sqrt((runs - 1) * np.var(np.log(without_each)))
     # A mean of noisy ratios leans high, so "worse" must hold for their geometric mean.
+    geometric = min(np.average(np.log(np.maximum(whole, 1 / MOST)), weights=sizes), math.log(ratio))
     with np.errstate(all="ignore"):
-        low, high = np.exp([np.nanmean(np.log(whole)) - width, math.log(ratio) + width]).tolist()
-    return Duel(ratio, low, high) if math.isfinite(high) else Duel(ratio)
+        low, high = np.exp([geometric - width, math.log(ratio) + width]).tolist()
+    return undecided._replace(low=low, high=high) if math.isfinite(high) else undecided
 
 
 def _longest_span(timeline: Timeline, rows: Flags) -> int:

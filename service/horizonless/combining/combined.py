@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from horizonless.arrays import Flags, Floats, Ints
+from horizonless.combining.changes import Change
 
 
 class Combined(NamedTuple):
     # NaN where nobody is present.
     forecast: Floats
-    # One for each level asked for. NaN until the series has a known error.
+    # One for each level asked for. NaN until the group has a known error.
     quantiles: list[Floats]
     # Only if they were asked for.
     weights: Floats | None
@@ -16,6 +17,9 @@ class Combined(NamedTuple):
     # The forecasts and the rows that call for a warning.
     set_aside: Flags
     damped: Flags
+    changes: list[Change]
     # What each row could learn from: lessons in its group, and with quantiles, errors in its cell.
     lessons_known: Ints
     errors_known: Floats | None
+    # With quantiles: the rows that look further ahead than any known error.
+    stretched: Flags | None

@@ -1,17 +1,21 @@
-"""Scores that weigh every series alike: a ratio for each, and then the mean of those."""
+"""Scores: a ratio that weighs series of any size alike, and totals in which the large ones count most."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints
+from horizonless.arrays import Flags, Floats, Ints, or_null
 from horizonless.combining.arranged import Arranged
+from horizonless.combining.ratios import by_series, mean_of, tamed
 from horizonless.learners.kernels.shared import HIT, SQUARE
 
 
 class Score(NamedTuple):
     rows: int
+    series: int
     mean_loss: float | None
+    wape: float | None
+    bias: float | None
     ratio: float | None
 
 
@@ -33,35 +37,42 @@ class Scorer:
         sums: Floats = np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
         return sums
 
-    def ratios(self, sums: Floats, divisors: Floats) -> Floats:
-        """Of RMSE under square loss, and else of mean loss. NaN where the divisor is 0."""
+    def ratios(self, scope: Ints, losses: Floats, divisors: Floats, counted: Flags) -> tuple[Floats, Floats]:
+        """In each scope, of RMSE under square loss and else of mean loss, or NaN if both are 0; and its rows."""
+        ours, theirs = (self.sums(scope, each, counted) for each in (losses, divisors))
         if self.rows.loss.kind == SQUARE:
-            sums, divisors = np.sqrt(sums), np.sqrt(divisors)
+            ours, theirs = np.sqrt(ours), np.sqrt(theirs)
         with np.errstate(all="ignore"):
-            ratios = sums / divisors
-        return np.where(np.isfinite(ratios), ratios, np.nan)
+            return ours / theirs, np.bincount(scope, None if counted.all() else counted).astype(float)
 
     def score(self, forecasts: Floats) -> Score:
         losses, series = self.losses(forecasts), self.rows.timeline.series
         counted = ~np.isnan(losses)
-        compared, rows = counted & self.rows.scored, int(counted.sum())
-        ratios = self.ratios(self.sums(series, losses, compared), self.sums(series, self.average_losses, compared))
-        return Score(rows, float(losses.sum(where=counted)) / rows if rows else None, mean_of(ratios))
+        ratios, sizes = by_series(*self.ratios(series, losses, self.average_losses, counted & self.rows.scored))
+        rows = int(counted.sum())
+        mean_loss = float(losses.sum(where=counted)) / rows if rows else None
+        return Score(rows, len(ratios), mean_loss, *self._wape_and_bias(forecasts, counted), mean_of(ratios, sizes))
+
+    def _wape_and_bias(self, forecasts: Floats, counted: Flags) -> tuple[float | None, float | None]:
+        """Quantiles are meant to miss, so they have neither."""
+        outcomes = self.rows.outcomes if counted.all() else self.rows.outcomes[counted]
+        errors = (forecasts if counted.all() else forecasts[counted]) - outcomes
+        with np.errstate(all="ignore"):
+            wape, bias = or_null(np.array([abs(errors).sum(), errors.sum()]) / abs(outcomes).sum())
+        return (wape, bias) if self.rows.table.levels is None else (None, None)
 
     def by_lead(self, forecasts: Floats) -> list[tuple[int, int, float | None]]:
         """Each lead that has a scored row, with its rows and its ratio."""
-        timeline, scored = self.rows.timeline, self.rows.scored
-        ratios = self.ratios(
-            *(self.sums(timeline.cell, losses, scored) for losses in (self.losses(forecasts), self.average_losses))
-        )
+        timeline = self.rows.timeline
+        ratios, sizes = self.ratios(timeline.cell, self.losses(forecasts), self.average_losses, self.rows.scored)
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
         lead_of_cell[timeline.cell] = timeline.lead
-        leads, place = np.unique(lead_of_cell, return_inverse=True)
-        rows = np.bincount(place, np.bincount(timeline.cell, scored))
-        totals, counts = np.bincount(place, np.nan_to_num(ratios)), np.bincount(place, ~np.isnan(ratios))
+        (leads, place), counts = np.unique(lead_of_cell, return_inverse=True), ~np.isnan(ratios)
+        ratios[counts] = tamed(ratios[counts], place[counts])
+        rows, says, totals = (np.bincount(place, x) for x in (sizes, sizes * counts, sizes * np.nan_to_num(ratios)))
         return [
-            (lead, int(size), total / count if count else None)
-            for lead, size, total, count in zip(leads.tolist(), rows, totals.tolist(), counts.tolist(), strict=True)
+            (lead, int(size), total / say if say else None)
+            for lead, size, total, say in zip(leads.tolist(), rows, totals.tolist(), says.tolist(), strict=True)
             if size
         ]
 
@@ -76,8 +87,3 @@ class Scorer:
             (level, hits / count if count else None)
             for level, hits, count in zip(levels.tolist(), below.tolist(), counted.tolist(), strict=True)
         ]
-
-
-def mean_of(ratios: Floats) -> float | None:
-    known = ratios[~np.isnan(ratios)]
-    return float((known / len(known)).sum()) if len(known) else None

@@ -54,11 +54,16 @@ class ForecastTable:
     times: Instants | None = None
     cutoffs: Instants | None = None
     levels: Floats | None = None
-    # How a message names a row.
+    # Where a row stands; and its series and time, as far as it has them, as they were sent.
     place: Callable[[int], str] = "row {}".format
+    labels: Callable[[int], list[str]] = lambda row: []
 
     def __len__(self) -> int:
         return len(self.outcomes)
+
+    def name(self, row: int) -> str:
+        labels = " at ".join(map(quote, self.labels(row)))
+        return f"{labels} ({self.place(row)})" if labels else self.place(row)
 
     def refusal(self, column: str, row: int, fault: str) -> Refusal:
         return Refusal("inconsistent_request", f"In {self.place(row)}: {fault}", f"/{column}/{row}", row=row)

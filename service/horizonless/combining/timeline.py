@@ -191,6 +191,22 @@ def _cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints,
     return filled
 
 
+def inferred_cutoffs(table: ForecastTable) -> Ints | None:
+    """For each row as sent, a row whose time is the cutoff that it was given, or −1. None if none was inferred."""
+    if table.times is None or table.cutoffs is None or table.cutoffs.given.all():
+        return None
+    times, known = table.times.values, np.flatnonzero(~np.isnan(table.outcomes))
+    if not len(known):
+        return None
+    group = _numbered(table.groups, len(table))
+    series = group if table.series is None else _numbered(table.series, len(table))
+    cutoffs, lacking = _cutoffs(table, table.cutoffs, series, group, times), np.flatnonzero(~table.cutoffs.given)
+    distinct, found = first_rows(time_ranks(times[known])), np.full(len(table), -1)
+    rows = known[distinct[times[known[distinct]].searchsorted(cutoffs[lacking])]]
+    found[lacking] = np.where(times[rows] == cutoffs[lacking], rows, -1)
+    return found
+
+
 def _in_order(table: ForecastTable, places: Ints) -> Ints:
     """The row that stands at each place, if no two share one."""
     first = first_rows(places)

@@ -18,7 +18,7 @@ from horizonless.wire.operation import Job, Operation
 
 SPLIT_IT = (
     "Send the table to /v1/combine/table, which takes larger ones; or split it by groups, which learn nothing from "
-    "each other. horizonless.combine and the command `horizonless combine` have no limit."
+    "each other. In Python and at the command it runs in-process, with no limit."
 )
 
 _Label = Annotated[Annotated[str, TEXT] | Annotated[int, WHOLE, OTHER], by_shape("a string or an integer")]
@@ -62,6 +62,7 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
         times=_instants(request.times, "times"),
         cutoffs=_instants(request.cutoffs, "cutoffs"),
         levels=None if request.levels is None else tidy_levels(np.array(request.levels)),
+        labels=lambda row: [str(each[row]) for each in (request.series or request.groups, request.times) if each],
     )
     rows = arranged(table, request)
     return Job(cost(rows) + prices.columns(returned_cells(rows)), SPLIT_IT, lambda: as_json(answer(rows)))

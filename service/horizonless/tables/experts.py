@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Ints
+from horizonless.arrays import Ints, row_medians
 from horizonless.errors import quote
 from horizonless.files import numbers
 from horizonless.files.sheet import MOST_LISTED, unclear
@@ -73,6 +73,19 @@ def choose_experts(
     return choice
 
 
+def choose_newcomers(future: Reader, columns: list[int], established: list[int], series: Ints) -> Choice:
+    """Of columns that only the future has. It has no outcomes, so the other experts' median stands in for them."""
+    reasons = {column: reason for column in columns if (reason := _why_not_numbers(future, column))}
+    numeric, header = [column for column in columns if column not in reasons], future.header
+    found = future.roughly([*established, *numeric])
+    with np.errstate(all="ignore"):
+        medians = row_medians(np.column_stack([found[column] for column in established]))
+        survey = Survey({header[column]: values for column, values in found.items()}, medians, series)
+        distributions = Distributions(survey, "", None)
+        reasons |= {x: why for x in numeric if (why := _why_not_a_forecast(header[x], None, survey, distributions))}
+    return Choice([column for column in numeric if column not in reasons], reasons, [])
+
+
 def _why_not_numbers(reader: Reader, column: int) -> str | None:
     name = reader.header[column]
     if names.is_a_result(name):
@@ -124,7 +137,8 @@ def _judged(
     return reasons, notes
 
 
-def _why_not_a_forecast(name: str, outcome: str, survey: Survey, distributions: Distributions) -> str | None:
+def _why_not_a_forecast(name: str, outcome: str | None, survey: Survey, distributions: Distributions) -> str | None:
+    """`outcome` is None where the survey has a stand-in for it."""
     if reason := _why_a_label(name):
         return reason
     if names.is_label_if_rising(name) and any(rises(survey.columns[name][::step]) for step in (1, -1)):
@@ -139,12 +153,12 @@ def _why_not_a_forecast(name: str, outcome: str, survey: Survey, distributions: 
         return reason
     if survey.is_error(name):
         return "a forecast's error"
-    if survey.is_the_outcome(name):
+    if outcome is not None and survey.is_the_outcome(name):
         raise unclear(
             f"The column {quote(name)} equals the outcome, so it is no forecast. Drop it, or name the experts with "
             f"{hint('experts')}."
         )
-    if names.is_observation(name, outcome) or names.is_revised(name, outcome):
+    if names.is_observation(name, outcome or "") or (outcome and names.is_revised(name, outcome)):
         return "named as an observation"
     if names.may_be_realised(name) and survey.is_far_nearer(name):
         return "named as what happened, and far nearer the outcome than the forecasts"

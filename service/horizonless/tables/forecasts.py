@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 
-from horizonless.arrays import Floats, Ints
+from horizonless.arrays import Floats, Ints, ranks
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable, tidy_levels
+from horizonless.combining.timeline import inferred_cutoffs
+from horizonless.errors import quote
 from horizonless.files.limits import Limits
 from horizonless.files.sheet import Sheet, advised, unclear
-from horizonless.hints import Hints
+from horizonless.hints import Hints, hint
 from horizonless.learners.loss_functions import PinballLoss
 from horizonless.tables import hubs, keys, long_form, names
 from horizonless.tables.duplicates import distinct_forecasts
-from horizonless.tables.experts import Choice, choose_experts
+from horizonless.tables.experts import Choice, choose_experts, choose_newcomers
 from horizonless.tables.footers import without_footers
 from horizonless.tables.labels import Labels, look_alikes, read_labels
 from horizonless.tables.reader import Reader
@@ -56,6 +59,12 @@ class Forecasts:
     sent: Ints
     rows_left_out: int
 
+    @cached_property
+    def inferred(self) -> Ints | None:
+        """For each row of `table`, the row whose time can fill its empty cutoff, or −1. None if there is no such."""
+        has_columns = "cutoff" in self.roles.names and len(self.roles.names.get("time", ())) == 1
+        return inferred_cutoffs(self.table) if has_columns else None
+
 
 def read_layout(sheets: Sequence[Sheet], hints: Hints, options: CombineOptions, expected: Sequence[str] = ()) -> Layout:
     """The second sheet, if there is one, is the future. Columns that are `expected` may be experts though empty."""
@@ -65,9 +74,16 @@ def read_layout(sheets: Sequence[Sheet], hints: Hints, options: CombineOptions, 
         stack.require([name for role in (*_LABELS, "time", "level", "value") for name in roles.names.get(role, ())])
         labels = {role: [read_labels(stack, name) for name in roles.names.get(role, ())] for role in _LABELS}
         series = keys.key_of(len(stack), *(each.codes for each in labels["series"] or labels["group"]))
-        choice = _choice(stack, roles, hints, options, series, expected)
+        new = stack.only_in_the_future()
+        named = [name for name in hints.experts if name not in new]
+        choice = _choice(stack, roles, named or hints.experts, options, series, expected)
     stack.require(experts := [stack.first.header[column] for column in choice.experts])
-    return Layout(stack, sent, roles, labels, series, experts, choice.left_out(stack.first), choice.notes)
+    left_out, notes = choice.left_out(stack.first), choice.notes
+    if new and experts:
+        joining, reasons = _newcomers(stack, new, experts, hints.experts, series)
+        experts, left_out = experts + joining, left_out | reasons
+        notes += [f"New in the future, and weighed as newcomers: {', '.join(map(quote, joining))}."] * bool(joining)
+    return Layout(stack, sent, roles, labels, series, experts, left_out, notes)
 
 
 def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOptions, limits: Limits) -> Forecasts:
@@ -87,6 +103,7 @@ def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOption
         cutoffs=cutoffs,
         levels=None if level is None else tidy_levels(stack.column(level)),
         place=stack.place,
+        labels=partial(_labels, stack, roles),
     )
     models: Labels | None = next(iter(labels["model"]), None)
     forecast = distinct_forecasts(stack, table, roles, models, hints.keep_order)
@@ -131,7 +148,7 @@ def _with_no_outcomes(future: Reader, table: Sheet, hints: Hints) -> Reader:
 
 
 def _choice(
-    stack: Stack, roles: Roles, hints: Hints, options: CombineOptions, series: Ints, expected: Sequence[str]
+    stack: Stack, roles: Roles, named: Sequence[str], options: CombineOptions, series: Ints, expected: Sequence[str]
 ) -> Choice:
     reader = stack.first
     taken = {column for name in roles.taken for column in reader.sheet.named(name)}
@@ -141,13 +158,31 @@ def _choice(
     to_come = {name for column, name in enumerate(future.header) if future.is_future and future.holds_numbers(column)}
     return choose_experts(
         reader,
-        hints.experts,
+        named,
         reader.sheet.find(roles.names["outcome"][0]),
         taken,
         series[: len(reader)],
         level=options.loss.quantile if isinstance(options.loss, PinballLoss) else None,
         expected={*expected, *to_come, *options.prior, *filter(None, [options.champion])},
     )
+
+
+def _newcomers(
+    stack: Stack, new: list[str], experts: list[str], named: Sequence[str], series: Ints
+) -> tuple[list[str], dict[str, str]]:
+    """Those of the future's own columns that join, and why the others do not."""
+    if named:
+        return [x for x in new if x in named], {x: f"not in {hint('experts')}" for x in new if x not in named}
+    future = stack.readers[-1]
+    columns, established = (list(map(future.sheet.find, each)) for each in (new, experts))
+    choice = choose_newcomers(future, columns, established, ranks(series[-len(future) :]))
+    return [future.header[column] for column in choice.experts], choice.left_out(future)
+
+
+def _labels(stack: Stack, roles: Roles, row: int) -> list[str]:
+    (reader, own), found = stack.located(row), roles.names
+    parts = (found.get("series") or found.get("group", []), found.get("time") or found.get("cutoff", []))
+    return [", ".join(reader.sheet.cell(own, reader.sheet.find(name)) for name in each) for each in parts if each]
 
 
 def _forecasts(stack: Stack, columns: list[str]) -> Floats:

@@ -29,7 +29,7 @@ def widened(
     column[[codes[name] for name in experts]] = np.arange(len(experts))
     forecasts, kept = np.full((len(rows), len(experts)), np.nan), column[models.codes] >= 0
     forecasts[forecast[kept], column[models.codes[kept]]] = long.forecasts[kept, 0]
-    place = long.place
+    place, labels = long.place, long.labels
     wide = ForecastTable(
         experts,
         forecasts,
@@ -40,5 +40,6 @@ def widened(
         cutoffs=None if long.cutoffs is None else long.cutoffs.at(rows),
         levels=None if long.levels is None else long.levels[rows],
         place=lambda row: place(rows[row]),
+        labels=lambda row: labels(rows[row]),
     )
     return wide, rows

@@ -25,6 +25,8 @@ def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
     table = joined(
         [_typed(reader, numbers, roles) for reader, numbers in zip(stack.readers, stack.numbers, strict=True)]
     )
+    if read.inferred is not None:
+        table = _with_cutoffs(table, read, read.inferred)
     dropped = {*new, *roles.get("model", ()), *roles.get("value", ())}
     table = table.drop_columns([name for name in table.column_names if name in dropped])
     if len(rows) < len(table):
@@ -32,6 +34,13 @@ def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
     for name, values in new.items():
         table = table.append_column(name, pa.array(values, from_pandas=True))
     return table
+
+
+def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
+    (time,), (cutoff,), places = read.roles.names["time"], read.roles.names["cutoff"], np.arange(len(table))
+    both = joined([table.select([name]).rename_columns([cutoff]) for name in (cutoff, time)])
+    places[read.source[inferred >= 0]] = len(table) + read.source[inferred[inferred >= 0]]
+    return table.set_column(table.column_names.index(cutoff), cutoff, both[cutoff].take(places))
 
 
 def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
@@ -54,6 +63,10 @@ def pending_keys(read: Forecasts, rows: Ints) -> dict[str, list[Any]]:
     for role, names in ((role, read.roles.names[role]) for role in _KEYS if role in read.roles.names):
         columns = [_cells(read, name, read.source[rows]) for name in names]
         found[role] = columns[0] if len(columns) == 1 else list(map(list, zip(*columns, strict=True)))
+    if read.inferred is not None:
+        times = _cells(read, read.roles.names["time"][0], read.source[read.inferred[rows]])
+        pairs = zip(read.inferred[rows].tolist(), times, found["cutoff"], strict=True)
+        found["cutoff"] = [own if source < 0 else time for source, time, own in pairs]
     if read.table.levels is not None:
         found["level"] = read.table.levels[rows].tolist()
     return found

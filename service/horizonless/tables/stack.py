@@ -35,6 +35,9 @@ class Stack:
     def refusal(self, row: int, fault: str) -> Refusal:
         return Refusal("inconsistent_request", f"In {self.place(row)}: {fault}", row=row)
 
+    def only_in_the_future(self) -> list[str]:
+        return [name for name in self.readers[-1].header if name and not self.first.sheet.named(name)]
+
     def require(self, names: Sequence[str]) -> None:
         for name in names:
             if not self.readers[-1].sheet.named(name):
@@ -48,7 +51,7 @@ class Stack:
         """Gives notes on how they were read. A future's outcomes are not."""
         notes = []
         for reader in self.readers:
-            wanted = [*names] if reader.is_future else [*names, outcome]
+            wanted = [name for name in names if reader.sheet.named(name)] + [outcome] * (not reader.is_future)
             found, more = reader.read(list(map(reader.sheet.find, wanted)))
             self.numbers.append(dict(zip(wanted, found.values(), strict=True)))
             notes += more

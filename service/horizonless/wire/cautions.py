@@ -19,6 +19,7 @@ Code = Literal[
     "missing_sum",
     "similar_names",
     "table_changed",
+    "changed_input",
 ]
 
 MOST_NAMED = 5

@@ -23,7 +23,7 @@ Column = list[float | None]
 class Quantile(Reply):
     level: float
     values: Column
-    """Null until the row's series has a known error."""
+    """Null until the row's group has a known error."""
 
 
 class CombineReply(Reply):
@@ -61,7 +61,7 @@ def cost(rows: Arranged) -> float:
     return (
         prices.table(count, experts, leads)
         + prices.best_blend(count, experts, series, MOST_BLEND_FITS if series > 1 else 1)
-        + (prices.intervals(count, len(quantiles), leads) if quantiles else 0.0)
+        + (prices.intervals(count, experts, len(quantiles), leads, int(timeline.group[-1]) + 1) if quantiles else 0.0)
     )
 
 

@@ -52,6 +52,9 @@ class TableJob:
         job._rows = replace(self._rows, options=self._rows.options.model_copy(update=changes))
         return job
 
+    def upcoming(self) -> Ints:
+        return np.sort(self._rows.timeline.source[self._rows.upcoming])
+
     def reading(self) -> dict[str, Any]:
         """The reply's fields that say how the table was read."""
         read = self.read
@@ -92,18 +95,23 @@ class TableResult:
         read = self.job.read
         known = tables.as_read(read, self._rows) if self.job.query.weights else {}
         new = {name: pa.array(values, from_pandas=True) for name, values in self._new.items()}
+        if read.inferred is not None:
+            known["cutoff_row"] = np.where(read.inferred < 0, -1, read.sent[read.inferred])[self._rows]
         return pa.table({"row": read.sent[self._rows], **known, **new})
 
-    def pending(self, most: int | None = None) -> list[dict[str, Any]]:
-        among = self.pending_rows[:most]
+    def pending(self) -> list[dict[str, Any]]:
+        return self._listed(np.flatnonzero(np.isnan(self.job.read.table.outcomes[self._rows])))
+
+    def upcoming(self, most: int) -> tuple[list[dict[str, Any]], int]:
+        """The first of the rows that will be acted on, and how many there are."""
+        rows = self.job.upcoming()
+        return self._listed(self._rows.searchsorted(rows[:most])), len(rows)
+
+    def _listed(self, among: Ints) -> list[dict[str, Any]]:
         rows, read = self._rows[among], self.job.read
         new = {name: or_null(values[among]) for name, values in self._new.items()}
         columns = {"row": read.sent[rows].tolist(), **tables.pending_keys(read, rows), **new}
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-
-    @cached_property
-    def pending_rows(self) -> Ints:
-        return np.flatnonzero(np.isnan(self.job.read.table.outcomes[self._rows]))
 
     @cached_property
     def _rows(self) -> Ints:

@@ -1,52 +1,88 @@
 """The warnings of a combined table."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from horizonless.arrays import Ints
+from horizonless.arrays import Flags, Ints
 from horizonless.combining.arranged import Arranged
 from horizonless.combining.combined import Combined
 from horizonless.errors import quote
-from horizonless.wire.cautions import MOST_NAMED, Caution, first_few
+from horizonless.wire.cautions import MOST_NAMED, Caution, Code, first_few
 
 # With less than this to learn from, weights and intervals are still mostly what they started as.
 _ENOUGH = 5
 
 
 def cautions(rows: Arranged, combined: Combined) -> list[Caution]:
-    found: list[Caution] = []
-    if findings := _wild_values(rows, combined):
-        detail = f"{' '.join(findings)} Look there for a mistyped value: the scores still count it in full."
-        found.append({"code": "wild_value", "detail": detail})
-    if findings := _short_histories(rows, combined):
-        found.append({"code": "short_history", "detail": f"{' '.join(findings)} Send a longer history."})
-    return found
+    found: list[tuple[Code, Iterator[str], str]] = [
+        ("changed_input", _changes(rows, combined), "Check its forecasts before you use these rows."),
+        ("wild_value", _wild_values(rows, combined), "Look there for a mistyped value: the scores count it in full."),
+        ("short_history", _short_histories(rows, combined), "Send a longer history, if there is one."),
+    ]
+    return [{"code": code, "detail": f"{text} {remedy}"} for code, each, remedy in found if (text := " ".join(each))]
 
 
-def _wild_values(rows: Arranged, combined: Combined) -> list[str]:
-    source, place, findings = rows.timeline.source, rows.table.place, []
+def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
+    for expert, kind, changed, _ in combined.changes[:MOST_NAMED]:
+        state = f"stuck at {rows.forecasts[changed[0], expert]:g}" if kind == "constant" else kind
+        yield (
+            f"{quote(rows.blended[expert])} carried weight, and is now {state} in {_counted(changed)} with no outcome, "
+            f"such as {_example(rows, changed)}."
+        )
+    if more := combined.changes[MOST_NAMED:]:
+        yield f"So it is with {first_few([quote(rows.blended[each.expert]) for each in more])}."
+
+
+def _wild_values(rows: Arranged, combined: Combined) -> Iterator[str]:
     aside, experts = np.nonzero(combined.set_aside)
     if len(aside):
-        first = np.argsort(source[aside], kind="stable")[:MOST_NAMED]
-        named = [f"{quote(rows.blended[experts[each]])} in {place(source[aside[each]])}" for each in first]
-        findings.append(f"Set aside, as far from the other forecasts: {first_few(named, len(aside))}.")
-    if len(damped := np.sort(source[combined.damped])):
-        named = [place(row) for row in damped[:MOST_NAMED]]
-        findings.append(f"Damped, as far out of scale with the errors before: {first_few(named, len(damped))}.")
-    return findings
+        named = [f"{quote(rows.blended[experts[each]])} in {_name(rows, aside[each])}" for each in _first(rows, aside)]
+        pending = np.count_nonzero(np.isnan(rows.outcomes[aside]))
+        yield (
+            f"Set aside, as far from the other forecasts: {first_few(named, len(aside))}. "
+            f"{'Each of those has its outcome.' if not pending else f'Of those, {pending:,} had no outcome yet.'}"
+        )
+    if len(damped := np.flatnonzero(combined.damped)):
+        named = [_name(rows, row) for row in damped[_first(rows, damped)]]
+        yield f"Damped, as far out of scale with the series' other errors: {first_few(named, len(damped))}."
 
 
-def _short_histories(rows: Arranged, combined: Combined) -> list[str]:
-    timeline, findings = rows.timeline, []
-    if short := _short(timeline.group, combined.lessons_known, "groups"):
-        findings.append(f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned.")
-    known = combined.errors_known
-    if known is not None and (short := _short(timeline.cell, known.astype(np.int64), "pairs of series and lead")):
-        findings.append(f"No row{short} knew {_ENOUGH} errors of its own lead, so its quantiles are a guess.")
-    return findings
+def _short_histories(rows: Arranged, combined: Combined) -> Iterator[str]:
+    timeline, known = rows.timeline, combined.errors_known
+    if short := _short(rows, timeline.group, combined.lessons_known >= _ENOUGH, "groups"):
+        yield f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned."
+    if known is not None and (short := _short(rows, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):
+        yield f"No row{short} knew {_ENOUGH} errors of its own lead, so its quantiles rest on other rows'."
+    if combined.stretched is not None and len(far := rows.upcoming[combined.stretched[rows.upcoming]]):
+        blocks = " If the history was forecast in blocks, say so with update_every." * (rows.table.cutoffs is None)
+        yield (
+            f"The intervals of {_counted(far)}, such as {_example(rows, far)}, reach further ahead than any known "
+            f"error, and are widened by the root of the steps.{blocks}"
+        )
 
 
-def _short(scope: Ints, known: Ints, plural: str) -> str:
-    most = np.zeros(scope.max() + 1, dtype=np.int64)
-    np.maximum.at(most, scope, known)
-    short = np.count_nonzero(most < _ENOUGH)
-    return "" if not short else " of the table" if short == len(most) else f" in {short} of {len(most)} {plural}"
+def _short(rows: Arranged, scope: Ints, has_enough: Flags, plural: str) -> str:
+    is_short = np.bincount(scope, has_enough) == 0
+    if is_short.all() or not is_short.any():
+        return " of the table" * bool(is_short.all())
+    return (
+        f" in {is_short.sum()} of {len(is_short)} {plural}, such as {_example(rows, np.flatnonzero(is_short[scope]))},"
+    )
+
+
+def _first(rows: Arranged, some: Ints) -> Ints:
+    """The places among them of those to name: the rows with no outcome first, and then as they were sent."""
+    return np.lexsort((rows.timeline.source[some], ~np.isnan(rows.outcomes[some])))[:MOST_NAMED]
+
+
+def _example(rows: Arranged, some: Ints) -> str:
+    return _name(rows, some[_first(rows, some)[0]])
+
+
+def _name(rows: Arranged, row: int) -> str:
+    return rows.table.name(int(rows.timeline.source[row]))
+
+
+def _counted(some: Ints) -> str:
+    return f"{len(some):,} row{'s' * (len(some) > 1)}"

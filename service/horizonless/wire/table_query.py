@@ -49,6 +49,7 @@ class TableQuery(Hints):
     compact: bool = False
     """For a caller that has kept its table: give each row's place in it as `row`, and the new columns.
 
+    Where cutoffs were inferred, `cutoff_row` is the row whose time is this one's cutoff, or -1.
     With `weights`, also its `series`, `time`, `cutoff`, `level` and `outcome` as they were read. JSON has them in
     `columns`, in place of `rows`.
     """

@@ -11,9 +11,15 @@ from horizonless.wire.operation import Reply
 
 class Score(Reply):
     rows: int
+    series: int
+    """Those that count in `ratio`. One in which this and the plain average are both exactly right does not."""
     mean_loss: float | None
+    wape: float | None
+    """The sum of the errors' sizes, over that of the outcomes'. Null if that is 0, and with `levels`."""
+    bias: float | None
+    """The same for the errors with their signs: above 0, the forecasts are too high."""
     ratio: float | None
-    """For each series, the RMSE or the mean loss over the plain average's on the same rows; then the mean of those."""
+    """Each series' RMSE or mean loss over the plain average's, limited so that none rules; then their mean by rows."""
 
 
 class LeadScore(Reply):
@@ -30,6 +36,8 @@ class BestBlend(Reply):
 
 class Champion(Reply):
     name: str
+    series: int
+    """Those that count in `ratio`."""
     ratio: float | None
     """Of the combination over the champion."""
     low: float | None
@@ -51,7 +59,7 @@ class Scores(Reply):
     experts: dict[str, Score]
     by_lead: list[LeadScore]
     best_blend: BestBlend | None
-    """The best fixed weights in hindsight, among the experts present in every scored row. Square loss only."""
+    """The best fixed weights in hindsight, scaled in each row to the experts present. Square loss only."""
     champion: NotRequired[Champion]
     coverage: NotRequired[list[Coverage]]
     """With `quantiles` or `levels`."""
@@ -71,8 +79,8 @@ def scores(scorer: Scorer, combined: Combined) -> Scores:
         "best_blend": None if blend is None else {"weights": blend[0], "ratio": blend[1]},
     }
     if options.champion is not None:
-        ratio, low, high = result = duel(scorer, forecast, rows.expert(options.champion))
-        found["champion"] = Champion(name=options.champion, ratio=ratio, low=low, high=high, verdict=result.verdict)
+        result = duel(scorer, forecast, rows.expert(options.champion))
+        found["champion"] = cast(Champion, {"name": options.champion, **result._asdict(), "verdict": result.verdict})
     if options.quantiles:
         shares = zip(options.quantiles, map(scorer.share_at_or_below, combined.quantiles), strict=True)
         found["coverage"] = [{"level": level, "share": share} for level, share in shares]

@@ -1,85 +1,116 @@
-"""Layer 6: quantiles of the final forecast's error, as a scale times a shape, mixed over six candidates."""
+"""Layer 6: quantiles of the final forecast's error, as a scale times a shape, mixed over ten candidates."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
-from horizonless.arrays import Floats, ranks
+from horizonless.arrays import Flags, Floats, Ints, ranks
 from horizonless.combining.layers.histograms import standard_quantiles
-from horizonless.combining.layers.loss_weights import loss_weights
-from horizonless.combining.layers.units import FAR, TINY, Units
+from horizonless.combining.layers.loss_weights import weigh
+from horizonless.combining.layers.scales import Scale, Scales
+from horizonless.combining.layers.units import TINY
 from horizonless.combining.layers.walk import faded_sums
 from horizonless.combining.losses import pinball
-from horizonless.combining.timeline import Timeline, Turns
+from horizonless.compiled import kernel
 
 # Candidates are always judged here, so that a quantile does not depend on which others were asked for.
 _JUDGED = (0.025, 0.1, 0.9, 0.975)
-_CANDIDATES = 6
 # The candidates' losses differ by a few per cent, so it takes a high power to tell them apart.
-_POWER = 10
+_POWER = 20
 # In units. One spike must not decide between the candidates.
 _MOST_LOSS = 30.0
-# A cell borrows this many rows' worth from its series.
-_SERIES_ROWS = 10
 # A scale from no more errors than this is too noisy to say anything of the shape.
 FEW_ERRORS = 4
-# The share of the third scale that follows the experts' disagreement.
-_SPREAD_SHARE = 0.7
-# In units. A smaller error is the rounding of a blend, and no scale to divide by.
-_ROUNDING = 1e-9
+# Until it has this many errors, a series takes a falling share of its intervals from its group.
+_OWN_ERRORS = 10
+# Of the Student's t of an unusual error. Its deviation is a guess, so its tails are heavier than normal.
+_DEGREES = 10
 
 
-def error_quantiles(
-    timeline: Timeline, turns: Turns, units: Units, residuals: Floats, spreads: Floats, levels: list[float]
-) -> tuple[list[Floats], Floats]:
-    """For each level, what to add to each row's forecast; and how many errors each row's cell knew."""
-    measured = np.nan_to_num(units.measure(residuals.copy()))
-    measured[abs(measured) < _ROUNDING] = 0.0
-    errors, learned = measured * units.learned, units.learned > 0
-    errors_known = faded_sums(turns, timeline.cell, errors, 0.0)[1]
-    read_at = np.unique([*_JUDGED, *levels, *(1 - level for level in (*_JUDGED, *levels))])
-    occasion = ranks(timeline.known, timeline.group_lead)
+class Margins(NamedTuple):
+    # For each level, what to add to each row's forecast.
+    by_level: list[Floats]
+    # How many errors each row knew, of its series and lead.
+    errors_known: Floats
 
-    # Each candidate is a scale for each row, and a row of standard quantiles for each occasion.
-    candidates: list[tuple[Floats, dict[float, Floats]]] = []
-    for scale in _scales(timeline, turns, abs(errors), spreads):
-        shapely = learned & (errors_known > FEW_ERRORS) & (scale > TINY)
-        standardised = np.divide(errors, scale, out=np.zeros_like(errors), where=shapely)
-        table = standard_quantiles(timeline.turns(shapely), timeline.group_lead, occasion, standardised, read_at)
-        skewed = dict(zip(read_at.tolist(), table.T, strict=True))
-        symmetric = {level: (skewed[level] - skewed[1 - level]) / 2 for level in (*_JUDGED, *levels)}
-        candidates += [(scale, skewed), (scale, symmetric)]
 
-    judged = learned & ~np.isnan(candidates[0][0])
-    losses = np.zeros((len(errors), _CANDIDATES))
-    for column, (scale, shape) in enumerate(candidates):
-        loss = sum(pinball(scale * shape[level][occasion] - errors, level) for level in _JUDGED)
-        np.divide(loss, units.learned, out=losses[:, column], where=judged)
-    everyone = np.ones(losses.shape, dtype=bool)
-    losses, shares = np.minimum(losses, _MOST_LOSS, out=losses), np.zeros_like(losses)
-    loss_weights(timeline.turns(judged), timeline.group, losses, everyone, 0.0, _POWER, shares)
+class _Candidate(NamedTuple):
+    scale: Floats
+    # For each level, a standard quantile for each occasion: a set of rows that read one histogram at one time.
+    shape: dict[float, Floats]
+    occasion: Ints
 
-    margins = [np.zeros(len(errors)) for _ in levels]
-    for share, (scale, shape) in zip(shares.T, candidates, strict=True):
-        weighted = share * scale
+    def margins(self, level: float) -> Floats:
+        return self.scale * self.shape[level][self.occasion]
+
+
+def error_quantiles(scales: Scales, levels: list[float]) -> Margins:
+    timeline, turns, learned = scales.timeline, scales.turns, scales.screened.units.learned > 0
+    errors_known = faded_sums(turns, timeline.cell, scales.errors, 0.0)[1]
+    of_the_group, unit = scales.of_the_group()
+    wanted, shapely = [*levels, 0.5], learned & (errors_known > FEW_ERRORS)
+    candidates = [each for scale in scales.of_the_series() for each in _candidates(scales, scale, shapely, wanted)]
+    margins = _mixed(scales, candidates, wanted)
+    del candidates
+
+    # Zeros before a launch say nothing of the errors after it.
+    telling = (learned | (scales.forecast != 0)).astype(float)
+    own = np.minimum(faded_sums(turns, timeline.series, telling, 0.0)[0] / _OWN_ERRORS, 1)
+    borrowed, young = _candidates(scales, of_the_group, learned, wanted)[0], (own < 1) & ~np.isnan(of_the_group.sizes)
+    for margin, level in zip(margins, wanted, strict=True):
+        margin[young] = (own * np.nan_to_num(margin) + (1 - own) * borrowed.margins(level))[young]
+    middle, unusual = margins.pop(), scales.unusual(unit)
+    return Margins(
+        [_widened(x, middle, level, unusual) for x, level in zip(margins, levels, strict=True)], errors_known
+    )
+
+
+def _widened(margin: Floats, middle: Floats, level: float, deviation: Floats) -> Floats:
+    """As by one more, independent error."""
+    more = float(stdtrit(_DEGREES, level)) * deviation
+    return np.where(deviation > 0, middle + np.copysign(np.hypot(margin - middle, more), level - 0.5), margin)
+
+
+def _candidates(scales: Scales, scale: Scale, teaching: Flags, levels: list[float]) -> list[_Candidate]:
+    """With the errors' shape as it is, and made symmetric."""
+    timeline, errors, wanted = scales.timeline, scales.errors, (*_JUDGED, *levels)
+    teaching, occasion = teaching & (scale.sizes > TINY), ranks(timeline.known, scale.scope)
+    standardised = np.divide(errors, scale.sizes, out=np.zeros_like(errors), where=teaching)
+    read_at = np.unique([*wanted, *(1 - level for level in wanted)])
+    table = standard_quantiles(timeline.turns(teaching), scale.scope, occasion, standardised, read_at)
+    skewed = dict(zip(read_at.tolist(), table.T, strict=True))
+    symmetric = {level: (skewed[level] - skewed[1 - level]) / 2 for level in wanted}
+    return [_Candidate(scale.sizes, shape, occasion) for shape in (skewed, symmetric)]
+
+
+def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
+    """By their pinball loss so far, over the group."""
+    timeline, errors, units = scales.timeline, scales.errors, scales.screened.units.learned
+    judged = (units > 0) & ~np.isnan(candidates[0].scale)
+    lessons, units = int(timeline.lesson.max()) + 1, np.where(judged, units, np.inf)
+    shares, group = np.empty((lessons, len(candidates))), np.empty(lessons, dtype=np.int64)
+    for column, candidate in enumerate(candidates):
+        losses = sum(pinball(candidate.margins(level) - errors, level) for level in _JUDGED) / units
+        shares[:, column] = np.bincount(timeline.lesson, np.where(judged, np.minimum(losses, _MOST_LOSS), 0.0))
+    group[timeline.lesson] = timeline.group
+    _weigh_each_lesson(group, np.bincount(timeline.lesson, judged).astype(float), shares)
+    # A row that knows no lesson has no scale either.
+    last_known, margins = timeline.known - 1, [np.zeros(len(errors)) for _ in levels]
+    for share, candidate in zip(shares.T, candidates, strict=True):
+        weighted = candidate._replace(scale=candidate.scale * share[last_known])
         for margin, level in zip(margins, levels, strict=True):
-            margin += weighted * shape[level][occasion]
-    return margins, errors_known
+            margin += weighted.margins(level)
+    return margins
 
 
-def _scales(timeline: Timeline, turns: Turns, sizes: Floats, spreads: Floats) -> Iterator[Floats]:
-    """The usual error over all time; lately; and in between, widened when the experts disagree more than usual."""
-
-    def usual(values: Floats, forget: float) -> Floats:
-        """NaN until the series has a value."""
-        sums, counts = faded_sums(turns, timeline.series, values, forget)
-        in_series = np.divide(sums, counts, out=np.full_like(sums, np.nan), where=counts > 0)
-        sums, counts = faded_sums(turns, timeline.cell, values, forget)
-        in_cell: Floats = (sums + _SERIES_ROWS * in_series) / (counts + _SERIES_ROWS)
-        return in_cell
-
-    yield usual(sizes, 0.0)
-    yield usual(sizes, 0.2)
-    usual_spread = usual(spreads, 0.05)
-    disagreement = np.divide(spreads, usual_spread, out=np.ones_like(spreads), where=usual_spread > TINY)
-    yield usual(sizes, 0.05) * (1 - _SPREAD_SHARE + _SPREAD_SHARE * np.minimum(disagreement, FAR))
+@kernel
+def _weigh_each_lesson(group: Ints, rows: Floats, losses: Floats) -> None:
+    """Turns each lesson's losses into the weights that hold after it."""
+    sums, everyone, count = np.zeros(losses.shape[1]), np.ones(losses.shape[1], np.bool_), 0.0
+    for lesson in range(len(group)):
+        keep = 1.0 if lesson and group[lesson] == group[lesson - 1] else 0.0
+        count = count * keep + rows[lesson]
+        for i in range(len(sums)):
+            sums[i] = sums[i] * keep + losses[lesson, i]
+        weigh(sums, count, everyone, _POWER, losses[lesson])

@@ -1,26 +1,36 @@
 """Weights that fall as a power of each expert's recent loss."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, Ints
-from horizonless.combining.layers.walk import copies, each_turn, is_first_in_lesson, issued_in, learned_in
+from horizonless.combining.layers.walk import copies, each_turn, is_as_before, is_first_in_lesson, issued_in, learned_in
+from horizonless.combining.losses import RowLoss
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import inner, kernel
+from horizonless.learners.kernels.shared import ABSOLUTE, SQUARE
+
+# An expert with twice the loss gets an eighth of the weight.
+POWER = 3
+
+
+class Record(NamedTuple):
+    """What experts are judged by: their errors in units, under a loss."""
+
+    errors: Floats
+    present: Flags
+    loss: RowLoss
 
 
 def loss_weights(
-    turns: Turns, scope: Ints, losses: Floats, present: Flags, forget: float, power: int, weights: Floats
+    turns: Turns, scope: Ints, record: Record, forget: float, power: int, weights: Floats, afresh: bool = True
 ) -> Floats:
-    """Fills `weights`, ∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's.
-
-    An absent expert is charged the row's mean loss, so that absence neither helps nor harms it.
-    """
+    """Fills `weights`. Unless `afresh`, a row whose scope has learned nothing keeps those that it has."""
     count = copies(scope)
-    weights.fill(0.0)
-    sums, rows, last_turns = np.zeros((count, losses.shape[1])), np.zeros(count), np.zeros(count, int)
-    _follow(turns, scope, losses, present, 1.0 - forget, power, sums, rows, last_turns, weights)
+    sums, rows, last_turns = np.zeros((count, weights.shape[1])), np.zeros(count), np.zeros(count, int)
+    _follow(turns, scope, record, 1.0 - forget, power, afresh, sums, rows, last_turns, weights)
     return weights
 
 
@@ -28,37 +38,57 @@ def loss_weights(
 def _follow(
     turns: Turns,
     scope: Ints,
-    losses: Floats,
-    present: Flags,
+    record: Record,
     keep: float,
     power: int,
+    afresh: bool,
     sums: Floats,
     rows: Floats,
     last_turns: Ints,
     weights: Floats,
 ) -> None:
+    now = np.empty(weights.shape[1])
     for turn in each_turn(turns):
+        before = -1
         for row in issued_in(turns, turn):
-            _weigh(sums[scope[row]], rows[scope[row]], present[row], power, weights[row])
+            if afresh or rows[scope[row]]:
+                if not is_as_before(scope, record.present, row, before):
+                    weigh(sums[scope[row]], rows[scope[row]], record.present[row], power, now)
+                for i in range(len(now)):
+                    weights[row, i] = now[i]
+                before = row
         for row in learned_in(turns, turn):
-            copy, total, count = scope[row], 0.0, 0
+            copy = scope[row]
             fade = keep if is_first_in_lesson(last_turns, copy, turn) else 1.0
-            for i in range(losses.shape[1]):
-                if present[row, i]:
-                    total, count = total + losses[row, i], count + 1
-            for i in range(losses.shape[1]):
-                sums[copy, i] = sums[copy, i] * fade + (losses[row, i] if present[row, i] else total / count)
+            add_losses(sums[copy], fade, record, row)
             rows[copy] = rows[copy] * fade + 1
 
 
 @inner
-def _weigh(sums: Floats, rows: float, present: Flags, power: int, weights: Floats) -> None:
+def add_losses(sums: Floats, fade: float, record: Record, row: int) -> None:
+    """An absent expert is charged the row's mean loss, so that absence neither helps nor harms it."""
+    total, count, kind, level = 0.0, 0, record.loss.kind, record.loss.levels[row]
+    for i in range(len(sums)):
+        sums[i] *= fade
+        if record.present[row, i]:
+            error = record.errors[row, i]
+            loss = error * error if kind == SQUARE else abs(error * (1.0 if kind == ABSOLUTE else (error > 0) - level))
+            sums[i], total, count = sums[i] + loss, total + loss, count + 1
+    for i in range(len(sums) * (count < len(sums))):
+        if not record.present[row, i]:
+            sums[i] += total / count
+
+
+@inner
+def weigh(sums: Floats, rows: float, present: Flags, power: int, weights: Floats) -> None:
+    """∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's."""
     least, total = math.inf, 0.0
     for i in range(len(sums)):
         if present[i]:
             least = min(least, sums[i])
     cushion = least / max(rows, 1.0)
     for i in range(len(sums)):
+        weights[i] = 0.0
         if present[i]:
             weights[i] = 1.0 if sums[i] == least else ((least + cushion) / (sums[i] + cushion)) ** power
             total += weights[i]

@@ -3,7 +3,8 @@
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, Ints
-from horizonless.combining.layers.walk import copies, each_turn, is_first_in_lesson, issued_in, learned_in
+from horizonless.combining.layers.loss_weights import Record
+from horizonless.combining.layers.walk import copies, each_turn, is_as_before, is_first_in_lesson, issued_in, learned_in
 from horizonless.combining.losses import RowLoss
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import inner, kernel
@@ -15,13 +16,12 @@ from horizonless.learners.kernels.slopes import slope_at
 _ROUNDING = 1e-9
 
 
-def poly_weights(turns: Turns, scope: Ints, errors: Floats, present: Flags, loss: RowLoss, weights: Floats) -> Floats:
-    """Fills `weights`. `errors` are in units, and 0 for the absent."""
-    count, experts = copies(scope), errors.shape[1]
+def poly_weights(turns: Turns, scope: Ints, record: Record, weights: Floats) -> Floats:
+    """Overwrites `weights` in each row where somebody present has a positive regret. The absent have errors of 0."""
+    count, experts = copies(scope), weights.shape[1]
     sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
     pending = np.zeros((count, experts))
-    weights.fill(0.0)
-    _follow(turns, scope, errors, present, loss, sums, pending, np.zeros(count, int), np.empty(experts), weights)
+    _follow(turns, scope, *record, sums, pending, np.zeros(count, int), np.empty(experts), weights)
     return weights
 
 
@@ -39,14 +39,31 @@ def _follow(
     weights: Floats,
 ) -> None:
     for turn in each_turn(turns):
+        before, has_a_favourite = -1, False
         for row in issued_in(turns, turn):
-            ml_poly.weigh(sums, scope[row], present[row], weights[row])
+            if not is_as_before(scope, present, row, before):
+                has_a_favourite = _has_a_favourite(sums.regrets[scope[row]], present[row])
+                ml_poly.weigh(sums, scope[row], present[row], now)
+            for i in range(len(now) * has_a_favourite):
+                weights[row, i] = now[i]
+            before = row
+        before = -1
         for row in learned_in(turns, turn):
-            ml_poly.weigh(sums, scope[row], present[row], now)
+            if not is_as_before(scope, present, row, before):
+                ml_poly.weigh(sums, scope[row], present[row], now)
+            before = row
             _add_regrets(now, errors[row], present[row], Slope(loss.kind, loss.levels[row]), pending[scope[row]])
         for row in learned_in(turns, turn):
             if is_first_in_lesson(last_turns, scope[row], turn):
                 _update(sums, scope[row], pending[scope[row]])
+
+
+@inner
+def _has_a_favourite(regrets: Floats, present: Flags) -> bool:
+    found = False
+    for i in range(len(regrets)):
+        found |= present[i] & (regrets[i] > 0)
+    return found
 
 
 @inner

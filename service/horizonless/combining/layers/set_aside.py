@@ -1,38 +1,77 @@
-"""Layer 2: a forecast far from all the others is treated as an absence, unless its expert has been right out there."""
+"""Layer 2: a forecast far from all the others is treated as an absence, unless its expert has earned belief."""
+
+import math
 
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, Ints
+from horizonless.combining.layers.loss_weights import Record, add_losses
 from horizonless.combining.layers.units import FAR, TINY
-from horizonless.combining.layers.walk import copies, each_turn, issued_in, learned_in
+from horizonless.combining.layers.walk import PAST_ROUNDING, copies, each_turn, issued_in, learned_in
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import kernel
 
-# Whole-number data lands exactly on a threshold, and must fall on the same side of it in any units.
-_PAST_ROUNDING = 1 + 1e-9
+# A promotion can be tens of units out. A slip of units or of the hand is mostly hundreds.
+_LEADERS_FENCE = 100.0
+# Events are rare, so the lead is earned over some 50 lessons.
+_KEEP = 1 - 0.02
 
 
-def wild_forecasts(turns: Turns, series: Ints, forecasts: Floats, outcomes: Floats, yardsticks: Floats) -> Flags:
+def leaders(turns: Turns, group: Ints, record: Record) -> Flags:
+    """In each row, the experts with the least recent loss over the group; or none, if all are level."""
+    leading = np.zeros_like(record.present)
+    _lead(turns, group, record, np.zeros((copies(group), leading.shape[1])), leading)
+    return leading
+
+
+def wild_forecasts(
+    turns: Turns, series: Ints, forecasts: Floats, outcomes: Floats, yardsticks: Floats, leading: Flags
+) -> Flags:
     """Forecasts and outcomes are measured from each row's median. Wild is further out than FAR yardsticks.
 
-    An expert's reach is the furthest out that it has been while missing by under half as much as the median. Within
-    twice that it is spared, or an expert that alone foresees promotions would never be believed.
+    A leader has a wider fence, so it is believed at a series' first promotion. Any expert's reach is the furthest out
+    that it has been while missing by under half as much as the median, and within twice that it is spared.
     """
-    wild = np.zeros(forecasts.shape, dtype=bool)
-    _follow(turns, series, forecasts, outcomes, yardsticks, np.zeros((copies(series), forecasts.shape[1])), wild)
+    wild, reach = np.zeros(forecasts.shape, dtype=bool), np.zeros((copies(series), forecasts.shape[1]))
+    _follow(turns, series, forecasts, outcomes, yardsticks, leading, reach, wild)
     return wild
 
 
 @kernel
+def _lead(turns: Turns, group: Ints, record: Record, sums: Floats, leading: Flags) -> None:
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            least, most = math.inf, 0.0
+            for i in range(leading.shape[1]):
+                if record.present[row, i]:
+                    least, most = min(least, sums[group[row], i]), max(most, sums[group[row], i])
+            for i in range(leading.shape[1]):
+                leading[row, i] = sums[group[row], i] <= least * PAST_ROUNDING < most
+        # A lesson is of one group.
+        fade = _KEEP
+        for row in learned_in(turns, turn):
+            add_losses(sums[group[row]], fade, record, row)
+            fade = 1.0
+
+
+@kernel
 def _follow(
-    turns: Turns, series: Ints, forecasts: Floats, outcomes: Floats, yardsticks: Floats, reach: Floats, wild: Flags
+    turns: Turns,
+    series: Ints,
+    forecasts: Floats,
+    outcomes: Floats,
+    yardsticks: Floats,
+    leading: Flags,
+    reach: Floats,
+    wild: Flags,
 ) -> None:
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
             for i in range(forecasts.shape[1]):
-                limit = max(FAR * yardsticks[row], 2 * reach[series[row], i]) * _PAST_ROUNDING
+                fence = _LEADERS_FENCE if leading[row, i] else FAR
+                limit = max(fence * yardsticks[row], 2 * reach[series[row], i]) * PAST_ROUNDING
                 wild[row, i] = yardsticks[row] > TINY and abs(forecasts[row, i]) > limit
         for row in learned_in(turns, turn):
             for i in range(forecasts.shape[1]):
-                if 2 * _PAST_ROUNDING * abs(forecasts[row, i] - outcomes[row]) < abs(outcomes[row]):
+                if 2 * PAST_ROUNDING * abs(forecasts[row, i] - outcomes[row]) < abs(outcomes[row]):
                     reach[series[row], i] = max(reach[series[row], i], abs(forecasts[row, i]))

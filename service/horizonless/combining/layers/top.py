@@ -3,6 +3,7 @@
 import numpy as np
 
 from horizonless.arrays import Floats, Ints, ranks
+from horizonless.combining.layers.loss_weights import Record
 from horizonless.combining.layers.poly_weights import poly_weights
 from horizonless.combining.losses import RowLoss
 from horizonless.combining.timeline import Turns
@@ -11,7 +12,8 @@ from horizonless.combining.timeline import Turns
 def member_shares(turns: Turns, group: Ints, errors: Floats, loss: RowLoss, has_levels: bool) -> Floats:
     """`errors` are the blends', in units."""
     scope = ranks(group, ranks(loss.levels)) if has_levels else group
-    return poly_weights(turns, scope, errors, np.ones(errors.shape, dtype=bool), loss, np.empty_like(errors))
+    record = Record(errors, np.ones(errors.shape, dtype=bool), loss)
+    return poly_weights(turns, scope, record, np.full_like(errors, 1 / errors.shape[1]))
 
 
 def uncrossed(values: Floats, forecast: Ints) -> Floats:

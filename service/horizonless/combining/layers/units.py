@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, row_medians, rowwise
+from horizonless.arrays import Flags, Floats, Ints, row_medians
 from horizonless.combining.layers.walk import copies, each_turn, issued_in, learned_in
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import kernel
@@ -38,15 +38,15 @@ class Units(NamedTuple):
         return np.clip(errors, -FAR, FAR, out=errors)
 
 
-def find_units(turns: Turns, series: Ints, forecasts: Floats, outcomes: Floats, spreads: Floats) -> Units:
+def find_units(turns: Turns, series: Ints, sizes: Floats, spreads: Floats) -> Units:
     """`spreads` judge a row's size while there is no unit."""
     rows, count = len(series), copies(series)
     units = Units(np.zeros(rows), np.zeros(rows, dtype=bool), np.zeros(rows), np.ones(rows))
-    _follow(turns, series, rowwise(_sizes, forecasts, outcomes), spreads, np.zeros(count), np.zeros(count), units)
+    _follow(turns, series, sizes, spreads, np.zeros(count), np.zeros(count), units)
     return units
 
 
-def _sizes(forecasts: Floats, outcomes: Floats) -> Floats:
+def error_sizes(forecasts: Floats, outcomes: Floats) -> Floats:
     """A row's size is the median of its experts' non-zero absolute errors."""
     magnitudes = abs(forecasts - outcomes[:, None])
     magnitudes[magnitudes < TINY] = np.nan

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from horizonless.arrays import Floats, Ints
+from horizonless.arrays import Flags, Floats, Ints
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import inner, kernel
+
+# Whole-number data lands exactly on a threshold, and must fall on the same side of it in any units.
+PAST_ROUNDING = 1 + 1e-9
 
 
 @inner
@@ -29,6 +32,17 @@ def is_first_in_lesson(last_turns: Ints, copy: int, turn: int) -> bool:
     first: bool = last_turns[copy] != turn + 1
     last_turns[copy] = turn + 1
     return first
+
+
+@inner
+def is_as_before(scope: Ints, present: Flags, row: int, before: int) -> bool:
+    """Whether the weights of a row before it in the same turn serve again. `before` is −1 if there is none."""
+    if before < 0 or scope[row] != scope[before]:
+        return False
+    same = True
+    for i in range(present.shape[1]):
+        same &= present[row, i] == present[before, i]
+    return same
 
 
 def copies(scope: Ints) -> int:

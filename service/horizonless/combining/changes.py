@@ -1,0 +1,103 @@
+"""Experts whose forecasts of the rows to come are not as they were: absent, set aside, or stuck at one value."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from horizonless.arrays import Flags, Floats, Ints, row_medians
+from horizonless.combining.arranged import Arranged
+
+# A change is news if it is this many times as common as it has been.
+_UNUSUAL = 3
+# An expert carries weight if it had this much in the changed rows on average, or the most in any.
+_SOME_WEIGHT, _MOST_WEIGHT = 0.1, 0.5
+# Fewer forecasts agree by chance.
+_FEWEST_ALIKE = 5
+# The batches of rows that show how alike an expert's forecasts are, and the share of them that is ordinary.
+_EARLIER_BATCHES, _ORDINARY = 10, 0.8
+
+
+class Change(NamedTuple):
+    expert: int
+    kind: Literal["absent", "set aside", "constant"]
+    # In the order of issue; and for each, the latest like row that has an outcome.
+    rows: Ints
+    before: Ints
+
+    def matters(self, weights: Floats) -> bool:
+        had = weights[self.before, self.expert]
+        return bool(had.mean() >= _SOME_WEIGHT or had.max() >= _MOST_WEIGHT)
+
+
+def changes(rows: Arranged, present: Flags) -> list[Change]:
+    if not (len(rows.upcoming) and rows.scored.any()):
+        return []
+    watch = _Watch(rows)
+    found = (each for expert in range(present.shape[1] * (len(watch.now) > 0)) for each in watch.of(expert, present))
+    return [each for each in found if len(each.rows)]
+
+
+class _Watch:
+    def __init__(self, rows: Arranged) -> None:
+        self._rows, self._scored = rows, np.flatnonzero(rows.scored)
+        before = np.full(len(rows.upcoming), -1)
+        for scope in (rows.timeline.series, rows.timeline.cell):
+            latest = np.full(scope.max() + 1, -1)
+            np.maximum.at(latest, scope[self._scored], self._scored)
+            before = np.where(latest[scope[rows.upcoming]] >= 0, latest[scope[rows.upcoming]], before)
+        # A new series has nothing to differ from.
+        self.now, self._before = rows.upcoming[before >= 0], before[before >= 0]
+
+    def of(self, expert: int, present: Flags) -> Iterator[Change]:
+        values, is_used = self._rows.forecasts[:, expert], present[:, expert]
+        is_absent, is_kept = np.isnan(values[self.now]), is_used[self.now]
+        is_gone = ~is_kept & is_used[self._before]
+        if is_gone.any() and is_gone.mean() > _UNUSUAL * self._rate_of_going(is_used):
+            yield Change(expert, "absent", *self._at(is_gone & is_absent))
+            yield Change(expert, "set aside", *self._at(is_gone & ~is_absent))
+        if is_kept.any():
+            yield Change(expert, "constant", *self._at(is_kept & (self._are_alike(values) | self._are_zeros(values))))
+
+    def _at(self, flags: Flags) -> tuple[Ints, Ints]:
+        return self.now[flags], self._before[flags]
+
+    def _rate_of_going(self, is_used: Flags) -> float:
+        """The share of past rows that lacked it, where the row before had it."""
+        order, has_one_before = self._by_cell
+        return float(np.mean(~is_used[order[1:]] & is_used[order[:-1]] & has_one_before)) if len(order) > 1 else 0.0
+
+    def _are_alike(self, values: Floats) -> Flags:
+        """Most have one value, and under half as many differ from it as in an ordinary batch."""
+        now = values[self.now]
+        alike: Flags = now == row_medians(now[None])[0]
+        if len(now) < _FEWEST_ALIKE or alike.mean() <= 0.5:
+            return np.zeros_like(alike)
+        past = values[self._by_cutoff[-_EARLIER_BATCHES * len(now) :]]
+        batches = np.array_split(past, max(len(past) // len(now), 1))
+        usual = np.quantile([np.unique(each, return_counts=True)[1].max() / len(each) for each in batches], _ORDINARY)
+        return alike & bool(1 - alike.mean() < (1 - usual) / 2)
+
+    def _are_zeros(self, values: Floats) -> Flags:
+        """All that it says of a series that has had no outcome of 0, if it seldom says 0 of such series."""
+        series, rows = self._rows.timeline.series, self._rows
+        zeros: Flags = (values[self.now] == 0) & (values[self._before] != 0) & (rows.medians[self.now] != 0)
+        if zeros.any():
+            never = (np.bincount(series, rows.outcomes == 0) == 0)[series]
+            zeros &= never[self.now] & (np.bincount(series[self.now], ~zeros) == 0)[series[self.now]]
+            past = values[never & rows.scored] == 0
+            # One that has said 0 before says so for a few rows by chance.
+            ordinary = _UNUSUAL * past.mean() * len(zeros) + _FEWEST_ALIKE if past.any() else 0
+            zeros &= bool(zeros.sum() > ordinary)
+        return zeros
+
+    @cached_property
+    def _by_cell(self) -> tuple[Ints, Flags]:
+        cell = self._rows.timeline.cell
+        order = self._scored[np.argsort(cell[self._scored], kind="stable")]
+        return order, np.diff(cell[order]) == 0
+
+    @cached_property
+    def _by_cutoff(self) -> Ints:
+        return self._scored[np.argsort(self._rows.timeline.cutoff[self._scored], kind="stable")]

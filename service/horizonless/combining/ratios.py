@@ -1,0 +1,39 @@
+"""One ratio from those of many series, in which no one row or series has much say."""
+
+import numpy as np
+
+from horizonless.arrays import Floats, Ints
+
+# A series' ratio counts as no more than this, even where its divisor is 0.
+MOST = 10.0
+# Among fewer series, one often stands far from the rest by chance.
+_MANY_SERIES = 10
+
+
+def tamed(ratios: Floats, scope: Ints) -> Floats:
+    """Among many, the highest is no further from the next than the rest span, and nor is the lowest. None is NaN."""
+    ratios, is_many = np.minimum(ratios, MOST), np.bincount(scope) >= _MANY_SERIES
+    if not is_many.any():
+        return ratios
+    low, high = (np.where(is_many, sign * _second_highest(sign * ratios, scope), np.nan) for sign in (-1, 1))
+    inside: Floats = np.fmin(np.fmax(ratios, (2 * low - high)[scope]), (2 * high - low)[scope])
+    return inside
+
+
+def _second_highest(values: Floats, scope: Ints) -> Floats:
+    highest, second = np.full((2, scope.max() + 1), -np.inf)
+    np.maximum.at(highest, scope, values)
+    is_highest = values == highest[scope]
+    np.maximum.at(second, scope[~is_highest], values[~is_highest])
+    found: Floats = np.where(np.bincount(scope, is_highest) > 1, highest, second)
+    return found
+
+
+def by_series(ratios: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """The tamed ratios of the series that count, which are those that are not NaN, and their rows."""
+    counts = ~np.isnan(ratios)
+    return tamed(ratios[counts], np.zeros(np.count_nonzero(counts), dtype=np.int64)), rows[counts]
+
+
+def mean_of(ratios: Floats, rows: Floats) -> float | None:
+    return float((ratios * rows).sum() / rows.sum()) if len(ratios) else None
