@@ -111,7 +111,7 @@ def _verdict(champion: Champion) -> str:
     doubt = "too few cutoffs for an interval" if champion.low is None else interval
     return text.wrapped(
         f"Against {text.short(champion.name)}: {champion.verdict}. The ratio is {_ratio(champion.ratio)} ({doubt}). "
-        f"That is the error over the champion's in each of {champion.series:,} series, averaged by rows."
+        f"That is the error over the champion's own, not the average's, in each of {champion.series:,} series, by rows."
     )
 
 

@@ -86,12 +86,20 @@ class Slow:
         found = [value for each in cautious for value in (blend(each, names), weighted_median(names, each))]
         return found + [blend(tilted(each), names) for each in others[self.loss == "pinball" :]]
 
+    def screen(self, rows):
+        """The rows of one cutoff."""
+        for row in rows:
+            row.scope = (row.series, "again" if row.series in self.started_again else "first")
+            row.cell = (row.scope, row.lead)
+            row.median = median(row.forecasts.values())
+            row.spread = median(abs(value - row.median) for value in row.forecasts.values())
+            row.kept = self.believed(row)
+        aside = {name: [name not in row.kept for row in rows if name in row.forecasts] for name in self.experts}
+        failed = {name for name, each in aside.items() if sum(each) >= 20 and fmean(each) > 0.25}
+        for row in rows:
+            row.kept = {name: value for name, value in row.kept.items() if name not in failed} or row.kept
+
     def issue(self, row):
-        row.scope = (row.series, "again" if row.series in self.started_again else "first")
-        row.cell = (row.scope, row.lead)
-        row.median = median(row.forecasts.values())
-        row.spread = median(abs(value - row.median) for value in row.forecasts.values())
-        row.kept = self.believed(row)
         row.blends = dict(enumerate(self.blends(row)))
         top = self.poly("top", row.level).weights(self.members)
         row.blend = row.forecast = blend(top, row.blends)
@@ -172,10 +180,12 @@ def combine(request):
     slow = Slow(list(request["forecasts"]), loss["type"], request.get("prior", {}), request.get("quantiles", []))
     times, learned = sorted({row.time for row in rows}), 0
     ordered = sorted((row for row in rows if row.forecasts), key=lambda row: (row.cutoff, row.level or 0))
-    for row in ordered:
-        while learned < sum(time <= row.cutoff for time in times) - request.get("delay", 0):
+    for cutoff in sorted({row.cutoff for row in ordered}):
+        while learned < sum(time <= cutoff for time in times) - request.get("delay", 0):
             if lesson := [each for each in ordered if each.time == times[learned] and each.outcome is not None]:
                 slow.learn(lesson)
             learned += 1
-        slow.issue(row)
+        slow.screen(batch := [row for row in ordered if row.cutoff == cutoff])
+        for row in batch:
+            slow.issue(row)
     return rows

@@ -71,7 +71,11 @@ def test_intervals_stay_honest_while_it_stays_away():
     [
         (0.0, "stuck at 0 in 140 rows with no outcome, such as 's0' at '281' (row 0 of future)"),
         (FUTURE.best.mask(FUTURE.unique_id == "s4", 0), "stuck at 0 in 7 rows with no outcome, such as 's4'"),
-        (FUTURE.best.mask(FUTURE.unique_id != "s0", 1000), "stuck at 1000"),
+        (FUTURE.best.mask(FUTURE.unique_id != "s0", 0), "stuck at 0 in 133 rows"),
+        (FUTURE.best / 12, "about 0.085 times the other models, as if in other units, in 140 rows"),
+        (FUTURE.best * 3.5, "about 3.4 times"),
+        (-FUTURE.best, "about -1 times"),
+        (FUTURE.best * np.where(FUTURE.unique_id < "s3", 1000, 2), "set aside in 140 rows"),
         (FUTURE.best.mask(FUTURE.index == FUTURE.index[9]), "absent in 1 row with no outcome, such as 's1' at '283'"),
     ],
 )
@@ -103,6 +107,34 @@ def test_rows_with_no_outcome_are_named_first():
     detail = warned(horizonless.combine(cv, future))["wild_value"]
     assert detail.startswith("Set aside, as far from the other forecasts: 'c' in 's0' at '282' (row 1 of future), ")
     assert "Of those, 20 had no outcome yet." in detail
+
+
+def test_a_model_may_be_stuck_at_any_value():
+    cv, future = (each[each.unique_id.isin(["s0", "s3", "s6"])] for each in (CV, FUTURE))
+    assert "stuck at 99.5 in 21 rows" in warned(horizonless.combine(cv, future.assign(best=99.5)))["changed_input"]
+
+
+def test_old_events_are_no_news_once_there_is_a_future():
+    def warnings_with_a_spike_at(time):
+        cv = CV.assign(y=CV.y.mask(CV.ds == time, 3 * CV.y))
+        return ["wild_value" in warned(horizonless.combine(cv, future)) for future in (None, FUTURE)]
+
+    assert (warnings_with_a_spike_at(100), warnings_with_a_spike_at(280)) == ([True, False], [True, True])
+
+
+def test_a_row_that_no_model_forecasts_is_named():
+    future = pd.concat([FUTURE, FUTURE[:1].assign(unique_id="new", best=np.nan, a=np.nan, b=np.nan, c=np.nan)])
+    detail = warned(horizonless.combine(CV, future))["changed_input"]
+    assert detail.startswith("No model has a forecast for 1 row, such as 'new' at '281'")
+
+
+def test_a_late_outcome_does_not_give_a_series_an_old_cutoff():
+    whole = table(absent=0).assign(y=lambda each: each.y.mask(each.ds > 13))
+    cv, future = whole[whole.cutoff < 13], whole[whole.cutoff == 13].drop(columns=["y", "cutoff"])
+    one_late = cv.assign(y=cv.y.mask((cv.ds == 13) & (cv.unique_id == "s1")))
+    assert set(horizonless.combine(one_late, future).future.cutoff) == {13}
+    with pytest.raises(horizonless.Refusal, match=r"'s0' at '14'.*Fill in the outcomes"):
+        horizonless.combine(cv.assign(y=cv.y.mask(cv.ds == 13)), future)
 
 
 def test_a_model_that_only_the_future_has_joins():

@@ -48,6 +48,15 @@ def test_forecasts_and_quantiles_follow_the_definition(options, seed):
     assert_same([each["values"] for each in reply["quantiles"]], np.transpose([row.quantiles for row in slow]), 1e-8)
 
 
+def test_a_model_that_is_wild_in_much_of_a_cutoff_follows_the_definition():
+    frame = table(series=12, cutoffs=8)
+    frame.loc[(frame.cutoff == 5) & (frame.index % 7 > 0), "b"] *= 1000
+    request = request_of(frame, weights=True, **NO_RANGE)
+    reply = combine(**request)
+    assert_same(reply["forecast"], [row.forecast for row in slow_method.combine(request)], 1e-8)
+    assert not np.array(reply["weights"]["b"], dtype=float)[frame.cutoff == 5].any()
+
+
 def test_levels_follow_the_definition_and_never_cross():
     frame = with_levels(table())
     frame[EXPERTS] += np.random.default_rng(0).normal(0, 3, (len(frame), 4))

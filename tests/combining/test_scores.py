@@ -108,6 +108,13 @@ def test_series_in_which_the_champion_is_exact_count_and_one_does_not_rule(delis
     assert (champion["verdict"], champion["series"]) == (verdict, 20)
 
 
+@pytest.mark.parametrize("series", [3, 5, 9])
+def test_among_few_series_one_cannot_make_it_worse(series):
+    frame = SHOPS[: 60 * series]
+    frame = frame.assign(y=frame.y.mask(frame.index < 60, 0), c=frame.c.mask(frame.index < 60, 0))
+    assert scores_with(frame)["champion"]["verdict"] == ("unclear" if series == 3 else "better")
+
+
 def test_a_series_in_which_all_are_exact_does_not_count():
     frame = SHOPS.assign(**{name: SHOPS[name].mask(SHOPS.unique_id == "s0", 0) for name in (*EXPERTS, "y")})
     assert scores_with(frame)["champion"]["series"] == 19
@@ -117,9 +124,10 @@ def test_a_series_in_which_all_are_exact_does_not_count():
 def test_ratios_are_tamed_as_defined(scopes):
     def slowly(ratios):
         rising = sorted(min(each, 10) for each in ratios)
-        span = rising[-2] - rising[1] if len(ratios) >= 10 else None
-        low, high = (0, 10) if span is None else (rising[1] - span, min(rising[-2] + span, 10))
-        return np.clip(ratios, low, high)
+        if len(ratios) < 5:
+            return np.minimum(ratios, 10)
+        span, is_many = rising[-2] - rising[1], len(ratios) >= 10
+        return np.clip(ratios, (rising[1] - span) * is_many, min((2 - is_many) * rising[-2] + span, 10))
 
     scope = np.repeat(np.arange(len(scopes)), list(map(len, scopes)))
     found = tamed(np.concatenate(scopes).astype(float), scope)

@@ -18,6 +18,8 @@ from horizonless.combining.timeline import Timeline
 _MOST_RUNS, _FEWEST_RUNS = 10, 3
 # A run is this many cutoffs longer than one forecast spans, so that neighbouring runs share few errors.
 _MARGIN = 3
+# Of two series, neither is the odd one.
+_FEWEST_TO_DROP_ONE = 3
 
 
 class Duel(NamedTuple):
@@ -54,8 +56,9 @@ def duel(scorer: Scorer, combined: Floats, champion: Floats) -> Duel:
     if not all(without_each):
         return undecided
     width = float(stdtrit(runs - 1, 0.975)) * math.sqrt((runs - 1) * np.var(np.log(without_each)))
-    # A mean of noisy ratios leans high, so "worse" must hold for their geometric mean.
-    geometric = min(np.average(np.log(np.maximum(whole, 1 / MOST)), weights=sizes), math.log(ratio))
+    # A mean of noisy ratios leans high, so "worse" must hold for their geometric mean, and without the worst series.
+    kept = np.argsort(whole, kind="stable")[: len(whole) - (len(whole) >= _FEWEST_TO_DROP_ONE)]
+    geometric = min(np.average(np.log(np.maximum(whole[kept], 1 / MOST)), weights=sizes[kept]), math.log(ratio))
     with np.errstate(all="ignore"):
         low, high = np.exp([geometric - width, math.log(ratio) + width]).tolist()
     return undecided._replace(low=low, high=high) if math.isfinite(high) else undecided

@@ -1,4 +1,4 @@
-"""Experts whose forecasts of the rows to come are not as they were: absent, set aside, or stuck at one value."""
+"""Experts whose forecasts of the rows to come are not as they were: absent, set aside, stuck, or at another level."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,11 +17,13 @@ _SOME_WEIGHT, _MOST_WEIGHT = 0.1, 0.5
 _FEWEST_ALIKE = 5
 # The batches of rows that show how alike an expert's forecasts are, and the share of them that is ordinary.
 _EARLIER_BATCHES, _ORDINARY = 10, 0.8
+# A slip of units moves nearly every row by a factor, and a promotion only some. A year of weeks shows the holidays.
+_SHIFT, _NEARLY_ALL, _MOST_BATCHES = 3, 0.75, 60
 
 
 class Change(NamedTuple):
     expert: int
-    kind: Literal["absent", "set aside", "constant"]
+    kind: Literal["absent", "set aside", "constant", "shifted"]
     # In the order of issue; and for each, the latest like row that has an outcome.
     rows: Ints
     before: Ints
@@ -58,7 +60,9 @@ class _Watch:
             yield Change(expert, "absent", *self._at(is_gone & is_absent))
             yield Change(expert, "set aside", *self._at(is_gone & ~is_absent))
         if is_kept.any():
-            yield Change(expert, "constant", *self._at(is_kept & (self._are_alike(values) | self._are_zeros(values))))
+            is_stuck = is_kept & (self._are_alike(values) | self._are_zeros(values))
+            yield Change(expert, "constant", *self._at(is_stuck))
+            yield Change(expert, "shifted", *self._at(is_kept & ~is_stuck & self._are_shifted(values)))
 
     def _at(self, flags: Flags) -> tuple[Ints, Ints]:
         return self.now[flags], self._before[flags]
@@ -74,10 +78,31 @@ class _Watch:
         alike: Flags = now == row_medians(now[None])[0]
         if len(now) < _FEWEST_ALIKE or alike.mean() <= 0.5:
             return np.zeros_like(alike)
-        past = values[self._by_cutoff[-_EARLIER_BATCHES * len(now) :]]
-        batches = np.array_split(past, max(len(past) // len(now), 1))
+        batches = [values[each] for each in self._batches()[-_EARLIER_BATCHES:]]
         usual = np.quantile([np.unique(each, return_counts=True)[1].max() / len(each) for each in batches], _ORDINARY)
         return alike & bool(1 - alike.mean() < (1 - usual) / 2)
+
+    def _are_shifted(self, values: Floats) -> Flags:
+        """Nearly all are several times the row's median, or a small part of it, as in no batch before."""
+
+        def shifted(rows: Ints, side: int) -> tuple[Flags, bool]:
+            own, medians = values[rows] * np.sign(self._rows.medians[rows]), abs(self._rows.medians[rows])
+            flags = own > _SHIFT * medians if side > 0 else _SHIFT * own < medians
+            flags &= medians > 0
+            return flags, bool(
+                flags.sum() >= max(_NEARLY_ALL * np.count_nonzero(medians * ~np.isnan(own)), _FEWEST_ALIKE)
+            )
+
+        for side in (1, -1):
+            flags, is_general = shifted(self.now, side)
+            if is_general and not any(shifted(each, side)[1] for each in self._batches()):
+                return flags
+        return np.zeros(len(self.now), dtype=bool)
+
+    def _batches(self) -> list[Ints]:
+        """The latest past rows, oldest first, in batches as large as the one to come."""
+        past = self._by_cutoff[-_MOST_BATCHES * len(self.now) :]
+        return np.array_split(past, max(len(past) // len(self.now), 1))
 
     def _are_zeros(self, values: Floats) -> Flags:
         """All that it says of a series that has had no outcome of 0, if it seldom says 0 of such series."""

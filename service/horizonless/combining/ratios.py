@@ -6,17 +6,22 @@ from horizonless.arrays import Floats, Ints
 
 # A series' ratio counts as no more than this, even where its divisor is 0.
 MOST = 10.0
-# Among fewer series, one often stands far from the rest by chance.
-_MANY_SERIES = 10
+# Among fewer than ten series one often stands apart by chance, and among fewer than five none is an outlier.
+_MANY_SERIES, _SOME_SERIES = 10, 5
 
 
 def tamed(ratios: Floats, scope: Ints) -> Floats:
-    """Among many, the highest is no further from the next than the rest span, and nor is the lowest. None is NaN."""
-    ratios, is_many = np.minimum(ratios, MOST), np.bincount(scope) >= _MANY_SERIES
-    if not is_many.any():
+    """Among many, the highest is no further from the next than the rest span, and nor is the lowest. None is NaN.
+
+    Among some, the highest is no further than that from twice the next.
+    """
+    ratios, counts = np.minimum(ratios, MOST), np.bincount(scope)
+    if counts.max(initial=0) < _SOME_SERIES:
         return ratios
-    low, high = (np.where(is_many, sign * _second_highest(sign * ratios, scope), np.nan) for sign in (-1, 1))
-    inside: Floats = np.fmin(np.fmax(ratios, (2 * low - high)[scope]), (2 * high - low)[scope])
+    low, high = (np.where(counts < _SOME_SERIES, np.nan, x * _second_highest(x * ratios, scope)) for x in (-1, 1))
+    is_many, span = counts >= _MANY_SERIES, high - low
+    least, most = (low - span) * is_many, np.where(is_many, 1, 2) * high + span
+    inside: Floats = np.fmin(np.fmax(ratios, least[scope]), most[scope])
     return inside
 
 

@@ -183,12 +183,19 @@ def _cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints,
     if (row := first_true(~cutoffs.given & has_outcome)) is not None:
         raise table.refusal("cutoffs", row, "there is an outcome and no cutoff. Say when the forecasts were made.")
     never = times.min() - 1
-    filled = np.where(cutoffs.given, filled, never)
-    for scope in (series, group):
-        latest = np.full(scope.max() + 1, never)
-        np.maximum.at(latest, scope[has_outcome], times[has_outcome])
-        filled = np.where(cutoffs.given | (filled > never), filled, latest[scope])
-    return filled
+
+    def latest(scope: Ints, values: Ints, among: Flags) -> Ints:
+        found = np.full(scope.max() + 1, never)
+        np.maximum.at(found, scope[among], values[among])
+        each_row: Ints = found[scope]
+        return each_row
+
+    own, shared = (latest(scope, times, has_outcome) for scope in (series, group))
+    # A series whose last outcome is late would get a cutoff that it has had already.
+    is_late = (own <= latest(series, filled, cutoffs.given)) & (
+        latest(series, shared, ~cutoffs.given & (times <= shared)) == never
+    )
+    return np.where(cutoffs.given, filled, np.where((own == never) | is_late, shared, own))
 
 
 def inferred_cutoffs(table: ForecastTable) -> Ints | None:
@@ -211,6 +218,12 @@ def _in_order(table: ForecastTable, places: Ints) -> Ints:
     """The row that stands at each place, if no two share one."""
     first = first_rows(places)
     if (row := first_true(first[places] != np.arange(len(table)))) is not None:
+        if table.cutoffs is not None and table.cutoffs.given[row] != table.cutoffs.given[first[places[row]]]:
+            fault = (
+                f"{table.name(first[places[row]])} has this time too. A row with no cutoff takes the latest time that "
+                "has an outcome, and that is the other's cutoff. Fill in the outcomes since, or give it a cutoff."
+            )
+            raise table.refusal("cutoffs", row, fault)
         raise table.refusal(
             "times",
             row,

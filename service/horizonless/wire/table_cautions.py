@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from horizonless.arrays import Flags, Ints
+from horizonless.arrays import Flags, Ints, first_rows, ranks
 from horizonless.combining.arranged import Arranged
 from horizonless.combining.combined import Combined
 from horizonless.errors import quote
@@ -16,8 +16,12 @@ _ENOUGH = 5
 
 def cautions(rows: Arranged, combined: Combined) -> list[Caution]:
     found: list[tuple[Code, Iterator[str], str]] = [
-        ("changed_input", _changes(rows, combined), "Check its forecasts before you use these rows."),
-        ("wild_value", _wild_values(rows, combined), "Look there for a mistyped value: the scores count it in full."),
+        ("changed_input", _changes(rows, combined), "Check those forecasts before you use these rows."),
+        (
+            "wild_value",
+            _wild_values(rows, combined),
+            "If such a value was mistyped, correct it: scores count it in full.",
+        ),
         ("short_history", _short_histories(rows, combined), "Send a longer history, if there is one."),
     ]
     return [{"code": code, "detail": f"{text} {remedy}"} for code, each, remedy in found if (text := " ".join(each))]
@@ -26,12 +30,18 @@ def cautions(rows: Arranged, combined: Combined) -> list[Caution]:
 def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
     for expert, kind, changed, _ in combined.changes[:MOST_NAMED]:
         state = f"stuck at {rows.forecasts[changed[0], expert]:g}" if kind == "constant" else kind
+        if kind == "shifted":
+            with np.errstate(over="ignore"):
+                factors = rows.forecasts[changed, expert] / rows.medians[changed]
+            state = f"about {np.median(factors):.2g} times the other models, as if in other units,"
         yield (
             f"{quote(rows.blended[expert])} carried weight, and is now {state} in {_counted(changed)} with no outcome, "
             f"such as {_example(rows, changed)}."
         )
     if more := combined.changes[MOST_NAMED:]:
         yield f"So it is with {first_few([quote(rows.blended[each.expert]) for each in more])}."
+    if rows.scored.any() and len(empty := rows.upcoming[np.isnan(combined.forecast[rows.upcoming])]):
+        yield f"No model has a forecast for {_counted(empty)}, such as {_example(rows, empty)}, so the result has none."
 
 
 def _wild_values(rows: Arranged, combined: Combined) -> Iterator[str]:
@@ -44,6 +54,8 @@ def _wild_values(rows: Arranged, combined: Combined) -> Iterator[str]:
             f"{'Each of those has its outcome.' if not pending else f'Of those, {pending:,} had no outcome yet.'}"
         )
     if len(damped := np.flatnonzero(combined.damped)):
+        # One outcome stands in a row for each lead.
+        damped = damped[first_rows(ranks(rows.timeline.series[damped], rows.timeline.lesson[damped]))]
         named = [_name(rows, row) for row in damped[_first(rows, damped)]]
         yield f"Damped, as far out of scale with the series' other errors: {first_few(named, len(damped))}."
 

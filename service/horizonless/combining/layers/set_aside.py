@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints
+from horizonless.arrays import Flags, Floats, Ints, row_sums
 from horizonless.combining.layers.loss_weights import Record, add_losses
 from horizonless.combining.layers.units import FAR, TINY
 from horizonless.combining.layers.walk import PAST_ROUNDING, copies, each_turn, issued_in, learned_in
@@ -15,6 +15,8 @@ from horizonless.compiled import kernel
 _LEADERS_FENCE = 100.0
 # Events are rare, so the lead is earned over some 50 lessons.
 _KEEP = 1 - 0.02
+# Of the rows of one cutoff. No promotion puts this share, and this many, past their fence at once.
+_MUCH, _FEWEST_WILD = 0.25, 20
 
 
 def leaders(turns: Turns, group: Ints, record: Record) -> Flags:
@@ -35,6 +37,17 @@ def wild_forecasts(
     wild, reach = np.zeros(forecasts.shape, dtype=bool), np.zeros((copies(series), forecasts.shape[1]))
     _follow(turns, series, forecasts, outcomes, yardsticks, leading, reach, wild)
     return wild
+
+
+def throughout(wild: Flags, present: Flags, batch: Ints) -> Flags:
+    """An expert that is wild in much of a batch has failed there, also where a series' large errors hide that."""
+    failed = wild.copy()
+    for expert in np.flatnonzero(wild.any(axis=0)):
+        rows, out = np.bincount(batch, present[:, expert]), np.bincount(batch, wild[:, expert])
+        failed[:, expert] |= ((out >= _FEWEST_WILD) & (out > _MUCH * rows))[batch] & present[:, expert]
+    leaves_nobody = row_sums(failed) == row_sums(present)
+    failed[leaves_nobody] = wild[leaves_nobody]
+    return failed
 
 
 @kernel
