@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: serve test lint spec paper accuracy bench prices failover fuzz generated-client installs manifest
+.PHONY: serve test lint spec paper accuracy worlds logs bench prices failover fuzz generated-client installs manifest
 
 serve: .venv/.has-plot
 	$(BIN)/horizonless serve
 
 test: .venv/.has-test
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -rfEs -n 2 --dist worksteal
 
 lint: .venv/.has-test
 	$(BIN)/ruff check .
@@ -23,6 +23,12 @@ paper: .venv/.has-plot
 
 accuracy: .venv/.has-test
 	$(BIN)/python -m tests.benchmarks.accuracy "$(DATA)"
+
+worlds: .venv/.has-test
+	$(BIN)/python -m tests.benchmarks.worlds
+
+logs: .venv/.has-test
+	$(BIN)/python -m tests.benchmarks.logs
 
 bench: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m tests.benchmarks.speed

@@ -792,15 +792,25 @@ paths:
               $ref: '#/components/schemas/BanditRequest'
             example:
               strategy:
-                algorithm: thompson
+                algorithm: tracking
               arms:
                 red:
-                  pulls: 120
-                  reward: 31
+                  pulls:
+                  - 60
+                  - 60
+                  reward:
+                  - 19
+                  - 12
                 blue:
-                  pulls: 95
-                  reward: 33
+                  pulls:
+                  - 40
+                  - 55
+                  reward:
+                  - 13
+                  - 20
                 new: {}
+              caps:
+                new: 0.1
               seed: 7
               keys:
               - request-81
@@ -812,6 +822,104 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/BanditReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The service has an API key, and the bearer token is missing or wrong.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '408':
+          description: The body stalled.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: The request is refused; `code` says why.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '431':
+          description: The headers are over the limit.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '500':
+          description: A fault of the service.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /v1/evaluate:
+    post:
+      operationId: evaluate
+      summary: What another policy would have earned
+      description: What other policies would have earned a request, from a log of choices, their chances and their
+        rewards.
+      security:
+      - {}
+      - bearer: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EvaluateRequest'
+            example:
+              actions:
+              - a
+              - a
+              - b
+              - b
+              probabilities:
+              - 0.8
+              - 0.8
+              - 0.2
+              - 0.2
+              rewards:
+              - 1
+              - 0
+              - 1
+              - 0
+              counts:
+              - 2400
+              - 5600
+              - 700
+              - 1300
+              floor: 0.2
+              policies:
+                always_b:
+                  b: 1
+                even:
+                  a: 0.5
+                  b: 0.5
+      responses:
+        '200':
+          description: What another policy would have earned
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EvaluateReply'
         '400':
           description: The body is not JSON.
           content:
@@ -1391,27 +1499,53 @@ components:
       type: object
     Arm:
       additionalProperties: false
-      description: Sums over the pulls whose reward is known. They may be fractional, so that you can fade them.
+      description: Sums over the pulls whose reward is known. Each is a number, or a list by period, oldest first.
       properties:
         pulls:
           anyOf:
-          - maximum: 1000000000000
-            type: number
+          - oneOf:
+            - maximum: 1000000000000
+              type: number
+            - items:
+                maximum: 1000000000000
+                type: number
+              maxItems: 10000
+              type: array
           - type: 'null'
           default: 0.0
         reward:
           anyOf:
-          - type: number
+          - oneOf:
+            - type: number
+            - items:
+                type: number
+              maxItems: 10000
+              type: array
           - type: 'null'
           default: 0.0
-          description: 'For `thompson`: the sum of the rewards.'
+          description: 'For `tracking` and `thompson`: the sum of the rewards.'
+        squares:
+          anyOf:
+          - oneOf:
+            - type: number
+            - items:
+                type: number
+              maxItems: 10000
+              type: array
+          - type: 'null'
+          description: 'For `tracking`: the sum of their squares. Default: each lay at an end of `reward_range`,
+            as a click does.'
         weighted_loss:
           anyOf:
-          - type: number
+          - oneOf:
+            - type: number
+            - items:
+                type: number
+              maxItems: 10000
+              type: array
           - type: 'null'
           default: 0.0
-          description: "For `tsallis_inf`: the sum of (high \u2212 reward) / probability. Start a late arm at the\
-            \ least of the others'."
+          description: "For `tsallis_inf`: the sum of (high \u2212 reward) / probability."
       title: Arm
       type: object
     AuditReply:
@@ -1579,10 +1713,10 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          description: 'For `tsallis_inf` with no floor: the most expected regret after these pulls, if each reward
-            was known before
+          description: 'For `tsallis_inf` with no floor or cap: the most expected regret after these pulls, if each
+            reward was known
 
-            the next pull, no arm joined, and the rewards did not depend on earlier choices.'
+            before the next pull, no arm joined, and the rewards did not depend on earlier choices.'
         warnings:
           items:
             $ref: '#/components/schemas/Caution'
@@ -1607,9 +1741,11 @@ components:
           discriminator:
             mapping:
               thompson: '#/components/schemas/Thompson'
+              tracking: '#/components/schemas/Tracking'
               tsallis_inf: '#/components/schemas/TsallisInf'
             propertyName: algorithm
           oneOf:
+          - $ref: '#/components/schemas/Tracking'
           - $ref: '#/components/schemas/Thompson'
           - $ref: '#/components/schemas/TsallisInf'
         arms:
@@ -1643,6 +1779,29 @@ components:
           - type: 'null'
           default: 0.0
           description: The least probability of any arm. Above 0 it voids the bound.
+        caps:
+          anyOf:
+          - oneOf:
+            - items:
+                anyOf:
+                - maximum: 1
+                  minimum: 0
+                  type: number
+                - type: 'null'
+              type: array
+            - additionalProperties:
+                anyOf:
+                - maximum: 1
+                  minimum: 0
+                  type: number
+                - type: 'null'
+              type: object
+          - type: 'null'
+          description: 'The most probability of each arm, in the shape of `arms`. One that is left out or null has
+            no cap.
+
+
+            The excess goes to the others in proportion, or evenly if they have none. Caps void the bound.'
         seed:
           anyOf:
           - maximum: 9007199254740991
@@ -1797,6 +1956,7 @@ components:
           - similar_names
           - table_changed
           - changed_input
+          - little_overlap
           type: string
         detail:
           type: string
@@ -1850,7 +2010,7 @@ components:
         action_name:
           type: string
         probability:
-          description: Of the arm drawn. Keep it for `weighted_loss`.
+          description: Of the arm drawn. Keep it for /v1/evaluate, and for `weighted_loss`.
           type: number
       required:
       - key
@@ -2148,6 +2308,107 @@ components:
           default: 0
           description: Seeds the playouts, so that the reply repeats.
       title: Estimate
+      type: object
+    EvaluateReply:
+      properties:
+        rows:
+          description: Requests, with `counts` added up.
+          type: integer
+        logged:
+          description: The log's own mean reward.
+          type: number
+        policies:
+          additionalProperties:
+            $ref: '#/components/schemas/PolicyValue'
+          type: object
+        warnings:
+          items:
+            $ref: '#/components/schemas/Caution'
+          type: array
+      required:
+      - rows
+      - logged
+      - policies
+      - warnings
+      title: EvaluateReply
+      type: object
+    EvaluateRequest:
+      additionalProperties: false
+      description: What other policies would have earned a request, from a log of choices, their chances and their
+        rewards.
+      properties:
+        actions:
+          description: What was chosen. An index is the same as its digits.
+          items:
+            oneOf:
+            - type: string
+            - type: integer
+          minItems: 1
+          type: array
+        probabilities:
+          description: The chance with which it was chosen.
+          items:
+            exclusiveMinimum: 0
+            maximum: 1
+            type: number
+          type: array
+        rewards:
+          items:
+            type: number
+          type: array
+        counts:
+          anyOf:
+          - items:
+              maximum: 1000000000000
+              minimum: 0
+              type: integer
+            type: array
+          - type: 'null'
+          description: 'How many requests, each with this very action, probability and reward, a row stands for.
+            Default: one.'
+        reward_range:
+          anyOf:
+          - items:
+              maximum: 1.0e+150
+              minimum: -1.0e+150
+              type: number
+            maxItems: 2
+            minItems: 2
+            type: array
+          - type: 'null'
+          description: 'The least and the most that one request can pay. Default: [0, 1].'
+        floor:
+          anyOf:
+          - maximum: 1
+            minimum: 0
+            type: number
+          - type: 'null'
+          default: 0.0
+          description: The least chance that any of the policies' actions had in any row. It narrows the intervals.
+        policies:
+          additionalProperties:
+            oneOf:
+            - additionalProperties:
+                maximum: 1
+                minimum: 0
+                type: number
+              type: object
+            - items:
+                maximum: 1
+                minimum: 0
+                type: number
+              type: array
+          description: Each has chances by action, which sum to 1, with 0 for one not named; or its chance of each
+            row's action.
+          maxProperties: 1000
+          minProperties: 1
+          type: object
+      required:
+      - actions
+      - probabilities
+      - rewards
+      - policies
+      title: EvaluateRequest
       type: object
     ExpWeights:
       additionalProperties: false
@@ -2740,6 +3001,28 @@ components:
       - cumulative_gradient
       - round
       title: PointRequest
+      type: object
+    PolicyValue:
+      properties:
+        estimate:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: Its mean reward a request. Null if it would have chosen none of the logged actions.
+        low:
+          type: number
+        high:
+          description: With `low`, a 95% interval, which holds whenever you look.
+          type: number
+        effective_rows:
+          description: About how many of the policy's own requests the log is worth.
+          type: number
+      required:
+      - estimate
+      - low
+      - high
+      - effective_rows
+      title: PolicyValue
       type: object
     PowerLaw:
       additionalProperties: false
@@ -3749,6 +4032,17 @@ components:
       - forecast
       - regret
       title: Trace
+      type: object
+    Tracking:
+      additionalProperties: false
+      description: Each arm's chance of having the largest mean now, if means drift and jump. Send sums by period.
+      properties:
+        algorithm:
+          const: tracking
+          type: string
+      required:
+      - algorithm
+      title: Tracking
       type: object
     TsallisInf:
       additionalProperties: false

@@ -102,16 +102,13 @@ def test_the_guide_shows_the_examples_own_job():
     assert blocks("docs/forecasting.md", "python")[-1] in text("client/examples/daily_job.py")
 
 
-def test_the_guide_to_traffic_shows_the_examples_own_code(server, capsys):
-    (*quoted, recipe), (add, start_late) = blocks("docs/traffic.md", "python"), blocks("docs/traffic.md", "sql")
-    for block in (*quoted, add):
-        assert block.strip() in text("client/examples/live_traffic.py")
-    assert blocks("docs/traffic.md", "js")[0] in text("client/examples/live_traffic.mjs")
-    exec(recipe.replace("http://127.0.0.1:8000", server.url), names := {})
-    assert capsys.readouterr().out.strip() in ("small", "large")
-    names["db"].execute("CREATE TABLE sums AS SELECT 'a' AS arm, 5 AS hour, 9, 4, 7 AS weighted_loss")
-    names["db"].execute(start_late, {"new": "b", "leader": "a"})
-    assert names["db"].execute("SELECT * FROM sums WHERE arm = 'b'").fetchall() == [("b", 5, 0, 0, 7)]
+def test_the_guide_to_traffic_shows_the_recipes_own_sql_and_its_code_runs(server, tmp_path, monkeypatch):
+    statements = "".join(blocks("docs/traffic.md", "sql")).split(";\n")[:-1]
+    assert [each in text("client/examples/traffic_router.py") for each in statements] == [True] * 8
+    monkeypatch.syspath_prepend(ROOT / "client" / "examples")
+    (code,) = blocks("docs/traffic.md", "python")
+    exec(code.replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/"), names := {})
+    assert names["db"].run("SELECT arm, reward FROM log") == [(names["model"], 1)]
 
 
 def test_the_guide_for_researchers_prints_what_it_shows(capsys):

@@ -1,11 +1,6 @@
-import hashlib
-import json
 import re
-import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -62,49 +57,3 @@ def test_the_papers_exact_claims_hold_and_a_wrong_one_would_not(monkeypatch):
     assert [claim for claim in checked if not claim.holds] == []
     assert not equal("", "", [0.5, 0.5], [0.5, 0.5 + 1e-7]).holds
     assert not equal("", "", 1, float("nan")).holds
-
-
-@pytest.mark.parametrize("algorithm", ["thompson", "tsallis_inf"])
-def test_eight_processes_share_one_game(server, tmp_path, algorithm):
-    flags = ["--url", server.url, "--algorithm", algorithm, "--requests", "300"]
-    sent, total = re.search(
-        r"Sent (\d+) .* to (\d+)", run("live_traffic.py", tmp_path / "sums.db", *flags).stdout
-    ).groups()
-    with closing(sqlite3.connect(tmp_path / "sums.db")) as db:
-        rows = db.execute("SELECT arm, sum(pulls), sum(reward) FROM sums GROUP BY arm ORDER BY 2").fetchall()
-    arms, pulls, rewards = zip(*rows, strict=True)
-    assert (sum(pulls), sum(rewards), arms[-1] != "small") == (2400, int(total), True)
-    assert sent == "2400"
-
-
-def test_drawing_locally_gives_what_the_service_does(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
-    from live_traffic import SEED, draw
-
-    keys, arms = list(map(str, range(300))), {"z": {"pulls": 4, "reward": 3}, "é": {}, "B": {"pulls": 1e6}, "a": {}}
-    reply = horizonless.bandit(strategy={"algorithm": "thompson"}, arms=arms, seed=SEED, keys=keys)
-    assert [draw(reply["probabilities"], key) for key in keys] == [each["action_name"] for each in reply["choices"]]
-
-
-@pytest.mark.skipif(shutil.which("node") is None, reason="node is not installed")
-def test_the_javascript_loop_plays_as_the_service_would(server):
-    accepted = {"small": 0.55, "medium": 0.7, "large": 0.62}
-    arms = {name: {"pulls": 0, "reward": 0} for name in accepted}
-    for start in range(0, 2000, 25):
-        keys = [f"request-{start + each}" for each in range(25)]
-        for choice in horizonless.bandit(strategy={"algorithm": "thompson"}, arms=arms, seed=7, keys=keys)["choices"]:
-            user = hashlib.sha256(choice["key"].replace("request", "user").encode()).digest()
-            arms[choice["action_name"]]["pulls"] += 1
-            arms[choice["action_name"]]["reward"] += int.from_bytes(user[:8]) / 2**64 < accepted[choice["action_name"]]
-    assert json.loads(subprocess.check_output(["node", EXAMPLES / "live_traffic.mjs", server.url])) == arms
-
-
-def test_mean_regret_stays_under_the_served_bound(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
-    from compare_bandits import WORLDS, play
-
-    for world, (before, after) in WORLDS.items():
-        regrets, bounds = zip(*(play("tsallis_inf", world, 3000, 3000, seed) for seed in range(4)), strict=True)
-        totals = 1000 * np.array(before) + 2000 * np.array(after)
-        # The game is long enough that choosing at random would break the bound.
-        assert np.mean(regrets) < bounds[0] < totals.max() - totals.mean()

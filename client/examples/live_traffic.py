@@ -1,82 +1,79 @@
-"""Several processes route made-up requests among three models, and share one game through one SQLite table.
+"""Several processes route three made-up days of requests, with a canary, a model that breaks and one that is retired.
 
 python client/examples/live_traffic.py FILE.db
 """
 
 import argparse
-import hashlib
 import os
 import random
-import sqlite3
-import time
+from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
 
 from horizonless_client import Client
+from traffic_router import HOUR, Database, Router
 
-# How often each model's answer is accepted. The router does not know this.
-MODELS = {"small": 0.55, "medium": 0.70, "large": 0.62}
-SEED, REFRESH_EVERY, WINDOW_HOURS = 7, 25, 24 * 7
-
-TABLE = """CREATE TABLE IF NOT EXISTS sums (
-    arm TEXT, hour INTEGER, pulls REAL, reward REAL, weighted_loss REAL, PRIMARY KEY (arm, hour))"""
-ADD = """INSERT INTO sums VALUES (:arm, :hour, 1, :reward, (1 - :reward) / :probability)
-    ON CONFLICT (arm, hour) DO UPDATE SET
-    pulls = pulls + 1, reward = reward + excluded.reward, weighted_loss = weighted_loss + excluded.weighted_loss"""
-READ = "SELECT arm, sum(pulls), sum(reward), sum(weighted_loss) FROM sums WHERE hour > ? GROUP BY arm"
+SEED, WAIT, FLOOR, DAY = 7, HOUR, 0.02, 24
+# For each day: how often each model's answer is accepted, which the router does not know; and the caps.
+DAYS: list[tuple[dict[str, float], dict[str, float]]] = [
+    ({"small": 0.55, "medium": 0.70, "large": 0.62}, {}),
+    ({"small": 0.55, "medium": 0.40, "large": 0.62, "canary": 0.80}, {"canary": 0.1}),
+    ({"medium": 0.40, "large": 0.62, "canary": 0.80}, {}),
+]
 
 
-def probabilities(client: Client, db: sqlite3.Connection, algorithm: str) -> dict[str, float]:
-    rows = db.execute(READ, [time.time() // 3600 - WINDOW_HOURS]).fetchall()
-    seen = {arm: {"pulls": pulls, "reward": reward, "weighted_loss": loss} for arm, pulls, reward, loss in rows}
-    return dict(client.bandit({arm: seen.get(arm, {}) for arm in MODELS}, algorithm).probabilities)
+def connect(url: str) -> Client:
+    return Client(url, api_key=os.environ.get("HORIZONLESS_API_KEY"))
 
 
-def draw(chances: dict[str, float], key: str) -> str:
-    """The service's own rule, so it gives what `keys` would."""
-    u = (int.from_bytes(hashlib.sha256(f"{SEED}:{key}".encode()).digest()[:8]) >> 11) / 2**53
-    possible, running = sorted(arm for arm in chances if chances[arm]), 0.0
-    for arm in possible:
-        running += chances[arm]
-        if running > u:
-            return arm
-    return possible[-1]
+def serve_an_hour(worker: int, hour: int, path: str, url: str, requests: int) -> int:
+    """Gives the count of answers that were accepted. A made-up clock stands in for the real one."""
+    (accepted, caps), users, now = DAYS[hour // DAY], random.Random(f"{worker}:{hour}"), float(hour * HOUR)
+    with connect(url) as client, closing(Database(path)) as db:
+        router, clicks = Router(db, client, SEED, WAIT, clock=lambda: now), deque[str]()
+        router.refresh(list(accepted), caps, FLOOR)
+        for count in range(requests):
+            now, request = (hour + count / requests) * HOUR, f"request-{worker}-{hour}-{count}"
+            if users.random() < accepted[router.route(request)]:
+                clicks.append(request)
+        # The clicks come late, and nothing is heard of the other requests.
+        for request in clicks:
+            router.reward(request, 1)
+    return len(clicks)
 
 
-def serve(worker: int, path: str, url: str, algorithm: str, requests: int) -> int:
-    """Gives the total of the rewards that it sent."""
-    users, accepted = random.Random(worker), 0
-    client = Client(url, api_key=os.environ.get("HORIZONLESS_API_KEY"))
-    with client, closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
-        for request in range(requests):
-            if request % REFRESH_EVERY == 0:
-                chances = probabilities(client, db, algorithm)
-            arm = draw(chances, f"request-{worker}-{request}")
-            reward = int(users.random() < MODELS[arm])
-            db.execute(ADD, {"arm": arm, "hour": time.time() // 3600, "reward": reward, "probability": chances[arm]})
-            accepted += reward
-    return accepted
+def report(db: Database, client: Client, end: int) -> None:
+    router = Router(db, client, SEED, WAIT, clock=lambda: end * HOUR + WAIT)
+    router.refresh(models := list(DAYS[-1][0]), {}, FLOOR)
+    for day in range(len(DAYS)):
+        totals = "SELECT arm, sum(pulls) FROM sums WHERE hour >= :first AND hour < :next GROUP BY arm ORDER BY arm"
+        rows = db.run(totals, first=day * DAY, next=(day + 1) * DAY)
+        print(f"Day {day + 1}:", ", ".join(f"{arm} {pulls / sum(row[1] for row in rows):.0%}" for arm, pulls in rows))
+    found = router.evaluate(models, since=(end - DAY) * HOUR, floor=FLOOR)
+    print(f"The last day earned {found.logged:.2f} a request. Each model alone would have earned:")
+    for model, value in found.policies.items():
+        print(f"{model:8}{value.low:.2f} to {value.high:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("path")
+    parser.add_argument("path", help="a new file for SQLite, or the postgresql:// URL of an empty database")
     parser.add_argument("--url", default="http://127.0.0.1:8000")
-    parser.add_argument("--algorithm", choices=["thompson", "tsallis_inf"], default="thompson")
-    parser.add_argument("--processes", type=int, default=8)
-    parser.add_argument("--requests", type=int, default=500, help="for each process")
+    parser.add_argument("--processes", type=int, default=4)
+    parser.add_argument("--requests", type=int, default=150, help="for each process and hour")
     arguments = vars(parser.parse_args())
-    processes = arguments.pop("processes")
-    with closing(sqlite3.connect(arguments["path"], isolation_level=None)) as db:
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute(TABLE)
+    processes, hours = arguments.pop("processes"), len(DAYS) * DAY
+    with closing(Database(arguments["path"])) as db:
+        db.create()
+        if db.run("SELECT 1 FROM log LIMIT 1"):
+            parser.error("That database has a log already. Name a new one.")
     with ProcessPoolExecutor(processes) as pool:
-        accepted = sum(pool.map(partial(serve, **arguments), range(processes)))
-    print(f"Sent {processes * arguments['requests']} rewards, which add up to {accepted}. The table holds:")
-    with closing(sqlite3.connect(arguments["path"])) as db:
-        for arm, pulls, reward, _ in db.execute(READ, [0]):
-            print(f"{arm:8}{pulls:6.0f} pulls, reward {reward:.0f}")
+        work = (partial(serve_an_hour, hour=hour, **arguments) for hour in range(hours))
+        accepted = sum(sum(pool.map(each, range(processes))) for each in work)
+    print(f"Served {processes * arguments['requests'] * hours} requests, whose rewards add up to {accepted}.")
+    with connect(arguments["url"]) as client, closing(Database(arguments["path"])) as db:
+        report(db, client, hours)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,10 @@ from horizonless_client.results import (
     Bandit,
     Choice,
     Decision,
+    Evaluation,
     Guarantee,
     Point,
+    PolicyValue,
     Replay,
     Solution,
     Step,
@@ -294,25 +296,29 @@ class Client:
 
     def bandit(
         self,
-        arms: Mapping[Any, Mapping[str, float]] | Iterable[Mapping[str, float]],
-        algorithm: str = "thompson",
+        arms: Mapping[Any, Mapping[str, Any]] | Iterable[Mapping[str, Any]],
+        algorithm: str | None = None,
         *,
         alpha: float | None = None,
         beta: float | None = None,
         reward_range: Sequence[float] | None = None,
         floor: float | None = None,
+        caps: Values | None = None,
         seed: int | None = None,
         keys: Iterable[str] | None = None,
     ) -> Bandit:
         """Probabilities when only the chosen action's reward is seen, and a choice for each of `keys`.
 
-        Each arm has its sums: `pulls`, and `reward` for thompson or `weighted_loss` for tsallis_inf.
+        Each arm has its sums, as numbers or as lists by period: `pulls`, `reward` and `squares`; or for tsallis_inf,
+        `weighted_loss`. The algorithm is tracking, or thompson if its `alpha` or `beta` is given.
         """
+        algorithm = algorithm or ("tracking" if alpha is None and beta is None else "thompson")
         body = {
             "strategy": strategy_json(algorithm, alpha=alpha, beta=beta),
             "arms": values.arms(arms),
             "reward_range": reward_range,
             "floor": floor,
+            "caps": values.caps(caps),
             "seed": seed,
             "keys": keys,
         }
@@ -320,6 +326,27 @@ class Client:
         return Bandit.from_json(
             reply, choices=list(map(Choice.from_json, required(reply, "choices"))), warnings=cautions(reply)
         )
+
+    def evaluate(
+        self,
+        actions: Iterable[str | int],
+        probabilities: Iterable[float],
+        rewards: Iterable[float],
+        policies: Mapping[str, Values],
+        *,
+        counts: Iterable[int] | None = None,
+        reward_range: Sequence[float] | None = None,
+        floor: float | None = None,
+    ) -> Evaluation:
+        """What each policy would have earned a request, from a log of what was chosen, by what chance, and its reward.
+
+        A policy has chances by action, or else its chance of each row's action.
+        """
+        log = {"actions": actions, "probabilities": probabilities, "rewards": rewards, "counts": counts}
+        body = values.log(log | {"policies": policies}) | {"reward_range": reward_range, "floor": floor}
+        reply = self._transport.json("/v1/evaluate", body)
+        found = {name: PolicyValue.from_json(each) for name, each in required(reply, "policies").items()}
+        return Evaluation.from_json(reply, policies=found, warnings=cautions(reply))
 
     def learner(
         self,

@@ -90,6 +90,22 @@ class Bandit(Reply):
 
 
 @dataclass(frozen=True)
+class PolicyValue(Reply):
+    estimate: float | None
+    low: float
+    high: float
+    effective_rows: float
+
+
+@dataclass(frozen=True)
+class Evaluation(Reply):
+    rows: int
+    logged: float
+    policies: dict[str, PolicyValue]
+    warnings: list[Caution]
+
+
+@dataclass(frozen=True)
 class Point(Reply):
     strategy: dict[str, Any]
     round: int

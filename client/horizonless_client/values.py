@@ -56,6 +56,31 @@ def arms(given: Any) -> Any:
     return dict(zip(names(given), given.values(), strict=True)) if isinstance(given, Mapping) else given
 
 
+def caps(given: Any) -> Any:
+    return per_expert(given) if is_many(given) else given
+
+
+def log(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of an evaluation. Series pair with the actions by label, and a policy's names are made text."""
+
+    def column(each: Any, what: str) -> Any:
+        return list(map(number, listed(aligned(each, fields.get("actions"), what)))) if is_many(each) else each
+
+    def policy(each: Any) -> Any:
+        labels, rows = labels_of(each), labels_of(fields.get("actions"))
+        is_named = labels is not None and labels.inferred_type == "string" and not labels.equals(rows)
+        if not (is_named or isinstance(each, Mapping)):
+            return column(each, "A policy")
+        return dict(zip(names(each.keys()), map(number, dict(each).values()), strict=True))
+
+    found = {
+        name: column(fields[name], name) for name in ("actions", "probabilities", "rewards", "counts") if name in fields
+    }
+    if isinstance(policies := fields.get("policies"), Mapping):
+        found["policies"] = dict(zip(names(policies), map(policy, policies.values()), strict=True))
+    return dict(fields) | found
+
+
 def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
     """Rows that are no frame, as lists or as an array of numbers; and the experts' names."""
     if _holds_numbers(rows):

@@ -4,7 +4,18 @@ Each function takes the fields of the route of its name, and raises `Refusal` wh
 """
 
 from horizonless.errors import Refusal
-from horizonless.library.calls import audit, bandit, guarantee, point, replay, solve, step, weights, weights_batch
+from horizonless.library.calls import (
+    audit,
+    bandit,
+    evaluate,
+    guarantee,
+    point,
+    replay,
+    solve,
+    step,
+    weights,
+    weights_batch,
+)
 from horizonless.library.research import decide
 from horizonless.library.tables import combine
 from horizonless.local import local_client
@@ -17,6 +28,7 @@ __all__ = [
     "bandit",
     "combine",
     "decide",
+    "evaluate",
     "guarantee",
     "local_client",
     "point",

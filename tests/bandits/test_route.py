@@ -17,7 +17,7 @@ ARMS = {
     "blue": {"pulls": 95, "reward": 33, "weighted_loss": 180},
     "new": {"weighted_loss": 180},
 }
-each_algorithm = pytest.mark.parametrize("algorithm", ["thompson", "tsallis_inf"])
+each_algorithm = pytest.mark.parametrize("algorithm", ["tracking", "thompson", "tsallis_inf"])
 
 
 def bandit(algorithm="thompson", arms=ARMS, **fields):
@@ -85,7 +85,7 @@ def test_the_client_takes_mappings_lists_and_frames(client):
         )
     (choice,) = client.bandit([{}, {"pulls": np.int64(50), "reward": 50}], alpha=0.5, seed=1, keys=["a"]).choices
     assert (choice.key, choice.action, choice.probability > 0.9) == ("a", 1, True)
-    assert {"thompson", "tsallis_inf"} == {
+    assert {"tracking", "thompson", "tsallis_inf"} == {
         each.algorithm for each in client.algorithms() if "/v1/bandit" in each.routes
     }
 
@@ -112,6 +112,23 @@ def test_the_other_algorithms_sum_alone_gets_a_warning():
         ({"arms": []}, "invalid_request", "/arms"),
         ({"arms": [{}] * 10_001}, "invalid_request", "/arms"),
         ({"floor": 0.34}, "inconsistent_request", "/floor"),
+        ({"arms": [{"pulls": [1, 2], "reward": [1]}]}, "inconsistent_request", "/arms/0/reward"),
+        ({"arms": [{"pulls": [1, 2]}, {"pulls": 3}]}, "inconsistent_request", "/arms/1/pulls"),
+        ({"arms": [{"pulls": [1, 9], "reward": [2, 0]}]}, "impossible_state", "/arms/0/reward/0"),
+        ({"arms": [{"pulls": [1, None]}]}, "invalid_request", "/arms/0/pulls/1"),
+        ({"arms": [{"pulls": [0] * 10_001}]}, "invalid_request", "/arms/0/pulls"),
+        ({"arms": [{"pulls": [1e12] * 2}]}, "unsupported", "/arms/0/pulls"),
+        ({"arms": [{"pulls": 9, "reward": 3, "squares": 9}]}, "impossible_state", "/arms/0/squares"),
+        ({"arms": [{"pulls": 9, "reward": 3, "squares": 0.9}]}, "impossible_state", "/arms/0/squares"),
+        (
+            {"algorithm": "tsallis_inf", "arms": ARMS | {"new": {"pulls": 9, "reward": 3}}},
+            "impossible_state",
+            "/arms/new/weighted_loss",
+        ),
+        ({"caps": {"red": 0.3, "blue": 0.3, "new": 0.3}}, "inconsistent_request", "/caps"),
+        ({"caps": {"new": 0.01}, "floor": 0.02}, "inconsistent_request", "/caps/new"),
+        ({"caps": {"nwe": 0.1}}, "inconsistent_request", "/caps/nwe"),
+        ({"caps": [1, 1, 1]}, "inconsistent_request", "/caps"),
         ({"seed": 1}, "inconsistent_request", "/keys"),
         ({"keys": ["a"]}, "inconsistent_request", "/seed"),
         ({"reward_range": [0, 1e300]}, "invalid_request", "/reward_range/1"),
@@ -133,6 +150,86 @@ SUMS = st.sampled_from([0, 5e-324, 1e-9, 0.5, 1, 1e12])
 )
 def test_extreme_sums_give_a_distribution(algorithm, arms, ends):
     low, high = ends
-    sums = [{"pulls": n, "reward": n * (low + mean * (high - low)), "weighted_loss": loss} for n, mean, loss in arms]
+    sums = [
+        {"pulls": n, "reward": n * (low + mean * (high - low)), "weighted_loss": n * (high - low) + loss}
+        for n, mean, loss in arms
+    ]
     chances = bandit(algorithm, sums, reward_range=ends)["probabilities"]
     assert (min(chances) >= 0, math.fsum(chances)) == (True, pytest.approx(1, abs=1e-12))
+
+
+@pytest.mark.parametrize("algorithm", ["thompson", "tsallis_inf"])
+def test_periods_are_added_up(algorithm):
+    split = {name: {field: [x / 4, 3 * x / 4] for field, x in arm.items()} for name, arm in ARMS.items()}
+    assert bandit(algorithm, split) == close_to(bandit(algorithm))
+
+
+def test_tsallis_inf_charges_a_late_arm_as_the_leader_was():
+    losses = {"a": [9, 5, 5], "b": [7, 9, 9], "late": [0, 2, 3], "new": [0, 0, 0]}
+    reply = bandit("tsallis_inf", {name: {"pulls": np.sign(x), "weighted_loss": x} for name, x in losses.items()})
+    totals = {"a": (3, 19), "b": (3, 25), "late": (2, 12), "new": (0, 12)}
+    expected = bandit("tsallis_inf", {name: {"pulls": n, "weighted_loss": x} for name, (n, x) in totals.items()})
+    assert reply == close_to(expected | {"regret_bound": None})
+
+
+def test_mean_regret_stays_under_the_served_bound():
+    means = np.array([[0.5, 0.4, 0.2], [0.5, 0.4, 0.9]]).repeat([1000, 2000], axis=0)
+
+    def regret_and_bound(random):
+        arms, earned = [{"pulls": 0, "weighted_loss": 0} for _ in range(3)], 0
+        for mean in means:
+            chances = (reply := bandit("tsallis_inf", arms))["probabilities"]
+            arm, earned = random.choice(3, p=chances), earned + mean @ chances
+            arms[arm]["pulls"] += 1
+            arms[arm]["weighted_loss"] += (random.random() > mean[arm]) / chances[arm]
+        return means.sum(axis=0).max() - earned, reply["regret_bound"]
+
+    regret, bound = np.mean([regret_and_bound(np.random.default_rng(seed)) for seed in range(3)], axis=0)
+    # The game is long enough that choosing at random would break the bound.
+    assert regret < bound < means.sum(axis=0).max() - means.sum(axis=0).mean()
+
+
+def slowly_capped(chances, caps):
+    chances, full = np.array(chances), np.zeros(len(caps), dtype=bool)
+    while (over := chances > np.add(caps, 1e-15)).any() and not (full := full | over).all():
+        shares = chances * ~full if (chances * ~full).any() else 1.0 * ~full
+        chances = np.where(full, caps, shares / shares.sum() * (1 - np.dot(full, caps)))
+    return chances
+
+
+@given(
+    arms=st.lists(
+        st.tuples(st.sampled_from([0, 30, 10**6]), st.floats(0, 1), st.sampled_from([0, 0.1, 0.3, 1])),
+        min_size=1,
+        max_size=6,
+    ),
+    floor=st.sampled_from([0, 0.05]),
+)
+def test_caps_share_out_the_excess_in_proportion_or_evenly(arms, floor):
+    sums = [{"pulls": pulls, "reward": pulls * mean} for pulls, mean, _ in arms] + [{"pulls": 10**6}]
+    caps, rest = np.maximum([cap for _, _, cap in arms] + [1], floor), 1 - floor * len(sums)
+    expected = floor + rest * slowly_capped(bandit(arms=sums)["probabilities"], (caps - floor) / rest)
+    assert_close(bandit(arms=sums, caps=caps, floor=floor)["probabilities"], expected, 1e-12)
+    chances = bandit("tracking", sums, caps=caps, floor=floor)["probabilities"]
+    assert ((chances <= caps).all(), min(chances) >= floor, math.fsum(chances)) == (
+        True,
+        True,
+        pytest.approx(1, abs=1e-12),
+    )
+
+
+def test_a_cap_voids_the_bound():
+    assert bandit("tsallis_inf", caps={"new": 0.9})["regret_bound"] is None
+
+
+def test_under_tracking_a_winning_canarys_excess_goes_to_the_best_of_the_rest(client):
+    means = {"canary": 0.8, "second": 0.7, "good": 0.6, "poor": 0.3}
+    arms = {name: {"pulls": [500] * 48, "reward": [500 * mean] * 48} for name, mean in means.items()}
+    result = client.bandit(arms, caps={"canary": 0.05, "second": 0.1})
+    assert result.strategy == {"algorithm": "tracking"}
+    assert result.probabilities == pytest.approx({"canary": 0.05, "second": 0.1, "good": 0.85, "poor": 0}, abs=0.01)
+
+
+def test_many_empty_arms_beside_a_long_history_are_refused_before_they_take_room(http):
+    body = {"strategy": {"algorithm": "tsallis_inf"}, "arms": [{"pulls": [1] * 10_000}] + [{}] * 9999}
+    assert http.post("/v1/bandit", json=body).json["code"] == "too_much_work"

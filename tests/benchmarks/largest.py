@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -358,6 +359,33 @@ def arms_of_every_scale(count):
     return [{"pulls": lost + won, "reward": won} for lost, won in zip(failures.tolist(), rewards.tolist(), strict=True)]
 
 
+def arms_by_period(count, periods):
+    random = np.random.default_rng(0)
+    pulls = (10 ** random.uniform(0, 6, (count, periods))).astype(int)
+    rewards = random.binomial(pulls, random.uniform(0.4, 0.6, (count, 1)) + random.normal(0, 0.003, pulls.shape))
+    return [{"pulls": n, "reward": r} for n, r in zip(pulls.tolist(), rewards.tolist(), strict=True)]
+
+
+def log_of(rows, policies):
+    rewards = np.random.default_rng(0).random(rows).round(6).tolist()
+    log = {"actions": [each % 2 for each in range(rows)], "probabilities": [0.5] * rows, "rewards": rewards}
+    return log | {"floor": 0.5, "policies": {name: {"0": 0.3, "1": 0.7} for name in names(policies)}}
+
+
+def traffic_cases():
+    for name, periods in product(("tracking", "thompson"), (1, 2, 20, 336, 10_000)):
+        yield (
+            "bandit",
+            f"{name}: arms of {periods} periods",
+            lambda n, a=name, t=periods: strategy(a) | {"arms": arms_by_period(min(n, 2 * 10**6 // t), t)},
+        )
+    empty = strategy("tsallis_inf")
+    yield "bandit", "empty arms beside a long one", lambda n: empty | {"arms": [{"pulls": [1] * 10_000}] + [{}] * n}
+    yield "evaluate", "rows", lambda n: log_of(n, 1)
+    for rows in (10, 20_000):
+        yield "evaluate", f"policies of {rows} rows", lambda n, rows=rows: log_of(rows, n)
+
+
 def bandit_cases():
     for name, chosen in {
         "thompson": strategy("thompson", alpha=1e-6, beta=1e-6),
@@ -394,7 +422,8 @@ def bandit_cases():
 
 def cases(pattern):
     """Each route with a name, the largest body, its size and its price. Kinds refused at any size are left out."""
-    for route, name, build in (*decision_cases(), *game_cases(), *learner_cases(), *table_cases(), *bandit_cases()):
+    kinds = (decision_cases, game_cases, learner_cases, table_cases, bandit_cases, traffic_cases)
+    for route, name, build in (case for kind in kinds for case in kind()):
         if not re.search(pattern, f"{route}, {name}"):
             continue
         body, size, seconds = largest(BY_NAME[route], build)

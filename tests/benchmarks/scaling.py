@@ -74,6 +74,21 @@ def measure_bandits_and_arrays(table):
     )
     table.ratio("Exact `thompson`, 5 arms, against 100,000 sampled draws", *times, "ms", at_most=0.25)
 
+    def asking(algorithm, arms):
+        return lambda: horizonless.bandit(strategy={"algorithm": algorithm}, arms=arms)
+
+    def by_period(periods):
+        pulls = random.multinomial(600, 0.5 ** np.arange(1, 11) + 2**-10 / 10, periods).T
+        rewards = random.binomial(pulls, np.linspace(0.6, 0.5, 10)[:, None])
+        return [{"pulls": n, "reward": r, "squares": r} for n, r in zip(pulls.tolist(), rewards.tolist(), strict=True)]
+
+    arms = by_period(336)
+    totals = [{name: sum(arm[name]) for name in ("pulls", "reward")} for arm in arms]
+    times = timed(tracking=asking("tracking", arms), thompson=asking("thompson", totals))
+    table.ratio("`tracking`, 10 arms and 336 periods, against `thompson` on their totals", *times, "ms", at_most=3)
+    times = timed(long=asking("tracking", by_period(10_000)), short=asking("tracking", by_period(1000)))
+    table.ratio("`tracking`, 10,000 periods against 1,000", *times, "ms", at_most=11)
+
     strategy, losses = {"algorithm": "exp_weights"}, random.binomial(99, 0.5, (10_000, 2)).astype(float)
     for name, rounds in {"one round": np.full(10_000, 100), "many rounds": 100 + np.arange(10_000)}.items():
         games = [

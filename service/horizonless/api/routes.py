@@ -7,6 +7,7 @@ from horizonless.routes.audit import AUDIT
 from horizonless.routes.bandit import BANDIT
 from horizonless.routes.batch import BATCH
 from horizonless.routes.combine import COMBINE
+from horizonless.routes.evaluate import EVALUATE
 from horizonless.routes.guarantee import GUARANTEE
 from horizonless.routes.point import POINT
 from horizonless.routes.replay import REPLAY
@@ -36,6 +37,7 @@ ROUTES = (
     Route("/v1/replay", "replay", "Backtest on past rounds", REPLAY, long=True),
     Route("/v1/combine", "combine", "Combine a table of forecasts", COMBINE, long=True),
     Route("/v1/bandit", "bandit", "Probabilities from the rewards of chosen actions", BANDIT),
+    Route("/v1/evaluate", "evaluate", "What another policy would have earned", EVALUATE, long=True),
 )
 
 

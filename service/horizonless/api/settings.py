@@ -29,7 +29,7 @@ class Settings(BaseModel):
     max_seconds: Seconds = 1
     """The highest price of a request for weights, a point, a guarantee or a bandit."""
     max_long_seconds: Seconds = 5
-    """The highest price of a request to solve, audit, step, replay or combine."""
+    """The highest price of a request to solve, audit, step, replay, combine or evaluate."""
     max_table_seconds: Seconds = 60
     """The highest price of a request to /v1/combine/table."""
     max_waiting: Annotated[int, Field(ge=0, le=1000)] = 8

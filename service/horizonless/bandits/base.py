@@ -4,24 +4,33 @@ from abc import abstractmethod
 from typing import ClassVar, NamedTuple
 
 from horizonless.algorithm import Algorithm
-from horizonless.arrays import Floats
+from horizonless.arrays import Flags, Floats
 
 
 class Sums(NamedTuple):
-    """For each arm, scaled so that one pull's reward lies in [0, 1]."""
+    """A row an arm and a column a period, oldest first. One pull's reward is scaled to lie in [0, 1]."""
 
     pulls: Floats
     rewards: Floats
-    # Less the least of them, which changes no probability.
+    squares: Floats
+    # In the caller's units, in which the range has this width. Only their gaps are sure to stay finite when scaled.
     weighted_losses: Floats
+    width: float
+    # False for plain numbers, which say nothing of when an arm joined.
+    are_by_period: bool
+
+    def of(self, arms: Flags) -> "Sums":
+        return Sums(self.pulls[arms], self.rewards[arms], self.squares[arms], self.weighted_losses[arms], *self[4:])
 
 
 class Bandit(Algorithm):
     # The sum that it needs beside the pulls.
     reads: ClassVar[str]
+    # Under this total, the chances of the arms that trail say how much each is explored, and not how good it is.
+    exploring_share: ClassVar[float] = 0.0
 
     @abstractmethod
-    def cost(self, arms: int) -> float: ...
+    def cost(self, arms: int, periods: int) -> float: ...
 
     @abstractmethod
     def decide(self, sums: Sums) -> Floats: ...

@@ -1,20 +1,16 @@
-"""The chance that each of several Beta variables is the largest: ∫ f_i Π_{j≠i} F_j.
+"""The chance that each of several Beta variables is the largest.
 
-The integral is over t = logit x, where every density is smooth and log-concave, whatever its shapes. All variables
-share one set of Gauss–Legendre panels, on which each F is integrated from its own density.
+The integral is over t = logit x, where every density is smooth and log-concave, whatever its shapes.
 """
 
 import math
-from functools import cache
 
 import numpy as np
-from numpy.polynomial import legendre
 from scipy.special import gammaln
 
-from horizonless.arrays import Floats, Ints, chunks, normalised
-from horizonless.quadrature import gauss_legendre, panel_rule
+from horizonless.arrays import Floats, Ints
+from horizonless.bandits.largest import ORDER, chances_of_largest
 
-_ORDER = 12
 # A variable's panels end where its log density has fallen as a normal one does at 0.7, 1.4, … 7.7 deviations. That
 # resolves the largest of thousands, and leaves out a mass under e^−29.
 _FALLS = (0.7 * np.arange(1, 12)) ** 2 / 2
@@ -26,14 +22,11 @@ _NEAREST, _FURTHEST, _HALVINGS = -18.0, 18.0, 16
 _FAR_RIGHT = 40.0
 # Variables share their edges. With shapes of every size, thousands of them had under 750 panels.
 _MOST_PANELS = 850
-# The chances are checked by their sum, which nothing forces to be 1.
-_MOST_ERROR = 1e-7
-_LEAST_CDF = 1e-100
 
 
 def most_nodes(count: int) -> int:
     """How many values of a density `count` variables can take."""
-    return count * min(count * (2 * len(_FALLS) + 1) + len(_BENDS), _MOST_PANELS) * _ORDER
+    return count * min(count * (2 * len(_FALLS) + 1) + len(_BENDS), _MOST_PANELS) * ORDER
 
 
 class Betas:
@@ -45,20 +38,14 @@ class Betas:
 
     def chances_of_largest(self) -> Floats:
         (contenders, edges), chances = self._panels(), np.zeros(len(self._mode))
-        # From the right, where every F is 1.
-        falling, cdfs_at_edge = edges[::-1], np.ones((len(contenders), 1))
-        for some in chunks(len(edges) - 1, len(contenders) * _ORDER):
-            nodes, weights = panel_rule(falling[None, some.start : some.stop + 1], _ORDER)
+
+        def densities(nodes: Floats) -> Floats:
             logs = self._log_densities(nodes - self._mode[contenders], contenders) - self._log_area[contenders, None]
-            masses = (np.exp(logs) * -weights).reshape(len(contenders), -1, _ORDER)
-            whole = masses.sum(axis=2)
-            cdfs_after = cdfs_at_edge - whole.cumsum(axis=1)
-            cdfs = np.maximum((cdfs_after + whole)[:, :, None] - masses @ _shares_before(), _LEAST_CDF)
-            chances[contenders] += (masses / cdfs * cdfs.prod(axis=0)).sum(axis=(1, 2))
-            cdfs_at_edge = cdfs_after[:, -1:]
-        if not abs(chances.sum() - 1) < _MOST_ERROR:
-            raise ArithmeticError("The chances do not sum to 1.")
-        return normalised(chances)
+            values: Floats = np.exp(logs)
+            return values
+
+        chances[contenders] = chances_of_largest(densities, len(contenders), edges, len(contenders))
+        return chances
 
     def _panels(self) -> tuple[Ints, Floats]:
         """The variables that can be the largest, and edges that suit them all."""
@@ -96,12 +83,3 @@ def _stirling(x: Floats) -> Floats:
     small = np.minimum(x, 1000.0)
     rest = gammaln(small) - (small - 0.5) * np.log(small) + small - 0.5 * math.log(2 * math.pi)
     return np.where(x < 1000, rest, 1 / (12 * x))
-
-
-@cache
-def _shares_before() -> Floats:
-    """[j, k] is the share of node j's mass that lies before node k, if the density is a polynomial."""
-    nodes, weights = gauss_legendre(_ORDER)
-    coefficients = np.linalg.inv(legendre.legvander(2 * nodes - 1, _ORDER - 1))
-    shares: Floats = legendre.legval(2 * nodes - 1, legendre.legint(coefficients, lbnd=-1)) / (2 * weights[:, None])
-    return shares

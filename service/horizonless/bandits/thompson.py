@@ -25,8 +25,9 @@ class Thompson(Bandit):
     beta: _Shape = 1.0
     """Failures that each arm is charged with before any pull."""
 
-    def cost(self, arms: int) -> float:
+    def cost(self, arms: int, periods: int) -> float:
         return prices.beta_nodes(arms, most_nodes(arms))
 
     def decide(self, sums: Sums) -> Floats:
-        return Betas(self.alpha + sums.rewards, self.beta + (sums.pulls - sums.rewards)).chances_of_largest()
+        rewards, failures = sums.rewards.sum(axis=1), (sums.pulls - sums.rewards).sum(axis=1)
+        return Betas(self.alpha + rewards, self.beta + failures).chances_of_largest()

@@ -3,6 +3,8 @@
 import math
 from typing import ClassVar, Literal
 
+import numpy as np
+
 from horizonless import prices
 from horizonless.arrays import Floats, normalised
 from horizonless.bandits.base import Bandit, Sums
@@ -22,15 +24,20 @@ class TsallisInf(Bandit):
 
     algorithm: Literal["tsallis_inf"] = "tsallis_inf"
 
-    def cost(self, arms: int) -> float:
-        return prices.newton_steps(_MOST_STEPS, arms)
+    def cost(self, arms: int, periods: int) -> float:
+        return prices.newton_steps(_MOST_STEPS + min(arms, periods), arms)
 
     def decide(self, sums: Sums) -> Floats:
         """P_i = 4 / (η (L_i − x))², with η = 2 / √(S + 1) and the x < min L that makes them sum to 1.
 
         With y = η (min L − x) / 2, that is 1 / (y + gap_i)². Newton's method is on the sum's inverse root, from y = 1.
         """
-        gaps, y = (sums.weighted_losses / math.sqrt(sums.pulls.sum() + 1)).clip(max=_FAR_BEHIND), 1.0
+        losses = sums.weighted_losses.sum(axis=1) + _charges(sums)
+        with np.errstate(over="ignore"):
+            gaps, y = (
+                ((losses - losses.min()) / sums.width / math.sqrt(sums.pulls.sum() + 1)).clip(max=_FAR_BEHIND),
+                1.0,
+            )
         for _ in range(_MOST_STEPS):
             roots = 1 / (y + gaps)
             total = float(roots @ roots)
@@ -39,5 +46,16 @@ class TsallisInf(Bandit):
             y += total * (math.sqrt(total) - 1) / float(roots**2 @ roots)
         raise ArithmeticError("Newton's method did not settle.")
 
-    def bound(self, sums: Sums) -> float:
-        return 4 * math.sqrt(len(sums.pulls) * sums.pulls.sum()) + 1
+    def bound(self, sums: Sums) -> float | None:
+        return None if _charges(sums).any() else 4 * math.sqrt(len(sums.pulls) * sums.pulls.sum()) + 1
+
+
+def _charges(sums: Sums) -> Floats:
+    """For each arm, the leader's loss in the periods before its own first. At 0 it would take all the traffic."""
+    (arms, periods), is_active = sums.pulls.shape, (sums.pulls > 0) | (sums.weighted_losses > 0)
+    charges, first = np.zeros(arms), np.where(is_active.any(axis=1), is_active.argmax(axis=1), periods)
+    if sums.are_by_period:
+        so_far = sums.weighted_losses.cumsum(axis=1)
+        for period in np.unique(first)[1:]:
+            charges[first == period] = (so_far[:, period - 1] + charges)[first < period].min()
+    return charges

@@ -14,6 +14,7 @@ from horizonless.library.research import audit_function
 from horizonless.routes.audit import AUDIT, AuditReply
 from horizonless.routes.bandit import BANDIT, BanditReply
 from horizonless.routes.batch import BATCH, BatchReply
+from horizonless.routes.evaluate import EVALUATE, EvaluateReply
 from horizonless.routes.guarantee import GUARANTEE, GuaranteeReply
 from horizonless.routes.point import POINT, PointReply
 from horizonless.routes.replay import REPLAY
@@ -87,7 +88,15 @@ def bandit(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> BanditReply:
     """Probabilities from the sums of each arm's pulls and rewards, as POST /v1/bandit."""
     with refusing_bad_input():
         fields["arms"] = values.arms(fields.get("arms"))
+        fields["caps"] = values.caps(fields.get("caps"))
     return _call(BANDIT, fields, max_seconds)
+
+
+def evaluate(*, max_seconds: float = MAX_SECONDS, **fields: Any) -> EvaluateReply:
+    """What other policies would have earned, from a log, as POST /v1/evaluate."""
+    with refusing_bad_input():
+        fields = values.log(fields)
+    return _call(EVALUATE, fields, max_seconds)
 
 
 def _call(

@@ -1,19 +1,21 @@
 """POST /v1/bandit."""
 
-from typing import Annotated, NotRequired
+from collections.abc import Mapping
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from pydantic import Field
 from pydantic_core import to_json
 
 from horizonless import prices
-from horizonless.arrays import Floats, first_true
-from horizonless.bandits import AnyBandit, Sums
+from horizonless.arrays import Floats
+from horizonless.bandits import AnyBandit, limited
 from horizonless.errors import Refusal, quote
 from horizonless.loss_range import LossRange
-from horizonless.models import FAIL_FAST, LIST, MAX_ROUND, OBJECT, Items, Model, RangeEnds, Seed, by_shape
+from horizonless.models import FAIL_FAST, LIST, OBJECT, Items, Model, RangeEnds, Seed, by_shape
 from horizonless.names import Shaped, ordered, shaped_like
 from horizonless.validation import pointer
+from horizonless.wire.arms import Arm, Arms
 from horizonless.wire.cautions import Caution
 from horizonless.wire.draws import Urn
 from horizonless.wire.fields import StrategyEcho
@@ -24,17 +26,12 @@ MAX_ARMS = 10_000
 _ROUNDING = 1e-12
 
 
-class Arm(Model):
-    """Sums over the pulls whose reward is known. They may be fractional, so that you can fade them."""
-
-    pulls: Annotated[float, Field(le=MAX_ROUND)] = 0.0
-    reward: float = 0.0
-    """For `thompson`: the sum of the rewards."""
-    weighted_loss: float = 0.0
-    """For `tsallis_inf`: the sum of (high − reward) / probability. Start a late arm at the least of the others'."""
-
-
 _COUNTED = Field(min_length=1, max_length=MAX_ARMS)
+_Cap = Annotated[float, Field(ge=0, le=1)] | None
+_Caps = Annotated[
+    Annotated[Items[_Cap], LIST] | Annotated[dict[str, _Cap], FAIL_FAST, OBJECT],
+    by_shape("a list of caps, or an object of caps keyed by name"),
+]
 
 
 class BanditRequest(Model):
@@ -52,6 +49,11 @@ class BanditRequest(Model):
     """The least and the most that one pull can pay. Default: [0, 1]."""
     floor: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The least probability of any arm. Above 0 it voids the bound."""
+    caps: _Caps | None = None
+    """The most probability of each arm, in the shape of `arms`. One that is left out or null has no cap.
+
+    The excess goes to the others in proportion, or evenly if they have none. Caps void the bound.
+    """
     seed: Seed | None = None
     """Needed with `keys`."""
     keys: Items[str] | None = None
@@ -63,7 +65,7 @@ class Choice(Reply):
     action_index: NotRequired[int]
     action_name: NotRequired[str]
     probability: float
-    """Of the arm drawn. Keep it for `weighted_loss`."""
+    """Of the arm drawn. Keep it for /v1/evaluate, and for `weighted_loss`."""
 
 
 class BanditReply(Reply):
@@ -73,23 +75,29 @@ class BanditReply(Reply):
     choices: list[Choice]
     """One for each of `keys`, in order."""
     regret_bound: float | None
-    """For `tsallis_inf` with no floor: the most expected regret after these pulls, if each reward was known before
-    the next pull, no arm joined, and the rewards did not depend on earlier choices."""
+    """For `tsallis_inf` with no floor or cap: the most expected regret after these pulls, if each reward was known
+    before the next pull, no arm joined, and the rewards did not depend on earlier choices."""
     warnings: list[Caution]
 
 
 def plan(request: BanditRequest) -> Job[BanditReply]:
     names = ordered(request.arms) if isinstance(request.arms, dict) else None
-    arms = [request.arms[name] for name in names or ()] if isinstance(request.arms, dict) else request.arms
-    strategy, floor, keys = request.strategy, request.floor, request.keys or []
+    arms = Arms([request.arms[x] for x in names or ()] if isinstance(request.arms, dict) else request.arms, names)
+    strategy, floor, keys, count = request.strategy, request.floor, request.keys or [], len(request.arms)
     _check_options(request)
-    reward_range = LossRange.checked(request.reward_range, "reward_range")
-    sums = _scaled(arms, names, reward_range, strategy.reads)
+    reward_range, caps, periods = (
+        LossRange.checked(request.reward_range, "reward_range"),
+        _caps(request),
+        arms.periods(),
+    )
 
     def run() -> BanditReply:
-        chances: list[float] = (floor + max(1 - len(arms) * floor, 0) * strategy.decide(sums)).tolist()
+        # Arms with no sums take no room in the body, so the price comes before the arrays.
+        sums = arms.sums(periods, reward_range, strategy.reads)
+        chances: list[float] = limited(strategy, sums, floor, caps).tolist()
+        cautions = _cautions(arms, strategy)
         shaped = shaped_like(dict.fromkeys(request.arms, 0.0), chances) if isinstance(request.arms, dict) else chances
-        urn, bound = Urn(shaped), None if floor else strategy.bound(sums)
+        urn, bound = Urn(shaped), None if floor or caps is not None or cautions else strategy.bound(sums)
         places = (urn.place(f"{request.seed}:{key}") for key in keys)
         return {
             "strategy": strategy.model_dump(),
@@ -99,12 +107,14 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
                 for key, place in zip(keys, places, strict=True)
             ],
             "regret_bound": None if bound is None else bound * reward_range.width,
-            "warnings": _cautions(arms, strategy),
+            "warnings": cautions,
         }
 
     longest_name = max(map(len, map(to_json, names or [""])))
-    seconds = strategy.cost(len(arms)) + prices.draws(len(keys)) + prices.names(len(keys) * longest_name)
-    return Job(seconds, "Send fewer arms, or use tsallis_inf; or send fewer keys, and draw for yourself.", run)
+    decisions = 1 + (int((caps < 1).sum()) if caps is not None and strategy.exploring_share else 0)
+    seconds = prices.arms(count, periods) + strategy.cost(count, periods) * decisions
+    seconds += prices.draws(len(keys)) + prices.names(len(keys) * longest_name)
+    return Job(seconds, "Send fewer arms or periods, or use tsallis_inf; or fewer keys, and draw for yourself.", run)
 
 
 def _check_options(request: BanditRequest) -> None:
@@ -117,33 +127,34 @@ def _check_options(request: BanditRequest) -> None:
         raise Refusal("inconsistent_request", detail, "/floor")
 
 
-def _scaled(arms: list[Arm], names: list[str] | None, reward_range: LossRange, reads: str) -> Sums:
-    def impossible(place: int, field: str, fault: str) -> Refusal:
-        name = place if names is None else names[place]
-        detail = f"Arm {quote(name) if isinstance(name, str) else name} has {field} {getattr(arms[place], field):.10g}"
-        return Refusal("impossible_state", f"{detail}, {fault}", pointer(["arms", name, field]))
+def _caps(request: BanditRequest) -> Floats | None:
+    """In the arms' order. None if no arm has one."""
+    arms, given = request.arms, request.caps
+    if not given:
+        return None
+    if isinstance(arms, dict) != isinstance(given, dict) or (isinstance(given, list) and len(given) != len(arms)):
+        detail = "caps must have the shape of arms: an object with their names, or a list with an entry for each."
+        raise Refusal("inconsistent_request", detail, "/caps")
+    by_key: Mapping[Any, float | None] = given if isinstance(given, dict) else dict(enumerate(given))
+    for key, cap in by_key.items():
+        if isinstance(key, str) and key not in arms:
+            detail = f"caps names {quote(key)}, which is no arm. Check the spelling, or drop it with its arm."
+            raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
+        if cap is not None and cap < request.floor:
+            detail = f"A cap of {cap:g} is under the floor of {request.floor:g}. Raise it, or leave that arm out."
+            raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
+    caps = np.array([by_key.get(key) for key in (ordered(arms) if isinstance(arms, dict) else by_key)], dtype=float)
+    if (total := np.nan_to_num(caps, nan=1).sum()) < 1 - _ROUNDING:
+        detail = f"The caps sum to {total:.10g}, and every request needs an arm. Raise one, or leave an arm with none."
+        raise Refusal("inconsistent_request", detail, "/caps")
+    return None if np.isnan(caps).all() else np.nan_to_num(caps, nan=1)
 
-    pulls, rewards, losses = np.array([(arm.pulls, arm.reward, arm.weighted_loss) for arm in arms]).T
-    for field, values in (("pulls", pulls), ("weighted_loss", losses)):
-        if (place := first_true(values < 0)) is not None:
-            raise impossible(place, field, "and no pulls give less than 0. Check how it is summed.")
-    # A reward that is neither read nor sent need not fit the range.
-    counts = np.array([reads == "reward" or "reward" in arm.model_fields_set for arm in arms])
-    if (place := reward_range.first_outside(rewards * counts, pulls * counts)) is not None:
-        low, high = (end * pulls[place] + 0 for end in reward_range)
-        fault = f"and its {pulls[place]:.10g} pulls can pay from {low:.10g} to {high:.10g}."
-        raise impossible(place, "reward", f"{fault} Count a pull when its reward is added, and check reward_range.")
-    with np.errstate(over="ignore"):
-        gaps: Floats = (losses - losses.min()) / reward_range.width
-    return Sums(pulls, reward_range.scale(rewards, pulls), gaps)
 
-
-def _cautions(arms: list[Arm], strategy: AnyBandit) -> list[Caution]:
-    sent = {name for arm in arms for name in arm.model_fields_set}
-    if strategy.reads in sent or not any(arm.reward or arm.weighted_loss for arm in arms):
+def _cautions(arms: Arms, strategy: AnyBandit) -> list[Caution]:
+    if arms.have(strategy.reads).any() or not any(np.any(x.reward) or np.any(x.weighted_loss) for x in arms.arms):
         return []
     detail = f"{strategy.algorithm} reads {strategy.reads}, which no arm has, and ignores the sum sent in its place."
-    return [{"code": "missing_sum", "detail": f"{detail} Send {strategy.reads}, or use the other algorithm."}]
+    return [{"code": "missing_sum", "detail": f"{detail} Send {strategy.reads}, or use another algorithm."}]
 
 
 BANDIT = Operation(
@@ -151,8 +162,13 @@ BANDIT = Operation(
     BanditReply,
     plan,
     example={
-        "strategy": {"algorithm": "thompson"},
-        "arms": {"red": {"pulls": 120, "reward": 31}, "blue": {"pulls": 95, "reward": 33}, "new": {}},
+        "strategy": {"algorithm": "tracking"},
+        "arms": {
+            "red": {"pulls": [60, 60], "reward": [19, 12]},
+            "blue": {"pulls": [40, 55], "reward": [13, 20]},
+            "new": {},
+        },
+        "caps": {"new": 0.1},
         "seed": 7,
         "keys": ["request-81", "request-82"],
     },

@@ -20,6 +20,7 @@ Code = Literal[
     "similar_names",
     "table_changed",
     "changed_input",
+    "little_overlap",
 ]
 
 MOST_NAMED = 5

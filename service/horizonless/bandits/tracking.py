@@ -1,0 +1,69 @@
+"""A bandit for means that drift and jump, with no window to choose."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from horizonless import prices
+from horizonless.arrays import Floats, row_sums
+from horizonless.bandits.base import Bandit, Sums
+from horizonless.bandits.caps import capped
+from horizonless.bandits.largest_normal import chances_of_mixtures, most_nodes
+
+# Nobody knows how long things will stay as they are. So these are over the whole history, however long: a mean drifts
+# by a tenth of the variance among the arms, and one arm in four jumps, to about twice as far out as the arms lie.
+_DRIFT, _JUMPS, _AFTER_A_JUMP = 0.1, 0.25, 4.0
+# A history of a few periods would otherwise be all change.
+_MORE_PERIODS = 10
+# Of a reward's variance: arms that look alike may still differ by some 3% of its deviation.
+_LEAST_SPREAD = 0.001
+# Jumps are told apart by their age in periods: up to 1, 4, 16 and so on.
+_AGES = 4 ** np.arange(8)
+# An arm of which nothing is known is no likelier to be better than to be worse.
+_MOST_FOR_A_NEW_ARM = 0.5
+
+
+class Tracking(Bandit):
+    """Each arm's chance of having the largest mean now, if means drift and jump. Send sums by period."""
+
+    source: ClassVar[str] = "Thompson (1933), with beliefs from Kalman filters over the time of the last jump"
+    reads: ClassVar[str] = "reward"
+    exploring_share: ClassVar[float] = 0.05
+
+    algorithm: Literal["tracking"] = "tracking"
+
+    def cost(self, arms: int, periods: int) -> float:
+        return prices.beliefs(arms * periods) + prices.normal_nodes(most_nodes(arms * _parts(periods)))
+
+    def decide(self, sums: Sums) -> Floats:
+        is_new = row_sums(sums.pulls) == 0
+        if is_new.all():
+            return np.full(len(is_new), 1 / len(is_new))
+        weights, means, variances = _beliefs(sums)
+        # A new arm is like the others as they are now.
+        means[is_new] = row_sums(weights * means)[~is_new].mean()
+        # The chance of a jump explores too, so with many periods half the variance is enough.
+        chances = chances_of_mixtures(weights, means, np.sqrt(variances * (1 + 1 / sums.pulls.shape[1]) / 2))
+        return capped(chances, np.where(is_new, _MOST_FOR_A_NEW_ARM, 1.0))
+
+
+def _parts(periods: int) -> int:
+    """One for no jump, and one for each age that a jump can have."""
+    return 1 if periods == 1 else 2 + int(_AGES.searchsorted(periods - 1))
+
+
+def _beliefs(sums: Sums) -> Floats:
+    """The weights, means and variances of each arm's parts."""
+    from horizonless.bandits.beliefs import follow
+
+    (arms, periods), has_pulls = sums.pulls.shape, sums.pulls.any(axis=1)
+    pulls, rewards, squares = (row_sums(each)[has_pulls] for each in sums[:3])
+    means = rewards / pulls
+    # As if one more reward had the largest variance that the range allows.
+    noise = (np.maximum(squares - rewards * means, 0).sum() + 0.25) / (pulls.sum() + 1)
+    spread = float(means.var() + noise * (_LEAST_SPREAD + 1 / max(pulls.max(), 1)) / len(means))
+    observed = np.divide(sums.rewards, sums.pulls, out=np.zeros_like(sums.pulls), where=sums.pulls > 0)
+    length, beliefs = periods + _MORE_PERIODS, np.zeros((3, arms, _parts(periods)))
+    start, change = (float(means.mean()), spread), (_DRIFT * spread / length, _JUMPS / length, _AFTER_A_JUMP * spread)
+    follow(sums.pulls / noise, observed, _AGES.searchsorted(periods - np.arange(periods)), start, change, *beliefs)
+    return beliefs
