@@ -2346,10 +2346,10 @@ components:
           minItems: 1
           type: array
         probabilities:
-          description: The chance with which it was chosen.
+          description: The chance with which it was chosen, which is above 0.
           items:
-            exclusiveMinimum: 0
             maximum: 1
+            minimum: 0
             type: number
           type: array
         rewards:

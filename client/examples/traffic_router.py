@@ -101,6 +101,8 @@ class Router:
     def route(self, request: str) -> str:
         """A request that is tried again gets the model that it had."""
         now, chances = self._clock(), self.chances
+        if not chances:
+            raise RuntimeError("There are no probabilities yet. Call refresh, until it succeeds.")
         arm = draw(chances, self._seed, request)
         rows = self._db.run(SERVE, request=request, now=now, hour=int(now // HOUR), arm=arm, probability=chances[arm])
         return str(rows[0][0])
@@ -111,6 +113,8 @@ class Router:
     def evaluate(self, models: Sequence[str], since: float, floor: float) -> Evaluation:
         """What each model alone would have earned. All must have been on offer, with that floor, since then."""
         rows = self._db.run(LOGGED, since=since, settled=self._clock() - self._wait)
+        if not rows:
+            raise ValueError("No request since then has finished its wait. Ask later, or from an earlier time.")
         arms, probabilities, rewards, counts = ([row[place] for row in rows] for place in range(4))
         policies = {model: {model: 1} for model in models}
         return self._client.evaluate(arms, probabilities, rewards, policies, counts=counts, floor=floor)

@@ -9,6 +9,7 @@ def test_the_catalogue_is_true_of_the_routes(http):
     assert entries.keys() == {
         "ball",
         "thompson",
+        "tracking",
         "tsallis_inf",
         *(strategy["algorithm"] for strategy in DEFAULT_STRATEGIES + ADAPTIVE),
     }

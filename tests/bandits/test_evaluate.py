@@ -142,3 +142,15 @@ def test_too_much_is_refused(http):
     rewards, policies = np.linspace(0, 1, 50_000).round(6).tolist(), {str(each): {"a": 1} for each in range(100)}
     body = {"actions": ["a"] * 50_000, "probabilities": [1] * 50_000, "rewards": rewards, "policies": policies}
     assert http.post("/v1/evaluate", json=body).json["code"] == "too_much_work"
+
+
+def test_a_misspelt_action_and_an_interval_of_many_means_are_warned_of():
+    log = {"actions": ["a", "a", "b", "b"], "probabilities": [0.8, 0.8, 0.2, 0.2], "rewards": [1, 0, 1, 0]}
+
+    def warnings(policy, **fields):
+        found = horizonless.evaluate(**log, counts=[2400, 5600, 700, 1300], policies={"p": policy}, **fields)
+        return " ".join(each["detail"] for each in found["warnings"])
+
+    assert warnings({"a": 0.9, "b": 0.1}) == ""
+    assert "chose 'B'" in warnings({"a": 0.9, "B": 0.1})
+    assert "can tell little about 'p'" in warnings({"b": 1}, reward_range=[0, 100])

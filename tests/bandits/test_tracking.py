@@ -59,7 +59,8 @@ def slow_belief(arm, centre, spread, noise):
 def slow_tracking(arms):
     totals = [[sum(arm[name]) for name in ("pulls", "reward", "squares")] for arm in arms if any(arm["pulls"])]
     means = [reward / pulls for pulls, reward, _ in totals]
-    noise = (sum(q - r * r / n for n, r, q in totals) + 0.25) / (sum(n for n, _, _ in totals) + 1)
+    surprise = min(0.5, 5 * sum(q for _, _, q in totals) / sum(r for _, r, _ in totals))
+    noise = (sum(q - r * r / n for n, r, q in totals) + surprise**2) / (sum(n for n, _, _ in totals) + 1)
     spread = pvariance(means) + noise * (0.001 + 1 / max(n for n, _, _ in totals)) / len(means)
     beliefs = [slow_belief(arm, fmean(means), spread, noise) for arm in arms]
     now = fmean(sum(w * m for w, m, _ in each) for each, arm in zip(beliefs, arms, strict=True) if any(arm["pulls"]))
@@ -67,9 +68,11 @@ def slow_tracking(arms):
         [x if any(arm["pulls"]) else [(1, now, x[0][2])] for x, arm in zip(beliefs, arms, strict=True)]
     )
     for place, arm in enumerate(arms):
-        if not any(arm["pulls"]) and chances[place] > 0.5:
-            chances *= 0.5 / (1 - chances[place])
-            chances[place] = 0.5
+        sales = sum(arm["reward"]) ** 2 / sum(arm["squares"]) if any(arm["reward"]) else math.inf
+        if chances[place] > (most := 1 - 2 ** -(1 + sales / 2) if any(arm["pulls"]) else 0.5):
+            chances[place] = 0
+            chances = np.maximum(chances, 1e-250) * (1 - most) / np.maximum(chances, 1e-250).sum()
+            chances[place] = most
     return chances
 
 
@@ -150,9 +153,21 @@ def test_a_new_arm_gets_at_most_half_and_less_where_the_others_differ():
     assert tracking([{}, {}, {}]) == tracking([{"pulls": []}] * 3) == [1 / 3] * 3
 
 
-def test_it_learns_from_money():
+def test_the_excess_of_a_cap_does_not_lift_a_new_arm_past_half_while_another_can_take_it():
+    good, poor = ({"pulls": 1000, "reward": reward} for reward in (500, 100))
+    assert_close(tracking([good, poor, {}], caps=[0.1, None, None]), [0.1, 0.4, 0.5], 1e-9)
+    assert_close(tracking([good, {}], caps=[0.1, None]), [0.1, 0.9], 1e-9)
+
+
+def test_one_lucky_sale_does_not_take_all_the_traffic():
+    arms = [{"pulls": 48_000, "reward": 192_000, "squares": 20_640_000}, {"pulls": 1, "reward": 150, "squares": 22_500}]
+    assert tracking(arms, reward_range=[0, 200])[1] < 0.65
+
+
+@pytest.mark.parametrize("most", [500, 1e6])
+def test_it_learns_from_money_however_generous_the_range(most):
     arms = [{"pulls": 5000, "reward": 5000 * mean, "squares": 5000 * 2 * mean**2} for mean in (2.0, 2.2)]
-    assert tracking(arms, reward_range=[0, 500])[1] > 0.99
+    assert tracking(arms, reward_range=[0, most])[1] > 0.99
 
 
 @pytest.mark.parametrize("name", ["A loser improves", "The leader breaks", "An outage"])

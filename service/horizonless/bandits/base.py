@@ -35,6 +35,10 @@ class Bandit(Algorithm):
     @abstractmethod
     def decide(self, sums: Sums) -> Floats: ...
 
+    def ceilings(self, sums: Sums) -> Floats | float:
+        """The most that `decide` gives each arm."""
+        return 1.0
+
     def bound(self, sums: Sums) -> float | None:
         """The most expected regret after these pulls."""
         return None

@@ -14,6 +14,9 @@ def limited(bandit: Bandit, sums: Sums, floor: float, caps: Floats | None) -> Fl
     rest = max(1 - len(sums.pulls) * floor, 0)
     if caps is None or not rest:
         return floor + rest * bandit.decide(sums)
+    # The excess of a caller's cap must not lift an arm past the bandit's own, while another can take it.
+    both = np.minimum(caps, np.maximum(bandit.ceilings(sums), floor))
+    caps = both if both.sum() >= 1 else caps
     return np.minimum(floor + rest * _under(np.minimum((caps - floor) / rest, 1), bandit, sums), caps)
 
 

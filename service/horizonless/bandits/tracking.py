@@ -21,6 +21,12 @@ _LEAST_SPREAD = 0.001
 _AGES = 4 ** np.arange(8)
 # An arm of which nothing is known is no likelier to be better than to be worse.
 _MOST_FOR_A_NEW_ARM = 0.5
+# One lucky sale is no normal sample. What is held back from an arm halves with each this many that it makes.
+_SALES_TO_HALVE = 2
+# A reward not yet seen may deviate by this many times the size of those seen, however generous the range.
+_SURPRISE = 5.0
+# Keeps the variance of rewards that are all next to nothing above 0.
+_LEAST_SIZE = 1e-9
 
 
 class Tracking(Bandit):
@@ -44,7 +50,14 @@ class Tracking(Bandit):
         means[is_new] = row_sums(weights * means)[~is_new].mean()
         # The chance of a jump explores too, so with many periods half the variance is enough.
         chances = chances_of_mixtures(weights, means, np.sqrt(variances * (1 + 1 / sums.pulls.shape[1]) / 2))
-        return capped(chances, np.where(is_new, _MOST_FOR_A_NEW_ARM, 1.0))
+        return capped(chances, self.ceilings(sums))
+
+    def ceilings(self, sums: Sums) -> Floats:
+        pulls, rewards, squares = map(row_sums, sums[:3])
+        # As many equal rewards would give the same sums. An arm that has earned nothing has had no luck.
+        sales = np.divide(rewards * rewards, squares, out=np.where(pulls > 0, np.inf, 0.0), where=squares > 0)
+        ceilings: Floats = 1 - (1 - _MOST_FOR_A_NEW_ARM) * 0.5 ** (sales / _SALES_TO_HALVE)
+        return ceilings
 
 
 def _parts(periods: int) -> int:
@@ -59,8 +72,9 @@ def _beliefs(sums: Sums) -> Floats:
     (arms, periods), has_pulls = sums.pulls.shape, sums.pulls.any(axis=1)
     pulls, rewards, squares = (row_sums(each)[has_pulls] for each in sums[:3])
     means = rewards / pulls
-    # As if one more reward had the largest variance that the range allows.
-    noise = (np.maximum(squares - rewards * means, 0).sum() + 0.25) / (pulls.sum() + 1)
+    size = max(squares.sum() / rewards.sum(), _LEAST_SIZE) if rewards.any() else 1.0
+    # As if one more reward had been a surprise, as large as the range allows.
+    noise = (np.maximum(squares - rewards * means, 0).sum() + min(_SURPRISE * size, 0.5) ** 2) / (pulls.sum() + 1)
     spread = float(means.var() + noise * (_LEAST_SPREAD + 1 / max(pulls.max(), 1)) / len(means))
     observed = np.divide(sums.rewards, sums.pulls, out=np.zeros_like(sums.pulls), where=sums.pulls > 0)
     length, beliefs = periods + _MORE_PERIODS, np.zeros((3, arms, _parts(periods)))

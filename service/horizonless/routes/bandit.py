@@ -141,7 +141,8 @@ def _caps(request: BanditRequest) -> Floats | None:
             detail = f"caps names {quote(key)}, which is no arm. Check the spelling, or drop it with its arm."
             raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
         if cap is not None and cap < request.floor:
-            detail = f"A cap of {cap:g} is under the floor of {request.floor:g}. Raise it, or leave that arm out."
+            fault = f"has a cap of {cap:g}, under the floor of {request.floor:g}. Raise it, or leave that arm out."
+            detail = f"Arm {quote(key) if isinstance(key, str) else key} {fault}"
             raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
     caps = np.array([by_key.get(key) for key in (ordered(arms) if isinstance(arms, dict) else by_key)], dtype=float)
     if (total := np.nan_to_num(caps, nan=1).sum()) < 1 - _ROUNDING:

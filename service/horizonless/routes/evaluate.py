@@ -23,8 +23,8 @@ MAX_POLICIES = 1000
 _ROUNDING = 1e-6
 # Keeps a weight finite, even over a small mean. To cut a weight only widens the interval.
 _LEAST_PROBABILITY = 1e-280
-# Under this many effective rows, or over this share of the range, an interval tells little.
-_FEW_ROWS, _WIDE = 10, 1 / 3
+# An interval tells little under this many effective rows, over this share of the range, or over this many means.
+_FEW_ROWS, _WIDE, _MANY_MEANS = 10, 1 / 3, 5
 
 _Chance = Annotated[float, Field(ge=0, le=1)]
 _Action = Annotated[Annotated[str, TEXT] | Annotated[int, WHOLE, OTHER], by_shape("a name, or an index")]
@@ -39,8 +39,8 @@ class EvaluateRequest(Model):
 
     actions: Annotated[Items[_Action], Field(min_length=1)]
     """What was chosen. An index is the same as its digits."""
-    probabilities: Items[Annotated[float, Field(gt=0, le=1)]]
-    """The chance with which it was chosen."""
+    probabilities: Items[_Chance]
+    """The chance with which it was chosen, which is above 0."""
     rewards: Items[float]
     counts: Items[Annotated[int, Field(ge=0, le=MAX_ROUND), WHOLE]] | None = None
     """How many requests, each with this very action, probability and reward, a row stands for. Default: one."""
@@ -91,11 +91,13 @@ def plan(request: EvaluateRequest) -> Job[EvaluateReply]:
 
     def run() -> EvaluateReply:
         found = {name: judge(policy) for name, policy in request.policies.items()}
+        logged = float(rewards @ counts / counts.sum())
+        doubts = " ".join([*_doubts(found, logged), *_never_logged(request, names)])
         return {
             "rows": round(counts.sum()),
-            "logged": ends.low + ends.width * float(rewards @ counts / counts.sum()),
+            "logged": ends.low + ends.width * logged,
             "policies": {name: _in_units(each, ends) for name, each in found.items()},
-            "warnings": [{"code": "little_overlap", "detail": text} for text in [" ".join(_doubts(found))] if text],
+            "warnings": [{"code": "little_overlap", "detail": doubts}] if doubts else [],
         }
 
     sizes = (rows if isinstance(each, list) else len(alike[0]) for each in request.policies.values())
@@ -119,21 +121,31 @@ def _in_units(found: Judged, ends: LossRange) -> PolicyValue:
     }
 
 
-def _doubts(found: dict[str, Judged]) -> Iterator[str]:
-    def listed(names: list[str]) -> str:
-        return first_few(list(map(quote, names[:MOST_NAMED])), len(names))
+def _listed(names: list[str]) -> str:
+    return first_few(list(map(quote, names[:MOST_NAMED])), len(names))
 
-    if thin := [
-        name for name, each in found.items() if each.effective_rows < _FEW_ROWS or each.high - each.low > _WIDE
-    ]:
+
+def _never_logged(request: EvaluateRequest, logged: list[object]) -> Iterator[str]:
+    asked = {name for each in request.policies.values() if isinstance(each, dict) for name in each if each[name]}
+    if unknown := sorted(asked.difference(logged)):
+        yield f"No row of the log chose {_listed(unknown)}, so the estimate leaves that out. Check the spelling."
+
+
+def _doubts(found: dict[str, Judged], logged: float) -> Iterator[str]:
+    def is_thin(each: Judged) -> bool:
+        wide = min(_WIDE, _MANY_MEANS * max(logged, each.low) or _WIDE)
+        return each.effective_rows < _FEW_ROWS or each.high - each.low > wide
+
+    if thin := [name for name, each in found.items() if is_thin(each)]:
         yield (
-            f"The log can tell little about {listed(thin)}: too few of its rows chose alike, and the estimate may be "
-            "far off. Check the actions' spelling. To judge any policy, serve with a floor, and send it here as floor."
+            f"The log can tell little about {_listed(thin)}, and the estimate may be far off: such choices often had "
+            "next to no chance, or the rows are few. Serve with a floor, and send it here as floor, with only the "
+            "rows in which all those actions were on offer."
         )
     if unfit := [name for name, each in found.items() if not each.fits]:
         yield (
-            f"For {listed(unfit)}, the log does not bear out its probabilities or the floor, so the interval is wider. "
-            "Send only rows in which all those actions were on offer."
+            f"For {_listed(unfit)}, the log does not bear out its probabilities or the floor, so the interval is "
+            "wider. Send only rows in which all those actions were on offer."
         )
 
 
@@ -154,6 +166,12 @@ def _check_rows(
 ) -> None:
     if not counts.any():
         raise Refusal("inconsistent_request", "Every count is 0. Send at least one request.", "/counts")
+    if (row := first_true(probabilities == 0)) is not None:
+        detail = (
+            f"Row {row} has the probability 0, with which nothing is chosen. Log each chance unrounded, and leave out "
+            "the requests whose action was forced."
+        )
+        raise Refusal("invalid_request", detail, f"/probabilities/{row}")
     if (row := first_true(probabilities < request.floor * (1 - _ROUNDING))) is not None:
         detail = (
             f"Row {row} has the probability {probabilities[row]:.10g}, which is under the floor of {request.floor:g}. "
@@ -163,7 +181,8 @@ def _check_rows(
     if (row := ends.first_outside(rewards, 1.0)) is not None:
         detail = (
             f"Row {row} has the reward {rewards[row]:.10g}, which is outside [{ends.low:.10g}, {ends.high:.10g}]. Send "
-            "one request's reward_range; and with counts, one request's reward and not their sum."
+            "as reward_range the least and the most that one request can pay. With counts, a row's reward is that of "
+            "one request, and not their sum."
         )
         raise Refusal("impossible_state", detail, f"/rewards/{row}")
 

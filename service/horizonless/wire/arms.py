@@ -46,8 +46,8 @@ class Arms:
         length = next((len(each) for _, _, each in sent if isinstance(each, list)), None)
         for place, field, each in () if length is None else sent:
             if len(each) != length if isinstance(each, list) else each:
-                size = f"{len(each)} periods" if isinstance(each, list) else "one number"
-                fault = f"{size} for {field}, and another sum has {length}. Give each an entry for every period"
+                size = f"a list of {len(each)}" if isinstance(each, list) else "one number"
+                fault = f"{size} for {field}, and the first list has {length}. Give each an entry for every period"
                 raise self._refusal("inconsistent_request", [place, field], f"{fault}, with 0 where there was no pull.")
         return length or 1
 
@@ -90,7 +90,10 @@ class Arms:
             from_low = squares / size / size - 2 * low * (rewards / size) + low * low * pulls
         # A square that is too small for a float was sent as 0.
         least, most, slack = mean * scaled * width**2, scaled * width**2, 4 * TOLERANCE * pulls + 1e-300 / size / size
-        fault = "which no rewards in reward_range with that sum could give. Add each reward's square, not the sum's."
+        fault = (
+            f"which no rewards from {ends.low:.10g} to {ends.high:.10g} with that sum could give. Send the "
+            "reward_range that holds them, and add each reward's square, not the sum's."
+        )
         self._check(sent & ((from_low < least - slack) | (from_low > most + slack)), "squares", fault)
         return np.where(sent, np.clip(from_low, least, most) / width**2, scaled)
 
