@@ -85,7 +85,7 @@ def test_every_import_is_declared(project, source):
 
 
 def test_the_library_loads_no_web_framework_and_no_compiler():
-    code = "import sys, horizonless; print(*sys.modules)"
+    code = "import sys; from horizonless import *; print(*sys.modules)"
     assert not {*WEB, "numba"} & loaded(code)
 
 
@@ -103,7 +103,8 @@ def test_the_client_runs_without_numpy():
 
 
 def test_help_does_not_wait_for_the_reader_or_the_compiler():
-    assert not {"pyarrow", "openpyxl", "numba", "pandas"} & loaded("import sys, horizonless.cli; print(*sys.modules)")
+    code = "import sys, horizonless.cli as cli; cli.main(['--help'], standalone_mode=False); print(*sys.modules)"
+    assert {"pyarrow", "openpyxl", "numba", "pandas", "replay"} & loaded(code) == {"replay"}
 
 
 @pytest.mark.parametrize(
@@ -123,4 +124,5 @@ def test_help_does_not_wait_for_the_reader_or_the_compiler():
     ],
 )
 def test_released_names_stay_public(package, released):
-    assert set(released.split()) <= set(package.__all__) <= set(vars(package))
+    assert set(released.split()) <= set(package.__all__) <= set(dir(package))
+    assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__

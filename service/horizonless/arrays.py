@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from horizonless.cores import side_by_side
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -44,8 +46,11 @@ def rowwise(compute: Callable[..., Array], *arrays: NDArray[Any]) -> Array:
         return head
     result: Array = np.empty_like(head, shape=(len(arrays[0]), *head.shape[1:]))
     result[first] = head
-    for chunk in rest:
+
+    def fill(chunk: slice) -> None:
         result[chunk] = compute(*(each[chunk] for each in arrays))
+
+    side_by_side(fill, rest, CHUNK_CELLS)
     return result
 
 
@@ -97,15 +102,25 @@ def row_medians(values: Floats) -> Floats:
 
 
 def ranks(first: Ints | Floats, *more: Ints) -> Ints:
-    """Each row's place among the distinct rows of these columns, from 0. With `more`, none may be negative."""
+    """Each row's place among the distinct rows of these columns, from 0. With `more`, none may be negative.
+
+    It may be `first` itself.
+    """
     for column in more:
-        first = ranks(first * (column.max() + 1) + column)
+        if not first.any():
+            first = ranks(column)
+            continue
+        pairs = first * (column.max() + 1)
+        pairs += column
+        first = ranks(pairs)
     if more:
         return cast(Ints, first)
     if first.dtype.kind == "i" and 0 <= first.min() <= first.max() < 4 * len(first):
         # Counting is many times faster than sorting.
-        codes = cast(Ints, first)
-        places: Ints = (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+        codes = first.astype(np.int64, copy=False)
+        is_used = np.zeros(codes.max() + 1, dtype=bool)
+        is_used[codes] = True
+        places: Ints = codes if is_used.all() else (np.cumsum(is_used) - 1)[codes]
         return places
     return np.unique(first, return_inverse=True)[1]
 
@@ -114,8 +129,10 @@ def time_ranks(times: Ints) -> Ints:
     """Times mostly lie on a grid, whose places `ranks` counts and need not sort."""
     if int(times.max()) - int(times.min()) >= 2**63:
         return ranks(times)
-    since = times - times.min()
-    return ranks(since // max(np.gcd.reduce(since), 1))
+    least = times.min()
+    steps = side_by_side(lambda some: np.gcd.reduce(times[some] - least), list(chunks(len(times), 1)), len(times))
+    step = max(np.gcd.reduce(steps), 1)
+    return ranks(rowwise(lambda some: (some - least) // step, times))
 
 
 def first_rows(codes: Ints) -> Ints:

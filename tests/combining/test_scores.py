@@ -139,7 +139,7 @@ def verdicts(worse_by, cutoffs, leads=3, series=20, runs=200):
     which, cutoff, lead = (each.ravel() for each in np.indices((series, cutoffs, leads)))
     given, zeros = np.ones(len(which), dtype=bool), np.zeros(len(which))
     times, made = Instants(cutoff + lead + 1, given, "integers"), Instants(cutoff, given, "integers")
-    rows = arranged(ForecastTable(["a"], zeros[:, None], zeros, which, None, times, made), CombineOptions())
+    rows = arranged(ForecastTable(["a"], lambda name: zeros, zeros, which, None, times, made), CombineOptions())
     random, found = np.random.default_rng(0), Counter()
 
     def errors():

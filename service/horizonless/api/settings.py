@@ -1,16 +1,13 @@
 """The service's settings. Each has a flag of `horizonless serve` and a HORIZONLESS_* variable."""
 
-import os
 import re
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
+from horizonless.cores import usable_cores
+
 Seconds = Annotated[float, Field(gt=0, le=3600)]
-
-
-def _usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Settings(BaseModel):
@@ -18,7 +15,7 @@ class Settings(BaseModel):
 
     bind: str = "127.0.0.1:8000"
     """HOST:PORT or unix:PATH to listen on."""
-    workers: Annotated[int, Field(ge=1, le=256)] = min(_usable_cpus(), 4)
+    workers: Annotated[int, Field(ge=1, le=256)] = min(usable_cores(), 4)
     """Worker processes."""
     max_body_bytes: Annotated[int, Field(ge=1)] = 4 * 2**20
     """The largest request body, but for a table's."""

@@ -1,20 +1,35 @@
 """The `horizonless` command."""
 
+import gc
+from importlib import import_module
+
 import click
 
-from horizonless.api.openapi import as_yaml
-from horizonless.cli.combine import combine
-from horizonless.cli.replay import replay
-from horizonless.cli.serve import serve
+_COMMANDS = ["combine", "openapi", "replay", "serve"]
+# Start-up makes some half a million lasting objects. At Python's default, collections take a fifth of a short run.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
-@click.group(commands=[serve, replay, combine], context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    """Each is in the module of its name, which is imported only if it is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="horizonless")
 def main() -> None:
     """Weights for forecasters, models and strategies, with a limit on regret."""
 
 
-@main.command()
-def openapi() -> None:
-    """Print the OpenAPI document."""
-    click.echo(as_yaml(), nl=False)
+def program() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        main()
+    finally:
+        # Spares the last collections, of memory that the system takes back anyway.
+        gc.freeze()

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -22,8 +23,8 @@ from horizonless_client.table_calls import arrays_of
 if TYPE_CHECKING:
     from horizonless.wire.table_answer import TableJob, TableResult
 
-# A table of more forecasts than this takes long enough for a progress bar.
-_MANY_FORECASTS = 250_000
+# A table of more than this takes long enough for a progress bar.
+_MANY_FORECASTS, _MANY_BYTES = 250_000, 5_000_000
 _PARQUET_ENDINGS, _CSV_ENDINGS = (".parquet", ".pq"), (".csv", ".csv.gz")
 # gzip's own default. Python's 9 takes several times as long, and saves little.
 _PACKING_LEVEL = 6
@@ -82,13 +83,21 @@ def combine(
     with refusals_shown():
         query = read_query((name, str(each)) for name, given in flags.items() for each in _values(given))
         query.options()
-        sheets = [read_file(file, max_bytes, sheet, query.outcome), *([read_file(future, max_bytes)] if future else [])]
-        job = TableJob(sheets, query, "flags")
+        with _bar("Reading", 2, _is_long(file)) as bar:
+            sheets = [
+                read_file(file, max_bytes, sheet, query.outcome),
+                *([read_file(future, max_bytes)] if future else []),
+            ]
+            bar.update(1)
+            job = TableJob(sheets, query, "flags")
+            bar.update(1)
     click.echo(describe_reading(job.reading()), err=json_only)
     with compiling_announced():
         result = _run(job, json_only)
     if out is not None:
-        _write(result, out)
+        with _bar("Writing", 1, _is_large(job)) as bar:
+            _write(result, out)
+            bar.update(1)
     if plot is not None:
         _draw(result, plot)
     for caution in result.reply["warnings"]:
@@ -100,9 +109,23 @@ def _values(flag: Any) -> tuple[Any, ...]:
     return flag if isinstance(flag, tuple) else () if flag is None else (flag,)
 
 
+def _bar(label: str, length: int, is_long: bool) -> Any:
+    return click.progressbar(
+        length=length, label=f"{label:9}", file=sys.stderr, hidden=not (is_long and sys.stderr.isatty())
+    )
+
+
+def _is_long(file: BinaryIO) -> bool:
+    name = getattr(file, "name", "")
+    return os.path.isfile(name) and os.path.getsize(name) > _MANY_BYTES
+
+
+def _is_large(job: "TableJob") -> bool:
+    return len(job.read.table) * len(job.read.table.experts) >= _MANY_FORECASTS
+
+
 def _run(job: "TableJob", json_only: bool) -> "TableResult":
-    hidden = job.read.table.forecasts.size < _MANY_FORECASTS or not sys.stderr.isatty()
-    with click.progressbar(length=100, label="Combining", file=sys.stderr, hidden=hidden) as bar:
+    with _bar("Combining", 100, _is_large(job)) as bar:
         # The route's reply counts rows, and a person counts lines.
         return job.run(lambda share: bar.update(round(100 * share) - bar.pos), count_rows=json_only)
 

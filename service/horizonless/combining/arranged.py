@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians, row_sums, rowwise
+from horizonless.arrays import Flags, Floats, Ints, chunks, ranks, row_medians, row_sums, rowwise
 from horizonless.combining.losses import RowLoss, row_loss
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable
 from horizonless.combining.timeline import Timeline
+from horizonless.cores import side_by_side
 from horizonless.names import ordered
 
 # No prior counts as less than this share of the largest, so that a product with it stays above 0.
 _LEAST_PRIOR = 1e-100
+# Columns are fetched one by one, so a chunk of a wide table must still have many rows.
+_WIDEST_CHUNK = 64
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,14 @@ class Arranged:
     @cached_property
     def forecasts(self) -> Floats:
         """Of the blended experts."""
-        columns = [self._columns[name] for name in self.blended]
-        sent = np.ascontiguousarray(self.table.forecasts)
-        return rowwise(lambda rows: sent.take(rows, axis=0).take(columns, axis=1), self.timeline.source)
+        columns, source = list(map(self.table.forecasts, self.blended)), self.timeline.source
+        forecasts = np.empty((len(source), len(columns)))
+
+        def fill(rows: slice) -> None:
+            forecasts[rows] = np.array([column.take(source[rows]) for column in columns]).T
+
+        side_by_side(fill, list(chunks(len(source), min(len(columns), _WIDEST_CHUNK))), len(source))
+        return forecasts
 
     @cached_property
     def outcomes(self) -> Floats:
@@ -79,21 +87,25 @@ class Arranged:
         current: Ints = rows[timeline.cutoff[rows] == latest[when]]
         return current
 
+    def lessons_known(self) -> Ints:
+        """How many lessons with something in them each row may use."""
+        timeline = self.timeline
+        before = np.append(0, (np.bincount(timeline.lesson, self.scored) > 0).cumsum())
+        first_of_group = timeline.known[np.searchsorted(timeline.group, np.arange(timeline.group[-1] + 1))]
+        counts: Ints = before[timeline.known] - before[first_of_group][timeline.group]
+        return counts
+
     def averages(self) -> Floats:
         return rowwise(_averages, self.forecasts, self.medians)
 
     def expert(self, name: str) -> Floats:
-        return self.table.forecasts[:, self._columns[name]].take(self.timeline.source)
+        return self.table.forecasts(name).take(self.timeline.source)
 
     def as_sent(self, values: Floats) -> Floats:
         """Rows in the order of the table."""
         restored = np.empty_like(values)
         restored[self.timeline.source] = values
         return restored
-
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {name: column for column, name in enumerate(self.table.experts)}
 
 
 def _averages(forecasts: Floats, medians: Floats) -> Floats:

@@ -1,9 +1,12 @@
 """The fixed weights with the least ratio in hindsight, under square loss. Importing this imports numba."""
 
-import numpy as np
-from scipy.optimize import minimize, nnls
+from collections.abc import Callable
+from functools import partial
 
-from horizonless.arrays import Flags, Floats, Ints, first_rows, normalised, ranks, row_sums
+import numpy as np
+from scipy.optimize import Bounds, minimize, nnls
+
+from horizonless.arrays import Flags, Floats, Ints, chunks, first_rows, normalised, ranks, row_sums, rowwise
 from horizonless.combining.options import MOST_BLEND_FITS
 from horizonless.combining.scores import Scorer
 from horizonless.compiled import kernel
@@ -14,36 +17,58 @@ _GAIN = 1e-10
 _LEAST_RATIO = 1e-6
 # With gaps: no weight is 0, so each row has a blend. This many steps of descent cost less than one fit.
 _LOG_RANGE, _STEPS_A_FIT = 100.0, 2
+# An exact fit costs the cube of the experts, and past this many a descent is the quicker.
+_MANY_EXPERTS = 100
+# The steps of each descent. Between two, the experts that would get no weight drop out, and any that would come back.
+_DESCENTS = (15, 15, 30, 100, 100, 100)
 
 
 def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     """The weights and their ratio. In each row they are scaled to the experts present. There must be a scored row."""
     rows, series = scorer.rows, scorer.rows.timeline.series
     divisors = np.sqrt(scorer.sums(series, scorer.average_losses, rows.scored))
-    counted = rows.scored & (divisors[series] > 0)
-    ever = np.flatnonzero(~np.isnan(rows.forecasts).all(axis=0, where=rows.scored[:, None]))
-    forecasts = rows.forecasts if len(ever) == len(rows.blended) else rows.forecasts.take(ever, axis=1)
-    absent, weights = np.isnan(forecasts), np.full(len(ever), 1 / len(ever))
-    if counted.any():
-        errors, series = forecasts[counted], series[counted]
-        errors -= rows.outcomes[counted, None]
+    counted, present = np.flatnonzero(rows.scored & (divisors > 0)[series]), ~np.isnan(rows.forecasts)
+    ever = np.flatnonzero(rows.scored @ present)
+    weights = np.full(len(ever), 1 / len(ever))
+
+    def errors_in(some: slice) -> Floats:
+        places = counted[some]
+        errors: Floats = rows.forecasts.take(places, axis=0).take(ever, axis=1) - rows.outcomes[places, None]
         # The average can cancel errors of any size, and their squares must stay finite.
         with np.errstate(over="ignore"):
-            errors /= divisors[series, None]
-        np.clip(errors, -1e100, 1e100, out=errors)
-        says = np.bincount(series) / len(series)
-        if absent.any() and (gaps := absent[counted]).any():
-            weights = _fitted_with_gaps(np.nan_to_num(errors, copy=False), ~gaps, series, says)
+            errors /= divisors[series[places], None]
+        np.copyto(errors, 0.0, where=np.isnan(errors))
+        return np.clip(errors, -1e100, 1e100, out=errors)
+
+    if len(counted):
+        owners, has = series[counted], present.take(counted, axis=0).take(ever, axis=1)
+        says = np.bincount(owners) / len(owners)
+        if not has.all():
+            weights = _fitted_with_gaps(errors_in, has, owners, says)
+        elif len(ever) > _MANY_EXPERTS:
+            weights = _descended(errors_in(slice(None)), owners, says)
         else:
-            weights = _fitted(*_condensed(errors, series), says)
-    blend = _scaled(np.nan_to_num(forecasts), ~absent, weights) if absent.any() else forecasts @ weights
-    names = [rows.blended[column] for column in ever]
-    return dict(zip(names, weights.tolist(), strict=True)), scorer.score(np.where(rows.scored, blend, np.nan)).ratio
+            weights = _fitted(*_condensed(errors_in, owners, len(ever)), says)
+        del owners, has
+    everyone = np.zeros(len(rows.blended))
+    everyone[ever] = weights
+    blend = rowwise(partial(_scaled, everyone), rows.forecasts, present)
+    blend[~rows.scored] = np.nan
+    del present
+    return dict(zip([rows.blended[each] for each in ever], weights.tolist(), strict=True)), scorer.score(blend).ratio
 
 
-def _scaled(forecasts: Floats, present: Flags, weights: Floats) -> Floats:
-    blends: Floats = forecasts @ weights
-    return np.divide(blends, totals := present @ weights, out=blends, where=totals > 0)
+def _dot(matrix: Floats, vector: Floats) -> Floats:
+    """Not by BLAS, whose threads would fight ours, and those of scipy's own copy."""
+    products: Floats = np.einsum("ij,j->i", matrix, vector)
+    return products
+
+
+def _scaled(weights: Floats, forecasts: Floats, present: Flags) -> Floats:
+    if present.all():
+        return _dot(forecasts, weights)
+    blends = _dot(np.where(present, forecasts, 0.0), weights)
+    return np.divide(blends, totals := _dot(present.astype(float), weights), out=blends, where=totals > 0)
 
 
 def _fitted(errors: Floats, series: Ints, says: Floats) -> Floats:
@@ -61,21 +86,54 @@ def _fitted(errors: Floats, series: Ints, says: Floats) -> Floats:
     return weights
 
 
-def _fitted_with_gaps(errors: Floats, present: Flags, series: Ints, says: Floats) -> Floats:
+def _descended(errors: Floats, series: Ints, says: Floats) -> Floats:
+    """The ratio is convex and homogeneous, so half its square less the weights' sum is least in the best direction."""
+    lengths = np.sqrt(np.einsum("ij,ij->j", errors, errors))
+    if not lengths.all():
+        return normalised((lengths == 0).astype(float))
+    # Columns of like length let a descent find its way beside an expert in the wrong units.
+    errors, shrink = np.divide(errors, lengths * np.sqrt(says.max()), out=errors), lengths.min() / lengths
+
+    def value_and_slopes(weights: Floats, errors: Floats, shrink: Floats) -> tuple[float, Floats]:
+        blends = _dot(errors, weights)
+        ratios = np.sqrt(np.bincount(series, blends**2))
+        ratio, pulls = float(says @ ratios), (says / np.maximum(ratios, _LEAST_RATIO**2))[series] * blends
+        return ratio**2 / 2 - float(shrink @ weights), ratio * _dot(errors.T, pulls) - shrink
+
+    weights, kept = shrink / len(shrink), np.ones(len(shrink), dtype=bool)
+    for steps in _DESCENTS:
+        found = minimize(
+            value_and_slopes,
+            weights[kept],
+            (errors if kept.all() else errors.compress(kept, axis=1), shrink[kept]),
+            method="L-BFGS-B",
+            jac=True,
+            bounds=Bounds(0, np.inf),
+            options={"maxfun": steps, "ftol": _GAIN / 100, "gtol": 0},
+        )
+        weights[kept] = found.x
+        wanted = (weights > 0) | (value_and_slopes(weights, errors, shrink)[1] < 0)
+        if found.success and not (wanted & ~kept).any():
+            break
+        kept = wanted
+    return normalised(shrink * weights)
+
+
+def _fitted_with_gaps(errors_in: Callable[[slice], Floats], present: Flags, series: Ints, says: Floats) -> Floats:
     """The ratio is then not convex. This descends from weights by each expert's own loss, in their logarithms."""
-    own_losses = np.einsum("ij,ij->j", errors, errors) / np.maximum(present.sum(axis=0), 1)
     # Rows of one series that have the same experts can be condensed.
     block = ranks(series, *np.packbits(present, axis=1).T.astype(np.int64))
-    errors, of_row = _condensed(errors, block)
+    errors, of_row = _condensed(errors_in, block, present.shape[1])
+    own_losses = np.einsum("ij,ij->j", errors, errors) / np.maximum(present.sum(axis=0), 1)
     rows = first_rows(block)[of_row]
     has, series = present[rows].astype(float), series[rows]
 
     def ratio_and_slopes(logs: Floats) -> tuple[float, Floats]:
         weights = np.exp(logs)
-        blends = errors @ weights / (totals := has @ weights)
+        blends = _dot(errors, weights) / (totals := _dot(has, weights))
         ratios = np.sqrt(np.bincount(series, blends**2))
         pulls = (says / np.maximum(ratios, _LEAST_RATIO))[series] * blends / totals
-        return float(says @ ratios), weights * (pulls @ errors - (pulls * blends) @ has)
+        return float(says @ ratios), weights * (_dot(errors.T, pulls) - _dot(has.T, pulls * blends))
 
     start = -np.log(np.maximum(own_losses, _LEAST_RATIO**2))
     found = minimize(
@@ -102,13 +160,14 @@ def _least_squares(errors: Floats) -> Floats:
     return normalised(weights)
 
 
-def _condensed(errors: Floats, series: Ints) -> tuple[Floats, Ints]:
+def _condensed(errors_in: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
     """As many rows a series as there are experts, with the same sum of squares under any weights, if that is fewer."""
-    count, experts = series.max() + 1, errors.shape[1]
-    if count == 1 or count * experts >= len(errors):
-        return errors, series
+    count = series.max() + 1
+    if count == 1 or count * experts >= len(series) or experts > _MANY_EXPERTS:
+        return errors_in(slice(None)), series
     products = np.zeros((count, experts, experts))
-    _add_products(errors, series, products)
+    for some in chunks(len(series), experts):
+        _add_products(errors_in(some), series[some], products)
     lengths = np.sqrt(np.einsum("sii->si", products))[:, None, :]
     safe = np.where(lengths > 0, lengths, 1.0)
     values, vectors = np.linalg.eigh(products / safe / safe.transpose(0, 2, 1))

@@ -14,6 +14,7 @@ from horizonless.arrays import Flags, Floats, ranks
 from horizonless.combining.ratios import MOST, by_series, mean_of
 from horizonless.combining.scores import Scorer
 from horizonless.combining.timeline import Timeline
+from horizonless.cores import side_by_side
 
 _MOST_RUNS, _FEWEST_RUNS = 10, 3
 # A run is this many cutoffs longer than one forecast spans, so that neighbouring runs share few errors.
@@ -52,7 +53,9 @@ def duel(scorer: Scorer, combined: Floats, champion: Floats) -> Duel:
         return undecided
     run = np.full(len(both), -1)
     run[both] = cutoff * runs // (cutoff.max() + 1)
-    without_each = [mean_of(*ratios(both & (run != left_out))) or 0.0 for left_out in range(runs)]
+    without_each = side_by_side(
+        lambda left_out: mean_of(*ratios(both & (run != left_out))) or 0.0, range(runs), len(run)
+    )
     if not all(without_each):
         return undecided
     width = float(stdtrit(runs - 1, 0.975)) * math.sqrt((runs - 1) * np.var(np.log(without_each)))

@@ -14,12 +14,11 @@ class Combined(NamedTuple):
     # Only if they were asked for.
     weights: Floats | None
     offset: Floats | None
-    # The forecasts and the rows that call for a warning.
-    set_aside: Flags
+    # The forecasts that call for a warning, by row and expert; and the rows that do.
+    set_aside: Ints
     damped: Flags
     changes: list[Change]
-    # What each row could learn from: lessons in its group, and with quantiles, errors in its cell.
-    lessons_known: Ints
+    # With quantiles: the errors that each row could learn from in its cell.
     errors_known: Floats | None
     # With quantiles: the rows that look further ahead than any known error.
     stretched: Flags | None

@@ -25,7 +25,7 @@ class RowLoss(NamedTuple):
 
 def row_loss(loss: LossFunction | None, levels: Floats | None, rows: int) -> RowLoss:
     kind, quantile = (loss or SquareLoss()).slope
-    return RowLoss(kind, np.full(rows, quantile)) if levels is None else RowLoss(PINBALL, levels)
+    return RowLoss(kind, np.broadcast_to(quantile, rows)) if levels is None else RowLoss(PINBALL, levels)
 
 
 def pinball(errors: Floats, levels: Floats | float) -> Floats:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from horizonless.arrays import Floats
 from horizonless.combining.arranged import Arranged
 from horizonless.combining.changes import changes
 from horizonless.combining.combined import Combined
@@ -18,71 +17,54 @@ from horizonless.combining.layers.screening import screened
 from horizonless.combining.outcome_range import limits
 from horizonless.learners.kernels.shared import SQUARE
 
+# The shares of the time that have passed before the blends and after them, and the time of intervals over all that.
+_SCREENED, _BLENDED, _INTERVALS = 0.3, 0.9, 0.7
+
 
 def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     """`progress` is told the share of the work that is done."""
     options, has_levels = rows.options, rows.table.levels is not None
-    timeline, inputs, record = screened(rows)
-    all_turns, turns = timeline.turns(rows.scored), timeline.turns(inputs.units.learned > 0)
-    lessons_known = timeline.lessons_known(all_turns)
-
-    suspects = changes(rows, inputs.present)
-    needs_weights = options.weights or bool(suspects)
-    panel = Members(timeline, turns, inputs.forecasts, record, rows.prior, lessons_known)
-    blends = np.empty((len(panel), len(rows.table)))
-    for member, each in enumerate(panel.weights()):
-        np.einsum("ij,ij->i", each, inputs.forecasts, out=blends[member])
-        progress((member + 2) / (len(panel) + 3))
-    del each, record
-    if not needs_weights:
-        del panel
-    errors = inputs.units.measure(np.subtract(blends.T, inputs.outcomes[:, None], order="C"))
-    shares = top.member_shares(turns, timeline.group, errors, rows.loss, has_levels)
-    blend = np.einsum("ij,ji->i", shares, blends)
-    discord = _deviations(blends, shares, blend) if options.quantiles else blend
-    del blends, errors
-    weights = _multiplied_through(panel, shares) if needs_weights else None
+    whole = 1 + _INTERVALS * bool(options.quantiles)
+    timeline, inputs, wild = screened(rows)
+    turns, suspects = timeline.turns(inputs.units.learned > 0), changes(rows, inputs.present)
+    blend, discord, weights = top.blended(
+        inputs,
+        turns,
+        Members(timeline, rows),
+        with_weights=options.weights or bool(suspects),
+        progress=lambda share: progress((_SCREENED + share * (_BLENDED - _SCREENED)) / whole),
+    )
     changed = [each for each in suspects if weights is not None and each.matters(weights)]
     weights = weights if options.weights else None
-    del shares
 
     forecast = rows.medians + blend
     if options.offset and rows.loss.kind == SQUARE:
         forecast += offsets(timeline, turns, inputs.units, inputs.outcomes - blend)
     floor, ceiling, quantile_ceiling = limits(options.outcome_range, rows.timeline, rows.forecasts, rows.outcomes)
     forecast = np.clip(forecast, floor, quantile_ceiling if has_levels else ceiling)
-    if has_levels:
+    if timeline.forecast is not None:
         forecast = top.uncrossed(forecast, timeline.forecast)
+    offset = None if weights is None else forecast - rows.medians - blend
+    del turns, blend, ceiling
 
     quantiles, errors_known, stretch = [], None, None
-    if options.quantiles:
-        scales = Scales(timeline, all_turns, inputs, forecast, forecast - rows.medians, discord)
-        margins, errors_known = error_quantiles(scales, options.quantiles)
-        stretch = stretches(rows, all_turns)
-        quantiles = [np.clip(forecast + stretch * margin, floor, quantile_ceiling) for margin in margins]
+    if options.quantiles and discord is not None:
+        turns = timeline.turns(rows.scored)
+        margins, errors_known = error_quantiles(
+            Scales(timeline, turns, inputs, forecast, discord),
+            options.quantiles,
+            lambda share: progress((1 + share * _INTERVALS) / whole),
+        )
+        stretch = stretches(rows, turns)
+        quantiles = [np.clip(forecast + stretch * each, floor, quantile_ceiling, out=each) for each in margins]
     return Combined(
         forecast=forecast,
         quantiles=quantiles,
         weights=weights,
-        offset=None if weights is None else forecast - rows.medians - blend,
-        set_aside=inputs.wild.set_aside,
-        damped=inputs.wild.damped,
+        offset=offset,
+        set_aside=wild.set_aside,
+        damped=wild.damped,
         changes=changed,
-        lessons_known=lessons_known,
         errors_known=errors_known,
         stretched=None if stretch is None else stretch > 1,
     )
-
-
-def _deviations(blends: Floats, shares: Floats, blend: Floats) -> Floats:
-    """Overwrites `blends`."""
-    blends -= blend
-    deviations: Floats = np.sqrt(np.einsum("ij,ji,ji->i", shares, blends, blends))
-    return deviations
-
-
-def _multiplied_through(panel: Members, shares: Floats) -> Floats:
-    weights = np.zeros(panel.forecasts.shape)
-    for member, each in enumerate(panel.weights()):
-        weights += shares[:, member, None] * each
-    return weights

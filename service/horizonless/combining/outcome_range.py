@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, row_sums
+from horizonless.arrays import Flags, Floats, row_sums, rowwise
 from horizonless.combining.timeline import Timeline
 
 
@@ -17,9 +17,11 @@ def limits(
     if given is not None:
         low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
         return low, high, high
-    has_floor = _none_in_row(forecasts < 0) & _none_known(timeline, outcomes < 0)
+    has_floor = rowwise(lambda some: _none_in_row(some < 0), forecasts) & _none_known(timeline, outcomes < 0)
     not_an_event = (outcomes > 0) & (outcomes != 1)
-    has_ceiling = has_floor & _none_in_row(forecasts > 1) & _none_known(timeline, not_an_event)
+    has_ceiling = (
+        has_floor & rowwise(lambda some: _none_in_row(some > 1), forecasts) & _none_known(timeline, not_an_event)
+    )
     return np.where(has_floor, 0.0, -np.inf), np.where(has_ceiling, 1.0, np.inf), np.inf
 
 

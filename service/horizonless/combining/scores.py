@@ -1,11 +1,13 @@
 """Scores: a ratio that weighs series of any size alike, and totals in which the large ones count most."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, or_null
+from horizonless.arrays import Flags, Floats, Ints, or_null, rowwise
 from horizonless.combining.arranged import Arranged
+from horizonless.combining.losses import RowLoss
 from horizonless.combining.ratios import by_series, mean_of, tamed
 from horizonless.learners.kernels.shared import HIT, SQUARE
 
@@ -24,14 +26,20 @@ class Scorer:
 
     def __init__(self, rows: Arranged) -> None:
         self.rows = rows
-        self.averages = rows.averages()
-        self.average_losses = self.losses(self.averages)
+
+    @cached_property
+    def average_losses(self) -> Floats:
+        return self.losses(self.rows.averages())
 
     def losses(self, forecasts: Floats) -> Floats:
         """NaN where there is no forecast or no outcome. A miss within rounding is a hit, and no divisor."""
-        errors = forecasts - self.rows.outcomes
-        errors[abs(errors) <= HIT * abs(forecasts)] = 0.0
-        return self.rows.loss.of(errors)
+
+        def of_some(forecasts: Floats, outcomes: Floats, levels: Floats) -> Floats:
+            errors = forecasts - outcomes
+            errors[abs(errors) <= HIT * abs(forecasts)] = 0.0
+            return RowLoss(self.rows.loss.kind, levels).of(errors)
+
+        return rowwise(of_some, forecasts, self.rows.outcomes, self.rows.loss.levels)
 
     def sums(self, scope: Ints, losses: Floats, counted: Flags) -> Floats:
         sums: Floats = np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
@@ -51,6 +59,7 @@ class Scorer:
         ratios, sizes = by_series(*self.ratios(series, losses, self.average_losses, counted & self.rows.scored))
         rows = int(counted.sum())
         mean_loss = float(losses.sum(where=counted)) / rows if rows else None
+        del losses
         return Score(rows, len(ratios), mean_loss, *self._wape_and_bias(forecasts, counted), mean_of(ratios, sizes))
 
     def _wape_and_bias(self, forecasts: Floats, counted: Flags) -> tuple[float | None, float | None]:

@@ -47,7 +47,8 @@ class ForecastTable:
     """NaN is an absent forecast or an unknown outcome. Series and groups are any integers that tell them apart."""
 
     experts: list[str]
-    forecasts: Floats
+    # Gives an expert's column. A copy of them all would be the size of the table.
+    forecasts: Callable[[str], Floats]
     outcomes: Floats
     series: Ints | None = None
     groups: Ints | None = None
@@ -72,8 +73,9 @@ class ForecastTable:
         too_large = f"is over {LARGEST:g} in size, so its square is not finite. Correct it, or use larger units."
         if (row := first_true(abs(self.outcomes) > LARGEST)) is not None:
             raise Refusal("unsupported", f"In {self.place(row)}: the outcome {too_large}", f"/outcomes/{row}", row=row)
-        if (row := first_true(abs(self.forecasts) > LARGEST)) is not None:
-            name = self.experts[int(np.nanargmax(abs(self.forecasts[row])))]
-            raise Refusal("unsupported", f"In {self.place(row)}: {quote(name)} {too_large}", "/forecasts", row=row)
+        for name in self.experts:
+            if (row := first_true(abs(self.forecasts(name)) > LARGEST)) is not None:
+                detail = f"In {self.place(row)}: {quote(name)} {too_large}"
+                raise Refusal("unsupported", detail, "/forecasts", row=row)
         if self.levels is not None and (row := first_true(~((self.levels > 0) & (self.levels < 1)))) is not None:
             raise self.refusal("levels", row, "the level is not between 0 and 1. Write the 90% quantile as 0.9.")

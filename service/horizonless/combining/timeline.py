@@ -1,6 +1,7 @@
 """Puts a table under the clock: the order in which its rows are issued, and what each may use."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from horizonless.arrays import Flags, Ints, by_appearance, first_rows, first_true, places_in_runs, ranks, time_ranks
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable, Instants
+from horizonless.cores import beside, side_by_side, together
 from horizonless.errors import Refusal
 from horizonless.learners.clock import Schedule, wound
 from horizonless.learners.kernels.shared import Clock
@@ -32,8 +34,8 @@ class Timeline:
     cell: Ints
     group_lead: Ints
     lead: Ints
-    # Rows with one of these are the quantiles of one forecast.
-    forecast: Ints
+    # Rows with one of these are the quantiles of one forecast. None without levels.
+    forecast: Ints | None
     # The rank of its cutoff among the whole table's.
     cutoff: Ints
     # A lesson is one time of one group. The row belongs to `lesson`, and may use its group's before `known`.
@@ -44,16 +46,9 @@ class Timeline:
 
     def turns(self, learned: Flags) -> Turns:
         """Issues every row, and learns those flagged."""
-        rows = self.by_lesson[learned[self.by_lesson]]
-        sizes = np.bincount(self.lesson[rows], minlength=self.lesson.max() + 1)
+        rows = self.by_lesson if learned.all() else self.by_lesson[learned[self.by_lesson]]
+        sizes = np.bincount(self.lesson) - np.bincount(self.lesson[~learned], minlength=self.lesson.max() + 1)
         return Turns(wound(self.known, np.append(0, sizes.cumsum())), rows)
-
-    def lessons_known(self, turns: Turns) -> Ints:
-        """How many lessons with something in them each row may use."""
-        before = np.append(0, (np.diff(turns.clock.learned) > 0).cumsum())
-        first_of_group = self.known[np.searchsorted(self.group, np.arange(self.group[-1] + 1))]
-        counts: Ints = before[self.known] - before[first_of_group][self.group]
-        return counts
 
 
 def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
@@ -63,40 +58,28 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     level = np.zeros_like(series) if table.levels is None else ranks(table.levels)
     times = _times(table, series, level)
     lessons = _Lessons(group, times)
-    if table.cutoffs is None:
-        known, lead, cutoffs = _in_blocks(lessons, options)
-    else:
-        cutoffs, lead = _cutoffs(table, table.cutoffs, series, group, times), None
-        known = lessons.usable_at(cutoffs, options)
-        if (row := first_true(lessons.of_row < known)) is not None:
-            raise table.refusal(
-                "cutoffs",
-                row,
-                "the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time "
-                "whose outcome was known. Correct it, or set delay if outcomes come late.",
-            )
-
-    cutoff = time_ranks(cutoffs)
-    issue = ranks(group, cutoff)
-    if lead is None:
-        lead = _leads(ranks(issue, series), lessons.of_row)
-    # Time before series, so that a lesson's rows lie together in memory.
-    forecast = ranks(issue, lessons.of_row, series)
-    source = _in_order(table, forecast if table.levels is None else ranks(forecast, level))
-    group, series, lead, lesson = group[source], series[source], lead[source], lessons.of_row[source]
-    return Timeline(
-        source=source,
-        group=group,
-        series=series,
-        cell=ranks(lead, series),
-        group_lead=ranks(group, lead),
-        lead=lead,
-        forecast=forecast[source],
-        cutoff=cutoff[source],
-        lesson=lesson,
-        known=known[source],
-        by_lesson=np.argsort(lesson, kind="stable"),
+    cutoffs = None if table.cutoffs is None else _cutoffs(table, table.cutoffs, series, group, times)
+    known, lead, cutoff = (
+        _in_blocks(lessons, options) if cutoffs is None else _at_cutoffs(table, lessons, cutoffs, options)
     )
+    issue = ranks(group, cutoff)
+    in_order, lead = beside(
+        partial(_in_order_of_issue, table, issue, lessons.of_row, series, level),
+        partial(_leads, issue, series, lessons.of_row) if lead is None else lead.view,
+        len(table),
+    )
+    forecast, source = in_order
+    unsorted = (group, series, lead, lessons.of_row, cutoff, known)
+    group, series, lead, lesson, cutoff, known = side_by_side(lambda each: each[source], unsorted, len(table))
+    quantiles_of = None if table.levels is None else forecast[source]
+    del in_order, unsorted, lessons, issue, forecast, level
+    by_lesson, cell, group_lead = together(
+        lambda: np.argsort(lesson, kind="stable"),
+        lambda: ranks(lead, series),
+        lambda: ranks(group, lead),
+        cells=len(table),
+    )
+    return Timeline(source, group, series, cell, group_lead, lead, quantiles_of, cutoff, lesson, known, by_lesson)
 
 
 class _Lessons:
@@ -120,8 +103,29 @@ class _Lessons:
         return usable
 
 
+def _at_cutoffs(
+    table: ForecastTable, lessons: _Lessons, cutoffs: Ints, options: CombineOptions
+) -> tuple[Ints, None, Ints]:
+    known, cutoff = beside(lambda: lessons.usable_at(cutoffs, options), lambda: time_ranks(cutoffs), len(table))
+    if (row := first_true(lessons.of_row < known)) is not None:
+        raise table.refusal(
+            "cutoffs",
+            row,
+            "the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time "
+            "whose outcome was known. Correct it, or set delay if outcomes come late.",
+        )
+    return known, None, cutoff
+
+
+def _in_order_of_issue(table: ForecastTable, issue: Ints, lesson: Ints, series: Ints, level: Ints) -> tuple[Ints, Ints]:
+    """Each row's forecast, and the row that stands at each place."""
+    # Time before series, so that a lesson's rows lie together in memory.
+    forecast = ranks(issue, lesson, series)
+    return forecast, _in_order(table, forecast if table.levels is None else ranks(forecast, level))
+
+
 def _in_blocks(lessons: _Lessons, options: CombineOptions) -> tuple[Ints, Ints, Ints]:
-    """Without cutoffs: what each row knows, its lead, and the first time of its block, which stands for a cutoff."""
+    """Without cutoffs: what each row knows, its lead, and the rank of its block's first time, which is its cutoff."""
     place, block = lessons.of_row - lessons.first, options.update_every
     if isinstance(options.delay, int):
         due = place - options.delay
@@ -129,11 +133,12 @@ def _in_blocks(lessons: _Lessons, options: CombineOptions) -> tuple[Ints, Ints, 
         # A forecast is taken to be made at the time before its own.
         due = np.where(place > 0, lessons.usable_at(lessons.times[lessons.of_row - 1], options) - lessons.first, 0)
     known = lessons.first + Schedule(block).revealed(due)
-    return known, 1 + due % block, lessons.times[lessons.first + np.maximum(place - due % block, 0)]
+    return known, 1 + due % block, time_ranks(lessons.times[lessons.first + np.maximum(place - due % block, 0)])
 
 
-def _leads(issue: Ints, lesson: Ints) -> Ints:
-    """The rank of each row's time among those of its issue, from 1."""
+def _leads(issue: Ints, series: Ints, lesson: Ints) -> Ints:
+    """The rank of each row's time among those of its series and issue, from 1."""
+    issue = ranks(issue, series)
     # Measured from its issue's first, a lesson is a small number, which `ranks` counts and need not sort.
     leads: Ints = 1 + _above_the_least(ranks(issue, _above_the_least(lesson, issue)), issue)
     return leads

@@ -1,7 +1,6 @@
 """A table's columns, before anything is known of what they mean."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.arrays import Ints
+from horizonless.cores import side_by_side
 from horizonless.errors import Refusal, quote
 
 # A pyarrow array of numbers, booleans, dates or text. Text is trimmed, and empty where a cell is missing.
@@ -19,8 +19,8 @@ Cells = Any
 Result = TypeVar("Result")
 
 MOST_LISTED = 20
-# Shorter columns do not repay a thread.
-_MANY_ROWS = 2000
+# Reading a cell of text takes as long as sums on this many.
+_CELLS_A_TEXT = 16
 
 
 def damaged(detail: str) -> Refusal:
@@ -98,11 +98,7 @@ def advised(sheet: Sheet) -> Iterator[None]:
 
 
 def each_column(work: Callable[[Cells], Result], columns: Sequence[Cells]) -> list[Result]:
-    """pyarrow lets go of the interpreter, so long columns are worked on side by side."""
-    if len(columns[0]) < _MANY_ROWS:
-        return list(map(work, columns))
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(work, columns))
+    return side_by_side(work, columns, len(columns[0]) * _CELLS_A_TEXT)
 
 
 def is_text(cells: Cells) -> bool:

@@ -55,7 +55,7 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
     _check_lengths(request)
     table = ForecastTable(
         experts=list(request.forecasts),
-        forecasts=np.array(list(request.forecasts.values()), dtype=float).T,
+        forecasts={name: np.array(column, dtype=float) for name, column in request.forecasts.items()}.__getitem__,
         outcomes=np.array(request.outcomes, dtype=float),
         series=None if request.series is None else coded(request.series)[0],
         groups=None if request.groups is None else coded(request.groups)[0],

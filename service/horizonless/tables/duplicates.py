@@ -1,9 +1,12 @@
 """Rows that say the same twice, or that contradict each other. A copy would learn from its twin."""
 
+from functools import partial
+
 import numpy as np
 
 from horizonless.arrays import Floats, Ints, first_true, ranks
 from horizonless.combining.table import ForecastTable
+from horizonless.cores import beside
 from horizonless.errors import Refusal, quote
 from horizonless.files.sheet import unclear
 from horizonless.hints import hint
@@ -24,20 +27,30 @@ def distinct_forecasts(
     """A code for each row's series, time, cutoff and level, which only different models may share."""
     if table.times is None or table.series is None:
         if not keep_order:
-            check_not_doubled(stack.first, np.column_stack([table.forecasts, table.outcomes])[: len(stack.first)])
+            values = np.column_stack([*map(table.forecasts, table.experts), table.outcomes])
+            check_not_doubled(stack.first, values[: len(stack.first)])
         return np.arange(len(table))
-    parts = [table.series, keys.coded(table.times.values)]
-    when = ranks(*parts)
+    time = keys.coded(table.times.values)
+    coded, clash = beside(
+        partial(_forecasts, table, [table.series, time], models),
+        partial(_second_outcome, table.series, time, table.outcomes),
+        len(table),
+    )
+    forecast, twice = coded
+    if twice:
+        raise _repeated(stack, table, roles, *twice)
+    if clash:
+        raise _two_outcomes(stack, table.outcomes, *clash)
+    return forecast
+
+
+def _forecasts(table: ForecastTable, parts: list[Ints], models: Labels | None) -> tuple[Ints, tuple[int, int] | None]:
     if table.cutoffs is not None:
         parts.append((1 + keys.coded(table.cutoffs.values)) * table.cutoffs.given)
     if table.levels is not None:
         parts.append(keys.coded(table.levels))
-    forecast = keys.key_of(len(table), *parts) if parts[2:] else when
-    if twice := keys.repeated(forecast if models is None else ranks(forecast, models.codes)):
-        raise _repeated(stack, table, roles, *twice)
-    if keys.count(when) < len(when):
-        _check_one_outcome(stack, when, table.outcomes)
-    return forecast
+    forecast = keys.key_of(len(table), *parts)
+    return forecast, keys.repeated(forecast if models is None else ranks(forecast, models.codes))
 
 
 def check_not_doubled(reader: Reader, values: Floats) -> None:
@@ -68,13 +81,18 @@ def _repeated(stack: Stack, table: ForecastTable, roles: Roles, row: int, first:
     return Refusal("inconsistent_request", detail, row=row)
 
 
-def _check_one_outcome(stack: Stack, when: Ints, outcomes: Floats) -> None:
-    """Of two outcomes for one series and time, one was revised or belongs to something else."""
-    first = keys.first_known(when, outcomes)
-    if (row := first_true(keys.differ(outcomes, outcomes[first]))) is not None:
-        raise stack.refusal(
-            row,
-            f"the outcome differs from that in {stack.place(first[row])}, for the same series and time: "
-            f"{outcomes[row]:.10g} and {outcomes[first[row]]:.10g}. Give both the same; or if they are of different "
-            f"things, name the columns that tell them apart with {hint('series')}.",
-        )
+def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, int] | None:
+    """The first row whose outcome is not that of an earlier row of its series and time, and that row."""
+    first = keys.first_known(ranks(series, time), outcomes)
+    row = first_true(keys.differ(outcomes, outcomes[first]))
+    return None if row is None else (row, int(first[row]))
+
+
+def _two_outcomes(stack: Stack, outcomes: Floats, row: int, first: int) -> Refusal:
+    """One was revised, or belongs to something else."""
+    return stack.refusal(
+        row,
+        f"the outcome differs from that in {stack.place(first)}, for the same series and time: "
+        f"{outcomes[row]:.10g} and {outcomes[first]:.10g}. Give both the same; or if they are of different "
+        f"things, name the columns that tell them apart with {hint('series')}.",
+    )

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from horizonless.arrays import Floats, Ints, ranks
+from horizonless.arrays import Ints, ranks
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable, tidy_levels
 from horizonless.combining.timeline import inferred_cutoffs
@@ -94,8 +94,8 @@ def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOption
     outcomes = stack.column(outcome)
     times, cutoffs, roles, series = read_timing(stack, layout.roles, hints, options, layout.series, outcomes)
     table = ForecastTable(
-        experts,
-        _forecasts(stack, experts or [str(value)]),
+        experts or [str(value)],
+        stack.column,
         outcomes,
         series,
         groups=labels["group"][0].codes if labels["group"] else None,
@@ -108,15 +108,17 @@ def read_forecasts(sheets: Sequence[Sheet], hints: Hints, options: CombineOption
     models: Labels | None = next(iter(labels["model"]), None)
     forecast = distinct_forecasts(stack, table, roles, models, hints.keep_order)
     alike = look_alikes(stack, [each for role in _LABELS for each in labels[role]], table)
-    source = np.arange(len(stack))
-    if models is not None:
+    dropped, sent = sum(map(len, sheets)) - len(stack), layout.sent
+    if models is None:
+        source = np.arange(len(stack)) if dropped else sent
+    else:
         table, source = long_form.widened(table, models, forecast, hints.experts, limits)
+        sent = sent[source]
     notes += assumed(roles, hints, options)
     notes = list(dict.fromkeys([note for each in stack.readers for note in each.sheet.notes] + notes + layout.notes))
     for reader in stack.readers:
         reader.forget()
-    dropped = sum(map(len, sheets)) - len(stack)
-    return Forecasts(table, roles, layout.left_out, notes, alike, stack, source, layout.sent[source], dropped)
+    return Forecasts(table, roles, layout.left_out, notes, alike, stack, source, sent, dropped)
 
 
 def _kept_rows(sheets: Sequence[Sheet], hints: Hints) -> tuple[Stack, Ints, str | None]:
@@ -132,11 +134,17 @@ def _kept_rows(sheets: Sequence[Sheet], hints: Hints) -> tuple[Stack, Ints, str 
     if (kind := hubs.wanted_kind(parts[0][0], hints)) is not None:
         parts = [(hubs.of_one_kind(reader, kind, hints.time), sheet, start) for reader, sheet, start in parts]
         parts = [part for part in parts if len(part[0])]
-    sent = np.concatenate([start + sheet.lines.searchsorted(reader.sheet.lines) for reader, sheet, start in parts])
+    sent = np.concatenate([_places(reader.sheet, sheet, start) for reader, sheet, start in parts])
     readers = [reader for reader, _, _ in parts]
     if readers[0].is_future:
         readers[0] = _with_no_outcomes(readers[0], sheets[0], hints)
     return Stack(readers), sent, kind
+
+
+def _places(kept: Sheet, whole: Sheet, start: int) -> Ints:
+    return (
+        np.arange(start, start + len(kept)) if len(kept) == len(whole) else start + whole.lines.searchsorted(kept.lines)
+    )
 
 
 def _with_no_outcomes(future: Reader, table: Sheet, hints: Hints) -> Reader:
@@ -183,10 +191,3 @@ def _labels(stack: Stack, roles: Roles, row: int) -> list[str]:
     (reader, own), found = stack.located(row), roles.names
     parts = (found.get("series") or found.get("group", []), found.get("time") or found.get("cutoff", []))
     return [", ".join(reader.sheet.cell(own, reader.sheet.find(name)) for name in each) for each in parts if each]
-
-
-def _forecasts(stack: Stack, columns: list[str]) -> Floats:
-    forecasts = np.empty((len(stack), len(columns)))
-    for place, name in enumerate(columns):
-        forecasts[:, place] = stack.column(name)
-    return forecasts

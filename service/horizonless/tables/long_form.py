@@ -27,12 +27,12 @@ def widened(
 
     column = np.full(len(models.distinct), -1)
     column[[codes[name] for name in experts]] = np.arange(len(experts))
-    forecasts, kept = np.full((len(rows), len(experts)), np.nan), column[models.codes] >= 0
-    forecasts[forecast[kept], column[models.codes[kept]]] = long.forecasts[kept, 0]
+    forecasts, kept = np.full((len(experts), len(rows)), np.nan), column[models.codes] >= 0
+    forecasts[column[models.codes[kept]], forecast[kept]] = long.forecasts(*long.experts)[kept]
     place, labels = long.place, long.labels
     wide = ForecastTable(
         experts,
-        forecasts,
+        dict(zip(experts, forecasts, strict=True)).__getitem__,
         long.outcomes[keys.first_known(forecast, long.outcomes)[rows]],
         series=None if long.series is None else long.series[rows],
         groups=None if long.groups is None else long.groups[rows],

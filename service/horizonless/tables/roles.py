@@ -7,6 +7,7 @@ import numpy as np
 
 from horizonless.arrays import Ints
 from horizonless.combining.options import CombineOptions
+from horizonless.cores import side_by_side
 from horizonless.errors import quote
 from horizonless.files.sheet import unclear
 from horizonless.hints import Hints, hint
@@ -260,7 +261,8 @@ class _Guesser:
     def _key(self, *roles: str, but: int | None = None) -> Ints:
         columns = tuple(each for role in roles for each in self.columns.get(role, ()) if each != but)
         if columns not in self._keys:
-            self._keys[columns] = keys.key_of(len(self._reader), *map(self._reader.codes, columns))
+            rows = len(self._reader)
+            self._keys[columns] = keys.key_of(rows, *side_by_side(self._reader.codes, columns, rows))
         return self._keys[columns]
 
     def _are_distinct(self) -> bool:

@@ -59,4 +59,5 @@ class Stack:
 
     def column(self, name: str) -> Floats:
         pairs = zip(self.readers, self.numbers, strict=True)
-        return np.concatenate([each[name] if name in each else np.full(len(reader), np.nan) for reader, each in pairs])
+        parts = [each[name] if name in each else np.full(len(reader), np.nan) for reader, each in pairs]
+        return np.concatenate(parts) if parts[1:] else parts[0]

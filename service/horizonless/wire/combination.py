@@ -12,10 +12,11 @@ from horizonless.combining.options import MOST_BLEND_FITS, CombineOptions
 from horizonless.combining.scores import Scorer
 from horizonless.combining.table import ForecastTable
 from horizonless.combining.timeline import timeline
+from horizonless.cores import beside
 from horizonless.wire.cautions import Caution
 from horizonless.wire.operation import Reply
 from horizonless.wire.table_cautions import cautions
-from horizonless.wire.table_scores import Scores, scores
+from horizonless.wire.table_scores import Scores, rival_scores, scores
 
 Column = list[float | None]
 
@@ -69,7 +70,12 @@ def answer(rows: Arranged, progress: Callable[[float], None] = lambda share: Non
     """The reply, with arrays for its columns and NaN for null."""
     from horizonless.combining.method import combine
 
-    combined, options, pending = combine(rows, progress), rows.options, np.isnan(rows.table.outcomes)
+    options, pending, scorer = rows.options, np.isnan(rows.table.outcomes), Scorer(rows)
+    # This arranges the rows, with all the cores, before the two threads that read them start.
+    cells = rows.scored.size * len(rows.table.experts)
+    combined, rivals = beside(
+        lambda: combine(rows, progress), lambda: None if pending.all() else rival_scores(scorer), cells
+    )
 
     def column(values: Floats) -> Floats:
         return rows.as_sent(values)[pending] if options.only_pending else rows.as_sent(values)
@@ -83,7 +89,7 @@ def answer(rows: Arranged, progress: Callable[[float], None] = lambda share: Non
         nobody, weights = np.isnan(combined.forecast), dict(zip(rows.blended, combined.weights.T, strict=True))
         reply["weights"] = {name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in rows.table.experts}
         reply["offset"] = column(combined.offset)
-    reply["scores"] = None if pending.all() else scores(Scorer(rows), combined)
+    reply["scores"] = None if rivals is None else scores(scorer, combined, rivals)
     reply["warnings"] = cautions(rows, combined)
     progress(1.0)
     return reply

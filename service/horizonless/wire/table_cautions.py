@@ -45,7 +45,7 @@ def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
 
 
 def _wild_values(rows: Arranged, combined: Combined) -> Iterator[str]:
-    aside, experts = np.nonzero(combined.set_aside)
+    aside, experts = combined.set_aside
     if len(aside):
         named = [f"{quote(rows.blended[experts[each]])} in {_name(rows, aside[each])}" for each in _first(rows, aside)]
         pending = np.count_nonzero(np.isnan(rows.outcomes[aside]))
@@ -62,7 +62,7 @@ def _wild_values(rows: Arranged, combined: Combined) -> Iterator[str]:
 
 def _short_histories(rows: Arranged, combined: Combined) -> Iterator[str]:
     timeline, known = rows.timeline, combined.errors_known
-    if short := _short(rows, timeline.group, combined.lessons_known >= _ENOUGH, "groups"):
+    if short := _short(rows, timeline.group, rows.lessons_known() >= _ENOUGH, "groups"):
         yield f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned."
     if known is not None and (short := _short(rows, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):
         yield f"No row{short} knew {_ENOUGH} errors of its own lead, so its quantiles rest on other rows'."

@@ -2,9 +2,11 @@
 
 from typing import Literal, NotRequired, cast
 
+from horizonless.arrays import Floats
 from horizonless.combining.champion import duel
 from horizonless.combining.combined import Combined
 from horizonless.combining.scores import Scorer
+from horizonless.cores import beside
 from horizonless.learners.kernels.shared import SQUARE
 from horizonless.wire.operation import Reply
 
@@ -65,18 +67,41 @@ class Scores(Reply):
     """With `quantiles` or `levels`."""
 
 
-def scores(scorer: Scorer, combined: Combined) -> Scores:
+class RivalScores(Reply):
+    average: Score
+    median: Score
+    experts: dict[str, Score]
+    best_blend: BestBlend | None
+
+
+def rival_scores(scorer: Scorer) -> RivalScores:
+    """They do not need the combination, so they are worked out beside it."""
     from horizonless.combining.best_blend import best_blend
 
-    rows, forecast, options = scorer.rows, combined.forecast, scorer.rows.options
+    rows = scorer.rows
     blend = best_blend(scorer) if rows.loss.kind == SQUARE and rows.scored.any() else None
-    found: Scores = {
-        "combined": cast(Score, scorer.score(forecast)._asdict()),
-        "average": cast(Score, scorer.score(scorer.averages)._asdict()),
-        "median": cast(Score, scorer.score(rows.medians)._asdict()),
-        "experts": {name: cast(Score, scorer.score(rows.expert(name))._asdict()) for name in rows.table.experts},
-        "by_lead": [{"lead": lead, "rows": size, "ratio": ratio} for lead, size, ratio in scorer.by_lead(forecast)],
+    return {
+        "average": _score(scorer, rows.averages()),
+        "median": _score(scorer, rows.medians),
+        "experts": {name: _score(scorer, rows.expert(name)) for name in rows.table.experts},
         "best_blend": None if blend is None else {"weights": blend[0], "ratio": blend[1]},
+    }
+
+
+def _score(scorer: Scorer, forecasts: Floats) -> Score:
+    return cast(Score, scorer.score(forecasts)._asdict())
+
+
+def scores(scorer: Scorer, combined: Combined, rivals: RivalScores) -> Scores:
+    rows, forecast, options = scorer.rows, combined.forecast, scorer.rows.options
+    ours, leads = beside(lambda: _score(scorer, forecast), lambda: scorer.by_lead(forecast), len(forecast))
+    found: Scores = {
+        "combined": ours,
+        "average": rivals["average"],
+        "median": rivals["median"],
+        "experts": rivals["experts"],
+        "by_lead": [{"lead": lead, "rows": size, "ratio": ratio} for lead, size, ratio in leads],
+        "best_blend": rivals["best_blend"],
     }
     if options.champion is not None:
         result = duel(scorer, forecast, rows.expert(options.champion))

@@ -1,11 +1,12 @@
 """Layer 6: quantiles of the final forecast's error, as a scale times a shape, mixed over ten candidates."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-from horizonless.arrays import Flags, Floats, Ints, ranks
+from horizonless.arrays import Flags, Floats, Ints, chunks, ranks
 from horizonless.combining.layers.histograms import standard_quantiles
 from horizonless.combining.layers.loss_weights import weigh
 from horizonless.combining.layers.scales import Scale, Scales
@@ -13,6 +14,7 @@ from horizonless.combining.layers.units import TINY
 from horizonless.combining.layers.walk import faded_sums
 from horizonless.combining.losses import pinball
 from horizonless.compiled import kernel
+from horizonless.cores import side_by_side
 
 # Candidates are always judged here, so that a quantile does not depend on which others were asked for.
 _JUDGED = (0.025, 0.1, 0.9, 0.975)
@@ -41,35 +43,40 @@ class _Candidate(NamedTuple):
     shape: dict[float, Floats]
     occasion: Ints
 
-    def margins(self, level: float) -> Floats:
-        return self.scale * self.shape[level][self.occasion]
+    def margins(self, level: float, rows: Ints | slice) -> Floats:
+        return self.scale[rows] * self.shape[level][self.occasion[rows]]
 
 
-def error_quantiles(scales: Scales, levels: list[float]) -> Margins:
+def error_quantiles(scales: Scales, levels: list[float], progress: Callable[[float], None]) -> Margins:
     timeline, turns, learned = scales.timeline, scales.turns, scales.screened.units.learned > 0
     errors_known = faded_sums(turns, timeline.cell, scales.errors, 0.0)[1]
-    of_the_group, unit = scales.of_the_group()
-    wanted, shapely = [*levels, 0.5], learned & (errors_known > FEW_ERRORS)
-    candidates = [each for scale in scales.of_the_series() for each in _candidates(scales, scale, shapely, wanted)]
-    margins = _mixed(scales, candidates, wanted)
-    del candidates
+    wanted, shapely, count = [*levels, 0.5], learned & (errors_known > FEW_ERRORS), len(learned)
+    pairs = side_by_side(lambda scale: _candidates(scales, scale, shapely, wanted), scales.of_the_series(), count)
+    progress(1 / 2)
+    margins = _mixed(scales, [each for pair in pairs for each in pair], wanted)
+    del pairs
+    progress(3 / 4)
 
     # Zeros before a launch say nothing of the errors after it.
-    telling = (learned | (scales.forecast != 0)).astype(float)
+    telling, (of_the_group, unit) = (learned | (scales.forecast != 0)).astype(float), scales.of_the_group()
     own = np.minimum(faded_sums(turns, timeline.series, telling, 0.0)[0] / _OWN_ERRORS, 1)
-    borrowed, young = _candidates(scales, of_the_group, learned, wanted)[0], (own < 1) & ~np.isnan(of_the_group.sizes)
+    young = np.flatnonzero((own < 1) & ~np.isnan(of_the_group.sizes))
+    borrowed, own = _candidates(scales, of_the_group, learned, wanted)[0], own[young]
     for margin, level in zip(margins, wanted, strict=True):
-        margin[young] = (own * np.nan_to_num(margin) + (1 - own) * borrowed.margins(level))[young]
+        margin[young] = own * np.nan_to_num(margin[young]) + (1 - own) * borrowed.margins(level, young)
+    del telling, of_the_group, borrowed
     middle, unusual = margins.pop(), scales.unusual(unit)
-    return Margins(
-        [_widened(x, middle, level, unusual) for x, level in zip(margins, levels, strict=True)], errors_known
-    )
+    wider = np.flatnonzero(unusual > 0)
+    for margin, level in zip(margins, levels, strict=True):
+        margin[wider] = _widened(margin[wider], middle[wider], level, unusual[wider])
+    return Margins(margins, errors_known)
 
 
 def _widened(margin: Floats, middle: Floats, level: float, deviation: Floats) -> Floats:
     """As by one more, independent error."""
     more = float(stdtrit(_DEGREES, level)) * deviation
-    return np.where(deviation > 0, middle + np.copysign(np.hypot(margin - middle, more), level - 0.5), margin)
+    widened: Floats = middle + np.copysign(np.hypot(margin - middle, more), level - 0.5)
+    return widened
 
 
 def _candidates(scales: Scales, scale: Scale, teaching: Flags, levels: list[float]) -> list[_Candidate]:
@@ -90,17 +97,27 @@ def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) ->
     judged = (units > 0) & ~np.isnan(candidates[0].scale)
     lessons, units = int(timeline.lesson.max()) + 1, np.where(judged, units, np.inf)
     shares, group = np.empty((lessons, len(candidates))), np.empty(lessons, dtype=np.int64)
-    for column, candidate in enumerate(candidates):
-        losses = sum(pinball(candidate.margins(level) - errors, level) for level in _JUDGED) / units
-        shares[:, column] = np.bincount(timeline.lesson, np.where(judged, np.minimum(losses, _MOST_LOSS), 0.0))
+    some_rows = list(chunks(len(errors), 1))
+
+    def judge(column: int) -> None:
+        losses = np.empty(len(errors))
+        for rows in some_rows:
+            misses = (pinball(candidates[column].margins(level, rows) - errors[rows], level) for level in _JUDGED)
+            losses[rows] = np.where(judged[rows], np.minimum(sum(misses) / units[rows], _MOST_LOSS), 0.0)
+        shares[:, column] = np.bincount(timeline.lesson, losses)
+
+    def mix(rows: slice) -> None:
+        # A row that knows no lesson has no scale either.
+        for share, candidate in zip(shares[timeline.known[rows] - 1].T, candidates, strict=True):
+            scale, occasion = candidate.scale[rows] * share, candidate.occasion[rows]
+            for margin, level in zip(margins, levels, strict=True):
+                margin[rows] += scale * candidate.shape[level][occasion]
+
+    side_by_side(judge, range(len(candidates)), len(errors))
     group[timeline.lesson] = timeline.group
     _weigh_each_lesson(group, np.bincount(timeline.lesson, judged).astype(float), shares)
-    # A row that knows no lesson has no scale either.
-    last_known, margins = timeline.known - 1, [np.zeros(len(errors)) for _ in levels]
-    for share, candidate in zip(shares.T, candidates, strict=True):
-        weighted = candidate._replace(scale=candidate.scale * share[last_known])
-        for margin, level in zip(margins, levels, strict=True):
-            margin += weighted.margins(level)
+    margins = [np.zeros(len(errors)) for _ in levels]
+    side_by_side(mix, some_rows, len(errors))
     return margins
 
 

@@ -1,13 +1,12 @@
 """Weights that fall as a power of each expert's recent loss."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, Ints
 from horizonless.combining.layers.walk import copies, each_turn, is_as_before, is_first_in_lesson, issued_in, learned_in
-from horizonless.combining.losses import RowLoss
+from horizonless.combining.layers.windows import Record, Scope, Window
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import inner, kernel
 from horizonless.learners.kernels.shared import ABSOLUTE, SQUARE
@@ -16,28 +15,24 @@ from horizonless.learners.kernels.shared import ABSOLUTE, SQUARE
 POWER = 3
 
 
-class Record(NamedTuple):
-    """What experts are judged by: their errors in units, under a loss."""
+class LossWeights:
+    def __init__(self, scope: Ints, experts: int, forget: float, power: int = POWER, afresh: bool = True) -> None:
+        self._scope, self._settings, count = scope, (1.0 - forget, power, afresh), copies(scope)
+        self._held = np.zeros((count, experts)), np.zeros(count), np.zeros(count, int)
 
-    errors: Floats
-    present: Flags
-    loss: RowLoss
-
-
-def loss_weights(
-    turns: Turns, scope: Ints, record: Record, forget: float, power: int, weights: Floats, afresh: bool = True
-) -> Floats:
-    """Fills `weights`. Unless `afresh`, a row whose scope has learned nothing keeps those that it has."""
-    count = copies(scope)
-    sums, rows, last_turns = np.zeros((count, weights.shape[1])), np.zeros(count), np.zeros(count, int)
-    _follow(turns, scope, record, 1.0 - forget, power, afresh, sums, rows, last_turns, weights)
-    return weights
+    def next(self, window: Window, present: Flags, record: Record) -> Floats:
+        """Unless `afresh`, they are NaN in a row whose scope has learned nothing."""
+        weights, scope = np.full(present.shape, np.nan), Scope.of(self._scope, window)
+        _follow(window.turns, window.first_turn, scope, present, record, *self._settings, *self._held, weights)
+        return weights
 
 
 @kernel
 def _follow(
     turns: Turns,
-    scope: Ints,
+    first_turn: int,
+    scope: Scope,
+    present: Flags,
     record: Record,
     keep: float,
     power: int,
@@ -51,15 +46,16 @@ def _follow(
     for turn in each_turn(turns):
         before = -1
         for row in issued_in(turns, turn):
-            if afresh or rows[scope[row]]:
-                if not is_as_before(scope, record.present, row, before):
-                    weigh(sums[scope[row]], rows[scope[row]], record.present[row], power, now)
+            copy = scope.issued[row]
+            if afresh or rows[copy]:
+                if not is_as_before(scope.issued, present, row, before):
+                    weigh(sums[copy], rows[copy], present[row], power, now)
                 for i in range(len(now)):
                     weights[row, i] = now[i]
                 before = row
         for row in learned_in(turns, turn):
-            copy = scope[row]
-            fade = keep if is_first_in_lesson(last_turns, copy, turn) else 1.0
+            copy = scope.learned[row]
+            fade = keep if is_first_in_lesson(last_turns, copy, first_turn + turn) else 1.0
             add_losses(sums[copy], fade, record, row)
             rows[copy] = rows[copy] * fade + 1
 

@@ -1,15 +1,12 @@
 """A weighted median, written as a weighted mean of the forecasts on either side of it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from horizonless.arrays import Flags, Floats, Ints
 from horizonless.compiled import inner, kernel
 
-Places = NDArray[np.int32]
 
-
-def median_weights(forecasts: Floats, rising: Places, present: Flags, weights: Floats) -> Floats:
+def median_weights(forecasts: Floats, rising: Ints, present: Flags, weights: Floats) -> Floats:
     """Turns `weights` into those that give their median. `rising` sorts each row of `forecasts`.
 
     Tied forecasts share their weight equally. Each stands at its cumulative weight less half its own, and the median
@@ -20,7 +17,7 @@ def median_weights(forecasts: Floats, rising: Places, present: Flags, weights: F
 
 
 @kernel
-def _each_row(forecasts: Floats, rising: Places, present: Flags, weights: Floats, kept: Ints, given: Floats) -> None:
+def _each_row(forecasts: Floats, rising: Ints, present: Flags, weights: Floats, kept: Ints, given: Floats) -> None:
     for row in range(len(forecasts)):
         count = 0
         for i in rising[row]:

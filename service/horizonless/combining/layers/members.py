@@ -1,15 +1,18 @@
 """Layer 3: a panel of blends, from the most cautious to the most particular."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
-from horizonless.arrays import Floats, Ints, row_sums, rowwise
-from horizonless.combining.layers.loss_weights import POWER, Record, loss_weights
+from horizonless.arrays import Flags, Floats, row_sums
+from horizonless.combining.arranged import Arranged
+from horizonless.combining.layers.loss_weights import POWER, LossWeights
 from horizonless.combining.layers.median import median_weights
-from horizonless.combining.layers.poly_weights import poly_weights
-from horizonless.combining.timeline import Timeline, Turns
+from horizonless.combining.layers.poly_weights import PolyWeights
+from horizonless.combining.layers.screening import Part
+from horizonless.combining.timeline import Timeline
+from horizonless.cores import together
 from horizonless.learners.kernels.shared import PINBALL
 
 # An expert with a tenth more loss gets a seventh of the weight. A whole group's rows can tell so small a gap.
@@ -20,54 +23,56 @@ _SHORT, _LONG = 0.1, 0.02
 _PRIOR_LESSONS = 10
 
 
-@dataclass(frozen=True)
 class Members:
-    timeline: Timeline
-    turns: Turns
-    forecasts: Floats
-    record: Record
-    # None if it is the same for all.
-    prior: Floats | None
-    lessons_known: Ints
+    def __init__(self, timeline: Timeline, rows: Arranged) -> None:
+        experts, are_points, self._prior = len(rows.blended), rows.loss.kind != PINBALL, rows.prior
+        self._lessons_known = None if rows.prior is None else rows.lessons_known()
+        self._recent = LossWeights(timeline.group, experts, _SHORT)
+        # The two blends that trust a group's best made most hubs' quantiles a little worse.
+        self._of_the_group = LossWeights(timeline.group, experts, _LONG, _SHARP_POWER if are_points else POWER)
+        self._particular: list[LossWeights | PolyWeights] = [
+            *([PolyWeights(timeline.group, experts)] if are_points else []),
+            LossWeights(timeline.series, experts, _LONG, afresh=False),
+            PolyWeights(timeline.series, experts),
+            PolyWeights(timeline.cell, experts),
+        ]
+        self._are_points = are_points
 
     def __len__(self) -> int:
-        return 9 if self._are_points else 7
+        return 4 + self._are_points + len(self._particular)
 
-    def weights(self) -> Iterator[Floats]:
-        """Each member's weights for every row. All would fill the memory, so each overwrites the one before.
+    def next(self, part: Part) -> list[Floats]:
+        """Each member's weights for the rows of a window.
 
-        A member that has nothing to go by in a row leaves it as it is. So a new series gets its group's weights.
+        One that has nothing to go by in a row takes those of the one before. So a new series gets its group's.
         """
-        timeline, turns, forecasts, present = self.timeline, self.turns, self.forecasts, self.record.present
-        rising = rowwise(lambda rows: np.argsort(rows, axis=1).astype(np.int32), forecasts)
-        weights = present / np.maximum(row_sums(present), 1)[:, None]
+        works = [partial(self._learned, each, part) for each in (self._of_the_group, *self._particular)]
+        cautious, *chain = together(partial(self._cautious, part), *works, cells=part.forecasts.size)
+        learned = [each for (each,) in chain]
+        for before, weights in pairwise(learned):
+            lacking = np.flatnonzero(np.isnan(weights[:, 0]))
+            weights[lacking] = before[lacking]
+        return cautious + learned[not self._are_points :]
 
-        def by_loss(scope: Ints, forget: float, power: int, afresh: bool = True) -> Floats:
-            return self._tilted(loss_weights(turns, scope, self.record, forget, power, weights, afresh))
+    def _cautious(self, part: Part) -> list[Floats]:
+        """The average and the median; and both again, weighted by recent loss."""
+        rising, present = np.argsort(part.forecasts, axis=1), part.present
+        means = [self._tilted(_even(present), part), *self._learned(self._recent, part)]
+        return [each for mean in means for each in (mean, median_weights(part.forecasts, rising, present, mean.copy()))]
 
-        yield (tilted := self._tilted(weights))
-        yield median_weights(forecasts, rising, present, tilted)
-        yield (tilted := by_loss(timeline.group, _SHORT, POWER))
-        yield median_weights(forecasts, rising, present, tilted)
-        del rising
-        tilted = by_loss(timeline.group, _LONG, _SHARP_POWER if self._are_points else POWER)
-        if self._are_points:
-            yield tilted
-            yield self._tilted(poly_weights(turns, timeline.group, self.record, weights))
-        yield by_loss(timeline.series, _LONG, POWER, afresh=False)
-        for scope in (timeline.series, timeline.cell):
-            yield self._tilted(poly_weights(turns, scope, self.record, weights))
+    def _learned(self, learner: LossWeights | PolyWeights, part: Part) -> list[Floats]:
+        return [self._tilted(learner.next(part.window, part.present, part.record), part)]
 
-    @property
-    def _are_points(self) -> bool:
-        """The two blends that trust a group's best made most hubs' quantiles a little worse."""
-        return self.record.loss.kind != PINBALL
-
-    def _tilted(self, weights: Floats) -> Floats:
+    def _tilted(self, weights: Floats, part: Part) -> Floats:
         """Times a power of the prior that falls as evidence comes in."""
-        if self.prior is None:
-            return weights
-        tilted = weights * self.prior ** (_PRIOR_LESSONS / (_PRIOR_LESSONS + self.lessons_known))[:, None]
-        totals = row_sums(tilted)[:, None]
-        np.divide(tilted, totals, out=tilted, where=totals > 0)
-        return tilted
+        if self._prior is not None and self._lessons_known is not None:
+            power = _PRIOR_LESSONS / (_PRIOR_LESSONS + self._lessons_known[part.window.issued])
+            weights *= self._prior ** power[:, None]
+            totals = row_sums(weights)[:, None]
+            np.divide(weights, totals, out=weights, where=totals > 0)
+        return weights
+
+
+def _even(present: Flags) -> Floats:
+    weights: Floats = present / np.maximum(row_sums(present), 1)[:, None]
+    return weights

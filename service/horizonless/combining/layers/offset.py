@@ -16,6 +16,7 @@ from horizonless.combining.layers.walk import (
 )
 from horizonless.combining.timeline import Timeline, Turns
 from horizonless.compiled import inner, kernel
+from horizonless.cores import side_by_side
 
 _FEATURES = 4
 # The pull towards no offset is that of this many lessons. Lessons, since many series with one shock are one event.
@@ -25,13 +26,20 @@ _LEAST_RIDGE = 1e-9
 
 
 def offsets(timeline: Timeline, turns: Turns, units: Units, residuals: Floats) -> Floats:
-    """For each lead, a ridge regression of the residual on its own recent means: slow and fast, by cell and series."""
-    measured = units.measure(residuals.copy())
-    features, damped = np.empty((len(residuals), _FEATURES)), measured * units.learned
+    """For each lead, a ridge regression of the residual on its own recent means: slow and fast, by cell and series.
+
+    Overwrites `residuals`.
+    """
+    measured = units.measure(residuals)
+    features, damped = np.empty((_FEATURES, len(residuals))), measured * units.learned
     memories = ((timeline.cell, 0.02), (timeline.cell, 0.3), (timeline.series, 0.3), (timeline.series, 1.0))
-    for column, (scope, forget) in enumerate(memories):
-        sums, counts = faded_sums(turns, scope, damped, forget)
-        features[:, column] = sums / (counts + 1)
+
+    def fill(column: int) -> None:
+        sums, counts = faded_sums(turns, memories[column][0], damped, memories[column][1])
+        counts += 1
+        np.divide(sums, counts, out=features[column])
+
+    side_by_side(fill, range(_FEATURES), len(measured))
     count, result = copies(timeline.group_lead), np.zeros(len(residuals))
     moments, slopes = np.zeros((count, _FEATURES + 1, _FEATURES + 1)), np.zeros((count, _FEATURES))
     _follow(turns, timeline.group_lead, features, measured, units.learned, moments, slopes, result)
@@ -55,10 +63,10 @@ def _follow(
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
             for i in range(_FEATURES):
-                result[row] += slopes[scope[row], i] * features[row, i]
+                result[row] += slopes[scope[row], i] * features[i, row]
         for row in learned_in(turns, turn):
             for i in range(_FEATURES + 1):
-                point[i] = features[row, i] / units[row] if i < _FEATURES else residuals[row]
+                point[i] = features[i, row] / units[row] if i < _FEATURES else residuals[row]
                 for j in range(i + 1):
                     moments[scope[row], i, j] += point[i] * point[j]
         for row in learned_in(turns, turn):

@@ -3,9 +3,8 @@
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, Ints
-from horizonless.combining.layers.loss_weights import Record
 from horizonless.combining.layers.walk import copies, each_turn, is_as_before, is_first_in_lesson, issued_in, learned_in
-from horizonless.combining.losses import RowLoss
+from horizonless.combining.layers.windows import Record, Scope, Window
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import inner, kernel
 from horizonless.learners.kernels import ml_poly
@@ -16,22 +15,26 @@ from horizonless.learners.kernels.slopes import slope_at
 _ROUNDING = 1e-9
 
 
-def poly_weights(turns: Turns, scope: Ints, record: Record, weights: Floats) -> Floats:
-    """Overwrites `weights` in each row where somebody present has a positive regret. The absent have errors of 0."""
-    count, experts = copies(scope), weights.shape[1]
-    sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
-    pending = np.zeros((count, experts))
-    _follow(turns, scope, *record, sums, pending, np.zeros(count, int), np.empty(experts), weights)
-    return weights
+class PolyWeights:
+    def __init__(self, scope: Ints, experts: int) -> None:
+        self._scope, count = scope, copies(scope)
+        sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
+        self._held = sums, np.zeros((count, experts)), np.zeros(count, int), np.empty(experts)
+
+    def next(self, window: Window, present: Flags, record: Record) -> Floats:
+        """NaN in a row where nobody present has a positive regret. The absent have errors of 0."""
+        weights, scope = np.full(present.shape, np.nan), Scope.of(self._scope, window)
+        _follow(window.turns, window.first_turn, scope, present, record, *self._held, weights)
+        return weights
 
 
 @kernel
 def _follow(
     turns: Turns,
-    scope: Ints,
-    errors: Floats,
+    first_turn: int,
+    scope: Scope,
     present: Flags,
-    loss: RowLoss,
+    record: Record,
     sums: PolySums,
     pending: Floats,
     last_turns: Ints,
@@ -41,21 +44,21 @@ def _follow(
     for turn in each_turn(turns):
         before, has_a_favourite = -1, False
         for row in issued_in(turns, turn):
-            if not is_as_before(scope, present, row, before):
-                has_a_favourite = _has_a_favourite(sums.regrets[scope[row]], present[row])
-                ml_poly.weigh(sums, scope[row], present[row], now)
+            if not is_as_before(scope.issued, present, row, before):
+                has_a_favourite = _has_a_favourite(sums.regrets[scope.issued[row]], present[row])
+                ml_poly.weigh(sums, scope.issued[row], present[row], now)
             for i in range(len(now) * has_a_favourite):
                 weights[row, i] = now[i]
             before = row
         before = -1
         for row in learned_in(turns, turn):
-            if not is_as_before(scope, present, row, before):
-                ml_poly.weigh(sums, scope[row], present[row], now)
-            before = row
-            _add_regrets(now, errors[row], present[row], Slope(loss.kind, loss.levels[row]), pending[scope[row]])
+            if not is_as_before(scope.learned, record.present, row, before):
+                ml_poly.weigh(sums, scope.learned[row], record.present[row], now)
+            before, slope = row, Slope(record.loss.kind, record.loss.levels[row])
+            _add_regrets(now, record.errors[row], record.present[row], slope, pending[scope.learned[row]])
         for row in learned_in(turns, turn):
-            if is_first_in_lesson(last_turns, scope[row], turn):
-                _update(sums, scope[row], pending[scope[row]])
+            if is_first_in_lesson(last_turns, scope.learned[row], first_turn + turn):
+                _update(sums, scope.learned[row], pending[scope.learned[row]])
 
 
 @inner

@@ -1,18 +1,18 @@
 """For layer 6: guesses at the size of each row's error, each with the rows that share its histogram."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians, row_sums, rowwise
+from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians, row_sums
 from horizonless.combining.layers.absence import added_losses
 from horizonless.combining.layers.screening import Screened
 from horizonless.combining.layers.units import FAR, TINY
 from horizonless.combining.layers.walk import PAST_ROUNDING, faded_sums
 from horizonless.combining.timeline import Timeline, Turns
+from horizonless.cores import together
 
 # A cell borrows this many rows' worth from its series, and a lead from its group.
 _BORROWED_ROWS = 10
@@ -39,10 +39,13 @@ class Scales:
     turns: Turns
     screened: Screened
     forecast: Floats
-    # The same, measured from each row's median.
-    centre: Floats
     # The deviation of the blends that it was mixed from.
     discord: Floats
+
+    @property
+    def centre(self) -> Floats:
+        """The forecast, measured from each row's median."""
+        return self.forecast - self.screened.rows.medians
 
     @cached_property
     def errors(self) -> Floats:
@@ -51,22 +54,29 @@ class Scales:
         measured[abs(measured) < _ROUNDING] = 0.0
         return measured * self.screened.units.learned
 
-    def of_the_series(self) -> Iterator[Scale]:
+    def of_the_series(self) -> list[Scale]:
         """NaN until the series has an error."""
-        timeline, (forecasts, _, present, units, _) = self.timeline, self.screened
-        sizes = abs(self.errors)
-        yield Scale(self._usual(sizes, _EVER), timeline.group_lead)
-        yield Scale(self._usual(sizes, _SHORT), timeline.group_lead)
-        spreads = rowwise(_spreads, forecasts, present, self.centre)
-        widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * self._over_the_usual(spreads, spreads)
-        yield Scale(self._usual(sizes, _MIDDLE) * widening, timeline.group_lead)
+        timeline, screened, sizes = self.timeline, self.screened, abs(self.errors)
 
-        height = self._over_the_usual(abs(self.forecast), abs(self.forecast) * units.damping)
-        grown = self._usual(sizes, _LONG) * np.sqrt(_FLOOR + (1 - _FLOOR) * height)
-        yield Scale(grown, ranks(timeline.group, _BANDS.searchsorted(height)))
-        deviation = self._over_the_usual(self._deviations, self._deviations_in_units() * units.learned)
-        dissent = ranks(timeline.group, rowwise(_dissents, forecasts, units.at_issue))
-        yield Scale(grown * np.sqrt(_FLOOR + (1 - _FLOOR) * deviation), dissent)
+        def over_the_usual(values: Floats, as_learned: Floats) -> Floats:
+            return np.minimum(_over(values, self._usual(as_learned, _MIDDLE), 1.0), FAR)
+
+        def by_spread() -> list[Scale]:
+            spreads = screened.rowwise(_spreads, self.centre)
+            widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * over_the_usual(spreads, spreads)
+            plain = [self._usual(sizes, _EVER), self._usual(sizes, _SHORT), self._usual(sizes, _MIDDLE) * widening]
+            return [Scale(each, timeline.group_lead) for each in plain]
+
+        def by_height() -> list[Scale]:
+            height = over_the_usual(abs(self.forecast), abs(self.forecast) * screened.units.damping)
+            grown = self._usual(sizes, _LONG) * np.sqrt(_FLOOR + (1 - _FLOOR) * height)
+            bands = ranks(timeline.group, _BANDS.searchsorted(height))
+            del height
+            deviation = over_the_usual(self._deviations, self._deviations_in_units() * screened.units.learned)
+            dissent = ranks(timeline.group, screened.rowwise(_dissents, screened.units.at_issue))
+            return [Scale(grown, bands), Scale(grown * np.sqrt(_FLOOR + (1 - _FLOOR) * deviation), dissent)]
+
+        return [each for some in together(by_spread, by_height, cells=len(sizes)) for each in some]
 
     def of_the_group(self) -> tuple[Scale, Floats]:
         """For a series with no past: what its forecast's size, and its experts' deviation, have meant in the others.
@@ -91,9 +101,8 @@ class Scales:
 
     def _lacking(self) -> Floats:
         """In units, and past what is usual."""
-        forecasts, outcomes, present, units, _ = self.screened
-        errors = np.where(present, forecasts, np.nan_to_num(self.centre)[:, None])
-        errors -= outcomes[:, None]
+        present, units = self.screened.present, self.screened.units
+        errors = self.screened.rowwise(_errors, np.nan_to_num(self.centre), self.screened.outcomes)
         gained = added_losses(self._learning_turns, self.timeline.group_lead, units.measure(errors), present)
         gained -= np.where(units.at_issue > 0, self._usual(gained, _MIDDLE), self._usual_in_the_group(gained))
         lacking: Floats = np.sqrt(np.fmax(gained, 0))
@@ -110,12 +119,9 @@ class Scales:
     def _usual(self, values: Floats, forget: float) -> Floats:
         return _usual(self.turns, self.timeline.series, self.timeline.cell, values, forget)
 
-    def _over_the_usual(self, values: Floats, as_learned: Floats) -> Floats:
-        return np.minimum(_over(values, self._usual(as_learned, _MIDDLE), 1.0), FAR)
-
     @cached_property
     def _deviations(self) -> Floats:
-        return rowwise(_deviations, self.screened.forecasts, self.screened.present)
+        return self.screened.rowwise(_deviations)
 
     def _deviations_in_units(self) -> Floats:
         return self.screened.units.measure(self._deviations.copy())
@@ -125,13 +131,19 @@ def _usual(turns: Turns, wide: Ints, narrow: Ints, values: Floats, forget: float
     """The faded mean in the narrow scope, drawn towards that in the wide one. NaN until that has a value."""
     in_wide = _over(*faded_sums(turns, wide, values, forget), np.nan)
     sums, counts = faded_sums(turns, narrow, values, forget)
-    in_narrow: Floats = (sums + _BORROWED_ROWS * in_wide) / (counts + _BORROWED_ROWS)
-    return in_narrow
+    sums += np.multiply(in_wide, _BORROWED_ROWS, out=in_wide)
+    sums /= np.add(counts, _BORROWED_ROWS, out=counts)
+    return sums
 
 
 def _over(values: Floats, divisors: Floats, otherwise: float, least: float = TINY) -> Floats:
     ratios: Floats = np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
     return ratios
+
+
+def _errors(forecasts: Floats, present: Flags, centre: Floats, outcomes: Floats) -> Floats:
+    errors: Floats = np.where(present, forecasts, centre[:, None]) - outcomes[:, None]
+    return errors
 
 
 def _spreads(forecasts: Floats, present: Flags, centre: Floats) -> Floats:
@@ -146,7 +158,7 @@ def _deviations(forecasts: Floats, present: Flags) -> Floats:
     return deviations
 
 
-def _dissents(forecasts: Floats, units: Floats) -> Ints:
+def _dissents(forecasts: Floats, present: Flags, units: Floats) -> Ints:
     """A code for the expert that is furthest from the median, and its side; or 0 if it is within a unit, or tied."""
     distances = abs(forecasts)
     expert = distances.argmax(axis=1)

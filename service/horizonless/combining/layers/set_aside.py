@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, Ints, row_sums
-from horizonless.combining.layers.loss_weights import Record, add_losses
+from horizonless.combining.arranged import Arranged
+from horizonless.combining.layers.loss_weights import add_losses
 from horizonless.combining.layers.units import FAR, TINY
 from horizonless.combining.layers.walk import PAST_ROUNDING, copies, each_turn, issued_in, learned_in
+from horizonless.combining.layers.windows import Record, Scope, Window
 from horizonless.combining.timeline import Turns
 from horizonless.compiled import kernel
 
@@ -19,51 +21,56 @@ _KEEP = 1 - 0.02
 _MUCH, _FEWEST_WILD = 0.25, 20
 
 
-def leaders(turns: Turns, group: Ints, record: Record) -> Flags:
-    """In each row, the experts with the least recent loss over the group; or none, if all are level."""
-    leading = np.zeros_like(record.present)
-    _lead(turns, group, record, np.zeros((copies(group), leading.shape[1])), leading)
-    return leading
+class Leaders:
+    def __init__(self, group: Ints, experts: int) -> None:
+        self._group, self._sums = group, np.zeros((copies(group), experts))
+
+    def next(self, window: Window, present: Flags, record: Record) -> Flags:
+        """In each row, the experts with the least recent loss over the group; or none, if all are level."""
+        leading = np.zeros_like(present)
+        _lead(window.turns, Scope.of(self._group, window), present, record, self._sums, leading)
+        return leading
 
 
-def wild_forecasts(
-    turns: Turns, series: Ints, forecasts: Floats, outcomes: Floats, yardsticks: Floats, leading: Flags
-) -> Flags:
-    """Forecasts and outcomes are measured from each row's median. Wild is further out than FAR yardsticks.
+def wild_forecasts(turns: Turns, series: Ints, rows: Arranged, yardsticks: Floats, leading: Flags) -> Flags:
+    """Wild is further from the row's median than FAR yardsticks.
 
     A leader has a wider fence, so it is believed at a series' first promotion. Any expert's reach is the furthest out
     that it has been while missing by under half as much as the median, and within twice that it is spared.
     """
-    wild, reach = np.zeros(forecasts.shape, dtype=bool), np.zeros((copies(series), forecasts.shape[1]))
-    _follow(turns, series, forecasts, outcomes, yardsticks, leading, reach, wild)
+    wild, reach = np.zeros_like(leading), np.zeros((copies(series), leading.shape[1]))
+    _follow(turns, series, rows.forecasts, rows.medians, rows.outcomes, yardsticks, leading, reach, wild)
     return wild
 
 
 def throughout(wild: Flags, present: Flags, batch: Ints) -> Flags:
     """An expert that is wild in much of a batch has failed there, also where a series' large errors hide that."""
-    failed = wild.copy()
-    for expert in np.flatnonzero(wild.any(axis=0)):
-        rows, out = np.bincount(batch, present[:, expert]), np.bincount(batch, wild[:, expert])
-        failed[:, expert] |= ((out >= _FEWEST_WILD) & (out > _MUCH * rows))[batch] & present[:, expert]
-    leaves_nobody = row_sums(failed) == row_sums(present)
-    failed[leaves_nobody] = wild[leaves_nobody]
+    failed, (row, column) = wild.copy(), np.divmod(np.flatnonzero(wild), wild.shape[1])
+    for expert in np.flatnonzero(np.bincount(column) >= _FEWEST_WILD):
+        out = np.bincount(batch[row[column == expert]], minlength=batch.max() + 1)
+        if out.max() >= _FEWEST_WILD:
+            rows = np.bincount(batch, present[:, expert])
+            failed[:, expert] |= ((out >= _FEWEST_WILD) & (out > _MUCH * rows))[batch] & present[:, expert]
+    if np.count_nonzero(failed) > len(row):
+        leaves_nobody = row_sums(failed) == row_sums(present)
+        failed[leaves_nobody] = wild[leaves_nobody]
     return failed
 
 
 @kernel
-def _lead(turns: Turns, group: Ints, record: Record, sums: Floats, leading: Flags) -> None:
+def _lead(turns: Turns, group: Scope, present: Flags, record: Record, sums: Floats, leading: Flags) -> None:
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
-            least, most = math.inf, 0.0
+            least, most, copy = math.inf, 0.0, group.issued[row]
             for i in range(leading.shape[1]):
-                if record.present[row, i]:
-                    least, most = min(least, sums[group[row], i]), max(most, sums[group[row], i])
+                if present[row, i]:
+                    least, most = min(least, sums[copy, i]), max(most, sums[copy, i])
             for i in range(leading.shape[1]):
-                leading[row, i] = sums[group[row], i] <= least * PAST_ROUNDING < most
+                leading[row, i] = sums[copy, i] <= least * PAST_ROUNDING < most
         # A lesson is of one group.
         fade = _KEEP
         for row in learned_in(turns, turn):
-            add_losses(sums[group[row]], fade, record, row)
+            add_losses(sums[group.learned[row]], fade, record, row)
             fade = 1.0
 
 
@@ -72,6 +79,7 @@ def _follow(
     turns: Turns,
     series: Ints,
     forecasts: Floats,
+    medians: Floats,
     outcomes: Floats,
     yardsticks: Floats,
     leading: Flags,
@@ -83,8 +91,9 @@ def _follow(
             for i in range(forecasts.shape[1]):
                 fence = _LEADERS_FENCE if leading[row, i] else FAR
                 limit = max(fence * yardsticks[row], 2 * reach[series[row], i]) * PAST_ROUNDING
-                wild[row, i] = yardsticks[row] > TINY and abs(forecasts[row, i]) > limit
+                wild[row, i] = yardsticks[row] > TINY and abs(forecasts[row, i] - medians[row]) > limit
         for row in learned_in(turns, turn):
             for i in range(forecasts.shape[1]):
-                if 2 * PAST_ROUNDING * abs(forecasts[row, i] - outcomes[row]) < abs(outcomes[row]):
-                    reach[series[row], i] = max(reach[series[row], i], abs(forecasts[row, i]))
+                forecast, outcome = forecasts[row, i] - medians[row], outcomes[row] - medians[row]
+                if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
+                    reach[series[row], i] = max(reach[series[row], i], abs(forecast))

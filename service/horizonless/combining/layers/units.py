@@ -17,6 +17,8 @@ TINY = 1e-100
 # A unit from fewer rows than this is often off by chance.
 _SETTLED_ROWS = 10
 
+EVERY_ROW = slice(None)
+
 
 class Units(NamedTuple):
     """For each row. A unit is the root mean square of the sizes learned so far in the row's series."""
@@ -28,12 +30,13 @@ class Units(NamedTuple):
     # What its errors were multiplied by, to cut its size to FAR units.
     damping: Floats
 
-    def measure(self, errors: Floats) -> Floats:
-        """Errors, a row or an entry for each row, as every layer learns from them: damped, in units and clipped.
+    def measure(self, errors: Floats, rows: Ints | slice = EVERY_ROW) -> Floats:
+        """Errors, a row or an entry for each of `rows`, as every layer learns from them: damped, in units and clipped.
 
         They are changed in place.
         """
-        factor = np.divide(self.damping, self.learned, out=np.zeros_like(self.learned), where=self.learned > 0)
+        learned = self.learned[rows]
+        factor = np.divide(self.damping[rows], learned, out=np.zeros_like(learned), where=learned > 0)
         errors *= factor if errors.ndim == 1 else factor[:, None]
         return np.clip(errors, -FAR, FAR, out=errors)
 

@@ -1,0 +1,11 @@
+"""`horizonless openapi`."""
+
+import click
+
+from horizonless.api.openapi import as_yaml
+
+
+@click.command()
+def openapi() -> None:
+    """Print the OpenAPI document."""
+    click.echo(as_yaml(), nl=False)

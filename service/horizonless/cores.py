@@ -1,0 +1,73 @@
+"""Work on several cores, by threads: kernels, numpy and pyarrow let go of the interpreter.
+
+No sum is split by the number of cores, so the numbers never depend on it.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Each thread holds arrays of its own, and past this many the steps that cannot be shared take most of the time.
+_MOST_THREADS = 4
+# Work on fewer cells does not repay a thread.
+_MANY_CELLS = 2**15
+
+_is_one_of_several = ContextVar("is_one_of_several", default=False)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def threads(cells: float) -> int:
+    return 1 if cells < _MANY_CELLS or _is_one_of_several.get() else min(usable_cores(), _MOST_THREADS)
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item], cells: float) -> list[Result]:
+    """`work` on each item, in which it reads about so many cells. Put the longest first."""
+    if len(items) < 2 or (count := threads(cells)) == 1:
+        return list(map(work, items))
+    # numpy's handling of errors lives in the context.
+    context = copy_context()
+    with ThreadPoolExecutor(count) as pool:
+        return list(pool.map(lambda item: context.copy().run(_alone, work, item), items))
+
+
+def together(*works: Callable[[], Result], cells: float) -> list[Result]:
+    return side_by_side(lambda work: work(), works, cells)
+
+
+def beside(main: Callable[[], Item], extra: Callable[[], Result], cells: float) -> tuple[Item, Result]:
+    """`main` may use all the cores, and `extra` fills in where it does not."""
+    if threads(cells) == 1:
+        return main(), extra()
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(copy_context().run, _alone, extra)
+        return main(), coming.result()
+
+
+def ahead(items: Iterable[Item], cells: float) -> Iterator[Item]:
+    """The items, none of which is None. Each is made while the one before is in use."""
+    if threads(cells) == 1:
+        yield from items
+        return
+    context, source = copy_context(), iter(items)
+
+    def made() -> Item | None:
+        return context.run(next, source, None)
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(made)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(made)
+            yield item
+
+
+def _alone(work: Callable[..., Result], *arguments: object) -> Result:
+    _is_one_of_several.set(True)
+    return work(*arguments)

@@ -1,0 +1,67 @@
+"""The ways in which the engine saves time and memory change no number."""
+
+import numpy as np
+import pytest
+
+from horizonless import arrays, cores
+from horizonless.combining import best_blend
+from horizonless.combining.layers import windows
+from tests.combining.tables import combine, request_of, table, with_levels
+from tests.support import assert_close
+
+CASES = {
+    "intervals": lambda: request_of(table(), quantiles=[0.1, 0.9], weights=True, champion="a", prior={"b": 3}),
+    "late": lambda: request_of(table(1), delay=4, weights=True),
+    "groups": lambda: (
+        request_of(frame := table(2), weights=True)
+        | {"groups": (frame.unique_id == frame.unique_id[0]).astype(int).tolist()}
+    ),
+    "levels": lambda: request_of(with_levels(table(3)), weights=True),
+}
+
+
+@pytest.mark.parametrize("cells", [1, 40, 200])
+@pytest.mark.parametrize("case", CASES)
+def test_the_size_of_a_window_does_not_matter(monkeypatch, case, cells):
+    whole = combine(**CASES[case]())
+    monkeypatch.setattr(windows, "WINDOW_CELLS", cells)
+    assert combine(**CASES[case]()) == whole
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_number_of_cores_does_not_matter(monkeypatch, case):
+    monkeypatch.setattr(cores, "_MANY_CELLS", 0)
+    monkeypatch.setattr(windows, "WINDOW_CELLS", 200)
+    whole, replies = combine(**CASES[case]()), []
+    monkeypatch.setattr(arrays.chunks, "__defaults__", (50,))
+    for count in (1, 3):
+        monkeypatch.setattr(cores, "usable_cores", lambda count=count: count)
+        replies.append(combine(**CASES[case]()))
+    assert replies[0] == replies[1]
+    assert replies[0]["forecast"] == whole["forecast"]
+
+
+def test_a_fault_in_a_thread_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(cores, "usable_cores", lambda: 2)
+    with pytest.raises(ZeroDivisionError):
+        cores.side_by_side(lambda each: 1 / each, [1, 0, 2], 1e9)
+    with pytest.raises(ZeroDivisionError):
+        list(cores.ahead((1 / each for each in (1, 0, 2)), 1e9))
+
+
+@pytest.mark.parametrize("shared", [0, 3])
+@pytest.mark.parametrize("series", [1, 6])
+def test_the_descent_for_many_experts_finds_the_best_blend_of_the_exact_fits(monkeypatch, series, shared):
+    random = np.random.default_rng(series)
+    errors = random.normal(size=(600, 120)) * np.linspace(1, 3, 120) + shared * random.normal(size=(600, 1))
+    errors[:, 0] *= 1e6
+    request = {
+        "forecasts": {f"m{place}": (50 + each).tolist() for place, each in enumerate(errors.T)},
+        "outcomes": [50] * 600,
+        "series": (np.arange(600) % series).tolist(),
+    }
+    found = combine(**request)["scores"]["best_blend"]
+    monkeypatch.setattr(best_blend, "_MANY_EXPERTS", 1000)
+    exact = combine(**request)["scores"]["best_blend"]
+    assert found["ratio"] == pytest.approx(exact["ratio"], rel=1e-6)
+    assert_close(list(found["weights"].values()), list(exact["weights"].values()), 1e-3)
