@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
 
-.PHONY: serve test lint spec paper accuracy worlds logs bench prices failover fuzz generated-client installs manifest
+.PHONY: serve test lint spec paper accuracy libraries worlds logs bench prices failover fuzz generated-client installs manifest
 
 serve: .venv/.has-plot
 	$(BIN)/horizonless serve
@@ -24,6 +24,18 @@ paper: .venv/.has-plot
 accuracy: .venv/.has-test
 	$(BIN)/python -m tests.benchmarks.accuracy "$(DATA)"
 
+# They need an older pandas than the tests, and so an environment of their own.
+libraries: .venv/.has-libraries
+	.venv/libraries/bin/pytest -q --disable-warnings tests/test_libraries.py
+	.venv/libraries/bin/python -m tests.benchmarks.retail "$(DATA)"
+
+.venv/.has-libraries: pyproject.toml
+	$(PYTHON) -m venv .venv/libraries
+	.venv/libraries/bin/pip install --quiet --editable '.[libraries]'
+	@# One of them installs its own tests, which would hide ours.
+	rm -rf .venv/libraries/lib/python*/site-packages/tests
+	touch $@
+
 worlds: .venv/.has-test
 	$(BIN)/python -m tests.benchmarks.worlds
 
@@ -33,8 +45,9 @@ logs: .venv/.has-test
 bench: .venv/.has-test .venv/.has-bench
 	$(BIN)/python -m tests.benchmarks.speed
 
-prices: .venv/.has-plot
+prices: .venv/.has-test
 	$(BIN)/python -m tests.benchmarks.prices
+	$(BIN)/python -m tests.benchmarks.table_prices
 
 failover: .venv/.has-test
 	$(BIN)/python -m tests.drills.failover

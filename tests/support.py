@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from horizonless import Refusal
-from horizonless.learners import AnyAdaptive
+from horizonless.learners.algorithms import AnyAdaptive
 from horizonless.strategies import AnyStrategy
 
 ROOT = Path(__file__).parent.parent

@@ -71,7 +71,7 @@ def test_every_import_is_declared(project, source):
     extras = [
         each
         for name, extra in about["optional-dependencies"].items()
-        if name not in ("test", "bench")
+        if name not in ("test", "libraries", "bench")
         for each in extra
     ]
     declared = {re.match(r"[\w-]+", each)[0] for each in about["dependencies"] + extras}

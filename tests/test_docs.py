@@ -18,18 +18,11 @@ from horizonless.api.settings import Settings
 from horizonless.errors import Code
 from horizonless.wire import cautions
 from tests.combining.tables import EXPERTS, table, with_levels
+from tests.pages import blocks, text
 from tests.servers import BIN
-from tests.support import ROOT, close_to
+from tests.support import ROOT, assert_close, close_to
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def text(page):
-    return (ROOT / page).read_text(encoding="utf-8")
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", text(page), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/traffic.md"])
@@ -68,7 +61,8 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
     assert printed[: len(shown)] == shown
     assert (tmp_path / "demand" / "combined.png").is_file()
 
-    code = [block for block in blocks("docs/combining.md", "python") if not re.search("statsforecast|oracle", block)]
+    code = [block for block in blocks("docs/combining.md", "python") if "oracle" not in block]
+    code += [block for block in blocks("docs/libraries.md", "python") if "dask" in block]
     exec("\n".join(code).replace("/tmp/", f"{tmp_path}/"), names := {})
     assert (len(names["orders"]), len(names["combined"]), len(names["weights"])) == (84, 2520, 31)
 
@@ -77,6 +71,24 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
         report, end = json.JSONDecoder().raw_decode(replies := run_commands(calls, tmp_path))
         assert report["scores"]["champion"]["verdict"] == "better"
         assert pd.read_csv(io.StringIO(replies[end:])).combined.tolist() == close_to(names["orders"].combined.tolist())
+
+
+def test_the_weekly_job_prints_what_it_shows_and_gives_the_same_orders_at_every_door(server, tmp_path, capsys):
+    making, sending = (block.replace("127.0.0.1:8000", server.url) for block in blocks("docs/weekly.md", "sh"))
+    run_commands(making, tmp_path)
+    code = "\n".join(blocks("docs/weekly.md", "python")).replace("http://127.0.0.1:8000", server.url)
+    exec(code.replace("/tmp/", f"{tmp_path}/"), names := {})
+    assert capsys.readouterr().out == "".join(blocks("docs/weekly.md", "text"))
+    orders, new = names["orders"], ["combined", "combined-q-0.95"]
+    assert_close(names["served"][new], orders[new], 1e-9)
+    failed = names["forecasts"].assign(Promo=lambda each: each.Promo.mask(each.cutoff == each.cutoff.max()))
+    with pytest.raises(RuntimeError, match="'Promo' carried weight"):
+        names["plan"](failed, names["sales"])
+    if shutil.which("curl"):
+        run_commands(sending, tmp_path)
+        assert_close(pd.read_csv(tmp_path / "shop/orders.csv").tail(len(orders))[new], orders[new], 1e-9)
+        assert json.loads((tmp_path / "shop/backtest.json").read_text())["scores"]["champion"]["name"] == "Promo"
+        assert pd.read_csv(tmp_path / "shop/blend.csv").combined.notna().all()
 
 
 def test_the_recipe_for_hubs_gives_each_target_its_own_outcomes():

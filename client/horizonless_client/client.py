@@ -32,7 +32,7 @@ from horizonless_client.results import (
     required,
 )
 from horizonless_client.table_keywords import CombineKeywords, RowKeywords
-from horizonless_client.transport import Transport, without_none
+from horizonless_client.transport import TIMEOUT, Transport, without_none
 from horizonless_client.values import Rows, Values
 
 LossSpace = str | Rows
@@ -41,8 +41,9 @@ LossSpace = str | Rows
 class Client:
     """A connection to the service. Threads may share one, and after a fork each process makes its own connections.
 
-    `timeout` is in seconds, or a pair for connecting and for reading. A failed connection, a broken reply and
-    a 502, 503 or 504 are tried again up to `retries` times, after waits that double from `backoff` seconds.
+    `timeout` is in seconds, or a pair for connecting and for reading: by default 3 and 90, or 300 for `combine`. A
+    failed connection, a broken reply and a 502, 503 or 504 are tried again up to `retries` times, after waits that
+    double from `backoff` seconds.
     """
 
     def __init__(
@@ -50,7 +51,7 @@ class Client:
         url: str = "http://127.0.0.1:8000",
         *,
         api_key: str | None = None,
-        timeout: float | tuple[float, float] = (3.0, 90.0),
+        timeout: float | tuple[float, float] = TIMEOUT,
         retries: int = 5,
         backoff: float = 0.1,
     ) -> None:

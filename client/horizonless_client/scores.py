@@ -78,7 +78,7 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
 
 def describe(scores: Scores | None) -> str:
     if scores is None:
-        return "No scores: no row has an outcome, or the result is lazy."
+        return "No scores: no row has an outcome, or the result is lazy and has scores_by_group."
     ranked = sorted(scores.experts.items(), key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
     named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
     rows = [_row(name, score) for name, score in named + ranked[:_MOST_EXPERTS]]

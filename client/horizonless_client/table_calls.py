@@ -12,7 +12,7 @@ from horizonless_client.errors import ApiError, TableError, TransportError
 from horizonless_client.frames import Frame
 from horizonless_client.results import required
 from horizonless_client.table_keywords import Query
-from horizonless_client.transport import Transport, encoded
+from horizonless_client.transport import TABLE_PATH, Transport, encoded
 
 _JSON, _PARQUET = "application/json", "application/vnd.apache.parquet"
 
@@ -26,7 +26,7 @@ def ask(transport: Transport, frames: list[Frame], query: Query) -> tuple[Mappin
     # In the form, since the names of many experts do not fit in a URL.
     data, content_type = encode_multipart_formdata([*query, ("compact", "true"), ("spelling", "keywords"), *files])
     with refusing_tables():
-        content = transport.send("/v1/combine/table", data, {"Content-Type": content_type, "Accept": media_type})
+        content = transport.send(TABLE_PATH, data, {"Content-Type": content_type, "Accept": media_type})
     if media_type == _JSON:
         return (report := transport.parsed(content)), required(report, "columns")
     import pyarrow as pa

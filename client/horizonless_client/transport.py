@@ -1,5 +1,6 @@
 """One kept-alive session, with time-outs and retries. Any call may be repeated: the server keeps nothing."""
 
+import io
 import json
 import os
 import random
@@ -20,6 +21,11 @@ _RETRIED_STATUSES = (502, 503, 504)
 # The second is a worker that died in mid-reply, which urllib3's own retries do not cover.
 _RETRIED_FAULTS = (requests.ConnectionError, requests.exceptions.ChunkedEncodingError)
 _LONGEST_WAIT = 60.0
+# To connect and to read. Each outlasts a full queue of its kind on a server with default settings.
+TIMEOUT, _TABLE_TIMEOUT = (3.0, 90.0), (3.0, 300.0)
+TABLE_PATH = "/v1/combine/table"
+# urllib3 allows all of a body of bytes only the time for connecting, and each block of a file as much.
+_LARGE_BYTES = 64 * 1024
 
 
 class Transport:
@@ -76,9 +82,9 @@ class Transport:
                 response = self._session.request(
                     "GET" if data is None else "POST",
                     self._url + path,
-                    data=data,
+                    data=io.BytesIO(data) if data and len(data) > _LARGE_BYTES else data,
                     headers=headers,
-                    timeout=self._timeout,
+                    timeout=_TABLE_TIMEOUT if path == TABLE_PATH and self._timeout is TIMEOUT else self._timeout,
                     allow_redirects=False,
                 )
             except requests.RequestException as fault:

@@ -35,8 +35,9 @@ spec:
               valueFrom:
                 secretKeyRef: {name: horizonless, key: api-key}
           resources:
-            requests: {cpu: "1", memory: 512Mi}
-            limits: {memory: 1536Mi}
+            # A worker peaks under 1.5 GB on a table, and other requests may run beside that.
+            requests: {cpu: "1", memory: 1536Mi, ephemeral-storage: 2Gi}
+            limits: {memory: 2Gi}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 1
@@ -60,9 +61,9 @@ spec:
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:
-        # For gunicorn's heartbeat and the workers' shared metrics.
+        # For the tables that wait, gunicorn's heartbeat and the workers' shared metrics.
         - name: tmp
-          emptyDir: {medium: Memory, sizeLimit: 64Mi}
+          emptyDir: {sizeLimit: 2Gi}
 ---
 apiVersion: v1
 kind: Service

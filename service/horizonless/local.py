@@ -66,4 +66,5 @@ def _table(data: bytes, headers: Mapping[str, str]) -> bytes:
     from horizonless.api.table_calls import TableRequest, answer_table
     from horizonless.files.limits import Limits
 
-    return answer_table(TableRequest(data, headers["Content-Type"], headers["Accept"]), Limits(), math.inf).body
+    request = TableRequest(lambda: data, headers["Content-Type"], headers["Accept"])
+    return answer_table(request, Limits(), math.inf, math.inf).body

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import tempfile
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -11,6 +13,7 @@ import pytest
 import requests
 
 import horizonless
+from horizonless import arrays
 from horizonless.api.app import create_app
 from horizonless.api.settings import Settings
 from horizonless.cli.combine import combine
@@ -279,3 +282,38 @@ def test_a_worker_reads_long_columns_side_by_side():
         totals = [client.combine(long).frame.combined.sum() for _ in range(5)]
         assert "Traceback" not in server.log
     assert totals == close_to([horizonless.combine(long).frame.combined.sum()] * 5)
+
+
+def test_a_table_that_would_take_too_much_memory_is_told_so():
+    http = create_app(Settings(max_table_memory=1000)).test_client()
+    reply = http.post("/v1/combine/table", data=b"y,a\n" + b"1,2\n2,4\n3,3\n" * 50)
+    assert (reply.status_code, reply.json["code"]) == (422, "too_much_work")
+    assert "MB of memory" in reply.json["detail"]
+
+
+LONG_CSV = b"y,a,b\n" + b"".join(b"%d,%d.5,%d.25\n" % (row % 97, row % 97, row % 89) for row in range(20_000))
+
+
+def test_tables_wait_on_disk_until_it_is_full_and_give_their_room_back():
+    http = create_app(Settings(max_table_bytes=len(LONG_CSV))).test_client()
+    post = partial(http.post, "/v1/combine/table?weights=true", data=LONG_CSV, headers={"Accept": "text/csv"})
+    unread = [post() for _ in range(4)]
+    assert [(each.status_code, each.headers.get("Retry-After")) for each in unread[::3]] == [(200, None), (503, "10")]
+    assert unread[0].data.count(b"\n") == 20_001
+    for each in unread:
+        each.close()
+    assert [post(buffered=True).status_code for _ in range(4)] == [200] * 4
+
+
+def test_a_disk_that_cannot_be_written_is_named(http, monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    reply = http.post("/v1/combine/table", data=LONG_CSV)
+    assert (reply.status_code, "TMPDIR" in reply.json["detail"]) == (503, True)
+
+
+def test_many_pending_rows_come_back_as_one_list(http, monkeypatch):
+    body = b"y,a\n1,2\n2,4\n3,3\n" + b"".join(b",%d\n" % row for row in range(9))
+    whole = http.post("/v1/combine/table", data=body).json
+    monkeypatch.setattr(arrays.chunks, "__defaults__", (2,))
+    assert http.post("/v1/combine/table", data=body).json["rows"] == whole["rows"]
+    assert [each["row"] for each in whole["rows"]] == list(range(3, 12))

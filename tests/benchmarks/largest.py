@@ -31,10 +31,10 @@ def price(route, body):
     if len(encoded(body)) > SETTINGS.max_body_bytes:
         return None
     try:
-        seconds = route.operation.plan(validated(route.operation.request, body)).seconds
+        (job := route.operation.plan(validated(route.operation.request, body))).check_price(limit(route))
     except Refusal:
         return None
-    return seconds if seconds <= limit(route) else None
+    return job.seconds
 
 
 def largest(route, build):

@@ -15,7 +15,7 @@ MOST_TIMES_THE_LIMIT, MOST_MEGABYTES, MOST_PROBE_SECONDS = 3, 600, 1
 SMALL = {"strategy": {"algorithm": "exp_weights"}, "cumulative_losses": [0, 1], "round": 2}
 
 
-def measure(server, route, body):
+def measure(server, path, body, headers=None):
     """Seconds for the request, the worker's peak megabytes, and the longest wait of a small call beside it."""
     (worker,) = server.workers()
     Path(f"/proc/{worker}/clear_refs").write_text("5")  # Resets the peak.
@@ -30,7 +30,7 @@ def measure(server, route, body):
     prober = threading.Thread(target=probe)
     prober.start()
     started = time.perf_counter()
-    response = requests.post(server.url + route.path, data=body, timeout=600)
+    response = requests.post(server.url + path, data=body, headers=headers, timeout=600)
     elapsed = time.perf_counter() - started
     done.set()
     prober.join()
@@ -42,7 +42,7 @@ def main(pattern=""):
     results = defaultdict(list)
     with servers.horizonless("--workers", "1") as server:
         for route, name, body, size, price in cases(pattern):
-            response, elapsed, peak, wait = measure(server, route, encoded(body))
+            response, elapsed, peak, wait = measure(server, route.path, encoded(body))
             if response.status_code == 422:
                 continue  # A learner that does not play this game, which shows only once it runs.
             response.raise_for_status()

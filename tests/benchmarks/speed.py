@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from horizonless.api.process import tune_process
-from tests.benchmarks import scaling, stalling, starting, tables, throughput
+from tests.benchmarks import scaling, serving_tables, stalling, starting, tables, throughput
 from tests.benchmarks.measuring import Table
 from tests.support import SHARED_DATA, forecast_data
 
@@ -30,8 +30,10 @@ def main(*parts):
         "bandits": scaling.measure_bandits_and_arrays,
         "replays": lambda table: scaling.measure_replays(table, *replay_data()),
         "tables": tables.measure_combining,
+        "serving": serving_tables.measure,
         "reading": tables.measure_reading,
         "starting": starting.measure,
+        "command": starting.measure_the_command,
     }
     for part in parts or measures:
         measures[part](table)

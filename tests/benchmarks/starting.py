@@ -1,20 +1,33 @@
-"""How long the server takes to answer its first request, with and without compiled code to hand."""
+"""How long the server takes to start, with and without compiled code to hand; and how long a short command takes."""
 
+import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 from tests import servers
-from tests.benchmarks.measuring import interleaved
+from tests.benchmarks.measuring import interleaved, seconds
+from tests.support import ROOT
 
 # The same server, leaving the kernels to whichever request first needs them.
 WITHOUT_KERNELS = """
 import contextlib, importlib
 from horizonless.api import routes
 routes.load_kernels = lambda: None
+importlib.import_module("horizonless.api.table_calls").warm_up = lambda: None
 command = importlib.import_module("horizonless.cli.serve")
 command.compiling_announced = contextlib.nullcontext
 command.serve()
+"""
+ONE_KERNEL = """
+import numba, numpy, pyarrow, pydantic
+
+@numba.njit(cache=True)
+def total(values):
+    return values.sum()
+
+total(numpy.ones(3))
 """
 
 
@@ -39,3 +52,20 @@ def measure(table):
         warm, bare = interleaved(starts, 5).values()
     table.ratio("Start-up with cached kernels, against one that loads none", warm, bare, "s")
     table.ratio("Start-up that compiles them, against the same", [cold], [min(bare)], "s")
+
+
+def measure_the_command(table):
+    def run(*command):
+        return lambda: seconds(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))
+
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "least.py").write_text(ONE_KERNEL)
+        run(sys.executable, ROOT / "client/examples/demand_table.py", folder)()
+        flags = "cv.csv --future next_week.csv --interval 80 --interval 95 --champion Momentum --out combined.csv"
+        works = {
+            "ours": run(servers.BIN / "horizonless", "combine", *flags.split()),
+            "least": run(sys.executable, "least.py"),
+        }
+        times = interleaved(works, 9).values()
+    name = "`horizonless combine` on the README's table, against a script that calls one cached kernel"
+    table.ratio(name, *times, "s", at_most=2)

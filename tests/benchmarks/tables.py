@@ -1,5 +1,6 @@
 """How `horizonless.combine` and the file reader scale, in-process."""
 
+import os
 import tempfile
 import warnings
 from functools import partial
@@ -18,15 +19,14 @@ from tests.benchmarks.measuring import interleaved, peak_bytes, seconds
 from tests.benchmarks.scaling import bare_ml_poly, timed
 from tests.support import forecast_data
 
-EXPERTS = [f"model_{place}" for place in range(6)]
 
-
-def cross_validation(series, cutoffs, leads):
+def cross_validation(series, cutoffs, leads, experts=6):
     """As statsforecast lays it out: by series, then cutoff, then time."""
     random = np.random.default_rng(0)
     which, cutoff, lead = (each.ravel() for each in np.indices((series, cutoffs, leads)))
     outcomes = 50 + random.normal(size=(series, cutoffs + leads)).cumsum(axis=1)[which, cutoff + lead + 1]
-    forecasts = outcomes[:, None] + random.normal(size=6) + random.normal(size=(len(which), 6)) * np.linspace(1, 3, 6)
+    forecasts = outcomes[:, None] + random.normal(size=experts)
+    forecasts += random.normal(size=(len(which), experts)) * np.linspace(1, 3, experts)
     start = np.datetime64("2024-01-01T00", "us")
     keys = {
         "unique_id": pd.Series([f"item_{each}" for each in range(series)]).take(which).array,
@@ -34,11 +34,23 @@ def cross_validation(series, cutoffs, leads):
         "cutoff": start + cutoff * np.timedelta64(1, "h"),
         "y": outcomes,
     }
-    return pd.DataFrame(keys | dict(zip(EXPERTS, forecasts.T, strict=True)))
+    return pd.DataFrame(keys | {f"model_{place}": each for place, each in enumerate(forecasts.T)})
 
 
 def combining(frame, **keywords):
     return lambda: horizonless.combine(frame, **keywords)
+
+
+def on_cores(count, work):
+    def confined():
+        everything = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, sorted(everything)[:count])
+        try:
+            work()
+        finally:
+            os.sched_setaffinity(0, everything)
+
+    return confined
 
 
 def measure_combining(table):
@@ -49,12 +61,18 @@ def measure_combining(table):
     name = "`combine`, 2,000 series, 90 cutoffs, 7 leads, 6 experts"
     table.ratio(f"{name}: a row against a round of the bare loop", each_row, each_round, "µs", at_most=0.35)
     sizes = [peak_bytes(combining(frame))], [frame.memory_usage(deep=True).sum()]
-    table.ratio("The same: peak memory against the frame's own", *sizes, "MB", at_most=8)
+    table.ratio("The same: peak memory against the frame's own", *sizes, "MB", at_most=4)
+    sizes = [peak_bytes(combining(frame, intervals=[80, 95]))], sizes[1]
+    table.ratio("The same with two intervals", *sizes, "MB", at_most=8)
+    times = timed(one=on_cores(1, combining(frame)), two=on_cores(2, combining(frame)))
+    table.ratio("The same table on one core, against two", *times, "ms", at_least=1.4)
     times = timed(intervals=combining(frame, intervals=[80, 95]), points=combining(frame))
     table.ratio("The same with two intervals, against none", *times, "ms", at_most=3)
     for name, smaller in {"series": (200, 90, 7), "cutoffs": (2000, 9, 7)}.items():
         times = timed(large=combining(frame), small=combining(cross_validation(*smaller)))
         table.ratio(f"The same against a tenth of the {name}", *times, "ms", at_most=12)
+    times = timed(**{str(count): combining(cross_validation(20, 100, 4, count)) for count in (600, 60)})
+    table.ratio("`combine`, 8,000 rows: 600 experts against 60", *times, "ms", at_most=13)
     for name, shape in {"series": lambda size: (size, 1, 1), "times": lambda size: (1, size, 1)}.items():
         works = {size: partial(seconds, combining(cross_validation(*shape(size)))) for size in (10**6, 10**5)}
         times = interleaved(works, 2).values()

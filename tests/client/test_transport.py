@@ -5,10 +5,13 @@ import shutil
 import ssl
 import subprocess
 import threading
+import time
 import traceback
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import requests
 
 import horizonless
 from horizonless_client import ApiError, Client, TransportError, transport
@@ -132,3 +135,31 @@ def test_the_key_is_never_printed(key):
     with pytest.raises((TransportError, ValueError)) as caught:
         fail()
     assert "hush" not in "".join(shown + traceback.format_exception(caught.value))
+
+
+def test_a_table_has_longer_to_be_answered_unless_a_timeout_is_given(monkeypatch):
+    def refuse(session, method, url, timeout, **more):
+        given.append(timeout)
+        raise requests.ConnectionError
+
+    given = []
+    monkeypatch.setattr(requests.Session, "request", refuse)
+    for client in (Client(retries=0), Client(retries=0, timeout=7)):
+        for call in (partial(client.weights, [0], 1), partial(client.combine, {"y": [1], "a": [2]})):
+            with pytest.raises(TransportError):
+                call()
+    assert given == [(3, 90), (3, 300), 7, 7]
+
+
+def test_a_large_body_may_take_longer_to_send_than_connecting_may():
+    class Slow(BaseHTTPRequestHandler):
+        def do_POST(self):
+            for _ in range(40):
+                self.rfile.read(10**6)
+                time.sleep(0.05)
+            self.wfile.write(OK)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
+        threading.Thread(target=server.handle_request).start()
+        sender = transport.Transport(f"http://127.0.0.1:{server.server_port}", None, (1, 60), 0, 0)
+        assert json.loads(sender.send("/", bytes(40 * 10**6)))["round"] == 1

@@ -61,7 +61,7 @@ def test_the_descent_for_many_experts_finds_the_best_blend_of_the_exact_fits(mon
         "series": (np.arange(600) % series).tolist(),
     }
     found = combine(**request)["scores"]["best_blend"]
-    monkeypatch.setattr(best_blend, "_MANY_EXPERTS", 1000)
+    monkeypatch.setattr(best_blend, "MANY_EXPERTS", 1000)
     exact = combine(**request)["scores"]["best_blend"]
     assert found["ratio"] == pytest.approx(exact["ratio"], rel=1e-6)
     assert_close(list(found["weights"].values()), list(exact["weights"].values()), 1e-3)

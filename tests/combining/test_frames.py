@@ -4,19 +4,15 @@ import pickle
 import re
 from datetime import timedelta
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from distributed import Client as DaskClient
-from distributed import LocalCluster
 
 import horizonless
 from horizonless_client import table_calls
 from tests.combining.tables import EXPERTS, combine, request_of, table, with_levels
-from tests.support import assert_close
 
 WHOLE = table(cutoffs=22)
 IS_FUTURE = WHOLE.cutoff == 21
@@ -233,35 +229,3 @@ def test_a_result_draws_itself(door, frame, keywords, tmp_path):
     assert len(figure.axes) == 2 + (3 if "unique_id" in frame else 1)
     assert len(figure.axes[0].collections) == len(keywords.get("intervals", "x" if keywords else ""))
     assert np.isfinite(figure.axes[0].lines[0].get_ydata()).sum() > 10
-
-
-def test_dask_combines_each_group_on_its_cluster():
-    cv, future = (
-        pd.concat(
-            [each.assign(unique_id=each.unique_id + g, g=g, a=each.a + k) for k, g in enumerate("vwxyz")],
-            ignore_index=True,
-        )
-        for each in (CV, FUTURE)
-    )
-    expected = horizonless.combine(cv, future, group="g", intervals=[80])
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        DaskClient(cluster),
-    ):
-        lazy = horizonless.combine(dd.from_pandas(cv, npartitions=4), future, group="g", intervals=[80])
-        for part, whole in ((lazy.frame, expected.frame), (lazy.future, expected.future)):
-            assert isinstance(part, dd.DataFrame)
-            assert_close(part.compute().sort_index()[NEW[:3]].fillna(0), whole[NEW[:3]].fillna(0), 1e-9)
-        twice = horizonless.combine(dd.from_pandas(pd.concat([cv, cv]), npartitions=2), group="g")
-        with pytest.raises(horizonless.Refusal, match="Drop one"):
-            twice.frame.compute()
-    with pytest.raises(horizonless.Refusal, match="equals the outcome"):
-        horizonless.combine(dd.from_pandas(cv.assign(actual=cv.y), npartitions=2), group="g").frame.compute()
-    new = horizonless.combine(
-        dd.from_pandas(cv.astype({"g": "category"}), npartitions=2),
-        future.assign(g="new", unique_id="new " + future.unique_id),
-        group="g",
-    )
-    assert len(new.future.compute()) == len(future)
-    with pytest.raises(horizonless.Refusal, match="needs group"):
-        horizonless.combine(dd.from_pandas(cv, npartitions=2))

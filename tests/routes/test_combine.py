@@ -145,9 +145,10 @@ def test_refusals(fields, code, field, cause):
 
 
 def test_a_table_that_is_too_large_is_told_how_to_split(http):
-    rows = 400_000
+    rows = 600_000
+    table = {"forecasts": {"a": [1] * rows, "b": [2] * rows}, "outcomes": [1] * rows}
     for response in (
-        http.post("/v1/combine", json={"forecasts": {"a": [1] * rows, "b": [2] * rows}, "outcomes": [1] * rows}),
+        http.post("/v1/combine", data=json.dumps(table, separators=(",", ":"))),
         http.post("/v1/combine", data=b" " * 5_000_000),
     ):
         assert response.json["code"] in ("too_much_work", "too_large")

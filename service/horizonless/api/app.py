@@ -15,6 +15,7 @@ from horizonless.api.endpoints import Endpoints
 from horizonless.api.problems import problem
 from horizonless.api.routes import ROUTES, load_kernels
 from horizonless.api.settings import Settings
+from horizonless.api.table_calls import warm_up
 from horizonless.errors import Refusal
 from horizonless.wire.table_formats import TABLE_PATH
 
@@ -24,6 +25,7 @@ _DOCS_PAGE = {"app_name": "Horizonless", "validatorUrl": None, "layout": "BaseLa
 
 def create_app(settings: Settings) -> Flask:
     load_kernels()
+    warm_up()
     app = Flask("horizonless", static_folder=None)
     app.url_map.strict_slashes = False
 

@@ -39,7 +39,7 @@ class Call:
     def answer(self, body: bytes) -> Answer:
         if len(body) <= _INLINE_BYTES:
             job = self._plan(body)
-            return self._finish(job) if job.seconds <= _INLINE_SECONDS else self._in_a_lane(job, job.seconds)
+            return self._finish(job) if job.load <= _INLINE_SECONDS else self._in_a_lane(job, job.load)
         return self._in_a_lane(body, prices.parsing(len(body)))
 
     def _in_a_lane(self, work: bytes | Job[Any], price: float) -> Answer:
@@ -72,7 +72,7 @@ class Call:
         """The answer, or else its price if that is too high."""
         try:
             job = self._plan(work) if isinstance(work, bytes) else work
-            return self._finish(job) if job.seconds <= most_seconds else job.seconds
+            return self._finish(job) if job.load <= most_seconds else job.load
         except Exception as error:
             return failure(error)
 

@@ -1,6 +1,7 @@
 """The /v1 routes, each as a WSGI application."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from functools import partial
 from time import perf_counter
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -13,17 +14,20 @@ from horizonless.api.calls import NO_ALGORITHM, Call, failure
 from horizonless.api.catalogue import ALGORITHMS_PATH, catalogue
 from horizonless.api.intake import UNREAD_BODY, Inbox, check_key, has_hung_up
 from horizonless.api.lanes import Lanes
-from horizonless.api.outbox import Outbox
+from horizonless.api.outbox import Outbox, begin
 from horizonless.api.problems import Answer, problem
 from horizonless.api.routes import Route
 from horizonless.api.settings import Settings
+from horizonless.api.spool import Parked, Spool
 from horizonless.api.table_calls import TableRequest, answer_table
 from horizonless.errors import Refusal
 from horizonless.files.limits import Limits
 from horizonless.wire.table_formats import TABLE_PATH
 
-# Bodies on their way in may hold as much as this many of the largest. Tables count until they are answered.
-_ROOM_FOR_BODIES, _ROOM_FOR_TABLES = 16, 2
+# Bodies on their way in may hold as much memory as this many of the largest. Tables and their replies hold disk.
+_ROOM_FOR_BODIES, _ROOM_FOR_TABLES = 16, 8
+# About the time of one large table.
+_COME_BACK = (("Retry-After", "10"),)
 # Each column is judged on its own, so the time of reading grows with them however few the rows.
 _MOST_COLUMNS = 10_000
 _TABLE_TOO_LARGE = (
@@ -39,6 +43,7 @@ class Endpoints:
         self._settings, self._lanes = settings, Lanes.of(settings.max_waiting)
         self._inbox = Inbox(settings, "max_body_bytes", _ROOM_FOR_BODIES)
         self._tables = Inbox(settings, "max_table_bytes", _ROOM_FOR_TABLES)
+        self._spool = Spool(_ROOM_FOR_TABLES * settings.max_table_bytes)
         self._outbox = Outbox(settings.max_unsent_bytes)
 
     def post(self, route: Route) -> WSGIApplication:
@@ -60,22 +65,31 @@ class Endpoints:
 
         def guarded(request: TableRequest) -> Answer:
             try:
-                return answer_table(request, limits, settings.max_table_seconds)
+                return answer_table(request, limits, settings.max_table_seconds, settings.max_table_memory)
             except Exception as error:
                 return failure(error)
 
+        def answered(environ: WSGIEnvironment) -> Answer:
+            check_key(environ, settings)
+            with closing(Parked(self._spool)) as body:
+                self._tables.pour(environ, body.add)
+                work = partial(guarded, TableRequest.of(body.read, environ))
+                return self._lanes.tables.run(work, prices.parsing(body.size), partial(has_hung_up, environ))
+
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-            started = perf_counter()
+            started, parked = perf_counter(), Parked(self._spool)
             try:
-                check_key(environ, settings)
-                with self._tables.holding(environ) as body:
-                    work = partial(guarded, TableRequest.of(body, environ))
-                    answer = self._lanes.tables.run(work, prices.parsing(len(body)), partial(has_hung_up, environ))
-                answer = self._outbox.admitted(answer)
+                answer = answered(environ)
+                parked.add(answer.body)
+                begin(answer, parked.size, environ, start_response)
+                body: Iterable[bytes] = parked
             except Exception as error:
+                parked.close()
                 answer = _failed(error, environ, start_response)
+                answer = answer._replace(headers=_COME_BACK) if answer.status == 503 else answer
+                body = self._outbox.send(answer, environ, start_response)
             metrics.record(TABLE_PATH, NO_ALGORITHM, answer.status, perf_counter() - started)
-            return self._outbox.send(answer, environ, start_response)
+            return body
 
         return endpoint
 

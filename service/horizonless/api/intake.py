@@ -4,8 +4,7 @@ import hashlib
 import hmac
 import json
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 from wsgiref.types import InputStream, WSGIEnvironment
 
@@ -34,23 +33,18 @@ def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
 
 
 class Inbox:
-    """Reads bodies, and bounds the memory of those that are half read or held, to that of `room` of the largest."""
+    """Reads bodies, and bounds those that are half read to `room` of the largest."""
 
     def __init__(self, settings: Settings, setting: str, room: int) -> None:
         self._limit, self._setting, self._timeout = getattr(settings, setting), setting, settings.body_timeout
         self._most_held, self._held = room * self._limit, 0
 
-    @contextmanager
-    def holding(self, environ: WSGIEnvironment) -> Iterator[bytes]:
-        """The body, which counts against the room until the block ends."""
-        body = self.read(environ)
-        self._held += len(body)
-        try:
-            yield body
-        finally:
-            self._held -= len(body)
-
     def read(self, environ: WSGIEnvironment) -> bytes:
+        pieces: list[bytes] = []
+        self.pour(environ, pieces.append)
+        return b"".join(pieces)
+
+    def pour(self, environ: WSGIEnvironment, keep: Callable[[bytes], None]) -> None:
         environ[UNREAD_BODY], stated = True, int(environ.get("CONTENT_LENGTH") or 0)
         if stated > self._limit:
             raise self._too_large()
@@ -59,7 +53,7 @@ class Inbox:
         # A socket's time-out costs nothing until a read waits, and a timer for each request would.
         before = _set_timeout(environ, self._timeout)
         try:
-            body = self._in_pieces(environ["wsgi.input"], most)
+            size = self._in_pieces(environ["wsgi.input"], most, keep)
         except TimeoutError:
             detail = f"The body stalled for {self._timeout:g} s. Send it whole, with its true length."
             raise Refusal("request_timeout", detail) from None
@@ -67,27 +61,24 @@ class Inbox:
             raise Refusal("invalid_http", "The body broke off, or its chunks are malformed. Send it again.") from None
         finally:
             _set_timeout(environ, before)
-        if len(body) > self._limit:
+        if size > self._limit:
             raise self._too_large()
-        if len(body) < stated:
-            detail = f"The body ended after {len(body)} of its {stated} bytes. Send it whole, with its true length."
+        if size < stated:
+            detail = f"The body ended after {size} of its {stated} bytes. Send it whole, with its true length."
             raise Refusal("invalid_http", detail)
         del environ[UNREAD_BODY]
-        return body
 
-    def _in_pieces(self, stream: InputStream, most: int) -> bytes:
-        if most <= _PIECE_BYTES:
-            return stream.read(most)
-        pieces, size = [], 0
+    def _in_pieces(self, stream: InputStream, most: int, keep: Callable[[bytes], None]) -> int:
+        size = 0
         try:
             while size < most and (piece := stream.read(min(_PIECE_BYTES, most - size))):
                 if size and self._held > self._most_held:
                     raise Refusal("busy", "Too many large bodies are arriving. Try again after Retry-After seconds.")
-                pieces.append(piece)
+                keep(piece)
                 size, self._held = size + len(piece), self._held + len(piece)
         finally:
             self._held -= size
-        return b"".join(pieces)
+        return size
 
     def _too_large(self) -> Refusal:
         return Refusal(

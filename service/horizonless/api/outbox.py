@@ -11,9 +11,18 @@ from horizonless.api.process import release_memory
 from horizonless.errors import Refusal
 
 # Each piece has the socket's whole time-out. A reply of one piece is not counted: the system's own buffer takes it.
-_PIECE_BYTES = 32 * 1024
+PIECE_BYTES = 32 * 1024
 
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
+
+
+def begin(answer: Answer, size: int, environ: WSGIEnvironment, start_response: StartResponse) -> None:
+    headers = [("Content-Type", answer.content_type), ("Content-Length", str(size)), *answer.headers]
+    start_response(_STATUS_LINES[answer.status], headers)
+    if size > PIECE_BYTES:
+        # Or else Linux takes megabytes at once, and shows no progress until a third of them have gone.
+        with suppress(KeyError, AttributeError, OSError):
+            environ["gunicorn.socket"].setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 2 * PIECE_BYTES)
 
 
 class Outbox:
@@ -22,26 +31,20 @@ class Outbox:
 
     def admitted(self, answer: Answer) -> Answer:
         """The answer, or a refusal if there is no room for it. One reply alone always has room."""
-        if len(answer.body) <= _PIECE_BYTES or not self._unsent or self._unsent + len(answer.body) <= self._most:
+        if len(answer.body) <= PIECE_BYTES or not self._unsent or self._unsent + len(answer.body) <= self._most:
             return answer
         return problem(Refusal("busy", "Too many large replies are still unread. Try again after Retry-After seconds."))
 
     def send(self, answer: Answer, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        headers = [("Content-Type", answer.content_type), ("Content-Length", str(len(answer.body))), *answer.headers]
-        start_response(_STATUS_LINES[answer.status], headers)
-        if len(answer.body) <= _PIECE_BYTES:
-            return [answer.body]
-        # Or else Linux takes megabytes at once, and shows no progress until a third of them have gone.
-        with suppress(KeyError, AttributeError, OSError):
-            environ["gunicorn.socket"].setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, 2 * _PIECE_BYTES)
-        return self._pieces(answer.body)
+        begin(answer, len(answer.body), environ, start_response)
+        return [answer.body] if len(answer.body) <= PIECE_BYTES else self._pieces(answer.body)
 
     def _pieces(self, body: bytes) -> Iterator[bytes]:
         size, is_sent = len(body), False
         self._unsent += size
         try:
-            for start in range(0, size, _PIECE_BYTES):
-                yield body[start : start + _PIECE_BYTES]
+            for start in range(0, size, PIECE_BYTES):
+                yield body[start : start + PIECE_BYTES]
             is_sent = True
         finally:
             self._unsent -= size

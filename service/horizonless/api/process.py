@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import sys
 
 import numpy as np
@@ -14,8 +15,17 @@ _REUSED_BYTES = 16 * 2**20
 # A large body makes a million lists and no cycle. At Python's default, collections take half of its parsing.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
-# Only glibc has it.
+_M_ARENA_MAX = -8
+
+# Only glibc has them.
+_mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda option, value: 0)
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda keep: 0)
+
+
+def share_one_heap() -> None:
+    """Before pyarrow is imported. Its own allocator, and an arena for each thread, keep hundreds of megabytes idle."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    _mallopt(_M_ARENA_MAX, 1)
 
 
 def tune_process() -> None:

@@ -27,8 +27,10 @@ class Settings(BaseModel):
     """The highest price of a request for weights, a point, a guarantee or a bandit."""
     max_long_seconds: Seconds = 5
     """The highest price of a request to solve, audit, step, replay, combine or evaluate."""
-    max_table_seconds: Seconds = 60
+    max_table_seconds: Seconds = 30
     """The highest price of a request to /v1/combine/table."""
+    max_table_memory: Annotated[int, Field(ge=1)] = 10**9
+    """The most bytes of memory that it may be expected to take."""
     max_waiting: Annotated[int, Field(ge=0, le=1000)] = 8
     """How many long requests may wait in each worker before the rest get 503."""
     body_timeout: Seconds = 30

@@ -1,6 +1,7 @@
 """One call of /v1/combine/table, from its HTTP to its answer. Importing this imports pyarrow."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 from wsgiref.types import WSGIEnvironment
@@ -16,7 +17,8 @@ from horizonless.files.limits import Limits
 from horizonless.files.opening import unpacked
 from horizonless.files.sheet import damaged
 from horizonless.hints import spelling_hints
-from horizonless.routes.combine_table import Part, plan
+from horizonless.routes.combine_table import Part, Written, plan
+from horizonless.wire.operation import Job
 from horizonless.wire.table_formats import CSV, JSON, MULTIPART, PARQUET, WARNINGS_HEADER
 from horizonless.wire.table_query import read_query
 
@@ -31,21 +33,36 @@ _ALIASES_IN_A_FORM = _ALIASES | {"text/plain": "", "application/vnd.ms-excel": "
 
 
 class TableRequest(NamedTuple):
-    body: bytes
+    # Gives it, so that it need not stay in memory.
+    body: Callable[[], bytes]
     content_type: str
     accept: str = ""
     query: str = ""
     content_encoding: str = ""
 
     @classmethod
-    def of(cls, body: bytes, environ: WSGIEnvironment) -> "TableRequest":
+    def of(cls, body: Callable[[], bytes], environ: WSGIEnvironment) -> "TableRequest":
         # WSGI hands bytes over as Latin-1, and curl sends a name such as Zürich as it is typed.
         query = environ.get("QUERY_STRING", "").encode("latin-1").decode(errors="replace")
         content_type, accept = environ.get("CONTENT_TYPE", ""), environ.get("HTTP_ACCEPT", "")
         return cls(body, content_type, accept, query, environ.get("HTTP_CONTENT_ENCODING", ""))
 
 
-def answer_table(request: TableRequest, limits: Limits, max_seconds: float) -> Answer:
+def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_memory: float) -> Answer:
+    accept = parse_accept_header(request.accept, MIMEAccept).best_match([JSON, PARQUET, CSV], JSON)
+    job = _planned(request, accept, limits)
+    job.check_price(max_seconds, max_memory)
+    written = job.run()
+    headers = (("Vary", "Accept"), *[(WARNINGS_HEADER, ", ".join(written.codes))] * bool(written.codes))
+    return Answer(written.body, 200, f"{CSV}; charset=utf-8" if accept == CSV else accept, headers)
+
+
+def warm_up() -> None:
+    """Has pyarrow load all that it will, before the workers fork."""
+    answer_table(TableRequest(lambda: b"y,a\n1,2\n", CSV, PARQUET), Limits(), math.inf, math.inf)
+
+
+def _planned(request: TableRequest, accept: str, limits: Limits) -> Job[Written]:
     media_type, options = parse_options_header(request.content_type)
     body, media_type = _decoded(request, limits), media_type.lower()
     pairs = parse_qsl(request.query, keep_blank_values=True)
@@ -55,19 +72,14 @@ def answer_table(request: TableRequest, limits: Limits, max_seconds: float) -> A
         parts, more = [Part(body, _ALIASES.get(media_type, media_type))], []
     with spelling_hints("keywords" if ("spelling", "keywords") in pairs + more else "query"):
         query = read_query(pairs + more)
-    accept = parse_accept_header(request.accept, MIMEAccept).best_match([JSON, PARQUET, CSV], JSON)
-    job = plan(parts, query, accept, limits)
-    job.check_price(max_seconds)
-    written = job.run()
-    headers = (("Vary", "Accept"), *[(WARNINGS_HEADER, ", ".join(written.codes))] * bool(written.codes))
-    return Answer(written.body, 200, f"{CSV}; charset=utf-8" if accept == CSV else accept, headers)
+    return plan(parts, query, accept, limits)
 
 
 def _decoded(request: TableRequest, limits: Limits) -> bytes:
     encoding = request.content_encoding.strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise Refusal("unsupported_media_type", f"A body cannot be packed as {quote(encoding)}. Use gzip, or nothing.")
-    return unpacked(request.body, limits) if encoding.endswith("gzip") else request.body
+    return unpacked(request.body(), limits) if encoding.endswith("gzip") else request.body()
 
 
 def _form(body: bytes, boundary: str) -> tuple[list[Part], list[tuple[str, str]]]:

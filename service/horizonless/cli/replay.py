@@ -13,7 +13,7 @@ from horizonless.cli.options import read_file, reading_options, refusals_shown
 from horizonless.cli.outputs import check_outputs, save_picture
 from horizonless.errors import Refusal
 from horizonless.hints import RowHints
-from horizonless.learners import AnyAdaptive, AnyAlgorithm
+from horizonless.learners.algorithms import AnyAdaptive, AnyAlgorithm
 from horizonless.learners.clock import Schedule
 from horizonless.learners.loss_functions import LossUnion
 from horizonless.routes.replay import ReplayOptions

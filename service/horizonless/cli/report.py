@@ -1,10 +1,11 @@
 """Results as text for a terminal."""
 
+from __future__ import annotations
+
 import math
 from typing import TYPE_CHECKING, Any, cast
 
 from horizonless.hints import spelt
-from horizonless.wire.backtest import Baseline, ReplayReply, Result
 from horizonless.wire.cautions import Caution
 from horizonless_client.combining import describe_experts
 from horizonless_client.scores import describe, scores_from_json
@@ -12,12 +13,13 @@ from horizonless_client.text import number, plain, short, table, wrapped
 
 if TYPE_CHECKING:
     from horizonless.tables import Rounds
+    from horizonless.wire.backtest import Baseline, ReplayReply, Result
     from horizonless.wire.table_answer import TableResult
 
 _FIRST_PENDING = 10
 
 
-def describe_columns(data: "Rounds", cells: str) -> str:
+def describe_columns(data: Rounds, cells: str) -> str:
     lines = [] if data.outcome is None else [f"Outcome: {data.outcome}"]
     lines += describe_experts(data.experts, {name: spelt(why, "flags") for name, why in data.left_out.items()})
     lines += [spelt(note, "flags") for note in data.notes]
@@ -26,7 +28,7 @@ def describe_columns(data: "Rounds", cells: str) -> str:
     return "\n".join(wrapped(plain(line)) for line in lines)
 
 
-def describe_replay(reply: ReplayReply, data: "Rounds", scoring: str, timing: str) -> str:
+def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str) -> str:
     sections = [
         wrapped(f"{reply['scored_rounds']} of {reply['rounds']} rounds scored, with {scoring}. {timing}"),
         _scores(reply, with_rmse=scoring == "square loss"),
@@ -74,7 +76,7 @@ def _pending(results: list[Result], places: list[str]) -> str:
     return table(["Forecasts with no outcome yet", *map(algorithm_of, results)], rows)
 
 
-def describe_combination(result: "TableResult") -> str:
+def describe_combination(result: TableResult) -> str:
     scores, (rows, count) = describe(scores_from_json(result.reply["scores"])), result.upcoming(_FIRST_PENDING)
     if not rows:
         return scores

@@ -8,6 +8,7 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from horizonless.api.process import share_one_heap
 from horizonless.api.settings import Settings
 from horizonless.cli.compiling import compiling_announced
 
@@ -56,6 +57,7 @@ def serve(**flags: Any) -> None:
     folder, master = tempfile.mkdtemp(prefix="horizonless-metrics-"), os.getpid()
     # prometheus_client reads this as it is imported, so the app is imported after.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+    share_one_heap()
     from horizonless.api import app, server
 
     try:

@@ -7,18 +7,16 @@ import numpy as np
 from scipy.optimize import Bounds, minimize, nnls
 
 from horizonless.arrays import Flags, Floats, Ints, chunks, first_rows, normalised, ranks, row_sums, rowwise
-from horizonless.combining.options import MOST_BLEND_FITS
+from horizonless.combining.options import MANY_EXPERTS
 from horizonless.combining.scores import Scorer
 from horizonless.compiled import kernel
 
-# Fitting stops when the ratio gains less than this.
-_GAIN = 1e-10
+# Fitting stops when the ratio gains less than this, or after so many fits. Real tables settle in under twenty.
+_GAIN, _MOST_FITS = 1e-10, 50
 # A series that a blend fits exactly would otherwise get an infinite say in the next fit.
 _LEAST_RATIO = 1e-6
 # With gaps: no weight is 0, so each row has a blend. This many steps of descent cost less than one fit.
 _LOG_RANGE, _STEPS_A_FIT = 100.0, 2
-# An exact fit costs the cube of the experts, and past this many a descent is the quicker.
-_MANY_EXPERTS = 100
 # The steps of each descent. Between two, the experts that would get no weight drop out, and any that would come back.
 _DESCENTS = (15, 15, 30, 100, 100, 100)
 
@@ -45,7 +43,7 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
         says = np.bincount(owners) / len(owners)
         if not has.all():
             weights = _fitted_with_gaps(errors_in, has, owners, says)
-        elif len(ever) > _MANY_EXPERTS:
+        elif len(ever) > MANY_EXPERTS:
             weights = _descended(errors_in(slice(None)), owners, says)
         else:
             weights = _fitted(*_condensed(errors_in, owners, len(ever)), says)
@@ -77,9 +75,9 @@ def _fitted(errors: Floats, series: Ints, says: Floats) -> Floats:
     Each fit lowers the ratio, which is convex in the weights.
     """
     ratios, last = np.ones(len(says)), np.inf
-    for _ in range(MOST_BLEND_FITS if series.min() < series.max() else 1):
-        weights = _least_squares(errors * np.sqrt(says / np.maximum(ratios, _LEAST_RATIO))[series, None])
-        ratios = np.sqrt(np.bincount(series, (errors @ weights) ** 2))
+    for _ in range(_MOST_FITS if series.min() < series.max() else 1):
+        weights = _least_squares(_triangle(errors, np.sqrt(says / np.maximum(ratios, _LEAST_RATIO))[series]))
+        ratios = np.sqrt(np.bincount(series, _dot(errors, weights) ** 2))
         if says @ ratios > last - _GAIN:
             break
         last = float(says @ ratios)
@@ -142,14 +140,21 @@ def _fitted_with_gaps(errors_in: Callable[[slice], Floats], present: Flags, seri
         method="L-BFGS-B",
         jac=True,
         bounds=[(-_LOG_RANGE, _LOG_RANGE)] * len(start),
-        options={"maxfun": _STEPS_A_FIT * MOST_BLEND_FITS, "ftol": _GAIN, "gtol": _GAIN},
+        options={"maxfun": _STEPS_A_FIT * _MOST_FITS, "ftol": _GAIN, "gtol": _GAIN},
     )
     return normalised(np.exp(found.x))
 
 
-def _least_squares(errors: Floats) -> Floats:
+def _triangle(errors: Floats, factors: Floats) -> Floats:
+    """R of the scaled rows' QR. By blocks, since one long factoring would hold the interpreter."""
+    square = errors[:0]
+    for some in chunks(len(errors), errors.shape[1]):
+        square = np.asarray(np.linalg.qr(np.vstack([square, errors[some] * factors[some, None]]), mode="r"))
+    return square
+
+
+def _least_squares(square: Floats) -> Floats:
     """On the simplex. The objective is homogeneous, so a soft sum of 1 finds the direction exactly."""
-    square = np.asarray(np.linalg.qr(errors, mode="r")) if len(errors) > errors.shape[1] else errors
     # Columns of like length keep the solver exact beside an expert in the wrong units.
     lengths = np.sqrt(row_sums((square * square).T))
     if not lengths.all():
@@ -163,7 +168,7 @@ def _least_squares(errors: Floats) -> Floats:
 def _condensed(errors_in: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
     """As many rows a series as there are experts, with the same sum of squares under any weights, if that is fewer."""
     count = series.max() + 1
-    if count == 1 or count * experts >= len(series) or experts > _MANY_EXPERTS:
+    if count == 1 or count * experts >= len(series) or experts > MANY_EXPERTS:
         return errors_in(slice(None)), series
     products = np.zeros((count, experts, experts))
     for some in chunks(len(series), experts):

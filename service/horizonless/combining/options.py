@@ -11,8 +11,8 @@ from horizonless.learners.loss_functions import AbsoluteLoss, AnyLoss, PinballLo
 from horizonless.models import FAIL_FAST, MAX_ROUND, OTHER, TEXT, WHOLE, Items, Model, NonNegative, Round, by_shape
 
 MAX_QUANTILES = 200
-# Of least squares, for the best blend. Real tables settle in under twenty.
-MOST_BLEND_FITS = 50
+# An exact fit of the best blend costs the cube of the experts, and past this many a descent is the quicker.
+MANY_EXPERTS = 100
 
 _COUNT = "([0-9]{1,6})"
 _DURATION = rf"^P(?:{_COUNT}W)?(?:{_COUNT}D)?(?:T(?:{_COUNT}H)?(?:{_COUNT}M)?(?:([0-9]{{1,6}}(?:\.[0-9]+)?)S)?)?$"

@@ -12,8 +12,8 @@ from horizonless import prices
 from horizonless.arrays import Flags, Floats, Ints
 from horizonless.errors import Refusal
 from horizonless.horizons.base import horizon_passed
-from horizonless.learners import AnyAlgorithm
 from horizonless.learners.adaptive import Adaptive
+from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.clock import PROMPT, Schedule
 from horizonless.learners.cumulative import Cumulative
 from horizonless.learners.ledger import Ledger

@@ -1,5 +1,6 @@
 """POST /v1/combine: the request, and its way into arrays."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from horizonless.combining.table import LATEST, ForecastTable, Instants, tidy_le
 from horizonless.errors import Refusal, quote
 from horizonless.models import FAIL_FAST, OTHER, TEXT, WHOLE, Items, by_shape
 from horizonless.validation import pointer
-from horizonless.wire.combination import CombineReply, answer, arranged, as_json, cost, returned_cells
+from horizonless.wire.combination import CombineReply, answer, arranged, as_json, cost, returned
 from horizonless.wire.instants import coded, instants
 from horizonless.wire.operation import Job, Operation
 
@@ -65,7 +66,8 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
         labels=lambda row: [str(each[row]) for each in (request.series or request.groups, request.times) if each],
     )
     rows = arranged(table, request)
-    return Job(cost(rows) + prices.columns(returned_cells(rows)), SPLIT_IT, lambda: as_json(answer(rows)))
+    seconds, memory = cost(rows, prices.columns(math.prod(returned(rows)), "json"))
+    return Job(seconds, SPLIT_IT, lambda: as_json(answer(rows)), memory)
 
 
 def _instants(times: Sequence[str | int | None] | None, field: str) -> Instants | None:

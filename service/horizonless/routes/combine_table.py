@@ -51,7 +51,8 @@ def plan(parts: list[Part], query: TableQuery, accept: str, limits: Limits) -> J
             limits.check_cell(sheet.longest_cell())
             left = left.after(len(data), len(sheet) * len(sheet.header))
         job = TableJob(sheets, query, query.spelling, limits)
-    return Job(job.seconds(as_json=accept == JSON), _SEND_LESS, lambda: _written(job.run(), accept))
+    seconds, memory = job.cost("json" if accept == JSON else "csv" if accept == CSV else "parquet")
+    return Job(seconds, _SEND_LESS, lambda: _written(job.run(), accept), memory)
 
 
 def _sheet(data: bytes, media_type: str, limits: Limits, known: str | None) -> Sheet:
@@ -88,13 +89,12 @@ def _written(result: TableResult, accept: str) -> Written:
     report, is_compact = result.report(), result.job.query.compact
     if accept == JSON and is_compact:
         report["columns"] = result.compact().to_pydict()
-    elif accept == JSON:
-        report["rows"] = result.pending()
-    # As on every route, a NaN raises here instead of going out.
-    _REPLY.validator.validate_python(report)
-    codes = [str(each["code"]) for each in report["warnings"]]
-    if accept == JSON:
+    codes = [str(each["code"]) for each in _checked(report)["warnings"]]
+    if accept == JSON and is_compact:
         return Written(to_json(report), codes)
+    if accept == JSON:
+        rows = b",".join(to_json(_checked(report | {"rows": each})["rows"])[1:-1] for each in result.pending())
+        return Written(b'%s,"rows":[%s]}' % (to_json(report)[:-1], rows), codes)
     table, sink = result.compact() if is_compact else result.as_sent(), io.BytesIO()
     if accept == CSV:
         write_csv(table, sink)
@@ -102,3 +102,9 @@ def _written(result: TableResult, accept: str) -> Written:
         metadata = (table.schema.metadata or {}) | {METADATA_KEY: to_json(report)}
         write_parquet(table.replace_schema_metadata(metadata), sink)
     return Written(sink.getvalue(), codes)
+
+
+def _checked(report: TableReply) -> TableReply:
+    """As on every route, a NaN raises here instead of going out."""
+    _REPLY.validator.validate_python(report)
+    return report

@@ -11,7 +11,7 @@ from horizonless import prices
 from horizonless.arrays import Floats
 from horizonless.errors import Refusal, blaming, quote
 from horizonless.hints import RowHints, spelling_hints, spelt
-from horizonless.learners import AnyAlgorithm
+from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.clock import Schedule
 from horizonless.learners.loss_functions import PinballLoss
 from horizonless.models import FAIL_FAST, MAX_ROUND, WHOLE, Experts, Items, Round

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from horizonless import prices
 from horizonless.errors import Refusal, blaming
-from horizonless.learners import AnyAlgorithm, states, tickets
+from horizonless.learners import states, tickets
+from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.learner import Feedback, Learner, Setup
 from horizonless.learners.roster import experts_of
 from horizonless.models import OTHER, TEXT, WHOLE, Experts, Items, Round, Seed, by_shape

@@ -1,14 +1,16 @@
 """Warnings: for an answer that is valid, yet probably not what the caller meant."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from horizonless.errors import quote
 from horizonless.learners.kernels.shared import DAMPED, RESTARTED
-from horizonless.learners.learner import Played
 from horizonless.wire.operation import Reply
+
+if TYPE_CHECKING:
+    from horizonless.learners.learner import Played
 
 Code = Literal[
     "unknown_expert",
@@ -56,7 +58,7 @@ class Oddities:
         self._damped: set[int] = set()
         self._restarted = False
 
-    def note(self, played: Played) -> None:
+    def note(self, played: "Played") -> None:
         rounds, first = played.rounds, played.first_round
         if rounds.outcomes is None and len(played.learner.roster) > 1:
             self._lone.update((first + np.flatnonzero(rounds.present.sum(axis=1) == 1)).tolist())

@@ -8,7 +8,7 @@ import numpy as np
 from horizonless import prices
 from horizonless.arrays import Floats, or_null
 from horizonless.combining.arranged import Arranged
-from horizonless.combining.options import MOST_BLEND_FITS, CombineOptions
+from horizonless.combining.options import MANY_EXPERTS, CombineOptions
 from horizonless.combining.scores import Scorer
 from horizonless.combining.table import ForecastTable
 from horizonless.combining.timeline import timeline
@@ -49,21 +49,34 @@ def arranged(table: ForecastTable, options: CombineOptions) -> Arranged:
     return Arranged(table, options, timeline(table, options))
 
 
-def returned_cells(rows: Arranged) -> int:
+def returned(rows: Arranged) -> tuple[int, int]:
+    """How many rows the reply has, and how many new columns."""
     options = rows.options
-    returned = int(np.isnan(rows.table.outcomes).sum()) if options.only_pending else len(rows.table)
-    return returned * (1 + len(options.quantiles or ()) + (len(rows.table.experts) + 1) * options.weights)
+    count = int(np.isnan(rows.table.outcomes).sum()) if options.only_pending else len(rows.table)
+    return count, 1 + len(options.quantiles or ()) + (len(rows.table.experts) + 1) * options.weights
 
 
-def cost(rows: Arranged) -> float:
-    """Less that of writing the reply."""
-    count, experts, options, timeline = len(rows.table), len(rows.table.experts), rows.options, rows.timeline
-    series, leads, quantiles = int(timeline.series.max()) + 1, int(timeline.group_lead.max()) + 1, options.quantiles
-    return (
-        prices.table(count, experts, leads)
-        + prices.best_blend(count, experts, series, MOST_BLEND_FITS if series > 1 else 1)
-        + (prices.intervals(count, experts, len(quantiles), leads, int(timeline.group[-1]) + 1) if quantiles else 0.0)
+def cost(rows: Arranged, reply: prices.Cost) -> prices.Cost:
+    """With that of writing the reply, which starts once most of the work's memory is free."""
+    table, options, timeline = rows.table, rows.options, rows.timeline
+    count, experts = len(table), len(table.experts)
+    series, cells, leads, groups = (
+        int(x.max()) + 1 for x in (timeline.series, timeline.cell, timeline.group_lead, timeline.group)
     )
+    parts = [prices.table(count, experts, series, cells), prices.weights(count * options.weights, experts)]
+    kept = prices.total(*parts).memory
+    parts += [
+        prices.descended_blend(count, experts) if experts > MANY_EXPERTS else prices.exact_blend(count, experts, series)
+    ]
+    if options.quantiles:
+        issues = int(np.count_nonzero(np.diff(timeline.known))) + 1
+        parts += [prices.intervals(count, experts, len(options.quantiles), leads, groups, issues)]
+        # A forecast that is set aside is absent too, and that cannot be told beforehand.
+        absences = prices.absences(count, experts, leads)
+        has_gaps = any(np.isnan(table.forecasts(name)).any() for name in table.experts)
+        parts += [absences if has_gaps else absences._replace(seconds=absences.seconds / 3)]
+    work = prices.total(*parts)
+    return prices.Cost(work.seconds + reply.seconds, max(work.memory, kept * 2 / 3 + reply.memory))
 
 
 def answer(rows: Arranged, progress: Callable[[float], None] = lambda share: None) -> dict[str, Any]:

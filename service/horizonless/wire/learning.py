@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any
 
 from horizonless.errors import Refusal, quote
-from horizonless.learners import AnyAlgorithm, states
+from horizonless.learners import states
+from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.learner import Learner, Setup
 from horizonless.learners.loss_functions import AnyLoss, SquareLoss
 from horizonless.models import Model, RangeEnds

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from horizonless.errors import Refusal
 from horizonless.models import Model
+from horizonless.prices import BYTES_A_SECOND
 from horizonless.validation import validated
 
 
@@ -28,14 +29,25 @@ class Job(NamedTuple, Generic[ReplyT]):
     seconds: float
     remedy: str
     run: Callable[[], ReplyT]
+    # In bytes, if it is not in the price.
+    memory: float = 0.0
 
-    def check_price(self, limit: float) -> None:
+    @property
+    def load(self) -> float:
+        """Its price, or what its memory is worth if that is more."""
+        return max(self.seconds, self.memory / BYTES_A_SECOND)
+
+    def check_price(self, limit: float, most_memory: float | None = None) -> None:
+        """By default, memory is limited in proportion to time."""
         if not self.seconds <= limit:
             price = f"about {self.seconds:.3g} s" if self.seconds < 1e6 else "far too long"
             raise Refusal(
                 "too_much_work",
                 f"This request would take {price}, and the limit is {limit:g} s. {self.remedy}",
             )
+        if self.memory > (most := limit * BYTES_A_SECOND if most_memory is None else most_memory):
+            sizes = f"about {self.memory / 1e6:,.0f} MB of memory, and the limit is {most / 1e6:,.0f} MB"
+            raise Refusal("too_much_work", f"This request would take {sizes}. {self.remedy}")
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
 """A table's way from sheets to a result, which every door takes. Importing this imports pyarrow."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
 
 from horizonless import prices, tables
-from horizonless.arrays import Floats, Ints, or_null
+from horizonless.arrays import Floats, Ints, chunks, or_null
 from horizonless.errors import Refusal, quote
 from horizonless.files.limits import Limits
 from horizonless.files.sheet import Sheet
@@ -38,12 +38,18 @@ class TableJob:
         with naming_hints():
             self._rows = combination.arranged(self.read.table, options)
 
-    def seconds(self, as_json: bool) -> float:
-        cells = combination.returned_cells(self._rows)
-        if as_json and not self.query.compact:
-            pending = int(np.isnan(self.read.table.outcomes).sum())
-            cells = cells * pending // len(self.read.table) + pending * len(self.read.roles.taken)
-        return combination.cost(self._rows) + prices.columns(cells, as_json)
+    def cost(self, format: Literal["json", "csv", "parquet"]) -> prices.Cost:
+        """Its reading included."""
+        (count, width), sheets = combination.returned(self._rows), [each.sheet for each in self.read.stack.readers]
+        cells, columns = sum(len(each) * len(each.header) for each in sheets), len(sheets[0].header)
+        if self.query.compact:
+            width += 1
+        elif format == "json":
+            count, width = int(np.isnan(self.read.table.outcomes).sum()), width + len(self.read.roles.taken)
+        else:
+            width += columns
+        reading = prices.Cost(prices.sheet(cells, columns), sum(x.nbytes for each in sheets for x in each.columns))
+        return prices.total(reading, combination.cost(self._rows, prices.columns(count * width, format)))
 
     def in_full(self) -> "TableJob":
         """The same job, for every row and with its weights."""
@@ -99,8 +105,10 @@ class TableResult:
             known["cutoff_row"] = np.where(read.inferred < 0, -1, read.sent[read.inferred])[self._rows]
         return pa.table({"row": read.sent[self._rows], **known, **new})
 
-    def pending(self) -> list[dict[str, Any]]:
-        return self._listed(np.flatnonzero(np.isnan(self.job.read.table.outcomes[self._rows])))
+    def pending(self) -> Iterator[list[dict[str, Any]]]:
+        """In batches, since rows as objects take much memory, and hold the interpreter while they are written."""
+        among = np.flatnonzero(np.isnan(self.job.read.table.outcomes[self._rows]))
+        return (self._listed(among[some]) for some in chunks(len(among), len(self._new)))
 
     def upcoming(self, most: int) -> tuple[list[dict[str, Any]], int]:
         """The first of the rows that will be acted on, and how many there are."""

@@ -1,0 +1,7 @@
+"""The routes, the spec, /v1/algorithms and the command line all read these unions."""
+
+from horizonless.learners.adaptive import AdaHedge, Auto, MlPoly
+from horizonless.strategies import AnyStrategy
+
+AnyAdaptive = Auto | MlPoly | AdaHedge
+AnyAlgorithm = AnyAdaptive | AnyStrategy
