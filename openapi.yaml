@@ -402,7 +402,11 @@ paths:
     post:
       operationId: audit
       summary: A strategy's exact worst case
-      description: A strategy's exact worst-case regret in a small game, and a sequence of losses that attains it.
+      description: 'A strategy''s exact worst-case regret in a small game, and a sequence of losses that attains
+        it.
+
+
+        With a `delay`, the strategy sees each round''s losses exactly that many rounds late.'
       security:
       - {}
       - bearer: []
@@ -1582,7 +1586,11 @@ components:
       type: object
     AuditRequest:
       additionalProperties: false
-      description: A strategy's exact worst-case regret in a small game, and a sequence of losses that attains it.
+      description: 'A strategy''s exact worst-case regret in a small game, and a sequence of losses that attains
+        it.
+
+
+        With a `delay`, the strategy sees each round''s losses exactly that many rounds late.'
       properties:
         strategy:
           discriminator:
@@ -1941,6 +1949,23 @@ components:
       - total_loss
       - mean_loss
       title: BestExpert
+      type: object
+    BestSwitching:
+      properties:
+        total_loss:
+          type: number
+        mean_loss:
+          type: number
+        runs:
+          description: The first expert, and then each change.
+          items:
+            $ref: '#/components/schemas/Run'
+          type: array
+      required:
+      - total_loss
+      - mean_loss
+      - runs
+      title: BestSwitching
       type: object
     Caution:
       description: 'A warning: the answer is valid, yet probably not what you meant.'
@@ -2438,6 +2463,14 @@ components:
             - $ref: '#/components/schemas/LastRound'
           - type: 'null'
           description: 'The distribution of the last round. Default: type power_law, d 4.0.'
+        delay:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: 0
+          description: The most earlier rounds whose losses are not yet in the sums. `round` is still the true round.
         b:
           anyOf:
           - maximum: 1.0e+30
@@ -2445,7 +2478,7 @@ components:
             type: number
           - type: 'null'
           description: "\u03B7_T = \u221A(b ln N / T). Default: (4d\u22122)/(d\u22123/2) for power_law, 4 for last_round,\
-            \ else 8."
+            \ else 8; over 1 + 2\xB7delay."
       required:
       - algorithm
       title: ExpWeights
@@ -2500,6 +2533,18 @@ components:
       - rounds
       title: Fixed
       type: object
+    FixedShare:
+      additionalProperties: false
+      description: Follows a best action that changes, with a bound for any number of switches. Nothing to tune
+        but loss_range.
+      properties:
+        algorithm:
+          const: fixed_share
+          type: string
+      required:
+      - algorithm
+      title: FixedShare
+      type: object
     ForecastObservation:
       additionalProperties: false
       properties:
@@ -2526,8 +2571,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
-            bound.'
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. What they cost
+            joins the bound.'
         forecasts:
           description: Each expert's forecast for one round.
           oneOf:
@@ -2592,7 +2637,8 @@ components:
       additionalProperties: false
       properties:
         cumulative_losses:
-          description: "Each action's total loss over the `round` \u2212 1 rounds already played."
+          description: "Each action's total loss over the `round` \u2212 1 rounds already played, less any that\
+            \ `delay` allows for."
           oneOf:
           - items:
               type: number
@@ -2694,6 +2740,7 @@ components:
               ball: '#/components/schemas/Ball'
               exp_weights: '#/components/schemas/ExpWeights'
               first_order: '#/components/schemas/FirstOrder'
+              fixed_share: '#/components/schemas/FixedShare'
               fpl: '#/components/schemas/Fpl'
               minimax: '#/components/schemas/Minimax'
             propertyName: algorithm
@@ -2703,6 +2750,7 @@ components:
           - $ref: '#/components/schemas/Fpl'
           - $ref: '#/components/schemas/FirstOrder'
           - $ref: '#/components/schemas/AnytimeTwo'
+          - $ref: '#/components/schemas/FixedShare'
           - $ref: '#/components/schemas/Ball'
         actions:
           description: The number of actions, or for `ball` the dimension.
@@ -2739,6 +2787,15 @@ components:
             type: array
           - type: 'null'
           description: 'For `exp_weights`: each action''s weight before any loss, in any units.'
+        switches:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          default: 0
+          description: 'For `fixed_share`: the bound is against the best sequence of actions that changes at most
+            so often.'
         radius:
           anyOf:
           - maximum: 1.0e+100
@@ -2827,8 +2884,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
-            bound.'
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. What they cost
+            joins the bound.'
         losses:
           description: Each expert's loss in one round. A null or a missing name is an absent expert.
           oneOf:
@@ -3099,6 +3156,14 @@ components:
           type: array
         baselines:
           $ref: '#/components/schemas/Baselines'
+        best_switching:
+          anyOf:
+          - $ref: '#/components/schemas/BestSwitching'
+          - type: 'null'
+          description: 'With `switches`: the best sequence of experts in hindsight, by their own losses.
+
+
+            Null if no round is scored, or if so few switches cannot avoid the absent.'
         warnings:
           items:
             $ref: '#/components/schemas/Caution'
@@ -3171,7 +3236,7 @@ components:
           description: 'Learn from the loss''s slope, which competes with the best blend and not only the best expert.
 
 
-            Default: true. The strategies of /v1/weights ignore it.'
+            Default: true. `fixed_share` and the strategies of /v1/weights ignore it.'
         loss_range:
           anyOf:
           - items:
@@ -3193,6 +3258,7 @@ components:
                 auto: '#/components/schemas/Auto'
                 exp_weights: '#/components/schemas/ExpWeights'
                 first_order: '#/components/schemas/FirstOrder'
+                fixed_share: '#/components/schemas/FixedShare'
                 fpl: '#/components/schemas/Fpl'
                 minimax: '#/components/schemas/Minimax'
                 ml_poly: '#/components/schemas/MlPoly'
@@ -3201,6 +3267,7 @@ components:
             - $ref: '#/components/schemas/Auto'
             - $ref: '#/components/schemas/MlPoly'
             - $ref: '#/components/schemas/AdaHedge'
+            - $ref: '#/components/schemas/FixedShare'
             - $ref: '#/components/schemas/ExpWeights'
             - $ref: '#/components/schemas/Minimax'
             - $ref: '#/components/schemas/Fpl'
@@ -3227,7 +3294,7 @@ components:
             type: integer
           - type: 'null'
           default: 1
-          description: Reveal outcomes in blocks of this many rounds. Above 1 it voids every bound.
+          description: Reveal outcomes in blocks of this many rounds.
         delay:
           anyOf:
           - maximum: 1000000000000
@@ -3235,7 +3302,15 @@ components:
             type: integer
           - type: 'null'
           default: 0
-          description: Reveal each outcome, or block, this many rounds late. Above 0 it voids every bound.
+          description: Reveal each outcome, or block, this many rounds late. What that costs joins each bound.
+        switches:
+          anyOf:
+          - maximum: 1000000000000
+            minimum: 0
+            type: integer
+          - type: 'null'
+          description: Also give the best sequence of experts that changes at most so often, and each regret against
+            it.
         trace:
           anyOf:
           - type: boolean
@@ -3358,6 +3433,16 @@ components:
             - type: number
             - type: 'null'
           type: array
+        switching_regret:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: 'With `switches`: `total_loss` less that of `best_switching`.'
+        switching_bound:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: The proven limit on that. Above 0 switches, only `fixed_share` has one.
         trace:
           $ref: '#/components/schemas/Trace'
       required:
@@ -3397,8 +3482,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
-            bound.'
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. What they cost
+            joins the bound.'
         rewards:
           description: 'Each expert''s reward in one round: a negated loss.'
           oneOf:
@@ -3448,6 +3533,20 @@ components:
       required:
       - outcome
       title: Roles
+      type: object
+    Run:
+      properties:
+        round:
+          description: Its first, counted from 1.
+          type: integer
+        name:
+          type: string
+        index:
+          description: In place of `name`, if the experts have none.
+          type: integer
+      required:
+      - round
+      title: Run
       type: object
     Score:
       properties:
@@ -3707,7 +3806,7 @@ components:
           description: 'Learn from the loss''s slope, which competes with the best blend and not only the best expert.
 
 
-            Default: true. The strategies of /v1/weights ignore it.'
+            Default: true. `fixed_share` and the strategies of /v1/weights ignore it.'
         loss_range:
           anyOf:
           - items:
@@ -3729,6 +3828,7 @@ components:
                 auto: '#/components/schemas/Auto'
                 exp_weights: '#/components/schemas/ExpWeights'
                 first_order: '#/components/schemas/FirstOrder'
+                fixed_share: '#/components/schemas/FixedShare'
                 fpl: '#/components/schemas/Fpl'
                 minimax: '#/components/schemas/Minimax'
                 ml_poly: '#/components/schemas/MlPoly'
@@ -3737,6 +3837,7 @@ components:
             - $ref: '#/components/schemas/Auto'
             - $ref: '#/components/schemas/MlPoly'
             - $ref: '#/components/schemas/AdaHedge'
+            - $ref: '#/components/schemas/FixedShare'
             - $ref: '#/components/schemas/ExpWeights'
             - $ref: '#/components/schemas/Minimax'
             - $ref: '#/components/schemas/Fpl'
@@ -3991,8 +4092,8 @@ components:
                 - type: 'null'
               type: object
           - type: 'null'
-          description: 'Without a ticket: the probabilities really used, if the outcome came late. It voids the
-            bound.'
+          description: 'Without a ticket: the probabilities really used, if the outcome came late. What they cost
+            joins the bound.'
         outcome:
           anyOf:
           - type: number
@@ -4120,7 +4221,8 @@ components:
       description: Weights for the next round, from each action's cumulative loss and a distribution for the horizon.
       properties:
         cumulative_losses:
-          description: "Each action's total loss over the `round` \u2212 1 rounds already played."
+          description: "Each action's total loss over the `round` \u2212 1 rounds already played, less any that\
+            \ `delay` allows for."
           oneOf:
           - items:
               type: number

@@ -27,6 +27,8 @@ with event.install_recorder("numba:compile") as compiled:
             issued = horizonless.step(strategy=strategy, loss=loss, next_forecasts={"a": 0.2, "b": 0.4}, ticket=True)
             late = [{"ticket": issued["ticket"], "outcome": 1}] * 2
             horizonless.step(state=horizonless.step(state=issued["state"], observations=late)["state"], remove=["a"])
+    for losses in (table, table[:, :1], table[:1]):
+        horizonless.replay(strategies=[{"algorithm": "fixed_share"}], losses=losses, switches=2, delay=1)
     columns = {"a": table[:, 0], "b": table[:, 1], "y": table[:, 2], "unique_id": [1, 1, 2, 2], "ds": [1, 2, 1, 2]}
     for options in ({"intervals": [80], "weights": True}, {"loss": "absolute", "prior": {"a": 2}}, {"experts": ["a"]}):
         horizonless.combine(columns, champion="a", **options)
@@ -50,6 +52,7 @@ def test_no_request_compiles_once_the_kernels_are_loaded():
 
 def test_no_kernel_leaves_its_arrays(tmp_path):
     tests = ["tests/learners/test_tickets.py", "tests/routes/test_replay.py", "tests/combining/test_method.py"]
+    tests += ["tests/combining/test_engine.py", "tests/learners/test_fixed_share.py"]
     python("-m", "pytest", "-q", *tests, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
 
 

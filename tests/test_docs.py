@@ -43,7 +43,9 @@ def test_the_python_pages_run(server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     code = "\n".join(blocks("docs/client.md", "python") + blocks("docs/guarantees.md", "python"))
     exec(code.replace("http://127.0.0.1:8000", server.url), {})
-    assert "422 impossible_state" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "422 impossible_state" in printed
+    assert printed.endswith(*blocks("docs/guarantees.md", "text"))
 
 
 def run_commands(commands, folder):
@@ -64,7 +66,7 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
     code = [block for block in blocks("docs/combining.md", "python") if "oracle" not in block]
     code += [block for block in blocks("docs/libraries.md", "python") if "dask" in block]
     exec("\n".join(code).replace("/tmp/", f"{tmp_path}/"), names := {})
-    assert (len(names["orders"]), len(names["combined"]), len(names["weights"])) == (84, 2520, 31)
+    assert (len(names["orders"]), len(names["combined"]), len(names["weights"])) == (84, 84, 31)
 
     if shutil.which("curl"):
         calls = blocks("docs/api.md", "sh")[0].replace("127.0.0.1:8000", server.url)
@@ -74,7 +76,7 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
 
 
 def test_the_weekly_job_prints_what_it_shows_and_gives_the_same_orders_at_every_door(server, tmp_path, capsys):
-    making, sending = (block.replace("127.0.0.1:8000", server.url) for block in blocks("docs/weekly.md", "sh"))
+    making, sending = (block.replace("127.0.0.1:8000", server.url) for block in blocks("docs/weekly.md", "(?:ba)?sh"))
     run_commands(making, tmp_path)
     code = "\n".join(blocks("docs/weekly.md", "python")).replace("http://127.0.0.1:8000", server.url)
     exec(code.replace("/tmp/", f"{tmp_path}/"), names := {})

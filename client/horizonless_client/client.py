@@ -77,6 +77,7 @@ class Client:
         algorithm: str = "exp_weights",
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        delay: int | None = None,
         loss_range: Sequence[float] | None = None,
         seed: int | None = None,
         key: str | None = None,
@@ -85,7 +86,7 @@ class Client:
     ) -> Decision:
         """Weights for `round`, the round about to be played, counted from 1."""
         body = {
-            "strategy": strategy_json(algorithm, horizon, b=b),
+            "strategy": strategy_json(algorithm, horizon, b=b, delay=delay),
             "cumulative_losses": values.per_action(cumulative_losses),
             "round": round,
             "loss_range": loss_range,
@@ -103,13 +104,18 @@ class Client:
         algorithm: str = "exp_weights",
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        delay: int | None = None,
         loss_range: Sequence[float] | None = None,
     ) -> list[Decision]:
         """A decision for each game, in order."""
         sent = [without_none(vars(game if isinstance(game, Game) else Game(**game))) for game in games]
         for game in sent:
             game |= {name: values.per_action(game[name]) for name in ("cumulative_losses", "prior") if name in game}
-        body = {"strategy": strategy_json(algorithm, horizon, b=b), "loss_range": loss_range, "games": sent}
+        body = {
+            "strategy": strategy_json(algorithm, horizon, b=b, delay=delay),
+            "loss_range": loss_range,
+            "games": sent,
+        }
         reply = self._transport.json("/v1/weights/batch", body)
         return [
             Decision.from_json(result, strategy=required(reply, "strategy"), round=game["round"])
@@ -144,19 +150,22 @@ class Client:
         algorithm: str = "exp_weights",
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        delay: int | None = None,
         loss_range: Sequence[float] | None = None,
         best_loss: float | None = None,
+        switches: int | None = None,
         prior: Iterable[float] | None = None,
         radius: float | None = None,
         gradient_bound: float | None = None,
     ) -> Guarantee:
         """The most regret that `rounds` rounds can bring, and what that rests on."""
         body = {
-            "strategy": strategy_json(algorithm, horizon, b=b),
+            "strategy": strategy_json(algorithm, horizon, b=b, delay=delay),
             "actions": actions,
             "rounds": rounds,
             "loss_range": loss_range,
             "best_loss": best_loss,
+            "switches": switches,
             "prior": prior,
             "radius": radius,
             "gradient_bound": gradient_bound,
@@ -186,10 +195,11 @@ class Client:
         algorithm: str = "exp_weights",
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        delay: int | None = None,
         prior: Iterable[float] | None = None,
     ) -> Audit:
         """A strategy's exact worst-case regret, and a sequence of losses that attains it."""
-        strategy = strategy_json(algorithm, horizon, b=b)
+        strategy = strategy_json(algorithm, horizon, b=b, delay=delay)
         body = {"strategy": strategy, "actions": actions, "rounds": rounds, "loss_space": _loss_space(loss_space, None)}
         return Audit.from_json(self._transport.json("/v1/games/audit", body | {"prior": prior}))
 
@@ -201,6 +211,7 @@ class Client:
         algorithm: str | None = None,
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        delay: int | None = None,
         forget: float | None = None,
         loss: str | None = None,
         quantile: float | None = None,
@@ -217,12 +228,12 @@ class Client:
         ticket: bool = False,
     ) -> Step:
         """Learn from some rounds, with a state that you carry. `learner` carries it for you."""
-        if algorithm is None and (horizon, b, forget) != (None, None, None):
-            raise ValueError("horizon, b and forget belong to an algorithm. Name it too, or leave them out.")
+        if algorithm is None and (horizon, b, delay, forget) != (None, None, None, None):
+            raise ValueError("horizon, b, delay and forget belong to an algorithm. Name it too, or leave them out.")
         joining = values.expert_names(experts) if isinstance(experts, Iterable) else experts
         known = (state or {}).get("experts") or joining
         body = {
-            "strategy": algorithm and strategy_json(algorithm, horizon, b=b, forget=forget),
+            "strategy": algorithm and strategy_json(algorithm, horizon, b=b, delay=delay, forget=forget),
             "state": state,
             "loss": loss_json(loss, quantile),
             "gradient_trick": gradient_trick,
@@ -256,6 +267,7 @@ class Client:
         loss_range: Sequence[float] | None = None,
         update_every: int | None = None,
         delay: int | None = None,
+        switches: int | None = None,
         trace: bool | None = None,
         **reading: Unpack[RowKeywords],
     ) -> Replay:
@@ -282,6 +294,7 @@ class Client:
             "loss_range": loss_range,
             "update_every": update_every,
             "delay": delay,
+            "switches": switches,
             "trace": trace,
         }
         with table_calls.refusing_tables() if "table" in body else nullcontext():
@@ -356,6 +369,7 @@ class Client:
         algorithm: str = "auto",
         horizon: HorizonLike | None = None,
         b: float | None = None,
+        delay: int | None = None,
         forget: float | None = None,
         loss: str | None = None,
         quantile: float | None = None,
@@ -369,6 +383,7 @@ class Client:
             algorithm=algorithm,
             horizon=horizon,
             b=b,
+            delay=delay,
             forget=forget,
             loss=loss,
             quantile=quantile,

@@ -163,6 +163,8 @@ class ReplayResult(_Summary):
     mean_loss: float | None
     pending_forecasts: list[float | None]
     trace: Trace | None = field(repr=False, metadata=_OPTIONAL)
+    switching_regret: float | None = field(default=None, metadata=_OPTIONAL)
+    switching_bound: float | None = field(default=None, metadata=_OPTIONAL)
 
 
 @dataclass(frozen=True)
@@ -180,12 +182,27 @@ class Baselines(Reply):
 
 
 @dataclass(frozen=True)
+class Run(Reply):
+    round: int
+    name: str | None = field(metadata=_OPTIONAL)
+    index: int | None = field(metadata=_OPTIONAL)
+
+
+@dataclass(frozen=True)
+class BestSwitching(Reply):
+    total_loss: float
+    mean_loss: float
+    runs: list[Run]
+
+
+@dataclass(frozen=True)
 class Replay(Reply):
     rounds: int
     scored_rounds: int
     results: list[ReplayResult]
     baselines: Baselines
     warnings: list[Caution] = field(default_factory=list)
+    best_switching: BestSwitching | None = None
 
 
 @dataclass(frozen=True)
@@ -206,4 +223,8 @@ def replay_from_json(reply: Mapping[str, Any]) -> Replay:
     ]
     baselines = {name: required(required(reply, "baselines"), name) for name in ("average", "best_expert")}
     baselines = {name: baseline and Baseline.from_json(baseline) for name, baseline in baselines.items()}
-    return Replay.from_json(reply, results=results, baselines=Baselines.from_json(baselines), warnings=cautions(reply))
+    if best := reply.get("best_switching"):
+        best = BestSwitching.from_json(best, runs=list(map(Run.from_json, required(best, "runs"))))
+    return Replay.from_json(
+        reply, results=results, baselines=Baselines.from_json(baselines), warnings=cautions(reply), best_switching=best
+    )

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from horizonless.arrays import Floats, first_true
+from horizonless.arrays import Flags, Floats, first_true
 from horizonless.errors import CHECK_THE_ROUND, Refusal
 
 # A running sum may stray this far outside its range, as a share of the range's largest magnitude.
@@ -34,29 +34,48 @@ class LossRange(NamedTuple):
 
     def first_outside(self, totals: Floats, played: Floats | float) -> int | None:
         """The first row of `totals` that `played` rounds cannot reach."""
+        return first_true(self._are_outside(totals, played))
+
+    def _are_outside(self, totals: Floats, played: Floats | float) -> Flags:
         size = max(abs(self.low), abs(self.high))
         slack = np.minimum(TOLERANCE * size, _MOST_WIDTHS * self.width + _ROUNDING * size * (played + 1))
-        return first_true((totals < (self.low - slack) * played) | (totals > (self.high + slack) * played))
+        outside: Flags = (totals < (self.low - slack) * played) | (totals > (self.high + slack) * played)
+        return outside
 
     def scale(self, totals: Floats, played: Floats | float) -> Floats:
         """The totals of `played` rounds, as if each round's loss lay in [0, 1]."""
         floor = self.low * played
         return np.minimum((np.clip(totals, floor, self.high * played) - floor) / self.width, played)
 
-    def scale_cumulative(self, losses: Floats, rounds: Floats) -> Floats:
-        """Scale each game's cumulative losses, or refuse those that no game could have."""
+    def scale_cumulative(self, losses: Floats, rounds: Floats, missing: int = 0) -> Floats:
+        """Scale each game's cumulative losses, or refuse those that no game could have.
+
+        If rounds may be `missing`, only the gaps between the results mean anything.
+        """
         played = rounds[:, None] - 1
-        if (row := self.first_outside(losses, played)) is not None:
-            count = int(played[row, 0])
+        # A range that holds 0 reaches in more rounds all that it does in fewer.
+        summed = self._rounds_in(losses, played, missing) if missing and not self.low <= 0 <= self.high else played
+        if (row := self.first_outside(losses, summed)) is not None:
+            count, fewest = int(played[row, 0]), max(int(played[row, 0]) - missing, 0)
+            least, most = min(self.low * count, self.low * fewest), max(self.high * count, self.high * fewest)
+            late = f", of which the same {fewest} or more are in every sum" * (fewest < count)
             raise Refusal(
                 "impossible_state",
-                f"Round {count + 1} follows {count} played rounds, so with loss_range [{self.low:.10g}, "
-                f"{self.high:.10g}] each cumulative loss lies in [{self.low * count + 0:.10g}, "
-                f"{self.high * count + 0:.10g}]. These run from {losses[row].min():.10g} to "
-                f"{losses[row].max():.10g}. Either send the loss_range of one round's loss, or {CHECK_THE_ROUND}",
+                f"Round {count + 1} follows {count} played rounds{late}, so with loss_range [{self.low:.10g}, "
+                f"{self.high:.10g}] each cumulative loss lies in [{least + 0:.10g}, {most + 0:.10g}]. These run from "
+                f"{losses[row].min():.10g} to {losses[row].max():.10g}. Either send the loss_range of one round's "
+                f"loss, or {CHECK_THE_ROUND}",
                 row=row,
             )
-        return self.scale(losses, played)
+        return self.scale(losses, summed)
+
+    def _rounds_in(self, totals: Floats, played: Floats, missing: int) -> Floats:
+        """The fewest rounds that could give each row, or one less if the row passes that by rounding alone."""
+        with np.errstate(over="ignore"):
+            needed = np.ceil(abs(totals).max(axis=1, keepdims=True) / max(abs(self.low), abs(self.high)))
+        enough, fewer = (np.clip(each, np.maximum(played - missing, 0), played) for each in (needed, needed - 1))
+        summed: Floats = np.where(self._are_outside(totals, enough).any(axis=1, keepdims=True), fewer, enough)
+        return summed
 
 
 UNIT = LossRange(0.0, 1.0)

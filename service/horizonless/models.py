@@ -55,6 +55,7 @@ FAIL_FAST = Field(fail_fast=True)
 Items = Annotated[list[T], FAIL_FAST]
 
 Round = Annotated[int, Field(ge=1, le=MAX_ROUND), WHOLE]
+Count = Annotated[int, Field(ge=0, le=MAX_ROUND), WHOLE]
 Seed = Annotated[int, Field(ge=0, le=2**53 - 1), WHOLE]
 NonNegative = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]

@@ -71,6 +71,16 @@ def panel_rounds(rounds: int, experts: int, ml_polys: int, adahedges: int) -> fl
     return rounds * (ml_polys * (1.5e-7 + 1e-8 * experts) + adahedges * (2e-7 + 4e-8 * experts))
 
 
+def shared_rounds(rounds: int, experts: int) -> float:
+    return rounds * (1e-7 + 6e-8 * experts)
+
+
+def best_sequence(rounds: int, experts: int, switches: int) -> float:
+    """Each switch that is allowed takes a pass, and may keep three numbers a round."""
+    passes = min(switches, rounds - 1) + 1
+    return max(passes * (4e-5 + rounds * (1.5e-8 + 2e-9 * experts)), memory(passes * rounds * 24))
+
+
 # Tables. Their time and their memory are limited apart, so that a refusal gives the true figure.
 
 
@@ -219,6 +229,10 @@ def linear_programmes(rounds: int, states: float, moves: float, actions: int) ->
 
 def audited_rounds(rounds: int) -> float:
     return rounds * 3e-4
+
+
+def late_states(rounds: int, moves: float) -> float:
+    return rounds * 6e-5 + moves * 1e-8
 
 
 def own_decision(actions: int) -> float:

@@ -1,7 +1,7 @@
 import re
 
 from horizonless.api.routes import ROUTES
-from tests.support import ADAPTIVE, DEFAULT_STRATEGIES
+from tests.support import EVERY_LEARNER
 
 
 def test_the_catalogue_is_true_of_the_routes(http):
@@ -11,10 +11,10 @@ def test_the_catalogue_is_true_of_the_routes(http):
         "thompson",
         "tracking",
         "tsallis_inf",
-        *(strategy["algorithm"] for strategy in DEFAULT_STRATEGIES + ADAPTIVE),
+        *(strategy["algorithm"] for strategy in EVERY_LEARNER),
     }
     assert entries["fpl"]["horizons"] == ["fixed", "last_round", "power_law", "table"]
-    assert entries["exp_weights"]["defaults"] == {"horizon": {"type": "power_law", "d": 4}, "b": 5.6}
+    assert entries["exp_weights"]["defaults"] == {"horizon": {"type": "power_law", "d": 4}, "delay": 0, "b": 5.6}
     for route in (route for route in ROUTES if "strategy" in route.operation.example):
         for name, entry in entries.items():
             reply = http.post(route.path, json=route.operation.example | {"strategy": {"algorithm": name}}).json

@@ -212,6 +212,14 @@ def game_cases():
                 strategy("exp_weights", {"type": "last_round"}) | {"actions": a, "rounds": n, "loss_space": s}
             ),
         )
+    for actions, delay in ((2, 1), (2, 6), (2, 11), (3, 2), (6, 1)):
+        yield (
+            "audit",
+            f"{actions} actions with a delay of {delay}: rounds",
+            lambda n, a=actions, d=delay: (
+                strategy("exp_weights", delay=d) | {"actions": a, "rounds": n, "loss_space": "binary"}
+            ),
+        )
     yield (
         "audit",
         "minimax of 3: rounds",
@@ -253,7 +261,7 @@ def with_tickets(chosen, experts, count):
 
 
 def learner_cases():
-    for algorithm in ("auto", "ml_poly", "adahedge", "anytime_two"):
+    for algorithm in ("auto", "ml_poly", "adahedge", "anytime_two", "fixed_share"):
         chosen = strategy(algorithm)
         many = {"strategies": [chosen["strategy"]]}
         yield (
@@ -307,6 +315,19 @@ def learner_cases():
             lambda n, c=chosen: {"strategies": [c["strategy"]] * 32, "forecasts": digits(n, 6), "outcomes": digits(n)},
         )
         yield "replay", f"{algorithm}: experts", lambda n, m=many: m | {"losses": digits(1, n)}
+    for experts in (2, 200):
+        for name, switches in {"3 switches": 3, "any switches": 10**9}.items():
+            yield (
+                "replay",
+                f"{name} among {experts}: rows",
+                lambda n, e=experts, m=switches: {
+                    "strategies": [{"algorithm": "fixed_share"}],
+                    "losses": np.random.default_rng(0).integers(0, 10, (n, e)).tolist(),
+                    "loss_range": [0, 9],
+                    "switches": m,
+                    "delay": 1,
+                },
+            )
     yield (
         "replay",
         "long traced names",

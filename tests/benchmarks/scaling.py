@@ -1,6 +1,7 @@
 """How the time and memory of one request grow, in-process."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 
@@ -62,6 +63,12 @@ def measure_decisions(table):
         compare_sizes(
             table, f"`{algorithm}`, {10 * size:,} actions against {size:,}", works, None if algorithm == "fpl" else 11
         )
+    game = {"cumulative_losses": list(range(10)), "round": 1000}
+    works = {
+        str(d): partial(horizonless.weights, strategy={"algorithm": "exp_weights", "delay": d}, **game)
+        for d in (100, 0)
+    }
+    table.ratio("`exp_weights`, 10 actions: a delay of 100 against none", *timed(**works), "ms", at_most=1.05)
 
 
 def measure_bandits_and_arrays(table):

@@ -1,6 +1,5 @@
 """For `make prices`: large tables of many shapes, with their prices against the clock and a worker's memory."""
 
-import io
 import re
 import sys
 from urllib.parse import urlencode
@@ -55,14 +54,15 @@ def cases():
         for kind, query in {"": [], ", an interval": INTERVAL, ", everything": EVERYTHING}.items():
             yield name + kind, table, query + more, PARQUET
     yield "40 quantiles", frame(1000, 50, 4), [("quantile", str(each / 41)) for each in range(1, 41)], PARQUET
+    yield "from CSV", frame(4000, 53, 7).to_csv(index=False).encode(), INTERVAL, JSON
     yield "as CSV", frame(4000, 53, 7), EVERYTHING, CSV
     yield "as JSON columns", frame(4000, 53, 7), [*INTERVAL, ("compact", "true")], JSON
     yield "as JSON rows", frame(2000, 30, 7, pending=True), INTERVAL, JSON
 
 
 def planned(table, query, accept):
-    table.to_parquet(body := io.BytesIO())
-    return body.getvalue(), plan([Part(body.getvalue(), PARQUET)], read_query(query), accept, Limits())
+    body = table if isinstance(table, bytes) else table.to_parquet()
+    return body, plan([Part(body, "")], read_query(query), accept, Limits())
 
 
 def main(pattern=""):

@@ -6,12 +6,14 @@ import re
 import subprocess
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 
 import horizonless
 from horizonless.cli import main, plot
+from horizonless.routes.replay import ReplayOptions
 from tests.servers import BIN
 from tests.support import ADAPTIVE, forecast_data
 
@@ -38,6 +40,12 @@ def as_json(content, *flags, **more):
     result = replay(content, "--json", *flags, **more)
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
+
+
+def drawn(losses, names, **options):
+    sketches, options = [], ReplayOptions(strategies=ADAPTIVE, experts=names, **options)
+    reply = options.backtest(np.array(losses, float), None).run(watch=lambda x: sketches.append(plot.Sketch.of(x)))
+    return plot.figure(reply, sketches, names), reply
 
 
 def test_json_is_the_reply_of_the_route():
@@ -183,18 +191,38 @@ def test_names_stay_text(tmp_path):
     shown = [*names[:-1], r"bell\x07\x1b[2J"]
     assert ", ".join(shown) in result.stdout
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-    results = horizonless.replay(strategies=ADAPTIVE, experts=names, losses=[[0] * 8], trace=True)["results"]
-    assert {text.get_text() for text in plot.figure(results, names).legends[0].texts} == set(shown)
+    assert {text.get_text() for text in drawn([[0] * 8], names)[0].legends[0].texts} == set(shown)
 
 
 def test_a_plot_of_fifty_experts_names_the_heaviest():
     names = [f"e{index}" for index in range(50)]
     losses = [[index != 42 for index in range(50)]] * 600
-    results = horizonless.replay(
-        strategies=ADAPTIVE, experts=names, losses=pd.DataFrame(losses).to_numpy(float), trace=True
-    )["results"]
-    labels = [text.get_text() for text in plot.figure(results, names).legends[0].texts]
+    labels = [text.get_text() for text in drawn(losses, names)[0].legends[0].texts]
     assert (len(labels), labels[0], labels[-1]) == (10, "the other 41", "e42")
+
+
+def test_a_long_plot_has_few_points_and_shows_the_best_sequence_and_the_regret_against_it():
+    losses = np.repeat([[0, 1], [1, 0], [0, 1]], [10_000, 20_000, 10_001], axis=0)
+    picture, reply = drawn(losses, ["b", "a"], switches=2)
+    assert picture.axes[3].get_title("left") == "The best sequence in hindsight"
+    assert (
+        plot._shares(reply["best_switching"], ["b", "a"], np.array([0, 20_000, 40_001]) + 0.5)[0].tolist() == [0.5] * 2
+    )
+    for line, result in zip(picture.axes[4].lines, reply["results"], strict=False):
+        assert len(line.get_xdata()) < 5000
+        assert line.get_xydata()[-1].tolist() == [40_001, result["switching_regret"]]
+
+
+def test_switches_and_a_rate_for_the_delay(tmp_path):
+    content = "a,b\n" + "0,1\n0.1,0.9\n" * 5 + "1,0\n0.9,0.1\n" * 5
+    flags = ["--algorithm", "fixed_share", "--algorithm", "exp_weights", "--switches", "3", "--delay", "2"]
+    printed = replay(content, *flags, "--plot", tmp_path / "plot.png", outcome=None).stdout
+    assert "The best sequence is a from line 2, b from line 12." in printed
+    assert re.search(r"best sequence \(1 switch\) +0.05 ", printed)
+    assert re.search(r"Against it +regret +bound\nfixed_share +[\d.]+ +[\d.]+\nexp_weights +[\d.]+ +-", printed)
+    reply = as_json(content, *flags, "--update-every", "4", "--allow-for-delay", outcome=None)
+    assert reply["results"][1]["strategy"]["delay"] == 5
+    assert "Add --algorithm exp_weights" in replay(content, "--allow-for-delay", outcome=None).stderr
 
 
 def test_a_warning_is_printed():

@@ -51,7 +51,8 @@ def test_forecasts_absences_and_late_outcomes(client):
     learner.update(forecasts={"a": 5, "b": pd.NA, "c": 0}, outcome=np.float64(5))
     learner.update(forecasts, np.nan)
     learner.update(forecasts, 0, played=issued.probabilities, round=3)
-    assert (learner.total_loss, learner.regret_bound) == (2.5**2 + 2**2, None)
+    assert learner.total_loss == 2.5**2 + 2**2
+    assert learner.regret <= learner.regret_bound
     learner.add(["d"])
     learner.remove(["a"])
     assert list(learner.probabilities) == ["b", "c", "d"]

@@ -30,7 +30,7 @@ def test_dask_combines_each_group_on_its_cluster():
             assert isinstance(part, dd.DataFrame)
             assert_close(part.compute().sort_index()[NEW[:3]].fillna(0), whole[NEW[:3]].fillna(0), 1e-9)
         twice = horizonless.combine(dd.from_pandas(pd.concat([cv, cv]), npartitions=2), group="g")
-        with pytest.raises(horizonless.Refusal, match="Drop one"):
+        with pytest.raises(horizonless.Refusal, match=r"In the group .*Drop one"):
             twice.frame.compute()
     with pytest.raises(horizonless.Refusal, match="equals the outcome"):
         horizonless.combine(dd.from_pandas(cv.assign(actual=cv.y), npartitions=2), group="g").frame.compute()

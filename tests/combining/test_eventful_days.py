@@ -197,3 +197,16 @@ def test_a_block_that_was_declared_is_not_widened():
         for x, y in [((cv, future), {"update_every": 7}), ((CV, FUTURE), {})]
     )
     assert blocks.future["combined-hi-90"].equals(cut.future["combined-hi-90"])
+
+
+def test_a_delisted_products_last_rows_raise_no_alarm_for_ever_and_a_ragged_tables_do():
+    whole = table(series=6, cutoffs=40, absent=0)
+    first, ends = whole.unique_id == whole.unique_id[0], whole.unique_id.factorize()[0]
+
+    def alarms(last_cutoffs):
+        rows = whole.assign(y=whole.y.mask(whole.ds > last_cutoffs))
+        rows.loc[first & (whole.cutoff == last_cutoffs), EXPERTS] = np.nan
+        return [each.code for each in horizonless.combine(rows[whole.cutoff <= last_cutoffs]).warnings]
+
+    assert "changed_input" not in alarms(np.where(first, 20, 39))
+    assert "changed_input" in alarms(20 + 3 * ends)

@@ -7,15 +7,16 @@ from pathlib import Path
 import pytest
 
 import horizonless
-from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, close_to, paths, refusal, stored
+from tests.support import EVERY_LEARNER, close_to, paths, refusal, stored
 
-SAMPLES = [json.loads(line) for line in (Path(__file__).parent / "stored-states-v1.jsonl").read_text().splitlines()]
+FILES = sorted(Path(__file__).parent.glob("stored-states-*.jsonl"), key=lambda file: file.stem)
+SAMPLES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample["state"]["strategy"]["algorithm"])
 
 
 def test_every_algorithm_has_a_sample():
     sampled = {sample["state"]["strategy"]["algorithm"] for sample in SAMPLES}
-    assert sampled == {strategy["algorithm"] for strategy in ADAPTIVE + DEFAULT_STRATEGIES}
+    assert sampled == {strategy["algorithm"] for strategy in EVERY_LEARNER}
 
 
 @each_sample
@@ -58,5 +59,5 @@ def test_a_strange_key_in_the_memory_is_invalid_state():
 
 
 def test_a_later_version_is_refused_by_name():
-    refused = refusal(horizonless.step, state=SAMPLES[0]["state"] | {"version": 2})
+    refused = refusal(horizonless.step, state=SAMPLES[0]["state"] | {"version": 3})
     assert (refused.code, refused.errors[0][0]) == ("invalid_state", "/state/version")

@@ -13,6 +13,7 @@ from horizonless import replay, step
 from tests.support import (
     ADAPTIVE,
     DEFAULT_STRATEGIES,
+    EVERY_LEARNER,
     FORGETFUL,
     assert_close,
     close_to,
@@ -24,7 +25,8 @@ from tests.support import (
     with_nulls,
 )
 
-SAMPLES = [json.loads(line) for line in (Path(__file__).parent / "stored-tickets-v1.jsonl").read_text().splitlines()]
+FILES = sorted(Path(__file__).parent.glob("stored-tickets-*.jsonl"), key=lambda file: file.stem)
+SAMPLES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 each_sample = pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample["state"]["strategy"]["algorithm"])
 each_learner = pytest.mark.parametrize("strategy", ADAPTIVE + FORGETFUL, ids=label)
 AUTO = {"algorithm": "auto"}
@@ -37,15 +39,20 @@ def taught(strategy, kind="forecasts"):
 
 def test_every_algorithm_has_a_sample():
     sampled = {sample["state"]["strategy"]["algorithm"] for sample in SAMPLES}
-    assert sampled == {strategy["algorithm"] for strategy in ADAPTIVE + DEFAULT_STRATEGIES}
+    assert sampled == {strategy["algorithm"] for strategy in EVERY_LEARNER}
 
 
 @each_sample
 @pytest.mark.parametrize("store", [copy.deepcopy, stored])
 def test_a_stored_ticket_keeps_its_answer(sample, store):
     reply = step(state=sample["state"], observations=[store(sample["observation"])])
-    for field, expected in sample["reply"].items():
-        assert reply[field] == close_to(expected), field
+    expected = dict(sample["reply"])
+    # The oldest were answered when a late outcome voided any bound.
+    if expected["regret_bound"] is None and {"algorithm": reply["strategy"]["algorithm"]} in DEFAULT_STRATEGIES:
+        expected.pop("regret_bound")
+        assert reply["regret"] <= reply["regret_bound"]
+    for field, value in expected.items():
+        assert reply[field] == close_to(value), field
 
 
 @each_sample
@@ -65,7 +72,7 @@ def test_any_damage_to_a_ticket_is_invalid_state(sample):
             assert refused.errors[0][0].startswith("/observations/0/ticket")
 
 
-@pytest.mark.parametrize("strategy", ADAPTIVE + DEFAULT_STRATEGIES, ids=label)
+@pytest.mark.parametrize("strategy", EVERY_LEARNER, ids=label)
 @pytest.mark.parametrize("kind", ["forecasts", "losses", "rewards"])
 def test_a_prompt_ticket_gives_exactly_what_the_plain_observation_does(strategy, kind):
     state, values = taught(strategy, kind), {"a": 0.7, "b": 0.2}
@@ -78,19 +85,22 @@ def test_a_prompt_ticket_gives_exactly_what_the_plain_observation_does(strategy,
 
 
 @pytest.mark.parametrize("algorithm", ["adahedge", "exp_weights"])
-def test_a_ticket_counts_each_time_and_a_late_one_voids_the_bound(algorithm):
+def test_a_ticket_counts_each_time_and_a_late_one_raises_the_bound(algorithm):
     first = step(state=taught({"algorithm": algorithm}, "losses"), ticket=True)
     observation = {"ticket": first["ticket"], "losses": {"a": 1, "b": 0}}
     once, twice = (step(state=first["state"], observations=[observation] * times) for times in (1, 2))
-    assert (once["round"], twice["round"], twice["regret_bound"]) == (3, 4, None)
-    assert once["regret_bound"] >= once["regret"]
+    assert (once["round"], twice["round"]) == (3, 4)
+    prompt = step(state=first["state"], observations=[{"losses": observation["losses"]}] * 2)
+    assert twice["total_loss"] > prompt["total_loss"]
+    assert_close(twice["regret_bound"] - prompt["regret_bound"], twice["total_loss"] - prompt["total_loss"])
     assert_close(twice["total_loss"], first["total_loss"] + 2 * first["probabilities"]["a"])
 
 
-def test_a_loss_for_an_expert_that_was_left_out_voids_the_bound():
+def test_a_loss_for_an_expert_that_was_left_out_joins_the_bound():
     issued = step(strategy={"algorithm": "adahedge"}, experts=3, available=[0, 1], ticket=True)
     reply = step(state=issued["state"], observations=[{"ticket": issued["ticket"], "losses": [1, 1, 0]}])
-    assert (reply["total_loss"], reply["regret"], reply["regret_bound"]) == (1, 1, None)
+    assert (reply["total_loss"], reply["regret"]) == (1, 1)
+    assert reply["regret_bound"] == pytest.approx(2 * 2 / 3 + 1 / 3)
 
 
 @each_learner

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import horizonless
-from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, FORGETFUL, label, stored
+from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, FIXED_SHARE, FORGETFUL, label, stored
 
 extreme = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "30")))
 
@@ -93,7 +93,7 @@ def test_points(strategy, round, share, scale):
         assert reply["regret_bound"] is None or reply["regret_bound"] >= scale**2 * round**0.5
 
 
-@pytest.mark.parametrize("strategy", ADAPTIVE + FORGETFUL + DEFAULT_STRATEGIES[:2], ids=label)
+@pytest.mark.parametrize("strategy", [*ADAPTIVE, *FORGETFUL, FIXED_SHARE, *DEFAULT_STRATEGIES[:2]], ids=label)
 @extreme
 @given(
     rows=st.lists(st.lists(st.none() | NUMBERS, min_size=4, max_size=4), min_size=1, max_size=5),

@@ -4,6 +4,7 @@ import pytest
 from horizonless import replay, step
 from tests.support import (
     ADAPTIVE,
+    FIXED_SHARE,
     assert_close,
     close_to,
     forecast_data,
@@ -16,12 +17,16 @@ from tests.support import (
 
 RANGE = {"loss_range": [0, 400]}
 each_strategy = pytest.mark.parametrize(
-    "strategy", [*ADAPTIVE, {"algorithm": "ml_poly", "forget": 0.1}, {"algorithm": "exp_weights"}], ids=label
+    "strategy",
+    [*ADAPTIVE, {"algorithm": "ml_poly", "forget": 0.1}, {"algorithm": "exp_weights"}, FIXED_SHARE],
+    ids=label,
 )
 
 
 def data_for(strategy):
-    forecasts, outcomes = forecast_data(30, 3, absent=0.15 * (strategy["algorithm"] != "exp_weights"))
+    forecasts, outcomes = forecast_data(
+        30, 3, absent=0.15 * (strategy["algorithm"] not in ("exp_weights", "fixed_share"))
+    )
     forecasts[11], outcomes[[7, 29]] = np.nan, np.nan
     return forecasts, outcomes
 
@@ -72,7 +77,7 @@ def test_a_replay_equals_a_live_run_with_tickets(strategy, update_every, delay, 
     assert result["mean_loss"] == result["total_loss"] / 27
     for field in ("state", "probabilities", "total_loss", "regret", "regret_bound"):
         assert result[field] == close_to(live[field]), field
-    assert result["regret_bound"] is None or (update_every, delay) == (1, 0)
+    assert (result["regret_bound"] is None) == (strategy["algorithm"] in ("auto", "ml_poly"))
     assert result["trace"]["probabilities"][11] is None
     assert result["trace"]["regret"][-1] == result["regret"]
     assert result["pending_forecasts"] == result["trace"]["forecast"][29:]

@@ -4,7 +4,7 @@ import pytest
 import horizonless
 from horizonless import step
 from horizonless.learners.roster import Roster
-from tests.support import ADAPTIVE, DEFAULT_STRATEGIES, STRATEGIES, assert_close, label, refusal, stored
+from tests.support import ADAPTIVE, EVERY_LEARNER, STRATEGIES, assert_close, label, refusal, stored
 
 AUTO, ADAHEDGE, HEDGE = ({"algorithm": name} for name in ("auto", "adahedge", "exp_weights"))
 each_adaptive = pytest.mark.parametrize("strategy", ADAPTIVE, ids=label)
@@ -54,7 +54,7 @@ def test_clipping_a_loss_cannot_break_a_tight_bound():
     assert reply["regret"] == 0.5 + 2**-7 <= reply["regret_bound"]
 
 
-@pytest.mark.parametrize("strategy", ADAPTIVE + DEFAULT_STRATEGIES, ids=label)
+@pytest.mark.parametrize("strategy", EVERY_LEARNER, ids=label)
 def test_rewards_are_negated_losses(strategy):
     rewarded = step(strategy=strategy, loss_range=[0, 10], observations=[{"rewards": [10, 1]}])
     punished = step(strategy=strategy, loss_range=[-10, 0], observations=losses([-10, -1]))
@@ -108,8 +108,8 @@ def test_played_sets_the_totals_and_not_the_learning():
     prompt = step(strategy=ADAHEDGE, observations=[observation])
     late = step(strategy=ADAHEDGE, observations=[observation | {"played": {"b": 1, "gone": 0}}])
     assert late["probabilities"] == prompt["probabilities"]
-    assert (late["total_loss"], late["regret"], late["regret_bound"]) == (9, 8, None)
-    assert step(state=late["state"], observations=[observation])["regret_bound"] is None
+    assert (late["total_loss"], late["regret"]) == (9, 8)
+    assert late["regret_bound"] == pytest.approx(prompt["regret_bound"] + 9 - prompt["total_loss"])
 
 
 def test_the_end_of_a_fixed_horizon():

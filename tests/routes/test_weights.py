@@ -95,10 +95,11 @@ def test_a_draw_never_lands_on_an_action_without_a_chance():
     [
         (
             {"algorithm": "exp_weights", "b": None, "horizon": None},
-            {"horizon": {"type": "power_law", "d": 4}, "b": 5.6},
+            {"horizon": {"type": "power_law", "d": 4}, "delay": 0, "b": 5.6},
         ),
-        ({"algorithm": "exp_weights", "horizon": {"type": "last_round"}}, {"b": 4}),
-        ({"algorithm": "exp_weights", "horizon": {"type": "fixed", "rounds": 9}}, {"b": 8}),
+        ({"algorithm": "exp_weights", "horizon": {"type": "last_round"}}, {"delay": 0, "b": 4}),
+        ({"algorithm": "exp_weights", "horizon": {"type": "fixed", "rounds": 9}}, {"delay": 0, "b": 8}),
+        ({"algorithm": "exp_weights", "horizon": {"type": "last_round"}, "delay": 2}, {"b": 0.8}),
         (
             {"algorithm": "minimax", "horizon": {"type": "power_law", "d": None}},
             {"horizon": {"type": "power_law", "d": 2.35}},

@@ -43,4 +43,8 @@ def tune_process() -> None:
 def release_memory() -> None:
     """Hand what a heavy request freed back to the system, or the next one's peak comes on top of it."""
     gc.collect()
+    trim_memory()
+
+
+def trim_memory() -> None:
     _malloc_trim(0)

@@ -42,6 +42,7 @@ ROUTES = (
 
 
 def load_kernels() -> None:
-    """Answer each route's example, which compiles or loads all that it calls, so that no request pays for that."""
+    """Answer each route's example, and one for the kernels that those miss, so that no request pays for compiling."""
     for route in ROUTES:
         route.operation.answer(route.operation.example, math.inf)
+    REPLAY.answer({"strategies": [{"algorithm": "fixed_share"}], "losses": [[0, 1]], "switches": 1}, math.inf)

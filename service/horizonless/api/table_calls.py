@@ -12,6 +12,7 @@ from werkzeug.http import parse_accept_header, parse_options_header
 from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder
 
 from horizonless.api.problems import Answer
+from horizonless.api.process import trim_memory
 from horizonless.errors import Refusal, quote
 from horizonless.files.limits import Limits
 from horizonless.files.opening import unpacked
@@ -22,6 +23,8 @@ from horizonless.wire.operation import Job
 from horizonless.wire.table_formats import CSV, JSON, MULTIPART, PARQUET, WARNINGS_HEADER
 from horizonless.wire.table_query import read_query
 
+# Reading a table of this price leaves enough freed memory to be worth handing back before the work.
+_LARGE_SECONDS = 2
 _TABLES = ("table", "future")
 # One for each expert's prior, and room for the other parameters.
 _MOST_PARTS = 11_000
@@ -52,6 +55,8 @@ def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_
     accept = parse_accept_header(request.accept, MIMEAccept).best_match([JSON, PARQUET, CSV], JSON)
     job = _planned(request, accept, limits)
     job.check_price(max_seconds, max_memory)
+    if job.seconds > _LARGE_SECONDS:
+        trim_memory()
     written = job.run()
     headers = (("Vary", "Accept"), *[(WARNINGS_HEADER, ", ".join(written.codes))] * bool(written.codes))
     return Answer(written.body, 200, f"{CSV}; charset=utf-8" if accept == CSV else accept, headers)

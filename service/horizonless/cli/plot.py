@@ -1,46 +1,74 @@
 """A replay as a picture: each algorithm's weights over time, and cumulative regret."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from horizonless.arrays import Floats
+from horizonless.arrays import Floats, Ints
 from horizonless.cli.report import algorithm_of
-from horizonless.wire.backtest import Result
+from horizonless.wire.backtest import Curves, ReplayReply
+from horizonless.wire.switching import BestSwitching
 from horizonless_client import pictures
 
+# More than a picture has pixels across. Each stretch keeps its highest and lowest regret, so no spike is lost.
+_STRETCHES = 2000
 
-def figure(results: list[Result], experts: list[str]) -> Figure:
-    rounds = np.arange(1.0, len(results[0]["trace"]["regret"]) + 1)
-    span = pictures.span_for(len(rounds))
-    weights = [pictures.averaged(_weights(result, experts), span) for result in results]
-    named, edges = pictures.heaviest(np.sum(weights, axis=(0, 1))), np.append(rounds[::span], len(rounds) + 1) - 0.5
+
+class Sketch(NamedTuple):
+    """As much of a learner's rounds as can be seen."""
+
+    weights: Floats
+    rounds: Ints
+    regrets: Floats
+
+    @classmethod
+    def of(cls, curves: Curves) -> "Sketch":
+        count = len(curves.regrets)
+        span = -(-count // _STRETCHES)
+        stretches = np.pad(curves.regrets, (0, -count % span), "edge").reshape(-1, span)
+        extremes = np.arange(0, count, span) + np.stack([stretches.argmin(axis=1), stretches.argmax(axis=1)])
+        rows = np.unique(np.append(extremes, [0, count - 1]))
+        return cls(pictures.averaged(curves.weights, pictures.span_for(count)), rows + 1, curves.regrets[rows])
+
+
+def figure(reply: ReplayReply, sketches: list[Sketch], experts: list[str]) -> Figure:
+    count, best, names = reply["rounds"], reply.get("best_switching"), list(map(algorithm_of, reply["results"]))
+    span = pictures.span_for(count)
+    edges, averaging = np.append(np.arange(0, count, span), count) + 0.5, f", averaged over {span} rounds" * (span > 1)
+    panels = [(f"{name}{averaging}", each.weights, 2.1) for name, each in zip(names, sketches, strict=True)]
+    if best is not None:
+        panels.append(("The best sequence in hindsight", _shares(best, experts, edges), 0.6))
+    named, heights = pictures.heaviest(sum(each.sum(axis=0) for _, each, _ in panels)), [x for *_, x in panels]
     lettering = pictures.Lettering(experts[index] for index in named)
     with lettering.style():
-        picture = Figure(figsize=(10, 2.1 * len(results) + 2.8), layout="constrained")
-        *weight_axes, regret_axes = picture.subplots(len(results) + 1, sharex=True)
-        for axes, result, shares in zip(weight_axes, results, weights, strict=True):
+        picture = Figure(figsize=(10, sum(heights) + 2.8), layout="constrained")
+        *weight_axes, regret_axes = picture.subplots(len(panels) + 1, sharex=True, height_ratios=[*heights, 2.1])
+        for axes, (title, shares, _) in zip(weight_axes, panels, strict=True):
             legend = pictures.stack(axes, edges, shares, named, experts, lettering)
-            averaging = f", averaged over {span} rounds" if span > 1 else ""
-            axes.set_title(f"{algorithm_of(result)}{averaging}", loc="left")
+            axes.set_title(title, loc="left")
+        if best is not None:
+            weight_axes[-1].set(yticks=[], ylabel="")
         picture.legend(*legend, title="Experts", loc="outside right upper", frameon=False)
-        _draw_regret(regret_axes, results, rounds)
+        _draw_regret(regret_axes, names, sketches, "the best expert so far" if best is None else "that sequence")
     lettering.print_key()
     return picture
 
 
-def _draw_regret(axes: Any, results: list[Result], rounds: Floats) -> None:
+def _shares(best: BestSwitching, experts: list[str], edges: Floats) -> Floats:
+    """Of the rounds between each two edges, those that are each expert's."""
+    places, bounds = {name: place for place, name in enumerate(experts)}, (edges - 0.5).astype(int)
+    lengths = np.diff([*(run["round"] - 1 for run in best["runs"]), bounds[-1]])
+    chosen = np.repeat([places[run["name"]] for run in best["runs"]], lengths)
+    return np.array([np.bincount(some, minlength=len(experts)) / len(some) for some in np.split(chosen, bounds[1:-1])])
+
+
+def _draw_regret(axes: Any, names: list[str], sketches: list[Sketch], rival: str) -> None:
     # Other colours than the experts', so that the two legends cannot be confused.
     axes.set_prop_cycle(color=["black", "teal", "crimson", "goldenrod"], linestyle=["-", "--", "-.", ":"])
-    for result in results:
-        axes.plot(rounds, result["trace"]["regret"], label=algorithm_of(result), linewidth=1.3)
+    for name, sketch in zip(names, sketches, strict=True):
+        axes.plot(sketch.rounds, sketch.regrets, label=name, linewidth=1.3)
     axes.axhline(0, color=pictures.GREY, linewidth=0.8, linestyle="-", zorder=0)
     axes.set(xlabel="round", ylabel="regret")
-    axes.set_title("Cumulative regret against the best expert so far (below 0 beats it)", loc="left")
+    axes.set_title(f"Cumulative regret against {rival} (below 0 beats it)", loc="left")
     axes.legend(frameon=False)
-
-
-def _weights(result: Result, experts: list[str]) -> Floats:
-    rows = result["trace"]["probabilities"]
-    return np.array([list(row.values()) if isinstance(row, dict) else [0.0] * len(experts) for row in rows])

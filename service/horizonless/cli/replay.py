@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, get_args
 
@@ -18,7 +19,7 @@ from horizonless.learners.clock import Schedule
 from horizonless.learners.loss_functions import LossUnion
 from horizonless.routes.replay import ReplayOptions
 from horizonless.validation import validated
-from horizonless.wire.backtest import ReplayReply
+from horizonless.wire.backtest import Curves, ReplayReply
 from horizonless.wire.table_query import names_in
 
 if TYPE_CHECKING:
@@ -27,7 +28,13 @@ if TYPE_CHECKING:
 # A replay priced above this shows a progress bar.
 _LONG_SECONDS = 0.3
 
-_FLAGS = {"/loss/quantile": "--quantile", "/loss_range": "--loss-range", "/strategies": "--algorithm"}
+_FLAGS = {
+    "/loss/quantile": "--quantile",
+    "/loss_range": "--loss-range",
+    "/strategies": "--algorithm",
+    "/switches": "--switches",
+}
+_SLOWED = "exp_weights"
 
 
 def _tags(union: Any, field: str) -> list[str]:
@@ -50,9 +57,11 @@ def _tags(union: Any, field: str) -> list[str]:
 )
 @click.option("--loss", type=click.Choice(_tags(LossUnion, "type")), help="Scores the forecasts.  [default: square]")
 @click.option("--quantile", type=float, help="The quantile of pinball loss, which it implies.")
-@click.option("--loss-range", nargs=2, type=float, metavar="LO HI", help="For the paper's strategies.  [default: 0 1]")
+@click.option("--loss-range", nargs=2, type=float, metavar="LO HI", help="Of one round's loss.  [default: 0 1]")
 @click.option("--update-every", type=click.IntRange(1), default=1, metavar="K", help="Outcomes come in blocks of K.")
 @click.option("--delay", type=click.IntRange(0), default=0, metavar="K", help="Outcomes come K rounds late.")
+@click.option("--allow-for-delay", is_flag=True, help="Slow exp_weights to suit --delay and --update-every.")
+@click.option("--switches", type=click.IntRange(0), metavar="M", help="Also find the best sequence with M switches.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="Draw weights and regret to this file.")
 @click.option("--json", "as_json", is_flag=True, help="Print what /v1/replay would return.")
 def replay(
@@ -66,6 +75,8 @@ def replay(
     loss_range: tuple[float, float] | None,
     update_every: int,
     delay: int,
+    allow_for_delay: bool,
+    switches: int | None,
     sheet: str | None,
     max_bytes: int,
     plot: Path | None,
@@ -81,25 +92,26 @@ def replay(
     loss = _loss_name(loss, quantile, outcome)
     if rewards and outcome is not None:
         raise click.UsageError("With --outcome the cells are forecasts, and with --rewards they are rewards. Drop one.")
+    if allow_for_delay and _SLOWED not in algorithms:
+        raise click.UsageError(f"--allow-for-delay sets the rate of {_SLOWED}. Add --algorithm {_SLOWED}.")
     check_outputs({"--plot": plot}, [file])
     with refusals_shown():
         table, named = read_file(file, max_bytes, sheet, outcome), names_in(experts or "")
         data = read_rounds(table, RowHints(**hints), outcome, named, Schedule(update_every, delay), quantile)
     cells = "rewards" if rewards else "losses"
     click.echo(report.describe_columns(data, cells), err=as_json)
+    slowed = {"delay": data.schedule.delay + update_every - 1} if allow_for_delay else {}
     options = {
-        "strategies": [{"algorithm": algorithm} for algorithm in algorithms],
+        "strategies": [{"algorithm": each} | (slowed if each == _SLOWED else {}) for each in algorithms],
         "experts": data.experts,
         "loss": {"type": loss} | ({} if quantile is None else {"quantile": quantile}),
         "loss_range": loss_range and list(loss_range),
         "update_every": update_every,
         "delay": data.schedule.delay,
-        "trace": plot is not None,
+        "switches": switches,
     }
     with compiling_announced():
-        reply = _run(options, data, rewards)
-    if plot is not None:
-        _draw(reply, data, plot)
+        reply = _run(options, data, rewards) if plot is None else _drawn(options, data, rewards, plot)
     for caution in reply["warnings"]:
         click.echo(report.describe_caution(caution), err=True)
     if as_json:
@@ -120,13 +132,15 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
     return name
 
 
-def _run(options: dict[str, Any], data: "Rounds", rewards: bool) -> ReplayReply:
+def _run(
+    options: dict[str, Any], data: "Rounds", rewards: bool, watch: Callable[[Curves], None] | None = None
+) -> ReplayReply:
     try:
         backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes, rewards)
         hidden = backtest.cost() < _LONG_SECONDS or not sys.stderr.isatty()
         steps = len(data.values) * len(options["strategies"])
         with click.progressbar(length=steps, label="Replaying", file=sys.stderr, hidden=hidden) as bar:
-            return backtest.run(bar.update)
+            return backtest.run(bar.update, watch)
     except Refusal as refusal:
         message = refusal.detail
         for field, flag in _FLAGS.items():
@@ -135,17 +149,18 @@ def _run(options: dict[str, Any], data: "Rounds", rewards: bool) -> ReplayReply:
         raise click.ClickException(where + message.replace("loss_range", "--loss-range")) from None
 
 
-def _draw(reply: ReplayReply, data: "Rounds", path: Path) -> None:
+def _drawn(options: dict[str, Any], data: "Rounds", rewards: bool, path: Path) -> ReplayReply:
     # matplotlib is optional, and slow to import.
-    from horizonless.cli.plot import figure
+    from horizonless.cli.plot import Sketch, figure
 
-    save_picture(figure(reply["results"], data.experts), path)
-    for result in reply["results"]:
-        del result["trace"]
+    sketches: list[Sketch] = []
+    reply = _run(options, data, rewards, lambda curves: sketches.append(Sketch.of(curves)))
+    save_picture(figure(reply, sketches, data.experts), path)
+    return reply
 
 
 def _timing(update_every: int, delay: int) -> str:
     if update_every == 1 and delay == 0:
         return "Totals assume that each outcome is known before the next round; if not, see --delay."
     ways = [f"in blocks of {update_every}"] * (update_every > 1) + [f"with a delay of {delay}"] * (delay > 0)
-    return f"Outcomes come {' '.join(ways)}, so no bound applies."
+    return f"Outcomes come {' '.join(ways)}, and a bound includes what that cost."

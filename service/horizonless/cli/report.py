@@ -14,9 +14,10 @@ from horizonless_client.text import number, plain, short, table, wrapped
 if TYPE_CHECKING:
     from horizonless.tables import Rounds
     from horizonless.wire.backtest import Baseline, ReplayReply, Result
+    from horizonless.wire.switching import BestSwitching
     from horizonless.wire.table_answer import TableResult
 
-_FIRST_PENDING = 10
+_FIRST_PENDING, _FIRST_RUNS = 10, 10
 
 
 def describe_columns(data: Rounds, cells: str) -> str:
@@ -32,6 +33,7 @@ def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str)
     sections = [
         wrapped(f"{reply['scored_rounds']} of {reply['rounds']} rounds scored, with {scoring}. {timing}"),
         _scores(reply, with_rmse=scoring == "square loss"),
+        *([_switching(reply, data)] if "best_switching" in reply else []),
         _final_weights(reply["results"], data.experts),
     ]
     if pending := len(reply["results"][0]["pending_forecasts"]):
@@ -61,8 +63,24 @@ def _scores(reply: ReplayReply, with_rmse: bool) -> str:
     rows.append(row("plain average", average, None, None))
     if best is not None:
         rows.append(row(f"best expert ({plain(best['name'])})", best, None, None))
+    if sequence := reply.get("best_switching"):
+        rows.append(row(f"best sequence ({_switches(sequence)})", cast("Baseline", sequence), None, None))
     scores = table(["", *["RMSE"] * with_rmse, "mean loss", "vs average", "regret", "bound"], rows)
     return scores if best else f"{scores}\nThere is no best expert: none is present in every scored round."
+
+
+def _switches(sequence: BestSwitching) -> str:
+    return f"{len(sequence['runs']) - 1:,} switch{'es' * (len(sequence['runs']) != 2)}"
+
+
+def _switching(reply: ReplayReply, data: Rounds) -> str:
+    if (sequence := reply["best_switching"]) is None:
+        return "There is no best sequence: with so few switches, none has an expert in every scored round."
+    runs = [f"{plain(run['name'])} from {data.place(run['round'] - 1)}" for run in sequence["runs"][:_FIRST_RUNS]]
+    more = ", and more, which --json lists" * (len(sequence["runs"]) > _FIRST_RUNS)
+    rows = [[algorithm_of(r), number(r["switching_regret"]), number(r["switching_bound"])] for r in reply["results"]]
+    listed = wrapped(f"The best sequence is {', '.join(runs)}{more}.")
+    return f"{listed}\n{table(['Against it', 'regret', 'bound'], rows)}"
 
 
 def _final_weights(results: list[Result], experts: list[str]) -> str:

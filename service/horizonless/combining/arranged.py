@@ -85,7 +85,23 @@ class Arranged:
         latest = np.zeros(when.max() + 1, dtype=np.int64)
         np.maximum.at(latest, when, timeline.cutoff[rows])
         current: Ints = rows[timeline.cutoff[rows] == latest[when]]
-        return current
+        return current[~self._are_left_behind(current)]
+
+    def _are_left_behind(self, rows: Ints) -> Flags:
+        """Those of a series that has ended: its group has had their outcomes, and is now mostly at a later cutoff.
+
+        Where each series ends at a time of its own, the latest cutoff is not the commonest.
+        """
+        timeline, has_outcome = self.timeline, ~np.isnan(self.outcomes)
+        group, cutoff = timeline.group[rows], timeline.cutoff[rows]
+        sizes = np.bincount(issue := ranks(group, cutoff))[issue]
+        last_lesson, latest, at_latest, at_others = np.full((4, timeline.group[-1] + 1), -1)
+        np.maximum.at(last_lesson, timeline.group[has_outcome], timeline.lesson[has_outcome])
+        np.maximum.at(latest, group, cutoff)
+        np.maximum.at(at_latest, group, sizes * (is_latest := cutoff == latest[group]))
+        np.maximum.at(at_others, group, sizes * (is_past := ~is_latest & (timeline.lesson[rows] <= last_lesson[group])))
+        left: Flags = is_past & (at_latest > at_others)[group]
+        return left
 
     def lessons_known(self) -> Ints:
         """How many lessons with something in them each row may use."""

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from horizonless.errors import Refusal, quote
 from horizonless.files.limits import Limits
-from horizonless.files.sheet import Sheet, damaged
+from horizonless.files.sheet import Sheet, damaged, is_text
 from horizonless.files.typed import sheet_of_table
 
 _BATCH_ROWS = 2**13
@@ -26,7 +26,7 @@ def read_parquet(data: bytes, limits: Limits) -> Sheet:
         batches, size = [], 0
         for batch in file.iter_batches(_BATCH_ROWS):
             batches.append(batch)
-            limits.check_size(size := size + batch.nbytes)
+            limits.check_size(size := size + sum(map(_size, batch.columns)))
         table = pa.Table.from_batches(batches, file.schema_arrow)
         table.validate(full=True)
         return sheet_of_table(table)
@@ -35,6 +35,11 @@ def read_parquet(data: bytes, limits: Limits) -> Sheet:
     except (pa.ArrowException, OSError, ValueError) as fault:
         cause = quote(str(fault), longest=100)
         raise damaged(f"The file is not valid Parquet, and may have been cut short: {cause}. Write it again.") from None
+
+
+def _size(cells: Any) -> int:
+    """Text counts as in a CSV file, without the offsets that Arrow keeps. The limit on cells bounds those."""
+    return int(pc.sum(pc.binary_length(cells)).as_py() or 0) if is_text(cells) else int(cells.nbytes)
 
 
 def _chunks(file: Any, column: int) -> list[Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +16,7 @@ from horizonless.learners.adaptive import Adaptive
 from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.clock import PROMPT, Schedule
 from horizonless.learners.cumulative import Cumulative
+from horizonless.learners.fixed_share import FixedShare, Sharing
 from horizonless.learners.ledger import Ledger
 from horizonless.learners.loss_functions import AnyLoss
 from horizonless.learners.method import Method, Mix, Progress, Sums
@@ -44,7 +45,15 @@ class Setup(Model):
         low, high = LossRange.checked(self.loss_range)
         if isinstance(self.strategy, Adaptive):
             return Panel(self.strategy.members)
-        return Cumulative(self.strategy, LossRange(-high, -low) if feedback == "rewards" else LossRange(low, high))
+        ends = (LossRange(-high, -low), True) if feedback == "rewards" else (LossRange(low, high), False)
+        if isinstance(self.strategy, FixedShare):
+            return Sharing(self.strategy, *ends)
+        return Cumulative(self.strategy, *ends)
+
+    def saved(self) -> dict[str, Any]:
+        """With no delay of 0, which a release from before delays would refuse."""
+        fields = self.model_dump()
+        return fields | {"strategy": {name: x for name, x in fields["strategy"].items() if (name, x) != ("delay", 0)}}
 
 
 class Played(NamedTuple):
@@ -82,9 +91,9 @@ class Learner:
     def is_over(self) -> bool:
         return self.round > self.setup.strategy.last_round
 
-    def regret_bound(self) -> float | None:
-        bound = self.method.bound(self.sums, self.round - 1) if self.ledger.bounded and self.roster else None
-        return None if bound is None or not np.isfinite(total := bound + self.ledger.rounding) else float(total)
+    def regret_bound(self, switches: int = 0) -> float | None:
+        bound = self.method.bound(self.sums, self.round - 1, switches) if self._keeps_a_bound and self.roster else None
+        return None if bound is None or not np.isfinite(total := bound + self.ledger.allowance) else float(total)
 
     def expecting(self, feedback: Feedback) -> "Learner":
         """Fix the kind of observation, or refuse another kind than the one fixed."""
@@ -112,6 +121,8 @@ class Learner:
         if self.is_over:
             return self.setup.strategy.bound_cost(self.round)
         playing = self.method.cost(max(experts, 1), self.round, max(count, 1), schedule)
+        if schedule != PROMPT and self._keeps_a_bound:
+            playing += self.method.cost(max(experts, 1), self.round, max(count, 1), PROMPT)
         return playing + prices.scoring(count, experts)
 
     def mix(self, present: Flags) -> Mix:
@@ -137,9 +148,13 @@ class Learner:
             lessons = rounds.lessons(self.round, self.setup.uses_slopes)
             with overflow_refused():
                 sums, own, wildness = self.method.play(self.sums, lessons, schedule, progress)
+                prompt = own
+                if schedule != PROMPT and self._keeps_a_bound:
+                    prompt = self.method.play(self.sums, lessons, PROMPT, lambda rows: None).weights
             weights = own if used is None else np.where(np.isnan(used), own, used)
-            prompt = used is None and schedule == PROMPT
-            ledger, regrets = self.ledger.charged(rounds, rounds.paid(weights), rounds.rounding(lessons, own), prompt)
+            paid, is_prompt = rounds.paid(weights), used is None and schedule == PROMPT
+            paid_if_prompt = paid if is_prompt else rounds.paid(prompt) if self._keeps_a_bound else None
+            ledger, regrets = self.ledger.charged(rounds, paid, rounds.rounding(lessons, prompt), paid_if_prompt)
         learner = replace(self, sums=sums, round=self.round + len(rounds), ledger=ledger)
         return Played(learner, rounds, weights, regrets, wildness)
 
@@ -157,8 +172,16 @@ class Learner:
             with overflow_refused():
                 lessons = rounds.lessons(self.round, self.setup.uses_slopes)
                 sums, weights, wildness = self.method.learn(self.sums, lessons, issued)
-            ledger, regrets = self.ledger.charged(rounds, paid, rounding, prompt=False)
+            paid_if_prompt = paid if self._keeps_a_bound else None
+            if self._keeps_a_bound and rounds.scored[0]:
+                prompt = self.weights(self.mix(rounds.present[0]))[None]
+                paid_if_prompt, rounding = rounds.paid(prompt), np.maximum(rounding, rounds.rounding(lessons, prompt))
+            ledger, regrets = self.ledger.charged(rounds, paid, rounding, paid_if_prompt)
         return Played(replace(self, sums=sums, round=self.round + 1, ledger=ledger), whole, weights, regrets, wildness)
+
+    @property
+    def _keeps_a_bound(self) -> bool:
+        return self.ledger.bounded and self.method.has_a_bound
 
     def _skipping(self, rounds: Rounds) -> Played:
         learner = replace(self, round=self.round + len(rounds))

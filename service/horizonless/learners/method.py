@@ -32,6 +32,10 @@ class Method(Protocol):
     def size(self) -> int:
         """The members of a `Mix`."""
 
+    @property
+    def has_a_bound(self) -> bool:
+        """False if it can never have one."""
+
     def blank(self, experts: int) -> Sums: ...
 
     def rearranged(self, sums: Sums, places: Ints) -> Sums:
@@ -52,8 +56,11 @@ class Method(Protocol):
     def learn(self, sums: Sums, lessons: Lessons, issued: Issued) -> Taught:
         """Learn one row that was issued earlier."""
 
-    def bound(self, sums: Sums, rounds: int) -> float | None:
-        """The most regret so far, if outcomes came promptly and the experts never changed."""
+    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+        """The most regret so far against the best sequence with so many switches.
+
+        It assumes that outcomes came promptly, and that the experts never changed.
+        """
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         """Seconds to play `count` rounds, and to give the weights and the bound after them."""

@@ -23,6 +23,10 @@ class Panel:
     def size(self) -> int:
         return self.members.size
 
+    @property
+    def has_a_bound(self) -> bool:
+        return self.members == Members(adahedge=(0.0,))
+
     def blank(self, experts: int) -> Sums:
         return {part: arrays for part, arrays in self._zeros(experts).items() if len(arrays["regrets"])}
 
@@ -64,9 +68,9 @@ class Panel:
     def learn(self, sums: Sums, lessons: Lessons, issued: Issued) -> Taught:
         return self._run(sums, lessons, clock.for_one_issued_row(), issued)
 
-    def bound(self, sums: Sums, rounds: int) -> float | None:
+    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
         """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
-        if self.members != Members(adahedge=(0.0,)):
+        if switches or not self.has_a_bound:
             return None
         (regrets,), (gap,) = sums["adahedge"]["regrets"], sums["adahedge"]["gap"]
         return 2 * float(gap) + VANISHING * math.log(len(regrets)) * bool(regrets.any())

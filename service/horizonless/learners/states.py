@@ -15,11 +15,12 @@ from horizonless.learners.rounds import overflow_refused
 from horizonless.models import FAIL_FAST, MAX_ACTIONS, MAX_ROUND, WHOLE, Experts, Items, NonNegative
 from horizonless.validation import validated
 
-VERSION = 1
+# Version 2 adds `lateness`. A state that has none is written as version 1, which every release opens.
+VERSION = 2
 
 
 class State(Setup):
-    version: Annotated[int, Field(ge=VERSION, le=VERSION), WHOLE]
+    version: Annotated[int, Field(ge=1, le=VERSION), WHOLE]
     feedback: Feedback | None
     experts: Experts | None
     round: Annotated[int, Field(ge=1, le=MAX_ROUND + 1), WHOLE]
@@ -28,6 +29,7 @@ class State(Setup):
     taught: bool
     bounded: bool
     rounding: NonNegative
+    lateness: float | None = None
     memory: Annotated[dict[str, Annotated[dict[str, Items[float]], FAIL_FAST]], FAIL_FAST]
     """The sums, each flattened with its experts on the first axis."""
 
@@ -35,8 +37,8 @@ class State(Setup):
 def save(learner: Learner) -> dict[str, Any]:
     ledger = learner.ledger
     return {
-        "version": VERSION,
-        **learner.setup.model_dump(),
+        "version": VERSION if ledger.lateness else 1,
+        **learner.setup.saved(),
         "feedback": learner.feedback,
         "experts": learner.roster.experts,
         "round": learner.round,
@@ -45,6 +47,7 @@ def save(learner: Learner) -> dict[str, Any]:
         "taught": ledger.any_scored,
         "bounded": ledger.bounded,
         "rounding": ledger.rounding,
+        **({"lateness": ledger.lateness} if ledger.lateness else {}),
         "memory": _memory(learner.sums),
     }
 
@@ -70,6 +73,8 @@ def _learner(state: State) -> Learner:
     count = len(state.experts) if isinstance(state.experts, list) else state.experts or 0
     if len(state.regrets) != count or state.round > max(state.strategy.last_round, 0) + 1:
         raise Refusal("invalid_state", "Its regrets or its round do not fit the rest of it.")
+    if (state.lateness is None) != (state.version == 1):
+        raise Refusal("invalid_state", "Its lateness does not fit its version.")
     blank = Learner.start(setup_of(state))
     if state.experts is not None:
         blank = blank.joined(state.experts)
@@ -81,7 +86,9 @@ def _learner(state: State) -> Learner:
         raise Refusal("invalid_state", "Its memory has the wrong parts for its strategy.")
     sums = {part: _arrays(state.memory[part], zeros) for part, zeros in blank.sums.items()}
     blank.method.check(sums, state.round)
-    ledger = Ledger(state.total_loss, np.array(state.regrets), state.taught, state.bounded, state.rounding)
+    ledger = Ledger(
+        state.total_loss, np.array(state.regrets), state.taught, state.bounded, state.rounding, state.lateness or 0.0
+    )
     return replace(blank, sums=sums, feedback=state.feedback, round=state.round, ledger=ledger)
 
 

@@ -64,7 +64,7 @@ def save(learner: Learner, roster: Roster, at_hand: Flags, mix: Mix, forecasts: 
     """`roster` is the learner's, with the newcomers that were weighed."""
     ticket = {
         "version": VERSION,
-        **learner.setup.model_dump(),
+        **learner.setup.saved(),
         "feedback": learner.feedback,
         "round": learner.round,
         "experts": roster.experts,

@@ -4,6 +4,7 @@ The roles and the experts are settled first, on the top rows of some partitions,
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -47,8 +48,10 @@ class _Results(NamedTuple):
 
 
 def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) -> Combination:
-    if keywords.get("group") is None or keywords.get("weights"):
-        raise InputError("A Dask frame needs group, by which it is split, and takes no weights.")
+    if keywords.get("group") is None:
+        raise InputError("A Dask frame needs group, a column such as the region, by which it is split.")
+    if keywords.get("weights"):
+        raise InputError("A lazy result has no weights. Compute one group, and combine that.")
     if is_pandas_dataframe(future):
         future = dd.from_pandas(future, npartitions=1)
     if not (future is None or is_dask_dataframe(future)):
@@ -147,7 +150,7 @@ def _combined(ask: Ask, query: Query, metas: _Results, *parts_and_check: Any) ->
             own[1] = own[1].assign(
                 **{name: own[0][name].array.take([-1] * len(own[1]), allow_fill=True) for name in lacking}
             )
-        with refusing_bad_input():
+        with _naming(group), refusing_bad_input():
             frames = list(map(Frame, own))
             report, columns = ask(frames, query)
             for some, frame in zip(pieces, with_results(frames, report, columns), strict=True):
@@ -160,6 +163,15 @@ def _combined(ask: Ask, query: Query, metas: _Results, *parts_and_check: Any) ->
         for meta, rows in zip(metas[1:], (scores, warnings), strict=True)
     ]
     return type(metas.scores)({"results": [tuple(results)]})
+
+
+@contextmanager
+def _naming(group: str) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        detail = f"In the group {quote(group)}, whose rows are counted on their own: {refusal.detail}"
+        raise Refusal(refusal.code, detail, refusal.field) from None
 
 
 def _score_rows(scores: Mapping[str, Any] | None) -> Iterator[tuple[Any, ...]]:

@@ -10,6 +10,7 @@ from horizonless.library.inputs import refusing_bad_input
 from horizonless.wire.table_query import read_query
 from horizonless_client import combining
 from horizonless_client.combining import Combination
+from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
 from horizonless_client.table_calls import arrays_of
 from horizonless_client.table_keywords import CombineKeywords, Query
@@ -30,6 +31,8 @@ def combine(cv: Any, future: Any = None, **keywords: Unpack[CombineKeywords]) ->
             from horizonless.library.lazy_tables import combine_lazily
 
             return combine_lazily(cv, future, keywords, _ask)
+        if is_dask_dataframe(future):
+            raise InputError("future is a Dask frame, and the table is not. Compute it, or make both Dask frames.")
         return combining.combine(cv, future, keywords, _ask)
 
 

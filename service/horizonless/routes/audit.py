@@ -8,6 +8,7 @@ from pydantic import Field
 from horizonless import prices
 from horizonless.errors import Refusal
 from horizonless.games.auditor import Auditor
+from horizonless.games.late_auditor import LateAuditor
 from horizonless.games.loss_space import LossSpace
 from horizonless.models import ActionCount, Model, Round
 from horizonless.strategies import AnyStrategy, Strategy
@@ -17,7 +18,10 @@ from horizonless.wire.operation import Job, Operation, Reply
 
 
 class AuditRequest(Model):
-    """A strategy's exact worst-case regret in a small game, and a sequence of losses that attains it."""
+    """A strategy's exact worst-case regret in a small game, and a sequence of losses that attains it.
+
+    With a `delay`, the strategy sees each round's losses exactly that many rounds late.
+    """
 
     strategy: Annotated[AnyStrategy, Field(discriminator="algorithm")]
     actions: ActionCount
@@ -43,7 +47,8 @@ def plan(request: AuditRequest) -> Job[AuditReply]:
     space = loss_space(request.loss_space, actions)
     _check_space(strategy, space)
     player = player_of(strategy, request.prior, actions)
-    auditor = Auditor(space, player, rounds)
+    delay = strategy.missing_rounds
+    auditor = LateAuditor(space, player, rounds, delay) if delay else Auditor(space, player, rounds)
 
     def run() -> AuditReply:
         worst_regret, losses = auditor.audit()
@@ -57,7 +62,8 @@ def plan(request: AuditRequest) -> Job[AuditReply]:
     seconds = auditor.cost() + strategy.bound_cost(rounds) + prices.numbers(rounds * actions)
     return Job(
         seconds,
-        "Send fewer rounds or actions, a smaller loss_space or a narrower horizon. /v1/guarantee has no such limit.",
+        f"Send fewer rounds or actions, a smaller loss_space{', a shorter delay' * bool(delay)} or a narrower horizon. "
+        "/v1/guarantee has no such limit.",
         run,
     )
 

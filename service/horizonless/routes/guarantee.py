@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from horizonless.errors import Refusal
+from horizonless.learners.fixed_share import FixedShare
 from horizonless.loss_range import LossRange
-from horizonless.models import MAX_ROUND, WHOLE, Model, RangeEnds, Round
-from horizonless.strategies import AnyStrategy, Ball, Bound, Player
+from horizonless.models import MAX_ROUND, WHOLE, Count, Model, RangeEnds, Round
+from horizonless.strategies import AnyStrategy, Ball, Bound, Strategy
 from horizonless.strategies.priors import no_prior
 from horizonless.wire.fields import Length, Prior, StrategyEcho, check_game, player_of
 from horizonless.wire.operation import Job, Operation, Reply
@@ -17,7 +18,7 @@ from horizonless.wire.operation import Job, Operation, Reply
 class GuaranteeRequest(Model):
     """The most regret that a strategy can have after a number of rounds, and what that rests on."""
 
-    strategy: Annotated[AnyStrategy | Ball, Field(discriminator="algorithm")]
+    strategy: Annotated[AnyStrategy | FixedShare | Ball, Field(discriminator="algorithm")]
     actions: Annotated[int, Field(ge=1, le=MAX_ROUND), WHOLE]
     """The number of actions, or for `ball` the dimension."""
     rounds: Round
@@ -27,6 +28,8 @@ class GuaranteeRequest(Model):
     best_loss: float | None = None
     """For `first_order`: the most that the best action loses in all. Default: the worst case."""
     prior: Prior = None
+    switches: Count = 0
+    """For `fixed_share`: the bound is against the best sequence of actions that changes at most so often."""
     radius: Length = 1.0
     """For `ball`: its radius."""
     gradient_bound: Length = 1.0
@@ -47,15 +50,22 @@ def plan(request: GuaranteeRequest) -> Job[GuaranteeReply]:
     loss_range = LossRange.checked(request.loss_range)
     _check_units(request)
     best_loss = _scaled_best_loss(request, loss_range)
-    if isinstance(strategy, Ball) and request.prior is not None:
+    if request.switches and not isinstance(strategy, FixedShare):
+        detail = f"{strategy.algorithm} has a bound only against one action. Leave switches out, or use fixed_share."
+        raise Refusal("inconsistent_request", detail, "/switches")
+    if isinstance(strategy, Ball | FixedShare) and request.prior is not None:
         raise no_prior(strategy.algorithm)
-    player = strategy if isinstance(strategy, Ball) else player_of(strategy, request.prior, request.actions)
+    player = (
+        strategy if isinstance(strategy, Ball | FixedShare) else player_of(strategy, request.prior, request.actions)
+    )
 
     def run() -> GuaranteeReply:
         if isinstance(player, Ball):
             bound = _in_ball(player, request)
+        elif isinstance(player, FixedShare):
+            bound = _over_actions(player.bound(request.actions, request.rounds, request.switches), request, loss_range)
         else:
-            bound = _over_actions(player, request, loss_range, best_loss)
+            bound = _over_actions(player.bound(request.actions, request.rounds, best_loss), request, loss_range)
         return {
             "strategy": strategy.model_dump(),
             "regret_bound": bound.value,
@@ -93,15 +103,21 @@ def _scaled_best_loss(request: GuaranteeRequest, loss_range: LossRange) -> float
     return float(loss_range.scale(total, request.rounds)[0, 0])
 
 
-def _over_actions(strategy: Player, request: GuaranteeRequest, loss_range: LossRange, best_loss: float) -> Bound:
-    return strategy.bound(request.actions, request.rounds, best_loss).in_units(
+def _over_actions(bound: Bound, request: GuaranteeRequest, loss_range: LossRange) -> Bound:
+    delay = request.strategy.missing_rounds if isinstance(request.strategy, Strategy) else 0
+    late = f" but at most {delay:,}, which are the same for every action" * bool(delay)
+    best = f"sequence of actions with at most {request.switches:,} switches" if request.switches else "action"
+    if bound.value is not None and bound.value >= request.rounds:
+        trivial = f"It is of no use here: no play at all can have a regret over {loss_range.width * request.rounds:g}."
+        bound = Bound(bound.value, (*bound.assumptions, trivial))
+    return bound.in_units(
         loss_range.width,
         f"Each action's loss in each round lies in [{loss_range.low:g}, {loss_range.high:g}]. "
         "An adversary may choose the losses after seeing the probabilities.",
         "Every round is played with the probabilities for that round, from the losses of all actions in all "
-        "rounds before it.",
+        f"rounds before it{late}.",
         "Regret is your mean loss, the sum of probabilities times losses, less the total loss of the best "
-        f"action, after round {request.rounds}. If you draw one action a round, add "
+        f"{best}, after round {request.rounds}. If you draw one action a round, add "
         f"{loss_range.width:g}·√(rounds·ln(1/δ)/2), and the bound holds with chance 1 − δ.",
     )
 

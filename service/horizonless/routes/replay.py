@@ -14,8 +14,8 @@ from horizonless.hints import RowHints, spelling_hints, spelt
 from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.clock import Schedule
 from horizonless.learners.loss_functions import PinballLoss
-from horizonless.models import FAIL_FAST, MAX_ROUND, WHOLE, Experts, Items, Round
-from horizonless.wire.backtest import Backtest, ReplayReply, cost
+from horizonless.models import FAIL_FAST, Count, Experts, Items, Round
+from horizonless.wire.backtest import Backtest, ReplayReply, Wanted, cost
 from horizonless.wire.cautions import MOST_NAMED, first_few
 from horizonless.wire.learning import LearningOptions, check_distinct
 from horizonless.wire.operation import Job, Operation
@@ -23,7 +23,7 @@ from horizonless.wire.operation import Job, Operation
 MAX_STRATEGIES = 32
 
 _SEND_LESS = (
-    "Send fewer strategies or rows, or no trace; /v1/step goes on from a result's state. "
+    "Send fewer strategies, rows or switches, or no trace; /v1/step goes on from a result's state. "
     "The command `horizonless replay` has no limit."
 )
 _Rows = Annotated[Items[Annotated[Items[float | None], Field(min_length=1)]], Field(min_length=1)]
@@ -37,9 +37,11 @@ class ReplayOptions(LearningOptions):
     experts: Experts | None = None
     """A name for each column. With names, replies hold objects."""
     update_every: Round = 1
-    """Reveal outcomes in blocks of this many rounds. Above 1 it voids every bound."""
-    delay: Annotated[int, Field(ge=0, le=MAX_ROUND), WHOLE] = 0
-    """Reveal each outcome, or block, this many rounds late. Above 0 it voids every bound."""
+    """Reveal outcomes in blocks of this many rounds."""
+    delay: Count = 0
+    """Reveal each outcome, or block, this many rounds late. What that costs joins each bound."""
+    switches: Count | None = None
+    """Also give the best sequence of experts that changes at most so often, and each regret against it."""
     trace: bool = False
     """Also give each round's probabilities, forecast and regret."""
 
@@ -61,8 +63,7 @@ class ReplayOptions(LearningOptions):
             "rewards" if are_rewards else "losses" if outcomes is None else "forecasts",
             values,
             outcomes,
-            self.schedule,
-            self.trace,
+            Wanted(self.schedule, self.trace, self.switches),
         )
 
 
@@ -110,8 +111,8 @@ def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | Non
     learners = [request.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(request.strategies)]
     name_bytes = len(to_json(list(table) if isinstance(table, dict) else table.column_names))
     # Its cutoffs may make the outcomes later than was said, and any row may be pending.
-    late = Schedule(request.update_every, request.delay or 1)
-    price = cost(learners, max(rows, 1), max(min(count, columns), 1), name_bytes, rows, late, request.trace)
+    late = Wanted(Schedule(request.update_every, request.delay or 1), request.trace, request.switches)
+    price = cost(learners, max(rows, 1), max(min(count, columns), 1), name_bytes, rows, late)
     return Job(
         price + prices.sheet(rows * columns, columns), _SEND_LESS, partial(_replay_table, request, table, outcomes)
     )

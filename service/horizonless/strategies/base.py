@@ -74,6 +74,11 @@ class Strategy(Algorithm):
     # What to tell a caller whose decision would cost too much.
     cheaper: ClassVar[str] = "Send fewer actions, or a horizon that costs less, such as fixed."
 
+    @property
+    def missing_rounds(self) -> int:
+        """The most earlier rounds that its cumulative losses may lack."""
+        return 0
+
     def check(self, losses: Floats, rounds: Floats) -> None:
         """Refuse cumulative losses that the strategy does not play, setting the refusal's `row`."""
 

@@ -10,6 +10,7 @@ from horizonless import prices
 from horizonless.arrays import Floats, by_chunks, distinct_or_one
 from horizonless.horizons import AnyHorizon, LastRound, PowerLaw
 from horizonless.horizons.base import growing_blocks
+from horizonless.models import Count
 from horizonless.strategies.base import (
     QUADRATURE_MARGIN,
     Bound,
@@ -26,8 +27,15 @@ DEFAULT_D = 4.0
 def _default_b(fields: dict[str, Any]) -> float:
     """The b that makes the bound's leading term least."""
     if (d := power_law_d(fields)) is not None:
-        return (4 * d - 2) / (d - 1.5)
-    return 4.0 if isinstance(fields.get("horizon"), LastRound) else 8.0
+        prompt = (4 * d - 2) / (d - 1.5)
+    else:
+        prompt = 4.0 if isinstance(fields.get("horizon"), LastRound) else 8.0
+    return prompt / _lateness_factor(fields.get("delay", 0))
+
+
+def _lateness_factor(delay: int) -> int:
+    """Sums that lack d rounds cost a round at most dη/4, beside the η/8 of a prompt one."""
+    return 1 + 2 * delay
 
 
 class ExpWeights(Strategy):
@@ -38,8 +46,14 @@ class ExpWeights(Strategy):
     algorithm: Literal["exp_weights"] = "exp_weights"
     horizon: Annotated[AnyHorizon, with_default_d(DEFAULT_D)] = PowerLaw(d=DEFAULT_D)
     """The distribution of the last round."""
+    delay: Count = 0
+    """The most earlier rounds whose losses are not yet in the sums. `round` is still the true round."""
     b: Tuning = Field(default_factory=_default_b)
-    """η_T = √(b ln N / T). Default: (4d−2)/(d−3/2) for power_law, 4 for last_round, else 8."""
+    """η_T = √(b ln N / T). Default: (4d−2)/(d−3/2) for power_law, 4 for last_round, else 8; over 1 + 2·delay."""
+
+    @property
+    def missing_rounds(self) -> int:
+        return self.delay
 
     def cost(self, actions: int, rounds: Floats) -> Floats:
         return prices.softmaxes(self.horizon.rule_size(rounds), actions)
@@ -60,7 +74,7 @@ class ExpWeights(Strategy):
         return self.bound_against(math.log(actions), actions, rounds)
 
     def bound_against(self, surprise: float, actions: int, rounds: int) -> Bound:
-        """ln(1/π) · E[1/η_T | T > S] + (1/8) Σ_{t≤S} E[η_T | T ≥ t]. The terms of the sum fall with t.
+        """ln(1/π) · E[1/η_T | T > S] + ((1 + 2·delay)/8) Σ_{t≤S} E[η_T | T ≥ t]. The terms of the sum fall with t.
 
         `surprise` is ln(1/π) for the action's prior π, which is 1/N unless one is given.
         """
@@ -70,6 +84,8 @@ class ExpWeights(Strategy):
             root = float(self.horizon.moment(0.5, np.array([rounds + 1.0]))[0])
         first, last = growing_blocks(rounds)
         inverse_roots = float((last - first + 1) @ self.horizon.moment(-0.5, first))
+        inverse_roots *= _lateness_factor(self.delay)
         root *= surprise / math.log(actions)
         value = math.sqrt(math.log(actions)) * (root / math.sqrt(self.b) + math.sqrt(self.b) * inverse_roots / 8)
-        return Bound(value * QUADRATURE_MARGIN, ("It is Equation 21, from the proof of Theorem 8.",))
+        late = ", with its second term multiplied by 1 + 2·delay" * bool(self.delay)
+        return Bound(value * QUADRATURE_MARGIN, (f"It is Equation 21, from the proof of Theorem 8{late}.",))

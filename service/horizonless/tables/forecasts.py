@@ -77,7 +77,7 @@ def read_layout(sheets: Sequence[Sheet], hints: Hints, options: CombineOptions, 
         new = stack.only_in_the_future()
         named = [name for name in hints.experts if name not in new]
         choice = _choice(stack, roles, named or hints.experts, options, series, expected)
-    stack.require(experts := [stack.first.header[column] for column in choice.experts])
+    stack.require(experts := [stack.first.header[column] for column in choice.experts], are_experts=True)
     left_out, notes = choice.left_out(stack.first), choice.notes
     if new and experts:
         joining, reasons = _newcomers(stack, new, experts, hints.experts, series)

@@ -38,14 +38,16 @@ class Stack:
     def only_in_the_future(self) -> list[str]:
         return [name for name in self.readers[-1].header if name and not self.first.sheet.named(name)]
 
-    def require(self, names: Sequence[str]) -> None:
+    def require(self, names: Sequence[str], are_experts: bool = False) -> None:
         for name in names:
             if not self.readers[-1].sheet.named(name):
-                raise unclear(
-                    f"{hint('future')} has no column {quote(name)}. If it is a model that gave no forecast, add it "
-                    f"with empty cells. If it is known only afterwards, it is no forecast: leave it out, with "
-                    f"{hint('experts')}."
+                remedy = (
+                    "If it is a model that gave no forecast, add it with empty cells. If it is known only afterwards, "
+                    f"it is no forecast: leave it out, with {hint('experts')}."
+                    if are_experts
+                    else "Add it, filled in as it is in the table."
                 )
+                raise unclear(f"{hint('future')} has no column {quote(name)}. {remedy}")
 
     def read_numbers(self, names: Sequence[str], outcome: str) -> list[str]:
         """Gives notes on how they were read. A future's outcomes are not."""

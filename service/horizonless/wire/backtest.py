@@ -1,6 +1,8 @@
 """The work and the reply of a replay, for the route and for the command line."""
 
-from typing import NotRequired, cast
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple, NotRequired, cast
 
 import numpy as np
 from pydantic_core import to_json
@@ -17,6 +19,7 @@ from horizonless.names import Shaped
 from horizonless.wire.cautions import Caution, Oddities
 from horizonless.wire.learning import Summary, summary
 from horizonless.wire.operation import Reply
+from horizonless.wire.switching import BestSwitching, Sequence
 
 
 class Trace(Reply):
@@ -32,6 +35,10 @@ class Result(Summary):
     """Over the scored rounds. Null if there is none."""
     pending_forecasts: list[float | None]
     """The combined forecasts of the last rows, if those have no outcome yet."""
+    switching_regret: NotRequired[float | None]
+    """With `switches`: `total_loss` less that of `best_switching`."""
+    switching_bound: NotRequired[float | None]
+    """The proven limit on that. Above 0 switches, only `fixed_share` has one."""
     trace: NotRequired[Trace]
 
 
@@ -61,16 +68,36 @@ class ReplayReply(Reply):
     results: list[Result]
     """One for each strategy, in order."""
     baselines: Baselines
+    best_switching: NotRequired[BestSwitching | None]
+    """With `switches`: the best sequence of experts in hindsight, by their own losses.
+
+    Null if no round is scored, or if so few switches cannot avoid the absent.
+    """
     warnings: list[Caution]
 
 
-def cost(
-    learners: list[Learner], count: int, experts: int, name_bytes: int, pending: int, schedule: Schedule, trace: bool
-) -> float:
-    replying = prices.state(experts) + prices.names(2 * name_bytes) + prices.numbers(pending)
-    if trace:
+class Curves(NamedTuple):
+    """One learner's rounds, for a picture. Its weights are in the order of the columns."""
+
+    weights: Floats
+    # Against the best sequence if there is one, and else against the best expert so far.
+    regrets: Floats
+
+
+class Wanted(NamedTuple):
+    schedule: Schedule
+    trace: bool
+    switches: int | None
+
+
+def cost(learners: list[Learner], count: int, experts: int, name_bytes: int, pending: int, wanted: Wanted) -> float:
+    replying, searching = prices.state(experts) + prices.names(2 * name_bytes) + prices.numbers(pending), 0.0
+    if wanted.trace:
         replying += prices.trace(count, experts) + prices.names(count * name_bytes)
-    return sum(learner.cost(experts, count, schedule) + replying for learner in learners)
+    if wanted.switches is not None:
+        runs = min(wanted.switches + 1, count)
+        searching = prices.best_sequence(count, experts, wanted.switches) + prices.names(runs * name_bytes)
+    return searching + sum(learner.cost(experts, count, wanted.schedule) + replying for learner in learners)
 
 
 class Backtest:
@@ -81,10 +108,9 @@ class Backtest:
         feedback: Feedback,
         values: Floats,
         outcomes: Floats | None,
-        schedule: Schedule,
-        trace: bool,
+        wanted: Wanted,
     ) -> None:
-        self._learners, self._names, self._schedule, self._trace = learners, names, schedule, trace
+        self._learners, self._names, self._wanted = learners, names, wanted
         self._experts = names or values.shape[1]
         self._roster, columns = Roster().joined(self._experts), Roster(self._experts)
         # A learner keeps its experts in its own order. Replies go back to the order of the columns.
@@ -99,28 +125,44 @@ class Backtest:
     def cost(self) -> float:
         count, experts = self._rounds.values.shape
         name_bytes = len(to_json(self._names))
-        return cost(self._learners, count, experts, name_bytes, self._pending(), self._schedule, self._trace)
+        return cost(self._learners, count, experts, name_bytes, self._pending(), self._wanted)
 
-    def run(self, progress: Progress = lambda rows: None) -> ReplayReply:
-        """`progress` is told of rows as each strategy gets through them."""
+    def run(self, progress: Progress = lambda rows: None, watch: Callable[[Curves], None] | None = None) -> ReplayReply:
+        """`progress` is told of rows as each strategy gets through them, and `watch` is shown each strategy's."""
         oddities = Oddities()
         try:
-            results = [self._result(learner, oddities, progress) for learner in self._learners]
+            results = [self._result(learner, oddities, progress, watch) for learner in self._learners]
             baselines: Baselines = {"average": self._average(), "best_expert": self._best_expert()}
         except Refusal as refusal:
             refusal.field = f"/{self._feedback}" if refusal.row is None else f"/{self._feedback}/{refusal.row}"
             raise
-        return {
+        reply: ReplayReply = {
             "rounds": len(self._rounds),
             "scored_rounds": int(self._rounds.scored.sum()),
             "results": results,
             "baselines": baselines,
             "warnings": oddities.cautions(),
         }
+        if self._wanted.switches is not None:
+            reply["best_switching"] = self._best_switching
+        return reply
 
-    def _result(self, learner: Learner, oddities: Oddities, progress: Progress) -> Result:
+    @cached_property
+    def _sequence(self) -> Sequence | None:
+        return None if self._wanted.switches is None else Sequence.best(self._rounds, self._wanted.switches)
+
+    @cached_property
+    def _best_switching(self) -> BestSwitching | None:
+        if self._sequence is None:
+            return None
+        total, scored = float(self._totals(self._sequence.losses)), int(self._rounds.scored.sum())
+        return {"total_loss": total, "mean_loss": total / scored, "runs": self._sequence.runs(self._roster)}
+
+    def _result(
+        self, learner: Learner, oddities: Oddities, progress: Progress, watch: Callable[[Curves], None] | None
+    ) -> Result:
         learner = learner.expecting(self._feedback).joined(self._experts)
-        played = learner.play(self._rounds, self._schedule, progress=progress)
+        played = learner.play(self._rounds, self._wanted.schedule, progress=progress)
         oddities.note(played)
         learner, probabilities = played.learner, None
         if not learner.is_over:
@@ -129,7 +171,19 @@ class Backtest:
         result = cast(Result, summary(learner, probabilities))
         result["mean_loss"] = self._mean(learner.ledger.total_loss)
         result["pending_forecasts"] = self._forecasts(played, len(self._rounds) - self._pending())
-        if self._trace:
+        if (switches := self._wanted.switches) is not None:
+            regrets = self._switching_regrets(played)
+            result["switching_regret"] = None if regrets is None else float(regrets[-1])
+            result["switching_bound"] = None if regrets is None else learner.regret_bound(switches)
+        if watch is not None:
+            regrets = self._switching_regrets(played)
+            watch(
+                Curves(
+                    np.nan_to_num(played.weights[:, self._columns]),
+                    played.regrets.max(axis=1) if regrets is None else regrets,
+                )
+            )
+        if self._wanted.trace:
             weighed = played.weights.sum(axis=1) > 0
             rows = played.weights[:, self._columns].tolist()
             result["trace"] = {
@@ -138,6 +192,12 @@ class Backtest:
                 "regret": played.regrets.max(axis=1).tolist(),
             }
         return result
+
+    def _switching_regrets(self, played: Played) -> Floats | None:
+        if self._sequence is None:
+            return None
+        with np.errstate(all="ignore"):
+            return finite((self._rounds.paid(played.weights) - self._sequence.losses).cumsum())
 
     def _forecasts(self, played: Played, first_row: int) -> list[float | None]:
         rounds = Rounds(self._rounds.values[first_row:], None, self._rounds.loss)

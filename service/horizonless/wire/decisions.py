@@ -21,7 +21,7 @@ from horizonless.wire.fields import PerAction
 
 class Game(Model):
     cumulative_losses: PerAction[float]
-    """Each action's total loss over the `round` − 1 rounds already played."""
+    """Each action's total loss over the `round` − 1 rounds already played, less any that `delay` allows for."""
     round: Round
     """The round about to be played, from 1."""
     seed: Seed | None = None
@@ -74,7 +74,7 @@ def scaled_losses(strategy: Strategy, loss_range: LossRange | None, losses: Floa
         if max(rounds.tolist()) > (last := strategy.last_round):
             row = int(np.argmax(rounds > last))
             raise horizon_passed(rounds[row], last, "/round", row)
-        scaled = losses if loss_range is None else loss_range.scale_cumulative(losses, rounds)
+        scaled = losses if loss_range is None else loss_range.scale_cumulative(losses, rounds, strategy.missing_rounds)
         strategy.check(scaled, rounds)
     except Refusal as refusal:
         refusal.field = refusal.field or "/cumulative_losses"

@@ -20,7 +20,7 @@ class LearningOptions(Model):
     gradient_trick: bool | None = None
     """Learn from the loss's slope, which competes with the best blend and not only the best expert.
 
-    Default: true. The strategies of /v1/weights ignore it.
+    Default: true. `fixed_share` and the strategies of /v1/weights ignore it.
     """
     loss_range: RangeEnds | None = None
     """The range of one round's loss, or reward. Default: [0, 1]. `auto`, `adahedge` and `ml_poly` ignore it."""
@@ -45,7 +45,7 @@ class Summary(Reply):
     regret: float
     """The most, over current experts, by which our loss exceeds that expert's in the rounds that it played."""
     regret_bound: float | None
-    """Null where no theorem applies."""
+    """It includes what late outcomes have cost. Null where no theorem applies."""
     state: dict[str, Any]
     """Store it, and send it unchanged to /v1/step."""
 

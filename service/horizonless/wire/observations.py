@@ -25,7 +25,7 @@ class _Observation(Model):
     ticket: dict[str, Any] | None = None
     """The `ticket` of the reply that issued this round, unchanged. Beside `forecasts` it is refused."""
     played: PerExpert[NonNegative] | None = None
-    """Without a ticket: the probabilities really used, if the outcome came late. It voids the bound."""
+    """Without a ticket: the probabilities really used, if the outcome came late. What they cost joins the bound."""
 
     @property
     def values(self) -> Values:

@@ -13,7 +13,7 @@ from horizonless import prices, tables
 from horizonless.arrays import Floats, Ints, chunks, or_null
 from horizonless.errors import Refusal, quote
 from horizonless.files.limits import Limits
-from horizonless.files.sheet import Sheet
+from horizonless.files.sheet import Sheet, is_text
 from horizonless.hints import COMBINED, Spelling, spelt
 from horizonless.wire import combination
 from horizonless.wire.cautions import first_few
@@ -48,7 +48,9 @@ class TableJob:
             count, width = int(np.isnan(self.read.table.outcomes).sum()), width + len(self.read.roles.taken)
         else:
             width += columns
-        reading = prices.Cost(prices.sheet(cells, columns), sum(x.nbytes for each in sheets for x in each.columns))
+        # Text is held twice: as it came, and as numbers or dates.
+        held = sum(x.nbytes + 8 * len(x) * is_text(x) for each in sheets for x in each.columns)
+        reading = prices.Cost(prices.sheet(cells, columns), held)
         return prices.total(reading, combination.cost(self._rows, prices.columns(count * width, format)))
 
     def in_full(self) -> "TableJob":

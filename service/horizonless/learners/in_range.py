@@ -1,0 +1,91 @@
+"""What the methods share that need a range of loss, and the same experts in every round."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from horizonless.algorithm import Algorithm
+from horizonless.arrays import Flags, Floats, Ints, first_true, running_sum
+from horizonless.errors import Refusal
+from horizonless.learners.kernels.shared import Issued, Lessons
+from horizonless.learners.method import Mix, Sums, Taught
+from horizonless.loss_range import LossRange
+
+Rule = TypeVar("Rule", bound=Algorithm)
+
+
+@dataclass(frozen=True)
+class InRange(ABC, Generic[Rule]):
+    """Its sums have an entry `clipped`, which adds up the most that clipping and rounding moved a loss."""
+
+    strategy: Rule
+    # Of losses, even where the caller sends their negatives as rewards.
+    loss_range: LossRange
+    are_rewards: bool
+
+    size: ClassVar[int] = 1
+    has_a_bound: ClassVar[bool] = True
+
+    @abstractmethod
+    def blank(self, experts: int) -> Sums: ...
+
+    @abstractmethod
+    def _decided(self, sums: Sums, round: int) -> Floats: ...
+
+    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+        if any(not len(array) for arrays in sums.values() for array in arrays.values()):
+            self.strategy.check_actions(len(places))
+            return self.blank(len(places))
+        raise self._fixed_experts("join or leave")
+
+    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+        if not present.all():
+            raise self._fixed_experts("be absent")
+        return Mix(self._decided(sums, round)[None], np.ones(1))
+
+    def issue(self, mix: Mix, values: Floats) -> Issued:
+        return Issued(mix.members, np.zeros((1, 1)), np.zeros((1, 1)))
+
+    def _taught(self, sums: Sums, weights: Floats, lessons: Lessons) -> Taught:
+        # Only a round with no outcome can have absences here. There are no weights for it.
+        weights[~lessons.present.all(axis=1)] = np.nan
+        return Taught(sums, weights, np.zeros(len(weights), dtype=np.int64))
+
+    def _in_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
+        return None if bound is None else (bound * self.loss_range.width if rounds else 0.0) + 2 * float(clipped[0])
+
+    def _scaled(self, lessons: Lessons, clipped: Floats) -> tuple[Floats, Floats]:
+        """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
+        if (row := first_true(lessons.scored & ~lessons.present.all(axis=1))) is not None:
+            raise self._fixed_experts("be absent", row)
+        low, width = self.loss_range.low, self.loss_range.width
+        losses = np.where(lessons.scored[:, None], lessons.values, low)
+        if (row := self.loss_range.first_outside(losses, 1)) is not None:
+            raise self._outside(losses[row], row)
+        scaled = self._playable(self.loss_range.scale(losses, 1))
+        return scaled, running_sum(clipped[0], abs(scaled * width + low - losses).max(axis=1))[-1:].copy()
+
+    def _playable(self, scaled: Floats) -> Floats:
+        return scaled
+
+    def _outside(self, losses: Floats, row: int) -> Refusal:
+        kind, sign = ("rewards", -1) if self.are_rewards else ("losses", 1)
+        (least, most), (low, high) = (
+            np.sort(sign * np.array(x) + 0.0) for x in ([losses.min(), losses.max()], self.loss_range)
+        )
+        return Refusal(
+            "impossible_state",
+            f"The {kind} run from {least:.10g} to {most:.10g}, but loss_range allows {kind} in [{low:.10g}, "
+            f"{high:.10g}]. Start again with a wider loss_range, or use auto, which needs none.",
+            row=row,
+        )
+
+    def _fixed_experts(self, change: str, row: int | None = None) -> Refusal:
+        return Refusal(
+            "unsupported",
+            f"{self.strategy.algorithm} needs the same experts in every round, so none may {change}. "
+            "Use auto, adahedge or ml_poly.",
+            row=row,
+        )
