@@ -3427,7 +3427,8 @@ components:
           - type: 'null'
           description: Over the scored rounds. Null if there is none.
         pending_forecasts:
-          description: The combined forecasts of the last rows, if those have no outcome yet.
+          description: The combined forecasts of the last rows, if those have no outcome yet. The state is from
+            before them.
           items:
             anyOf:
             - type: number

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
@@ -6,6 +9,11 @@ from horizonless.api.routes import load_kernels
 from horizonless.api.settings import Settings
 from horizonless_client import Client
 from tests import servers
+
+# Every kernel of every test, in servers and commands too, raises if it leaves its arrays. numba's cache does not tell
+# that build from the usual one, so it has a folder of its own. numba reads these when it is first imported.
+os.environ["NUMBA_BOUNDSCHECK"] = "1"
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent / "__pycache__" / "kernels")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")

@@ -4,6 +4,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import pytest
+
+from horizonless.learners.kernels.switching import one_more_run
 from tests.support import ROOT
 
 # Requests in other shapes than the examples that warm the server up.
@@ -50,18 +54,44 @@ def test_no_request_compiles_once_the_kernels_are_loaded():
     python("-c", UNLIKE_THE_EXAMPLES)
 
 
-def test_no_kernel_leaves_its_arrays(tmp_path):
-    tests = ["tests/learners/test_tickets.py", "tests/routes/test_replay.py", "tests/combining/test_method.py"]
-    tests += ["tests/combining/test_engine.py", "tests/learners/test_fixed_share.py"]
-    python("-m", "pytest", "-q", *tests, NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(tmp_path))
+def test_the_tests_would_see_a_kernel_leave_its_arrays():
+    with pytest.raises(IndexError):
+        one_more_run(np.zeros((3, 2)), np.zeros(4), np.zeros(4), np.zeros((2, 2), dtype=np.int64))
 
 
-def test_with_nowhere_to_cache_the_command_compiles_and_says_so(tmp_path):
-    (file := tmp_path / "losses.csv").write_text("a,b\n1,2\n")
+# The least that compiles: one small kernel.
+COMMAND = """
+import numpy as np
+from horizonless.cli.compiling import compiling_announced
+with compiling_announced():
+    from horizonless.learners.switching import best_sequence
+    print(best_sequence(np.eye(2), 1))
+"""
+
+
+def test_with_nowhere_to_cache_the_command_compiles_and_names_the_setting(tmp_path):
+    (file := tmp_path / "losses.csv").write_text("a,b\n0,1\n")
     done = python(
-        *("-c", "from horizonless.cli import main; main()", "replay", file),
+        *("-c", "from horizonless.cli import main; main()", "replay", file, "--algorithm", "fixed_share"),
         NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator",
         NUMBA_CACHE_DIR=str(file / "under-a-file"),
     )
-    assert done.stderr.count("Compiling") == 1
+    assert [done.stderr.count(each) for each in ("Compiling", "Later runs", "Set NUMBA_CACHE_DIR")] == [1, 0, 1]
     assert "Final weights" in done.stdout
+
+
+def test_a_full_disk_or_a_damaged_cache_only_makes_it_compile_again(tmp_path):
+    def run(code=COMMAND):
+        done = python("-c", code, NUMBA_CACHE_DIR=str(tmp_path))
+        assert done.stdout == "[1 0]\n"
+        return done.stderr
+
+    assert "not kept: File too large" in run(
+        "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))" + COMMAND
+    )
+    assert "not kept" not in run()
+    for ending in ("nbi", "nbc"):
+        (damaged,) = tmp_path.rglob(f"*.{ending}")
+        damaged.write_bytes(b"")
+        assert "Compiling" in run()
+    assert run() == ""

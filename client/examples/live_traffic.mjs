@@ -20,8 +20,11 @@ async function post(path, body) {
 
 const uniform = (text) => Number(createHash("sha256").update(text).digest().readBigUInt64BE() >> 11n) / 2 ** 53;
 
+// As the service sorts. JavaScript's own order, by UTF-16 units, differs for emoji.
+const byCodePoint = (a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b));
+
 function draw(chances, request) {
-  const possible = Object.keys(chances).filter((name) => chances[name] > 0).sort();
+  const possible = Object.keys(chances).filter((name) => chances[name] > 0).sort(byCodePoint);
   const u = uniform(`${seed}:${request}`);
   let running = 0;
   return possible.find((name) => (running += chances[name]) > u) ?? possible.at(-1);

@@ -32,7 +32,7 @@ from horizonless_client.results import (
     required,
 )
 from horizonless_client.table_keywords import CombineKeywords, RowKeywords
-from horizonless_client.transport import TIMEOUT, Transport, without_none
+from horizonless_client.transport import TIMEOUT, HttpTransport, Transport, without_none
 from horizonless_client.values import Rows, Values
 
 LossSpace = str | Rows
@@ -43,7 +43,7 @@ class Client:
 
     `timeout` is in seconds, or a pair for connecting and for reading: by default 3 and 90, or 300 for `combine`. A
     failed connection, a broken reply and a 502, 503 or 504 are tried again up to `retries` times, after waits that
-    double from `backoff` seconds.
+    double from `backoff` seconds. A `transport` takes the place of HTTP, and of all the other arguments.
     """
 
     def __init__(
@@ -54,8 +54,9 @@ class Client:
         timeout: float | tuple[float, float] = TIMEOUT,
         retries: int = 5,
         backoff: float = 0.1,
+        transport: Transport | None = None,
     ) -> None:
-        self._transport = Transport(url, api_key, timeout, retries, backoff)
+        self._transport = transport or HttpTransport(url, api_key, timeout, retries, backoff)
 
     def __repr__(self) -> str:
         return f"<Client of {self._transport.host}>"

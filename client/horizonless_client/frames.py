@@ -62,7 +62,8 @@ class Frame:
         if self._table is None:
             kept = {name: column for name, column in self.native.items() if str(name) not in without}
             return Frame({name: picked(column, rows) for name, column in kept.items()})
-        table = self._table[rows, :] if len(rows) else self._table.head(0)
+        table = nw.from_native(_without_views(self.native)) if self._table.implementation.is_pyarrow() else self._table
+        table = table[rows, :] if len(rows) else table.head(0)
         return Frame(table.drop([name for name in table.columns if str(name) in without]).to_native())
 
     def with_columns(self, new: Mapping[str, Any]) -> Any:
@@ -115,6 +116,15 @@ def _as_table(native: Any) -> "nw.DataFrame[Any]":
         ) from None
     except nw.exceptions.DuplicateError:
         raise InputError("Two columns have the same name. Give each its own.") from None
+
+
+def _without_views(table: Any) -> Any:
+    """pyarrow cannot take rows of a view."""
+    for place, field in enumerate(table.schema):
+        if str(field.type) in ("string_view", "binary_view"):
+            cells = table.column(place).cast(f"large_{str(field.type).removesuffix('_view')}")
+            table = table.set_column(place, field.with_type(cells.type), cells)
+    return table
 
 
 def _checked(column: Any) -> Any:

@@ -7,7 +7,6 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from horizonless_client.errors import ApiError
 from horizonless_client.results import Caution, PerAction, Step
 from horizonless_client.saving import written_whole
 from horizonless_client.transport import without_none
@@ -106,14 +105,7 @@ class Learner:
         With no forecasts, the ticket is for losses or rewards, of all the experts or of those `available`.
         """
         named = None if forecasts is None else self._named(forecasts)
-        fields = {"state": self._latest.state, "next_forecasts": named, "available": available}
-        try:
-            return self._step(**fields, ticket=True)
-        except ApiError as error:
-            # A server from before tickets does not know the field.
-            if [fault["field"] for fault in error.errors] != ["/ticket"]:
-                raise
-        return self._step(**fields)
+        return self._step(state=self._latest.state, next_forecasts=named, available=available, ticket=True)
 
     def forecast(self, forecasts: Values) -> float | None:
         """The combined forecast. None once the horizon has ended."""

@@ -11,7 +11,7 @@ from typing import Any, Self
 from horizonless_client.errors import HorizonlessWarning, TransportError
 
 _PACKAGES = ("horizonless", "horizonless_client")
-# Marks a field that a reply may lack: one that must be asked for, or that an older server does not know.
+# Marks a field that a reply has only in some cases.
 _OPTIONAL = {"optional": True}
 
 # A list for positional actions and a dict for named ones. Any, so that callers can index it either way.

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,7 +29,34 @@ TABLE_PATH = "/v1/combine/table"
 _LARGE_BYTES = 64 * 1024
 
 
-class Transport:
+class Transport(ABC):
+    """Takes a request's bytes to the service, and brings back those of its reply."""
+
+    # For messages.
+    host: str
+
+    @abstractmethod
+    def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
+        """POST, or GET if there is no data. A refusal raises ApiError."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def json(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        """POST the body, less its fields that are None, or GET if there is none."""
+        return self.parsed(self.send(path, None if body is None else encoded(body)))
+
+    def parsed(self, content: bytes) -> Any:
+        try:
+            reply = json.loads(content)
+        except ValueError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise TransportError(f"{self.host} did not reply with a JSON object. Check that the URL is the service's.")
+        return reply
+
+
+class HttpTransport(Transport):
     def __init__(
         self, url: str, api_key: str | None, timeout: float | tuple[float, float], retries: int, backoff: float
     ) -> None:
@@ -55,19 +83,6 @@ class Transport:
 
     def close(self) -> None:
         self._session.close()
-
-    def json(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        """POST the body, less its fields that are None, or GET if there is none."""
-        return self.parsed(self.send(path, None if body is None else encoded(body)))
-
-    def parsed(self, content: bytes) -> Any:
-        try:
-            reply = json.loads(content)
-        except ValueError:
-            reply = None
-        if not isinstance(reply, dict):
-            raise TransportError(f"{self.host} did not reply with a JSON object. Check that the URL is the service's.")
-        return reply
 
     def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
         if self._process != os.getpid():

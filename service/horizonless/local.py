@@ -21,19 +21,16 @@ def local_client(max_seconds: float = MAX_SECONDS) -> Client:
     >>> local_client().learner(["a", "b"], algorithm="ml_poly").update({"a": 0.2, "b": 0.9})
     {'a': 1.0, 'b': 0.0}
     """
-    return _LocalClient(max_seconds)
-
-
-class _LocalClient(Client):
-    def __init__(self, max_seconds: float) -> None:
-        self._transport = _LocalTransport(max_seconds)
+    return Client(transport=_LocalTransport(max_seconds))
 
 
 class _LocalTransport(Transport):
     """Goes through JSON both ways, so that it gives what a server would."""
 
+    host = "this process"
+
     def __init__(self, max_seconds: float) -> None:
-        self.host, self._max_seconds = "this process", max_seconds
+        self._max_seconds = max_seconds
 
     def close(self) -> None:
         pass

@@ -56,18 +56,24 @@ class LossRange(NamedTuple):
         # A range that holds 0 reaches in more rounds all that it does in fewer.
         summed = self._rounds_in(losses, played, missing) if missing and not self.low <= 0 <= self.high else played
         if (row := self.first_outside(losses, summed)) is not None:
-            count, fewest = int(played[row, 0]), max(int(played[row, 0]) - missing, 0)
-            least, most = min(self.low * count, self.low * fewest), max(self.high * count, self.high * fewest)
-            late = f", of which the same {fewest} or more are in every sum" * (fewest < count)
-            raise Refusal(
-                "impossible_state",
-                f"Round {count + 1} follows {count} played rounds{late}, so with loss_range [{self.low:.10g}, "
-                f"{self.high:.10g}] each cumulative loss lies in [{least + 0:.10g}, {most + 0:.10g}]. These run from "
-                f"{losses[row].min():.10g} to {losses[row].max():.10g}. Either send the loss_range of one round's "
-                f"loss, or {CHECK_THE_ROUND}",
-                row=row,
-            )
+            raise self._impossible(losses[row], int(played[row, 0]), missing, row)
         return self.scale(losses, summed)
+
+    def _impossible(self, totals: Floats, count: int, missing: int, row: int) -> Refusal:
+        ends, found = f"[{self.low:.10g}, {self.high:.10g}]", f"{totals.min():.10g} to {totals.max():.10g}"
+        if missing and count:
+            cause = (
+                f"Each cumulative loss must sum the same rounds, {max(count - missing, 0)} to {count} of them, and with "
+                f"loss_range {ends} no such count gives losses from {found}. Either raise delay, or send"
+            )
+        else:
+            cause = (
+                f"Round {count + 1} follows {count} played rounds, so with loss_range {ends} each cumulative loss lies "
+                f"in [{self.low * count + 0:.10g}, {self.high * count + 0:.10g}]. These run from {found}. "
+                f"{'If they lack some rounds, use exp_weights with a delay. ' * (not self.low <= 0 <= self.high)}"
+                "Either send"
+            )
+        return Refusal("impossible_state", f"{cause} the loss_range of one round's loss, or {CHECK_THE_ROUND}", row=row)
 
     def _rounds_in(self, totals: Floats, played: Floats, missing: int) -> Floats:
         """The fewest rounds that could give each row, or one less if the row passes that by rounding alone."""

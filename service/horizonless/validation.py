@@ -47,6 +47,8 @@ def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str
             message = f"Input should be one of {choices}." if choices else "Field required."
         case "string_pattern_mismatch" | "string_too_short" if path == ["delay"]:
             message = "Input should be a count, or a duration in weeks, days or less, such as P2D or PT6H."
+        case "extra_forbidden" if path[-1] == "delay" and path[0] in ("strategy", "strategies"):
+            message = "Only exp_weights takes a delay. Another learner needs none: send late outcomes with tickets."
         case "extra_forbidden":
             message = f"Unknown field {quote(str(path[-1]))}. Check its spelling against /openapi.yaml."
         case "model_type" | "model_attributes_type" | "dict_type" | "union_tag_not_found":

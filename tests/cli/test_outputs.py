@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from click.testing import CliRunner
@@ -74,3 +75,10 @@ def test_a_link_stays_a_link_and_a_file_keeps_its_mode(tmp_path):
     run("combine", "--out", "latest.csv")
     assert "combined" in (tmp_path / "real.csv").read_text()
     assert (os.path.islink("latest.csv"), os.stat("real.csv").st_mode & 0o777) == (True, 0o600)
+
+
+@pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("can't start new thread")])
+@pytest.mark.parametrize("command", ["combine", "replay"])
+def test_a_table_too_large_for_memory_gets_a_message(monkeypatch, command, fault):
+    monkeypatch.setattr("horizonless.files.opening.read_text", Mock(side_effect=fault))
+    assert "not enough memory" in CliRunner().invoke(main, [command, "-"], input="y,a\n1,2\n").stderr

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import horizonless
-from horizonless_client import ApiError, Fixed, HorizonlessWarning, Learner
+from horizonless_client import ApiError, Fixed, HorizonlessWarning
 
 
 def test_a_learner_keeps_the_sums_and_the_round(client):
@@ -70,16 +70,6 @@ def test_tickets_for_forecasts_and_for_rewards(client):
     arms.update([3, 0, 0], ticket=everyone.ticket)
     arms.update([0, 9, 4], ticket=two.ticket)
     assert arms.total_loss == pytest.approx(-1 - 2)
-
-
-def test_predict_still_works_with_a_server_that_has_no_tickets(client):
-    def old_step(ticket=False, **fields):
-        if ticket:
-            raise ApiError(422, {"code": "invalid_request", "detail": "", "errors": [{"field": "/ticket"}]})
-        return client.step(**fields)
-
-    issued = Learner(old_step, client.step(algorithm="auto")).predict([1, 3])
-    assert (issued.forecast, issued.ticket) == (pytest.approx(2), None)
 
 
 def test_a_warning_is_kept_and_raised_at_the_users_line(client):

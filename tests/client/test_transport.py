@@ -161,5 +161,5 @@ def test_a_large_body_may_take_longer_to_send_than_connecting_may():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
         threading.Thread(target=server.handle_request).start()
-        sender = transport.Transport(f"http://127.0.0.1:{server.server_port}", None, (1, 60), 0, 0)
+        sender = transport.HttpTransport(f"http://127.0.0.1:{server.server_port}", None, (1, 60), 0, 0)
         assert json.loads(sender.send("/", bytes(40 * 10**6)))["round"] == 1

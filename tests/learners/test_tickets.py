@@ -196,3 +196,27 @@ def test_refusals(issuing, observation, code, field):
 def test_there_is_a_ticket_only_on_request_and_beside_probabilities():
     assert "ticket" not in step(strategy=AUTO, experts=2)
     assert "ticket" not in step(strategy=AUTO, ticket=True)
+
+
+@pytest.mark.parametrize("strategy", [AUTO, {"algorithm": "exp_weights"}], ids=label)
+@pytest.mark.parametrize(
+    ("theirs", "cause"),
+    [
+        ([{"a": 0, "b": 1}] * 3, "issued in round 4"),
+        ([{"a": 1, "b": 0}] * 2, "never had"),
+        ([{"x": 0, "y": 1}], "never had"),
+    ],
+)
+def test_another_learners_ticket_is_refused_where_that_can_be_told(strategy, theirs, cause):
+    ours, other = (
+        step(strategy=strategy, observations=[{"losses": each} for each in rounds], ticket=True)
+        for rounds in ([{"a": 0, "b": 1}] * 2, theirs)
+    )
+    refused = refusal(step, state=ours["state"], observations=[{"ticket": other["ticket"], "losses": theirs[0]}])
+    assert (refused.code, cause in refused.detail) == ("invalid_state", True)
+
+
+def test_a_strategy_refuses_a_fresh_ticket_for_other_experts():
+    ours, other = (step(strategy=DEFAULT_STRATEGIES[0], experts=list(x), ticket=True) for x in ("xy", "ab"))
+    late = [{"ticket": other["ticket"], "losses": {"x": 0, "y": 1}}]
+    assert refusal(step, state=ours["state"], observations=late).code == "invalid_state"

@@ -45,7 +45,7 @@ def test_a_replay_equals_one_step_call(strategy):
     ]
     result, stepped = (
         traced(strategy, forecasts, outcomes, experts=names),
-        step(strategy=strategy, observations=observations, **RANGE),
+        step(strategy=strategy, observations=observations[:-1], **RANGE),
     )
     for field in ("strategy", "state", "probabilities", "total_loss", "regret", "regret_bound"):
         assert result[field] == stepped[field], field
@@ -67,7 +67,7 @@ def test_a_replay_equals_a_live_run_with_tickets(strategy, update_every, delay, 
         issued.append(live.get("forecast"))
         if live:
             observations[row] = {"ticket": stored(live["ticket"]), "outcome": observation["outcome"]}
-    live = step(state=state, observations=observations[learned:])
+    live = step(state=state, observations=observations[learned:-1])
 
     result = traced(
         strategy, forecasts, outcomes, update_every=update_every, delay=delay, gradient_trick=gradient_trick
@@ -151,3 +151,14 @@ def test_rewards_are_as_in_step(client, algorithm):
     assert (result.state, result.regret_bound) == (stepped.state, stepped.regret_bound)
     reply = replay(strategies=[{"algorithm": algorithm}], rewards=rewards, loss_range=[2, 9])
     assert reply["baselines"]["best_expert"]["total_loss"] == pytest.approx(-rewards.sum(axis=0).max())
+
+
+@each_strategy
+@pytest.mark.parametrize("known", [0, 9])
+def test_the_last_rows_with_no_outcome_can_still_be_learned(strategy, known):
+    forecasts, outcomes = forecast_data(12, 3)
+    request = {"strategies": [strategy], "forecasts": forecasts, **RANGE}
+    (early,) = replay(**request, outcomes=np.where(np.arange(12) < known, outcomes, np.nan))["results"]
+    later = step(state=early["state"], round=known + 1, observations=observations_of(forecasts, outcomes)[known:])
+    assert len(early["pending_forecasts"]) == 12 - known
+    assert later["state"] == close_to(replay(**request, outcomes=outcomes)["results"][0]["state"])

@@ -199,3 +199,8 @@ def test_a_join_does_not_sort_the_long_names_anew():
     compared.clear()
     assert len(roster.joined([Name("5x")])) == 1001
     assert 0 < len(compared) < 1100
+
+
+def test_played_weights_with_few_digits_add_no_regret_of_their_own():
+    observation = {"losses": [1e9, 1e9], "played": [0.5, 0.5000009]}
+    assert abs(step(strategy=ADAHEDGE, observations=[observation])["regret"]) < 1e-6

@@ -116,7 +116,7 @@ def test_sums_that_no_rounds_could_give_are_refused(sums):
     refused = refusal(
         horizonless.weights, strategy=HEDGE | {"delay": 5}, cumulative_losses=sums, round=10, loss_range=[1, 2]
     )
-    assert (refused.code, "4 or more" in refused.detail) == ("impossible_state", True)
+    assert (refused.code, "4 to 9 of them" in refused.detail) == ("impossible_state", True)
 
 
 @pytest.mark.parametrize(

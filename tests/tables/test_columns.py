@@ -1,11 +1,14 @@
 """Columns that are no forecasts, honest ones with awkward names, and cells that are wrong, through every door."""
 
+import io
 from decimal import Decimal
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import horizonless
@@ -205,3 +208,19 @@ def test_a_future_with_no_history():
 def test_a_series_whose_name_starts_like_a_comment(every_door):
     frame = table(series=5).replace({"unique_id": {"s0": "#1"}})
     assert len(every_door(frame).combined) == len(frame)
+
+
+def test_rows_can_be_taken_of_arrows_views_and_periods(http):
+    months = pd.period_range("2020-01", periods=40, freq="M")
+    frame = CLEAN[["gam", "ar", "y"]].assign(unique_id="shop", ds=months, cutoff=months - 1, y=CLEAN.y[:37])
+    plain = pa.Table.from_pandas(frame.assign(cutoff=frame.cutoff.mask(frame.index > 36)))
+    views = plain.set_column(3, "unique_id", plain["unique_id"].cast(pa.string_view()))
+    expected = (
+        horizonless.combine(frame.assign(cutoff=frame.cutoff.clip(upper=months[36]))).frame.combined[37:].tolist()
+    )
+    for door in (horizonless.combine, horizonless.local_client().combine):
+        result = door(views, only_pending=True)
+        assert (result.frame["combined"].to_pylist(), len(result.weights_frame)) == (expected, 3)
+    pq.write_table(views, body := io.BytesIO())
+    reply = http.post("/v1/combine/table?only_pending=true", data=body.getvalue(), headers={"Accept": "text/csv"})
+    assert pd.read_csv(io.BytesIO(reply.data)).combined.tolist() == pytest.approx(expected)

@@ -80,6 +80,8 @@ class Call:
 def failure(error: Exception) -> Answer:
     if isinstance(error, Refusal):
         return problem(error)
+    if isinstance(error, MemoryError):
+        return problem(Refusal("too_large", "The server ran out of memory. Send less, or give each worker more."))
     # An exception's message can quote the request, so only its type and its frames are logged.
     _log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return problem(Refusal("internal_error", "The service failed, and logged where. The fault is not in your request."))

@@ -19,6 +19,16 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name) if cmd_name in _COMMANDS else None
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except (MemoryError, RuntimeError) as fault:
+            # A thread needs memory too.
+            if isinstance(fault, RuntimeError) and "new thread" not in str(fault):
+                raise
+            remedy = "A table must fit several times over. Split it by groups, drop old rows, or use Parquet."
+            raise click.ClickException(f"There is not enough memory. {remedy}") from None
+
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="horizonless")

@@ -1,25 +1,32 @@
-"""Tells the user why a first run is slow."""
+"""Tells the user why a first run is slow, and if later ones will be too."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
 
-def compiling_announced() -> AbstractContextManager[Any]:
+@contextmanager
+def compiling_announced() -> Iterator[None]:
     # numba is slow to import, and --help does not need it.
     from numba.core import event
+
+    from horizonless.compiled import unsaved
 
     class Announcer(event.Listener):
         announced = False
 
         def on_start(self, _: event.Event) -> None:
             if not self.announced:
-                click.echo("Compiling, which takes up to half a minute. Later runs reuse the result.", err=True)
+                later = " Later runs reuse the result." * (not unsaved)
+                click.echo(f"Compiling, which takes up to a minute.{later}", err=True)
             self.announced = True
 
         def on_end(self, _: event.Event) -> None:
             pass
 
-    listening: AbstractContextManager[Any] = event.install_listener("numba:compile", Announcer())
-    return listening
+    with event.install_listener("numba:compile", announcer := Announcer()):
+        yield
+    if announcer.announced and unsaved:
+        remedy = "Set NUMBA_CACHE_DIR to a folder that you can write, or every run will compile."
+        click.echo(f"The compiled code was not kept: {unsaved[0]}. {remedy}", err=True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from horizonless.arrays import Ints
 from horizonless.files.date_words import numbers_of, parsed, time_of_day, words_of
 from horizonless.files.sheet import Cells, is_text
 
@@ -42,6 +43,7 @@ _CLOCK_LAST = {
     rf"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]+)? {_YEAR}$": r"\1 \3 \2",
 }
 _DAY_AND_CLOCK = r"^(?P<day>.*?)[ T,]*(?P<clock>(?:[0-9]{1,2}:[0-9]{2}.*)?)$"
+_PLAIN_DAY = r"^(?P<one>[0-9]{1,2})[./-](?P<other>[0-9]{1,2})[./-](?P<year>[0-9]{4})$"
 _OFFSET = r"[0-9]:[0-9]{2}(:[0-9.]+)? ?(Z|[-+][0-9]{2}:?[0-9]{2})$"
 _TASTE = 41
 _TYPE = "datetime64[us]"
@@ -59,19 +61,38 @@ def readings(cells: Cells) -> Readings:
             return {None: cells.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)}
     days, clocks = _split(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
     coded = days.dictionary_encode()
-    distinct = coded.dictionary.to_pylist()
-    words = list(map(words_of, distinct))
-    # Only the readings that fit the most of a few days are tried on all.
-    some, options = words[:: max(len(words) // _TASTE, 1)], _formats(words)
-    fits = {order: np.count_nonzero(~np.isnat(_days(some, formats))) for order, formats in options.items()}
-    found = {order: _days(words, options[order]) for order in options if fits[order] == max(fits.values())}
+    found = _of_plain_numbers(coded.dictionary) or _of_words(coded.dictionary.to_pylist())
     counts = {order: np.count_nonzero(~np.isnat(each)) for order, each in found.items()}
     best = [order for order in found if counts[order] == max(counts.values()) > 0]
-    if "day-first" in best and "." in distinct[0]:
+    if "day-first" in best and "." in days[0].as_py():
         # Hardly anybody writes the month first with dots.
         best = ["day-first"]
     times = times_of_day(clocks)
     return {order: found[order][coded.indices.to_numpy()] + times for order in ([None] if None in best else best)}
+
+
+def _of_words(days: list[str]) -> Readings:
+    words = list(map(words_of, days))
+    # Only the readings that fit the most of a few days are tried on all.
+    some, options = words[:: max(len(words) // _TASTE, 1)], _formats(words)
+    fits = {order: np.count_nonzero(~np.isnat(_days(some, formats))) for order, formats in options.items()}
+    return {order: _days(words, options[order]) for order in options if fits[order] == max(fits.values())}
+
+
+def _of_plain_numbers(days: Cells) -> Readings:
+    """The same as whole columns, if every day is like 31/12/2024 or is empty."""
+    parts = pc.extract_regex(days, _PLAIN_DAY)
+    if parts.null_count > pc.equal(days, "").true_count:
+        return {}
+    one, other, year = (each.cast(pa.int64()).fill_null(0).to_numpy() for each in parts.flatten())
+    return {"day-first": _in_the_calendar(year, other, one), "month-first": _in_the_calendar(year, one, other)}
+
+
+def _in_the_calendar(year: Ints, month: Ints, day: Ints) -> Dates:
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months + (day - 1).astype("timedelta64[D]")
+    exists = (year > 0) & (month >= 1) & (month <= 12) & (days.astype(months.dtype) == months)
+    return np.where(exists, days.astype(_TYPE), np.datetime64("NaT", "us"))
 
 
 def readings_of_digits(cells: Cells) -> Readings:

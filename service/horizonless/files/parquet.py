@@ -30,7 +30,7 @@ def read_parquet(data: bytes, limits: Limits) -> Sheet:
         table = pa.Table.from_batches(batches, file.schema_arrow)
         table.validate(full=True)
         return sheet_of_table(table)
-    except Refusal:
+    except (Refusal, MemoryError):
         raise
     except (pa.ArrowException, OSError, ValueError) as fault:
         cause = quote(str(fault), longest=100)

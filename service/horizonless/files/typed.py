@@ -31,6 +31,10 @@ def sheet_of_table(table: Any) -> Sheet:
     if not table.num_columns:
         raise unclear("The table has no columns. Send one for the outcome, and one for each forecast.")
     table = _with_its_index(table)
+    # pyarrow cannot take rows of a view.
+    for place in (place for place, kind in enumerate(table.schema.types) if _is_a_view(kind)):
+        cells = unwrapped(table.column(place))
+        table = table.set_column(place, table.field(place).with_type(cells.type), cells)
     columns = each_column(_plain, table.columns)
     for place, field in enumerate(table.schema):
         if (frequency := periods.frequency_of(field)) is not None:
@@ -76,9 +80,13 @@ def unwrapped(column: Any) -> Cells:
         return unwrapped(cells.dictionary).take(cells.indices)
     if isinstance(cells, pa.ExtensionArray):
         return unwrapped(cells.storage)
-    if pa.types.is_string_view(cells.type) or pa.types.is_binary_view(cells.type):
+    if _is_a_view(cells.type):
         return cells.cast(pa.large_string() if pa.types.is_string_view(cells.type) else pa.large_binary())
     return cells
+
+
+def _is_a_view(kind: Any) -> bool:
+    return bool(pa.types.is_string_view(kind) or pa.types.is_binary_view(kind))
 
 
 def _plain(column: Any) -> Cells:

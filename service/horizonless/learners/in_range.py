@@ -63,7 +63,7 @@ class InRange(ABC, Generic[Rule]):
         low, width = self.loss_range.low, self.loss_range.width
         losses = np.where(lessons.scored[:, None], lessons.values, low)
         if (row := self.loss_range.first_outside(losses, 1)) is not None:
-            raise self._outside(losses[row], row)
+            raise self._outside(losses[lessons.scored], row)
         scaled = self._playable(self.loss_range.scale(losses, 1))
         return scaled, running_sum(clipped[0], abs(scaled * width + low - losses).max(axis=1))[-1:].copy()
 
@@ -71,6 +71,7 @@ class InRange(ABC, Generic[Rule]):
         return scaled
 
     def _outside(self, losses: Floats, row: int) -> Refusal:
+        """With the range of all the rows, so that one correction is enough."""
         kind, sign = ("rewards", -1) if self.are_rewards else ("losses", 1)
         (least, most), (low, high) = (
             np.sort(sign * np.array(x) + 0.0) for x in ([losses.min(), losses.max()], self.loss_range)

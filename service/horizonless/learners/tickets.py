@@ -9,6 +9,7 @@ from pydantic import Field
 
 from horizonless.arrays import Flags, Floats, or_null
 from horizonless.errors import Refusal
+from horizonless.learners.in_range import InRange
 from horizonless.learners.learner import Feedback, Learner, Setup
 from horizonless.learners.method import Mix
 from horizonless.learners.roster import Roster
@@ -86,7 +87,29 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
     same_kind = known is None or (isinstance(known, list) and bool(ticket.roster.names)) or known == ticket.experts
     if setup_of(ticket) != learner.setup or ticket.feedback not in (None, learner.feedback) or not same_kind:
         raise _invalid("comes from a learner with other settings or experts. Send it with the state of its own")
+    if ticket.round > learner.round:
+        raise _invalid(
+            f"was issued in round {ticket.round}, and the state is only in round {learner.round}. Send it with the "
+            "latest state of the learner that issued it"
+        )
+    if _is_a_strangers(ticket, learner):
+        raise _invalid("has experts or weights that this learner never had. Send it with the state of its own")
     return ticket
+
+
+def _is_a_strangers(ticket: Ticket, learner: Learner) -> bool:
+    """Only what is certain. A learner that keeps its bound has had the same experts ever since it first learned."""
+    new = set(ticket.new)
+    mix, knew = ticket.mix, {name for place, name in enumerate(ticket.roster.names) if place not in new}
+    if isinstance(learner.method, InRange) and learner.roster and not knew <= set(learner.roster.names):
+        return True
+    has_learned = bool(np.ptp(mix.members[:, ticket.at_hand], axis=1).any())
+    if not (learner.ledger.bounded and learner.roster):
+        return False
+    if has_learned and (not learner.ledger.any_scored or not knew <= set(learner.roster.names)):
+        return True
+    is_of_this_round = (ticket.round, ticket.roster) == (learner.round, learner.roster)
+    return is_of_this_round and bool(abs(learner.mix(ticket.at_hand).members - mix.members).max() > _SUM_TOLERANCE)
 
 
 def experts_in(saved: dict[str, Any]) -> list[str] | int:

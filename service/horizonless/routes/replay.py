@@ -110,9 +110,10 @@ def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | Non
     count = len(request.experts) if isinstance(request.experts, list) else request.experts or columns
     learners = [request.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(request.strategies)]
     name_bytes = len(to_json(list(table) if isinstance(table, dict) else table.column_names))
-    # Its cutoffs may make the outcomes later than was said, and any row may be pending.
+    # Its cutoffs may make the outcomes later than was said, and any row with no outcome may come last.
+    pending = 0 if outcomes is None else int(np.isnan(outcomes).sum())
     late = Wanted(Schedule(request.update_every, request.delay or 1), request.trace, request.switches)
-    price = cost(learners, max(rows, 1), max(min(count, columns), 1), name_bytes, rows, late)
+    price = cost(learners, max(rows, 1), max(min(count, columns), 1), name_bytes, pending, late)
     return Job(
         price + prices.sheet(rows * columns, columns), _SEND_LESS, partial(_replay_table, request, table, outcomes)
     )

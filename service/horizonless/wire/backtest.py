@@ -34,7 +34,7 @@ class Result(Summary):
     mean_loss: float | None
     """Over the scored rounds. Null if there is none."""
     pending_forecasts: list[float | None]
-    """The combined forecasts of the last rows, if those have no outcome yet."""
+    """The combined forecasts of the last rows, if those have no outcome yet. The state is from before them."""
     switching_regret: NotRequired[float | None]
     """With `switches`: `total_loss` less that of `best_switching`."""
     switching_bound: NotRequired[float | None]
@@ -97,7 +97,9 @@ def cost(learners: list[Learner], count: int, experts: int, name_bytes: int, pen
     if wanted.switches is not None:
         runs = min(wanted.switches + 1, count)
         searching = prices.best_sequence(count, experts, wanted.switches) + prices.names(runs * name_bytes)
-    return searching + sum(learner.cost(experts, count, wanted.schedule) + replying for learner in learners)
+    return searching + sum(
+        learner.cost(experts, count, wanted.schedule) * (2 if pending else 1) + replying for learner in learners
+    )
 
 
 class Backtest:
@@ -164,7 +166,7 @@ class Backtest:
         learner = learner.expecting(self._feedback).joined(self._experts)
         played = learner.play(self._rounds, self._wanted.schedule, progress=progress)
         oddities.note(played)
-        learner, probabilities = played.learner, None
+        learner, probabilities = self._without_the_pending(learner) if self._pending() else played.learner, None
         if not learner.is_over:
             weights = learner.weights(learner.mix(np.ones(len(self._roster), dtype=bool)))
             probabilities = self._shaped(weights[self._columns].tolist())
@@ -192,6 +194,15 @@ class Backtest:
                 "regret": played.regrets.max(axis=1).tolist(),
             }
         return result
+
+    def _without_the_pending(self, learner: Learner) -> Learner:
+        """So that its state can still learn them."""
+        rounds, count = self._rounds, len(self._rounds) - self._pending()
+        if not count or rounds.outcomes is None:
+            return learner
+        return learner.play(
+            Rounds(rounds.values[:count], rounds.outcomes[:count], rounds.loss), self._wanted.schedule
+        ).learner
 
     def _switching_regrets(self, played: Played) -> Floats | None:
         if self._sequence is None:

@@ -123,7 +123,10 @@ def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -
     if not isinstance(observation, TicketObservation):
         return late.redeem(learner, ticket, observation.values, None)
     if (forecasts := late.forecasts_of(ticket)) is None:
-        detail = "This ticket was issued without next_forecasts, so an outcome has nothing to score. Send losses."
+        detail = (
+            "This ticket was issued without next_forecasts, so an outcome has nothing to score. Send losses, or empty "
+            "ones if they will never come."
+        )
         raise Refusal("inconsistent_request", detail, "/outcome")
     return late.redeem(learner, ticket, forecasts, observation.outcome)
 
@@ -143,8 +146,10 @@ def _used(roster: Roster, observations: Sequence[Observation], rounds: Rounds) -
     used[list(given)] = np.nan_to_num(np.minimum(roster.matrix(list(given.values())), 2))
     off = (abs(used.sum(axis=1) - 1) > _PLAYED_TOLERANCE) | ((used * ~rounds.present).sum(axis=1) > _PLAYED_TOLERANCE)
     if (row := first_true(off & rounds.scored)) is not None:
-        raise _bad_played("must sum to 1 over the experts present in that round", row)
-    return used
+        raise _bad_played("must sum to 1 over the experts present in that round, so scale theirs up if one is not", row)
+    # Weights that were stored with few digits would otherwise add a share of each loss to the regret.
+    used *= rounds.present
+    return np.divide(used, totals := used.sum(axis=1, keepdims=True), out=used, where=totals > 0)
 
 
 def _played_rows(roster: Roster, observations: Sequence[Observation]) -> Iterator[tuple[int, Values]]:

@@ -1,0 +1,22 @@
+from unittest.mock import patch
+
+import pyarrow as pa
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from horizonless.files import dates
+
+PART = st.sampled_from(["0", "00", "1", "02", "2", "12", "13", "29", "30", "31", "32"])
+DAY = st.tuples(PART, PART, st.sampled_from(["0000", "1900", "2023", "2024", "9999"]))
+
+
+@settings(max_examples=200)
+@given(st.lists(DAY | st.just(()), min_size=1, max_size=4), st.sampled_from("./-"), st.sampled_from(["", " 08:30"]))
+def test_days_read_as_columns_are_those_read_one_by_one(days, mark, clock):
+    def read():
+        return {order: each.tolist() for order, each in dates.readings(cells).items()}
+
+    cells = pa.array([mark.join(day) + clock * bool(day) for day in days], pa.large_string())
+    with patch.object(dates, "_of_plain_numbers", lambda days: {}):
+        slow = read()
+    assert read() == slow
