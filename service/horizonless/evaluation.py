@@ -2,6 +2,11 @@
 
 A bandit's log is not independent, and its means drift, so the interval comes from bets (Waudby-Smith, Wu, Ramdas,
 Karampatziakis and Mineiro, 2022). With a fixed stake, they hold for the running average of a mean at any time.
+
+A row's weight u is the policy's chance of its action over the logged one. The estimate is Σ u r / Σ u, and the
+effective rows are (Σ u)² / Σ u². Let L(x, odds) be the largest m at which the mean over the stakes λ of
+Π (1 + λ (x / m − 1)) reaches the odds. The low end is L(u r, 40), and the high end 1 − L(u (1 − r), 40). With a floor
+f it is the lesser of 1 − L(u (1 − r), 80) and 1/f − L(1/f − u r, 80). The interval is stretched to hold the estimate.
 """
 
 import math

@@ -7,7 +7,7 @@ import numpy as np
 from horizonless.arrays import Flags, Floats, first_true
 from horizonless.errors import CHECK_THE_ROUND, Refusal
 
-# A running sum may stray this far outside its range, as a share of the range's largest magnitude.
+# A running sum may stray this far outside its range, as a share of the range's largest magnitude. It is then clipped.
 TOLERANCE = 1e-6
 # For a range far from 0 that would be many widths. So it stops at this share of one, beyond each sum's rounding.
 _MOST_WIDTHS, _ROUNDING = 0.01, 2.0**-53
@@ -63,8 +63,8 @@ class LossRange(NamedTuple):
         ends, found = f"[{self.low:.10g}, {self.high:.10g}]", f"{totals.min():.10g} to {totals.max():.10g}"
         if missing and count:
             cause = (
-                f"Each cumulative loss must sum the same rounds, {max(count - missing, 0)} to {count} of them, and with "
-                f"loss_range {ends} no such count gives losses from {found}. Either raise delay, or send"
+                f"Each cumulative loss must sum the same rounds, {max(count - missing, 0)} to {count} of them, and "
+                f"with loss_range {ends} no such count gives losses from {found}. Either raise delay, or send"
             )
         else:
             cause = (

@@ -1,4 +1,4 @@
-"""`tracking` against a slow version from its definition in docs/traffic.md, and its properties."""
+"""`tracking` against a slow version from its definition in its module, and its properties."""
 
 import math
 from functools import partial

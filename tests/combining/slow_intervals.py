@@ -1,4 +1,4 @@
-"""Layer 6 of docs/combining.md in plain Python, for rows as `slow_method` issues and learns them."""
+"""Layer 6 of combining/method.py in plain Python, for rows as `slow_method` issues and learns them."""
 
 import math
 from collections import defaultdict

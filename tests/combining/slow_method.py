@@ -1,4 +1,4 @@
-"""The method of docs/combining.md in plain Python, one row at a time, for one group with integer times."""
+"""The method of combining/method.py in plain Python, one row at a time, for one group with integer times."""
 
 import math
 from collections import defaultdict

@@ -1,4 +1,19 @@
-"""A bandit for means that drift and jump, with no window to choose."""
+"""A bandit for means that drift and jump, with no window to choose.
+
+Rewards are scaled to [0, 1]. There are T periods, and K arms have pulls, with means mᵢ, whose mean is m.
+
+1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). One more reward is taken to deviate by
+   c, the lesser of 1/2 and 5 Σ squares / Σ reward.
+2. Arms differ by s² = (Σ (mᵢ − m)² + v (0.001 + 1 / the most pulls of an arm)) / K.
+3. An arm's mean starts as normal around m, with variance s². In each period after its first pull it drifts by a
+   variance of s² / (10 (T + 10)), and with a chance of 1 / (4 (T + 10)) jumps to a law around m with variance 4 s².
+4. A period with n pulls observes their mean, with variance v / n. The belief is a mixture, with a Kalman filter for no
+   jump, and one for a last jump up to 1, 4, 16, … periods ago. Jumps of one such age are merged by mean and variance.
+5. An arm with no pulls is centred on the others' present means.
+6. Each variance is multiplied by (1 + 1/T) / 2. The probabilities are each belief's chance of being the largest.
+7. An arm with no pulls gets at most a half. One that has earned something gets at most 1 − 2^−(1 + e/2), where
+   e = reward² / squares counts its clicks or sales.
+"""
 
 from typing import ClassVar, Literal
 

@@ -1,4 +1,25 @@
-"""The layers, one after another. Importing this imports numba."""
+"""The layers, one after another. Importing this imports numba.
+
+Rows are issued in order of cutoff. Before each, the rows that have become usable are learned, one time after another.
+Every layer is judged on what the one before it issued, and never on what it would say now.
+
+1. Each series has a unit, the size of its usual error. Errors are damped and clipped at ten units. If, early on, three
+   times in a row have errors under a thirtieth of the first's, the series starts again as a new one.
+2. A forecast more than ten units, and ten times the experts' spread, from the row's median counts as absent, unless
+   its expert has been right that far out. For the expert with the least recent loss over the group, it is 100 times.
+   An expert that is set aside in a quarter of a cutoff's rows, and in at least 20, is so in all.
+3. Nine blends: the average and the median; both again, weighted by recent loss over the group; for the group, a mean
+   weighted sharply by loss, and ml_poly; a mean weighted by recent loss in the series; and ml_poly for each series,
+   and for each series and lead. The last four take the weights of the one before while they have nothing to go by.
+   Under pinball loss the fifth and sixth are left out. A prior multiplies each blend's weights, raised to the power
+   10 / (10 + the times learned).
+4. One ml_poly for each group and level mixes the blends.
+5. Under square loss, a ridge regression of the residual on its own recent means removes a bias that all experts share.
+6. For intervals, five estimates of the error's scale, each times a fading histogram of its shape, skewed and
+   symmetric, are mixed by pinball loss. Two follow the experts' disagreement, and two the forecast's size. For its
+   first ten errors, a series leans on what size and disagreement have meant in its group. One more error is added
+   where the blends differ by over a unit, and for absent experts, from the products of the experts' past errors.
+"""
 
 from collections.abc import Callable
 

@@ -41,7 +41,11 @@ class CombineOptions(Model):
     set_aside: bool = True
     """Treat a wild forecast as an absence."""
     outcome_range: Annotated[Items[_End], Field(min_length=2, max_length=2)] | None = None
-    """[low, high], with null for no limit. Default: 0 or more, and at most 1, where all that is known is so."""
+    """[low, high], with null for no limit.
+
+    By default a row stays at 0 or more if its forecasts and its series' known outcomes all do. Its forecast also stays
+    at most 1 if its forecasts do, and those outcomes are all 0 or 1.
+    """
     quantiles: Annotated[Items[Level], Field(max_length=MAX_QUANTILES)] | None = None
     """Levels at which to give quantiles of the outcome, learned from the combination's own errors."""
     champion: str | None = None

@@ -48,11 +48,12 @@ class BanditRequest(Model):
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
     """The least and the most that one pull can pay. Default: [0, 1]."""
     floor: Annotated[float, Field(ge=0, le=1)] = 0.0
-    """The least probability of any arm. Above 0 it voids the bound."""
+    """The least probability of any arm: P becomes floor + (1 − N · floor) P. Above 0 it voids the bound."""
     caps: _Caps | None = None
     """The most probability of each arm, in the shape of `arms`. One that is left out or null has no cap.
 
-    The excess goes to the others in proportion, or evenly if they have none. Caps void the bound.
+    The excess goes to the others in proportion to what they have above the floor, or evenly if they have none. Under
+    `tracking`, if they have under 5% together, it goes by their chances among themselves. Caps void the bound.
     """
     seed: Seed | None = None
     """Needed with `keys`."""

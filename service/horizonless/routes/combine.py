@@ -45,7 +45,11 @@ class CombineRequest(CombineOptions):
     times: Items[_Time] | None = None
     """What time the row is about: integers, or ISO 8601. Default: the row's place within its series and level."""
     cutoffs: Items[_Time | None] | None = None
-    """The last time known when its forecasts were made. With no outcome, null is its series' latest that has one."""
+    """The last time known when its forecasts were made.
+
+    With no outcome, null is its series' latest time that has one; or its group's, if the series has had that cutoff
+    already or has no outcome.
+    """
     levels: Items[Level] | None = None
     """The row is this quantile of a forecast, and is judged by pinball loss."""
     groups: Items[_Label] | None = None

@@ -36,7 +36,7 @@ class WeightsReply(Decision):
     strategy: StrategyEcho
     round: int
     standard_error: NotRequired[Shaped]
-    """With `estimate`: the standard error of each probability."""
+    """With `estimate`: the standard error of each probability, √(variance / draws + 1 / draws²)."""
 
 
 def plan(request: WeightsRequest) -> Job[WeightsReply]:

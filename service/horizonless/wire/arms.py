@@ -31,7 +31,10 @@ class Arm(Model):
     squares: _Sum | None = None
     """For `tracking`: the sum of their squares. Default: each lay at an end of `reward_range`, as a click does."""
     weighted_loss: _Sum = 0.0
-    """For `tsallis_inf`: the sum of (high − reward) / probability."""
+    """For `tsallis_inf`: the sum of (high − reward) / probability.
+
+    With lists, an arm is also charged the leader's loss for the periods before its first, which voids the bound.
+    """
 
 
 @dataclass(frozen=True)

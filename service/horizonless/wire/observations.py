@@ -149,7 +149,8 @@ def _used(roster: Roster, observations: Sequence[Observation], rounds: Rounds) -
         raise _bad_played("must sum to 1 over the experts present in that round, so scale theirs up if one is not", row)
     # Weights that were stored with few digits would otherwise add a share of each loss to the regret.
     used *= rounds.present
-    return np.divide(used, totals := used.sum(axis=1, keepdims=True), out=used, where=totals > 0)
+    np.divide(used, totals := used.sum(axis=1, keepdims=True), out=used, where=totals > 0)
+    return used
 
 
 def _played_rows(roster: Roster, observations: Sequence[Observation]) -> Iterator[tuple[int, Values]]:

@@ -21,7 +21,11 @@ class Score(Reply):
     bias: float | None
     """The same for the errors with their signs: above 0, the forecasts are too high."""
     ratio: float | None
-    """Each series' RMSE or mean loss over the plain average's, limited so that none rules; then their mean by rows."""
+    """Each series' RMSE or mean loss over the plain average's, and then their mean by rows.
+
+    A series' ratio counts as at most 10. Among ten series or more, the highest counts as no further from the next than
+    all the rest span, and so does the lowest. Among five to nine, the highest is no further from twice the next.
+    """
 
 
 class LeadScore(Reply):
@@ -61,7 +65,10 @@ class Scores(Reply):
     experts: dict[str, Score]
     by_lead: list[LeadScore]
     best_blend: BestBlend | None
-    """The best fixed weights in hindsight, scaled in each row to the experts present. Square loss only."""
+    """The best fixed weights in hindsight, scaled in each row to the experts present. Square loss only.
+
+    Where some are absent it is a local optimum. Where over 100 experts outnumber a series' rows, it may stop short.
+    """
     champion: NotRequired[Champion]
     coverage: NotRequired[list[Coverage]]
     """With `quantiles` or `levels`."""

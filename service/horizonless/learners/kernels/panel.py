@@ -2,6 +2,9 @@
 
 `members` has a row of weights for each member: the copies of ml_poly, those of adahedge, and under a top the plain
 average. `shares` are the top's weights for those rows.
+
+When an outcome comes late, each member learns from it at its present weights. The top judges the members by the blends
+that they issued, or it would favour short memories for knowing errors that nobody knew in time.
 """
 
 import numpy as np

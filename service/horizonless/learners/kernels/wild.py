@@ -1,6 +1,15 @@
 """How `auto` survives a wild value. ml_poly's B and adahedge's Δ would never recover from one huge round.
 
 The yardstick is B of the first member, which forgets nothing: the largest squared regret yet.
+
+- From round 11, each member's regrets, and the top's, are scaled so that none passes 10√B, unless B is 0.
+- An earlier wild value has no past to be judged by. So as round 11 is learned, all the sums are cleared if B is over
+  1,000 times both the rest of that member's largest Σ r² and the largest r² that round 11 could give. The ten are
+  counted whether or not they were scored; if fewer than two were, the second scored round does the looking back.
+
+After a very quiet start, such as solar power at night, the first ordinary rounds are damped too, which slows early
+learning. Beside a near-perfect expert B stays small, and both rules can fire in ordinary rounds. So a warning is given
+only if the first member is damped against a B that more than one round supports, or if a mark is passed by far.
 """
 
 import math

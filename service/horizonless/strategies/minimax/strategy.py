@@ -1,4 +1,8 @@
-"""The strategy's parameters, checks and bound, and the choice of method."""
+"""The strategy's parameters, checks and bound, and the choice of method.
+
+For two actions: a binomial for a known T, and a closed form for a geometric one, of which a power law is a mixture.
+For more: `mixture` under those two laws, and else `finite`, which takes each possible T in turn.
+"""
 
 import math
 from typing import Annotated, ClassVar, Literal
