@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from horizonless.arrays import Ints
+from horizonless.cores import beside
 from horizonless.files.date_words import numbers_of, parsed, time_of_day, words_of
 from horizonless.files.sheet import Cells, is_text
 
@@ -46,6 +47,8 @@ _DAY_AND_CLOCK = r"^(?P<day>.*?)[ T,]*(?P<clock>(?:[0-9]{1,2}:[0-9]{2}.*)?)$"
 _PLAIN_DAY = r"^(?P<one>[0-9]{1,2})[./-](?P<other>[0-9]{1,2})[./-](?P<year>[0-9]{4})$"
 _OFFSET = r"[0-9]:[0-9]{2}(:[0-9.]+)? ?(Z|[-+][0-9]{2}:?[0-9]{2})$"
 _TASTE = 41
+# In bytes, of a cell that is a date.
+_LONGEST = 200
 _TYPE = "datetime64[us]"
 
 
@@ -60,14 +63,13 @@ def readings(cells: Cells) -> Readings:
             cells[:1].cast(pa.timestamp("us", zone))
             return {None: cells.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)}
     days, clocks = _split(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
-    coded = days.dictionary_encode()
+    coded, times = beside(days.dictionary_encode, lambda: times_of_day(clocks), len(cells))
     found = _of_plain_numbers(coded.dictionary) or _of_words(coded.dictionary.to_pylist())
     counts = {order: np.count_nonzero(~np.isnat(each)) for order, each in found.items()}
     best = [order for order in found if counts[order] == max(counts.values()) > 0]
     if "day-first" in best and "." in days[0].as_py():
         # Hardly anybody writes the month first with dots.
         best = ["day-first"]
-    times = times_of_day(clocks)
     return {order: found[order][coded.indices.to_numpy()] + times for order in ([None] if None in best else best)}
 
 
@@ -123,7 +125,9 @@ def days_of_no_year(cells: Cells) -> Dates | None:
 def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
     """0 for an empty cell, and NaT for one that is no time of day."""
     coded = cells.dictionary_encode()
-    distinct = np.array(list(map(time_of_day, coded.dictionary.to_pylist())), dtype="timedelta64[us]")
+    distinct = np.array(
+        [time_of_day(each and each.lstrip()) for each in coded.dictionary.to_pylist()], dtype="timedelta64[us]"
+    )
     times: NDArray[np.timedelta64] = distinct[coded.indices.to_numpy()]
     return times
 
@@ -158,9 +162,13 @@ def _split(cells: Cells) -> tuple[Cells, Cells]:
     text = cells[0].as_py()
     first, colons = re.match(_DAY_AND_CLOCK, text), pc.min_max(pc.find_substring(cells, ":")).as_py()
     # Cutting at one place is several times faster than matching.
-    if first and text.isascii() and colons["min"] == colons["max"] == first.start("clock") + 2 == first.end("day") + 3:
-        clocks = pc.utf8_slice_codeunits(cells, first.start("clock"))
-        return pc.utf8_slice_codeunits(cells, 0, first.end("day")), pc.utf8_ltrim(clocks, " ")
+    is_even = first and colons["min"] == colons["max"] == first.start("clock") + 2 == first.end("day") + 3
+    if first and is_even and not pc.string_is_ascii(cells).false_count:
+        data, cut = cells.cast(pa.large_binary()), first.start("clock")
+        days, clocks = (
+            pc.binary_slice(data, *each).view(pa.large_string()) for each in ((0, cut - 1), (cut, _LONGEST))
+        )
+        return days, clocks
     parts = pc.extract_regex(pc.replace_substring(cells, "\n", " "), _DAY_AND_CLOCK)
     return parts.field("day"), parts.field("clock")
 

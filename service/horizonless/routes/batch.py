@@ -10,7 +10,7 @@ from horizonless.errors import Refusal
 from horizonless.loss_range import LossRange
 from horizonless.models import Items, Model, RangeEnds
 from horizonless.strategies import AnyStrategy
-from horizonless.wire.decisions import Decision, Game, Stack, decision, stack_games, wire_cost
+from horizonless.wire.decisions import Decision, Game, Stack, decision, stack_games
 from horizonless.wire.fields import StrategyEcho, check_strategy
 from horizonless.wire.operation import Job, Operation, Reply
 
@@ -42,7 +42,9 @@ def plan(request: BatchRequest) -> Job[BatchReply]:
         results = [decision(game, decided[index]) for index, game in enumerate(games)]
         return {"strategy": strategy.model_dump(), "results": results}
 
-    seconds = prices.batch(len(games), len(stacks)) + sum(wire_cost(game.cumulative_losses) for game in games)
+    named = sum(len(game.cumulative_losses) for game in games if type(game.cumulative_losses) is dict)
+    listed = sum(stack.losses.size for _, stack in stacks) - named
+    seconds = prices.batch(len(games), len(stacks)) + prices.numbers(listed) + prices.numbers(named, named=True)
     seconds += sum(stack.cost() for _, stack in stacks)
     return Job(seconds, f"Split the batch. If one game is too much for /v1/weights: {strategy.cheaper}", run)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from operator import sub
 from typing import NamedTuple
 
 import numpy as np
@@ -56,11 +55,15 @@ def stack_games(strategy: Strategy, loss_range: LossRange, games: Sequence[Game]
     """A refusal has the `row` of the game at fault, and a `field` within that game."""
     rounds, rows = [game.round for game in games], [in_order(game.cumulative_losses) for game in games]
     losses, round_array = np.array(rows), np.array(rounds, dtype=float)
-    # Most requests need no scaling or clipping, which plain Python sees sooner than numpy on short rows.
-    fits = loss_range == UNIT and min(map(min, rows)) >= 0 and max(map(sub, map(max, rows), rounds)) <= -1
+    # Most requests need no scaling or clipping, which plain Python sees sooner than numpy in one game.
+    if len(rows) == 1:
+        fits = loss_range == UNIT and min(rows[0]) >= 0 and max(rows[0]) <= rounds[0] - 1
+    else:
+        fits = loss_range == UNIT and losses.min() >= 0 and bool((losses <= round_array[:, None] - 1).all())
     scaled = scaled_losses(strategy, None if fits else loss_range, losses, round_array)
     for row, game in enumerate(games):
-        check_key(game.seed, game.key, row)
+        if game.key is not None:
+            check_key(game.seed, game.key, row)
     if games[0].prior is None:
         return Stack(strategy, scaled, round_array)
     priors = np.array([_prior(game, row) for row, game in enumerate(games)])
