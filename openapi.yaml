@@ -1549,7 +1549,8 @@ components:
               type: array
           - type: 'null'
           default: 0.0
-          description: "For `tsallis_inf`: the sum of (high \u2212 reward) / probability."
+          description: "For `tsallis_inf`: the sum of (high \u2212 reward) / probability.\n\nWith lists, an arm\
+            \ is also charged the leader's loss for the periods before its first, which voids the bound."
       title: Arm
       type: object
     AuditReply:
@@ -1786,7 +1787,8 @@ components:
             type: number
           - type: 'null'
           default: 0.0
-          description: The least probability of any arm. Above 0 it voids the bound.
+          description: "The least probability of any arm: P becomes floor + (1 \u2212 N \xB7 floor) P. Above 0 it\
+            \ voids the bound."
         caps:
           anyOf:
           - oneOf:
@@ -1809,7 +1811,11 @@ components:
             no cap.
 
 
-            The excess goes to the others in proportion, or evenly if they have none. Caps void the bound.'
+            The excess goes to the others in proportion to what they have above the floor, or evenly if they have
+            none. Under
+
+            `tracking`, if they have under 5% together, it goes by their chances among themselves. Caps void the
+            bound.'
         seed:
           anyOf:
           - maximum: 9007199254740991
@@ -2174,8 +2180,13 @@ components:
             minItems: 2
             type: array
           - type: 'null'
-          description: '[low, high], with null for no limit. Default: 0 or more, and at most 1, where all that is
-            known is so.'
+          description: '[low, high], with null for no limit.
+
+
+            By default a row stays at 0 or more if its forecasts and its series'' known outcomes all do. Its forecast
+            also stays
+
+            at most 1 if its forecasts do, and those outcomes are all 0 or 1.'
         quantiles:
           anyOf:
           - items:
@@ -2254,8 +2265,13 @@ components:
               - type: 'null'
             type: array
           - type: 'null'
-          description: The last time known when its forecasts were made. With no outcome, null is its series' latest
-            that has one.
+          description: 'The last time known when its forecasts were made.
+
+
+            With no outcome, null is its series'' latest time that has one; or its group''s, if the series has had
+            that cutoff
+
+            already or has no outcome.'
         levels:
           anyOf:
           - items:
@@ -3575,8 +3591,14 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          description: Each series' RMSE or mean loss over the plain average's, limited so that none rules; then
-            their mean by rows.
+          description: 'Each series'' RMSE or mean loss over the plain average''s, and then their mean by rows.
+
+
+            A series'' ratio counts as at most 10. Among ten series or more, the highest counts as no further from
+            the next than
+
+            all the rest span, and so does the lowest. Among five to nine, the highest is no further from twice
+            the next.'
       required:
       - rows
       - series
@@ -3606,8 +3628,12 @@ components:
           anyOf:
           - $ref: '#/components/schemas/BestBlend'
           - type: 'null'
-          description: The best fixed weights in hindsight, scaled in each row to the experts present. Square loss
+          description: 'The best fixed weights in hindsight, scaled in each row to the experts present. Square loss
             only.
+
+
+            Where some are absent it is a local optimum. Where over 100 experts outnumber a series'' rows, it may
+            stop short.'
         champion:
           $ref: '#/components/schemas/Champion'
         coverage:
@@ -4210,7 +4236,8 @@ components:
           - additionalProperties:
               type: number
             type: object
-          description: 'With `estimate`: the standard error of each probability.'
+          description: "With `estimate`: the standard error of each probability, \u221A(variance / draws + 1 / draws\xB2\
+            )."
       required:
       - probabilities
       - strategy

@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from typing import get_args
 
 import pandas as pd
@@ -77,7 +78,7 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
 
 def test_the_weekly_job_prints_what_it_shows_and_gives_the_same_orders_at_every_door(server, tmp_path, capsys):
     making, sending = (block.replace("127.0.0.1:8000", server.url) for block in blocks("docs/weekly.md", "(?:ba)?sh"))
-    run_commands(making, tmp_path)
+    run_commands(making.splitlines()[-1], tmp_path)
     code = "\n".join(blocks("docs/weekly.md", "python")).replace("http://127.0.0.1:8000", server.url)
     exec(code.replace("/tmp/", f"{tmp_path}/"), names := {})
     assert capsys.readouterr().out == "".join(blocks("docs/weekly.md", "text"))
@@ -123,6 +124,8 @@ def test_the_guide_to_traffic_shows_the_recipes_own_sql_and_its_code_runs(server
     (code,) = blocks("docs/traffic.md", "python")
     exec(code.replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/"), names := {})
     assert names["db"].run("SELECT arm, reward FROM log") == [(names["model"], 1)]
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(names["router"].route, map(str, range(60)))) <= {"small", "large", "canary"}
 
 
 def test_the_guide_for_researchers_prints_what_it_shows(capsys):

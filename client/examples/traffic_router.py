@@ -6,6 +6,7 @@ The SQL runs as it stands on SQLite and on PostgreSQL.
 import hashlib
 import re
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -46,18 +47,19 @@ class Database:
     """A file for SQLite, or a postgresql:// URL, which needs psycopg. Each statement is its own transaction."""
 
     def __init__(self, place: str) -> None:
-        self._is_postgres = place.startswith("postgresql://")
+        self._is_postgres, self._lock = place.startswith("postgresql://"), threading.Lock()
         if self._is_postgres:
             import psycopg
 
             self._connection: Any = psycopg.connect(place, autocommit=True)
         else:
-            self._connection = sqlite3.connect(place, timeout=60, isolation_level=None)
+            self._connection = sqlite3.connect(place, timeout=60, isolation_level=None, check_same_thread=False)
 
     def run(self, statement: str, **values: Any) -> list[Any]:
         spelt = re.sub(r":(\w+)", r"%(\1)s", statement) if self._is_postgres else statement
-        cursor = self._connection.execute(spelt, values)
-        return list(cursor.fetchall()) if cursor.description else []
+        with self._lock:
+            cursor = self._connection.execute(spelt, values)
+            return list(cursor.fetchall()) if cursor.description else []
 
     def create(self) -> None:
         for statement in (*["PRAGMA journal_mode = WAL"] * (not self._is_postgres), LOG, INDEX, SUMS):
@@ -87,7 +89,7 @@ class Router:
         self._db, self._client, self._seed, self._wait, self._clock = db, client, seed, wait, clock
         self.chances: dict[str, float] = {}
 
-    def refresh(self, models: Sequence[str], caps: Mapping[str, float], floor: float) -> None:
+    def refresh(self, models: Sequence[str], caps: Mapping[str, float] | None = None, floor: float = 0) -> None:
         settled = self._clock() - self._wait
         self._db.run(SETTLE, settled=settled)
         rows = self._db.run(READ, oldest=int(settled // HOUR) - HOURS_SENT)

@@ -69,6 +69,8 @@ def materialised(keywords: CombineKeywords) -> CombineKeywords:
 def _listed(name: str, value: Any) -> Any:
     if name == "experts" and value is not None and not (value := values.names(value)):
         raise InputError("experts is empty. Name the columns of forecasts, or leave it out.")
+    if name == "prior" and value is not None and not hasattr(value, "items"):
+        raise InputError('prior goes by name. Send a mapping, such as {"gam": 2}.')
     if name in ("prior", "loss") or not values.is_many(value):
         return [value] if name == "series" and value is not None else value
     return values.listed(value)

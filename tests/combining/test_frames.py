@@ -229,3 +229,8 @@ def test_a_result_draws_itself(door, frame, keywords, tmp_path):
     assert len(figure.axes) == 2 + (3 if "unique_id" in frame else 1)
     assert len(figure.axes[0].collections) == len(keywords.get("intervals", "x" if keywords else ""))
     assert np.isfinite(figure.axes[0].lines[0].get_ydata()).sum() > 10
+
+
+def test_a_prior_must_name_its_experts():
+    with pytest.raises(ValueError, match="by name"):
+        horizonless.combine(CV, prior=[1, 1, 5, 1])

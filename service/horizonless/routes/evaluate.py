@@ -138,9 +138,8 @@ def _doubts(found: dict[str, Judged], logged: float) -> Iterator[str]:
 
     if thin := [name for name, each in found.items() if is_thin(each)]:
         yield (
-            f"The log can tell little about {_listed(thin)}, and the estimate may be far off: such choices often had "
-            "next to no chance, or the rows are few. Serve with a floor, and send it here as floor, with only the "
-            "rows in which all those actions were on offer."
+            f"The log can tell little about {_listed(thin)}, and the estimate may be far off. Send more rows, or serve "
+            "with a higher floor and send it here as floor. Send only rows in which all those actions were on offer."
         )
     if unfit := [name for name, each in found.items() if not each.fits]:
         yield (
