@@ -69,5 +69,5 @@ $(BIN)/python:
 
 # One stamp for each extra of pyproject.toml.
 .venv/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	touch $@

@@ -14,6 +14,8 @@ from tests import servers
 # that build from the usual one, so it has a folder of its own. numba reads these when it is first imported.
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parent / "__pycache__" / "kernels")
+# For the processes that start from here, which already fill the cores.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
