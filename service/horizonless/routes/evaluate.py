@@ -12,7 +12,7 @@ from horizonless.arrays import Floats, Ints, first_rows, first_true, ranks
 from horizonless.errors import Refusal, quote
 from horizonless.evaluation import Judged, judged
 from horizonless.loss_range import LossRange
-from horizonless.models import FAIL_FAST, LIST, MAX_ROUND, OBJECT, OTHER, TEXT, WHOLE, Items, Model, RangeEnds, by_shape
+from horizonless.models import FAIL_FAST, LIST, OBJECT, OTHER, TEXT, WHOLE, Count, Items, Model, RangeEnds, by_shape
 from horizonless.validation import pointer
 from horizonless.wire.cautions import MOST_NAMED, Caution, first_few
 from horizonless.wire.instants import coded
@@ -42,7 +42,7 @@ class EvaluateRequest(Model):
     probabilities: Items[_Chance]
     """The chance with which it was chosen, which is above 0."""
     rewards: Items[float]
-    counts: Items[Annotated[int, Field(ge=0, le=MAX_ROUND), WHOLE]] | None = None
+    counts: Items[Count] | None = None
     """How many requests, each with this very action, probability and reward, a row stands for. Default: one."""
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
     """The least and the most that one request can pay. Default: [0, 1]."""
