@@ -59,6 +59,15 @@ def distinct_or_one(values: Floats) -> Floats:
     return values[:1] if len(values) > 1 and (values == values[0]).all() else values
 
 
+def least(values: Floats) -> float:
+    """A single request has one value, on which numpy's `min` is slow."""
+    return values.item() if len(values) == 1 else values.min()
+
+
+def greatest(values: Floats) -> float:
+    return values.item() if len(values) == 1 else values.max()
+
+
 def gaps_to_leader(losses: Floats) -> Floats:
     """Each loss less the least of its row."""
     gaps: Floats = losses - np.minimum.reduce(losses, axis=-1, keepdims=True)

@@ -4,14 +4,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from horizonless.arrays import CHUNK_CELLS, Floats, chunks
+from horizonless.arrays import CHUNK_CELLS, Floats, chunks, row_sums
 
 # With one node at a time, the matrix products fall off their fast path.
 _FEWEST_NODES = 4
 
 
 def mean_softmax(losses: Floats, rates: Floats, weights: Floats) -> Floats:
-    """Σ_k weights_k · softmax(−rates_k · losses), for each game."""
+    """Σ_k weights_k · softmax(−rates_k · losses), for each game. Its weights sum to 1."""
     if losses.shape[1] == 2 and len(losses) > 1:
         return _of_pairs(losses, rates, weights)
     leads = (np.minimum.reduce(losses, axis=1, keepdims=True) - losses)[:, None, :]
@@ -26,13 +26,14 @@ def mean_softmax(losses: Floats, rates: Floats, weights: Floats) -> Floats:
 def _of_pairs(losses: Floats, rates: Floats, weights: Floats) -> Floats:
     """With one exponential a node, and no sums over rows of two, which numpy is slow at."""
     lead = losses[:, 1] - losses[:, 0]
-    shares = rates * -abs(lead)[:, None]
-    np.exp(shares, out=shares)
-    shares /= shares + 1
-    behind = np.einsum("ij,ij->i", shares, np.broadcast_to(weights, shares.shape))
-    pairs = np.column_stack([weights.sum(axis=1) - behind, behind])
-    pairs[lead == 0] = 0.5
-    return np.where((lead < 0)[:, None], pairs[:, ::-1], pairs)
+    odds = rates * abs(lead)[:, None]
+    with np.errstate(over="ignore"):
+        np.exp(odds, out=odds)
+    odds += 1
+    # The smaller share is summed, since one taken from 1 would lose its digits.
+    behind = np.where(lead == 0, 0.5, row_sums(np.divide(weights, odds, out=odds)))
+    ahead, is_first_behind = 1 - behind, lead < 0
+    return np.column_stack([np.where(is_first_behind, behind, ahead), np.where(is_first_behind, ahead, behind)])
 
 
 def _weighted_sum(leads: Floats, rates: Floats, weights: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from horizonless import prices
-from horizonless.arrays import Floats
+from horizonless.arrays import Floats, greatest
 from horizonless.errors import Refusal
 from horizonless.horizons.base import horizon_passed
 from horizonless.loss_range import UNIT, LossRange
@@ -74,7 +74,7 @@ def scaled_losses(strategy: Strategy, loss_range: LossRange | None, losses: Floa
     """Checked, and scaled unless there is no `loss_range`."""
     try:
         strategy.check_actions(losses.shape[1])
-        if max(rounds.tolist()) > (last := strategy.last_round):
+        if greatest(rounds) > (last := strategy.last_round):
             row = int(np.argmax(rounds > last))
             raise horizon_passed(rounds[row], last, "/round", row)
         scaled = losses if loss_range is None else loss_range.scale_cumulative(losses, rounds, strategy.missing_rounds)
