@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DATA ?= ../shared/data
+# With no bytecode, each server and command that a test starts spends four seconds on compiling its imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: serve test lint spec paper accuracy libraries worlds logs bench prices failover fuzz generated-client installs manifest
 
@@ -67,7 +69,7 @@ manifest: .venv/.has-bench
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# One stamp for each extra of pyproject.toml.
+# One stamp for each extra of pyproject.toml. The tests write the bytecode that they need.
 .venv/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
+	$(BIN)/pip install --quiet $(if $(filter test,$*),--no-compile) --editable '.[$*]'
 	touch $@

@@ -82,7 +82,8 @@ def test_with_nowhere_to_cache_the_command_compiles_and_names_the_setting(tmp_pa
 
 def test_a_full_disk_or_a_damaged_cache_only_makes_it_compile_again(tmp_path):
     def run(code=COMMAND):
-        done = python("-c", code, NUMBA_CACHE_DIR=str(tmp_path))
+        # On a full disk, Python 3.11 leaves bytecode that is cut short, and fails on it ever after.
+        done = python("-B", "-c", code, NUMBA_CACHE_DIR=str(tmp_path))
         assert done.stdout == "[1 0]\n"
         return done.stderr
 
