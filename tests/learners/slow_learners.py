@@ -61,6 +61,12 @@ class MlPoly(Average):
             self.squares[name] = self.keep * self.squares[name] + regrets.get(name, 0) ** 2
         self.largest = max([self.keep * self.largest, *(regret**2 for regret in regrets.values())])
 
+    def shrink(self, most):
+        factor = min(1, most / max(*map(abs, self.regrets.values()), *map(math.sqrt, self.squares.values())))
+        self.regrets = {name: regret * factor for name, regret in self.regrets.items()}
+        self.squares = {name: square * factor**2 for name, square in self.squares.items()}
+        self.largest *= factor**2
+
 
 class AdaHedge(Average):
     def __init__(self, names, forget=0):
@@ -107,13 +113,16 @@ class Auto:
 
     def learn(self, values, slope, issued=None):
         issued = issued or self.issue(values)
+        first, ends = self.panel[0], (min(values.values()), max(values.values()))
+        possible = (ends[1] - ends[0]) * max(abs(slope(end)) for end in ends)
         if self.round == 11:
-            first, ends = self.panel[0], (min(values.values()), max(values.values()))
-            possible = (ends[1] - ends[0]) * max(abs(slope(end)) for end in ends)
             usual = max(max(first.squares.values()) - first.largest, possible**2)
             if first.largest > 1000 * usual:
                 self.restart()
                 self.panel[0].largest = usual
+        for learner in (self.top, self.panel[1]):
+            if possible and learner.largest > 1000 * max(self.panel[2].largest, possible**2):
+                learner.shrink(possible)
         limit = 10 * math.sqrt(self.panel[0].largest) if self.round > 10 and self.panel[0].largest else math.inf
         self.top.learn(issued, slope, limit=limit)
         for member in self.panel.values():

@@ -81,6 +81,19 @@ def test_late_and_wild_rounds_follow_the_formulas(strategy, update_every, delay,
     assert codes(reply) == ["wild_value"] * (wild_row is not None and strategy["algorithm"] == "auto")
 
 
+@pytest.mark.parametrize("delay", [0, 3])
+def test_the_rounds_after_a_wild_spell_follow_the_formulas(delay):
+    forecasts, outcomes = forecast_data(200, 4, absent=0.1)
+    forecasts[30:36, 0] *= 100
+    rows = [{expert: x for expert, x in enumerate(row) if x is not None} for row in with_nulls(forecasts)]
+    slow = slow_learners.forecasts_of(
+        slow_learners.Auto(range(4)), rows, outcomes.tolist(), lambda row: max(row - delay, 0)
+    )
+    auto = [{"algorithm": "auto"}]
+    reply = horizonless.replay(strategies=auto, forecasts=forecasts, outcomes=outcomes, trace=True, delay=delay)
+    assert_close(reply["results"][0]["trace"]["forecast"], slow)
+
+
 VALUES = st.none() | st.sampled_from([0, 1, 7, 0.1, -3, 1e15, 1e15 + 1]) | st.floats(-1e6, 1e6)
 ROWS = st.lists(st.lists(VALUES, min_size=3, max_size=3), min_size=1, max_size=12)
 

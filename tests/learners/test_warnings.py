@@ -27,6 +27,22 @@ def test_one_wild_value_does_no_lasting_harm(row, column):
     assert (no_codes, wild_codes) == ([], ["wild_value"])
 
 
+@pytest.mark.parametrize("spell", [slice(8, 12), slice(300, 302), slice(300, 305), slice(300, 324)], ids=str)
+@pytest.mark.parametrize(("column", "factor"), [(0, 10_000), (0, 0), (3, 1000), (4, 1000)])
+def test_a_spell_of_wild_values_is_outlived(spell, column, factor):
+    random = np.random.default_rng(0)
+    table = 100 + random.normal(size=(1200, 1)).cumsum(axis=0) / 3 + random.normal(size=(1200, 5)) * [1, 2, 3, 4, 0]
+    clean, _ = later_rmse(table[:, :4], table[:, 4], spell.stop + 200)
+    table[spell, column] *= factor
+    assert later_rmse(table[:, :4], table[:, 4], spell.stop + 200)[0] <= 1.15 * clean
+
+
+def test_a_season_that_returns_is_not_wild():
+    forecasts, outcomes = forecast_data(1100, 4)
+    scale = np.where(np.arange(1100) % 365 < 150, 1, 0.01)
+    assert later_rmse(forecasts * scale[:, None], outcomes * scale, 0)[1] == []
+
+
 @pytest.mark.parametrize(("unscored", "wild_row"), [(slice(10), 10), (slice(10), 11), (slice(10, 11), 3)])
 def test_unscored_rounds_hide_no_wild_value(unscored, wild_row):
     forecasts, outcomes = forecast_data(3000, 4)

@@ -32,3 +32,17 @@ def update(sums: PolySums, copy: int, regrets: Floats, keep: float) -> bool:
         finite &= math.isfinite(sums.regrets[copy, i])
     sums.largest_square[copy] = largest
     return finite and math.isfinite(largest + most_squares)
+
+
+@inner
+def shrink(sums: PolySums, copy: int, most: float) -> None:
+    """Scale past regrets until no R, and no root of Σ r², passes `most`. The weights stay as they are."""
+    size = most
+    for i in range(sums.regrets.shape[1]):
+        size = max(size, abs(sums.regrets[copy, i]), math.sqrt(sums.squares[copy, i]))
+    # Twice by the factor, since its square may underflow.
+    factor = most / size
+    for i in range(sums.regrets.shape[1]):
+        sums.regrets[copy, i] *= factor
+        sums.squares[copy, i] = sums.squares[copy, i] * factor * factor
+    sums.largest_square[copy] = sums.largest_square[copy] * factor * factor

@@ -45,6 +45,8 @@ def play(sums: PanelSums, lessons: Lessons, clock: Clock, issued: Issued, wildne
                 wildness[row], last_weighed = wild.review_early_rounds(sums, lessons, row), -1
             if not lessons.scored[row]:
                 continue
+            if size > 1 and wild.shrink_what_is_past(sums, lessons, row):
+                last_weighed = -1
             if row != last_weighed:
                 _weigh(sums, lessons.present[row], everyone, members, shares)
             if not _learn(sums, lessons, row, issued, members, shares, regrets, top_regrets, wildness):

@@ -6,9 +6,13 @@ The yardstick is B of the first member, which forgets nothing: the largest squar
 - An earlier wild value has no past to be judged by. So as round 11 is learned, all the sums are cleared if B is over
   1,000 times both the rest of that member's largest Σ r² and the largest r² that round 11 could give. The ten are
   counted whether or not they were scored; if fewer than two were, the second scored round does the looking back.
+- A spell of wild rounds gets past both rules, since it looks like a change of scale until it ends. So once the B of the
+  top, or of the middle memory, is over 1,000 times both the short memory's and the largest r² that the round could
+  give, its sums shrink to the size of that round. That keeps its weights, and lets it learn again. The members that
+  forget nothing stay as they are, for the spell may be a season that returns.
 
 After a very quiet start, such as solar power at night, the first ordinary rounds are damped too, which slows early
-learning. Beside a near-perfect expert B stays small, and both rules can fire in ordinary rounds. So a warning is given
+learning. Beside a near-perfect expert B stays small, and the rules can fire in ordinary rounds. So a warning is given
 only if the first member is damped against a B that more than one round supports, or if a mark is passed by far.
 """
 
@@ -16,6 +20,7 @@ import math
 
 from horizonless.arrays import Floats
 from horizonless.compiled import inner
+from horizonless.learners.kernels import ml_poly
 from horizonless.learners.kernels.shared import RESTARTED, TAME, Lessons, PanelSums
 from horizonless.learners.kernels.slopes import slope_at
 
@@ -23,10 +28,12 @@ from horizonless.learners.kernels.slopes import slope_at
 _FIRST_JUDGED_ROUND = 11
 # A lasting change of scale is still followed, by up to this factor a round.
 _MOST_GROWTH = 10.0
-# An early B is out of scale at this many times any other square in sight: some 30 times in the regrets.
+# A B is out of scale at this many times any other square in sight: some 30 times in the regrets.
 _OUT_OF_SCALE = 1e3
 # Beside a near-perfect expert, chance alone passes the lower marks, and this one hardly ever.
 SURELY_WILD = 1e5
+# The copies of ml_poly in `auto`'s panel that forget.
+_MIDDLE_MEMORY, _SHORT_MEMORY = 1, 2
 
 
 @inner
@@ -75,6 +82,20 @@ def review_early_rounds(sums: PanelSums, lessons: Lessons, row: int) -> int:
     # The next rounds need a yardstick that one lucky round has not set.
     sums.ml_poly.largest_square[0] = usual
     return RESTARTED if yardstick > SURELY_WILD * usual else TAME
+
+
+@inner
+def shrink_what_is_past(sums: PanelSums, lessons: Lessons, row: int) -> bool:
+    """Free the top and the middle memory of rounds that dwarf both the recent ones and `row`. True if either was."""
+    recent = sums.ml_poly.largest_square[_SHORT_MEMORY]
+    if not max(sums.top.largest_square[0], sums.ml_poly.largest_square[_MIDDLE_MEMORY]) > _OUT_OF_SCALE * recent:
+        return False
+    possible, shrunk = _largest_possible_regret(lessons, row), False
+    for poly, copy in ((sums.top, 0), (sums.ml_poly, _MIDDLE_MEMORY)):
+        if possible > 0 and poly.largest_square[copy] > _OUT_OF_SCALE * max(recent, possible**2):
+            ml_poly.shrink(poly, copy, possible)
+            shrunk = True
+    return shrunk
 
 
 @inner
