@@ -2183,10 +2183,13 @@ components:
           description: '[low, high], with null for no limit.
 
 
-            By default a row stays at 0 or more if its forecasts and its series'' known outcomes all do. Its forecast
-            also stays
+            By default a row stays at 0 or more if its forecasts and its series'' known outcomes all do. Once one
+            of those
 
-            at most 1 if its forecasts do, and those outcomes are all 0 or 1.'
+            outcomes is exactly 0, the median forecast is enough. Its forecast also stays at most 1 if its forecasts
+            do, and
+
+            those outcomes are all 0 or 1.'
         quantiles:
           anyOf:
           - items:

@@ -87,6 +87,12 @@ def test_the_weekly_job_prints_what_it_shows_and_gives_the_same_orders_at_every_
     failed = names["forecasts"].assign(Promo=lambda each: each.Promo.mask(each.cutoff == each.cutoff.max()))
     with pytest.raises(RuntimeError, match="'Promo' carried weight"):
         names["plan"](failed, names["sales"])
+    assert len(names["plan"](failed, names["sales"], checked=True)) == len(orders)
+    sales = names["sales"]
+    latest = sales.ds == sales.ds.max()
+    for wrong in (sales.drop(sales.index[latest][1:]), pd.concat([sales, sales[latest].assign(ds="2025-05-11")])):
+        with pytest.raises(RuntimeError, match="sales must end"):
+            names["plan"](names["forecasts"], wrong)
     if shutil.which("curl"):
         run_commands(sending, tmp_path)
         assert_close(pd.read_csv(tmp_path / "shop/orders.csv").tail(len(orders))[new], orders[new], 1e-9)

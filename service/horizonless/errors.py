@@ -1,6 +1,6 @@
 """Refusals with stable codes. Nothing here knows of HTTP."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -29,6 +29,7 @@ Code = Literal[
 CHECK_THE_ROUND = "check round: it is the round about to be played, counted from 1 and not from 0."
 
 _LONGEST_QUOTE = 40
+MOST_NAMED = 5
 
 
 class Refusal(ValueError):
@@ -85,3 +86,14 @@ def blaming(field: str) -> Iterator[None]:
 def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
     """A user's text, short and with no control characters, to put in a message."""
     return repr(text if len(text) <= longest else text[:longest] + "…")
+
+
+def first_few(items: Sequence[object], count: int | None = None) -> str:
+    """`count` is how many there are, if `items` holds only the first of them."""
+    shown = items[:MOST_NAMED]
+    more = (count or len(items)) - len(shown)
+    return ", ".join(map(str, shown)) + (f" and {more} more" if more else "")
+
+
+def quote_few(names: Sequence[str]) -> str:
+    return first_few([quote(name) for name in names[:MOST_NAMED]], len(names))

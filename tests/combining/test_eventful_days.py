@@ -72,6 +72,8 @@ def test_intervals_stay_honest_while_it_stays_away():
         (0.0, "stuck at 0 in 140 rows with no outcome, such as 's0' at '281' (row 0 of future)"),
         (FUTURE.best.mask(FUTURE.unique_id == "s4", 0), "stuck at 0 in 7 rows with no outcome, such as 's4'"),
         (FUTURE.best.mask(FUTURE.unique_id != "s0", 0), "stuck at 0 in 133 rows"),
+        (FUTURE.best.mask(FUTURE.ds == 281, 0), "stuck at 0 in 20 rows with no outcome, such as 's0' at '281'"),
+        (FUTURE.best.mask(FUTURE.unique_id < "s14", FUTURE.best * 3.6), "as if in other units, in 42 rows"),
         (FUTURE.best / 12, "about 0.085 times the other models, as if in other units, in 140 rows"),
         (FUTURE.best * 3.5, "about 3.4 times"),
         (-FUTURE.best, "about -1 times"),
@@ -91,15 +93,38 @@ def test_a_model_that_fails_is_named(values, finding):
         lambda each: each.assign(best=each.best.mask(each.cutoff >= 273)),
         lambda each: each.assign(best=each.best.mask(each.ds - each.cutoff > 3)),
         lambda each: each.assign(best=each.best.mask(np.random.default_rng(0).random(len(each)) < 0.1)),
+        lambda each: each.assign(best=each.best.mask(each.ds % 7 == 0, 0)),
+        lambda each: each.assign(best=each.best.mask(each.ds.isin([282, 283]), each.best * 3.5)),
+        lambda each: each.assign(
+            best=each.best.mask((each.cutoff % 140 == 0) & (each.unique_id < "s14"), each.best * 3.5)
+        ),
         lambda each: each.assign(
             best=each.best.mask(each.cutoff == 70),
             y=each.get("y", np.nan) * (each.ds / each.ds.mask(each.cutoff == 70)),
         ),
     ],
-    ids=["as ever", "one with no weight", "gone already", "only near leads", "often absent", "an old gap"],
+    ids=[
+        "as ever",
+        "one with no weight",
+        "gone already",
+        "only near leads",
+        "often absent",
+        "shut on Sundays",
+        "a first promotion",
+        "a promotion as before",
+        "an old gap",
+    ],
 )
 def test_an_ordinary_week_has_no_changed_input(ordinary):
     assert "changed_input" not in warned(horizonless.combine(ordinary(CV), ordinary(FUTURE)))
+
+
+@pytest.mark.parametrize(("last_outcome", "series", "is_stale"), [(275, 20, True), (276, 20, False), (200, 5, False)])
+def test_outcomes_that_stopped_coming_are_named(last_outcome, series, is_stale):
+    has_stopped = CV.unique_id.isin(CV.unique_id.unique()[:series]) & (CV.ds > last_outcome)
+    result = horizonless.combine(CV.assign(y=CV.y.mask(has_stopped)), FUTURE)
+    assert ("no outcome for 140 rows, such as 's0' at '281'" in warned(result).get("short_history", "")) == is_stale
+    assert is_stale or not result.warnings
 
 
 def test_rows_with_no_outcome_are_named_first():

@@ -93,6 +93,13 @@ def test_the_default_range_follows_what_is_known():
     assert set(forecast(outcome_range=[5, 6])) == {6}
 
 
+@pytest.mark.parametrize(("least", "others", "has_floor"), [(0, 0.01, True), (0.001, 0.01, False), (0, -0.01, False)])
+def test_one_model_below_zero_does_not_lift_a_floor_that_outcomes_have_touched(least, others, has_floor):
+    sales = np.tile([least, 2.0], 30)
+    rows = pd.DataFrame({"a": [*sales, -0.5], "b": [1.0] * 60 + [others], "c": [1.1] * 60 + [others]})
+    assert (forecast(rows.assign(y=[*sales, 0]))[60] >= 0) == has_floor
+
+
 def test_only_pending_keeps_the_rows_with_no_outcome():
     request = request_of(
         ONE_SERIES.assign(y=ONE_SERIES.y.mask(ONE_SERIES.index % 14 == 1)), weights=True, quantiles=[0.5]

@@ -103,6 +103,14 @@ class Arranged:
         left: Flags = is_past & (at_latest > at_others)[group]
         return left
 
+    def stale(self, lessons: int) -> Ints:
+        """The upcoming rows that could have used so many more lessons, had their series' outcomes gone on."""
+        if not len(rows := self.upcoming):
+            return rows
+        latest = self.latest_lessons[rows]
+        stale: Ints = rows[(latest >= 0) & (self.timeline.known[rows] > latest + lessons)]
+        return stale
+
     def lessons_known(self) -> Ints:
         """How many lessons with something in them each row may use."""
         timeline = self.timeline

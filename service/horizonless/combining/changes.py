@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, row_medians
+from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians
 from horizonless.combining.arranged import Arranged
 
 # A change is news if it is this many times as common as it has been.
@@ -19,6 +19,8 @@ _FEWEST_ALIKE = 5
 _EARLIER_BATCHES, _ORDINARY = 10, 0.8
 # A slip of units moves nearly every row by a factor, and a promotion only some. A year of weeks shows the holidays.
 _SHIFT, _NEARLY_ALL, _MOST_BATCHES = 3, 0.75, 60
+# A slip in some series alone moves all their leads, and a promotion seldom this many.
+_FEWEST_LEADS = 3
 
 
 class Change(NamedTuple):
@@ -59,10 +61,13 @@ class _Watch:
         if is_gone.any() and is_gone.mean() > _UNUSUAL * self._rate_of_going(is_used):
             yield Change(expert, "absent", *self._at(is_gone & is_absent))
             yield Change(expert, "set aside", *self._at(is_gone & ~is_absent))
-        if is_kept.any():
-            is_stuck = is_kept & (self._are_alike(values) | self._are_zeros(values))
+        if not is_kept.any():
+            return
+        is_stuck = is_kept & (self._are_alike(values) | self._are_zeros(values) | self._are_zeros_of_a_time(values))
+        if is_stuck.any():
             yield Change(expert, "constant", *self._at(is_stuck))
-            yield Change(expert, "shifted", *self._at(is_kept & ~is_stuck & self._are_shifted(values)))
+        else:
+            yield Change(expert, "shifted", *self._at(is_kept & (self._are_shifted(values) | self._are_lifted(values))))
 
     def _at(self, flags: Flags) -> tuple[Ints, Ints]:
         return self.now[flags], self._before[flags]
@@ -99,10 +104,22 @@ class _Watch:
                 return flags
         return np.zeros(len(self.now), dtype=bool)
 
-    def _batches(self) -> list[Ints]:
-        """The latest past rows, oldest first, in batches as large as the one to come."""
-        past = self._by_cutoff[-_MOST_BATCHES * len(self.now) :]
-        return np.array_split(past, max(len(past) // len(self.now), 1))
+    def _are_lifted(self, values: Floats) -> Flags:
+        """In several series, every lead is several times the row's median, far more often than in any batch before.
+
+        It must have left its own past and the outcomes behind too, or it is the season that has moved.
+        """
+        rows, series = self._rows, self._rows.timeline.series
+
+        def lifted(some: Ints, *others: Floats) -> Flags:
+            highest = np.max([rows.medians[some], *others], axis=0)
+            return self._throughout(some, (highest > 0) & (values[some] > _SHIFT * highest), series, _FEWEST_LEADS)
+
+        flags = lifted(self.now, values[self._before], rows.outcomes[self._before])
+        if len(np.unique(series[self.now[flags]])) < _FEWEST_ALIKE:
+            return np.zeros_like(flags)
+        flags = lifted(self.now)
+        return flags & all(_UNUSUAL * lifted(each).sum() < flags.sum() for each in self._batches())
 
     def _are_zeros(self, values: Floats) -> Flags:
         """All that it says of a series that has had no outcome of 0, if it seldom says 0 of such series."""
@@ -116,6 +133,35 @@ class _Watch:
             ordinary = _UNUSUAL * past.mean() * len(zeros) + _FEWEST_ALIKE if past.any() else 0
             zeros &= bool(zeros.sum() > ordinary)
         return zeros
+
+    def _are_zeros_of_a_time(self, values: Floats) -> Flags:
+        """All that it says of one time, where the others do not, and as it never has before."""
+
+        def zeros(some: Ints) -> Flags:
+            return self._throughout(some, values[some] == 0, self._rows.timeline.lesson, _FEWEST_ALIKE)
+
+        flags: Flags = zeros(self.now) & (self._rows.medians[self.now] != 0)
+        return flags & bool(flags.sum() >= _FEWEST_ALIKE and not zeros(self._scored).any())
+
+    def _throughout(self, rows: Ints, flags: Flags, scope: Ints, fewest: int) -> Flags:
+        """The flags that hold for all of these rows in one scope at one cutoff, if it has so many forecasts."""
+        if not flags.any():
+            return flags
+        part = ranks(self._rows.timeline.cutoff[rows], scope[rows])
+        sizes = np.bincount(part)
+        whole: Flags = ((np.bincount(part, flags) == sizes) & (sizes >= fewest * self._rows_a_forecast))[part]
+        return whole
+
+    def _batches(self) -> list[Ints]:
+        """The latest past rows, oldest first, in batches as large as the one to come."""
+        past = self._by_cutoff[-_MOST_BATCHES * len(self.now) :]
+        return np.array_split(past, max(len(past) // len(self.now), 1))
+
+    @cached_property
+    def _rows_a_forecast(self) -> int:
+        """Its levels, which move together."""
+        forecast = self._rows.timeline.forecast
+        return 1 if forecast is None else len(self.now) // len(np.unique(forecast[self.now]))
 
     @cached_property
     def _by_cell(self) -> tuple[Ints, Flags]:

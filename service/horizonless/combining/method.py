@@ -61,7 +61,7 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     forecast = rows.medians + blend
     if options.offset and rows.loss.kind == SQUARE:
         forecast += offsets(timeline, turns, inputs.units, inputs.outcomes - blend)
-    floor, ceiling, quantile_ceiling = limits(options.outcome_range, rows.timeline, rows.forecasts, rows.outcomes)
+    floor, ceiling, quantile_ceiling = limits(rows)
     forecast = np.clip(forecast, floor, quantile_ceiling if has_levels else ceiling)
     if timeline.forecast is not None:
         forecast = top.uncrossed(forecast, timeline.forecast)

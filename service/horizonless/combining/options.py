@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from horizonless.combining.table import LARGEST, ForecastTable
-from horizonless.errors import Refusal, quote
+from horizonless.errors import Refusal, quote, quote_few
 from horizonless.learners.loss_functions import AbsoluteLoss, AnyLoss, PinballLoss, SquareLoss
 from horizonless.models import FAIL_FAST, MAX_ROUND, OTHER, TEXT, WHOLE, Items, Model, NonNegative, Round, by_shape
 
@@ -43,8 +43,9 @@ class CombineOptions(Model):
     outcome_range: Annotated[Items[_End], Field(min_length=2, max_length=2)] | None = None
     """[low, high], with null for no limit.
 
-    By default a row stays at 0 or more if its forecasts and its series' known outcomes all do. Its forecast also stays
-    at most 1 if its forecasts do, and those outcomes are all 0 or 1.
+    By default a row stays at 0 or more if its forecasts and its series' known outcomes all do. Once one of those
+    outcomes is exactly 0, the median forecast is enough. Its forecast also stays at most 1 if its forecasts do, and
+    those outcomes are all 0 or 1.
     """
     quantiles: Annotated[Items[Level], Field(max_length=MAX_QUANTILES)] | None = None
     """Levels at which to give quantiles of the outcome, learned from the combination's own errors."""
@@ -70,7 +71,8 @@ class CombineOptions(Model):
         known = set(table.experts)
         for field, names in (("prior", self.prior), ("champion", [] if self.champion is None else [self.champion])):
             if strangers := [name for name in names if name not in known]:
-                raise _disagrees(field, f"names {quote(strangers[0])}, which is not an expert. Check the spelling.")
+                fault = f"names {quote(strangers[0])}, which is not an expert. Those are {quote_few(table.experts)}."
+                raise _disagrees(field, fault)
         if not any(self.prior.get(name, 1) for name in table.experts):
             raise _disagrees("prior", "gives every expert 0, which leaves nothing to blend. Give one more than 0.")
         low, high = self.outcome_range or (None, None)

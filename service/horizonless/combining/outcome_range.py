@@ -3,21 +3,26 @@
 import numpy as np
 
 from horizonless.arrays import Flags, Floats, row_sums, rowwise
+from horizonless.combining.arranged import Arranged
 from horizonless.combining.timeline import Timeline
 
 
-def limits(
-    given: list[float | None] | None, timeline: Timeline, forecasts: Floats, outcomes: Floats
-) -> tuple[Floats | float, Floats | float, Floats | float]:
+def limits(rows: Arranged) -> tuple[Floats | float, Floats | float, Floats | float]:
     """The floor, the forecast's ceiling, and the quantiles' ceiling.
 
-    By default the floor is 0 while no forecast of the row, and no known outcome of its series, is below that. A
-    forecast of a probability also stays at most 1. A quantile does not, since sparse counts look the same.
+    By default the floor is 0 while no known outcome of the series is below that, and no forecast of the row. Once an
+    outcome has been exactly 0, which shows a limit there, the row's median speaks for its forecasts. A forecast of a
+    probability also stays at most 1. A quantile does not, since sparse counts look the same.
     """
-    if given is not None:
+    if (given := rows.options.outcome_range) is not None:
         low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
         return low, high, high
-    has_floor = rowwise(lambda some: _none_in_row(some < 0), forecasts) & _none_known(timeline, outcomes < 0)
+    timeline, forecasts, outcomes = rows.timeline, rows.forecasts, rows.outcomes
+    none_below, never_below = (
+        rowwise(lambda some: _none_in_row(some < 0), forecasts),
+        _none_known(timeline, outcomes < 0),
+    )
+    has_floor = never_below & (none_below | ((rows.medians >= 0) & ~_none_known(timeline, outcomes == 0)))
     not_an_event = (outcomes > 0) & (outcomes != 1)
     has_ceiling = (
         has_floor & rowwise(lambda some: _none_in_row(some > 1), forecasts) & _none_known(timeline, not_an_event)

@@ -9,12 +9,12 @@ from pydantic import Field
 
 from horizonless import prices
 from horizonless.arrays import Floats, Ints, first_rows, first_true, ranks
-from horizonless.errors import Refusal, quote
+from horizonless.errors import Refusal, quote, quote_few
 from horizonless.evaluation import Judged, judged
 from horizonless.loss_range import LossRange
 from horizonless.models import FAIL_FAST, LIST, OBJECT, OTHER, TEXT, WHOLE, Count, Items, Model, RangeEnds, by_shape
 from horizonless.validation import pointer
-from horizonless.wire.cautions import MOST_NAMED, Caution, first_few
+from horizonless.wire.cautions import Caution
 from horizonless.wire.instants import coded
 from horizonless.wire.operation import Job, Operation, Reply
 
@@ -121,14 +121,10 @@ def _in_units(found: Judged, ends: LossRange) -> PolicyValue:
     }
 
 
-def _listed(names: list[str]) -> str:
-    return first_few(list(map(quote, names[:MOST_NAMED])), len(names))
-
-
 def _never_logged(request: EvaluateRequest, logged: list[object]) -> Iterator[str]:
     asked = {name for each in request.policies.values() if isinstance(each, dict) for name in each if each[name]}
     if unknown := sorted(asked.difference(logged)):
-        yield f"No row of the log chose {_listed(unknown)}, so the estimate leaves that out. Check the spelling."
+        yield f"No row of the log chose {quote_few(unknown)}, so the estimate leaves that out. Check the spelling."
 
 
 def _doubts(found: dict[str, Judged], logged: float) -> Iterator[str]:
@@ -138,12 +134,13 @@ def _doubts(found: dict[str, Judged], logged: float) -> Iterator[str]:
 
     if thin := [name for name, each in found.items() if is_thin(each)]:
         yield (
-            f"The log can tell little about {_listed(thin)}, and the estimate may be far off. Send more rows, or serve "
-            "with a higher floor and send it here as floor. Send only rows in which all those actions were on offer."
+            f"The log can tell little about {quote_few(thin)}, and the estimate may be far off. Send more rows, or "
+            "serve with a higher floor and send it here as floor. Send only rows in which all those actions were on "
+            "offer."
         )
     if unfit := [name for name, each in found.items() if not each.fits]:
         yield (
-            f"For {_listed(unfit)}, the log does not bear out its probabilities or the floor, so the interval is "
+            f"For {quote_few(unfit)}, the log does not bear out its probabilities or the floor, so the interval is "
             "wider. Send only rows in which all those actions were on offer."
         )
 

@@ -9,14 +9,13 @@ from pydantic_core import to_json
 
 from horizonless import prices
 from horizonless.arrays import Floats
-from horizonless.errors import Refusal, blaming, quote
+from horizonless.errors import MOST_NAMED, Refusal, blaming, first_few, quote
 from horizonless.hints import RowHints, spelling_hints, spelt
 from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.clock import Schedule
 from horizonless.learners.loss_functions import PinballLoss
 from horizonless.models import FAIL_FAST, Count, Experts, Items, Round
 from horizonless.wire.backtest import Backtest, ReplayReply, Wanted, cost
-from horizonless.wire.cautions import MOST_NAMED, first_few
 from horizonless.wire.learning import LearningOptions, check_distinct
 from horizonless.wire.operation import Job, Operation
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from horizonless.errors import quote
+from horizonless.errors import first_few, quote_few
 from horizonless.learners.kernels.shared import DAMPED, RESTARTED
 from horizonless.wire.operation import Reply
 
@@ -25,8 +25,6 @@ Code = Literal[
     "little_overlap",
 ]
 
-MOST_NAMED = 5
-
 
 class Caution(Reply):
     """A warning: the answer is valid, yet probably not what you meant."""
@@ -35,16 +33,9 @@ class Caution(Reply):
     detail: str
 
 
-def first_few(items: Sequence[object], count: int | None = None) -> str:
-    """`count` is how many there are, if `items` holds only the first of them."""
-    shown = items[:MOST_NAMED]
-    more = (count or len(items)) - len(shown)
-    return ", ".join(map(str, shown)) + (f" and {more} more" if more else "")
-
-
 def unknown_experts(names: Sequence[str]) -> list[Caution]:
     detail = (
-        f"This learner has never seen {first_few([quote(name) for name in names[:MOST_NAMED]], len(names))}, and "
+        f"This learner has never seen {quote_few(names)}, and "
         "weighs each as a newcomer. Check the spelling. To add an expert without this warning, list it in experts."
     )
     return [{"code": "unknown_expert", "detail": detail}] if names else []

@@ -11,12 +11,11 @@ import pyarrow as pa
 
 from horizonless import prices, tables
 from horizonless.arrays import Floats, Ints, chunks, or_null
-from horizonless.errors import Refusal, quote
+from horizonless.errors import Refusal, first_few, quote
 from horizonless.files.limits import Limits
 from horizonless.files.sheet import Sheet, is_text
 from horizonless.hints import COMBINED, Spelling, spelt
 from horizonless.wire import combination
-from horizonless.wire.cautions import first_few
 from horizonless.wire.table_query import TableQuery, naming_hints
 from horizonless.wire.table_reply import TableReply
 

@@ -7,8 +7,8 @@ import numpy as np
 from horizonless.arrays import Flags, Ints, first_rows, ranks
 from horizonless.combining.arranged import Arranged
 from horizonless.combining.combined import Combined
-from horizonless.errors import quote
-from horizonless.wire.cautions import MOST_NAMED, Caution, Code, first_few
+from horizonless.errors import MOST_NAMED, first_few, quote, quote_few
+from horizonless.wire.cautions import Caution, Code
 
 # With less than this to learn from, weights and intervals are still mostly what they started as.
 _ENOUGH = 5
@@ -16,13 +16,17 @@ _ENOUGH = 5
 
 def cautions(rows: Arranged, combined: Combined) -> list[Caution]:
     found: list[tuple[Code, Iterator[str], str]] = [
-        ("changed_input", _changes(rows, combined), "Check those forecasts before you use these rows."),
+        (
+            "changed_input",
+            _changes(rows, combined),
+            "Check those forecasts before you use these rows, and empty any that are wrong.",
+        ),
         (
             "wild_value",
             _wild_values(rows, combined),
             "If such a value was mistyped, correct it: scores count it in full.",
         ),
-        ("short_history", _short_histories(rows, combined), "Send a longer history, if there is one."),
+        ("short_history", _short_histories(rows, combined), "Send more outcomes, if there are any."),
     ]
     return [{"code": code, "detail": f"{text} {remedy}"} for code, each, remedy in found if (text := " ".join(each))]
 
@@ -39,7 +43,7 @@ def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
             f"such as {_example(rows, changed)}."
         )
     if more := combined.changes[MOST_NAMED:]:
-        yield f"So it is with {first_few([quote(rows.blended[each.expert]) for each in more])}."
+        yield f"So it is with {quote_few([rows.blended[each.expert] for each in more])}."
     if rows.scored.any() and len(empty := rows.upcoming[np.isnan(combined.forecast[rows.upcoming])]):
         yield f"No model has a forecast for {_counted(empty)}, such as {_example(rows, empty)}, so the result has none."
 
@@ -66,6 +70,11 @@ def _short_histories(rows: Arranged, combined: Combined) -> Iterator[str]:
         yield f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned."
     if known is not None and (short := _short(rows, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):
         yield f"No row{short} knew {_ENOUGH} errors of its own lead, so its quantiles rest on other rows'."
+    if len(stale := rows.stale(_ENOUGH)) > len(rows.upcoming) / 2:
+        yield (
+            f"The last {_ENOUGH} times or more before their cutoff have no outcome for {_counted(stale)}, such as "
+            f"{_example(rows, stale)}, so their weights are old."
+        )
     if combined.stretched is not None and len(far := rows.upcoming[combined.stretched[rows.upcoming]]):
         blocks = " If the history was forecast in blocks, say so with update_every." * (rows.table.cutoffs is None)
         yield (
