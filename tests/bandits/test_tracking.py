@@ -56,12 +56,35 @@ def slow_belief(arm, centre, spread, noise):
     return [(w, m, math.sqrt(v * (1 + 1 / periods) / 2)) for w, m, v in parts.values()]
 
 
+def slow_rhythm(arms, length):
+    """How far it is believed, and each period's factor."""
+    periods = len(arms[0]["pulls"])
+    used = range(periods % length, periods)
+    phases = [[t for t in used if t % length == phase] for phase in range(length)]
+    earned, factors = {t: sum(arm["reward"][t] for arm in arms) for t in used}, [1] * length
+    for _ in range(3):
+        counted = [sum(arm["pulls"][t] * factors[t % length] for t in used) for arm in arms]
+        means = [sum(arm["reward"][t] for t in used) / (n or 1) for arm, n in zip(arms, counted, strict=True)]
+        expected = {t: sum(m * arm["pulls"][t] for m, arm in zip(means, arms, strict=True)) for t in used}
+        factors = [sum(earned[t] for t in phase) / sum(expected[t] for t in phase) for phase in phases]
+    level = sum(earned.values()) / sum(expected.values())
+    between = sum(expected[t] * (factors[t % length] - level) ** 2 for t in used) / (length - 1)
+    within = sum(expected[t] * (earned[t] / expected[t] - factors[t % length]) ** 2 for t in used) / (
+        len(used) - length
+    )
+    belief = max(1 - 3 * within / between, 0)
+    return belief, [1 + belief * (factors[t % length] / level - 1) for t in range(periods)]
+
+
 def slow_tracking(arms):
     totals = [[sum(arm[name]) for name in ("pulls", "reward", "squares")] for arm in arms if any(arm["pulls"])]
-    means = [reward / pulls for pulls, reward, _ in totals]
     surprise = min(0.5, 5 * sum(q for _, _, q in totals) / sum(r for _, r, _ in totals))
     noise = (sum(q - r * r / n for n, r, q in totals) + surprise**2) / (sum(n for n, _, _ in totals) + 1)
-    spread = pvariance(means) + noise * (0.001 + 1 / max(n for n, _, _ in totals)) / len(means)
+    periods = len(arms[0]["pulls"])
+    _, factors = max([(0, [1] * periods), *(slow_rhythm(arms, each) for each in (7, 24) if periods >= 2 * each)])
+    arms = [arm | {"pulls": np.multiply(arm["pulls"], factors)} for arm in arms]
+    means = [sum(arm["reward"]) / sum(arm["pulls"]) for arm in arms if any(arm["pulls"])]
+    spread = pvariance(means) + noise * (0.001 + 1 / max(sum(arm["pulls"]) for arm in arms)) / len(means)
     beliefs = [slow_belief(arm, fmean(means), spread, noise) for arm in arms]
     now = fmean(sum(w * m for w, m, _ in each) for each, arm in zip(beliefs, arms, strict=True) if any(arm["pulls"]))
     chances = by_quadrature(
@@ -76,23 +99,23 @@ def slow_tracking(arms):
     return chances
 
 
-def made_up(seed, arms=4, periods=20):
+def made_up(seed, arms=4, periods=20, cycle=1):
     """One arm joins late, one jumps, and for odd seeds one is new."""
     random = np.random.default_rng(seed)
     means, pulls = random.uniform(0.4, 0.6, (arms, 1)).repeat(periods, axis=1), random.poisson(30, (arms, periods))
     means[0, random.integers(periods) :], pulls[1, : periods // 2] = random.random(), 0
     pulls[-1] *= 1 - seed % 2
     pulls[0] *= 10 ** (seed % 3)
-    rewards = random.binomial(pulls, means)
+    rewards = random.binomial(pulls, means * (1 - np.arange(periods) % cycle / cycle / 2))
     squares = 0.5 * rewards + 0.5 * rewards**2 / np.maximum(pulls, 1)
     columns = (each.tolist() for each in (pulls, rewards, squares))
     return [dict(zip(("pulls", "reward", "squares"), arm, strict=True)) for arm in zip(*columns, strict=True)]
 
 
-@pytest.mark.parametrize("periods", [1, 2, 5, 6, 17, 300])
+@pytest.mark.parametrize(("periods", "cycle"), [*((each, 1) for each in (1, 2, 5, 6, 17, 300)), (30, 7), (110, 24)])
 @pytest.mark.parametrize("seed", range(3))
-def test_it_follows_its_definition(periods, seed):
-    arms = made_up(seed, periods=periods)
+def test_it_follows_its_definition(periods, cycle, seed):
+    arms = made_up(seed, periods=periods, cycle=cycle)
     assert_close(tracking(arms), slow_tracking(arms), 1e-6)
 
 
@@ -115,7 +138,7 @@ def test_many_like_arms_are_even(count):
 
 @given(seed=st.integers(0, 999), order=st.permutations(range(4)))
 def test_the_order_of_arms_does_not_matter(seed, order):
-    arms = made_up(seed)
+    arms = made_up(seed, cycle=7)
     assert_close(tracking([arms[place] for place in order]), np.array(tracking(arms))[order], 1e-9)
 
 
@@ -128,17 +151,19 @@ def test_the_units_of_reward_do_not_matter(seed, width, low):
             "squares": width**2 * (squares + 2 * low * reward + low**2 * pulls),
         }
 
-    arms = made_up(seed)
+    arms = made_up(seed, cycle=1 + seed % 7)
     assert_close(tracking(list(map(moved, arms)), reward_range=[width * low, width * (low + 1)]), tracking(arms), 1e-7)
 
 
 PERIOD = st.tuples(st.sampled_from([0, 5e-324, 1e-9, 1, 1e4, 1e11]), st.sampled_from([0, 1e-12, 0.5, 1]), st.booleans())
 
 
-@given(st.integers(1, 6).flatmap(lambda n: st.lists(st.lists(PERIOD, min_size=n, max_size=n), min_size=1, max_size=5)))
-def test_finite_input_gives_probabilities(arms):
+@given(st.integers(1, 7).flatmap(lambda n: st.lists(st.lists(PERIOD, min_size=n, max_size=n), min_size=1, max_size=5)))
+@pytest.mark.parametrize("repeats", [1, 8])
+def test_finite_input_gives_probabilities(repeats, arms):
     def sums(periods):
-        pulls, means, are_clicks = np.array(periods).T
+        pulls, means, are_clicks = np.array(periods * repeats).T
+        pulls = pulls.clip(max=1e11 / repeats)
         return {"pulls": pulls, "reward": pulls * means, "squares": pulls * means ** (2 - are_clicks)}
 
     chances = tracking(list(map(sums, arms)))
@@ -176,3 +201,8 @@ def test_it_follows_a_change(name):
     ours, fading = (partial(worlds.served, "tracking"), partial(worlds.fading, 48))
     regrets = [np.mean([worlds.regret(x, (judged | others)[name], seed) for seed in range(2)]) for x in (ours, fading)]
     assert regrets[0] < regrets[1]
+
+
+def test_a_dip_that_all_arms_share_each_night_does_not_pass_for_the_leaders_failure():
+    world = worlds.worlds(0)[1]["Nights, with rewards 12 periods late"]
+    assert worlds.play(partial(worlds.served, "tracking"), world, 0)[0][120:, 0].mean() > 0.95

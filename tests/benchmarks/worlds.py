@@ -10,7 +10,7 @@ import numpy as np
 
 import horizonless
 
-PERIODS, LATE, SEEDS = 336, 2, 30
+PERIODS, SEEDS = 336, 30
 HALF_LIVES = (6, 12, 24, 48, 96, np.inf)
 TARGET = 1.45
 # A rival's chances are the share of this many draws that each arm wins, or of one a request if that is fewer.
@@ -23,6 +23,8 @@ class World(NamedTuple):
     means: np.ndarray
     requests: int
     rewards: str = "clicks"
+    # A period's rewards are known so many periods later.
+    late: int = 2
 
     @property
     def highest(self):
@@ -47,7 +49,7 @@ def steps(first, *changes):
 
 
 def worlds(seed):
-    """The nine that have a target, and three more."""
+    """The nine that have a target, and five more."""
     random, time = np.random.default_rng([seed, 1]), np.arange(PERIODS)[:, None]
     usual = [0.60, 0.56, 0.52, 0.50, 0.45]
     joining = steps([0.03, 0.025, *[NOT_YET] * 4], (60, 2, 0.005), (130, 3, 0.02), (200, 4, 0.036), (270, 5, 0.01))
@@ -66,6 +68,10 @@ def worlds(seed):
         "An outage": World(steps([0.9, 0.85, 0.8], (100, 0, 0.1), (112, 0, 0.9)), 500),
         "The last overtakes slowly": World(steps([0.3, 0.25, 0.2]) + time * [0, 0.0002, 0.0005], 1000),
         "Fifteen arms, steady": World(steps(random.uniform(0.2, 0.4, 15)), 300),
+        "Nights, with rewards 12 periods late": World(
+            steps([0.3, 0.2]) * np.where(time % 24 < 12, 1, 0.4), 1000, late=12
+        ),
+        "The best arm changes each night": World(0.3 + 0.1 * np.sin(2 * np.pi * time / 24) * [1, -1], 1000),
     }
 
 
@@ -90,12 +96,12 @@ def fading(half_life, world, sums, random):
 
 
 def play(choose, world, seed):
-    """For each period and arm: the chance, the pulls and the reward. A period's rewards are known two periods later."""
+    """For each period and arm: the chance, the pulls and the reward."""
     random, (periods, arms) = np.random.default_rng(seed), world.means.shape
     sums, chances = np.zeros((arms, 3, periods)), np.zeros((periods, arms))
     for period, means in enumerate(world.means):
         present = np.flatnonzero(~np.isnan(means))
-        chances[period, present] = choose(world, sums[present, :, : max(period - LATE + 1, 0)], random)
+        chances[period, present] = choose(world, sums[present, :, : max(period - world.late + 1, 0)], random)
         for arm, pulls in zip(present, random.multinomial(world.requests, chances[period, present]), strict=True):
             sums[arm, :, period] = pulls, *world.paid(random, pulls, means[arm])
     return chances, sums[:, 0].T, sums[:, 1].T

@@ -4,6 +4,7 @@ Rewards are scaled to [0, 1]. There are T periods, and K arms have pulls, with m
 
 1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). One more reward is taken to deviate by
    c, the lesser of 1/2 and 5 Σ squares / Σ reward.
+   From here on, each period's pulls are multiplied by its factor in any rhythm that the arms share: see `cycles.py`.
 2. Arms differ by s² = (Σ (mᵢ − m)² + v (0.001 + 1 / the most pulls of an arm)) / K.
 3. An arm's mean starts as normal around m, with variance s². In each period after its first pull it drifts by a
    variance of s² / (10 (T + 10)), and with a chance of 1 / (4 (T + 10)) jumps to a law around m with variance 4 s².
@@ -23,6 +24,7 @@ from horizonless import prices
 from horizonless.arrays import Floats, row_sums
 from horizonless.bandits.base import Bandit, Sums
 from horizonless.bandits.caps import capped
+from horizonless.bandits.cycles import shared_factors
 from horizonless.bandits.largest_normal import chances_of_mixtures, most_nodes
 
 # Nobody knows how long things will stay as they are. So these are over the whole history, however long: a mean drifts
@@ -86,13 +88,17 @@ def _beliefs(sums: Sums) -> Floats:
 
     (arms, periods), has_pulls = sums.pulls.shape, sums.pulls.any(axis=1)
     pulls, rewards, squares = (row_sums(each)[has_pulls] for each in sums[:3])
-    means = rewards / pulls
     size = max(squares.sum() / rewards.sum(), _LEAST_SIZE) if rewards.any() else 1.0
     # As if one more reward had been a surprise, as large as the range allows.
-    noise = (np.maximum(squares - rewards * means, 0).sum() + min(_SURPRISE * size, 0.5) ** 2) / (pulls.sum() + 1)
+    deviations = np.maximum(squares - rewards * (rewards / pulls), 0).sum() + min(_SURPRISE * size, 0.5) ** 2
+    noise = deviations / (pulls.sum() + 1)
+    counted = sums.pulls * shared_factors(sums.pulls, sums.rewards)
+    # The least float times a small factor would be no pull at all.
+    counted = np.where(counted > 0, counted, sums.pulls)
+    means = rewards / (pulls := row_sums(counted)[has_pulls])
     spread = float(means.var() + noise * (_LEAST_SPREAD + 1 / max(pulls.max(), 1)) / len(means))
-    observed = np.divide(sums.rewards, sums.pulls, out=np.zeros_like(sums.pulls), where=sums.pulls > 0)
+    observed = np.divide(sums.rewards, counted, out=np.zeros_like(counted), where=counted > 0)
     length, beliefs = periods + _MORE_PERIODS, np.zeros((3, arms, _parts(periods)))
     start, change = (float(means.mean()), spread), (_DRIFT * spread / length, _JUMPS / length, _AFTER_A_JUMP * spread)
-    follow(sums.pulls / noise, observed, _AGES.searchsorted(periods - np.arange(periods)), start, change, *beliefs)
+    follow(counted / noise, observed, _AGES.searchsorted(periods - np.arange(periods)), start, change, *beliefs)
     return beliefs
