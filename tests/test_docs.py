@@ -119,8 +119,13 @@ def test_the_recipe_for_hubs_gives_each_target_its_own_outcomes():
     assert names["result"].frame.combined.tolist() == close_to(right.frame.combined.tolist())
 
 
-def test_the_guide_shows_the_examples_own_job():
-    assert blocks("docs/forecasting.md", "python")[-1] in text("client/examples/daily_job.py")
+def test_the_guide_shows_the_examples_own_job_and_its_code_runs(server, tmp_path):
+    code = blocks("docs/forecasting.md", "python")
+    assert code[-1] in text("client/examples/daily_job.py")
+    (folder := tmp_path / "forecasts").mkdir()
+    (folder / "history.csv").write_text("day,a,b,outcome\n1,1,4,1\n2,2,7,2\n")
+    exec("\n".join(code).replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/"), names := {})
+    assert 3 <= names["daily_job"](names["client"], folder / "job.json", "3", {"a": 3, "b": 9}, {}) < 6
 
 
 def test_the_guide_to_traffic_shows_the_recipes_own_sql_and_its_code_runs(server, tmp_path, monkeypatch):

@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 import sys
@@ -45,7 +46,22 @@ def test_the_daily_job_issues_what_the_formulas_do_two_days_late(server, client,
         slow_learners.Auto(EXPERTS), forecasts, outcomes, lambda row: max(row - 2, 0 if row < 200 else 200)
     )
     assert re.findall(r"forecast ([\d.]+)", output) == [f"{forecast:.2f}" for forecast in slow[200:]]
-    assert client.load_learner(tmp_path / "learner.json").round == 208
+    saved = json.loads((tmp_path / "job.json").read_text())
+    assert (client.resume_learner(saved["state"]).round, list(saved["tickets"])) == (208, ["208", "209", "210"])
+
+
+def test_the_daily_job_learns_past_a_gap_and_never_twice(client, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    from daily_job import daily_job, made_up_day
+
+    (path := tmp_path / "job.json").write_text(json.dumps({"state": client.learner(["gam", "ar", "gbm"]).state}))
+    for day in range(1, 7):
+        known = {str(past): made_up_day(past)[1] for past in range(2, day)}
+        first, again = (daily_job(client, path, str(day), made_up_day(day)[0], known) for _ in range(2))
+        assert first == again
+    daily_job(client, path, "3", made_up_day(3)[0], known)
+    saved = json.loads(path.read_text())
+    assert (client.resume_learner(saved["state"]).round, list(saved["tickets"])) == (5, ["1", "6"])
 
 
 def test_the_papers_exact_claims_hold_and_a_wrong_one_would_not(monkeypatch):

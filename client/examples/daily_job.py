@@ -43,18 +43,18 @@ def backtest(client: Client, folder: Path) -> dict[str, Any]:
     return auto.state
 
 
-def daily_job(client: Client, folder: Path, day: int, forecasts: dict[str, float], known: dict[int, float]) -> float:
-    """Learn the outcomes that have come in, then issue today's forecast. Safe to run again after a crash."""
-    learner = client.load_learner(folder / "learner.json")
-    while learner.round in known:
-        if (stored := folder / f"ticket-{learner.round}.json").exists():
-            learner.update(outcome=known[learner.round], ticket=json.loads(stored.read_text()))
-        else:
-            learner.update({}, None)
-    learner.save(folder / "learner.json")
+def daily_job(client: Client, path: Path, day: str, forecasts: dict[str, float], known: dict[str, float]) -> float:
+    """Learn the outcomes that have come in, by day, then issue today's forecast. Safe to run again after a crash."""
+    saved = json.loads(path.read_text())
+    learner, tickets = client.resume_learner(saved["state"]), saved.get("tickets", {})
+    for past in [each for each in tickets if each in known]:
+        learner.update(outcome=known[past], ticket=tickets.pop(past))
 
     today = learner.predict(forecasts)
-    (folder / f"ticket-{day}.json").write_text(json.dumps(today.ticket))
+    if day not in known:
+        tickets[day] = today.ticket
+    (draft := path.with_suffix(".draft")).write_text(json.dumps({"state": learner.state, "tickets": tickets}))
+    draft.replace(path)
     assert today.forecast is not None  # Only a horizon that has ended gives none, and auto has no horizon.
     return today.forecast
 
@@ -68,11 +68,12 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
     with Client(arguments.url, api_key=os.environ.get("HORIZONLESS_API_KEY")) as client:
-        client.resume_learner(backtest(client, folder)).save(folder / "learner.json")
+        (path := folder / "job.json").write_text(json.dumps({"state": backtest(client, folder)}))
         for day in range(HISTORY_DAYS + 1, HISTORY_DAYS + LIVE_DAYS + 1):
-            known = {past: made_up_day(past)[1] for past in range(HISTORY_DAYS + 1, day - DELAY)}
+            known = {str(past): made_up_day(past)[1] for past in range(HISTORY_DAYS + 1, day - DELAY)}
             forecasts, outcome = made_up_day(day)
-            print(f"day {day}: forecast {daily_job(client, folder, day, forecasts, known):.2f}, outcome {outcome:.2f}")
+            forecast = daily_job(client, path, str(day), forecasts, known)
+            print(f"day {day}: forecast {forecast:.2f}, outcome {outcome:.2f}")
 
 
 if __name__ == "__main__":

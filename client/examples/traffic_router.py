@@ -9,7 +9,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsFloat
 
 from horizonless_client import Client, Evaluation
 
@@ -27,7 +27,7 @@ SUMS = """CREATE TABLE IF NOT EXISTS sums (
 
 SERVE = """INSERT INTO log (request, served, hour, arm, probability) VALUES (:request, :now, :hour, :arm, :probability)
     ON CONFLICT (request) DO UPDATE SET arm = log.arm RETURNING arm"""
-REWARD = "UPDATE log SET reward = :reward WHERE request = :request AND served > :settled"
+REWARD = "UPDATE log SET reward = :reward WHERE request = :request AND served > :settled RETURNING arm"
 SETTLE = """INSERT INTO sums
     SELECT arm, hour, count(*), sum(reward), sum(reward * reward) FROM log
     WHERE served <= :settled AND hour >= (SELECT coalesce(max(hour), 0) - 1 FROM sums)
@@ -109,8 +109,9 @@ class Router:
         rows = self._db.run(SERVE, request=request, now=now, hour=int(now // HOUR), arm=arm, probability=chances[arm])
         return str(rows[0][0])
 
-    def reward(self, request: str, reward: float) -> None:
-        self._db.run(REWARD, request=request, reward=reward, settled=self._clock() - self._wait)
+    def reward(self, request: str, reward: SupportsFloat) -> bool:
+        """False if it does not count, because the request is unknown or its wait is over."""
+        return bool(self._db.run(REWARD, request=request, reward=float(reward), settled=self._clock() - self._wait))
 
     def evaluate(self, models: Sequence[str], since: float, floor: float) -> Evaluation:
         """What each model alone would have earned. All must have been on offer, with that floor, since then."""

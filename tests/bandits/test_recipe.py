@@ -12,7 +12,9 @@ import sys
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from decimal import Decimal
 
+import numpy as np
 import psycopg
 import pytest
 
@@ -83,13 +85,13 @@ def test_rewards_that_come_twice_late_never_or_broken(recipe, db, client):
     assert [router.route(request) for request in ("twice", "late", "never", "broken")] == ["a"] * 4
     router.refresh(["b"], {}, 0)
     assert (router.route("twice"), db.run("SELECT * FROM sums")) == ("a", [])
-    for _ in range(2):
-        router.reward("twice", 0.5)
+    for reward in (0.25, Decimal("0.5"), np.float32(0.5)):
+        assert router.reward("twice", reward)
     for broken in (math.nan, math.inf, -1, 2):
         with pytest.raises(REFUSED):
             router.reward("broken", broken)
     now += 601
-    router.reward("late", 1)
+    assert (router.reward("late", 1), router.reward("unknown", 1)) == (False, False)
     for _ in range(2):
         router.refresh(["a", "b"], {}, 0)
         assert db.run("SELECT arm, pulls, reward, squares FROM sums") == [("a", 4, 0.5, 0.25)]

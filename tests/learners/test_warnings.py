@@ -70,6 +70,15 @@ def test_a_lasting_change_of_scale_is_followed():
     assert rescaled / 1e6 <= 1.05 * later_rmse(forecasts, outcomes, 500)[0]
 
 
+@pytest.mark.parametrize(("factor", "found"), [(1, []), (0, ["wild_value"]), (1000, ["wild_value"])])
+def test_a_wild_forecast_is_named_before_it_is_used(factor, found):
+    forecasts, outcomes = (each + 1000 for each in forecast_data(41, 3))
+    state = step(strategy=AUTO, observations=observations_of(forecasts[:40], outcomes[:40]))["state"]
+    reply = step(state=state, next_forecasts=forecasts[40] * [1, factor, 1])
+    assert (codes(reply), reply["state"]) == (found, state)
+    assert all("expert 1 says" in each["detail"] for each in reply["warnings"])
+
+
 def test_wild_rounds_are_named_once_and_the_rest_counted():
     forecasts, outcomes = forecast_data(40, 3)
     outcomes[20:27] *= 1e12

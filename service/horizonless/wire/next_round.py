@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats
-from horizonless.errors import Refusal, blaming
+from horizonless.arrays import Flags, Floats, row_medians
+from horizonless.errors import Refusal, blaming, quote
 from horizonless.learners import tickets
+from horizonless.learners.adaptive import Auto
+from horizonless.learners.kernels.shared import DAMPED
 from horizonless.learners.learner import Learner
 from horizonless.learners.method import Mix
 from horizonless.learners.roster import Roster, Values, experts_of
@@ -29,10 +31,33 @@ class NextRound(NamedTuple):
         return tickets.save(self.learner, self.roster, self.at_hand, self.mix, self.forecasts)
 
     def cautions(self) -> list[Caution]:
-        if not self.learner.ledger.any_scored or len(self.roster) == len(self.learner.roster):
+        if not self.learner.ledger.any_scored:
             return []
         unknown = self.at_hand & (self.roster.places_in(self.learner.roster) < 0)
-        return unknown_experts([self.roster.names[place] for place in np.flatnonzero(unknown)])
+        return unknown_experts([self.roster.names[place] for place in np.flatnonzero(unknown)]) + self._wild_forecast()
+
+    def _wild_forecast(self) -> list[Caution]:
+        """If `auto` would damp this round, should the median forecast come true."""
+        learns_from_them = self.learner.feedback == "forecasts" and isinstance(self.learner.setup.strategy, Auto)
+        if self.forecasts is None or not learns_from_them:
+            return []
+        forecasts = np.where(self.at_hand, self.forecasts, np.nan)[None]
+        learner = self.learner.joined(self.roster.experts or ())
+        try:
+            with np.errstate(over="ignore"):
+                played = learner.play(Rounds(forecasts, medians := row_medians(forecasts), learner.setup.loss))
+        except Refusal:
+            # The median is no outcome that this loss can score.
+            return []
+        if played.wildness[0] != DAMPED:
+            return []
+        place = int(np.nanargmax(abs(forecasts[0] - medians[0])))
+        name = quote(self.roster.names[place]) if self.roster.names else f"expert {place}"
+        detail = (
+            f"next_forecasts are far further apart than ever before: {name} says {forecasts[0, place]:g}, and the "
+            f"median is {medians[0]:g}. All are blended. If one is wrong, ask again without it."
+        )
+        return [{"code": "wild_value", "detail": detail}]
 
 
 def issue(learner: Learner, forecasts: Values | None, available: list[str | int] | None) -> NextRound:
