@@ -62,7 +62,7 @@ def test_the_tests_would_see_a_kernel_leave_its_arrays():
 # The least that compiles: one small kernel.
 COMMAND = """
 import numpy as np
-from horizonless.cli.compiling import compiling_announced
+from horizonless.cli.waiting import compiling_announced
 with compiling_announced():
     from horizonless.learners.switching import best_sequence
     print(best_sequence(np.eye(2), 1))

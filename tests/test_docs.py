@@ -139,6 +139,20 @@ def test_the_guide_to_traffic_shows_the_recipes_own_sql_and_its_code_runs(server
         assert set(pool.map(names["router"].route, map(str, range(60)))) <= {"small", "large", "canary"}
 
 
+@pytest.mark.parametrize(
+    ("rounds", "strategy", "more"),
+    [
+        (230, {"algorithm": "exp_weights"}, {}),
+        (12_000, {"algorithm": "exp_weights", "delay": 24}, {}),
+        (2800, {"algorithm": "fixed_share"}, {"switches": 2}),
+        (160_000, {"algorithm": "fixed_share"}, {"switches": 20}),
+    ],
+)
+def test_the_rounds_after_which_a_bound_is_of_use(rounds, strategy, more):
+    bound = horizonless.guarantee(strategy=strategy, actions=10, rounds=rounds, **more)["regret_bound"]
+    assert (bound / rounds, f" {rounds:,} " in text("docs/guarantees.md")) == (pytest.approx(0.1, rel=0.02), True)
+
+
 def test_the_guide_for_researchers_prints_what_it_shows(capsys):
     exec("\n".join(blocks("docs/research.md", "python")), {})
     assert capsys.readouterr().out == "".join(blocks("docs/research.md", "text"))

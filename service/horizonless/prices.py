@@ -134,6 +134,11 @@ def columns(cells: int, format: Literal["json", "csv", "parquet"]) -> Cost:
     return Cost(cells * seconds, cells * size)
 
 
+def arrays(cells: int, dates: int) -> float:
+    """Reading a table from JSON's lists. Each distinct date is parsed in Python."""
+    return cells * 2e-7 + dates * 5e-6
+
+
 def sheet(cells: int, columns: int) -> float:
     """Finding what each column of a table is."""
     return 5e-3 + cells * 2e-7 + columns * 1e-3

@@ -12,10 +12,12 @@ from horizonless.routes.weights import WEIGHTS
 from tests.benchmarks.measuring import interleaved, peak_bytes, seconds
 from tests.support import forecast_data
 
-REPEATS = 7
+# The machine's speed drifts within a second, so quick work takes many short turns.
+FEWEST_TURNS, SHORTEST_TURN, ALL_TURNS = 7, 0.02, 1.2
 # The smaller size of each pair. The larger is ten times it, and still fits the processor's cache: a ratio across that
 # edge shows the machine, and not the method.
 SIZES = {"exp_weights": 2000, "first_order": 2000, "minimax": 20, "fpl": 20, "ball": 2000}
+LEARNERS = ("auto", "ml_poly", "adahedge")
 
 
 def decision(algorithm, actions, round):
@@ -33,11 +35,21 @@ def decision(algorithm, actions, round):
     return lambda: operation.answer(next(turns), max_seconds=60)
 
 
+def stepping(algorithm, round):
+    random = np.random.default_rng(0)
+    state = horizonless.step(strategy={"algorithm": algorithm}, observations=[{"losses": random.random(10)}])["state"]
+    return lambda: horizonless.step(state=state | {"round": round}, observations=[{"losses": random.random(10)}])
+
+
 def timed(**works):
     """Each side runs for as long as the slowest needs, so that noise falls on both alike."""
-    span = max(map(seconds, works.values()))
-    measures = {name: lambda work=work: seconds(work, max(span, 0.15)) for name, work in works.items()}
-    return interleaved(measures, REPEATS).values()
+    span = max(SHORTEST_TURN, *map(seconds, works.values()))
+    measures = {name: partial(seconds, work, span) for name, work in works.items()}
+    return interleaved(measures, max(FEWEST_TURNS, round(ALL_TURNS / span))).values()
+
+
+def peaks(**works):
+    return [[peak_bytes(work)] for work in works.values()]
 
 
 def playouts(losses, round, random, draws=100_000, d=2.35):
@@ -55,15 +67,25 @@ def measure_decisions(table):
     times = timed(exact=decision("minimax", 10, 10**6), sampled=lambda: playouts(losses, 10**6, random))
     table.ratio("Exact `minimax`, 10 actions, round 10^6, against 100,000 playouts", *times, "ms", at_most=0.15)
 
-    for algorithm, actions in [*((name, 10) for name in SIZES), ("anytime_two", 2)]:
-        times = timed(late=decision(algorithm, actions, 10**9), early=decision(algorithm, actions, 1000))
-        table.ratio(f"`{algorithm}`, {actions} actions: round 10^9 against 1,000", *times, "ms", at_most=1.5)
+    late_and_early = {
+        name: [decision(name, 2 if name == "anytime_two" else 10, round) for round in (10**9, 1000)]
+        for name in (*SIZES, "anytime_two")
+    } | {name: [stepping(name, round) for round in (10**9, 1000)] for name in LEARNERS}
+    times = {name: timed(late=late, early=early) for name, (late, early) in late_and_early.items()}
+    table.ratios("Round 10^9 against 1,000", times, "ms", at_most=1.5)
 
-    for algorithm, size in SIZES.items():
-        works = {"large": decision(algorithm, 10 * size, 10**6), "small": decision(algorithm, size, 10**6)}
-        compare_sizes(
-            table, f"`{algorithm}`, {10 * size:,} actions against {size:,}", works, None if algorithm == "fpl" else 11
-        )
+    works = {
+        name: {"large": decision(name, 10 * size, 10**6), "small": decision(name, size, 10**6)}
+        for name, size in SIZES.items()
+    } | {
+        name: {str(experts): replaying(name, random.random((100, experts + 1))) for experts in (1000, 100)}
+        for name in LEARNERS
+    }
+    quadratic = works.pop("fpl")
+    for kind, measure, unit in (("Time", timed, "ms"), ("Memory", peaks, "MB")):
+        pairs = {name: measure(**each) for name, each in works.items()}
+        table.ratios(f"{kind} with ten times the actions", pairs, unit, at_most=11)
+    compare_sizes(table, "`fpl`, 200 actions against 20", quadratic, None)
     game = {"cumulative_losses": list(range(10)), "round": 1000}
     works = {
         str(d): partial(horizonless.weights, strategy={"algorithm": "exp_weights", "delay": d}, **game)
@@ -111,7 +133,7 @@ def measure_bandits_and_arrays(table):
 
 def compare_sizes(table, name, works, at_most):
     table.ratio(f"{name}: time", *timed(**works), "ms", at_most=at_most)
-    table.ratio(f"{name}: memory", *([peak_bytes(work)] for work in works.values()), "MB", at_most=at_most)
+    table.ratio(f"{name}: memory", *peaks(**works), "MB", at_most=at_most)
 
 
 def bare_ml_poly(forecasts, outcomes):
@@ -151,20 +173,3 @@ def measure_replays(table, data, name):
     table.ratio(f"Replay of {name} with `ml_poly`, against a bare numpy loop", *times, "ms", at_most=0.5)
     works = {"large": replaying("ml_poly", data), "small": replaying("ml_poly", data[: len(data) // 10])}
     compare_sizes(table, "The same against a tenth of its rows", works, 11)
-
-    random = np.random.default_rng(0)
-    for algorithm in ("auto", "ml_poly", "adahedge"):
-        works = {str(experts): replaying(algorithm, random.random((100, experts + 1))) for experts in (1000, 100)}
-        compare_sizes(table, f"`{algorithm}`, 1,000 experts against 100", works, 11)
-        state = horizonless.step(strategy={"algorithm": algorithm}, observations=[{"losses": random.random(10)}])[
-            "state"
-        ]
-        stepping = {
-            str(round): lambda state=state | {"round": round}: horizonless.step(
-                state=state, observations=[{"losses": random.random(10)}]
-            )
-            for round in (10**9, 1000)
-        }
-        table.ratio(
-            f"`{algorithm}`, a step of 10 experts: round 10^9 against 1,000", *timed(**stepping), "ms", at_most=1.5
-        )

@@ -40,6 +40,12 @@ def test_a_long_audit_of_two_actions_fits(algorithm, horizon):
     assert fits("audit", strategy=strategy, actions=2, rounds=500, loss_space="binary")
 
 
+@pytest.mark.parametrize(("algorithm", "arms", "periods"), [("thompson", 1300, 1), ("tracking", 750, 336)])
+def test_about_as_many_arms_fit_as_the_docs_say(algorithm, arms, periods):
+    arm, strategy = {"pulls": [9] * periods, "reward": [3] * periods}, {"algorithm": algorithm}
+    assert [fits("bandit", strategy=strategy, arms=[arm] * round(arms * x)) for x in (0.95, 1.1)] == [True, False]
+
+
 def test_solving_three_actions_fits():
     request = {"round": 1, "horizon": {"type": "fixed", "rounds": 20}, "loss_space": "binary"}
     assert fits("solve", cumulative_losses=[0] * 3, **request)

@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -11,9 +10,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from horizonless.cli import report
-from horizonless.cli.compiling import compiling_announced
 from horizonless.cli.options import read_file, reading_options, refusals_shown
 from horizonless.cli.outputs import check_outputs, save_picture, writing
+from horizonless.cli.waiting import compiling_announced, progress_bar
 from horizonless.wire.combination import as_json
 from horizonless.wire.table_query import read_query
 from horizonless_client.combining import describe_reading, picture
@@ -83,7 +82,7 @@ def combine(
     with refusals_shown():
         query = read_query((name, str(each)) for name, given in flags.items() for each in _values(given))
         query.options()
-        with _bar("Reading", 2, _is_long(file)) as bar:
+        with progress_bar("Reading", 2, _is_long(file)) as bar:
             sheets = [
                 read_file(file, max_bytes, sheet, query.outcome),
                 *([read_file(future, max_bytes)] if future else []),
@@ -95,7 +94,7 @@ def combine(
     with compiling_announced():
         result = _run(job, json_only)
     if out is not None:
-        with _bar("Writing", 1, _is_large(job)) as bar:
+        with progress_bar("Writing", 1, _is_large(job)) as bar:
             _write(result, out)
             bar.update(1)
     if plot is not None:
@@ -109,12 +108,6 @@ def _values(flag: Any) -> tuple[Any, ...]:
     return flag if isinstance(flag, tuple) else () if flag is None else (flag,)
 
 
-def _bar(label: str, length: int, is_long: bool) -> Any:
-    return click.progressbar(
-        length=length, label=f"{label:9}", file=sys.stderr, hidden=not (is_long and sys.stderr.isatty())
-    )
-
-
 def _is_long(file: BinaryIO) -> bool:
     name = getattr(file, "name", "")
     return os.path.isfile(name) and os.path.getsize(name) > _MANY_BYTES
@@ -125,7 +118,7 @@ def _is_large(job: "TableJob") -> bool:
 
 
 def _run(job: "TableJob", json_only: bool) -> "TableResult":
-    with _bar("Combining", 100, _is_large(job)) as bar:
+    with progress_bar("Combining", 100, _is_large(job)) as bar:
         # The route's reply counts rows, and a person counts lines.
         return job.run(lambda share: bar.update(round(100 * share) - bar.pos), count_rows=json_only)
 

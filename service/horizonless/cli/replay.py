@@ -1,7 +1,6 @@
 """`horizonless replay`: a backtest of a file, with no server."""
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, get_args
@@ -9,9 +8,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO, get_args
 import click
 
 from horizonless.cli import report
-from horizonless.cli.compiling import compiling_announced
 from horizonless.cli.options import read_file, reading_options, refusals_shown
 from horizonless.cli.outputs import check_outputs, save_picture
+from horizonless.cli.waiting import compiling_announced, progress_bar
 from horizonless.errors import Refusal
 from horizonless.hints import RowHints
 from horizonless.learners.algorithms import AnyAdaptive, AnyAlgorithm
@@ -137,9 +136,8 @@ def _run(
 ) -> ReplayReply:
     try:
         backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes, rewards)
-        hidden = backtest.cost() < _LONG_SECONDS or not sys.stderr.isatty()
         steps = len(data.values) * len(options["strategies"])
-        with click.progressbar(length=steps, label="Replaying", file=sys.stderr, hidden=hidden) as bar:
+        with progress_bar("Replaying", steps, backtest.cost() >= _LONG_SECONDS) as bar:
             return backtest.run(bar.update, watch)
     except Refusal as refusal:
         message = refusal.detail

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from horizonless.api.process import share_one_heap
 from horizonless.api.settings import Settings
-from horizonless.cli.compiling import compiling_announced
+from horizonless.cli.waiting import compiling_announced
 
 # A flag would show the key in the list of processes.
 _NO_FLAG = "api_key"

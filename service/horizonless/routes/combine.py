@@ -22,6 +22,8 @@ SPLIT_IT = (
     "each other. In Python and at the command it runs in-process, with no limit."
 )
 
+_KEYS = ("series", "times", "cutoffs", "levels", "groups")
+
 _Label = Annotated[Annotated[str, TEXT] | Annotated[int, WHOLE, OTHER], by_shape("a string or an integer")]
 _Time = Annotated[
     Annotated[str, TEXT] | Annotated[int, Field(ge=-LATEST, le=LATEST), WHOLE, OTHER],
@@ -71,7 +73,13 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
     )
     rows = arranged(table, request)
     seconds, memory = cost(rows, prices.columns(math.prod(returned(rows)), "json"))
-    return Job(seconds, SPLIT_IT, lambda: as_json(answer(rows)), memory)
+    return Job(seconds + _reading_cost(request), SPLIT_IT, lambda: as_json(answer(rows)), memory)
+
+
+def _reading_cost(request: CombineRequest) -> float:
+    columns = len(request.forecasts) + 1 + sum(getattr(request, name) is not None for name in _KEYS)
+    dates = sum(isinstance(time, str) for each in (request.times, request.cutoffs) for time in set(each or ()))
+    return prices.arrays(columns * len(request.outcomes), dates)
 
 
 def _instants(times: Sequence[str | int | None] | None, field: str) -> Instants | None:
@@ -80,7 +88,7 @@ def _instants(times: Sequence[str | int | None] | None, field: str) -> Instants 
 
 def _check_lengths(request: CombineRequest) -> None:
     columns = {("forecasts", name): column for name, column in request.forecasts.items()}
-    others = {(name,): getattr(request, name) for name in ("series", "times", "cutoffs", "levels", "groups")}
+    others = {(name,): getattr(request, name) for name in _KEYS}
     for path, column in (columns | others).items():
         if column is not None and len(column) != len(request.outcomes):
             raise Refusal(

@@ -143,7 +143,7 @@ def _price(learner: Learner, request: StepRequest, parts: list[range]) -> float:
     names.update(name for name in request.available or () if isinstance(name, str))
     experts = max([len(names), *(experts for experts in rosters if isinstance(experts, int))])
     count, members = len(request.observations), learner.method.size
-    # A ticket that came back promptly is decided twice: to see that it did, and to play it.
+    # A ticket of the present round is decided again, to see that it is this learner's and came back promptly.
     return (
         learner.cost(experts, count) * (2 if redeemed else 1)
         + prices.observations(count, len(parts), experts)

@@ -173,12 +173,11 @@ class Backtest:
         result = cast(Result, summary(learner, probabilities))
         result["mean_loss"] = self._mean(learner.ledger.total_loss)
         result["pending_forecasts"] = self._forecasts(played, len(self._rounds) - self._pending())
+        regrets = self._switching_regrets(played)
         if (switches := self._wanted.switches) is not None:
-            regrets = self._switching_regrets(played)
             result["switching_regret"] = None if regrets is None else float(regrets[-1])
             result["switching_bound"] = None if regrets is None else learner.regret_bound(switches)
         if watch is not None:
-            regrets = self._switching_regrets(played)
             watch(
                 Curves(
                     np.nan_to_num(played.weights[:, self._columns]),

@@ -1,9 +1,16 @@
-"""Tells the user why a first run is slow, and if later ones will be too."""
+"""Tells the user what a wait is for: how far long work has come, or why a first run is slow."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
+
+
+def progress_bar(label: str, length: int, is_long: bool) -> Any:
+    hidden = not (is_long and sys.stderr.isatty())
+    return click.progressbar(length=length, label=f"{label:9}", file=sys.stderr, hidden=hidden)
 
 
 @contextmanager
