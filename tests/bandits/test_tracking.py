@@ -57,7 +57,7 @@ def slow_belief(arm, centre, spread, noise):
 
 
 def slow_rhythm(arms, length):
-    """How far it is believed, and each period's factor."""
+    """Each period's factor."""
     periods = len(arms[0]["pulls"])
     used = range(periods % length, periods)
     phases = [[t for t in used if t % length == phase] for phase in range(length)]
@@ -73,16 +73,16 @@ def slow_rhythm(arms, length):
         len(used) - length
     )
     belief = max(1 - 3 * within / between, 0)
-    return belief, [1 + belief * (factors[t % length] / level - 1) for t in range(periods)]
+    return [1 + belief * (factors[t % length] / level - 1) for t in range(periods)]
 
 
 def slow_tracking(arms):
     totals = [[sum(arm[name]) for name in ("pulls", "reward", "squares")] for arm in arms if any(arm["pulls"])]
     surprise = min(0.5, 5 * sum(q for _, _, q in totals) / sum(r for _, r, _ in totals))
     noise = (sum(q - r * r / n for n, r, q in totals) + surprise**2) / (sum(n for n, _, _ in totals) + 1)
-    periods = len(arms[0]["pulls"])
-    _, factors = max([(0, [1] * periods), *(slow_rhythm(arms, each) for each in (7, 24) if periods >= 2 * each)])
-    arms = [arm | {"pulls": np.multiply(arm["pulls"], factors)} for arm in arms]
+    for length in (each for each in (24, 7, 168) if len(arms[0]["pulls"]) >= 2 * each):
+        factors = slow_rhythm(arms, length)
+        arms = [arm | {"pulls": np.multiply(arm["pulls"], factors)} for arm in arms]
     means = [sum(arm["reward"]) / sum(arm["pulls"]) for arm in arms if any(arm["pulls"])]
     spread = pvariance(means) + noise * (0.001 + 1 / max(sum(arm["pulls"]) for arm in arms)) / len(means)
     beliefs = [slow_belief(arm, fmean(means), spread, noise) for arm in arms]
@@ -112,7 +112,9 @@ def made_up(seed, arms=4, periods=20, cycle=1):
     return [dict(zip(("pulls", "reward", "squares"), arm, strict=True)) for arm in zip(*columns, strict=True)]
 
 
-@pytest.mark.parametrize(("periods", "cycle"), [*((each, 1) for each in (1, 2, 5, 6, 17, 300)), (30, 7), (110, 24)])
+@pytest.mark.parametrize(
+    ("periods", "cycle"), [*((each, 1) for each in (1, 2, 5, 6, 17, 300)), (30, 7), (110, 24), (520, 168)]
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_it_follows_its_definition(periods, cycle, seed):
     arms = made_up(seed, periods=periods, cycle=cycle)

@@ -4,15 +4,16 @@ An arm that is seldom pulled was last seen at some other hour. Without this, eac
 
 Over the latest whole cycles, at least two, a period's reward is fitted as Σ pullsᵢ · mᵢ, times a factor for its phase.
 The factors are scaled to a mean of 1, and their distance from 1 is multiplied by max(1 − 3/F, 0). F is the mean square
-between phases over that within them, each weighed by the reward expected. The length with the larger F is taken.
+between phases over that within them, each weighed by the reward expected.
+Each length is fitted in turn, to the pulls times the factors so far.
 """
 
 import numpy as np
 
 from horizonless.arrays import Floats
 
-# Days in a week, and hours in a day.
-_LENGTHS = (7, 24)
+# Hours in a day, days in a week, and hours in a week.
+_LENGTHS = (24, 7, 168)
 # With no rhythm F is near 1, and seldom this large.
 _CHANCE = 3.0
 # Of fitting the arms and the phases in turn. More changed no regret.
@@ -23,16 +24,17 @@ _LEAST_FACTOR = 0.01
 
 def shared_factors(pulls: Floats, rewards: Floats) -> Floats:
     """For each period, how much more a pull earns then than on average."""
-    periods, strongest = pulls.shape[1], 0.0
+    periods = pulls.shape[1]
     factors = np.ones(periods)
     for length in (each for each in _LENGTHS if periods >= 2 * each):
-        by_cycle = (each[:, periods % length :].reshape(len(pulls), -1, length) for each in (pulls, rewards))
+        by_cycle = (each[:, periods % length :].reshape(len(pulls), -1, length) for each in (pulls * factors, rewards))
         # Sums near the ends of floating point give no fit, and no rhythm is taken.
         with np.errstate(all="ignore"):
             fitted, belief = _fitted(*by_cycle)
-        if belief > strongest and np.isfinite(fitted).all():
-            factors, strongest = 1 + belief * (fitted[np.arange(-periods, 0) % length] - 1), belief
-    return factors.clip(_LEAST_FACTOR, 1 / _LEAST_FACTOR)
+        if belief > 0 and np.isfinite(fitted).all():
+            factors *= 1 + belief * (fitted[np.arange(-periods, 0) % length] - 1)
+            factors = factors.clip(_LEAST_FACTOR, 1 / _LEAST_FACTOR)
+    return factors
 
 
 def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
