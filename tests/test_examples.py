@@ -47,21 +47,26 @@ def test_the_daily_job_issues_what_the_formulas_do_two_days_late(server, client,
     )
     assert re.findall(r"forecast ([\d.]+)", output) == [f"{forecast:.2f}" for forecast in slow[200:]]
     saved = json.loads((tmp_path / "job.json").read_text())
-    assert (client.resume_learner(saved["state"]).round, list(saved["tickets"])) == (208, ["208", "209", "210"])
+    assert (client.resume_learner(saved["state"]).round, list(saved["tickets"])) == (
+        208,
+        ["2025-07-28", "2025-07-29", "2025-07-30"],
+    )
 
 
 def test_the_daily_job_learns_past_a_gap_and_never_twice(client, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
-    from daily_job import daily_job, made_up_day
+    from daily_job import daily_job, date_of, made_up_day
+
+    def run(day):
+        known = {pd.Timestamp(date_of(past)): made_up_day(past)[1] for past in range(2, day)}
+        return daily_job(client, path, date_of(day), made_up_day(day)[0], known)
 
     (path := tmp_path / "job.json").write_text(json.dumps({"state": client.learner(["gam", "ar", "gbm"]).state}))
-    for day in range(1, 7):
-        known = {str(past): made_up_day(past)[1] for past in range(2, day)}
-        first, again = (daily_job(client, path, str(day), made_up_day(day)[0], known) for _ in range(2))
-        assert first == again
-    daily_job(client, path, "3", made_up_day(3)[0], known)
+    first, again = zip(*((run(day), run(day)) for day in range(1, 7)), strict=True)
+    run(3)
+    assert (again, run(6)) == (first, first[-1])
     saved = json.loads(path.read_text())
-    assert (client.resume_learner(saved["state"]).round, list(saved["tickets"])) == (5, ["1", "6"])
+    assert (client.resume_learner(saved["state"]).round, list(saved["tickets"])) == (5, ["2025-01-02", "2025-01-07"])
 
 
 def test_the_papers_exact_claims_hold_and_a_wrong_one_would_not(monkeypatch):

@@ -10,6 +10,7 @@ import csv
 import json
 import os
 import random
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ from horizonless_client import Client
 
 EXPERTS = ["gam", "ar", "gbm"]
 HISTORY_DAYS, LIVE_DAYS, DELAY = 200, 10, 2
+
+
+def date_of(day: int) -> date:
+    return date(2025, 1, 1) + timedelta(day)
 
 
 def made_up_day(day: int) -> tuple[dict[str, float], float]:
@@ -43,17 +48,19 @@ def backtest(client: Client, folder: Path) -> dict[str, Any]:
     return auto.state
 
 
-def daily_job(client: Client, path: Path, day: str, forecasts: dict[str, float], known: dict[str, float]) -> float:
-    """Learn the outcomes that have come in, by day, then issue today's forecast. Safe to run again after a crash."""
-    saved = json.loads(path.read_text())
-    learner, tickets = client.resume_learner(saved["state"]), saved.get("tickets", {})
-    for past in [each for each in tickets if each in known]:
-        learner.update(outcome=known[past], ticket=tickets.pop(past))
+def daily_job(client: Client, path: Path, day: date, forecasts: dict[str, float], known: dict[date, float]) -> float:
+    """Learn the outcomes that have come in, then issue today's forecast. Safe to run again after a crash."""
+    saved = {"tickets": {}, "latest": ""} | json.loads(path.read_text())
+    learner, tickets = client.resume_learner(saved["state"]), saved["tickets"]
+    for past, outcome in known.items():
+        if ticket := tickets.pop(f"{past:%Y-%m-%d}", None):
+            learner.update(outcome=outcome, ticket=ticket)
 
-    today = learner.predict(forecasts)
-    if day not in known:
-        tickets[day] = today.ticket
-    (draft := path.with_suffix(".draft")).write_text(json.dumps({"state": learner.state, "tickets": tickets}))
+    today, name = learner.predict(forecasts), f"{day:%Y-%m-%d}"
+    if name in tickets or name > saved["latest"]:
+        tickets[name] = today.ticket
+    saved |= {"state": learner.state, "latest": max(name, saved["latest"])}
+    (draft := path.with_suffix(".draft")).write_text(json.dumps(saved))
     draft.replace(path)
     assert today.forecast is not None  # Only a horizon that has ended gives none, and auto has no horizon.
     return today.forecast
@@ -70,9 +77,9 @@ def main() -> None:
     with Client(arguments.url, api_key=os.environ.get("HORIZONLESS_API_KEY")) as client:
         (path := folder / "job.json").write_text(json.dumps({"state": backtest(client, folder)}))
         for day in range(HISTORY_DAYS + 1, HISTORY_DAYS + LIVE_DAYS + 1):
-            known = {str(past): made_up_day(past)[1] for past in range(HISTORY_DAYS + 1, day - DELAY)}
+            known = {date_of(past): made_up_day(past)[1] for past in range(HISTORY_DAYS + 1, day - DELAY)}
             forecasts, outcome = made_up_day(day)
-            forecast = daily_job(client, path, str(day), forecasts, known)
+            forecast = daily_job(client, path, date_of(day), forecasts, known)
             print(f"day {day}: forecast {forecast:.2f}, outcome {outcome:.2f}")
 
 
