@@ -90,7 +90,11 @@ def test_the_weekly_job_prints_what_it_shows_and_gives_the_same_orders_at_every_
     assert len(names["plan"](failed, names["sales"], checked=True)) == len(orders)
     sales = names["sales"]
     latest = sales.ds == sales.ds.max()
-    for wrong in (sales.drop(sales.index[latest][1:]), pd.concat([sales, sales[latest].assign(ds="2025-05-11")])):
+    for wrong in (
+        sales.drop(sales.index[latest][1:]),
+        sales.assign(y=sales.y.mask(latest)),
+        pd.concat([sales, sales[latest].assign(ds="2025-05-11")]),
+    ):
         with pytest.raises(RuntimeError, match="sales must end"):
             names["plan"](names["forecasts"], wrong)
     if shutil.which("curl"):
@@ -125,7 +129,8 @@ def test_the_guide_shows_the_examples_own_job_and_its_code_runs(server, tmp_path
     (folder := tmp_path / "forecasts").mkdir()
     (folder / "history.csv").write_text("day,a,b,outcome\n1,1,4,1\n2,2,7,2\n")
     exec("\n".join(code).replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/"), names := {})
-    assert 3 <= names["daily_job"](names["client"], folder / "job.json", "3", {"a": 3, "b": 9}, {}) < 6
+    day = names["date"](2025, 1, 3)
+    assert 3 <= names["daily_job"](names["client"], folder / "job.json", day, {"a": 3, "b": 9}, {}) < 6
 
 
 def test_the_guide_to_traffic_shows_the_recipes_own_sql_and_its_code_runs(server, tmp_path, monkeypatch):

@@ -41,11 +41,11 @@ def stepping(algorithm, round):
     return lambda: horizonless.step(state=state | {"round": round}, observations=[{"losses": random.random(10)}])
 
 
-def timed(**works):
+def timed(turns=FEWEST_TURNS, /, **works):
     """Each side runs for as long as the slowest needs, so that noise falls on both alike."""
     span = max(SHORTEST_TURN, *map(seconds, works.values()))
     measures = {name: partial(seconds, work, span) for name, work in works.items()}
-    return interleaved(measures, max(FEWEST_TURNS, round(ALL_TURNS / span))).values()
+    return interleaved(measures, max(turns, round(ALL_TURNS / span))).values()
 
 
 def peaks(**works):

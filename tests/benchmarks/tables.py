@@ -16,7 +16,7 @@ from horizonless.learners.clock import Schedule
 from horizonless.tables import read_rounds
 from horizonless_client import HorizonlessWarning
 from tests.benchmarks.measuring import interleaved, peak_bytes, seconds
-from tests.benchmarks.scaling import bare_ml_poly, timed
+from tests.benchmarks.scaling import FEWEST_TURNS, bare_ml_poly, timed
 from tests.support import forecast_data
 
 
@@ -64,7 +64,7 @@ def measure_combining(table):
     table.ratio("The same: peak memory against the frame's own", *sizes, "MB", at_most=4)
     sizes = [peak_bytes(combining(frame, intervals=[80, 95]))], sizes[1]
     table.ratio("The same with two intervals", *sizes, "MB", at_most=8)
-    times = timed(one=on_cores(1, combining(frame)), two=on_cores(2, combining(frame)))
+    times = timed(3 * FEWEST_TURNS, one=on_cores(1, combining(frame)), two=on_cores(2, combining(frame)))
     table.ratio("The same table on one core, against two", *times, "ms", at_least=1.4)
     times = timed(intervals=combining(frame, intervals=[80, 95]), points=combining(frame))
     table.ratio("The same with two intervals, against none", *times, "ms", at_most=3)

@@ -74,6 +74,7 @@ def test_intervals_stay_honest_while_it_stays_away():
         (FUTURE.best.mask(FUTURE.unique_id != "s0", 0), "stuck at 0 in 133 rows"),
         (FUTURE.best.mask(FUTURE.ds == 281, 0), "stuck at 0 in 20 rows with no outcome, such as 's0' at '281'"),
         (FUTURE.best.mask(FUTURE.unique_id < "s14", FUTURE.best * 3.6), "as if in other units, in 42 rows"),
+        (FUTURE.best.mask(FUTURE.unique_id < "s14", FUTURE.best / 1000), "about 0.001 times the other models"),
         (FUTURE.best / 12, "about 0.085 times the other models, as if in other units, in 140 rows"),
         (FUTURE.best * 3.5, "about 3.4 times"),
         (-FUTURE.best, "about -1 times"),
@@ -125,6 +126,12 @@ def test_outcomes_that_stopped_coming_are_named(last_outcome, series, is_stale):
     result = horizonless.combine(CV.assign(y=CV.y.mask(has_stopped)), FUTURE)
     assert ("no outcome for 140 rows, such as 's0' at '281'" in warned(result).get("short_history", "")) == is_stale
     assert is_stale or not result.warnings
+
+
+def test_older_rows_that_are_still_to_come_do_not_hide_a_fault():
+    cv = CV.assign(y=CV.y.mask(CV.cutoff == 273))
+    result = horizonless.combine(cv, FUTURE.assign(best=FUTURE.best.mask(FUTURE.unique_id == "s4", 0)))
+    assert "stuck at 0 in 7 rows" in warned(result)["changed_input"]
 
 
 def test_rows_with_no_outcome_are_named_first():

@@ -1,6 +1,6 @@
 """Experts whose forecasts of the rows to come are not as they were: absent, set aside, stuck, or at another level."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -13,14 +13,16 @@ from horizonless.combining.arranged import Arranged
 _UNUSUAL = 3
 # An expert carries weight if it had this much in the changed rows on average, or the most in any.
 _SOME_WEIGHT, _MOST_WEIGHT = 0.1, 0.5
-# Fewer forecasts agree by chance.
+# Fewer forecasts, or series, agree by chance.
 _FEWEST_ALIKE = 5
 # The batches of rows that show how alike an expert's forecasts are, and the share of them that is ordinary.
 _EARLIER_BATCHES, _ORDINARY = 10, 0.8
 # A slip of units moves nearly every row by a factor, and a promotion only some. A year of weeks shows the holidays.
 _SHIFT, _NEARLY_ALL, _MOST_BATCHES = 3, 0.75, 60
-# A slip in some series alone moves all their leads, and a promotion seldom this many.
-_FEWEST_LEADS = 3
+# A slip in some series alone moves all their leads, and one lead alone may be a promotion.
+_FEWEST_LEADS = 2
+# A forecast this many times under the row's median is next to nothing.
+_SUNK = 100
 
 
 class Change(NamedTuple):
@@ -38,39 +40,61 @@ class Change(NamedTuple):
 def changes(rows: Arranged, present: Flags) -> list[Change]:
     if not (len(rows.upcoming) and rows.scored.any()):
         return []
-    watch = _Watch(rows)
-    found = (each for expert in range(present.shape[1] * (len(watch.now) > 0)) for each in watch.of(expert, present))
+    coming, newest = _Watch(rows, rows.upcoming), _Watch(rows, _newest(rows))
+    found = (
+        each
+        for expert in range(present.shape[1])
+        for each in (*coming.gone(expert, present[:, expert]), *newest.altered(expert, present[:, expert]))
+    )
     return [each for each in found if len(each.rows)]
 
 
+def _newest(rows: Arranged) -> Ints:
+    """Of the rows to come, those of their series' latest cutoff. Older ones, for nearer times, would hide a fault."""
+    if rows.table.cutoffs is None:
+        return rows.upcoming
+    series, cutoff = rows.timeline.series[rows.upcoming], rows.timeline.cutoff[rows.upcoming]
+    latest = np.zeros(series.max() + 1, dtype=np.int64)
+    np.maximum.at(latest, series, cutoff)
+    newest: Ints = rows.upcoming[cutoff == latest[series]]
+    return newest
+
+
 class _Watch:
-    def __init__(self, rows: Arranged) -> None:
+    def __init__(self, rows: Arranged, now: Ints) -> None:
         self._rows, self._scored = rows, np.flatnonzero(rows.scored)
-        before = np.full(len(rows.upcoming), -1)
+        before = np.full(len(now), -1)
         for scope in (rows.timeline.series, rows.timeline.cell):
             latest = np.full(scope.max() + 1, -1)
             np.maximum.at(latest, scope[self._scored], self._scored)
-            before = np.where(latest[scope[rows.upcoming]] >= 0, latest[scope[rows.upcoming]], before)
+            before = np.where(latest[scope[now]] >= 0, latest[scope[now]], before)
         # A new series has nothing to differ from.
-        self.now, self._before = rows.upcoming[before >= 0], before[before >= 0]
+        self.now, self._before = now[before >= 0], before[before >= 0]
 
-    def of(self, expert: int, present: Flags) -> Iterator[Change]:
-        values, is_used = self._rows.forecasts[:, expert], present[:, expert]
-        is_absent, is_kept = np.isnan(values[self.now]), is_used[self.now]
-        is_gone = ~is_kept & is_used[self._before]
+    def gone(self, expert: int, is_used: Flags) -> Iterator[Change]:
+        is_absent = np.isnan(self._rows.forecasts[self.now, expert])
+        is_gone = ~is_used[self.now] & is_used[self._before]
         if is_gone.any() and is_gone.mean() > _UNUSUAL * self._rate_of_going(is_used):
             yield Change(expert, "absent", *self._at(is_gone & is_absent))
             yield Change(expert, "set aside", *self._at(is_gone & ~is_absent))
+
+    def altered(self, expert: int, is_used: Flags) -> Iterator[Change]:
+        values, medians, is_kept = self._rows.forecasts[:, expert], self._rows.medians, is_used[self.now]
         if not is_kept.any():
             return
-        is_stuck = is_kept & (self._are_alike(values) | self._are_zeros(values) | self._are_zeros_of_a_time(values))
-        if is_stuck.any():
+        zeros = self._in_whole_series(lambda some: values[some] == 0) | self._are_zeros_of_a_time(values)
+        if (is_stuck := is_kept & (self._are_alike(values) | zeros)).any():
             yield Change(expert, "constant", *self._at(is_stuck))
-        else:
-            yield Change(expert, "shifted", *self._at(is_kept & (self._are_shifted(values) | self._are_lifted(values))))
+            return
+        sunk = self._in_whole_series(lambda some: (_SUNK * values[some] < medians[some]) & (medians[some] > 0))
+        is_shifted = self._are_shifted(values) | self._are_lifted(values) | (sunk & self._are_widespread(sunk))
+        yield Change(expert, "shifted", *self._at(is_kept & is_shifted))
 
     def _at(self, flags: Flags) -> tuple[Ints, Ints]:
         return self.now[flags], self._before[flags]
+
+    def _are_widespread(self, flags: Flags) -> bool:
+        return len(np.unique(self._rows.timeline.series[self.now[flags]])) >= _FEWEST_ALIKE
 
     def _rate_of_going(self, is_used: Flags) -> float:
         """The share of past rows that lacked it, where the row before had it."""
@@ -115,24 +139,23 @@ class _Watch:
             highest = np.max([rows.medians[some], *others], axis=0)
             return self._throughout(some, (highest > 0) & (values[some] > _SHIFT * highest), series, _FEWEST_LEADS)
 
-        flags = lifted(self.now, values[self._before], rows.outcomes[self._before])
-        if len(np.unique(series[self.now[flags]])) < _FEWEST_ALIKE:
-            return np.zeros_like(flags)
+        if not self._are_widespread(lifted(self.now, values[self._before], rows.outcomes[self._before])):
+            return np.zeros(len(self.now), dtype=bool)
         flags = lifted(self.now)
         return flags & all(_UNUSUAL * lifted(each).sum() < flags.sum() for each in self._batches())
 
-    def _are_zeros(self, values: Floats) -> Flags:
-        """All that it says of a series that has had no outcome of 0, if it seldom says 0 of such series."""
+    def _in_whole_series(self, is_nothing: Callable[[Ints], Flags]) -> Flags:
+        """Where all that it says of a series with no outcome of 0 is nothing, if it seldom says that of such series."""
         series, rows = self._rows.timeline.series, self._rows
-        zeros: Flags = (values[self.now] == 0) & (values[self._before] != 0) & (rows.medians[self.now] != 0)
-        if zeros.any():
+        flags: Flags = is_nothing(self.now) & ~is_nothing(self._before) & (rows.medians[self.now] != 0)
+        if flags.any():
             never = (np.bincount(series, rows.outcomes == 0) == 0)[series]
-            zeros &= never[self.now] & (np.bincount(series[self.now], ~zeros) == 0)[series[self.now]]
-            past = values[never & rows.scored] == 0
-            # One that has said 0 before says so for a few rows by chance.
-            ordinary = _UNUSUAL * past.mean() * len(zeros) + _FEWEST_ALIKE if past.any() else 0
-            zeros &= bool(zeros.sum() > ordinary)
-        return zeros
+            flags &= never[self.now] & (np.bincount(series[self.now], ~flags) == 0)[series[self.now]]
+            past = is_nothing(np.flatnonzero(never & rows.scored))
+            # One that has said so before says so for a few rows by chance.
+            ordinary = _UNUSUAL * past.mean() * len(flags) + _FEWEST_ALIKE if past.any() else 0
+            flags &= bool(flags.sum() > ordinary)
+        return flags
 
     def _are_zeros_of_a_time(self, values: Floats) -> Flags:
         """All that it says of one time, where the others do not, and as it never has before."""
