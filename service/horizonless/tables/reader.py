@@ -23,7 +23,8 @@ class Reader:
         self._decimal, self._plain = decimal, each_column(numbers.plainly, sheet.columns)
         # These hold the sheet and not the reader, which can then be freed without a collection.
         self._codes = cache(lambda column: _codes(sheet, column))
-        self.filled = cache(lambda column: _filled(sheet, column))
+        self.filled = filled = cache(lambda column: _filled(sheet, column))
+        self._count_of_numbers = cache(lambda column: sum(map(numbers.is_number, filled(column))))
         self.dates = cache(lambda column: dates.readings(sheet.columns[column]))
         self.digit_dates = cache(lambda column: dates.readings_of_digits(sheet.columns[column]))
 
@@ -70,7 +71,7 @@ class Reader:
         """A column with a few bad cells holds numbers that need mending."""
         if (plain := self._plain[column]) is not None:
             return not (np.isnan(plain[0]) and np.isnan(plain).all())
-        return 2 * sum(map(numbers.is_number, self.filled(column))) >= len(self.filled(column)) > 0
+        return 2 * self._count_of_numbers(column) >= len(self.filled(column)) > 0
 
     def mark(self, columns: Sequence[int]) -> Mark | None:
         if self._decimal is not None:
