@@ -107,7 +107,7 @@ def weights(rows: int, experts: int) -> Cost:
 
 def exact_blend(rows: int, experts: int, series: int) -> Cost:
     fitted = min(rows, series * experts) if series > 1 else rows / 2
-    return Cost(rows * experts * 5e-8 + (series > 1) * fitted * experts * 5e-7, fitted * experts * 32)
+    return Cost(rows * experts * 5e-8 + (series > 1) * fitted * experts * 2.5e-7, fitted * experts * 32)
 
 
 def descended_blend(rows: int, experts: int) -> Cost:

@@ -134,6 +134,11 @@ def test_older_rows_that_are_still_to_come_do_not_hide_a_fault():
     assert "stuck at 0 in 7 rows" in warned(result)["changed_input"]
 
 
+def test_rows_to_come_that_each_have_their_own_cutoff_are_seen_together():
+    cv, future = (each[each.unique_id == "s0"].assign(cutoff=lambda rows: rows.ds - 1) for each in (CV, FUTURE))
+    assert "stuck at 99.5 in 7 rows" in warned(horizonless.combine(cv, future.assign(best=99.5)))["changed_input"]
+
+
 def test_rows_with_no_outcome_are_named_first():
     cv, future = (each.assign(c=each.c.mask(each.ds % 70 == 2, 1e9)) for each in (CV, FUTURE))
     detail = warned(horizonless.combine(cv, future))["wild_value"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -40,17 +41,17 @@ class Change(NamedTuple):
 def changes(rows: Arranged, present: Flags) -> list[Change]:
     if not (len(rows.upcoming) and rows.scored.any()):
         return []
-    coming, newest = _Watch(rows, rows.upcoming), _Watch(rows, _newest(rows))
-    found = (
-        each
-        for expert in range(present.shape[1])
-        for each in (*coming.gone(expert, present[:, expert]), *newest.altered(expert, present[:, expert]))
-    )
+    coming, newest = _Watch(rows, rows.upcoming), _newest(rows)
+    watches = [coming] if len(newest) == len(rows.upcoming) else [coming, _Watch(rows, newest)]
+    found: list[Change] = []
+    for expert, is_used in enumerate(present.T):
+        found += coming.gone(expert, is_used)
+        found += islice(filter(None, (each.altered(expert, is_used) for each in watches)), 1)
     return [each for each in found if len(each.rows)]
 
 
 def _newest(rows: Arranged) -> Ints:
-    """Of the rows to come, those of their series' latest cutoff. Older ones, for nearer times, would hide a fault."""
+    """Of the rows to come, those of their series' latest cutoff. Older ones, for nearer times, can hide a fault."""
     if rows.table.cutoffs is None:
         return rows.upcoming
     series, cutoff = rows.timeline.series[rows.upcoming], rows.timeline.cutoff[rows.upcoming]
@@ -78,17 +79,17 @@ class _Watch:
             yield Change(expert, "absent", *self._at(is_gone & is_absent))
             yield Change(expert, "set aside", *self._at(is_gone & ~is_absent))
 
-    def altered(self, expert: int, is_used: Flags) -> Iterator[Change]:
+    def altered(self, expert: int, is_used: Flags) -> Change | None:
         values, medians, is_kept = self._rows.forecasts[:, expert], self._rows.medians, is_used[self.now]
         if not is_kept.any():
-            return
+            return None
         zeros = self._in_whole_series(lambda some: values[some] == 0) | self._are_zeros_of_a_time(values)
         if (is_stuck := is_kept & (self._are_alike(values) | zeros)).any():
-            yield Change(expert, "constant", *self._at(is_stuck))
-            return
+            return Change(expert, "constant", *self._at(is_stuck))
         sunk = self._in_whole_series(lambda some: (_SUNK * values[some] < medians[some]) & (medians[some] > 0))
         is_shifted = self._are_shifted(values) | self._are_lifted(values) | (sunk & self._are_widespread(sunk))
-        yield Change(expert, "shifted", *self._at(is_kept & is_shifted))
+        is_shifted &= is_kept
+        return Change(expert, "shifted", *self._at(is_shifted)) if is_shifted.any() else None
 
     def _at(self, flags: Flags) -> tuple[Ints, Ints]:
         return self.now[flags], self._before[flags]

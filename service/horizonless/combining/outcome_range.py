@@ -18,11 +18,9 @@ def limits(rows: Arranged) -> tuple[Floats | float, Floats | float, Floats | flo
         low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
         return low, high, high
     timeline, forecasts, outcomes = rows.timeline, rows.forecasts, rows.outcomes
-    none_below, never_below = (
-        rowwise(lambda some: _none_in_row(some < 0), forecasts),
-        _none_known(timeline, outcomes < 0),
-    )
-    has_floor = never_below & (none_below | ((rows.medians >= 0) & ~_none_known(timeline, outcomes == 0)))
+    none_below = rowwise(lambda some: _none_in_row(some < 0), forecasts)
+    has_touched = ~_none_known(timeline, outcomes == 0)
+    has_floor = _none_known(timeline, outcomes < 0) & (none_below | (has_touched & (rows.medians >= 0)))
     not_an_event = (outcomes > 0) & (outcomes != 1)
     has_ceiling = (
         has_floor & rowwise(lambda some: _none_in_row(some > 1), forecasts) & _none_known(timeline, not_an_event)
