@@ -80,6 +80,12 @@ def normalised(weights: Floats) -> Floats:
     return shares
 
 
+def quotients(values: Floats, divisors: Floats, otherwise: float, least: float = 0.0) -> Floats:
+    """With `otherwise` where a divisor is not above `least`."""
+    found: Floats = np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
+    return found
+
+
 def first_true(flags: Flags) -> int | None:
     """The index of the first row that holds a true flag."""
     return int(np.nonzero(flags)[0][0]) if flags.any() else None
@@ -149,6 +155,14 @@ def first_rows(codes: Ints) -> Ints:
     first = np.full(codes.max() + 1, len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
     return first
+
+
+def are_greatest(values: Ints, codes: Ints) -> Flags:
+    """Whether each value is the greatest of those with its code. None may be negative."""
+    most = np.zeros(codes.max() + 1, dtype=np.int64)
+    np.maximum.at(most, codes, values)
+    flags: Flags = values == most[codes]
+    return flags
 
 
 def by_appearance(codes: Ints) -> Ints:

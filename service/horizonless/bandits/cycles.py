@@ -10,7 +10,7 @@ Each length is fitted in turn, to the pulls times the factors so far.
 
 import numpy as np
 
-from horizonless.arrays import Floats
+from horizonless.arrays import Floats, quotients
 
 # Hours in a day, days in a week, and hours in a week.
 _LENGTHS = (24, 7, 168)
@@ -42,17 +42,12 @@ def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
     by_phase, earned, by_arm = pulls.sum(axis=1), rewards.sum(axis=0), rewards.sum(axis=(1, 2))
     factors = np.ones(pulls.shape[2])
     for _ in range(_STEPS):
-        means = _ratio(by_arm, by_phase @ factors, 0.0)
-        factors = _ratio(earned.sum(axis=0), usual := means @ by_phase, 1.0)
+        means = quotients(by_arm, by_phase @ factors, 0.0)
+        factors = quotients(earned.sum(axis=0), usual := means @ by_phase, 1.0)
     expected, level = np.einsum("i,ijk->jk", means, pulls), usual @ factors / usual.sum()
     phases, cells = np.count_nonzero(usual), np.count_nonzero(expected)
     if not 1 < phases <= cells / 2:
         return factors, 0.0
     between = usual @ (factors - level) ** 2 / (phases - 1)
-    within = _ratio((earned - expected * factors) ** 2, expected, 0.0).sum() / (cells - phases)
+    within = quotients((earned - expected * factors) ** 2, expected, 0.0).sum() / (cells - phases)
     return factors / level, float(1 - _CHANCE * within / between)
-
-
-def _ratio(parts: Floats, wholes: Floats, otherwise: float) -> Floats:
-    ratios: Floats = np.divide(parts, wholes, out=np.full_like(parts, otherwise), where=wholes > 0)
-    return ratios

@@ -21,7 +21,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from horizonless import prices
-from horizonless.arrays import Floats, row_sums
+from horizonless.arrays import Floats, quotients, row_sums
 from horizonless.bandits.base import Bandit, Sums
 from horizonless.bandits.caps import capped
 from horizonless.bandits.cycles import shared_factors
@@ -97,7 +97,7 @@ def _beliefs(sums: Sums) -> Floats:
     counted = np.where(counted > 0, counted, sums.pulls)
     means = rewards / (pulls := row_sums(counted)[has_pulls])
     spread = float(means.var() + noise * (_LEAST_SPREAD + 1 / max(pulls.max(), 1)) / len(means))
-    observed = np.divide(sums.rewards, counted, out=np.zeros_like(counted), where=counted > 0)
+    observed = quotients(sums.rewards, counted, 0.0)
     length, beliefs = periods + _MORE_PERIODS, np.zeros((3, arms, _parts(periods)))
     start, change = (float(means.mean()), spread), (_DRIFT * spread / length, _JUMPS / length, _AFTER_A_JUMP * spread)
     follow(counted / noise, observed, _AGES.searchsorted(periods - np.arange(periods)), start, change, *beliefs)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, chunks, ranks, row_medians, row_sums, rowwise
+from horizonless.arrays import Flags, Floats, Ints, are_greatest, chunks, ranks, row_medians, row_sums, rowwise
 from horizonless.combining.losses import RowLoss, row_loss
 from horizonless.combining.options import CombineOptions
 from horizonless.combining.table import ForecastTable
@@ -82,9 +82,7 @@ class Arranged:
         if not len(rows) or not len(rows := rows[timeline.lesson[rows] > self.latest_lessons[rows]]):
             return rows
         when = ranks(timeline.series[rows], timeline.lesson[rows])
-        latest = np.zeros(when.max() + 1, dtype=np.int64)
-        np.maximum.at(latest, when, timeline.cutoff[rows])
-        current: Ints = rows[timeline.cutoff[rows] == latest[when]]
+        current: Ints = rows[are_greatest(timeline.cutoff[rows], when)]
         return current[~self._are_left_behind(current)]
 
     def _are_left_behind(self, rows: Ints) -> Flags:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians
+from horizonless.arrays import Flags, Floats, Ints, are_greatest, ranks, row_medians
 from horizonless.combining.arranged import Arranged
 
 # A change is news if it is this many times as common as it has been.
@@ -54,10 +54,8 @@ def _newest(rows: Arranged) -> Ints:
     """Of the rows to come, those of their series' latest cutoff. Older ones, for nearer times, can hide a fault."""
     if rows.table.cutoffs is None:
         return rows.upcoming
-    series, cutoff = rows.timeline.series[rows.upcoming], rows.timeline.cutoff[rows.upcoming]
-    latest = np.zeros(series.max() + 1, dtype=np.int64)
-    np.maximum.at(latest, series, cutoff)
-    newest: Ints = rows.upcoming[cutoff == latest[series]]
+    timeline, upcoming = rows.timeline, rows.upcoming
+    newest: Ints = upcoming[are_greatest(timeline.cutoff[upcoming], timeline.series[upcoming])]
     return newest
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.arrays import Flags, Floats, Ints, ranks, row_medians, row_sums
+from horizonless.arrays import Flags, Floats, Ints, quotients, ranks, row_medians, row_sums
 from horizonless.combining.layers.absence import added_losses
 from horizonless.combining.layers.screening import Screened
 from horizonless.combining.layers.units import FAR, TINY
@@ -59,7 +59,7 @@ class Scales:
         timeline, screened, sizes = self.timeline, self.screened, abs(self.errors)
 
         def over_the_usual(values: Floats, as_learned: Floats) -> Floats:
-            return np.minimum(_over(values, self._usual(as_learned, _MIDDLE), 1.0), FAR)
+            return np.minimum(quotients(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), FAR)
 
         def by_spread() -> list[Scale]:
             spreads = screened.rowwise(_spreads, self.centre)
@@ -84,11 +84,11 @@ class Scales:
         Also the unit that goes with that scale. NaN until the group has an error.
         """
         sizes, heights, usual = abs(self.errors), abs(self.forecast), self._usual_in_the_group
-        error = usual(_over(sizes, self.screened.units.learned, 0.0))
-        by_height = heights * usual(_over(sizes, np.maximum(heights, sizes), 0.0))
-        by_deviation = self._deviations * _over(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
+        error = usual(quotients(sizes, self.screened.units.learned, 0.0, TINY))
+        by_height = heights * usual(quotients(sizes, np.maximum(heights, sizes), 0.0, TINY))
+        by_deviation = self._deviations * quotients(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
         scale = np.hypot(by_height, by_deviation) / np.sqrt(2)
-        return Scale(scale, self.timeline.group), _over(scale, error, 0.0, _ROUNDING)
+        return Scale(scale, self.timeline.group), quotients(scale, error, 0.0, _ROUNDING)
 
     def unusual(self, guessed_units: Floats) -> Floats:
         """The deviation of an error that the past does not show.
@@ -129,16 +129,11 @@ class Scales:
 
 def _usual(turns: Turns, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
     """The faded mean in the narrow scope, drawn towards that in the wide one. NaN until that has a value."""
-    in_wide = _over(*faded_sums(turns, wide, values, forget), np.nan)
+    in_wide = quotients(*faded_sums(turns, wide, values, forget), np.nan, TINY)
     sums, counts = faded_sums(turns, narrow, values, forget)
     sums += np.multiply(in_wide, _BORROWED_ROWS, out=in_wide)
     sums /= np.add(counts, _BORROWED_ROWS, out=counts)
     return sums
-
-
-def _over(values: Floats, divisors: Floats, otherwise: float, least: float = TINY) -> Floats:
-    ratios: Floats = np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
-    return ratios
 
 
 def _errors(forecasts: Floats, present: Flags, centre: Floats, outcomes: Floats) -> Floats:
