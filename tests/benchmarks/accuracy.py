@@ -48,14 +48,9 @@ def learners(folder, files):
     header("File", "Blocks of", "Delay", *ALGORITHMS, "opera", "auto / opera")
     ratios = []
     for file in files:
-        table = pd.read_csv(folder / file.file).select_dtypes("number")
-        reply = horizonless.replay(
-            strategies=[{"algorithm": name} for name in ALGORITHMS],
-            forecasts=table.drop(columns="outcome").to_numpy(),
-            outcomes=table["outcome"].to_numpy(),
-            update_every=file.update_every,
-            delay=file.delay,
-        )
+        forecasts, outcomes, timing = stream(folder, file)
+        strategies = [{"algorithm": name} for name in ALGORITHMS]
+        reply = horizonless.replay(strategies=strategies, forecasts=forecasts, outcomes=outcomes, **timing)
         average = reply["baselines"]["average"]["mean_loss"]
         scores = [math.sqrt(result["mean_loss"] / average) for result in reply["results"]]
         ratios.append(scores[0] / file.rival)
@@ -159,13 +154,72 @@ def broken_live(folder, files):
     header("File", *broken_feeds.FAULTS)
     found = []
     for file in files:
-        table = pd.read_csv(folder / file.file).select_dtypes("number")
-        timing = {"update_every": file.update_every, "delay": file.delay}
-        found.append(
-            broken_feeds.in_a_stream(table.drop(columns="outcome").to_numpy(), table.outcome.to_numpy(), **timing)
-        )
+        forecasts, outcomes, timing = stream(folder, file)
+        found.append(broken_feeds.in_a_stream(forecasts, outcomes, **timing))
         row(name_of(file), *found[-1])
     return survived("auto", np.transpose(found))
+
+
+def broken_everywhere(folder, paths):
+    header("File", "Leads", "Broken", *broken_feeds.FACTORS, "Named rightly")
+    ratios = []
+    named_rightly = 0
+    doubled = []
+    for path in paths:
+        whole = pd.read_csv(path)
+        for leads, table in (("All", whole), ("The first", broken_feeds.first_lead(whole))):
+            ranked = broken_feeds.by_weight(table)
+            for which, models in (("The best", ranked[:1]), ("Most", broken_feeds.majority(ranked))):
+                found = [broken_feeds.in_every_series(table, models, x) for x in broken_feeds.FACTORS.values()]
+                ratios.append([ratio for ratio, _ in found])
+                right = sum(named == set(models) for _, named in found)
+                named_rightly += right
+                row(path.name.split(".")[0], leads, which, *ratios[-1], f"{right} of {len(found)}")
+            doubled.append(ranked[0] in broken_feeds.in_every_series(table, ranked[:1], 2)[1])
+    pairs = zip(broken_feeds.FACTORS, np.transpose(ratios), strict=True)
+    held = [verdict(f"{fault} in every series / the cells left empty", column, 1.25, 3) for fault, column in pairs]
+    print(f"\nchanged_input named the broken models, and no others, in {named_rightly} of {np.size(ratios)} cases.")
+    print(f"It named a doubled best model in {sum(doubled)} of {len(doubled)} (target three in four).")
+    return all(held) and named_rightly == np.size(ratios) and np.mean(doubled) >= 0.75
+
+
+def most_forecasters_at_zero(folder, files):
+    header("File", "auto / the cells left empty", "Trials with a warning")
+    found = []
+    for file in files:
+        forecasts, outcomes, timing = stream(folder, file)
+        found.append(broken_feeds.most_at_zero(forecasts, outcomes, **timing))
+        row(name_of(file), *found[-1])
+    ratios, warned = np.transpose(found)
+    held = verdict("Most forecasters at 0, auto / the cells left empty", ratios, 1.5, 1.5)
+    print(f"The first day's reply warned in {warned.sum():.0f} of {len(files) * broken_feeds.TRIALS} trials.")
+    return held and warned.min() > 0
+
+
+def false_alarms(folder, paths):
+    header("File", "Weeks with changed_input", "With that or wild_value")
+    found = [broken_feeds.clean_weeks(pd.read_csv(path)) for path in paths]
+    for path, counts in zip(paths, found, strict=True):
+        row(path.name.split(".")[0], *counts)
+    changed, either = np.sum(found, axis=0)
+    weeks = len(paths) * broken_feeds.CLEAN_WEEKS
+    print(f"\nOf {weeks} clean weeks, {changed} have changed_input (target 5%), and {either} have either (target 10%).")
+    return changed <= 0.05 * weeks and either <= 0.1 * weeks
+
+
+def unattended(folder, paths):
+    header("File", *(f"Week {week}" for week in range(1, 13)))
+    found = [broken_feeds.twelve_weeks(pd.read_csv(path)) for path in paths]
+    for path, shares in zip(paths, found, strict=True):
+        row(path.name.split(".")[0], *shares)
+    print(f"\nAn order is at most {np.max(found):.3f} from the one with the broken cells empty (target 0.05).")
+    return np.max(found) <= 0.05
+
+
+def stream(folder, file):
+    table = pd.read_csv(folder / file.file).select_dtypes("number")
+    timing = {"update_every": file.update_every, "delay": file.delay}
+    return table.drop(columns="outcome").to_numpy(), table.outcome.to_numpy(), timing
 
 
 def survived(name, ratios_by_fault):
@@ -195,6 +249,7 @@ def main():
     tables, hub_files = list(filter(is_table, files)), [file for file in files if file.file.startswith("hubs/")]
     single = [file for file in files if file not in tables + hub_files]
     event_files = sorted(folder.glob("events/*.csv*"))
+    panels = [folder / file.file for file in tables] + event_files
     parts = [
         (learners, single),
         (points, single, "opera", 0.97, 1.03),
@@ -202,9 +257,13 @@ def main():
         (hubs, hub_files),
         (intervals, single + tables),
         (eventful, event_files),
-        (failures, [folder / file.file for file in tables] + event_files),
-        (broken_in_tables, [folder / file.file for file in tables] + event_files),
+        (failures, panels),
+        (broken_in_tables, panels),
+        (broken_everywhere, panels),
+        (false_alarms, panels),
+        (unattended, [path for path in panels if path.name.startswith(("orange_juice.", "retail."))]),
         (broken_live, single),
+        (most_forecasters_at_zero, single),
         (quantile_columns, [*folder.glob("quantiles/*.csv*"), *folder.glob("events/orange_juice.csv*")]),
     ]
     held = [measure(folder, some, *more) for measure, some, *more in parts if some]
