@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from tests.forecasts.slow_feed_levels import SlowLevels
 from tests.forecasts.slow_intervals import SlowIntervals
 from tests.forecasts.slow_sums import Memories, pinball
 from tests.learners.slow_feeds import SlowFeeds
@@ -115,7 +116,8 @@ class Slow:
             row.forecast += row.features @ np.linalg.solve(
                 features.T @ features + ridge * np.eye(4), features.T @ residuals
             )
-        self.intervals.issue(row, self.unit(row.scope))
+        if row.quantiles:
+            self.intervals.issue(row, self.unit(row.scope))
 
     def learn(self, rows):
         pending = defaultdict(lambda: defaultdict(float))
@@ -148,7 +150,8 @@ class Slow:
             for memory in self.memories(row):
                 memory.add(row.time, {0: -measured(row.blend) * unit})
             self.regressions[row.lead].append((row.time, row.features / unit, -measured(row.blend)))
-            self.intervals.learn(row, measured, unit, damping)
+            if row.quantiles:
+                self.intervals.learn(row, measured, unit, damping)
         for learner, regrets in pending.items():
             learner.update(regrets)
         for series, by_time in self.largest.items():
@@ -184,18 +187,24 @@ def combine(request):
     slow = Slow(list(request["forecasts"]), loss["type"], request.get("prior", {}), request.get("quantiles", []))
     times, learned = sorted({row.time for row in rows}), 0
     ordered = sorted((row for row in rows if row.forecasts), key=lambda row: (row.cutoff, row.level or 0))
-    feeds, earlier = SlowFeeds(is_live=False), {}
+    levels = SlowLevels()
+    feeds = defaultdict(lambda: SlowFeeds(is_live=False))
+    earlier = {}
     for cutoff in sorted({row.cutoff for row in rows}):
         while learned < sum(time <= cutoff for time in times) - request.get("delay", 0):
             if update := [each for each in ordered if each.time == times[learned] and each.outcome is not None]:
                 slow.learn(update)
-                feeds.learn([each.feed for each in update])
+                for row in update:
+                    levels.learn(row.feed)
+                    feeds[row.series].learn(row.feed)
             learned += 1
         now = defaultdict(list)
         for row in sorted((row for row in rows if row.cutoff == cutoff), key=lambda row: (row.time, row.level or 0)):
             row.feed = SimpleNamespace(**vars(row))
             now[row.series].append(row.feed)
-        feeds.remember({series: feeds.judge(series, own, earlier.get(series, [])) for series, own in now.items()})
+        levels.judge([row for own in now.values() for row in own], times[:learned])
+        for series, own in now.items():
+            feeds[series].remember(*feeds[series].judge(own, earlier.get(series, [])))
         earlier |= now
         slow.screen(batch := [row for row in ordered if row.cutoff == cutoff])
         for row in batch:

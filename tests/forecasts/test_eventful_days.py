@@ -78,7 +78,7 @@ def test_intervals_stay_honest_while_it_stays_away():
         (FUTURE.best / 12, "about 0.083 times the other models, as if in other units, in 140 rows"),
         (FUTURE.best * 3.5, "about 3.5 times"),
         (-FUTURE.best, "about -1 times"),
-        (FUTURE.best * np.where(FUTURE.unique_id < "s3", 1000, 2), "about 1e+03 times"),
+        (FUTURE.best * np.where(FUTURE.unique_id < "s3", 1000, 2), "about 980 times"),
         (FUTURE.best.mask(FUTURE.index == FUTURE.index[9]), "absent in 1 row with no outcome, such as 's1' at '283'"),
     ],
 )
@@ -142,16 +142,23 @@ def test_rows_to_come_that_each_have_their_own_cutoff_can_be_stale():
     )
 
 
-def test_rows_with_no_outcome_are_named_first():
-    cv, future = (each.assign(c=each.c.mask(each.ds % 70 == 2, 1e9)) for each in (CV, FUTURE))
+def test_only_outliers_in_the_rows_to_come_are_named():
+    cv, future = (
+        each.assign(c=each.c.mask((each.ds % 140 == 2) & (each.unique_id < "s13"), 1e9)) for each in (CV, FUTURE)
+    )
     detail = warned(horizonless.combine(cv, future))["wild_value"]
     assert detail.startswith("Set aside, as far from the other forecasts: 'c' in 's0' at '282' (row 1 of future), ")
-    assert "Of those, 20 had no outcome yet." in detail
+    assert "of future)" in detail.rpartition(" at ")[2]
 
 
-def test_a_model_may_be_stuck_at_any_value():
-    cv, future = (each[each.unique_id.isin(["s0", "s3", "s6"])] for each in (CV, FUTURE))
-    assert "stuck at 99.5 in 21 rows" in warned(horizonless.combine(cv, future.assign(best=99.5)))["changed_input"]
+def test_an_outlier_that_comes_every_week_is_no_news():
+    cv, future = (
+        each.assign(c=each.c.mask((each.ds % 7 == 2) & (each.unique_id == "s0"), 1e9)) for each in (CV, FUTURE)
+    )
+    assert (list(warned(horizonless.combine(cv))), list(warned(horizonless.combine(cv, future)))) == (
+        ["wild_value"],
+        [],
+    )
 
 
 def test_old_events_are_no_news_once_there_is_a_future():

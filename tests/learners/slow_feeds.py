@@ -1,174 +1,245 @@
-"""The rule for a broken feed in plain Python, from its definition, for one group."""
+"""The rule for a feed that breaks in one series, in plain Python and from its definition."""
 
 import math
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from statistics import fmean, median
-
-HANDICAPS = dict.fromkeys(["zeros", "low", "repeated"], 3)
 
 
 def exceeds(one, other):
+    """Whole numbers land exactly on a threshold, and count as under it."""
     return one > other * (1 + 1e-9)
 
 
-@dataclass
-class Run:
-    sign: str
-    credit: float
+def side_of(value, lowest, highest, factor):
+    factor *= 1 + 1e-9
+    if value > max(highest * factor, highest / factor):
+        return "high"
+    return "low" if value < min(lowest * factor, lowest / factor) else None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fault: str | None = None
+    # "aside", "doubted" or "believed".
+    standing: str = "believed"
+    is_new: bool = False
+
+
+SOUND = Verdict()
 
 
 @dataclass
-class Finding:
-    """Of one expert's submission."""
+class Record:
+    """Of one expert."""
 
-    distance: float
-    sign: str | None = None
-    is_watched: bool = False
-    is_aside: bool = False
-    is_doubted: bool = False
-    # The first of a run, far out, and with no notice.
-    sets_reach: bool = False
-    is_sudden: bool = False
+    verdict: Verdict = SOUND
+    zeros_grace: int = 3
+    repeat_grace: int = 3
+    largest_distance: float = 0.0
+    zeros_were_right: bool = False
+    own_errors: float = 0.0
+    consensus_errors: float = 0.0
 
 
 class SlowFeeds:
-    """A row has `forecasts` by name and a `time`. It gets a `consensus`, `findings` by name, and the names `aside`."""
+    """For one series. A row has a `time`, `forecasts` by name, and the `widespread` verdicts by name.
+
+    It gets a `consensus`, `verdicts` by name, and the names that are `aside`.
+    """
 
     def __init__(self, is_live):
-        self.is_live, self.runs, self.findings, self.latest = is_live, {}, {}, {}
-        self.peaks, self.errors, self.habits, self.reaches = (defaultdict(float) for _ in range(4))
-        self.cutoffs = Counter()
+        self.is_live = is_live
+        self.records = defaultdict(Record)
+        self.outcomes = {}
+        self.error_scale = 0.0
 
-    def judge(self, series, rows, earlier):
+    def judge(self, rows, earlier):
+        """Returns what `remember` takes."""
+        names = {name for row in rows for name in row.forecasts}
+        whole = {name for name in names if all(name in row.widespread for row in rows)}
+        stuck = {name: self.stuck(name, rows, earlier) for name in names}
+        found = {name: rows[0].widespread[name] for name in whole}
+        found |= {name: self.on_stuck(name, stuck[name], rows, earlier) for name in names - whole}
+        voters = {name for name in names if self.has_a_vote(name, found[name], rows, earlier)}
         for row in rows:
-            values = [*row.forecasts.values()]
-            has_enough = len(values) >= 2 + self.is_live
-            values += [self.latest[series]] if series in self.latest and len(values) % 2 == 0 else []
-            row.consensus = median(values) if has_enough else None
-        cells = defaultdict(list)
-        for place, row in enumerate(rows):
-            for name in row.forecasts if row.consensus is not None else ():
-                cells[name].append((place, row.forecasts[name], row.consensus))
-        distances = {name: fmean(abs(value - middle) for _, value, middle in own) for name, own in cells.items()}
-        found = {name: self.finding(series, name, rows, earlier, own, distances) for name, own in cells.items()}
-        for row in rows:
-            row.findings = {name: each for name, each in found.items() if name in row.forecasts}
-            row.aside = {name for name, each in row.findings.items() if each.is_aside}
-            row.aside = set() if row.aside == set(row.forecasts) else row.aside
-        return found
+            row.consensus = self.consensus(row, voters)
 
-    def finding(self, series, name, rows, earlier, cells, distances):
-        distance, error, leads = distances[name], self.errors[series], len({row.time for row in rows})
-        peak = max(self.peaks[series, name], fmean(self.peaks[series, each] for each in distances))
-        others = fmean(x for each, x in distances.items() if each != name)
-        is_far = error > 0 and exceeds(distance, max(2 * peak, 2 * others, error))
-        alone_past = 10 * error if is_far and exceeds(distance, 4 * max(peak, others)) else math.inf
-        shared = [each for each in earlier if not self.is_live and each.time >= rows[0].time]
-        shared = shared if 0 < len(shared) <= len(rows) and shared[-1].time == rows[len(shared) - 1].time else []
-        before = {place: x.forecasts[name] for place, x in enumerate(shared or earlier) if name in x.forecasts}
-        pairs = [(value, before[place], middle) for place, value, middle in cells if place in before]
-        revised = [(row.forecasts.get(name, 0), x.forecasts.get(name, 0)) for row, x in zip(rows, shared, strict=False)]
-        sign = self.sign(series, name, cells, earlier, leads, alone_past, pairs, revised)
-        if (run := self.runs.get((series, name))) and run.sign == sign:
-            is_doubted = self.findings[series, name].is_doubted and abs(run.credit) < 1e-9
-            return Finding(distance, sign, True, run.credit < -1e-9, is_doubted)
-        is_stuck, (first_cutoffs, share) = sign in ("repeated", "flat"), (3, 0.02) if leads >= 3 else (10, 0.005)
-        is_far = is_far and not is_stuck
-        is_ratio, is_large = sign in ("high", "low"), error > 0 and exceeds(distance, 2 * error)
-        ratios = [value / middle if middle else value * math.inf for _, value, middle in cells if value or middle]
-        is_stark = is_large and is_ratio and leads < 3 and all(x > 0 and exceeds(max(x, 1 / x), 6) for x in ratios)
-        is_stark = is_stark and all(
-            exceeds(abs(middle), 1.5 * self.peaks[series, name]) for _, value, middle in cells if value or middle
+        gaps = {name: [abs(own - middle) for own, middle in self.pairs(name, rows)] for name in names}
+        distances = {name: fmean(own) for name, own in gaps.items() if own}
+        if len(self.outcomes) >= (3 if len(rows) > 1 else 8):
+            for name in distances.keys() - whole:
+                if found[name] == SOUND:
+                    found[name] = self.on_level(name, rows, earlier, distances, voters & distances.keys())
+
+        for row in rows:
+            row.verdicts = {name: found[name] for name in row.forecasts if name not in row.widespread}
+            row.aside = {name for name in row.forecasts if (found | row.widespread)[name].standing == "aside"}
+            if row.aside == row.forecasts.keys():
+                row.aside = set()
+        return [(name, found[name], stuck[name], distances[name]) for name in distances.keys() - whole], rows
+
+    def stuck(self, name, rows, earlier):
+        cells = [(place, row.forecasts[name]) for place, row in enumerate(rows) if name in row.forecasts]
+        if all(value == 0 for _, value in cells):
+            return "zeros"
+        before = {place: row.forecasts.get(name) for place, row in enumerate(earlier)}
+        return "repeated" if all(before.get(place) == value for place, value in cells) else None
+
+    def on_stuck(self, name, fault, rows, earlier):
+        record = self.records[name]
+        if fault is None:
+            return SOUND
+        if record.verdict.fault == fault:
+            return replace(record.verdict, is_new=False)
+        if fault == "repeated":
+            return SOUND if record.repeat_grace else Verdict(fault, "aside", is_new=True)
+        if record.zeros_grace or self.revision(name, rows, earlier) == 0:
+            return SOUND
+        return Verdict(fault, "believed" if record.zeros_were_right else "aside", is_new=True)
+
+    def overlap(self, rows, earlier):
+        shared = [row for row in earlier if not self.is_live and row.time >= rows[0].time]
+        is_aligned = 0 < len(shared) <= len(rows) and shared[-1].time == rows[len(shared) - 1].time
+        return shared if is_aligned else []
+
+    def revision(self, name, rows, earlier):
+        pairs = zip(rows, self.overlap(rows, earlier) or earlier, strict=False)
+        both = [(now.forecasts, then.forecasts) for now, then in pairs if name in now.forecasts.keys() & then.forecasts]
+        return fmean(abs(now[name] - then[name]) for now, then in both) if both else math.inf
+
+    def contradiction(self, name, rows, earlier):
+        shared = zip(rows, self.overlap(rows, earlier), strict=False)
+        pairs = [(now.forecasts.get(name, 0), then.forecasts.get(name, 0)) for now, then in shared]
+        if len(pairs) < 2 or min(map(min, pairs)) <= 0:
+            return None
+        if (earlier[-1].verdicts | earlier[-1].widespread).get(name, SOUND).standing != "believed":
+            return None
+        if all(exceeds(now, 4 * then) for now, then in pairs):
+            return "high"
+        return "low" if all(exceeds(then, 4 * now) for now, then in pairs) else None
+
+    def follows_the_outcome(self, name, rows, side):
+        if not (self.outcomes and (latest := self.outcomes[max(self.outcomes)])):
+            return False
+        ratio = fmean(row.forecasts[name] for row in rows if name in row.forecasts) / latest
+        return ratio > 0 and not (exceeds(ratio, 1) if side == "high" else exceeds(1, ratio))
+
+    def beyond_the_outcomes(self, name, rows):
+        if len(self.outcomes) < 8:
+            return None
+        mean = fmean(row.forecasts[name] for row in rows if name in row.forecasts)
+        return side_of(mean, min(self.outcomes.values()), max(self.outcomes.values()), 2)
+
+    def has_a_vote(self, name, verdict, rows, earlier):
+        last = self.records[name].verdict
+        is_aside_now = verdict.standing == "aside" and verdict.fault != "repeated"
+        was_aside = last.standing == "aside" and last.fault in ("high", "low")
+        side = self.contradiction(name, rows, earlier)
+        contradicts_itself = side and not self.follows_the_outcome(name, rows, side)
+        return not (is_aside_now or was_aside or contradicts_itself or self.beyond_the_outcomes(name, rows))
+
+    def consensus(self, row, voters):
+        if len(row.forecasts) < (3 if self.is_live else 2):
+            return None
+        votes = [value for name, value in row.forecasts.items() if name in voters]
+        if votes and len(votes) % 2 == 0 and self.outcomes:
+            votes.append(self.outcomes[max(self.outcomes)])
+        return median(votes or row.forecasts.values())
+
+    def pairs(self, name, rows):
+        """The expert's forecast and the consensus, turned so that the consensus is not negative."""
+        both = [(row.forecasts[name], row.consensus) for row in rows if name in row.forecasts]
+        return [(own, middle) if middle >= 0 else (-own, -middle) for own, middle in both if middle is not None]
+
+    def on_level(self, name, rows, earlier, distances, voters):
+        last = self.records[name].verdict
+        if not voters:
+            fault = self.beyond_the_outcomes(name, rows)
+            mean = fmean(row.forecasts[name] for row in rows if name in row.forecasts)
+            is_far = exceeds(abs(mean - self.outcomes[max(self.outcomes)]), 10 * self.error_scale)
+            return Verdict(fault, "doubted", is_new=last.fault != fault) if fault and is_far else SOUND
+        distance = distances[name]
+        if not (self.error_scale and 4 * (1 + 1e-9) * distance > self.error_scale):
+            return SOUND
+        usual_largest = fmean(self.records[voter].largest_distance for voter in voters)
+        largest = max(self.records[name].largest_distance, usual_largest, self.error_scale)
+        others = fmean([distances[voter] for voter in voters - {name}] or [0])
+        pairs = self.pairs(name, rows)
+        own, total = map(sum, zip(*pairs, strict=True))
+        fault = "high" if own > total else "low"
+        least_distance = min(abs(value - middle) for value, middle in pairs)
+
+        def is_apart(factor):
+            return exceeds(max(own, total), factor * min(own, total))
+
+        def is_far(factor, leap=0):
+            return exceeds(least_distance, factor * max(largest, others, leap))
+
+        if last.fault == fault:
+            return replace(last, is_new=False) if is_apart(2) or is_far(2) else SOUND
+        if fault == "high":
+            beyond = sum(middle for value, middle in pairs if exceeds(value, 2 * middle))
+        else:
+            beyond = sum(middle for value, middle in pairs if exceeds(middle, 2 * value))
+        ends = sorted([-min(self.outcomes.values()), max(self.outcomes.values())])
+        has_other_units = (
+            is_apart(4)
+            and exceeds(beyond, 0.9 * total)
+            and exceeds(distance, self.error_scale)
+            and not exceeds(ends[0], 0.1 * ends[1])
         )
-        is_far = is_far or (is_large and sign == "zeros")
-        if (
-            sign is None
-            or self.cutoffs[name] < first_cutoffs
-            or (is_ratio and leads < 3 and not (is_far or is_stark))
-            or all(row.forecasts[name] == self.latest.get(series) for row in rows if name in row.forecasts)
-        ):
-            return Finding(distance, sign)
-        is_a_habit = not is_far and exceeds(self.habits[name, sign], share * self.cutoffs[name])
-        has_jumped = not exceeds(
-            sum(abs(x - middle) for x, _, middle in pairs), 2 * sum(abs(x - y) for x, y, _ in pairs)
-        )
-        if is_a_habit or not (is_stuck or has_jumped):
-            return Finding(distance, sign, is_far or is_stark)
-        if is_far and not exceeds(distance, 2 * self.reaches[name, sign] * error):
-            return Finding(distance, sign, True, sets_reach=True, is_sudden=True)
-        is_brief = leads == 1 or (leads == 2 and not shared)
-        is_doubted = not self.is_live and (sign in ("alone", "flat") or (sign in ("high", "low") and is_brief))
-        return Finding(distance, sign, True, not is_doubted, is_doubted, is_far, is_sudden=True)
+        has_jumped = not exceeds(distance, 2 * self.revision(name, rows, earlier))
+        if len(pairs) == 1:
+            is_unusual = exceeds(total, max(self.records[name].largest_distance, 2 * self.error_scale))
+            is_extreme = is_apart(6) and min(own, total) > 0 and is_unusual
+            has_jumped = exceeds(distance, 2 * largest) or (has_jumped and is_extreme)
+        leap = abs(total / len(pairs) - abs(self.outcomes[max(self.outcomes)]))
+        contradicts_itself = self.contradiction(name, rows, earlier) == fault
+        if not (((has_other_units or is_far(4, leap)) and has_jumped) or (contradicts_itself and is_apart(2))):
+            return SOUND
+        if self.follows_the_outcome(name, rows, fault):
+            return SOUND
+        may_be_an_event = not self.is_live and rows[0].time == rows[-1].time and own > 0
+        return Verdict(fault, "doubted" if may_be_an_event else "aside", is_new=True)
 
-    def sign(self, series, name, cells, earlier, leads, alone_past, pairs, revised):
-        values, total = {value for _, value, _ in cells}, sum(abs(middle) for *_, middle in cells)
-        if values == {0}:
-            return "zeros" if total else None
-        ratios = [(value / middle, abs(middle)) for _, value, middle in cells if middle]
-        own, last = sum(ratio * size for ratio, size in ratios), self.findings.get((series, name), Finding(0))
-        for sign, larger, smaller, beyond in (
-            ("high", own, total, sum(size for ratio, size in ratios if exceeds(ratio, 2))),
-            ("low", total, own, sum(size for ratio, size in ratios if exceeds(1, 2 * ratio))),
-        ):
-            step, is_twice = 1 if sign == "high" else -1, exceeds(larger, 2 * smaller)
-            if last.is_aside and last.sign == sign:
-                now, before = [sum(abs(x) for x, _, _ in pairs), sum(abs(y) for _, y, _ in pairs)][::step]
-                if (exceeds(larger, smaller) and 3 * (1 + 1e-9) * now > before) or (is_twice and not revised):
-                    return sign
-                continue
-            is_revised = len(revised) > 1 and all(y > 0 and exceeds(x, 4 * y) for x, y in (x[::step] for x in revised))
-            if (is_revised and is_twice and not last.is_watched) or (
-                exceeds(larger, 4 * smaller) and exceeds(beyond, 0.9 * total)
-            ):
-                return sign
-        if all(place < len(earlier) and earlier[place].forecasts.get(name) == value for place, value, _ in cells):
-            return "repeated"
-        if len(values) == 1 and min(leads, len(cells)) >= 3:
-            return "flat"
-        gaps = [(abs(value - middle), abs(middle - self.latest.get(series, middle))) for _, value, middle in cells]
-        return "alone" if all(exceeds(gap, alone_past) and gap >= 4 * leap for gap, leap in gaps) else None
+    def remember(self, findings, rows):
+        for name, verdict, stuck, distance in findings:
+            record = self.records[name]
+            has_one_value = name in rows[0].forecasts and rows[0].forecasts[name] == rows[-1].forecasts.get(name)
+            by_chance = record.verdict.fault if record.verdict.is_new and has_one_value else None
+            record.verdict = verdict
+            if verdict.is_new:
+                record.own_errors = 0.0
+                record.consensus_errors = 0.0
+            if verdict.standing == "believed":
+                record.largest_distance = max(0.99 * record.largest_distance, distance)
+                record.zeros_grace = 10 if (stuck or by_chance) == "zeros" else max(record.zeros_grace - 1, 0)
+                record.repeat_grace = 200 if (stuck or by_chance) == "repeated" else max(record.repeat_grace - 1, 0)
 
-    def remember(self, by_series):
-        """What `judge` found in each series at one cutoff."""
-        counts, starts = Counter(), Counter()
-        for series, found in by_series.items():
-            for name, each in found.items():
-                counts[name] += 1
-                run = self.runs.get((series, name))
-                if not (run and run.sign == each.sign):
-                    starts[name, each.sign] += 1
-                    self.runs[series, name] = Run(each.sign, -each.is_aside) if each.is_watched else None
-                elif each.is_aside and self.findings[series, name].is_sudden:
-                    starts[name, each.sign] -= 1
-                if not (each.is_aside or each.is_doubted):
-                    self.peaks[series, name] = max(0.99 * self.peaks[series, name], each.distance)
-                self.findings[series, name] = each
-        for (name, sign), count in starts.items():
-            most = max(0.05 * counts[name], 1)
-            self.habits[name, sign] = max(0, self.habits[name, sign] + min(max(count, -most), most) / counts[name])
-        self.cutoffs.update(counts.keys())
+    def learn(self, row):
+        self.outcomes.setdefault(row.time, row.outcome)
+        if row.consensus is None:
+            return
+        error = abs(row.consensus - row.outcome)
+        for name, verdict in (row.verdicts | row.widespread).items():
+            if verdict.fault == "zeros" and name in row.forecasts:
+                self.records[name].zeros_were_right = row.outcome == 0
+        for name, verdict in row.verdicts.items():
+            if verdict.fault:
+                self.review(self.records[name], verdict.fault, row.forecasts[name], row)
+        scale = self.error_scale
+        self.error_scale = 0.95 * scale + 0.05 * min(error, 10 * scale) if scale > 1e-9 * error else error
 
-    def learn(self, rows):
-        """Those of one time, each with its `series` and `outcome`."""
-        for row in (row for row in rows if row.consensus is not None):
-            for name, each in row.findings.items():
-                value, run = row.forecasts[name], self.runs.get((row.series, name))
-                gain = abs(row.consensus - row.outcome) - abs(value - row.outcome) * HANDICAPS.get(each.sign, 1)
-                if each.is_watched and run and run.sign == each.sign and value != row.consensus:
-                    run.credit += gain / (self.errors[row.series] or abs(value - row.consensus))
-                    run.credit = max(-1, min(1, run.credit))
-                if each.sets_reach and gain < -1e-9 * abs(value - row.consensus):
-                    self.reaches[name, each.sign] /= 2
-        for row in rows:
-            self.latest[row.series], usual = row.outcome, self.errors[row.series]
-            if row.consensus is None:
-                continue
-            error = abs(row.consensus - row.outcome)
-            for name, each in row.findings.items():
-                if each.sets_reach and exceeds(
-                    error, 2 * HANDICAPS.get(each.sign, 1) * abs(row.forecasts[name] - row.outcome)
-                ):
-                    reach = abs(row.forecasts[name] - row.consensus) / usual
-                    self.reaches[name, each.sign] = max(self.reaches[name, each.sign], reach)
-            self.errors[row.series] = 0.95 * usual + 0.05 * min(error, 10 * usual) if usual > 1e-9 * error else error
+    def review(self, record, fault, forecast, row):
+        own_error = abs(forecast - row.outcome)
+        consensus_error = abs(row.consensus - row.outcome)
+        if fault != "zeros" and exceeds(consensus_error, 3 * own_error):
+            record.largest_distance = max(record.largest_distance, abs(forecast - row.consensus))
+        if record.verdict.fault == fault:
+            record.own_errors += own_error
+            record.consensus_errors += consensus_error
+            if 3 * (1 + 1e-9) * record.own_errors <= record.consensus_errors:
+                record.verdict = replace(record.verdict, standing="believed")
+            elif exceeds(record.own_errors, record.consensus_errors):
+                record.verdict = replace(record.verdict, standing="aside")

@@ -139,16 +139,16 @@ def forecasts_of(learner, rows, outcomes, known):
     feeds, last = SlowFeeds(is_live=True), SimpleNamespace(forecasts={})
 
     def watched(row):
-        seen = SimpleNamespace(forecasts=rows[row], series=0, time=row, outcome=outcomes[row])
-        found = feeds.judge(0, [seen], [last])
+        seen = SimpleNamespace(forecasts=rows[row], widespread={}, time=row, outcome=outcomes[row])
+        found = feeds.judge([seen], [last])
         return seen, found, {x: v for x, v in rows[row].items() if x not in seen.aside or not isinstance(learner, Auto)}
 
     for row in range(len(rows)):
         for late in range(learned, known(row)):
             seen, found, values = watched(late)
             learner.learn(values, lambda blend, y=outcomes[late]: 2 * (blend - y), issued[late])
-            feeds.remember({0: found})
-            feeds.learn([seen])
+            feeds.remember(*found)
+            feeds.learn(seen)
             last.forecasts = last.forecasts | rows[late]
         learned, values = known(row), watched(row)[2]
         issued.append(learner.issue(values))

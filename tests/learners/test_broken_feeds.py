@@ -19,7 +19,7 @@ FAULTS = {
     "far above": lambda right, last: 12 * right,
     "far below": lambda right, last: right / 12,
     "stale": lambda right, last: 0 * right + last,
-    "far from all": lambda right, last: 2.5 * right,
+    "as if in other units": lambda right, last: 2.5 * right,
 }
 SPELL = slice(60, 67)
 
@@ -64,6 +64,37 @@ def test_two_of_four_may_break_together():
     assert not np.array(traced(forecasts, outcomes)["trace"]["probabilities"])[SPELL, :2].any()
 
 
+@pytest.mark.parametrize("factor", [0, -1, 12, 1 / 12])
+def test_most_forecasters_may_break_together(factor):
+    forecasts, outcomes = forecast_data(80, 12)
+    emptied = forecasts.copy()
+    emptied[SPELL, :7] = np.nan
+    forecasts[SPELL, :7] *= factor
+    expected = traced(emptied, outcomes)["trace"]["forecast"]
+    assert traced(forecasts, outcomes)["trace"]["forecast"] == pytest.approx(expected, rel=1e-12)
+    (warning,) = step(state=traced(forecasts[:60], outcomes[:60])["state"], next_forecasts=forecasts[60])["warnings"]
+    assert ("expert 0 says" in warning["detail"], "and 2 more" in warning["detail"]) == (True, True)
+
+
+@pytest.mark.parametrize("factor", [0, 1000])
+def test_if_no_forecaster_is_sound_all_are_blended_with_a_warning(factor):
+    forecasts, outcomes = forecast_data(80, 4)
+    forecasts[SPELL] *= factor
+    for row in (60, 63):
+        reply = step(state=traced(forecasts[:row], outcomes[:row])["state"], next_forecasts=forecasts[row])
+        assert reply["warnings"][0]["detail"].startswith("No forecast is sound")
+        assert sum(reply["probabilities"]) == pytest.approx(1)
+    (warning,) = replay(strategies=[AUTO], forecasts=forecasts, outcomes=outcomes)["warnings"]
+    assert "Every feed looked broken in rounds 62, 63, 64, 65, 66 and 1 more" in warning["detail"]
+
+
+def test_rounded_forecasts_that_repeat_by_chance_are_soon_left_alone():
+    forecasts, outcomes = forecast_data(200, 4)
+    weights = np.array(traced(forecasts.round(), outcomes)["trace"]["probabilities"])
+    assert (forecasts[1:].round() == forecasts[:-1].round()).sum() > 50
+    assert (weights[50:] > 0).all()
+
+
 @pytest.mark.parametrize("algorithm", ["ml_poly", "adahedge"])
 def test_the_published_learners_blend_every_forecast(algorithm):
     forecasts, outcomes = broken(FAULTS["far above"])
@@ -77,7 +108,8 @@ def test_the_published_learners_blend_every_forecast(algorithm):
 def eventful_streams(draw):
     forecasts, outcomes = forecast_data(60, 4, draw(st.integers(0, 999)), draw(st.sampled_from([0, 0.1])))
     for _ in range(draw(st.integers(1, 4))):
-        start, expert = draw(st.integers(5, 55)), draw(st.integers(0, 3))
+        start = draw(st.integers(5, 55))
+        expert = list(draw(st.sets(st.integers(0, 3), min_size=1)))
         spell, fault = slice(start, start + draw(st.integers(1, 5))), draw(st.sampled_from(list(FAULTS.values())))
         forecasts[spell, expert] = fault(forecasts[spell, expert], forecasts[start - 1, expert])
         if draw(st.booleans()):
@@ -105,14 +137,14 @@ def test_late_tickets_agree_with_a_backtest(fault):
     assert [each["forecast"] for each in issued] == pytest.approx(expected, rel=1e-9)
 
 
-def test_an_older_state_watches_after_ten_rounds():
+def test_a_state_with_no_feeds_starts_to_watch_them():
     forecasts, outcomes = broken(FAULTS["far above"])
     new = traced(forecasts[:50], outcomes[:50])["state"]
     old = {name: value for name, value in new.items() if name != "feeds"} | {"version": 1}
     reply = step(
         state=old, observations=observations_of(forecasts[50:60], outcomes[50:60]), next_forecasts=forecasts[60]
     )
-    assert (reply["state"]["version"], reply["probabilities"][0]) == (3, 0)
+    assert (reply["state"]["version"], reply["probabilities"][0]) == (4, 0)
 
 
 def test_the_watch_follows_experts_that_come_and_go():

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import horizonless
+from horizonless.learners.kernels.verdicts import ASIDE
 from tests.support import DEFAULT_STRATEGIES, EVERY_LEARNER, close_to, paths, refusal, stored
 
 FILES = sorted(Path(__file__).parent.glob("stored-states-*.jsonl"), key=lambda file: file.stem)
@@ -33,7 +34,23 @@ def test_a_stored_state_keeps_its_answer(sample, store):
 
 @each_sample
 def test_a_state_opens_whole(sample):
-    assert horizonless.step(state=stored(sample["state"]), **sample["opening"])["state"] == sample["state"]
+    opened = horizonless.step(state=stored(sample["state"]), **sample["opening"])["state"]
+    migrated = {"version": 4, "feeds": opened["feeds"]} if sample["state"]["version"] == 3 else {}
+    assert opened == sample["state"] | migrated
+
+
+@pytest.mark.parametrize("sample", [sample for sample in SAMPLES if sample["state"]["version"] == 3])
+def test_the_feeds_of_version_3_keep_what_they_knew(sample):
+    old = sample["state"]["feeds"]
+    opened = horizonless.step(state=sample["state"])["state"]
+    new = opened["feeds"]
+    assert [new[name] for name in ("largest_distances", "error_scales", "latest", "last_forecasts")] == [
+        old[name] for name in ("peaks", "errors", "outcomes", "last")
+    ]
+    assert [bool(int(verdict) & ASIDE) for verdict in new["verdicts"]] == [credit < 0 for credit in old["credits"]]
+    assert horizonless.step(state=opened, **sample["request"]) == horizonless.step(
+        state=sample["state"], **sample["request"]
+    )
 
 
 @each_sample
@@ -63,5 +80,5 @@ def test_a_strange_key_in_the_memory_is_invalid_state():
 
 
 def test_a_later_version_is_refused_by_name():
-    refused = refusal(horizonless.step, state=SAMPLES[0]["state"] | {"version": 4})
+    refused = refusal(horizonless.step, state=SAMPLES[0]["state"] | {"version": 5})
     assert (refused.code, refused.errors[0][0]) == ("invalid_state", "/state/version")

@@ -51,7 +51,8 @@ def kernel(function: Function) -> Function:
     """A function that Python calls. It is compiled on first use, and cached on disk where that can be written."""
     # numba keys its cache by the function's own file, and would miss a change to one that it calls.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = njit(function, nogil=True, error_model="numpy")
+    # Without `_nrt`, a kernel that an inner function calls would inherit its ban on making arrays.
+    compiled = njit(function, nogil=True, error_model="numpy", _nrt=True)  # type: ignore[call-overload]
     try:
         compiled._cache = _Cache(function)  # type: ignore[no-untyped-call]
     except RuntimeError:

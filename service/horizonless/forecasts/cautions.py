@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Ints, first_rows, ranks, row_medians
+from horizonless.common.arrays import Flags, Ints, first_rows, ranks
 from horizonless.common.cautions import Caution, Code
 from horizonless.common.errors import MOST_NAMED, first_few, quote, quote_few
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.changes import ABSENT, OUTLYING, Change
 from horizonless.forecasts.combining.combined import Combined
-from horizonless.learners.kernels.verdicts import ALONE, FAULTS, FLAT, HIGH, LOW, REPEATED
+from horizonless.learners.kernels.verdicts import FAULTS, REPEATED, ZEROS
 
 # With less than this to learn from, weights and intervals are still mostly what they started as.
 _ENOUGH = 5
@@ -40,32 +40,35 @@ def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
         firsts = changed[np.argsort(rows.timeline.source[changed])]
         firsts = firsts[first_rows(ranks(rows.timeline.series[firsts]))]
         named = first_few([_name(rows, row) for row in firsts[_first(rows, firsts)]], len(firsts))
-        weight = "" if change.is_sure else "carried weight, and "
+        weight = "" if change.weighed is None else "carried weight, and "
         yield (
-            f"{quote(rows.blended[change.expert])} {weight}is now {_state(rows, change)} in "
+            f"{quote(rows.blended[change.expert])} {weight}is now {_state(rows, combined, change)} in "
             f"{_counted(changed)}{' with no outcome' * bool(len(rows.upcoming))}, such as {named}."
         )
         if change.kind > 0:
             yield "It is still used there." if change.is_used else "It is set aside there until outcomes bear it out."
-    if more := combined.changes[MOST_NAMED:]:
-        yield f"So it is with {quote_few([rows.blended[each.expert] for each in more])}."
+    described = {change.expert for change in combined.changes[:MOST_NAMED]}
+    if more := sorted({change.expert for change in combined.changes} - described):
+        yield f"So it is with {quote_few([rows.blended[expert] for expert in more])}."
     if rows.scored.any() and len(empty := rows.upcoming[np.isnan(combined.forecast[rows.upcoming])]):
         yield f"No model has a forecast for {_counted(empty)}, such as {_example(rows, empty)}, so the result has none."
 
 
-def _state(rows: Arranged, change: Change) -> str:
-    values, others = rows.forecasts[change.rows, change.expert], rows.forecasts[change.rows]
-    others[:, change.expert] = np.nan
-    medians = np.nan_to_num(row_medians(others))
-    if change.kind in (HIGH, LOW, ALONE) and medians.any():
-        with np.errstate(over="ignore"):
-            factor = np.median(values[medians != 0] / medians[medians != 0])
-        return f"about {factor:.2g} times the other models, as if in other units,"
-    if change.kind == FLAT and values.min() == values.max():
-        return f"stuck at {values[0]:g}"
-    return {ABSENT: "absent", OUTLYING: "set aside", REPEATED: f"{FAULTS[REPEATED]},"}.get(change.kind) or FAULTS[
-        change.kind
-    ]
+def _state(rows: Arranged, combined: Combined, change: Change) -> str:
+    if change.kind == ABSENT:
+        return "absent"
+    if change.kind == OUTLYING:
+        return "set aside"
+    if change.kind == ZEROS:
+        return FAULTS[ZEROS]
+    # A forecast that was used is a part of the result, which is then no yardstick for it.
+    issued = combined.forecast[change.rows]
+    if change.kind == REPEATED or change.is_used or not issued.any():
+        return f"{FAULTS[change.kind]},"
+    own = rows.forecasts[change.rows, change.expert]
+    with np.errstate(over="ignore"):
+        factor = np.median(own[issued != 0] / issued[issued != 0])
+    return f"about {float(f'{factor:.2g}'):,g} times the other models, as if in other units,"
 
 
 def _outliers(rows: Arranged, combined: Combined) -> Iterator[str]:
@@ -77,7 +80,7 @@ def _outliers(rows: Arranged, combined: Combined) -> Iterator[str]:
             f"Set aside, as far from the other forecasts: {first_few(named, len(aside))}. "
             f"{'Each of those has its outcome.' if not pending else f'Of those, {pending:,} had no outcome yet.'}"
         )
-    if len(damped := np.flatnonzero(combined.damped)):
+    if len(damped := combined.damped):
         # One outcome stands in a row for each lead.
         damped = damped[first_rows(ranks(rows.timeline.series[damped], rows.timeline.update[damped]))]
         named = [_name(rows, row) for row in damped[_first(rows, damped)]]

@@ -7,7 +7,7 @@ import numpy as np
 from horizonless.common.cautions import Caution
 from horizonless.common.errors import first_few, quote_few
 from horizonless.learners.kernels.shared import DAMPED, RESTARTED
-from horizonless.learners.kernels.verdicts import FAR, SUDDEN
+from horizonless.learners.kernels.verdicts import DOUBTED, FAULT, NEW, REPEATED
 from horizonless.learners.learner import Played
 from horizonless.learners.watch import are_aside
 
@@ -29,6 +29,7 @@ class WarningCollector:
         self._restarted = False
         self._aside: set[int] = set()
         self._broken: set[str] = set()
+        self._unsound: set[int] = set()
 
     def note(self, played: Played) -> None:
         rounds, first = played.rounds, played.first_round
@@ -37,10 +38,14 @@ class WarningCollector:
         self._damped.update((first + np.flatnonzero(played.outlier_actions == DAMPED)).tolist())
         self._restarted |= RESTARTED in played.outlier_actions
         if played.verdicts is not None:
-            # One forecast that repeats, or is 0 among small ones, is mostly chance.
-            rows, experts = np.nonzero(are_aside(played.verdicts) & (played.verdicts & (FAR | SUDDEN) != SUDDEN))
+            # One forecast that repeats is mostly chance.
+            is_a_first_repeat = played.verdicts & (FAULT | NEW) == REPEATED | NEW
+            rows, experts = np.nonzero(are_aside(played.verdicts) & ~is_a_first_repeat)
             self._aside.update((first + rows).tolist())
             self._broken.update(map(played.learner.roster.name, np.unique(experts)))
+            # The first such round may be a change of season, which its outcome then shows.
+            is_unsound = played.verdicts & (DOUBTED | NEW) == DOUBTED
+            self._unsound.update((first + np.flatnonzero(is_unsound.any(axis=1))).tolist())
 
     def cautions(self) -> list[Caution]:
         cautions: list[Caution] = []
@@ -55,6 +60,8 @@ class WarningCollector:
             findings.append(
                 f"auto set aside {first_few(sorted(self._broken))} in {_rounds(self._aside)}, as a broken feed."
             )
+        if self._unsound:
+            findings.append(f"Every feed looked broken in {_rounds(self._unsound)}, so auto blended them all.")
         if self._restarted:
             findings.append("One of the first rounds was far out of scale, so auto dropped what they taught.")
         if self._damped:

@@ -11,12 +11,12 @@ from horizonless.common.names import Shaped
 from horizonless.learners import tickets
 from horizonless.learners.cautions import unknown_experts
 from horizonless.learners.kernels.shared import DAMPED
-from horizonless.learners.kernels.verdicts import FAULTS, SIGN, Verdicts
+from horizonless.learners.kernels.verdicts import FAULT, FAULTS, Verdicts
 from horizonless.learners.learner import Learner
 from horizonless.learners.method import Mix
 from horizonless.learners.roster import Roster, Values, experts_of
 from horizonless.learners.rounds import Rounds, finite
-from horizonless.learners.watch import are_aside
+from horizonless.learners.watch import are_aside, are_suspect
 
 
 class NextRound(NamedTuple):
@@ -39,16 +39,20 @@ class NextRound(NamedTuple):
             return []
         unknown = self.at_hand & (self.roster.places_in(self.learner.roster) < 0)
         newcomers = unknown_experts([self.roster.names[place] for place in np.flatnonzero(unknown)])
-        return newcomers + (self._set_aside() or self._outlying_forecast())
+        return newcomers + (self._broken_feeds() or self._outlying_forecast())
 
-    def _set_aside(self) -> list[Caution]:
-        if self.forecasts is None or not len(places := np.flatnonzero(are_aside(self.verdicts))):
+    def _broken_feeds(self) -> list[Caution]:
+        if self.forecasts is None or not len(places := np.flatnonzero(are_suspect(self.verdicts))):
             return []
         findings = [
-            f"{self.roster.name(each)} says {self.forecasts[each]:g}, and is {FAULTS[self.verdicts[each] & SIGN]}"
-            for each in places[:MOST_NAMED]
+            f"{self.roster.name(place)} says {self.forecasts[place]:g}, and is {FAULTS[self.verdicts[place] & FAULT]}"
+            for place in places[:MOST_NAMED]
         ]
-        detail = f"Set aside until outcomes bear it out: {first_few(findings, len(places))}. Check that feed."
+        listed = first_few(findings, len(places))
+        if are_aside(self.verdicts).any():
+            detail = f"Set aside until outcomes bear it out: {listed}. Check that feed."
+        else:
+            detail = f"No forecast is sound, so all are blended: {listed}. Check those feeds."
         return [{"code": "wild_value", "detail": detail}]
 
     def _outlying_forecast(self) -> list[Caution]:

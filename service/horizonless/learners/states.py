@@ -10,14 +10,17 @@ from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal
 from horizonless.common.models import FAIL_FAST, MAX_ACTIONS, MAX_ROUND, WHOLE, Experts, Items, NonNegative
 from horizonless.common.validation import validated
+from horizonless.learners import feeds_v3
 from horizonless.learners.learner import Feedback, Learner, Setup
 from horizonless.learners.ledger import Ledger
 from horizonless.learners.method import Sums
 from horizonless.learners.rounds import overflow_refused
 from horizonless.learners.watch import Watch
 
-# Version 2 adds `lateness`, and version 3 `feeds`. A state is written as the lowest that holds it, for older servers.
-VERSION = 3
+# Version 2 adds `lateness`, version 3 adds `feeds`, and version 4 changes what those hold. A state is written as the
+# lowest version that holds it, for older servers.
+VERSION = 4
+_OLD_FEEDS = 3
 
 
 class State(Setup):
@@ -77,7 +80,8 @@ def _learner(state: State) -> Learner:
     count = len(state.experts) if isinstance(state.experts, list) else state.experts or 0
     if len(state.regrets) != count or state.round > max(state.strategy.last_round, 0) + 1:
         raise Refusal("invalid_state", "Its regrets or its round do not fit the rest of it.")
-    if state.version != _version(state.lateness is not None, state.feeds is not None):
+    has_old_feeds = state.version == _OLD_FEEDS and state.feeds is not None
+    if state.version != _version(state.lateness is not None, state.feeds is not None) and not has_old_feeds:
         raise Refusal("invalid_state", "Its lateness or its feeds do not fit its version.")
     blank = Learner.start(setup_of(state))
     if state.experts is not None:
@@ -96,11 +100,16 @@ def _learner(state: State) -> Learner:
     learner = replace(blank, sums=sums, feedback=state.feedback, round=state.round, ledger=ledger)
     if state.feeds is not None and not (learner.watches_feeds and count):
         raise Refusal("invalid_state", "It has feeds, which only auto keeps, and only for forecasts.")
-    return learner if state.feeds is None else replace(learner, watch=Watch.load(state.feeds, count))
+    if state.feeds is None:
+        return learner
+    load_feeds = feeds_v3.migrated if has_old_feeds else Watch.load
+    return replace(learner, watch=load_feeds(state.feeds, count))
 
 
 def _version(has_lateness: bool, has_feeds: bool) -> int:
-    return 3 if has_feeds else 2 if has_lateness else 1
+    if has_feeds:
+        return 4
+    return 2 if has_lateness else 1
 
 
 def _memory(sums: Sums) -> dict[str, dict[str, list[float]]]:

@@ -10,19 +10,25 @@ from horizonless.common.errors import Refusal
 from horizonless.common.schedule import Schedule
 from horizonless.learners import clock
 from horizonless.learners.kernels.shared import Clock
-from horizonless.learners.kernels.verdicts import ASIDE, FeedMemory, Verdicts
-from horizonless.learners.roster import rearranged
+from horizonless.learners.kernels.verdicts import ASIDE, DOUBTED, ExpertMemory, FeedMemory, OutcomeMemory, Verdicts
 
-_OF_THE_SERIES = ("errors", "outcomes")
-# The others are never negative. NaN is a value not yet seen.
-_SIGNED, _MAY_BE_UNKNOWN = ("credits", "outcomes", "last"), ("outcomes", "last")
+SavedFeeds = dict[str, list[float | None]]
+
+# These are NaN until a value has been seen. All the others are known, and never negative.
+_SIGNED = ("latest", "lowest", "highest", "last_forecasts")
 
 
 class Watched(NamedTuple):
     watch: "Watch"
-    # A row a round.
+    # (rounds, experts)
     as_issued: Verdicts
     as_learned: Verdicts
+
+
+def are_suspect(verdicts: Verdicts) -> Flags:
+    """Set aside, or used only for want of a sound expert."""
+    suspect: Flags = verdicts & (ASIDE | DOUBTED) > 0
+    return suspect
 
 
 def are_aside(verdicts: Verdicts) -> Flags:
@@ -32,36 +38,33 @@ def are_aside(verdicts: Verdicts) -> Flags:
 
 @dataclass(frozen=True)
 class Watch:
-    # The fields of a `FeedMemory`, and each expert's `last` forecast. All are floats, as a state has them.
+    # The arrays of a `FeedMemory` for one series, and `last_forecasts`. All are flat and of floats, as in a state.
     arrays: dict[str, Floats]
 
     @classmethod
     def blank(cls, experts: int) -> "Watch":
-        arrays = {name: each.astype(float) for name, each in FeedMemory.blank(1, 1, experts)._asdict().items()}
-        return cls(arrays | {"last": np.full((1, experts), np.nan)})
+        memory = FeedMemory.blank(1, experts)
+        named = memory.experts._asdict() | memory.outcomes._asdict() | {"last_forecasts": np.full(experts, np.nan)}
+        return cls({name: array.astype(float).ravel() for name, array in named.items()})
 
     @classmethod
-    def load(cls, saved: dict[str, list[float | None]], experts: int) -> "Watch":
-        blank = cls.blank(experts).arrays
-        if saved.keys() != blank.keys() or any(len(saved[name]) != each.size for name, each in blank.items()):
-            raise Refusal("invalid_state", "Its feeds have the wrong entries or lengths.")
-        arrays = {name: np.array(saved[name], dtype=float).reshape(each.shape) for name, each in blank.items()}
-        is_unknown = any(np.isnan(each).any() for name, each in arrays.items() if name not in _MAY_BE_UNKNOWN)
-        is_negative = any((each < 0).any() for name, each in arrays.items() if name not in _SIGNED)
-        if is_unknown or is_negative or not np.isin(arrays["runs"], np.arange(256)).all():
-            raise Refusal("invalid_state", "Its feeds have a value that they cannot have.")
-        return cls(arrays)
+    def load(cls, saved: SavedFeeds, experts: int) -> "Watch":
+        sizes = {name: array.size for name, array in cls.blank(experts).arrays.items()}
+        return cls(checked_arrays(saved, sizes, _SIGNED, of_bytes="verdicts"))
 
-    def saved(self) -> dict[str, list[float | None]]:
-        return {name: or_null(each.ravel()) for name, each in self.arrays.items()}
+    def saved(self) -> SavedFeeds:
+        return {name: or_null(array) for name, array in self.arrays.items()}
 
     def rearranged(self, places: Ints) -> "Watch":
-        return Watch(
-            {
-                name: each if name in _OF_THE_SERIES else rearranged(each, places, np.nan if name == "last" else 0.0)
-                for name, each in self.arrays.items()
-            }
-        )
+        """`places` says where each expert stood, or is −1 for a newcomer."""
+        arrays = Watch.blank(len(places)).arrays
+        stays = places >= 0
+        for name, array in self.arrays.items():
+            if name in OutcomeMemory._fields:
+                arrays[name] = array
+            else:
+                arrays[name][stays] = array[places[stays]]
+        return Watch(arrays)
 
     def verdicts(self, forecasts: Floats) -> Verdicts:
         """On one round that is to be issued."""
@@ -81,14 +84,31 @@ class Watch:
         return Watched(watched.watch, watched.as_issued | rest.as_issued, watched.as_learned | rest.as_learned)
 
     def _run(self, forecasts: Floats, outcomes: Floats, turns: Clock) -> Watched:
-        from horizonless.learners.kernels.feeds import watch_rounds
+        from horizonless.learners.kernels.feeds import Stream, judge_rounds
 
-        arrays = {name: each.astype(np.uint8 if name == "runs" else float) for name, each in self.arrays.items()}
-        memory = FeedMemory(*(arrays[name] for name in FeedMemory._fields))
-        as_issued, as_learned = np.zeros((2, *forecasts.shape), dtype=np.uint8)
+        arrays = {name: array.copy() for name, array in self.arrays.items()}
+        verdicts = arrays["verdicts"].astype(np.uint8)
+        experts = ExpertMemory(verdicts[None], *(arrays[name][None] for name in ExpertMemory._fields[1:]))
+        memory = FeedMemory(experts, OutcomeMemory(*(arrays[name] for name in OutcomeMemory._fields)))
         # numba would compile anew for an array that is strided or read-only.
-        forecasts, outcomes = (np.require(each, requirements=["C", "W"]) for each in (forecasts, outcomes))
+        forecasts = np.require(forecasts, requirements=["C", "W"])
+        outcomes = np.require(outcomes, requirements=["C", "W"])
         with np.errstate(over="ignore"):
-            medians = row_medians(forecasts)
-        watch_rounds(memory, arrays["last"], forecasts, medians, outcomes, turns, as_issued, as_learned)
-        return Watched(Watch(arrays | {"runs": memory.runs.astype(float)}), as_issued, as_learned)
+            stream = Stream(forecasts, row_medians(forecasts), outcomes, arrays["last_forecasts"][None])
+        as_issued = np.zeros(forecasts.shape, dtype=np.uint8)
+        as_learned = np.zeros(forecasts.shape, dtype=np.uint8)
+        judge_rounds(memory, stream, turns, as_issued, as_learned)
+        return Watched(Watch(arrays | {"verdicts": verdicts.astype(float)}), as_issued, as_learned)
+
+
+def checked_arrays(
+    saved: SavedFeeds, sizes: dict[str, int], signed: tuple[str, ...], of_bytes: str
+) -> dict[str, Floats]:
+    """Refuses other names or sizes, and a null or a negative number outside the `signed` arrays."""
+    if {name: len(values) for name, values in saved.items()} != sizes:
+        raise Refusal("invalid_state", "Its feeds have the wrong entries or lengths.")
+    arrays = {name: np.array(saved[name], dtype=float) for name in sizes}
+    are_unsigned = all((array >= 0).all() for name, array in arrays.items() if name not in signed)
+    if not (are_unsigned and np.isin(arrays[of_bytes], np.arange(256)).all()):
+        raise Refusal("invalid_state", "Its feeds have a value that they cannot have.")
+    return arrays

@@ -16,7 +16,7 @@ class Combined(NamedTuple):
     offset: Floats | None
     # The forecasts that call for a warning, by row and expert; and the rows that do.
     set_aside: Ints
-    damped: Flags
+    damped: Ints
     changes: list[Change]
     # With quantiles: the errors that each row could learn from in its cell.
     errors_known: Floats | None

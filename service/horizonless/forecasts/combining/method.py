@@ -2,7 +2,7 @@
 
 Rows are issued in order of cutoff. Before each, the rows that have become usable are learned, one time after another.
 Every layer is judged on what the one before it issued, and never on what it would say now.
-Before them all, a broken feed is made absent, by the rule in learners/kernels/feeds.py.
+Before them all, a broken feed is made absent: see layers/feed_levels.py and learners/kernels/feeds.py.
 
 1. Each series has a unit, the size of its usual error. Errors are damped and clipped at ten units. If, early on, three
    times in a row have errors under a thirtieth of the first's, the series starts again as a new one.
@@ -30,7 +30,7 @@ import numpy as np
 
 from horizonless.common.arrays import Floats
 from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.changes import changes
+from horizonless.forecasts.combining.changes import changes, outliers_to_report, rows_to_weigh
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.layers import meta_learner
 from horizonless.forecasts.combining.layers.intervals import error_quantiles
@@ -52,10 +52,10 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     options, has_levels = rows.options, rows.table.levels is not None
     whole = 1 + _INTERVALS if options.quantiles else 1
     timeline, inputs, outliers, verdicts = screened(rows)
-    turns, suspects = timeline.turns(inputs.units.learned > 0), changes(rows, inputs.present, verdicts)
+    turns, suspects = timeline.turns(inputs.units.learned > 0), changes(inputs, verdicts)
     del verdicts
-    weighed = np.unique(np.concatenate([np.zeros(0, dtype=np.int64), *(each.before for each in suspects)]))
-    weighed = np.arange(len(rows.table)) if options.weights else weighed
+    outliers = outliers_to_report(rows, outliers)
+    weighed = np.arange(len(rows.table)) if options.weights else rows_to_weigh(suspects)
     blend, blend_disagreement, weights = meta_learner.blended(
         inputs,
         turns,
@@ -63,12 +63,12 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
         weighed,
         progress=lambda share: progress((_SCREENED + share * (_BLENDED - _SCREENED)) / whole),
     )
-    changed = [each for each in suspects if each.matters(weights[weighed.searchsorted(each.before), each.expert])]
+    changed = [change for change in suspects if change.matters(weighed, weights)]
 
     forecast = inputs.medians + blend
     if options.offset and rows.loss.kind == SQUARE:
         forecast += offsets(timeline, turns, inputs.units, inputs.outcomes - blend)
-    floor, ceiling, quantile_ceiling = limits(rows)
+    floor, ceiling, quantile_ceiling = limits(rows, inputs.present)
     forecast = np.clip(forecast, floor, quantile_ceiling if has_levels else ceiling)
     if timeline.forecast is not None:
         forecast = meta_learner.uncrossed(forecast, timeline.forecast)

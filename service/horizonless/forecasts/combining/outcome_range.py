@@ -7,11 +7,12 @@ from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.timeline import Timeline
 
 
-def limits(rows: Arranged) -> tuple[Floats | float, Floats | float, Floats | float]:
+def limits(rows: Arranged, present: Flags) -> tuple[Floats | float, Floats | float, Floats | float]:
     """The floor, the forecast's ceiling, and the quantiles' ceiling.
 
     By default the floor is 0 while no known outcome of the series is below that, nor most of the row's forecasts.
     A forecast of a probability also stays at most 1. A quantile does not, since sparse counts look the same.
+    Only the forecasts that are `present` count, and so no broken feed does.
     """
     if (given := rows.options.outcome_range) is not None:
         low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
@@ -19,10 +20,15 @@ def limits(rows: Arranged) -> tuple[Floats | float, Floats | float, Floats | flo
     timeline, forecasts, outcomes = rows.timeline, rows.forecasts, rows.outcomes
     has_floor = _none_known(timeline, outcomes < 0)
     if (forecasts < 0).any():
-        has_floor &= rowwise(lambda some: row_sums(some < 0) <= row_sums(some >= 0), forecasts)
+        has_floor &= rowwise(_are_half_at_least_0, forecasts, present)
     has_ceiling = has_floor & _none_known(timeline, (outcomes > 0) & (outcomes != 1))
-    has_ceiling[has_ceiling] = ~(forecasts[has_ceiling] > 1).any(axis=1)
+    has_ceiling[has_ceiling] = ~((forecasts[has_ceiling] > 1) & present[has_ceiling]).any(axis=1)
     return np.where(has_floor, 0.0, -np.inf), np.where(has_ceiling, 1.0, np.inf), np.inf
+
+
+def _are_half_at_least_0(forecasts: Floats, present: Flags) -> Flags:
+    enough: Flags = 2 * row_sums((forecasts < 0) & present) <= row_sums(present)
+    return enough
 
 
 def _none_known(timeline: Timeline, flags: Flags) -> Flags:

@@ -1,23 +1,18 @@
-"""The one rule for a broken feed, which `combine` and the live `auto` share.
+"""The rule for a feed that breaks in one series. `combine` and the live `auto` share it.
 
-A *submission* is what one expert says of one series at one cutoff; for a live learner, one forecast. It is held against
-the *consensus*: the median forecast, with the series' latest outcome as the casting vote in an even count.
+A *submission* is what one expert says of one series at one cutoff. For a live learner it is one forecast.
 
-1. It shows a *sign* if it is all 0; or 4 times the consensus, or a quarter, at nearly every lead; or the same as the
-   last; or the same at each of three leads or more; or, alone, ten usual errors away at every lead. Twice the
-   consensus, or half, is enough if it is 4 times, or a quarter, of what the expert last said of the same times.
-2. It is *far* if its distance from the consensus is over the usual error, twice the other experts', and twice the
-   largest that this expert, or the average one, has lately had in the series. Zeros are far at two usual errors. With
-   under three leads, a ratio of 6 at that distance is *stark*, if the expert has not lately strayed by
-   two thirds of the consensus.
-3. A sign means nothing in the expert's first cutoffs, or if the forecasts equal the latest outcome. Nor does one that
-   is neither far nor stark, if it is a habit of the expert's, or a ratio at under three leads.
-4. Otherwise a *run* begins. It lasts while the sign does, or for a ratio until the forecasts move back. It is set aside
-   from the start if the expert has left its own earlier forecasts, unless that is its habit or it has been right that
-   far out. In a table, a ratio at one lead, or at two that are new, may be a promotion. That is only *doubted*, as are
-   the last two signs.
-5. Then outcomes decide. A run has a credit between -1 and 1, which starts at -1 if it is set aside and else at 0. Each
-   outcome adds what the expert gained on the consensus, in usual errors. The run is set aside while that is negative.
+1. A submission is *stuck* if it is all 0, or repeats the one before, and that is not normal for the expert.
+2. The *consensus* is the median forecast. An expert has no vote in it while it is set aside for its level, or is twice
+   beyond every outcome so far, or *contradicts itself*: it has changed all that it said of the same times by a factor
+   of 4. So a few sound experts outvote many broken ones.
+3. A submission is *out of line* if it has jumped to 4 times the consensus, or a quarter, at nearly every lead. It also
+   is if every lead is 4 times as far from the consensus as the experts have lately been. Twice the consensus, or half,
+   is enough if the expert contradicts itself. No move counts that only follows the latest outcome.
+4. A submission that is stuck or out of line is set aside, and so are the next ones while that lasts. The expert is
+   believed again if its errors since the fault began are at most a third of the consensus'.
+5. Two faults are believed until the consensus has done better. One is zeros, if the expert's last zeros were right.
+   The other is a jump in a table with one lead, which may be a promotion.
 """
 
 import math
@@ -25,366 +20,583 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints
+from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.compiled import inner, kernel
 from horizonless.learners.kernels.shared import PAST_ROUNDING, Clock
 from horizonless.learners.kernels.verdicts import (
-    ALONE,
     ASIDE,
     DOUBTED,
-    FAR,
+    FAULT,
     FEWEST_LIVE,
-    FLAT,
     HIGH,
     LOW,
+    NEW,
+    REPEAT_GRACE,
     REPEATED,
-    SIGN,
-    SUDDEN,
-    WATCHED,
+    WIDESPREAD,
     ZEROS,
+    ZEROS_GRACE,
     FeedMemory,
     Verdicts,
 )
 
-# A slip of units is a factor of 7 or more. The smaller one keeps a run going.
-_FACTOR, _SMALLER_FACTOR = 4 * PAST_ROUNDING, 2 * PAST_ROUNDING
-# A run ends when its forecasts move back by the first. The second is more than noise makes of a forecast near 0.
-_RETURN, _STARK = 3 * PAST_ROUNDING, 6 * PAST_ROUNDING
-# A consensus of this many times an expert's largest distance is out of reach of its noise.
-_CLEAR = 1.5 * PAST_ROUNDING
-# Of the consensus' total. Leads where it is next to nothing have no steady ratio.
+# A slip of units is a factor of 7 or more. Noise can hide a part of that.
+_FOUR_TIMES = 4 * PAST_ROUNDING
+_TWICE = 2 * PAST_ROUNDING
+_EXTREME = 6 * PAST_ROUNDING
+_MANY_ERRORS = 10 * PAST_ROUNDING
+# As a share of the consensus' total, since a lead where the consensus is almost 0 has no steady ratio.
 _NEARLY_ALL = 0.9 * PAST_ROUNDING
-_ALONE_ERRORS = 10 * PAST_ROUNDING
-# No promotion is expected to last this many leads unannounced.
-_MANY_LEADS = 3
-# The cutoffs that show an expert's habits, and the share of its submissions that makes one. Few leads tell less.
-_WITH_MANY_LEADS, _WITH_FEW_LEADS = (3, 0.02 * PAST_ROUNDING), (10, 0.005 * PAST_ROUNDING)
-# A cutoff counts as having a sign in at most this share of its series, or in one, so that an outage makes no habit.
-_MOST_SHARE = 0.05
-# The usual error is a mean over some 20 rows, in which none counts as over ten times the mean. A peak fades slowly.
-_FORGET, _MOST_GROWTH, _PEAK_KEPT = 0.05, 10.0, 0.99
-_LARGEST, _ROUNDING = 1e300, 1e-9
+_SOME_OF_THE_RANGE = 0.1 * PAST_ROUNDING
+# A tiny forecast often beats the consensus by chance on a poor day, so it must do this many times better.
+_FAR_BETTER = 3 * PAST_ROUNDING
+# The outcomes that a series needs before a submission can be out of line.
+FEWEST_OUTCOMES = 3
+# It needs more before a single forecast can be, and before their range says anything.
+_MANY_OUTCOMES = 8
+_DISTANCE_DECAY = 0.99
+# The error scale is a mean over some 20 rows, in which no error counts as over ten times that mean.
+_ERROR_WEIGHT = 0.05
+_MOST_GROWTH = 10.0
+_ROUNDING = 1e-9
+# A state holds only finite numbers.
+_LARGEST = 1e300
 
 
 class Submissions(NamedTuple):
-    """The rows of one series at one cutoff, in the order of their times; and those of its cutoff before."""
+    """Every expert's submission for one series and cutoff. `rows` are in the order of their times."""
 
-    forecasts: Floats
-    consensus: Floats
-    rows: Ints
-    earlier: Floats
-    earlier_rows: Ints
-    # How many of the first rows are about the times of the last earlier ones.
-    overlap: int
-    leads: int
     series: int
-    group: int
+    rows: Ints
+    # (all rows, experts), with NaN for the absent.
+    forecasts: Floats
+    # (all rows,). `judge` writes the consensus, which is NaN in a row with under `fewest_experts`.
+    medians: Floats
+    consensus: Floats
+    fewest_experts: int
+    # The series' submissions before these. The last `overlap` of their rows are about the same times as our first.
+    earlier_rows: Ints
+    earlier_forecasts: Floats
+    overlap: int
+    # (experts,): the verdicts in the last of those rows. Read only if there is an overlap.
+    earlier_verdicts: Verdicts
+    may_be_an_event: bool
 
 
-@inner
-def consensus_of(forecasts: Floats, median: float, latest_outcome: float, fewest: int) -> float:
-    """NaN with fewer forecasts."""
-    below, above, count = -math.inf, math.inf, 0
-    for i in range(len(forecasts)):
-        value = forecasts[i]
-        count += not math.isnan(value)
-        below = max(below, value if value <= median else -math.inf)
-        above = min(above, value if value >= median else math.inf)
-    return (
-        math.nan if count < fewest else median if math.isnan(latest_outcome) else min(max(latest_outcome, below), above)
-    )
+class Workspace(NamedTuple):
+    """What `judge` finds on its way, and `remember` reads. Each array has the shape (experts,)."""
+
+    # ZEROS, REPEATED or 0, whether or not that is normal for the expert.
+    stuck: Verdicts
+    has_no_vote: Flags
+    # The mean distance from the consensus, or NaN.
+    distances: Floats
 
 
-@inner
-def judge(memory: FeedMemory, given: Submissions, is_live: bool, distances: Floats, verdicts: Verdicts) -> None:
-    """Fills in each expert's mean distance and its verdict; or NaN and 0 if it is absent. The memory stays."""
-    total, peaks, present = 0.0, 0.0, 0
-    for i in range(len(distances)):
-        distance, count = 0.0, 0
-        for row in given.rows:
-            gap = abs(given.forecasts[row, i] - given.consensus[row])
-            if not math.isnan(gap):
-                distance, count = distance + gap, count + 1
-        distances[i] = min(distance / count, _LARGEST) if count else math.nan
-        if count:
-            total, peaks, present = total + distances[i], peaks + memory.peaks[given.series, i], present + 1
-    error, size = memory.errors[given.series], math.inf
-    for row in given.rows:
-        size = min(size, abs(given.consensus[row])) if not math.isnan(given.consensus[row]) else size
-    for i in range(len(distances)):
-        verdicts[i], distance = 0, distances[i]
-        if not math.isnan(distance):
-            peak, others = max(memory.peaks[given.series, i], peaks / present), (total - distance) / (present - 1)
-            is_far = error > 0 and distance > max(_SMALLER_FACTOR * max(peak, others), error * PAST_ROUNDING)
-            alone_past = _ALONE_ERRORS * error if is_far and distance > _FACTOR * max(peak, others) else math.inf
-            sign = _sign(memory, given, i, alone_past) if is_far or _may_show_a_sign(given, i, distance, size) else 0
-            if sign:
-                verdicts[i] = _verdict(memory, given, i, sign, is_far & (not _is_stuck(sign)), distance, is_live)
+class _Spread(NamedTuple):
+    """Distances from the consensus that an expert's own is held against."""
+
+    # The largest of late, as a mean over the voters.
+    largest: float
+    # Now, as a mean over the other voters.
+    others: float
 
 
-@inner
-def _may_show_a_sign(given: Submissions, i: int, distance: float, least_consensus: float) -> bool:
-    """A quick test, which few submissions pass."""
-    first, last = given.forecasts[given.rows[0], i], given.forecasts[given.rows[-1], i]
-    before = given.earlier[given.earlier_rows[0], i] if len(given.earlier_rows) else math.inf
-    is_new = (first < before or first > before) and (given.leads == 1 or first < last or first > last)
-    has_ends = not math.isnan(given.consensus[given.rows[0]] + given.consensus[given.rows[-1]])
-    return not (is_new and has_ends and 2 * PAST_ROUNDING * distance < least_consensus)
+class _Comparison(NamedTuple):
+    """One submission against the consensus, over the leads that have both."""
 
-
-@inner
-def _is_stuck(sign: int) -> bool:
-    return sign in (REPEATED, FLAT)
-
-
-@inner
-def _sign(memory: FeedMemory, given: Submissions, i: int, alone_past: float) -> int:
-    own = consensus = above = below = 0.0
-    least, most, nearest, count, repeats = math.inf, -math.inf, math.inf, 0, 0
-    for place, row in enumerate(given.rows):
-        value, middle = given.forecasts[row, i], given.consensus[row]
-        if not math.isnan(value - middle):
-            size, turned = abs(middle), value if middle > 0 else -value if middle < 0 else 0.0
-            own, consensus, count = own + turned, consensus + size, count + 1
-            above += size * (turned > _SMALLER_FACTOR * size)
-            below += size * (_SMALLER_FACTOR * turned < size)
-            # Where the consensus itself has leapt, all errors grow with it.
-            gap = abs(value - middle) * (
-                not abs(value - middle) < _FACTOR * abs(middle - memory.outcomes[given.series])
-            )
-            least, most, nearest = min(least, value), max(most, value), min(nearest, gap)
-            repeats += place < len(given.earlier_rows) and value == given.earlier[given.earlier_rows[place], i]
-    if least == most == 0:
-        return ZEROS if consensus else 0
-    run, has_many = memory.runs[given.series, i], given.leads >= _MANY_LEADS and count >= _MANY_LEADS
-    for sign, larger, smaller, beyond in ((HIGH, own, consensus, above), (LOW, consensus, own, below)):
-        begins = larger > _FACTOR * smaller and beyond > _NEARLY_ALL * consensus
-        is_twice = larger > _SMALLER_FACTOR * smaller
-        if run & ASIDE and run & SIGN == sign:
-            # The consensus can move a long way, so the expert's own earlier forecasts say best whether it is back.
-            has_stayed = larger > smaller * PAST_ROUNDING and not _has_come_back(given, i, sign)
-            if has_stayed or (is_twice and not given.overlap):
-                return sign
-        elif begins or (is_twice and not run & WATCHED and _contradicts_itself(given, i, sign)):
-            return sign
-    return REPEATED if repeats == count else FLAT if has_many and least == most else ALONE * (nearest > alone_past)
-
-
-@inner
-def _verdict(
-    memory: FeedMemory, given: Submissions, i: int, sign: int, is_far: bool, distance: float, is_live: bool
-) -> int:
-    series, group, has_many = given.series, given.group, given.leads >= _MANY_LEADS
-    run: int = memory.runs[series, i]
-    credit, seen = memory.credits[series, i], memory.cutoffs[group, i]
-    if run & WATCHED and run & SIGN == sign:
-        is_doubted = run & DOUBTED > 0 and credit < _ROUNDING
-        return sign | WATCHED | FAR * (run & FAR > 0) | (ASIDE if credit < -_ROUNDING else DOUBTED * is_doubted)
-    first_cutoffs, share = _WITH_MANY_LEADS if has_many else _WITH_FEW_LEADS
-    is_a_ratio, is_large = sign in (HIGH, LOW), distance > _SMALLER_FACTOR * memory.errors[series] > 0
-    is_stark = is_large and (
-        sign == ZEROS or (is_a_ratio and not has_many and _is_stark(given, i, memory.peaks[series, i]))
-    )
-    is_far |= is_stark and sign == ZEROS
-    if (
-        seen < first_cutoffs
-        or (is_a_ratio and not (has_many or is_far or is_stark))
-        or _says(given, i, memory.outcomes[series])
-    ):
-        return sign
-    watched = sign | WATCHED | FAR * is_far
-    if not is_far and memory.habits[group, sign, i] > share * seen:
-        return watched if is_stark else sign
-    if not (_is_stuck(sign) or _has_jumped(given, i)):
-        return watched if is_far or is_stark else sign
-    if is_far and distance <= _SMALLER_FACTOR * memory.reaches[group, sign, i] * memory.errors[series]:
-        return watched | SUDDEN
-    is_brief = not (has_many or (given.leads > 1 and given.overlap))
-    may_be_right = not is_live and (sign in (ALONE, FLAT) or (sign in (HIGH, LOW) and is_brief))
-    return watched | SUDDEN | (DOUBTED if may_be_right else ASIDE)
-
-
-@inner
-def _contradicts_itself(given: Submissions, i: int, sign: int) -> bool:
-    """Whether it has multiplied, or divided, each of several forecasts that it made of these times before."""
-    first, has_changed = len(given.earlier_rows) - given.overlap, given.overlap > 1
-    for place in range(given.overlap):
-        now, before = given.forecasts[given.rows[place], i], given.earlier[given.earlier_rows[first + place], i]
-        has_changed &= now > _FACTOR * before > 0 if sign == HIGH else before > _FACTOR * now > 0
-    return has_changed
-
-
-@inner
-def _says(given: Submissions, i: int, value: float) -> bool:
-    is_same = True
-    for row in given.rows:
-        is_same &= given.forecasts[row, i] == value or math.isnan(given.forecasts[row, i])
-    return is_same
-
-
-@inner
-def _has_jumped(given: Submissions, i: int) -> bool:
-    """Whether its own move makes up half its distance from the consensus."""
-    _, _, moved, distance = _since_the_last(given, i)
-    return 2 * PAST_ROUNDING * moved >= distance
-
-
-@inner
-def _has_come_back(given: Submissions, i: int, sign: int) -> bool:
-    now, before, _, _ = _since_the_last(given, i)
-    return not (_RETURN * now > before if sign == HIGH else _RETURN * before > now)
-
-
-@inner
-def _since_the_last(given: Submissions, i: int) -> tuple[float, float, float, float]:
-    """Over the times that it spoke of before, or else the same leads: sums of its size now and then, of its move, and
-    of its distance from the consensus.
-    """
-    count = given.overlap or min(len(given.rows), len(given.earlier_rows))
-    first, now, before, moved, distance = len(given.earlier_rows) - count if given.overlap else 0, 0.0, 0.0, 0.0, 0.0
-    for place in range(count):
-        value, middle = given.forecasts[given.rows[place], i], given.consensus[given.rows[place]]
-        earlier = given.earlier[given.earlier_rows[first + place], i]
-        if not math.isnan(value - middle - earlier):
-            now, before = now + abs(value), before + abs(earlier)
-            moved, distance = moved + abs(value - earlier), distance + abs(value - middle)
-    return now, before, moved, distance
-
-
-@inner
-def _is_stark(given: Submissions, i: int, peak: float) -> bool:
-    """An expert that strays by most of the consensus gives any ratio by chance."""
-    is_stark = True
-    for row in given.rows:
-        ratio = given.forecasts[row, i] / given.consensus[row]
-        is_clear = abs(given.consensus[row]) > _CLEAR * peak
-        is_stark &= (is_clear and (ratio > _STARK or 0 < _STARK * ratio < 1)) or math.isnan(ratio)
-    return is_stark
-
-
-@inner
-def remember(memory: FeedMemory, series: int, distances: Floats, verdicts: Verdicts, tally: Floats) -> None:
-    """Takes in a submission of each expert. `tally` counts a cutoff's: all in its first row, and then by sign."""
-    for i in range(len(verdicts)):
-        if not math.isnan(distances[i]):
-            verdict, run = verdicts[i], memory.runs[series, i]
-            tally[0, i] += 1
-            if not (verdict & run & WATCHED and verdict & SIGN == run & SIGN):
-                memory.credits[series, i] = -1.0 if verdict & ASIDE else 0.0
-                tally[verdict & SIGN, i] += verdict & SIGN > 0
-            elif run & SUDDEN and verdict & ASIDE:
-                # It has proved to be an outage, which is no habit.
-                tally[verdict & SIGN, i] -= 1
-            if not verdict & (ASIDE | DOUBTED):
-                memory.peaks[series, i] = max(_PEAK_KEPT * memory.peaks[series, i], distances[i])
-            memory.runs[series, i] = verdict
-
-
-@inner
-def close_cutoff(memory: FeedMemory, group: int, tally: Floats) -> None:
-    for i in range(tally.shape[1]):
-        count = tally[0, i]
-        if count:
-            memory.cutoffs[group, i] += 1
-            for sign in range(1, len(tally)):
-                most = max(_MOST_SHARE * count, 1)
-                habit = memory.habits[group, sign, i] + min(max(tally[sign, i], -most), most) / count
-                memory.habits[group, sign, i], tally[sign, i] = max(habit, 0.0), 0.0
-            tally[0, i] = 0.0
-
-
-@inner
-def credit(
-    memory: FeedMemory, series: int, group: int, forecasts: Floats, consensus: float, outcome: float, verdicts: Verdicts
-) -> None:
-    """What an outcome says of the runs. A sudden one that was wrong halves its expert's reach."""
-    for i in range(len(verdicts)):
-        if verdicts[i] & WATCHED and not math.isnan(consensus):
-            sign, distance = verdicts[i] & SIGN, abs(forecasts[i] - consensus)
-            gain = abs(consensus - outcome) - abs(forecasts[i] - outcome) * _handicap(sign)
-            if memory.runs[series, i] & (SIGN | WATCHED) == sign | WATCHED and distance:
-                gained = gain / (memory.errors[series] or distance)
-                memory.credits[series, i] = min(max(memory.credits[series, i] + gained, -1.0), 1.0)
-            if verdicts[i] & SUDDEN and verdicts[i] & FAR and gain < -_ROUNDING * distance:
-                memory.reaches[group, sign, i] /= 2
-
-
-@inner
-def extend_reaches(
-    memory: FeedMemory, series: int, group: int, forecasts: Floats, consensus: float, outcome: float, verdicts: Verdicts
-) -> None:
-    """To where a sudden run was right, in usual errors. Call it after `credit` has seen all of a time's outcomes."""
-    for i in range(len(verdicts)):
-        is_right = _SMALLER_FACTOR * _handicap(verdicts[i] & SIGN) * abs(forecasts[i] - outcome) < abs(
-            consensus - outcome
-        )
-        if verdicts[i] & SUDDEN and verdicts[i] & FAR and is_right:
-            reach, sign = min(abs(forecasts[i] - consensus) / memory.errors[series], _LARGEST), verdicts[i] & SIGN
-            memory.reaches[group, sign, i] = max(memory.reaches[group, sign, i], reach)
-    if not math.isnan(consensus):
-        memory.errors[series] = _moved_towards(memory.errors[series], min(abs(consensus - outcome), _LARGEST))
-    memory.outcomes[series] = outcome
-
-
-@inner
-def _handicap(sign: int) -> float:
-    """An old forecast, or a tiny one on a poor day, often beats the consensus by chance. It must do far better."""
-    return 3.0 if sign in (ZEROS, LOW, REPEATED) else 1.0
-
-
-@inner
-def _moved_towards(mean: float, value: float) -> float:
-    return mean + _FORGET * (min(value, _MOST_GROWTH * mean) - mean) if mean > _ROUNDING * value else value
-
-
-@inner
-def spare_the_last(forecasts: Floats, verdicts: Verdicts) -> None:
-    """Sets nobody aside in a row if nobody would be left."""
-    is_anyone_left = False
-    for i in range(len(verdicts)):
-        verdicts[i] *= not math.isnan(forecasts[i])
-        is_anyone_left |= not (math.isnan(forecasts[i]) or verdicts[i] & ASIDE)
-    for i in range(0 if is_anyone_left else len(verdicts)):
-        if verdicts[i] & ASIDE:
-            verdicts[i] ^= ASIDE | DOUBTED
+    leads: int
+    # Sums over those leads. Both are negated at a lead where the consensus is negative.
+    own: float
+    consensus: float
+    # The shares of the consensus' sum at leads where the forecast is over twice the consensus, and under half.
+    share_above: float
+    share_below: float
+    least_distance: float
 
 
 @kernel
-def watch_rounds(
-    memory: FeedMemory,
-    last: Floats,
-    forecasts: Floats,
-    medians: Floats,
-    outcomes: Floats,
-    clock: Clock,
-    as_issued: Verdicts,
-    as_learned: Verdicts,
-) -> None:
-    """For a live learner, whose memory changes only as it learns. So a round is judged twice. `last` has one row."""
-    distances, tally, consensus = np.empty(last.shape[1]), np.zeros(memory.habits.shape[1:]), np.empty(len(medians))
-    only, first = np.zeros(1, np.int64), np.zeros(1, np.int64)
-    given = Submissions(forecasts, consensus, only, last, first, 0, 1, 0, 0)
-    for turn in range(len(clock.issued) - 1):
-        for row in range(clock.issued[turn], clock.issued[turn + 1]):
-            _judge_round(memory, given, row, medians[row], distances, as_issued[row])
-        for row in range(clock.learned[turn], clock.learned[turn + 1]):
-            _judge_round(memory, given, row, medians[row], distances, as_learned[row])
-            remember(memory, 0, distances, as_learned[row], tally)
-            close_cutoff(memory, 0, tally)
-            if not math.isnan(outcomes[row]):
-                credit(memory, 0, 0, forecasts[row], consensus[row], outcomes[row], as_learned[row])
-                extend_reaches(memory, 0, 0, forecasts[row], consensus[row], outcomes[row], as_learned[row])
-            for i in range(len(distances)):
-                last[0, i] = last[0, i] if math.isnan(forecasts[row, i]) else forecasts[row, i]
+def workspace(experts: int) -> Workspace:
+    return Workspace(np.empty(experts, np.uint8), np.empty(experts, np.bool_), np.empty(experts))
 
 
 @inner
-def _judge_round(
-    memory: FeedMemory, given: Submissions, row: int, median: float, distances: Floats, verdicts: Verdicts
-) -> None:
-    given.rows[0], given.consensus[row] = (
-        row,
-        consensus_of(given.forecasts[row], median, memory.outcomes[0], FEWEST_LIVE),
+def judge(memory: FeedMemory, given: Submissions, work: Workspace, verdicts: Verdicts) -> None:
+    """Fills in each verdict that is still 0. `verdicts` has the shape (experts,), and `memory` is left as it is."""
+    everyone_votes = True
+    for expert in range(len(verdicts)):
+        work.stuck[expert] = _stuck_type(given, expert)
+        if work.stuck[expert] and not verdicts[expert]:
+            verdicts[expert] = _verdict_on_stuck(memory, given, expert, work.stuck[expert])
+        work.has_no_vote[expert] = _has_no_vote(memory, given, expert, verdicts[expert])
+        everyone_votes &= not work.has_no_vote[expert]
+
+    least_consensus = math.inf
+    for row in given.rows:
+        given.consensus[row] = _consensus(memory, given, row, work, everyone_votes)
+        if abs(given.consensus[row]) < least_consensus:
+            least_consensus = abs(given.consensus[row])
+
+    voters = 0
+    total_distance = 0.0
+    total_of_largest = 0.0
+    for expert in range(len(verdicts)):
+        work.distances[expert] = _mean_distance(given, expert)
+        if not (work.has_no_vote[expert] or math.isnan(work.distances[expert])):
+            voters += 1
+            total_distance += work.distances[expert]
+            total_of_largest += memory.experts.largest_distances[given.series, expert]
+
+    if memory.outcomes.counts[given.series] < (FEWEST_OUTCOMES if len(given.rows) > 1 else _MANY_OUTCOMES):
+        return
+    for expert in range(len(verdicts)):
+        distance = work.distances[expert]
+        if verdicts[expert] or math.isnan(distance):
+            continue
+        if not voters:
+            verdicts[expert] = _verdict_with_no_vote(memory, given, expert)
+            continue
+        # Most submissions are too near the consensus for any of the tests, which then need not run.
+        is_near = _TWICE * distance < least_consensus and distance < 2 * total_of_largest / voters
+        if is_near:
+            continue
+        if work.has_no_vote[expert]:
+            others = total_distance / voters
+        else:
+            others = (total_distance - distance) / max(voters - 1, 1)
+        verdicts[expert] = _verdict_on_level(
+            memory, given, expert, distance, _Spread(total_of_largest / voters, others)
+        )
+
+
+@inner
+def _stuck_type(given: Submissions, expert: int) -> int:
+    """ZEROS, REPEATED or 0."""
+    is_present = False
+    is_zero = True
+    is_a_repeat = True
+    for place, row in enumerate(given.rows):
+        forecast = given.forecasts[row, expert]
+        if not math.isnan(forecast):
+            is_present = True
+            is_zero &= forecast == 0
+            has_an_earlier = place < len(given.earlier_rows)
+            is_a_repeat &= has_an_earlier and forecast == given.earlier_forecasts[given.earlier_rows[place], expert]
+            if not (is_zero or is_a_repeat):
+                return 0
+    if not is_present:
+        return 0
+    return ZEROS if is_zero else REPEATED
+
+
+@inner
+def _verdict_on_stuck(memory: FeedMemory, given: Submissions, expert: int, fault: int) -> int:
+    last: int = memory.experts.verdicts[given.series, expert]
+    if last & FAULT == fault:
+        return last & ~NEW
+    grace = memory.experts.zeros_grace if fault == ZEROS else memory.experts.repeat_grace
+    if grace[given.series, expert] > 0:
+        return 0
+    if fault == ZEROS and _mean_revision(given, expert) == 0:
+        # It gave notice: a closure came into view one lead after another.
+        return 0
+    if fault == ZEROS and memory.experts.zeros_were_right[given.series, expert]:
+        return fault | NEW
+    return fault | NEW | ASIDE
+
+
+@inner
+def _has_no_vote(memory: FeedMemory, given: Submissions, expert: int, verdict: int) -> bool:
+    """A stale expert keeps its vote, since it is still near the right level."""
+    last = memory.experts.verdicts[given.series, expert]
+    if verdict & ASIDE and verdict & FAULT != REPEATED:
+        return True
+    if last & ASIDE and last & FAULT in (HIGH, LOW):
+        return True
+    if _beyond_all_outcomes(memory, given, expert):
+        return True
+    contradiction = _contradiction(given, expert)
+    return contradiction != 0 and not _follows_the_latest_outcome(memory, given, expert, contradiction)
+
+
+@inner
+def _follows_the_latest_outcome(memory: FeedMemory, given: Submissions, expert: int, side: int) -> bool:
+    """Whether that outcome is at least as HIGH, or as LOW. A 0 may be a closing day, and excuses nothing."""
+    latest = memory.outcomes.latest[given.series]
+    ratio = _mean_forecast(given, expert) / latest if latest else math.nan
+    return bool(0 < ratio <= PAST_ROUNDING if side == HIGH else ratio * PAST_ROUNDING >= 1)
+
+
+@inner
+def _beyond_all_outcomes(memory: FeedMemory, given: Submissions, expert: int) -> int:
+    """HIGH or LOW if the mean forecast is past the range of the series' outcomes by a factor of 2, and else 0."""
+    if memory.outcomes.counts[given.series] < _MANY_OUTCOMES:
+        return 0
+    mean = _mean_forecast(given, expert)
+    return side_of_range(mean, memory.outcomes.lowest[given.series], memory.outcomes.highest[given.series], _TWICE)
+
+
+@inner
+def _mean_forecast(given: Submissions, expert: int) -> float:
+    total = 0.0
+    count = 0
+    for row in given.rows:
+        if not math.isnan(given.forecasts[row, expert]):
+            total += given.forecasts[row, expert]
+            count += 1
+    return total / count if count else math.nan
+
+
+@inner
+def side_of_range(value: float, lowest: float, highest: float, factor: float) -> int:
+    """HIGH or LOW if the value lies outside the range once each end has moved outward by that factor, and else 0."""
+    if value > max(highest * factor, highest / factor):
+        return HIGH
+    if value < min(lowest * factor, lowest / factor):
+        return LOW
+    return 0
+
+
+@inner
+def _consensus(memory: FeedMemory, given: Submissions, row: int, work: Workspace, everyone_votes: bool) -> float:
+    """The median of the votes, or of all forecasts if nobody votes. The latest outcome decides an even count."""
+    present = 0
+    for forecast in given.forecasts[row]:
+        present += not math.isnan(forecast)
+    if present < given.fewest_experts:
+        return math.nan
+    median: float = given.medians[row]
+    if everyone_votes:
+        below, above = _middle_forecasts(given.forecasts[row], median)
+    else:
+        below, above = _middle_votes(given.forecasts[row], work.has_no_vote)
+        if math.isnan(below):
+            return median
+    latest: float = memory.outcomes.latest[given.series]
+    return below / 2 + above / 2 if math.isnan(latest) else min(max(latest, below), above)
+
+
+@inner
+def _middle_forecasts(forecasts: Floats, median: float) -> tuple[float, float]:
+    """The two middle forecasts, found without sorting."""
+    below = -math.inf
+    above = math.inf
+    for forecast in forecasts:
+        below = max(below, forecast if forecast <= median else -math.inf)
+        above = min(above, forecast if forecast >= median else math.inf)
+    return below, above
+
+
+@kernel
+def _middle_votes(forecasts: Floats, has_no_vote: Flags) -> tuple[float, float]:
+    """NaN if there is none. Sorting makes an array, so this cannot be an inner function."""
+    votes = np.sort(forecasts[~(has_no_vote | np.isnan(forecasts))])
+    if not len(votes):
+        return math.nan, math.nan
+    return votes[(len(votes) - 1) // 2], votes[len(votes) // 2]
+
+
+@inner
+def _mean_distance(given: Submissions, expert: int) -> float:
+    total = 0.0
+    count = 0
+    for row in given.rows:
+        distance = abs(given.forecasts[row, expert] - given.consensus[row])
+        if not math.isnan(distance):
+            total += distance
+            count += 1
+    return min(total / count, _LARGEST) if count else math.nan
+
+
+@inner
+def _mean_revision(given: Submissions, expert: int) -> float:
+    """How far it has moved from what it said of the same times, or else at the same leads. Infinite if it is new."""
+    earlier_rows = given.earlier_rows[: len(given.rows)]
+    if given.overlap:
+        earlier_rows = given.earlier_rows[-given.overlap :]
+    total = 0.0
+    count = 0
+    for place, earlier_row in enumerate(earlier_rows):
+        revision = abs(given.forecasts[given.rows[place], expert] - given.earlier_forecasts[earlier_row, expert])
+        if not math.isnan(revision):
+            total += revision
+            count += 1
+    return total / count if count else math.inf
+
+
+@inner
+def _verdict_with_no_vote(memory: FeedMemory, given: Submissions, expert: int) -> int:
+    """No expert is sound, so there is only the range of the outcomes to hold this one against."""
+    fault = _beyond_all_outcomes(memory, given, expert)
+    # An outcome near 0 is beyond the others by any factor.
+    distance = abs(_mean_forecast(given, expert) - memory.outcomes.latest[given.series])
+    if not (fault and distance > _MANY_ERRORS * memory.outcomes.error_scales[given.series]):
+        return 0
+    is_new = memory.experts.verdicts[given.series, expert] & FAULT != fault
+    return fault | DOUBTED | (NEW if is_new else 0)
+
+
+@inner
+def _verdict_on_level(memory: FeedMemory, given: Submissions, expert: int, distance: float, spread: _Spread) -> int:
+    error_scale = memory.outcomes.error_scales[given.series]
+    if not (error_scale > 0 and _FOUR_TIMES * distance > error_scale):
+        return 0
+    found = _compare(given, expert)
+    fault = HIGH if found.own > found.consensus else LOW
+    largest = max(memory.experts.largest_distances[given.series, expert], spread.largest, error_scale)
+
+    last: int = memory.experts.verdicts[given.series, expert]
+    if last & FAULT == fault:
+        # Half as much keeps a fault going, so that noise does not end it early.
+        lasts = _is_apart(found, _TWICE) or found.least_distance > _TWICE * max(largest, spread.others)
+        return last & ~NEW if lasts else 0
+
+    # Where the consensus itself has leapt, all distances grow with it.
+    leap = abs(found.consensus / found.leads - abs(memory.outcomes.latest[given.series]))
+    is_far = found.least_distance > _FOUR_TIMES * max(largest, spread.others, leap)
+    share_beyond = found.share_above if fault == HIGH else found.share_below
+    has_other_units = (
+        _is_apart(found, _FOUR_TIMES)
+        and share_beyond > _NEARLY_ALL
+        and distance > error_scale * PAST_ROUNDING
+        and not _has_both_signs(memory, given.series)
     )
-    judge(memory, given, True, distances, verdicts)
-    spare_the_last(given.forecasts[row], verdicts)
+    has_jumped = (is_far or has_other_units) and _is_sudden(memory, given, expert, found, distance, largest)
+    if not (has_jumped or (_is_apart(found, _TWICE) and _contradiction(given, expert) == fault)):
+        return 0
+    if _follows_the_latest_outcome(memory, given, expert, fault):
+        return 0
+    if given.may_be_an_event and found.own > 0:
+        return fault | NEW | DOUBTED
+    return fault | NEW | ASIDE
+
+
+@inner
+def _is_apart(found: _Comparison, factor: float) -> bool:
+    """Whether one sum is that many times the other. A forecast of the wrong sign is apart by any factor."""
+    return max(found.own, found.consensus) > factor * min(found.own, found.consensus)
+
+
+@inner
+def _is_sudden(
+    memory: FeedMemory, given: Submissions, expert: int, found: _Comparison, distance: float, largest: float
+) -> bool:
+    """An expert that drifts away from the consensus is only poor, and its weight deals with that."""
+    has_moved = _TWICE * _mean_revision(given, expert) >= distance
+    if found.leads > 1:
+        return has_moved
+    # A single forecast gives any ratio by chance, unless the consensus is well clear of the noise.
+    own_largest = memory.experts.largest_distances[given.series, expert]
+    noise = max(own_largest * PAST_ROUNDING, _TWICE * memory.outcomes.error_scales[given.series])
+    is_extreme = found.own > 0 and _is_apart(found, _EXTREME) and found.consensus > noise
+    return distance > _TWICE * largest or (has_moved and is_extreme)
+
+
+@inner
+def _contradiction(given: Submissions, expert: int) -> int:
+    """HIGH or LOW if it has multiplied by 4, or divided, each of its earlier forecasts of these times; and else 0."""
+    # To take back a broken submission is no contradiction.
+    if given.overlap < 2 or given.earlier_verdicts[expert] & (ASIDE | DOUBTED):
+        return 0
+    has_risen = True
+    has_fallen = True
+    for place, earlier_row in enumerate(given.earlier_rows[-given.overlap :]):
+        now = given.forecasts[given.rows[place], expert]
+        before = given.earlier_forecasts[earlier_row, expert]
+        has_risen &= now > _FOUR_TIMES * before > 0
+        has_fallen &= before > _FOUR_TIMES * now > 0
+        if not (has_risen or has_fallen):
+            return 0
+    return HIGH if has_risen else LOW
+
+
+@inner
+def _has_both_signs(memory: FeedMemory, series: int) -> bool:
+    """Then sound forecasts can have any ratio. A few returns among sales do not count."""
+    depth: float = -memory.outcomes.lowest[series]
+    height: float = memory.outcomes.highest[series]
+    return min(depth, height) > _SOME_OF_THE_RANGE * max(depth, height)
+
+
+@inner
+def _compare(given: Submissions, expert: int) -> _Comparison:
+    leads = 0
+    own_total = 0.0
+    consensus_total = 0.0
+    above = 0.0
+    below = 0.0
+    least_distance = math.inf
+    for row in given.rows:
+        forecast = given.forecasts[row, expert]
+        consensus = given.consensus[row]
+        if math.isnan(forecast - consensus):
+            continue
+        if consensus < 0:
+            forecast = -forecast
+            consensus = -consensus
+        leads += 1
+        own_total += forecast
+        consensus_total += consensus
+        above += consensus if forecast > _TWICE * consensus else 0.0
+        below += consensus if _TWICE * forecast < consensus else 0.0
+        least_distance = min(least_distance, abs(forecast - consensus))
+    divisor = consensus_total or 1.0
+    return _Comparison(leads, own_total, consensus_total, above / divisor, below / divisor, least_distance)
+
+
+@inner
+def remember(memory: FeedMemory, given: Submissions, work: Workspace, verdicts: Verdicts) -> None:
+    """Takes in the submissions that `judge` has just seen."""
+    experts = memory.experts
+    series = given.series
+    for expert, verdict in enumerate(verdicts):
+        if verdict & WIDESPREAD or math.isnan(work.distances[expert]):
+            continue
+        last = experts.verdicts[series, expert]
+        stuck = work.stuck[expert]
+        # An expert that gives one value for all leads, and was stuck only once, was so by chance.
+        if last & NEW and not stuck and _has_one_value(given, expert):
+            stuck = last & FAULT
+        experts.verdicts[series, expert] = verdict
+        if verdict & NEW:
+            experts.own_errors[series, expert] = 0.0
+            experts.consensus_errors[series, expert] = 0.0
+        if verdict & (ASIDE | DOUBTED):
+            continue
+        decayed = _DISTANCE_DECAY * experts.largest_distances[series, expert]
+        experts.largest_distances[series, expert] = max(decayed, work.distances[expert])
+        _count_down(experts.zeros_grace[series], expert, stuck == ZEROS, ZEROS_GRACE)
+        _count_down(experts.repeat_grace[series], expert, stuck == REPEATED, REPEAT_GRACE)
+
+
+@inner
+def _has_one_value(given: Submissions, expert: int) -> bool:
+    """By its first and last leads."""
+    return bool(given.forecasts[given.rows[0], expert] == given.forecasts[given.rows[-1], expert])
+
+
+@inner
+def _count_down(grace: Floats, expert: int, starts_again: bool, start: int) -> None:
+    grace[expert] = start if starts_again else max(grace[expert] - 1, 0)
+
+
+@inner
+def learn_outcome(memory: FeedMemory, series: int, outcome: float) -> None:
+    """Call it once for each time of a series."""
+    outcomes = memory.outcomes
+    is_first = not outcomes.counts[series]
+    outcomes.lowest[series] = outcome if is_first else min(outcomes.lowest[series], outcome)
+    outcomes.highest[series] = outcome if is_first else max(outcomes.highest[series], outcome)
+    outcomes.latest[series] = outcome
+    outcomes.counts[series] += 1
+
+
+@inner
+def learn_errors(
+    memory: FeedMemory, series: int, forecasts: Floats, consensus: float, outcome: float, verdicts: Verdicts
+) -> None:
+    """Call it for each row whose outcome has come. `forecasts` and `verdicts` are the row's, of shape (experts,)."""
+    if math.isnan(consensus):
+        return
+    error = min(abs(consensus - outcome), _LARGEST)
+    for expert, verdict in enumerate(verdicts):
+        if verdict & FAULT == ZEROS:
+            memory.experts.zeros_were_right[series, expert] = outcome == 0
+        if verdict and not verdict & WIDESPREAD:
+            _review_fault(memory, series, expert, verdict & FAULT, forecasts[expert], consensus, outcome)
+    scale = memory.outcomes.error_scales[series]
+    if scale > _ROUNDING * error:
+        memory.outcomes.error_scales[series] += _ERROR_WEIGHT * (min(error, _MOST_GROWTH * scale) - scale)
+    else:
+        memory.outcomes.error_scales[series] = error
+
+
+@inner
+def _review_fault(
+    memory: FeedMemory, series: int, expert: int, fault: int, forecast: float, consensus: float, outcome: float
+) -> None:
+    experts = memory.experts
+    own_error = abs(forecast - outcome)
+    consensus_error = abs(consensus - outcome)
+    if fault != ZEROS and _FAR_BETTER * own_error < consensus_error:
+        # The next jump of this size is no surprise.
+        distance = min(abs(forecast - consensus), _LARGEST)
+        experts.largest_distances[series, expert] = max(experts.largest_distances[series, expert], distance)
+
+    if experts.verdicts[series, expert] & FAULT != fault:
+        return
+    own_total = min(experts.own_errors[series, expert] + own_error, _LARGEST)
+    consensus_total = min(experts.consensus_errors[series, expert] + consensus_error, _LARGEST)
+    experts.own_errors[series, expert] = own_total
+    experts.consensus_errors[series, expert] = consensus_total
+    is_new = experts.verdicts[series, expert] & NEW
+    if _FAR_BETTER * own_total <= consensus_total:
+        experts.verdicts[series, expert] = fault | is_new
+    elif own_total > consensus_total * PAST_ROUNDING:
+        experts.verdicts[series, expert] = fault | is_new | ASIDE
+
+
+@inner
+def keep_someone(forecasts: Floats, verdicts: Verdicts) -> None:
+    """For one row: if every forecast would be set aside, they are only doubted. The absent get no verdict."""
+    is_anyone_left = False
+    for expert, forecast in enumerate(forecasts):
+        if math.isnan(forecast):
+            verdicts[expert] = 0
+        elif not verdicts[expert] & ASIDE:
+            is_anyone_left = True
+    if not is_anyone_left:
+        for expert, verdict in enumerate(verdicts):
+            if verdict:
+                verdicts[expert] = verdict & ~ASIDE | DOUBTED
+
+
+class Stream(NamedTuple):
+    """A live learner's rounds."""
+
+    # (rounds, experts)
+    forecasts: Floats
+    # (rounds,)
+    medians: Floats
+    outcomes: Floats
+    # (1, experts): each expert's forecast in the last round that was learned with it.
+    last_forecasts: Floats
+
+
+@kernel
+def judge_rounds(memory: FeedMemory, stream: Stream, clock: Clock, as_issued: Verdicts, as_learned: Verdicts) -> None:
+    """A live learner's memory changes only as it learns. So it judges a round when it is issued, and again then."""
+    forecasts = stream.forecasts
+    work = workspace(forecasts.shape[1])
+    consensus = np.empty(len(forecasts))
+    rows = np.zeros(1, np.int64)
+    given = Submissions(
+        series=0,
+        rows=rows,
+        forecasts=forecasts,
+        medians=stream.medians,
+        consensus=consensus,
+        fewest_experts=FEWEST_LIVE,
+        earlier_rows=np.zeros(1, np.int64),
+        earlier_forecasts=stream.last_forecasts,
+        overlap=0,
+        earlier_verdicts=memory.experts.verdicts[0],
+        may_be_an_event=False,
+    )
+    for turn in range(len(clock.issued) - 1):
+        for row in range(clock.issued[turn], clock.issued[turn + 1]):
+            rows[0] = row
+            judge(memory, given, work, as_issued[row])
+            keep_someone(forecasts[row], as_issued[row])
+        for row in range(clock.learned[turn], clock.learned[turn + 1]):
+            rows[0] = row
+            judge(memory, given, work, as_learned[row])
+            remember(memory, given, work, as_learned[row])
+            keep_someone(forecasts[row], as_learned[row])
+            outcome = stream.outcomes[row]
+            if not math.isnan(outcome):
+                learn_errors(memory, 0, forecasts[row], consensus[row], outcome, as_learned[row])
+                learn_outcome(memory, 0, outcome)
+            for expert, forecast in enumerate(forecasts[row]):
+                if not math.isnan(forecast):
+                    stream.last_forecasts[0, expert] = forecast

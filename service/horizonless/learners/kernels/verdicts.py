@@ -7,53 +7,92 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import Floats
 
-# A verdict's lowest bits are its sign, or 0.
-ZEROS, HIGH, LOW, REPEATED, FLAT, ALONE = range(1, 7)
-SIGN = 7
-# It is in a run; began far out; is the first of a run that came with no notice; is set aside; is used, with a warning.
-WATCHED, FAR, SUDDEN, ASIDE, DOUBTED = (8 << bit for bit in range(5))
-
-# Of two single forecasts, neither is the odd one.
-FEWEST_LIVE = 3
+# A verdict is one byte for one expert. Its lowest bits are the type of its fault, or 0 if it has none.
+ZEROS, HIGH, LOW, REPEATED = range(1, 5)
+FAULT = 7
+# The forecast counts as absent. A fault with neither this flag nor the next has been borne out by outcomes.
+ASIDE = 8
+# The forecast is used, with a warning.
+DOUBTED = 16
+# The expert did not have this fault in its submission before.
+NEW = 32
+# The fault was found across the series of a table, and not in one series.
+WIDESPREAD = 64
 
 Verdicts = NDArray[np.uint8]
 
-# How a warning names each sign.
+# Of two single forecasts, neither is the odd one.
+FEWEST_LIVE = 3
+# An expert's first submissions show whether zeros and repeats are normal for it.
+FIRST_SUBMISSIONS = 3
+# Once it has been believed with them, they stay normal for so many submissions. Rounded forecasts repeat by chance
+# only now and then, so a repeat is remembered for longer.
+ZEROS_GRACE = 10
+REPEAT_GRACE = 200
+
+# How a warning names each fault.
 FAULTS = {
     ZEROS: "stuck at 0",
-    HIGH: "far above the other models, as if in other units",
-    LOW: "far below the other models, as if in other units",
+    HIGH: "far above its usual level, as if in other units",
+    LOW: "far below its usual level, as if in other units",
     REPEATED: "stale, repeating its last forecasts",
-    FLAT: "stuck at one value",
-    ALONE: "far from all the other models",
 }
 
 
-class FeedMemory(NamedTuple):
-    """Experts are on the last axis."""
+class ExpertMemory(NamedTuple):
+    """Each array has the shape (series, experts)."""
 
-    # For each series: the latest verdict, its run's credit, and the largest distance from the consensus.
-    runs: Verdicts
-    credits: Floats
-    peaks: Floats
-    # For each group: the cutoffs seen; and by sign, the share of series that showed it, summed over those cutoffs, and
-    # how far out the expert has been right.
-    cutoffs: Floats
-    habits: Floats
-    reaches: Floats
-    # An entry for each series: the consensus' usual error, and the latest outcome or NaN.
-    errors: Floats
-    outcomes: Floats
+    verdicts: Verdicts
+    # For how many more submissions zeros are normal for the expert, and a repeat is.
+    zeros_grace: Floats
+    repeat_grace: Floats
+    # Its largest distance from the consensus, which decays.
+    largest_distances: Floats
+    # 1 if the last zeros that it sent were right, and else 0.
+    zeros_were_right: Floats
+    # Its absolute errors since its present fault began, and the consensus' on the same rows.
+    own_errors: Floats
+    consensus_errors: Floats
 
     @classmethod
-    def blank(cls, series: int, groups: int, experts: int) -> "FeedMemory":
+    def blank(cls, series: int, experts: int) -> "ExpertMemory":
+        shape = (series, experts)
         return cls(
-            runs=np.zeros((series, experts), dtype=np.uint8),
-            credits=np.zeros((series, experts)),
-            peaks=np.zeros((series, experts)),
-            cutoffs=np.zeros((groups, experts)),
-            habits=np.zeros((groups, SIGN, experts)),
-            reaches=np.zeros((groups, SIGN, experts)),
-            errors=np.zeros(series),
-            outcomes=np.full(series, np.nan),
+            verdicts=np.zeros(shape, dtype=np.uint8),
+            zeros_grace=np.full(shape, float(FIRST_SUBMISSIONS)),
+            repeat_grace=np.full(shape, float(FIRST_SUBMISSIONS)),
+            largest_distances=np.zeros(shape),
+            zeros_were_right=np.zeros(shape),
+            own_errors=np.zeros(shape),
+            consensus_errors=np.zeros(shape),
         )
+
+
+class OutcomeMemory(NamedTuple):
+    """Each array has the shape (series,). Outcomes are NaN until one is known."""
+
+    counts: Floats
+    latest: Floats
+    lowest: Floats
+    highest: Floats
+    # The consensus' recent mean absolute error.
+    error_scales: Floats
+
+    @classmethod
+    def blank(cls, series: int) -> "OutcomeMemory":
+        return cls(
+            counts=np.zeros(series),
+            latest=np.full(series, np.nan),
+            lowest=np.full(series, np.nan),
+            highest=np.full(series, np.nan),
+            error_scales=np.zeros(series),
+        )
+
+
+class FeedMemory(NamedTuple):
+    experts: ExpertMemory
+    outcomes: OutcomeMemory
+
+    @classmethod
+    def blank(cls, series: int, experts: int) -> "FeedMemory":
+        return cls(ExpertMemory.blank(series, experts), OutcomeMemory.blank(series))

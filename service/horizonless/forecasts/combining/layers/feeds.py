@@ -1,102 +1,132 @@
-"""Before the layers: each model's submissions, judged by the rule for a broken feed."""
+"""Before the layers: broken feeds, found first across a table's series and then in each series."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, ranks
 from horizonless.common.compiled import inner, kernel
 from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.layers.walk import copies, each_turn, learned_in
+from horizonless.forecasts.combining.layers.feed_levels import widespread_verdicts
+from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_first_in_update, learned_in
 from horizonless.forecasts.combining.timeline import Turns
 from horizonless.learners.kernels import feeds
 from horizonless.learners.kernels.verdicts import FeedMemory, Verdicts
 
+# With the latest outcome as the casting vote, one of two models can be told to be the broken one.
+_FEWEST_EXPERTS = 2
+
+
+class _Table(NamedTuple):
+    """Each array has the rows, in the order of issue, on its first axis."""
+
+    # A number for each pair of cutoff and series, which rises with the cutoff.
+    submission: Ints
+    series: Ints
+    update: Ints
+    forecasts: Floats
+    medians: Floats
+    outcomes: Floats
+
 
 def feed_verdicts(rows: Arranged) -> Verdicts:
-    """For each row and blended expert."""
-    timeline, verdicts = rows.timeline, np.zeros(rows.forecasts.shape, dtype=np.uint8)
-    memory = FeedMemory.blank(copies(timeline.series), copies(timeline.group), len(rows.blended))
+    """Of shape (rows, blended experts)."""
+    timeline = rows.timeline
+    turns = timeline.turns(rows.scored)
+    verdicts = widespread_verdicts(rows, turns)
     submission = ranks(timeline.group, timeline.cutoff, timeline.series)
+    table = _Table(submission, timeline.series, timeline.update, rows.forecasts, rows.medians, rows.outcomes)
     starts = np.append(0, np.bincount(submission).cumsum())
-    scopes = timeline.series, timeline.group, timeline.cutoff, timeline.update
-    numbers = rows.forecasts, rows.medians, rows.outcomes
-    _follow(timeline.turns(rows.scored), submission, starts, *scopes, *numbers, memory, verdicts)
+    memory = FeedMemory.blank(copies(timeline.series), len(rows.blended))
+    _judge_each_series(turns, table, starts, memory, verdicts)
     return verdicts
 
 
 @kernel
-def _follow(
-    turns: Turns,
-    submission: Ints,
-    starts: Ints,
-    series: Ints,
-    group: Ints,
-    cutoff: Ints,
-    update: Ints,
-    forecasts: Floats,
-    medians: Floats,
-    outcomes: Floats,
-    memory: FeedMemory,
-    verdicts: Verdicts,
-) -> None:
-    """A submission's rows stand in `order` from its start, within the span of its cutoff's rows."""
-    order, places = np.empty(len(series), np.int64), starts.copy()
-    for row, each in enumerate(submission):
-        order[places[each]] = row
-        places[each] += 1
-    consensus, latest = np.full(len(series), np.nan), np.full(len(memory.errors), -1)
-    distances, tally = np.empty(forecasts.shape[1]), np.zeros(memory.habits.shape[1:])
-    found, now = np.empty(forecasts.shape[1], np.uint8), 0
+def _judge_each_series(turns: Turns, table: _Table, starts: Ints, memory: FeedMemory, verdicts: Verdicts) -> None:
+    """Adds to `verdicts`. Submission k has the rows `order[starts[k] : starts[k + 1]]`."""
+    order = _by_submission(table.submission, starts)
+    forecasts = table.forecasts
+    consensus = np.full(len(order), np.nan)
+    work = feeds.workspace(forecasts.shape[1])
+    found = np.empty(forecasts.shape[1], np.uint8)
+    last_submissions = np.full(len(memory.outcomes.counts), -1)
+    last_turns = np.zeros(len(last_submissions), np.int64)
+    has_widespread = verdicts.any()
+    submission = 0
     for turn in each_turn(turns):
-        while starts[now] < turns.clock.issued[turn + 1]:
-            rows = order[starts[now] : starts[now + 1]]
-            own, before = series[rows[0]], latest[series[rows[0]]]
-            earlier = order[starts[before] : starts[before + 1]] if before >= 0 else order[:0]
-            for row in rows:
-                consensus[row] = feeds.consensus_of(forecasts[row], medians[row], memory.outcomes[own], 2)
-            overlap, leads = _overlap(update, rows, earlier), _count_of_times(update, rows)
+        while starts[submission] < turns.clock.issued[turn + 1]:
+            rows = order[starts[submission] : starts[submission + 1]]
+            series = table.series[rows[0]]
+            last = last_submissions[series]
+            earlier_rows = order[starts[last] : starts[last + 1]] if last >= 0 else order[:0]
             given = feeds.Submissions(
-                forecasts, consensus, rows, forecasts, earlier, overlap, leads, own, group[rows[0]]
+                series=series,
+                rows=rows,
+                forecasts=forecasts,
+                medians=table.medians,
+                consensus=consensus,
+                fewest_experts=_FEWEST_EXPERTS,
+                earlier_rows=earlier_rows,
+                earlier_forecasts=forecasts,
+                overlap=_overlap(table.update, rows, earlier_rows),
+                earlier_verdicts=verdicts[earlier_rows[-1] if len(earlier_rows) else 0],
+                may_be_an_event=table.update[rows[0]] == table.update[rows[-1]],
             )
-            feeds.judge(memory, given, False, distances, found)
-            feeds.remember(memory, own, distances, found, tally)
-            _write(found, rows, forecasts, verdicts)
-            latest[own], now = now, now + 1
-            end = starts[now]
-            if end == len(order) or cutoff[end] != cutoff[rows[0]] or group[end] != given.group:
-                feeds.close_cutoff(memory, given.group, tally)
-        due = learned_in(turns, turn)
-        for row in due:
-            feeds.credit(memory, series[row], group[row], forecasts[row], consensus[row], outcomes[row], verdicts[row])
-        for row in due:
-            feeds.extend_reaches(
-                memory, series[row], group[row], forecasts[row], consensus[row], outcomes[row], verdicts[row]
-            )
+            found[:] = 0
+            if has_widespread:
+                _read_verdicts(verdicts, rows, found)
+            feeds.judge(memory, given, work, found)
+            feeds.remember(memory, given, work, found)
+            if has_widespread or found.any():
+                _write_verdicts(found, rows, forecasts, verdicts)
+            last_submissions[series] = submission
+            submission += 1
+        for row in learned_in(turns, turn):
+            series = table.series[row]
+            feeds.learn_errors(memory, series, forecasts[row], consensus[row], table.outcomes[row], verdicts[row])
+            if is_first_in_update(last_turns, series, turn):
+                feeds.learn_outcome(memory, series, table.outcomes[row])
+
+
+@kernel
+def _by_submission(submission: Ints, starts: Ints) -> Ints:
+    """A stable counting sort, which is several times quicker than `argsort`."""
+    order = np.empty(len(submission), np.int64)
+    places = starts.copy()
+    for row, number in enumerate(submission):
+        order[places[number]] = row
+        places[number] += 1
+    return order
 
 
 @inner
-def _overlap(update: Ints, rows: Ints, earlier: Ints) -> int:
+def _overlap(update: Ints, rows: Ints, earlier_rows: Ints) -> int:
     """How many of the first rows are about the times of the last earlier ones, one for one."""
     count = 0
-    for row in earlier:
+    for row in earlier_rows:
         count += update[row] >= update[rows[0]]
-    is_aligned = 0 < count <= len(rows) and update[rows[count - 1]] == update[earlier[-1]]
+    is_aligned = 0 < count <= len(rows) and update[rows[count - 1]] == update[earlier_rows[-1]]
     return count if is_aligned else 0
 
 
 @inner
-def _count_of_times(update: Ints, rows: Ints) -> int:
-    count = 1
-    for place in range(1, len(rows)):
-        count += update[rows[place]] != update[rows[place - 1]]
-    return count
+def _read_verdicts(verdicts: Verdicts, rows: Ints, found: Verdicts) -> None:
+    """Copies into `found` the widespread faults that cover a whole submission, and not only some of its times."""
+    for expert in range(len(found)):
+        found[expert] = verdicts[rows[0], expert]
+        if found[expert]:
+            for row in rows:
+                if not verdicts[row, expert]:
+                    found[expert] = 0
 
 
 @inner
-def _write(found: Verdicts, rows: Ints, forecasts: Floats, verdicts: Verdicts) -> None:
-    has_a_sign = False
-    for verdict in found:
-        has_a_sign |= verdict != 0
-    for row in rows[: len(rows) * has_a_sign]:
-        for i in range(len(found)):
-            verdicts[row, i] = found[i]
-        feeds.spare_the_last(forecasts[row], verdicts[row])
+def _write_verdicts(found: Verdicts, rows: Ints, forecasts: Floats, verdicts: Verdicts) -> None:
+    for row in rows:
+        any_verdict = 0
+        for expert in range(len(found)):
+            verdicts[row, expert] = verdicts[row, expert] or found[expert]
+            any_verdict |= verdicts[row, expert]
+        if any_verdict:
+            feeds.keep_someone(forecasts[row], verdicts[row])

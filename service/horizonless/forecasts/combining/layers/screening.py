@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Array, Flags, Floats, Ints, ranks, row_medians, rowwise
+from horizonless.common.arrays import Array, Flags, Floats, Ints, row_medians, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch, run_concurrently
 from horizonless.forecasts.combining.arranged import Arranged
@@ -19,17 +19,17 @@ from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.timeline import Timeline, Turns
 from horizonless.learners.kernels.verdicts import ASIDE, Verdicts
 
-# Until its unit settles, a series passes FAR units by chance, and old promotions did too. For such rows, only this
-# many times further is worth a warning.
+# Until its unit settles, a series passes FAR units by chance. Then only this many times further is worth a warning.
 _SURE_OUTLIER = 100.0
 
 
 class Outliers(NamedTuple):
-    """The forecasts and the rows that call for a warning."""
-
-    # The row and the expert of each.
+    # (2, count): the row and the expert of each forecast that was set aside.
     set_aside: Ints
-    damped: Flags
+    # (count,): whether it was a hundred times past the limit.
+    are_extreme: Flags
+    # The rows whose outcomes were scaled down.
+    damped: Ints
 
 
 class Part(NamedTuple):
@@ -91,21 +91,23 @@ def screened(rows: Arranged) -> tuple[Timeline, Screened, Outliers, Verdicts]:
     turns = timeline.turns(rows.scored)
     units = find_units(turns, timeline.series, sizes, spreads)
     del sizes
-    is_news = units.settled & _is_recent(rows)
-    damped = false_starts | (units.damping < np.where(is_news, 1, 1 / _SURE_OUTLIER))
-    inputs, sure_outliers = Screened(rows, medians, outcomes, present, units), np.zeros((2, 0), dtype=np.int64)
+    damped = np.flatnonzero(false_starts | (units.damping < np.where(units.settled, 1, 1 / _SURE_OUTLIER)))
+    inputs = Screened(rows, medians, outcomes, present, units)
+    found = Outliers(np.zeros((2, 0), dtype=np.int64), np.zeros(0, dtype=bool), damped)
     if rows.options.set_aside:
         reference_scales = np.maximum(units.at_issue, spreads, out=spreads)
         flags = outlying_forecasts(
             turns, timeline.series, rows, medians, present, reference_scales, _leading(inputs, timeline)
         )
         if flags.any():
-            flags = throughout(flags, present, ranks(timeline.group, timeline.cutoff))
+            throughout(flags, present, timeline)
             row, expert = outliers = np.array(np.divmod(np.flatnonzero(flags), flags.shape[1]))
             distances = abs(rows.forecasts[row, expert] - medians[row])
-            sure_outliers = outliers[:, is_news[row] | (distances > _SURE_OUTLIER * FAR * reference_scales[row])]
+            is_extreme = distances > _SURE_OUTLIER * FAR * reference_scales[row]
+            is_sure = units.settled[row] | is_extreme
+            found = Outliers(outliers[:, is_sure], is_extreme[is_sure], damped)
             present[row, expert] = False
-    return timeline, inputs, Outliers(sure_outliers, damped), verdicts
+    return timeline, inputs, found, verdicts
 
 
 def _as_sent(rows: Arranged) -> tuple[Flags, Floats, Floats]:
@@ -146,12 +148,3 @@ def _leading(inputs: Screened, timeline: Timeline) -> Flags:
     leaders, each_window = Leaders(timeline.group, experts), windows(timeline.turns(inputs.units.learned > 0), experts)
     recorded = prefetch(((each, inputs.record(each.learned)) for each in each_window), count)
     return np.concatenate([leaders.next(each, inputs.present[each.issued], record) for each, record in recorded])
-
-
-def _is_recent(rows: Arranged) -> Flags:
-    """In a table with rows to come: those, and each series' last outcome. In any other, every row."""
-    recent: Flags = np.ones(len(rows.table), dtype=bool)
-    if len(rows.upcoming):
-        recent = rows.timeline.update == rows.latest_updates
-    recent[rows.upcoming] = True
-    return recent

@@ -11,7 +11,7 @@ from horizonless.forecasts.combining.layers.loss_weights import add_losses
 from horizonless.forecasts.combining.layers.units import FAR, TINY
 from horizonless.forecasts.combining.layers.walk import copies, each_turn, issued_in, learned_in
 from horizonless.forecasts.combining.layers.windows import Record, Scope, Window
-from horizonless.forecasts.combining.timeline import Turns
+from horizonless.forecasts.combining.timeline import Timeline, Turns
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 
 # A promotion can be tens of units out. A slip of units or of the hand is mostly hundreds.
@@ -52,19 +52,21 @@ def outlying_forecasts(
     return outliers
 
 
-def throughout(outliers: Flags, present: Flags, batch: Ints) -> Flags:
-    """An expert that is an outlier in much of a batch has failed there, also where a series' large errors hide that."""
-    failed, (row, column) = outliers.copy(), np.divmod(np.flatnonzero(outliers), outliers.shape[1])
-    for expert in np.flatnonzero(np.bincount(column) >= _FEWEST_OUTLIERS):
-        out = np.bincount(batch[row[column == expert]], minlength=batch.max() + 1)
-        if out.max() >= _FEWEST_OUTLIERS:
-            rows = np.bincount(batch, present[:, expert])
-            if (has_failed := (out >= _FEWEST_OUTLIERS) & (out > _MUCH * rows)).any():
-                failed[:, expert] |= has_failed[batch] & present[:, expert]
-    if np.count_nonzero(failed) > len(row):
-        leaves_nobody = row_sums(failed) == row_sums(present)
-        failed[leaves_nobody] = outliers[leaves_nobody]
-    return failed
+def throughout(outliers: Flags, present: Flags, timeline: Timeline) -> None:
+    """An expert that is an outlier in much of a cutoff has failed there, also where a series' large errors hide that.
+
+    It adds those forecasts to `outliers`. Both arrays have the shape (rows, experts).
+    """
+    opens_a_cutoff = (timeline.cutoff[1:] != timeline.cutoff[:-1]) | (timeline.group[1:] != timeline.group[:-1])
+    bounds = np.concatenate([[0], 1 + np.flatnonzero(opens_a_cutoff), [len(outliers)]])
+    outlying_rows = np.flatnonzero(outliers) // outliers.shape[1]
+    for cutoff in np.flatnonzero(np.diff(outlying_rows.searchsorted(bounds)) >= _FEWEST_OUTLIERS):
+        rows = slice(bounds[cutoff], bounds[cutoff + 1])
+        counts = outliers[rows].sum(axis=0)
+        has_failed = (counts >= _FEWEST_OUTLIERS) & (counts > _MUCH * present[rows].sum(axis=0))
+        failed = outliers[rows] | (has_failed & present[rows])
+        leaves_someone = row_sums(failed) < row_sums(present[rows])
+        outliers[rows][leaves_someone] = failed[leaves_someone]
 
 
 @kernel

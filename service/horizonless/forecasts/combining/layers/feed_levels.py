@@ -1,0 +1,399 @@
+"""The rule for a feed that breaks across a table. It needs no vote, so it works when most models are broken.
+
+A promotion lifts a few series, each by its own factor, and a broken feed moves them all. So divide each forecast by the
+mean of its series' last eight outcomes. A model's *level* for one cutoff and time is the median of those ratios over
+the series. Its level for the cutoff is the median over the times.
+
+A model's *range* holds 1, the levels at which it has been believed or right, and the level of the latest outcomes.
+
+1. If its level for a cutoff leaves its range by a factor of 1.4, it is set aside in every series.
+2. If its level for one time leaves its range by a factor of 4, it is set aside for that time.
+3. Neither holds if it gave that level for the same times at the cutoff before.
+4. A move of under 3 that another model shares may be a season. About new times, it is believed for one cutoff.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from horizonless.common.arrays import Floats, Ints, chunks, ranks, row_medians
+from horizonless.common.compiled import inner, kernel
+from horizonless.forecasts.combining.arranged import Arranged
+from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_first_in_update, issued_in, learned_in
+from horizonless.forecasts.combining.timeline import Turns
+from horizonless.learners.kernels.feeds import FEWEST_OUTCOMES, side_of_range
+from horizonless.learners.kernels.shared import PAST_ROUNDING
+from horizonless.learners.kernels.verdicts import (
+    ASIDE,
+    DOUBTED,
+    LOW,
+    WIDESPREAD,
+    ZEROS,
+    Verdicts,
+)
+
+_RECENT_OUTCOMES = 8
+_FEWEST_SERIES = 3
+# The narrow factor needs a steady median and a settled range: this many series, and this many earlier cutoffs.
+_MANY_SERIES = 10
+_MANY_CUTOFFS = 8
+# As ratios, this is halfway between a sound model and one that has doubled.
+_NARROW_FACTOR = 1.4 * PAST_ROUNDING
+_WIDE_FACTOR = 4 * PAST_ROUNDING
+_SEASONAL_FACTOR = 3 * PAST_ROUNDING
+# A level was right if it missed the outcomes' by less than 1 did, by this factor.
+_BETTER = 2 * PAST_ROUNDING
+
+
+class _Blocks(NamedTuple):
+    """A block is the rows of one group, cutoff and time. Each array has the blocks on its first axis."""
+
+    starts: Ints
+    stops: Ints
+    series_counts: Ints
+    group: Ints
+    # Counts the pairs of group and cutoff, and those of group and time.
+    cutoff: Ints
+    time: Ints
+    # As in the timeline: the block's own update, and the first that is not known at its cutoff.
+    update: Ints
+    known: Ints
+
+
+class _Levels(NamedTuple):
+    """NaN where too few series give a ratio."""
+
+    # (blocks, experts), with the number of series in each median.
+    forecasts: Floats
+    series_counts: Floats
+    # (blocks,): of the block's own outcomes.
+    outcomes: Floats
+    # (cutoffs,): of the latest outcomes that were known.
+    latest_outcomes: Floats
+
+
+class _History(NamedTuple):
+    # (groups, experts, 2): the lowest and highest levels for a cutoff, and for one time.
+    cutoff_ranges: Floats
+    time_ranges: Floats
+    # (groups, experts): the cutoffs at which the expert has had a level, and its verdict at the last of them.
+    cutoff_counts: Ints
+    last_verdicts: Verdicts
+    # (times, experts): the level that it last gave for that time.
+    announced: Floats
+    # (cutoffs, experts): its level, and how much better than 1 the outcomes have shown its levels there to be.
+    cutoff_levels: Floats
+    gains: Floats
+
+
+def widespread_verdicts(rows: Arranged, turns: Turns) -> Verdicts:
+    """Of shape (rows, blended experts)."""
+    verdicts = np.zeros(rows.forecasts.shape, dtype=np.uint8)
+    if (blocks := _blocks(rows)) is None:
+        return verdicts
+    cutoff_starts = np.searchsorted(blocks.cutoff, np.arange(blocks.cutoff[-1] + 2))
+    levels = _levels(rows, turns, blocks, cutoff_starts[:-1])
+    by_update = np.argsort(blocks.update, kind="stable")
+    history = _blank_history(blocks, _cutoff_levels(levels.forecasts, cutoff_starts))
+    _judge_cutoffs(blocks, cutoff_starts, by_update, levels, history, verdicts)
+    return verdicts
+
+
+def _blocks(rows: Arranged) -> _Blocks | None:
+    """Only those with enough series, or None if there is none."""
+    timeline = rows.timeline
+    is_a_start = (timeline.update[1:] != timeline.update[:-1]) | (timeline.cutoff[1:] != timeline.cutoff[:-1])
+    starts = np.append(0, 1 + np.flatnonzero(is_a_start))
+    stops = np.append(starts[1:], len(timeline.update))
+    # A series has several rows in a block if the table has levels of quantiles.
+    opens_a_series = np.append(True, is_a_start | (timeline.series[1:] != timeline.series[:-1]))
+    series_counts = np.add.reduceat(opens_a_series, starts, dtype=np.int64)
+    has_enough = series_counts >= _FEWEST_SERIES
+    if not has_enough.any():
+        return None
+    starts = starts[has_enough]
+    return _Blocks(
+        starts=starts,
+        stops=stops[has_enough],
+        series_counts=series_counts[has_enough],
+        group=timeline.group[starts],
+        cutoff=ranks(timeline.group[starts], timeline.cutoff[starts]),
+        time=ranks(timeline.update[starts]),
+        update=timeline.update[starts],
+        known=timeline.known[starts],
+    )
+
+
+def _levels(rows: Arranged, turns: Turns, blocks: _Blocks, firsts: Ints) -> _Levels:
+    """`firsts` lists the first block of each cutoff."""
+    series = rows.timeline.series
+    recent = np.full((copies(series), _RECENT_OUTCOMES), np.nan)
+    means, latest = _recent_outcomes(turns, series, rows.outcomes, recent)
+
+    def levels_of(values: Floats, some: Ints | slice) -> tuple[Floats, Floats]:
+        starts = blocks.starts[some]
+        medians, shares = _median_ratios(values, means, starts, blocks.stops[some] - starts)
+        series_counts = np.floor(shares * blocks.series_counts[some, None] * PAST_ROUNDING)
+        medians[series_counts < _FEWEST_SERIES] = np.nan
+        return medians, series_counts
+
+    forecasts, series_counts = levels_of(rows.forecasts, slice(None))
+    outcomes, _ = levels_of(rows.outcomes[:, None], slice(None))
+    latest_outcomes, series_with_sales = levels_of(latest[:, None], firsts)
+    # Where most series sold nothing, the few that did say nothing of the table's level.
+    latest_outcomes[2 * series_with_sales.ravel() < series_counts[firsts].max(axis=1)] = np.nan
+    return _Levels(forecasts, series_counts, outcomes.ravel(), latest_outcomes.ravel())
+
+
+def _cutoff_levels(levels: Floats, cutoff_starts: Ints) -> Floats:
+    """From (blocks, experts) to (cutoffs, experts)."""
+    experts = levels.shape[1]
+    medians = np.empty((len(cutoff_starts) - 1, experts))
+    for cutoffs, size in _alike_in_size(np.diff(cutoff_starts), experts):
+        by_time = levels[cutoff_starts[cutoffs, None] + np.arange(size)]
+        medians[cutoffs] = row_medians(by_time.transpose(0, 2, 1).reshape(-1, size)).reshape(-1, experts)
+    return medians
+
+
+def _alike_in_size(sizes: Ints, columns: int) -> Iterator[tuple[Ints, int]]:
+    """Chunks of places that have one size. numpy sorts rows of one length far faster than a kernel finds medians."""
+    by_size = np.argsort(sizes, kind="stable")
+    for alike in np.split(by_size, 1 + np.flatnonzero(np.diff(sizes[by_size]))):
+        size = int(sizes[alike[0]])
+        for chunk in chunks(len(alike), size * columns):
+            yield alike[chunk], size
+
+
+def _blank_history(blocks: _Blocks, cutoff_levels: Floats) -> _History:
+    groups = copies(blocks.group)
+    cutoffs, experts = cutoff_levels.shape
+    return _History(
+        cutoff_ranges=np.ones((groups, experts, 2)),
+        time_ranges=np.ones((groups, experts, 2)),
+        cutoff_counts=np.zeros((groups, experts), dtype=np.int64),
+        last_verdicts=np.zeros((groups, experts), dtype=np.uint8),
+        announced=np.full((copies(blocks.time), experts), np.nan),
+        cutoff_levels=cutoff_levels,
+        gains=np.zeros((cutoffs, experts)),
+    )
+
+
+@kernel
+def _recent_outcomes(turns: Turns, series: Ints, outcomes: Floats, recent: Floats) -> tuple[Floats, Floats]:
+    """As each row is issued: the mean of its series' recent outcomes, and the latest of them.
+
+    `recent` has the shape (series, _RECENT_OUTCOMES), with the latest first.
+    """
+    means = np.empty(len(series))
+    latest = np.empty(len(series))
+    current_means = np.full(len(recent), np.nan)
+    last_turns = np.zeros(len(recent), np.int64)
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            means[row] = current_means[series[row]]
+            latest[row] = recent[series[row], 0]
+        for row in learned_in(turns, turn):
+            own = series[row]
+            if is_first_in_update(last_turns, own, turn):
+                for place in range(_RECENT_OUTCOMES - 1, 0, -1):
+                    recent[own, place] = recent[own, place - 1]
+                recent[own, 0] = outcomes[row]
+                current_means[own] = _mean_as_a_divisor(recent[own])
+    return means, latest
+
+
+@inner
+def _mean_as_a_divisor(outcomes: Floats) -> float:
+    """NaN if they are too few, all 0, or of both signs: then a ratio to their mean says nothing."""
+    total = 0.0
+    count = 0
+    has_positive = False
+    has_negative = False
+    for outcome in outcomes:
+        if not math.isnan(outcome):
+            total += outcome
+            count += 1
+            has_positive |= outcome > 0
+            has_negative |= outcome < 0
+    return total / count if count >= FEWEST_OUTCOMES and has_positive != has_negative else math.nan
+
+
+def _median_ratios(values: Floats, means: Floats, starts: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+    """For each block and column of `values`: the median of value / mean, and the share of the block's rows behind it.
+
+    Zeros are left out, since on rare sales most of a sound model's forecasts can be 0. If all are 0, so is the median.
+    """
+    columns = values.shape[1]
+    medians = np.empty((len(starts), columns))
+    shares = np.empty((len(starts), columns))
+    for blocks, size in _alike_in_size(sizes, columns):
+        ratios, nonzeros, zeros = _nonzero_ratios(values, means, starts[blocks], size)
+        found = row_medians(ratios.reshape(-1, size)).reshape(-1, columns)
+        medians[blocks] = np.where(nonzeros, found, 0.0)
+        shares[blocks] = np.where(nonzeros, nonzeros, zeros) / size
+    return medians, shares
+
+
+@kernel
+def _nonzero_ratios(values: Floats, means: Floats, starts: Ints, size: int) -> tuple[Floats, Ints, Ints]:
+    """Of shape (blocks, columns, size), with NaN for 0.
+
+    Then, for each block and column, how many ratios are not 0, and how many are.
+    """
+    columns = values.shape[1]
+    ratios = np.empty((len(starts), columns, size))
+    nonzeros = np.empty((len(starts), columns), np.int64)
+    zeros = np.empty((len(starts), columns), np.int64)
+    for block, start in enumerate(starts):
+        for column in range(columns):
+            nonzero_count = 0
+            zero_count = 0
+            for place in range(size):
+                ratio = values[start + place, column] / means[start + place]
+                nonzero_count += abs(ratio) > 0
+                zero_count += ratio == 0
+                ratios[block, column, place] = math.nan if ratio == 0 else ratio
+            nonzeros[block, column] = nonzero_count
+            zeros[block, column] = zero_count
+    return ratios, nonzeros, zeros
+
+
+@kernel
+def _judge_cutoffs(
+    blocks: _Blocks, cutoff_starts: Ints, by_update: Ints, levels: _Levels, history: _History, verdicts: Verdicts
+) -> None:
+    """Cutoff k has the blocks from `cutoff_starts[k]` to the next. `by_update` lists them as their outcomes come."""
+    experts = verdicts.shape[1]
+    learned = 0
+    for cutoff in range(len(cutoff_starts) - 1):
+        first = cutoff_starts[cutoff]
+        stop = cutoff_starts[cutoff + 1]
+        already_learned = learned
+        while learned < len(by_update) and blocks.update[by_update[learned]] < blocks.known[first]:
+            learned += 1
+        _widen_where_right(by_update[already_learned:learned], blocks, levels, history)
+
+        for expert in range(experts):
+            if math.isnan(history.cutoff_levels[cutoff, expert]):
+                continue
+            verdict = _verdict_on_cutoff(first, stop, expert, blocks, levels, history)
+            for block in range(first, stop):
+                found = verdict or _verdict_on_time(block, expert, blocks, levels, history)
+                if found:
+                    verdicts[blocks.starts[block] : blocks.stops[block], expert] = found
+            group = blocks.group[first]
+            if not verdict:
+                _widen(history.cutoff_ranges[group, expert], history.cutoff_levels[cutoff, expert])
+            history.last_verdicts[group, expert] = verdict
+            history.cutoff_counts[group, expert] += 1
+
+
+@kernel
+def _median(values: Floats) -> float:
+    known = values[~np.isnan(values)]
+    return float(np.median(known)) if len(known) else math.nan
+
+
+@kernel
+def _verdict_on_cutoff(first: int, stop: int, expert: int, blocks: _Blocks, levels: _Levels, history: _History) -> int:
+    """On the blocks from `first` to `stop`."""
+    group = blocks.group[first]
+    earlier_cutoffs = history.cutoff_counts[group, expert]
+    if not earlier_cutoffs:
+        return 0
+    cutoff = blocks.cutoff[first]
+    every_level = history.cutoff_levels[cutoff]
+    level = every_level[expert]
+    ends = history.cutoff_ranges[group, expert]
+    if not _fault(level, ends[0], ends[1], _NARROW_FACTOR):
+        return 0
+    announced = _median(history.announced[:, expert][blocks.time[first:stop]])
+    lowest, highest = _range_now(ends, announced, levels.latest_outcomes[cutoff])
+    is_settled = earlier_cutoffs >= _MANY_CUTOFFS and levels.series_counts[first:stop, expert].max() >= _MANY_SERIES
+    fault = _fault(level, lowest, highest, _NARROW_FACTOR if is_settled else _WIDE_FACTOR)
+    if not fault:
+        return 0
+    may_be_a_season = (
+        math.isnan(announced)
+        and not history.last_verdicts[group, expert]
+        and not _fault(level, lowest, highest, _SEASONAL_FACTOR)
+        and _is_shared(every_level, expert)
+    )
+    return fault | WIDESPREAD | (DOUBTED if may_be_a_season else ASIDE)
+
+
+@inner
+def _is_shared(levels: Floats, expert: int) -> bool:
+    """Whether another expert's level is nearer to this one's than to 1, as ratios."""
+    middle = math.sqrt(levels[expert])
+    for other, level in enumerate(levels):
+        is_beyond_the_middle = level > middle * PAST_ROUNDING if middle > 1 else level * PAST_ROUNDING < middle
+        if other != expert and is_beyond_the_middle:
+            return True
+    return False
+
+
+@inner
+def _verdict_on_time(block: int, expert: int, blocks: _Blocks, levels: _Levels, history: _History) -> int:
+    """It also records the level, which is why it is not asked about a cutoff that has a fault."""
+    level = levels.forecasts[block, expert]
+    if math.isnan(level):
+        return 0
+    group = blocks.group[block]
+    ends = history.time_ranges[group, expert]
+    announced = history.announced[blocks.time[block], expert]
+    history.announced[blocks.time[block], expert] = level
+    if not (history.cutoff_counts[group, expert] and _fault(level, ends[0], ends[1], _WIDE_FACTOR)):
+        _widen(ends, level)
+        return 0
+    lowest, highest = _range_now(ends, announced, levels.latest_outcomes[blocks.cutoff[block]])
+    fault = _fault(level, lowest, highest, _WIDE_FACTOR)
+    return fault | WIDESPREAD | ASIDE if fault else 0
+
+
+@inner
+def _range_now(ends: Floats, announced: float, latest_outcomes: float) -> tuple[float, float]:
+    """A closing day before the cutoff does not excuse zeros after it, so only a positive level of outcomes counts."""
+    lowest = ends[0]
+    highest = ends[1]
+    if not math.isnan(announced):
+        lowest = min(lowest, announced)
+        highest = max(highest, announced)
+    if latest_outcomes > 0:
+        lowest = min(lowest, latest_outcomes)
+        highest = max(highest, latest_outcomes)
+    return lowest, highest
+
+
+@inner
+def _fault(level: float, lowest: float, highest: float, factor: float) -> int:
+    side = side_of_range(level, lowest, highest, factor)
+    return ZEROS if side == LOW and level == 0 else side
+
+
+@inner
+def _widen_where_right(learned: Ints, blocks: _Blocks, levels: _Levels, history: _History) -> None:
+    """`learned` lists the blocks whose outcomes have just come. A cutoff's level is judged on all its known times."""
+    experts = levels.forecasts.shape[1]
+    for block in learned:
+        outcome = levels.outcomes[block]
+        for expert in range(experts):
+            level = levels.forecasts[block, expert]
+            gain = abs(1 - outcome) - _BETTER * abs(level - outcome)
+            if gain > 0:
+                _widen(history.time_ranges[blocks.group[block], expert], level)
+            if not math.isnan(gain):
+                history.gains[blocks.cutoff[block], expert] += gain
+    for block in learned:
+        cutoff = blocks.cutoff[block]
+        for expert in range(experts):
+            if history.gains[cutoff, expert] > 0:
+                _widen(history.cutoff_ranges[blocks.group[block], expert], history.cutoff_levels[cutoff, expert])
+
+
+@inner
+def _widen(ends: Floats, level: float) -> None:
+    ends[0] = min(ends[0], level)
+    ends[1] = max(ends[1], level)
