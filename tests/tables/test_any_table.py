@@ -1,6 +1,7 @@
 """Whatever a table holds, it gets a refusal with a code or an answer that adds up; and a sound one gets an answer."""
 
 import io
+import json
 import os
 from collections import Counter
 from random import Random
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from horizonless import Refusal
+from horizonless.tables.files import json_columns
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.parquet import read_parquet
 from tests.support import close_to, forecast_data
@@ -130,3 +132,13 @@ def test_any_damage(http, save):
     fuzz()
     assert is_answered(http.post(PATH, data=whole))
     assert set(answered) == {True, False}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_marks_inside_json_strings_are_no_cells(monkeypatch, encoding):
+    monkeypatch.setattr(json_columns, "_PIECE", 64)
+    notes = ['a, b, "c, {d}", [e], é\\', ",,,,[[[[", '\\",'] * 10
+    data = json.dumps({"y": list(range(30)), "a, [b]": notes}, ensure_ascii=False).encode(encoding)
+    assert json_columns.read_json(data, Limits(cells=60, columns=2)).columns[1].to_pylist() == notes
+    with pytest.raises(Refusal, match="over 59 cells"):
+        json_columns.read_json(data, Limits(cells=59))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from pydantic_core import from_json
 
 from horizonless.common.errors import Refusal
@@ -19,12 +20,13 @@ _COMMA = re.compile(r",(?!\s*\])")
 
 
 def read_json(data: bytes, limits: Limits) -> RawTable:
-    cells, lists = data.count(b",") + data.count(b"{"), data.count(b"[")
-    limits.check_shape(cells, lists)
-    limits.check_rows(cells // max(lists, 1))
     parts: dict[str, list[Cells]] = {}
     try:
-        for piece in _pieces(data.decode(json.detect_encoding(data))):
+        text = data.decode(json.detect_encoding(data))
+        cells, lists = _count_cells_and_lists(text)
+        limits.check_shape(cells, lists)
+        limits.check_rows(cells // max(lists, 1))
+        for piece in _pieces(text):
             for name, each in cells_of_columns(piece).items():
                 parts.setdefault(name, []).append(each)
     except Refusal:
@@ -33,6 +35,23 @@ def read_json(data: bytes, limits: Limits) -> RawTable:
         raise Refusal("invalid_json", f"The table is not JSON: {fault}. Send one object of columns.") from None
     limits.check_shape(sum(len(each) for column in parts.values() for each in column), len(parts))
     return raw_table_of_cells({name: in_one_type(column) for name, column in parts.items()})
+
+
+def _count_cells_and_lists(text: str) -> tuple[int, int]:
+    """By the marks that stand outside strings, and before anything is parsed."""
+    # With these escapes gone, every quote opens or closes a string.
+    unescaped = text.replace("\\\\", "").replace('\\"', "")
+    cells = 0
+    lists = 0
+    starts_in_a_string = False
+    for start in range(0, len(unescaped), _PIECE):
+        marks = np.frombuffer(unescaped[start : start + _PIECE].encode(), np.uint8)
+        is_in_a_string = np.logical_xor.accumulate(marks == ord('"')) ^ starts_in_a_string
+        starts_in_a_string = bool(is_in_a_string[-1])
+        outside = marks[~is_in_a_string].tobytes()
+        cells += outside.count(b",") + outside.count(b"{")
+        lists += outside.count(b"[")
+    return cells, lists
 
 
 def _pieces(text: str) -> Iterator[Any]:
