@@ -84,8 +84,9 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
 def describe(scores: Scores | None) -> str:
     if scores is None:
         return "No scores: no row has an outcome, or the result is lazy and has scores_by_group."
-    ranked = sorted(scores.experts.items(), key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
     named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
+    experts = [(f"{name} (expert)" if name in dict(named) else name, score) for name, score in scores.experts.items()]
+    ranked = sorted(experts, key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
     rows = [_row(name, score) for name, score in named + ranked[:_MOST_EXPERTS]]
     if scores.best_blend is not None:
         rows.insert(len(named), ["best blend in hindsight", "", "", "", "", _ratio(scores.best_blend.ratio)])

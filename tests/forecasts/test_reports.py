@@ -109,3 +109,65 @@ def test_the_picture_names_the_series_that_gained_and_lost_most():
     figure.savefig(io.BytesIO())
     names = max(([label.get_text() for label in axes.get_yticklabels()] for axes in figure.axes), key=len)
     assert (len(names), names[0].split()[0], names[-1].split()[0]) == (12, "s13", "s7")
+
+
+WHOLE = table(absent=0, cutoffs=24, leads=4)
+AHEAD = WHOLE.ds - WHOLE.cutoff
+KEPT = {
+    "some cutoffs lack their first": (WHOLE.cutoff % 3 > 0) | (AHEAD > 1),
+    "a time that no row has": (WHOLE.cutoff % 4 == 0) & ((WHOLE.cutoff % 8 > 0) | (AHEAD > 1)),
+    "one series lacks the middle": (WHOLE.unique_id != "s1") | (AHEAD != 2),
+    "all start at the third": AHEAD > 2,
+}
+CALENDARS = {
+    "counts": np.arange(30),
+    "tens": 10 * np.arange(30),
+    **{
+        x: pd.date_range("2023-11-06", periods=30, freq=x)
+        for x in ("15min", "h", "bh", "D", "B", "W", "4W", "MS", "ME")
+    },
+    **{x: pd.date_range("2019-11-06", periods=30, freq=x) for x in ("QS", "QE", "YS")},
+}
+
+
+@pytest.mark.parametrize("calendar", CALENDARS.values(), ids=CALENDARS)
+@pytest.mark.parametrize("kept", KEPT.values(), ids=KEPT)
+def test_a_lead_is_the_distance_from_the_cutoff(kept, calendar):
+    result = horizonless.combine(WHOLE.assign(ds=calendar[WHOLE.ds], cutoff=calendar[WHOLE.cutoff])[kept])
+    expected = ((result.frame.a - result.frame.y) ** 2).groupby(AHEAD[kept]).agg(["mean", "size"])
+    found = result.scores_frame("lead").query("model == 'a'")
+    assert found.lead.tolist() == expected.index.tolist()
+    np.testing.assert_allclose(found.mean_loss, expected["mean"])
+    assert {score.lead: score.rows for score in result.scores.by_lead} == expected["size"].to_dict()
+
+
+def leads_of(frame):
+    return {score.lead: score.rows for score in horizonless.combine(frame).scores.by_lead}
+
+
+def test_leads_where_the_distance_alone_would_mislead():
+    expected = AHEAD.value_counts().to_dict()
+
+    def dated(days):
+        return WHOLE.assign(**{x: pd.Timestamp("2024-01-01") + pd.to_timedelta(days(WHOLE[x]), "D") for x in TIMES})
+
+    assert leads_of(dated(lambda weeks: 7 * weeks + WHOLE.unique_id.str[1].astype(int))) == expected
+    uneven = np.random.default_rng(0).uniform(1, 9, 30).cumsum()
+    assert leads_of(dated(lambda steps: uneven[steps])) == expected
+    months = pd.date_range("2022-01", periods=30, freq="MS")
+    assert (
+        leads_of(WHOLE.assign(ds=months[WHOLE.ds], cutoff=months[WHOLE.cutoff + 1] + pd.Timedelta("26D"))) == expected
+    )
+    apart = WHOLE[WHOLE.cutoff % 8 == 0]
+    assert leads_of(apart.rename(columns={"cutoff": "fold"})) == dict.fromkeys([1, 2, 3, 4], 9)
+
+
+TIMES = ["ds", "cutoff"]
+
+
+def test_an_expert_named_as_a_baseline_has_a_row_of_its_own():
+    result = horizonless.combine(WHOLE.rename(columns={"a": "average", "b": "average (expert)", "c": "median"}))
+    scores = result.scores_frame("lead")
+    assert not scores.duplicated(["lead", "model"]).any()
+    assert scores.mean_loss[scores.model == "average"].mean() == pytest.approx(result.scores.average.mean_loss)
+    assert "median (expert)" in str(result)

@@ -13,12 +13,23 @@ from horizonless.tables.forecasts import Forecasts
 FIGURES = ("rows", "mean_loss", "wape", "bias")
 
 
+def model_names(ours: list[str], experts: list[str]) -> list[str]:
+    """The names of rows of scores: ours, and then the experts'. An expert with one of ours is `average (expert)`."""
+    names = list(ours)
+    for expert in experts:
+        name = expert
+        while name in ours or (name != expert and name in experts):
+            name += " (expert)"
+        names.append(name)
+    return names
+
+
 class Breakdown:
     """A part is a value of the keys that has an outcome. It has an entry for each model."""
 
     def __init__(self, rows: Arranged, read: Forecasts, by: Collection[str]) -> None:
         timeline, self._rows, self._known = rows.timeline, rows, np.flatnonzero(~np.isnan(rows.outcomes))
-        keys = {"series": timeline.series, "lead": timeline.lead, "cutoff": timeline.cutoff}
+        keys = {"series": timeline.series, "lead": ranks(timeline.steps_ahead), "cutoff": timeline.cutoff}
         keys = {name: keys[name][self._known] for name in by}
         if "lead" in by and (name := read.roles.one("lead")) is not None and len(self._known):
             # The table's own, which need not count from 1. Rows with an outcome are never the future's.
@@ -26,7 +37,7 @@ class Breakdown:
             keys["lead"] = codes[read.source[timeline.source[self._known]]]
         self._part = ranks(*keys.values()) if len(self._known) else self._known
         self._firsts = self._known[first_rows(self._part)] if len(self._known) else self._known
-        self._models = ["combined", "average", *rows.table.experts]
+        self._models = model_names(["combined", "average"], rows.table.experts)
 
     def __len__(self) -> int:
         return len(self._firsts) * len(self._models)
@@ -38,7 +49,7 @@ class Breakdown:
 
     @property
     def leads(self) -> Ints:
-        return self._rows.timeline.lead[self._firsts].repeat(len(self._models))
+        return self._rows.timeline.steps_ahead[self._firsts].repeat(len(self._models))
 
     def columns(self, combined: Floats) -> dict[str, Any]:
         """`combined` is in the order of issue."""

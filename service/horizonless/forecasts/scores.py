@@ -31,7 +31,7 @@ class Score(Reply):
 
 class LeadScore(Reply):
     lead: int
-    """1 for a cutoff's first time."""
+    """How many of the table's steps the time is past the cutoff."""
     rows: int
     ratio: float | None
 

@@ -73,7 +73,10 @@ class TableJob:
         if self.options.champion is None:
             return {}
         found = {"loss": scorer.losses(combined), "champion_loss": scorer.losses(rows.expert(self.options.champion))}
-        return {name: rows.as_sent(each) for name, each in ({"lead": rows.timeline.lead.astype(float)} | found).items()}
+        return {
+            name: rows.as_sent(each)
+            for name, each in ({"lead": rows.timeline.steps_ahead.astype(float)} | found).items()
+        }
 
     def in_full(self) -> "TableJob":
         """The same job, for every row and with its weights."""

@@ -38,9 +38,11 @@ class Instants(NamedTuple):
     values: Ints
     given: Flags
     calendar: Calendar
+    # Cutoffs that stand for a backtest's windows say what was known, and not when the forecasts were made.
+    are_windows: bool = False
 
     def at(self, rows: Ints) -> "Instants":
-        return Instants(self.values[rows], self.given[rows], self.calendar)
+        return self._replace(values=self.values[rows], given=self.given[rows])
 
 
 class OwnQuantile(NamedTuple):

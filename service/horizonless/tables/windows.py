@@ -13,6 +13,8 @@ from horizonless.tables.stack import Stack
 
 # A window may lack some rows. Folds that were drawn at random, or in turns, span twice their times or more.
 _WIDEST = 1.5
+# Up to this share of the rows may be in windows that lack more.
+_MANY = 0.25
 
 
 def numbers_windows(reader: Reader, column: int) -> bool:
@@ -32,10 +34,24 @@ def window_numbers(reader: Reader, name: str) -> Floats:
     if not (columns := reader.raw.named(name)):
         return np.full(len(reader), np.nan)
     numbers = leads.leads_in(reader, columns[0])
-    if not np.isnan(numbers).all() or "split" in names.words(name) or reader.distinct(columns[0]) == 1:
+    if reader.plain(columns[0]) is not None or "split" in names.words(name) or reader.distinct(columns[0]) == 1:
+        return numbers
+    is_missing = missing(reader.raw.columns[columns[0]])
+    # A few labels may hold a number by chance, as hashes do. One that holds none may be the future's.
+    labels = reader.distinct(columns[0]) - int(is_missing.any())
+    if len(np.unique(numbers[~np.isnan(numbers)])) >= max(labels - 1, 1):
         return numbers
     codes = -1.0 - reader.codes(columns[0]) if reader.is_future else reader.codes(columns[0])
-    return np.where(missing(reader.raw.columns[columns[0]]), np.nan, codes)
+    return np.where(is_missing, np.nan, codes)
+
+
+def first_scattered(window: Ints, place: Ints) -> int | None:
+    """The first row of a window that is far from a run of consecutive places, if many windows are."""
+    first = least_in_scope(place, window)
+    last = -least_in_scope(-place, window)
+    sizes = np.bincount(window[first_rows(ranks(window, place))])[window]
+    is_scattered = last - first + 1 > _WIDEST * sizes
+    return first_true(is_scattered) if is_scattered.mean() > _MANY else None
 
 
 def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
@@ -43,21 +59,20 @@ def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, se
     rows, time = np.flatnonzero(~np.isnan(numbers)), time_ranks(times.values)
     number = keys.coded(numbers[rows])
     window, place = ranks(series[rows], number), ranks(series, time)[rows]
-    first, last = least_in_scope(place, window), -least_in_scope(-place, window)
-    sizes = np.bincount(window[first_rows(ranks(window, place))])[window]
     # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
-    if (
-        row := first_true((last - first + 1 > _WIDEST * sizes) | (least_in_scope(window, ranks(first)) != window))
-    ) is not None:
+    is_a_variant = least_in_scope(window, ranks(least_in_scope(place, window))) != window
+    row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, place)
+    if row is not None:
         raise stack.refusal(
             int(rows[row]),
-            f"{quote(name)} is named as a backtest's windows, which follow each other in time, and this one does not. "
+            f"{quote(name)} is taken for a backtest's windows, which follow each other in time, and this one does not. "
             + advice(
-                "Name a column of cutoffs with {cutoff}. If each row was forecast one step ahead, say {no_cutoff}."
+                "Add any rows that it lacks, or add a column of cutoffs and name it with {cutoff}. If each row was "
+                "forecast one step ahead, say {no_cutoff}."
             ),
         )
     # A series that starts late was still forecast with the others, whose window ends when its own does.
     starts = least_in_scope(time[rows], ranks(number, -least_in_scope(-time[rows], window)))
     known, cutoffs = times.values[first_rows(time)], np.zeros_like(times.values)
     cutoffs[rows] = np.append(known[0] - 1, known)[starts]
-    return Instants(cutoffs, ~np.isnan(numbers), times.calendar)
+    return Instants(cutoffs, ~np.isnan(numbers), times.calendar, are_windows=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, or_null, rowwise
+from horizonless.common.arrays import Flags, Floats, Ints, or_null, ranks, rowwise
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.ratios import by_series, capped, mean_of
@@ -73,9 +73,11 @@ class Scorer:
     def by_lead(self, forecasts: Floats) -> list[tuple[int, int, float | None]]:
         """Each lead that has a scored row, with its rows and its ratio."""
         timeline = self.rows.timeline
-        ratios, sizes = self.ratios(timeline.cell, self.losses(forecasts), self.average_losses, self.rows.scored)
+        ahead = timeline.steps_ahead
+        cell = timeline.cell if ahead is timeline.lead else ranks(ranks(ahead), timeline.series)
+        ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.rows.scored)
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
-        lead_of_cell[timeline.cell] = timeline.lead
+        lead_of_cell[cell] = ahead
         (leads, place), counts = np.unique(lead_of_cell, return_inverse=True), ~np.isnan(ratios)
         ratios[counts] = capped(ratios[counts], place[counts])
         rows, says, totals = (np.bincount(place, x) for x in (sizes, sizes * counts, sizes * np.nan_to_num(ratios)))

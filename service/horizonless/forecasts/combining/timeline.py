@@ -21,6 +21,7 @@ from horizonless.common.messages import advice
 from horizonless.common.schedule import Schedule
 from horizonless.common.threads import parallel_map, run_all, run_concurrently
 from horizonless.forecasts.combining.options import CombineOptions
+from horizonless.forecasts.combining.steps_ahead import steps_ahead
 from horizonless.learners.clock import from_known
 from horizonless.learners.kernels.shared import Clock
 from horizonless.tables.forecast_table import ForecastTable
@@ -45,7 +46,10 @@ class Timeline:
     series: Ints
     cell: Ints
     group_lead: Ints
+    # The rank of its time among those of its series and cutoff, from 1, by which the method learns.
     lead: Ints
+    # How far it is past its cutoff, by which it is scored. It is `lead` itself, unless some cutoff lacks a time.
+    steps_ahead: Ints
     # Rows with one of these are the quantiles of one forecast. None without levels.
     forecast: Ints | None
     # The rank of its cutoff among the whole table's.
@@ -84,6 +88,9 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     unsorted = (group, series, lead, updates.of_row, cutoff, known)
     group, series, lead, update, cutoff, known = parallel_map(lambda each: each[source], unsorted, len(table))
     quantiles_of = None if table.levels is None else forecast[source]
+    ahead = lead
+    if table.cutoffs is not None and cutoffs is not None:
+        ahead = steps_ahead(updates.times[update], cutoffs[source], table.cutoffs, group, series, lead)
     del in_order, unsorted, updates, issue, forecast, level
     by_update, cell, group_lead = run_all(
         lambda: np.argsort(update, kind="stable"),
@@ -91,7 +98,9 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
         lambda: ranks(group, lead),
         cells=len(table),
     )
-    return Timeline(source, group, series, cell, group_lead, lead, quantiles_of, cutoff, update, known, by_update)
+    return Timeline(
+        source, group, series, cell, group_lead, lead, ahead, quantiles_of, cutoff, update, known, by_update
+    )
 
 
 class _Updates:
