@@ -50,7 +50,8 @@ class CombineKeywords(RowKeywords, total=False):
             0.
         update_every: Without cutoffs: outcomes come in blocks of this many times. Default: 1.
         loss: "square", which is the default, "absolute" or "pinball".
-        quantile: That of pinball loss, which it implies.
+        quantile: That of pinball loss, which it implies where the models forecast that quantile. To get a quantile
+            from point forecasts, use `quantiles`.
         intervals: Percentages, such as [80], which adds the columns `combined-lo-80` and `combined-hi-80`.
         quantiles: Levels, such as [0.9], which adds the column `combined-q-0.9`.
         own_quantiles: Blend in the columns of the models' own quantiles at those levels, such as `AutoETS-lo-80`.
@@ -107,8 +108,6 @@ def options_of(keywords: CombineKeywords) -> Options:
     given: dict[str, Any] = dict(keywords)
     if isinstance(loss := given.get("loss"), Mapping):
         given |= {"loss": loss.get("type"), "quantile": loss.get("quantile")}
-    elif loss is None and given.get("quantile") is not None:
-        given["loss"] = "pinball"
     given["interval"] = given.pop("intervals", None)
     options = {name: _plain(name, value) for name, value in given.items() if value is not None}
     options |= {switch: True for name, switch in _NONE.items() if name in given and options.get(name, []) == []}

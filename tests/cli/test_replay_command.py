@@ -155,10 +155,7 @@ def test_the_decimal_mark_can_be_given():
 def test_a_likely_reading_is_pointed_out():
     assert "see --decimal" in replay("a;outcome\n1.234;1.250\n").stdout
     assert "see --decimal" not in replay(EUROPEAN).stdout
-    assert (
-        "n (a date, a lead, an index or an id)"
-        in replay("n,a,outcome\n" + "".join(f"{n},1,2\n" for n in range(9))).stdout
-    )
+    assert "n (a counter)" in replay("n,a,outcome\n" + "".join(f"{n},1,2\n" for n in range(9))).stdout
 
 
 def test_commas_in_names_and_names_like_labels():

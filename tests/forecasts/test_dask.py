@@ -98,3 +98,17 @@ def test_scores_and_warnings_by_group_come_from_one_pass(monkeypatch):
         assert scores.verdict[group, "combined"] == result.scores.champion.verdict
         assert warnings.code[warnings.group == group].tolist() == [each.code for each in result.warnings]
     assert warnings.group[warnings.code == "changed_input"].tolist() == ["w"]
+
+
+def test_an_expert_named_as_a_baseline_has_a_row_of_its_own():
+    named = cv.rename(columns={"a": "average", "b": "median"})
+    scores = horizonless.combine(dd.from_pandas(named, npartitions=2), group="g").scores_by_group.compute()
+    assert not scores.duplicated(["group", "model"]).any()
+    assert {"average", "average (expert)", "median (expert)"} <= {*scores.model}
+
+
+def test_quantiles_with_no_point_forecast_are_reported():
+    frame = cv.assign(gbm_q10=cv.y * 0.9, gbm_q90=cv.y * 1.1)
+    lazy = horizonless.combine(dd.from_pandas(frame, npartitions=2), group="g", intervals=[80])
+    assert (list(lazy.left_out), lazy.quantile_columns) == (["gbm_q10", "gbm_q90"], [])
+    assert "'gbm_q90' (a quantile with no point forecast" in lazy.warnings[0].detail

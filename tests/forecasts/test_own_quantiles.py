@@ -76,7 +76,11 @@ def test_a_point_forecast_is_found_under_a_longer_or_shorter_name(point, pattern
 def test_bare_levels_are_known_by_their_order_wherever_they_are():
     levels = {str(x): np.maximum(exact(x), 108) for x in (0.1, 0.8, 0.9)}
     frame, experts = POINTS.assign(**levels), ["ETS", "Other", "Third"]
-    assert horizonless.combine(frame).experts == horizonless.combine(frame, quantile=0.95).experts == experts
+    assert (
+        horizonless.combine(frame).experts
+        == horizonless.combine(frame, loss="pinball", quantile=0.95).experts
+        == experts
+    )
     future = POINTS.assign(**{str(x): exact(x) for x in (0.1, 0.9)})[TIME == 79].drop(columns="y")
     assert horizonless.combine(POINTS[TIME < 79], future).experts == experts
     tuned = POINTS.rename(columns={"Other": "0.2", "Third": "0.4"})
@@ -106,7 +110,7 @@ def test_they_can_be_kept_out(keywords):
 def test_under_pinball_loss_they_are_the_experts():
     frame = NIXTLA.assign(**{"Other-q90": POINTS.Other + 9})
     assert horizonless.combine(frame, quantile=0.9).experts == ["ETS-hi-80", "Other-q90"]
-    assert horizonless.combine(frame, quantile=0.8).experts == ["ETS", "Other", "Third"]
+    assert horizonless.combine(frame, loss="pinball", quantile=0.8).experts == ["ETS", "Other", "Third"]
 
 
 def test_quantiles_never_cross_or_see_the_future():
@@ -136,3 +140,97 @@ def test_they_are_set_aside_with_their_models_broken_feed():
     )
     found, expected = (horizonless.combine(each, intervals=[80]).frame[list(ENDS)] for each in (broken, emptied))
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+ENTRY_POINTS = [horizonless.combine, horizonless.local_client().combine]
+MODELS = ["ETS", "Other", "Third"]
+
+
+@pytest.mark.parametrize("entry_point", ENTRY_POINTS, ids=["library", "client"])
+@pytest.mark.parametrize("level", [0.95, 0.8, 0.1])
+def test_one_quantile_of_point_forecasts_is_refused_and_each_remedy_works(entry_point, level):
+    with pytest.raises(ValueError, match=r"quantiles=.*loss='pinball'"):
+        entry_point(POINTS, quantile=level)
+    found = entry_point(POINTS, quantiles=[level]).frame[TIME > 20]
+    assert (found.y <= found[f"combined-q-{level}"]).mean() == pytest.approx(level, abs=0.05)
+    assert entry_point(POINTS, quantile=level, loss="pinball").experts == MODELS
+
+
+@pytest.mark.parametrize("entry_point", ENTRY_POINTS, ids=["library", "client"])
+def test_forecasts_of_a_quantile_are_known_by_their_values(entry_point):
+    frame = POINTS.assign(ETS=exact(0.9), Other=exact(0.92), Third=exact(0.88))
+    assert entry_point(frame, quantile=0.9).scores == entry_point(frame, loss="pinball", quantile=0.9).scores
+
+
+@pytest.mark.parametrize("name", ["ETS-q50", "ETS-median", "ETS_p50", "0.5"])
+def test_point_forecasts_stay_beside_a_median(name):
+    result = horizonless.combine(POINTS.assign(**{name: MEAN + 0.01}), quantile=0.5)
+    assert (result.experts, result.warnings) == (["Other", "Third", name], [])
+
+
+def test_a_model_that_lacks_the_quantile_is_named():
+    frame = POINTS.assign(**{"ETS-hi-80": MEAN + 30})
+    (warning,) = horizonless.combine(frame, quantile=0.9).warnings
+    assert [name for name in MODELS if f"'{name}'" in warning.detail] == ["Other", "Third"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [{"y_mu": MEAN, "y_sigma": DEVIATION}, {"y_lambda": MEAN}, {"y_loc": MEAN, "y_scale": DEVIATION}],
+    ids=str,
+)
+def test_a_model_that_gives_only_its_parameters_is_there_by_its_mean(columns):
+    result = horizonless.combine(POINTS.drop(columns="ETS").assign(**columns))
+    assert result.experts == ["Other", "Third", next(iter(columns))]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "y_s0",
+        "Other_s12",
+        "Other_weight",
+        "Other-scale",
+        "Other-lo-80",
+        "new_q90",
+        "Other-median",
+        "y_log_mu",
+        "",
+        "id",
+    ],
+)
+@pytest.mark.parametrize("keywords", [{}, {"loss": "pinball", "quantile": 0.9}])
+def test_no_name_silently_removes_a_model(name, keywords):
+    answer = combined(POINTS.rename(columns={"ETS": name}), **keywords)
+    assert name in answer.experts or f"'{name}'" in answer.warnings["column_left_out"]
+
+
+def test_a_models_own_bounds_leave_with_no_warning():
+    assert horizonless.combine(NIXTLA).warnings == []
+
+
+@pytest.mark.parametrize("pattern", ["ETS_q{}_d1.0", "ETS_q{}_d0.5", "{}_y", "{}_x", "{}_2", "{}.y", "{}_right"])
+def test_quantiles_with_a_suffix(pattern):
+    frame = POINTS.assign(**{pattern.format(level): exact(level) for level in (0.1, 0.5, 0.9)})
+    result = horizonless.combine(frame, intervals=[80])
+    assert (result.experts, result.warnings) == (MODELS, [])
+    np.testing.assert_allclose(result.frame[list(ENDS)], BLENDED[list(ENDS)], rtol=1e-9)
+
+
+@pytest.mark.parametrize("levels", [("0.1", "0.5", "0.9"), ("p10", "p50", "p90"), ("q10", "q50", "q90")])
+def test_two_frames_that_pandas_merged(levels):
+    keys = POINTS[["unique_id", "ds", "cutoff"]]
+    one, other = (
+        keys.assign(predictions=point, **dict(zip(levels, (point - 6, point, point + 6), strict=True)))
+        for point in (POINTS.ETS, POINTS.Other)
+    )
+    result = horizonless.combine(one.merge(other, on=list(keys)).assign(y=POINTS.y), intervals=[80])
+    assert (result.experts, len(result.quantile_columns)) == (["predictions_x", "predictions_y"], 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"), [("ETS_p95", 1.1), ("ETS_p99", 1.5), ("ETS-P5", 0.9), ("ETS_p97.5", 1.2), ("ETS_upper", 1.9)]
+)
+def test_a_bound_that_is_a_multiple_of_its_model(name, factor):
+    assert horizonless.combine(POINTS.assign(**{name: factor * MEAN})).experts == MODELS
+    assert name in horizonless.combine(POINTS.assign(**{name: MEAN + POINTS.Other - POINTS.Third})).experts

@@ -51,7 +51,7 @@ COMBINE = {
         "--delay 1",
         "--no-cutoff",
     ),
-    "blocks": (CV, "--keep-order", "--update-every 3", "--no-cutoff"),
+    "blocks": (CV[CV.cutoff % 3 == 0], "--keep-order", "--update-every 3", "--no-cutoff"),
     "windows": (CLEAN.assign(fold=np.arange(40) % 4), "", "--no-cutoff"),
     "runs of a label": (
         ONE_LEAD.drop(columns="ds").rename(columns={"unique_id": "See"}),
@@ -115,8 +115,8 @@ def test_following_the_advice_works(case):
     for remedy in remedies:
         assert remedy.split()[0] in refused.stderr
         # A second list of experts would add to the first.
-    kept = re.sub(r"--experts \S+", "", flags) if "--experts" in remedy else flags
-    assert (result := run(command, content, f"{kept} {remedy}")).exit_code == 0, result.stderr
+        kept = re.sub(r"--experts \S+", "", flags) if "--experts" in remedy else flags
+        assert (result := run(command, content, f"{kept} {remedy}")).exit_code == 0, result.stderr
 
 
 def test_a_future_that_is_refused(tmp_path):

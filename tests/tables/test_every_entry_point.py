@@ -20,6 +20,8 @@ FOR_PANDAS = {
 }
 OUTCOMES = {"second-measurement.csv": "measured_heat", "several-games-a-day.csv": "margin"}
 REFUSED = {
+    "counter-in-rewards.csv": "Name the column of what happened",
+    "stacked-no-time.csv": "long form.*'model_type'.*needs a time.*<time>",
     "ambiguous-dates.csv": "day/month.*<dates>",
     "duplicate-dates.csv": "at '2024-12-10': .* those of <place>",
     "duplicate-rows.csv": "those of <place>. Drop one",
@@ -39,6 +41,9 @@ HUB = {"oracle_value": "y", "location": "unique_id", "target_end_date": "ds", "o
 CLEAN = {
     **{f"clean{each}.csv": ({"date": "ds"}, []) for each in ("", "-events", "-monthly", "-quarterly")},
     "best-blend-with-gaps.csv": ({"Actual": "y", "Date": "ds"}, []),
+    "counter-beside-trend.csv": ({"actual": "y", "date": "ds"}, ["time_index"]),
+    "origin-as-count.csv": ({}, ["origin"]),
+    "window-id.csv": ({"actual": "y", "Month": "ds", ".model": "model_id", ".mean": "value"}, []),
     "decimal-years.csv": ({"Actual": "y", "Target date": "ds", "Date of survey": "cutoff"}, []),
     "hub-clean.csv": (HUB, ["horizon", "output_type", "output_type_id"]),
     "levels-clean.csv": (HUB | {"output_type_id": "level"}, ["output_type"]),
@@ -85,6 +90,11 @@ def mean_loss_of(name):
     if "model_id" in frame:
         keys = list(frame.columns.drop(["model_id", "value"]))
         frame = frame.pivot(index=keys, columns="model_id", values="value").reset_index()
+    if ".id" in frame:
+        frame = frame.assign(ds=pd.to_datetime(frame.ds, format="%Y %b").rank(method="dense").astype(int))
+        frame = frame.assign(cutoff=frame[".id"] - 1).drop(columns=".id")
+    if name == "origin-as-count.csv":
+        frame = frame.assign(ds=frame.index + 1, cutoff=frame.index // 4 * 4)
     if frame.ds.dtype.kind == "f":
         frame = frame.assign(ds=(4 * frame.ds).astype(int), cutoff=(4 * frame.cutoff).astype(int))
     return combine(**request_of(frame))["scores"]["combined"]["mean_loss"]
@@ -120,7 +130,7 @@ ONE_SERIES = sample("clean.csv")
     ("frame", "keywords"),
     [
         (DAYS, {"delay": "P1D", "experts": ["a", "b"], "loss": "absolute", "set_aside": False}),
-        (DAYS.set_index("ds"), {"series": "unique_id", "group": "unique_id", "quantile": 0.9}),
+        (DAYS.set_index("ds"), {"series": "unique_id", "group": "unique_id", "loss": "pinball", "quantile": 0.9}),
         (DAYS.drop(columns="cutoff").assign(ahead=CV.ds - CV.cutoff), {"lead": "ahead"}),
         (DAYS.melt(["unique_id", "ds", "cutoff", "y"], var_name="who"), {"model": "who", "value": "value"}),
         (with_levels(CV), {"level": "level"}),

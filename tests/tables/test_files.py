@@ -306,7 +306,6 @@ STILL_EXPERTS = {
     "seasonal_naive": (CLEAN.y + 3 * NOISE[0]).round(),
     "last_week": (CLEAN.y + 3 * NOISE[1]).round(),
     "budget": 100,
-    "zero": 0,
     "ets-q4": CLEAN.y + NOISE[1] / 2,
     "reference": CLEAN.y + NOISE[2] / 2,
     "region": CLEAN.y.round(-1),

@@ -209,8 +209,10 @@ def test_dates_that_cannot_be_read_are_refused(columns):
 
 
 def test_keeping_the_order_does_not_hide_leads():
-    with pytest.raises(Refused, match="each other's outcomes"):
+    with pytest.raises(Refused, match=r"would see the future. Drop <keep_order>"):
         combined(CV, keep_order=True)
+    with pytest.raises(Refused, match="each other's outcomes"):
+        combined(CV[CV.cutoff % 3 == 0], keep_order=True)
 
 
 @pytest.mark.parametrize("frequency", ["M", "Q", "Q-MAR", "Y", "Y-JUN", "W", "W-MON", "D", "h", "15min"])
@@ -265,8 +267,7 @@ def test_a_count_that_starts_again_is_a_lead_unless_it_is_of_the_calendar():
 
 
 def test_the_runs_of_a_backtest_are_no_series():
-    with pytest.raises(Refused, match="<cutoff>"):
-        combined(CV.drop(columns="cutoff").assign(run_id=CV.cutoff + 100))
+    assert_as_cv(combined(CV.drop(columns="cutoff").assign(run_id=CV.cutoff + 100)))
 
 
 @pytest.mark.parametrize(("frequency", "into"), [("MS", "4D"), ("QS", "40D"), ("YS", "100D"), ("D", "8h")])

@@ -17,7 +17,8 @@ from narwhals.dependencies import is_dask_dataframe, is_pandas_dataframe
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.library import refusing_bad_input
 from horizonless.common.messages import spelled
-from horizonless.forecasts.table_options import checked_options
+from horizonless.forecasts.breakdown import model_names
+from horizonless.forecasts.table_options import checked_keywords
 from horizonless.tables.files.raw_table import RawTable
 from horizonless.tables.files.typed import raw_table_of_arrow
 from horizonless.tables.forecasts import read_layout
@@ -32,6 +33,7 @@ from horizonless_client.table_keywords import CombineKeywords, Options, options_
 _SAMPLED_PARTITIONS, _SAMPLED_ROWS = 16, 10_000
 # Columns of our own, by which rows are sorted out.
 _GROUP, _SERIES = "__group__", "__series__"
+_OWNERLESS = "a quantile with no point forecast, which a Dask frame cannot use"
 _FIGURES = {"rows": int, "series": int, "mean_loss": float, "wape": float, "bias": float, "ratio": float}
 
 
@@ -94,29 +96,33 @@ def _sample(table: Any) -> RawTable:
 def _settled(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str, Any], dict[str, str], list[str]]:
     """A report with no scores; the roles to name for each group; and the names of the new columns."""
     with spelling_options(as_keyword):
-        options = checked_options(options_of(keywords))
+        options = checked_keywords(options_of(keywords))
         # A model may have no forecast in the sample, and many elsewhere.
         expected = [str(name) for name, dtype in cv.dtypes.items() if dtype.kind == "f"]
         layout = read_layout([_sample(x) for x in (cv, future) if x is not None], options, expected)
-    roles = layout.roles.reported()
+    found = layout.roles.without_cutoff() if layout.roles.gives_way_to_blocks(options) else layout.roles
+    roles = found.reported()
     if "model" in roles or not roles.keys() & {"time", "cutoff"}:
         raise InputError(
             "A Dask frame needs a time, since its rows do not stay in order, and cannot be in the long form."
         )
     report: dict[str, Any] = {
         "roles": roles,
-        "guessed": layout.roles.guessed,
+        "guessed": found.guessed,
         "series_count": None,
         "experts": layout.experts,
         # The experts are then named, which keeps out the quantiles of any other model.
         "quantile_columns": [each.name for each in layout.own_quantiles if each.owner is not None],
     }
     left_out = {name: spelled(reason, as_keyword) for name, reason in layout.left_out.items()}
+    ownerless = [quantile.name for quantile in layout.own_quantiles if quantile.owner is None]
+    left_out |= dict.fromkeys(ownerless, _OWNERLESS)
+    doubts = list(dict.fromkeys(layout.doubts + [f"{quote(name)} ({_OWNERLESS})" for name in ownerless]))
     report |= {"left_out": left_out, "rows_left_out": 0, "notes": [], "scores": None}
     # Leads and windows are found again in each group, since naming them says more than a guess does.
     unnamed = ("lead", "cutoff") if layout.roles.has_windows else ("lead",)
     named = {role: name for role, name in roles.items() if role not in unnamed and isinstance(name, str)}
-    return report | {"warnings": left_out_warnings(layout.doubts, as_keyword)}, named, [COMBINED, *options.levels()]
+    return report | {"warnings": left_out_warnings(doubts, as_keyword)}, named, [COMBINED, *options.levels()]
 
 
 def _column(part: Any, name: str) -> Any:
@@ -188,9 +194,10 @@ def _naming(group: str) -> Iterator[None]:
 def _score_rows(scores: Mapping[str, Any] | None) -> Iterator[tuple[Any, ...]]:
     if scores is not None:
         champion = scores.get("champion", {})
-        for name in ("combined", "average", "median"):
-            yield name, *map(scores[name].get, _FIGURES), champion.get("verdict") if name == "combined" else None
-        yield from ((name, *map(score.get, _FIGURES), None) for name, score in scores["experts"].items())
+        ours = ["combined", "average", "median"]
+        figures = [*(scores[name] for name in ours), *scores["experts"].values()]
+        for name, score in zip(model_names(ours, list(scores["experts"])), figures, strict=True):
+            yield name, *map(score.get, _FIGURES), champion.get("verdict") if name == "combined" else None
 
 
 def _taken(held: Any, place: int) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from narwhals.dependencies import is_dask_dataframe
 
 from horizonless.common.library import refusing_bad_input
-from horizonless.forecasts.table_options import checked_options
+from horizonless.forecasts.table_options import checked_keywords
 from horizonless.tables.spelling import as_keyword, spelling_options
 from horizonless_client import combining
 from horizonless_client.combining import Combination
@@ -54,6 +54,8 @@ def _ask(frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapp
     from horizonless.tables.files.typed import raw_table_of_arrow
 
     with spelling_options(as_keyword):
-        job = TableJob([raw_table_of_arrow(frame.as_arrow()) for frame in frames], checked_options(options), as_keyword)
+        job = TableJob(
+            [raw_table_of_arrow(frame.as_arrow()) for frame in frames], checked_keywords(options), as_keyword
+        )
     result = job.run()
     return result.report(), arrays_of(result.compact())

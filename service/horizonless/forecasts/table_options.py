@@ -38,7 +38,10 @@ class TableOptions(BlendOptions, ReadingOptions):
     its `lead`, `loss` and `champion_loss`. JSON has them in `columns`, in place of `rows`.
     """
     spelling: Literal["query", "keywords"] = "query"
-    """How a message names these parameters: as `?cutoff=`, or as Python's `cutoff=`."""
+    """How a message names these parameters: as `?cutoff=`, or as Python's `cutoff=`.
+
+    With `keywords`, as in Python, a `quantile` with no `loss` implies pinball loss. The models must forecast it.
+    """
 
     @field_validator("delay", mode="before")
     @classmethod
@@ -56,7 +59,15 @@ class TableOptions(BlendOptions, ReadingOptions):
 
     @property
     def forecast_quantile(self) -> float | None:
-        return self.quantile[0] if self.loss == "pinball" else None
+        return self.quantile[0] if self._is_pinball else None
+
+    @property
+    def _is_pinball(self) -> bool:
+        return self.loss == "pinball" or (self.loss is None and self.spelling == "keywords" and bool(self.quantile))
+
+    @property
+    def is_loss_implied(self) -> bool:
+        return self.loss is None and self._is_pinball
 
     @property
     def sure_experts(self) -> list[str]:
@@ -76,18 +87,18 @@ class TableOptions(BlendOptions, ReadingOptions):
                 )
             levels[f"{COMBINED}-lo-{width:g}"] = round((100 - width) / 200, 12)
             levels[f"{COMBINED}-hi-{width:g}"] = round((100 + width) / 200, 12)
-        asked = [*([] if self.loss == "pinball" else self.quantile), *self.quantiles]
+        asked = [*([] if self._is_pinball else self.quantile), *self.quantiles]
         return levels | {f"{COMBINED}-q-{level}": level for level in asked}
 
     def for_arrays(self) -> CombineOptions:
         """The same options as /v1/combine takes them, once the table has been read."""
         loss: dict[str, Any] | None = self.loss and {"type": self.loss}
-        if self.loss == "pinball":
+        if self._is_pinball:
             if len(self.quantile) != 1:
                 raise _invalid(
                     advice("{loss:pinball} needs one {quantile}, such as 0.9. Ask for more with {quantiles}.")
                 )
-            loss = {"type": self.loss, "quantile": self.forecast_quantile}
+            loss = {"type": "pinball", "quantile": self.forecast_quantile}
         shared = {name: getattr(self, name) for name in BlendOptions.model_fields}
         return validated(
             CombineOptions, shared | {"loss": loss, "quantiles": list(dict.fromkeys(self.levels().values())) or None}
@@ -99,6 +110,11 @@ def checked_options(fields: dict[str, Any]) -> TableOptions:
     options = validated(TableOptions, fields)
     options.for_arrays()
     return options
+
+
+def checked_keywords(fields: dict[str, Any]) -> TableOptions:
+    """The same for a caller in Python."""
+    return checked_options(fields | {"spelling": "keywords"})
 
 
 def _invalid(detail: Text) -> Refusal:

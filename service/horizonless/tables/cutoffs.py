@@ -31,11 +31,17 @@ def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: In
             raise unclear(
                 f"{quote(reader.header[column])} is named as when the forecasts were made, and is not written as the "
                 f"times in {quote(reader.header[times.columns[0]])} are. "
-                + advice("Write both one way; or if each outcome was known before the next forecast, say {no_cutoff}.")
+                + advice(
+                    "Write both one way. If it labels a backtest's windows, name it with {cutoff}; or if each outcome "
+                    "was known before the next forecast, say {no_cutoff}."
+                )
             )
     for column in free:
         name = reader.header[column]
         if names.is_index(name) or names.calendar_part(name) is not None or names.may_be_lead(name):
+            continue
+        if names.may_be_series(name) and not times.are_dates:
+            # An id that counts windows from 1 stays before the times too, and is none of them.
             continue
         if labels_periods(reader, column, times.columns[0]) if holds_dates(reader, column) else names.is_a_window(name):
             continue
@@ -45,6 +51,21 @@ def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: In
             if reader.distinct(column) >= _FEWEST_CUTOFFS and keys.count(ranks(series, codes)) > keys.count(series):
                 return column
     return None
+
+
+def holds_no_times(reader: Reader, column: int, times: Times, outcomes: Floats, is_late: bool) -> bool:
+    """Whether a column of cutoffs has labels that repeat, and are not in the terms of the times. They are windows.
+
+    Where outcomes come late, a cutoff may be after all its times.
+    """
+    name = reader.header[column]
+    if holds_dates(reader, column) or not 1 < reader.distinct(column) <= len(reader) / 2:
+        return False
+    if times.are_dates or names.is_a_window(name) or names.may_be_series(name):
+        return True
+    if names.is_usual(name, names.USUAL_CUTOFF) or len(times.columns) > 1:
+        return False
+    return not any(is_late or (values <= times.values).any() for values in _like(reader, column, times, outcomes))
 
 
 def later_times(reader: Reader, times: Times, taken: Collection[int], outcomes: Floats) -> int | None:

@@ -9,14 +9,20 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
-from horizonless.tables import keys, leads, names
-from horizonless.tables.distributions import parts_of_distributions
+from horizonless.tables import counters, keys, leads, names
+from horizonless.tables.distributions import orphans, parts_of_distributions
 from horizonless.tables.files import numbers
 from horizonless.tables.files.raw_table import MOST_LISTED, unclear
 from horizonless.tables.likeness import FEWEST_ROWS, Sample, samples
 from horizonless.tables.reader import Reader
 
 _EMPTY, _FLAG, _ERROR = "empty", "an id or a flag", "a forecast's error"
+_COUNTER = "a counter"
+_CONSTANT = "never changes"
+_UNNAMED = "no name, like a row index"
+_INDEX = "an index"
+_LEAD = "a lead"
+_BY_NAME = (_UNNAMED, _INDEX, _LEAD)
 # Few forecasts miss by so many times less than the best of the others.
 _NEARER = 1.5
 # A copy of the outcome may have been revised here and there.
@@ -37,6 +43,8 @@ class Evidence(NamedTuple):
     # The quantile that the experts are meant to forecast.
     level: float | None
     stand_in: Floats | None = None
+    # Whether all the rows may have been forecast at once, so that a model's flat forecast never changes.
+    is_one_window: bool = False
 
 
 class Choice(NamedTuple):
@@ -75,27 +83,35 @@ def guessed_experts(
     reader: Reader, free: list[int], evidence: Evidence, sure: Collection[str] = (), expected: Collection[str] = ()
 ) -> Choice:
     """Those that are `sure` are experts whatever they hold. Those `expected` may be, though they are still empty."""
-    header, doubtful = reader.header, list[int]()
+    header = reader.header
     reasons = {each: why for each in free if header[each] not in sure and (why := _why_not_numbers(reader, each))}
     reasons = {each: why for each, why in reasons.items() if why != _EMPTY or header[each] not in expected}
     titles = {each: header[each] for each in free if each not in reasons}
+    # These are out by their names alone, which a good model may have too.
+    unjudged = [column for column, why in reasons.items() if why in _BY_NAME and reader.holds_numbers(column)]
     target = [] if evidence.outcome is None else [reader.raw.find(evidence.outcome)]
-    found = reader.roughly([*titles, *target])
-    outcomes = (
-        found.pop(*target)
-        if target
-        else np.full(len(reader), np.nan)
-        if evidence.stand_in is None
-        else evidence.stand_in
-    )
+    found = reader.roughly([*titles, *target]) | reader.roughly(unjudged)
+    if target:
+        outcomes = found.pop(*target)
+    else:
+        outcomes = np.full(len(reader), np.nan) if evidence.stand_in is None else evidence.stand_in
+    doubtful = list[int]()
     with np.errstate(all="ignore"):
         for sample, judged in samples(found, outcomes, evidence.series, evidence.times):
             parts = parts_of_distributions(sample, titles, evidence.outcome or "", evidence.level)
-            for column in (each for each in judged if header[each] not in sure):
-                if reason := parts.get(column) or _why_no_forecast(column, titles, sample, evidence.outcome):
+            for column in (each for each in judged if header[each] not in sure and each in titles):
+                reason = parts.get(column) or _why_no_forecast(column, titles, sample, evidence.outcome)
+                if reason := reason or _why_no_signal(column, header[column], found[column], sample, evidence):
                     reasons[column] = reason
-                    if column not in parts and reason not in (_FLAG, _ERROR) and sample.passes(column):
-                        doubtful.append(column)
+            explained = parts.keys() - orphans(sample, titles, parts, titles.keys() - reasons.keys())
+            explained |= {column for column in unjudged if counters.counts_rows(found[column])}
+            for column in (each for each in judged if each in reasons and each not in explained):
+                if reasons[column] == _CONSTANT or (reasons[column] not in (_FLAG, _ERROR) and sample.passes(column)):
+                    doubtful.append(column)
+    if np.isnan(outcomes).all() and len(free) - len(reasons) < 2:
+        # Losses need a rival, so a constant is one here, as a safe action's losses are.
+        reasons = {column: why for column, why in reasons.items() if why != _CONSTANT}
+        doubtful = [column for column in doubtful if column in reasons]
     return Choice([each for each in free if each not in reasons], reasons, doubtful)
 
 
@@ -104,9 +120,9 @@ def _why_not_numbers(reader: Reader, column: int) -> str | None:
     if names.is_a_result(name):
         return "an earlier result"
     if not name.strip():
-        return "no name, like a row index"
+        return _UNNAMED
     if reader.holds_numbers(column):
-        why = "an index" if names.is_index(name) else "a lead" if leads.is_a_lead(reader, column) else None
+        why = _INDEX if names.is_index(name) else _LEAD if leads.is_a_lead(reader, column) else None
         # Otherwise it may be a model, and the test decides.
         return why if why and reader.is_whole(column) and leads.is_balanced(reader, column) else None
     texts = [cell for cell in reader.filled(column) if not numbers.is_number(cell)]
@@ -134,13 +150,31 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: Sample, out
         return "named as an observation"
     if names.may_be_realised(name) and _is_nearest(sample, column, titles):
         return "named as what happened, and far nearer the outcome than the forecasts"
-    is_a_counter = is_whole and len(values) > 2 and set(np.diff(values)) in ({1}, {-1})
-    # R names its index X.
-    is_an_index = is_a_counter and (name[0] == "X" or (has_outcomes and len(values) > FEWEST_ROWS))
+    # R names its index X, which shows it even in a few rows.
+    is_an_index = name[0] == "X" and is_whole and len(values) > 2 and set(np.diff(values)) in ({1}, {-1})
     if (is_an_index or names.is_label(name) or names.is_lead(name)) and not sample.passes(column):
         return "a date, a lead, an index or an id"
     if (names.is_feature(name) or names.may_be_realised(name)) and sample.fails(column):
         return "named as a feature, and does not behave like a forecast"
+    return None
+
+
+def _why_no_signal(column: int, name: str, whole: Floats, sample: Sample, evidence: Evidence) -> str | None:
+    """A counter or a constant must show that it is a forecast, by being a good one. `whole` has all its rows."""
+    values = sample.columns[column]
+    known = values[~np.isnan(values)]
+    if len(known) <= FEWEST_ROWS:
+        return None
+    if known.min() == known.max() and np.nanmin(whole) == np.nanmax(whole):
+        is_of_one_issue = evidence.is_one_window or evidence.stand_in is not None
+        is_named = evidence.outcome is not None and names.is_a_forecast(name)
+        is_good = sample.is_near(column) or sample.is_as_near_as_naive(column)
+        return None if is_of_one_issue or is_named or is_good else _CONSTANT
+    if counters.counts_training_rows(values, sample.series, sample.times):
+        return _COUNTER
+    are_losses = bool(np.isnan(sample.outcomes).all()) and evidence.outcome is None
+    if counters.counts_rows(whole) or counters.counts_times(values, sample.series, sample.times, any_step=are_losses):
+        return None if sample.is_near(column) and sample.passes(column) else _COUNTER
     return None
 
 

@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from horizonless.common.arrays import Ints, places_in_scope, ranks, row_medians
 from horizonless.common.errors import quote
-from horizonless.common.messages import Text
+from horizonless.common.messages import Text, advice
 from horizonless.tables import hubs, keys, long_form, names
+from horizonless.tables.distributions import check_quantiles
 from horizonless.tables.duplicates import distinct_forecasts
 from horizonless.tables.experts import Choice, Evidence, check_guess, guessed_experts, named_experts
 from horizonless.tables.files.limits import Limits
@@ -24,7 +25,7 @@ from horizonless.tables.own_quantiles import own_quantiles, quantile_column
 from horizonless.tables.reader import Reader
 from horizonless.tables.roles import Roles, find_roles
 from horizonless.tables.stack import Stack
-from horizonless.tables.timing import assumed, check_timing, read_timing
+from horizonless.tables.timing import assumed, check_timing, in_blocks, read_timing
 
 _LABELS = ("series", "group", "model")
 
@@ -91,6 +92,8 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
         experts, left_out, doubts = experts + joining, left_out | more.left_out(future), doubts + more.doubts(future)
         if joining:
             notes.append(f"New in the future, and weighed as newcomers: {', '.join(map(quote, joining))}.")
+    if roles.gives_way_to_blocks(options):
+        left_out[roles.names["cutoff"][0]] = advice("cutoffs, which {update_every} replaces")
     own = list[OwnQuantile]()
     if experts and options.own_levels:
         own = own_quantiles(stack.first, experts, left_out, _evidence(stack.first, roles, series, None), options)
@@ -105,7 +108,9 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
     (outcome,), level, value = layout.roles.names["outcome"], layout.roles.one("level"), layout.roles.one("value")
     notes = stack.read_numbers([*experts, *filter(None, (value, level))], outcome)
     outcomes = stack.column(outcome)
-    times, cutoffs, roles, series = timing = read_timing(stack, layout.roles, options, layout.series, outcomes)
+    groups = labels["group"][0].codes if labels["group"] else None
+    timing = in_blocks(read_timing(stack, layout.roles, options, layout.series, outcomes), options, groups)
+    times, cutoffs, roles, series = timing
     check_timing(stack, timing, options)
     quantile_names = {each.name for each in layout.own_quantiles}.difference(experts)
     table = ForecastTable(
@@ -113,7 +118,7 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
         lambda name: quantile_column(stack, name) if name in quantile_names else stack.column(name),
         outcomes,
         series,
-        groups=labels["group"][0].codes if labels["group"] else None,
+        groups=groups,
         times=times,
         cutoffs=cutoffs,
         levels=None if level is None else tidy_levels(stack.column(level)),
@@ -130,6 +135,8 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
     else:
         table, source = long_form.widened(table, models, forecast, options.experts, limits)
         sent = sent[source]
+    if options.is_loss_implied and options.forecast_quantile is not None and level is None:
+        check_quantiles(table, options.forecast_quantile)
     notes += assumed(roles, options)
     notes = list(dict.fromkeys([note for each in stack.readers for note in each.raw.notes] + notes + layout.notes))
     for reader in stack.readers:
@@ -195,7 +202,9 @@ def choose_experts(
 def _evidence(reader: Reader, roles: Roles, series: Ints, level: float | None) -> Evidence:
     series = series[: len(reader)]
     times = places_in_scope(series) if roles.times is None else roles.times.ranks
-    return Evidence(roles.one("outcome"), series, times, level)
+    cutoff = roles.one("cutoff")
+    is_one_window = cutoff is not None and len(set(reader.filled(reader.raw.find(cutoff)))) == 1
+    return Evidence(roles.one("outcome"), series, times, level, is_one_window=is_one_window)
 
 
 def _newcomers(future: Reader, new: list[str], experts: list[str], options: ReadingOptions, series: Ints) -> Choice:

@@ -1,4 +1,4 @@
-"""The one place where times and cutoffs are converted, for a table and its future alike."""
+"""A table's columns of times and cutoffs as `Instants`, read one way for the table and its future."""
 
 from collections.abc import Sequence
 from typing import Any

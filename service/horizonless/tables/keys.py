@@ -12,6 +12,8 @@ from horizonless.common.arrays import Flags, Floats, Ints, first_rows, ranks, ti
 _SAME_WITHIN = 1e-6
 # Outcomes near 7e9 that move by a few units were not, so their size counts as at most this many times their spread.
 _MOST_SPREADS = 1000
+# Models, leads and windows share their outcomes, but for a slip. Series share only a few.
+SHARED = 0.75
 
 
 def coded(values: NDArray[Any]) -> Ints:

@@ -119,7 +119,7 @@ def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
         return
     is_dated, start = times.dtype.kind == "M", known[0]
     offsets = (known - start).astype(float)
-    for places in (np.arange(len(known), dtype=float), _grid(known, offsets)):
+    for places in (np.arange(len(known), dtype=float), grid_places(known, offsets)):
         wanted = np.where(np.isnan(times), np.nan, places[known.searchsorted(times).clip(max=len(known) - 1)] + by)
         # Past either end, steps are of the mean length.
         beyond = (wanted - wanted.clip(0, places[-1])) * offsets[-1] / places[-1]
@@ -129,7 +129,7 @@ def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
         yield times + by * unit
 
 
-def _grid(known: NDArray[Any], offsets: Floats) -> Floats:
+def grid_places(known: NDArray[Any], offsets: Floats) -> Floats:
     """Each time's count of steps from the first. Months differ in length, and so do days where the clocks change."""
     gaps = np.diff(offsets)
     step = np.quantile(gaps, 0.25, method="lower")

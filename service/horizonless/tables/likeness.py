@@ -34,8 +34,10 @@ _MOST, _MANY = 0.5, 0.25
 class Sample:
     """Columns beside the outcome, in some rows that are sorted by series and time."""
 
-    def __init__(self, columns: Mapping[int, Floats], outcomes: Floats, series: Ints) -> None:
+    def __init__(self, columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints) -> None:
         self.columns, self.outcomes = columns, outcomes
+        self.series = series
+        self.times = times
         # Short series are judged as one.
         self._series = ranks(np.where(np.bincount(series, ~np.isnan(outcomes))[series] < FEWEST_ROWS, 0, series + 1))
         self._low, self._high = np.full((2, self._series.max() + 1), np.nan)
@@ -53,6 +55,18 @@ class Sample:
     def fails(self, column: int) -> bool:
         """It neither passes nor fails if too few rows could show it."""
         return bool(self._votes(column)[1].sum() >= FEWEST_ROWS) and not self.passes(column)
+
+    def is_near(self, column: int) -> bool:
+        """Whether in most series it is about as near to the outcome as the best column is."""
+        votes = np.bincount(self._series, ~np.isnan(self.columns[column] + self.outcomes))
+        return bool(votes @ ~(self._misses[column] > _AS_NEAR * self._best) > _MOST * votes.sum())
+
+    def is_as_near_as_naive(self, column: int) -> bool:
+        """Whether in most series it is about as near to the outcome as the outcome of the time before is."""
+        is_next = np.append(False, (np.diff(self.series) == 0) & (np.diff(self.times) > 0))
+        naive = self._means(np.where(is_next, abs(np.diff(self.outcomes, prepend=np.nan)), np.nan))
+        votes = np.bincount(self._series, ~np.isnan(self.columns[column] + self.outcomes))
+        return bool(votes @ (self._misses[column] <= _AS_NEAR * naive) > _MOST * votes.sum())
 
     def is_far(self, column: int) -> bool:
         values, votes = self._votes(column)
@@ -115,10 +129,8 @@ def samples(
         starting[(counts >= FEWEST_ROWS).argmax()].append(column)
     for span, judged in starting.items():
         rows = _rows(spans == span, series, times, len(columns)) if span else first
-        yield (
-            Sample({each: values[rows] for each, values in columns.items()}, outcomes[rows], ranks(series[rows])),
-            judged,
-        )
+        sampled = {column: values[rows] for column, values in columns.items()}
+        yield Sample(sampled, outcomes[rows], ranks(series[rows]), times[rows]), judged
 
 
 def _rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> Ints:

@@ -254,6 +254,10 @@ def is_code(name: str) -> bool:
     return _is_one_of(name, _CODES, frozenset({"of"})) or words(name)[:1] in (("is",), ("has",))
 
 
+def is_a_forecast(name: str) -> bool:
+    return _has(name, _FORECAST) and not _has(name, _RUNS | _OF_A_LABEL)
+
+
 def is_feature(name: str) -> bool:
     return _has(name, _FEATURES) and not _has(name, _FORECAST - {"lag", "lagged", "last", "previous", "rolling"})
 

@@ -77,6 +77,11 @@ class ReadingOptions(Lateness, RowOptions):
         return None
 
     @property
+    def is_loss_implied(self) -> bool:
+        """Whether that quantile was given with no loss, so that the table must bear it out."""
+        return False
+
+    @property
     def own_levels(self) -> list[float]:
         """Those at which the models' own quantiles are wanted."""
         return []

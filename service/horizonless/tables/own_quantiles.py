@@ -6,7 +6,7 @@ import numpy as np
 
 from horizonless.common.arrays import Floats
 from horizonless.common.messages import Text
-from horizonless.tables.distributions import BOUND, level_of, owner_of_bare_levels, owners_by_name
+from horizonless.tables.distributions import BOUND, level_of, owners_by_name, owners_of_bare_levels
 from horizonless.tables.experts import Evidence
 from horizonless.tables.forecast_table import LARGEST, OwnQuantile
 from horizonless.tables.likeness import samples
@@ -28,8 +28,8 @@ def own_quantiles(
     }
     levels = {name: level_of(name) for name in header.values()}
     points: dict[str | None, str] = dict(owners_by_name(header.values(), evidence.outcome or "").items())
-    if any(level in wanted and not model for model, level in levels.values()):
-        points |= _of_bare_levels(reader, header, evidence)
+    if any(level in wanted and (not model or model.startswith("_")) for model, level in levels.values()):
+        points = _of_bare_levels(reader, header, evidence) | points
     # A model whose own column is no expert may be there by its median.
     points |= {
         x: name for name, (x, level) in levels.items() if level and name in experts and points.get(x) not in experts
@@ -48,8 +48,8 @@ def _of_bare_levels(reader: Reader, header: Mapping[int, str], evidence: Evidenc
     found = reader.roughly([*header, outcome])
     outcomes = found.pop(outcome)
     with np.errstate(all="ignore"):
-        owner = owner_of_bare_levels(next(samples(found, outcomes, evidence.series, evidence.times))[0], header)
-    return {} if owner is None else {"": header[owner]}
+        owners = owners_of_bare_levels(next(samples(found, outcomes, evidence.series, evidence.times))[0], header)
+    return {model: header[column] for model, column in owners.items()}
 
 
 def quantile_column(stack: Stack, name: str) -> Floats:

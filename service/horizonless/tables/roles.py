@@ -1,15 +1,15 @@
 """What each column of a table of forecasts is: as the options say, or else as its name and its cells suggest."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from horizonless.common.arrays import Ints
-from horizonless.common.errors import quote
+from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice, option
 from horizonless.common.threads import parallel_map
-from horizonless.tables import cutoffs, hubs, keys, leads, names, series, windows
+from horizonless.tables import cutoffs, hubs, keys, leads, names, series, window_detection, windows
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.reader import Reader
@@ -20,8 +20,7 @@ ROLES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model
 
 # The roles in which two rows must differ.
 _KEYS = ("series", "time", "cutoff", "lead", "level", "model", "group")
-# Models and leads share their outcomes, but for a slip. Series share only a few.
-_SHARED = 0.75
+_ADD_A_TIME = "Add a column of dates or counts, and name it with {time}."
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,15 @@ class Roles:
         renamed = {"time": "cutoff"}
         found = {renamed.get(role, role): each for role, each in self.names.items()}
         return Roles(found, [renamed.get(role, role) for role in self.guessed], self.times)
+
+    def gives_way_to_blocks(self, options: ReadingOptions) -> bool:
+        """Whether the cutoff is only a guess, where the options say in what blocks the outcomes came."""
+        is_guessed = "cutoff" in self.guessed and self.one("cutoff") != names.USUAL_CUTOFF
+        return options.update_every > 1 and is_guessed and "time" in self.names
+
+    def without_cutoff(self) -> "Roles":
+        found = {role: columns for role, columns in self.names.items() if role != "cutoff"}
+        return Roles(found, [role for role in self.guessed if role != "cutoff"], self.times)
 
     @property
     def taken(self) -> list[str]:
@@ -74,6 +82,17 @@ def given_columns(reader: Reader, options: ReadingOptions) -> dict[str, list[int
     }
 
 
+def _windows_or_leads(name: str, times: Times) -> Refusal:
+    # Among counts, a column of numbers that is named as the cutoff would be read as times.
+    remedy = advice("name it with {cutoff}") if times.are_dates else "rename it 'fold'"
+    return unclear(
+        f"The values of {quote(name)} have the same outcomes, and could be a backtest's windows or leads. Under the "
+        "wrong one, rows would see the future. If they are windows, "
+        + remedy
+        + advice(". If they count steps ahead, name it with {lead}.")
+    )
+
+
 class _Guesser:
     def __init__(self, reader: Reader, options: ReadingOptions, needs_outcome: bool) -> None:
         self._reader, self._options = reader, options
@@ -82,6 +101,7 @@ class _Guesser:
         self.times: Times | None = None
         self.has_windows = False
         self._keys: dict[tuple[int, ...], Ints] = {}
+        self._samples: dict[tuple[int, ...], window_detection.SampledRows] = {}
         self._experts = {column for name in options.experts for column in reader.raw.named(name)}
         if needs_outcome:
             self._guess("outcome", lambda each: names.is_usual(reader.header[each], names.USUAL_OUTCOME), self._all())
@@ -112,8 +132,11 @@ class _Guesser:
         if self.times is None:
             return
         self.columns["time"] = self.times.columns
-        for column in self.given.get("cutoff", ()) if self.times.are_dates else ():
-            self.has_windows = windows.numbers_windows(reader, column) and not holds_dates(reader, column)
+        for column in self.given.get("cutoff", ()):
+            is_named = self.times.are_dates and windows.numbers_windows(reader, column)
+            self.has_windows = (is_named and not holds_dates(reader, column)) or self._holds_no_times(
+                column, self.times
+            )
         if options.no_cutoff or "cutoff" in self.given or "lead" in self.given:
             return
         later = None if "time" in self.given else cutoffs.later_times(reader, self.times, others, self._outcomes)
@@ -121,30 +144,35 @@ class _Guesser:
             self.times = Times([later], read_times([(reader, later)], options.dates)[0])
             self.columns["time"] = [later]
         cutoff = cutoffs.find_cutoff(reader, self.times, others, self._key("series"), self._outcomes)
-        # Blocks say when forecasts were made, and leave no room for a guess.
-        if cutoff is not None and (self._options.update_every == 1 or reader.header[cutoff] == names.USUAL_CUTOFF):
+        if cutoff is not None:
             self.columns["cutoff"] = [cutoff]
+            if self._holds_no_times(cutoff, self.times) and (runs := self._runs(cutoff, self.times)) is not None:
+                self.has_windows = window_detection.counts_training_rows(runs, self.times)
 
     def which_series(self) -> None:
         reader = self._reader
         if not self._options.no_cutoff and (self.times is None or "cutoff" not in self.columns):
             named = self._free() + [each for each in self.given.get("series", ()) if reader.distinct(each) > 1]
-            self._guess("lead", lambda column: leads.is_a_lead(reader, column), named)
+            self._guess("lead", self._is_a_lead, named)
         if self.times is None and "cutoff" not in self.columns:
             self._series_with_no_times()
             return
-        if self._is_open() and self._options.update_every == 1:
+        if self._is_open():
             self._guess("cutoff", lambda column: windows.numbers_windows(reader, column))
             self.has_windows = "cutoff" in self.columns
         if "series" not in self.given and self.columns.get("series"):
             self.columns["series"] = series.needed(reader, self.columns["series"], lambda: self._key(*_KEYS[1:]))
         is_coarse = self.times is not None and not self._are_distinct()
         if self.times is not None and is_coarse and (finer := with_time_of_day(reader, self.times, self._taken())):
-            self.times, self.columns["time"] = finer, finer.columns
-        if not self._are_distinct():
-            self.columns["series"] = self.columns.get("series", []) + series.telling_apart(
-                reader, self._free(), self._key(*_KEYS)
-            )
+            # Windows may be called periods, as the parts of a day are.
+            verdict = self._verdict(finer.columns[-1], self.times)
+            if verdict is None or verdict[0] != "windows":
+                self.times, self.columns["time"] = finer, finer.columns
+        self._find_windows()
+        if not self._are_distinct() and (labels := series.telling_apart(reader, self._free(), self._key(*_KEYS))):
+            self.columns["series"] = self.columns.get("series", []) + labels
+            # Each series may have windows of its own.
+            self._find_windows()
         for label in reversed(self.columns.get("series", [])[len(self.given.get("series", ())) :]):
             self._judge(label)
         if self._options.no_series or "series" in self.given:
@@ -164,8 +192,13 @@ class _Guesser:
                 "they are about. " + advice("Name that column with {time}, or one of steps ahead with {lead}.")
             )
         if "model" in columns and self.times is None and "cutoff" not in columns:
+            (model,) = columns["model"]
+            # Beside a time, numbers that share their outcomes are taken for leads.
+            is_numbered = self._reader.plain(model) is not None and "model" not in self.given
             raise unclear(
-                advice("The long form needs a time, to tell which rows belong together. Name it with {time}.")
+                f"This is the long form, with a model for each {quote(header[model])}. It needs a time, "
+                + advice("to tell which rows belong together. " + _ADD_A_TIME)
+                + advice(" Name the {model} and the {value} too." if is_numbered else "")
             )
         used = [
             each for role in ("outcome", "time", "cutoff", "level", "model", "value") for each in columns.get(role, ())
@@ -179,7 +212,9 @@ class _Guesser:
             self._guess("model", lambda each: names.is_model(header[each]) and reader.distinct(each) > 1)
         if "model" in self.columns:
             self._guess("value", lambda each: names.is_value(header[each]))
-        if "series" in self.given or self._options.no_series:
+        elif not self._options.no_series:
+            self._check_repeated_outcomes()
+        if "series" in self.given or self._options.no_series or "model" in self.columns:
             return
         self.columns["series"] = [x for x in self.columns["series"] if 2 * (reader.distinct(x) - 1) < len(reader)]
         is_in_blocks = self._options.keep_order and self._options.update_every > 1
@@ -192,6 +227,82 @@ class _Guesser:
                 )
             self.columns["series"].append(column)
 
+    def _check_repeated_outcomes(self) -> None:
+        """With no times, labels that repeat each other's outcomes are no series: they are models, or windows."""
+        reader = self._reader
+        for column in [*self.columns.get("series", ()), *self._free()]:
+            if names.is_usual(reader.header[column], names.USUAL_SERIES) or not series.could_label(reader, column):
+                continue
+            shift = series.outcome_shift(reader.codes(column), self._key("series", "level", but=column), self._outcomes)
+            values = [other for other in self._values() if other != column]
+            if shift == 0 and len(values) == 1 and not self._experts:
+                self.columns |= {"model": [column], "value": values}
+                return
+            if shift and not self._options.no_cutoff:
+                raise unclear(
+                    f"Each {quote(reader.header[column])} repeats outcomes of the one before, as a backtest's windows "
+                    "do when they overlap, so rows would see the future. "
+                    + advice("Drop {keep_order}, so that the times count." if self._options.keep_order else _ADD_A_TIME)
+                )
+
+    def _is_a_lead(self, column: int) -> bool:
+        """A `step` may also be that of a backtest, from one window to the next."""
+        if not leads.is_a_lead(self._reader, column):
+            return False
+        if self.times is None or names.is_lead(self._reader.header[column]):
+            return True
+        verdict = self._verdict(column, self.times)
+        return verdict is None or verdict[0] == "leads"
+
+    def _find_windows(self) -> None:
+        """By their values. A column that was named as a series stays one, and still says what its rows knew."""
+        reader, times = self._reader, self.times
+        if times is None or not self._is_open():
+            return
+        labels = [*self._free(), *self.columns.get("series", ())]
+        verdicts = {column: found for column in labels if (found := self._verdict(column, times))}
+        if not verdicts:
+            return
+        # Shared outcomes show more than regular numbers do.
+        column = min(verdicts, key=lambda label: verdicts[label][0] == "separate windows")
+        verdict, more_series = verdicts[column]
+        if verdict == "either":
+            raise _windows_or_leads(reader.header[column], times)
+        self.columns["series"] = self.columns.get("series", []) + more_series
+        if column not in self.given.get("series", ()):
+            self.columns["series"] = [label for label in self.columns["series"] if label != column]
+        self.has_windows = verdict != "leads"
+        self.columns["cutoff" if self.has_windows else "lead"] = [column]
+
+    def _verdict(self, column: int, times: Times) -> tuple[window_detection.Verdict, list[int]] | None:
+        """With the other labels that it took for series."""
+        reader = self._reader
+        if not window_detection.could_label_windows(reader, column) or (runs := self._runs(column, times)) is None:
+            return None
+        others = [other for other in self._free() if other != column]
+        if found := window_detection.verdict(reader, column, runs, times, self._outcomes, others):
+            return found, []
+        # Outcomes must be compared within series, which may not be known yet. Separate windows can wait for them.
+        key = self._key(*_KEYS, but=column)
+        for apart in (keys.key_of(len(reader), key, reader.codes(column)), key):
+            labels = series.telling_apart(reader, others, apart) if keys.count(apart) < len(reader) else []
+            runs = self._runs(column, times, labels) if labels else None
+            if runs is not None and runs.overlap:
+                found = window_detection.verdict(reader, column, runs, times, self._outcomes, others)
+                return None if found is None else (found, labels)
+        return None
+
+    def _runs(self, column: int, times: Times, labels: Sequence[int] = ()) -> window_detection.Runs | None:
+        """`labels` are taken as series too."""
+        known = [label for role in ("series", "group") for label in self.columns.get(role, ()) if label != column]
+        if (wanted := (*times.columns, *known, *labels)) not in self._samples:
+            parts = [self._key("series", "group", but=column), *map(self._reader.codes, labels)]
+            self._samples[wanted] = window_detection.SampledRows(keys.key_of(len(self._reader), *parts), times.ranks)
+        return window_detection.runs_of(self._reader, column, self._samples[wanted])
+
+    def _holds_no_times(self, column: int, times: Times) -> bool:
+        return cutoffs.holds_no_times(self._reader, column, times, self._outcomes, self._options.delay != 0)
+
     def _judge(self, label: int) -> None:
         """Values that all have the same outcomes are no series: they are models, or else leads."""
         reader, name = self._reader, self._reader.header[label]
@@ -201,7 +312,7 @@ class _Guesser:
         if not (is_unknown or names.is_model(name) or len(values) == 1):
             return
         shared = keys.agreement(self._key(*_KEYS, but=label), self._outcomes)
-        is_shared = names.is_model(name) if shared is None else shared > _SHARED
+        is_shared = names.is_model(name) if shared is None else shared > keys.SHARED
         if is_shared and "model" not in self.columns and (names.is_model(name) or reader.plain(label) is None):
             if len(values) == 1 and not self._experts:
                 self.columns["series"].remove(label)

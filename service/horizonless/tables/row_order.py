@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import Flags, Floats, Ints, first_rows, ranks
 from horizonless.common.errors import quote
-from horizonless.common.messages import Text, advice, option
+from horizonless.common.messages import Text, advice
 from horizonless.common.schedule import Schedule
 from horizonless.tables import keys, names, series
 from horizonless.tables.duplicates import check_not_doubled
@@ -17,7 +17,7 @@ from horizonless.tables.reader import Reader
 from horizonless.tables.roles import Roles
 from horizonless.tables.stack import Stack
 from horizonless.tables.times import OR_KEEP_ORDER, Times
-from horizonless.tables.timing import read_timing
+from horizonless.tables.timing import late_enough, read_timing
 
 OR_COMBINE = advice(
     "Use `horizonless combine`, which takes many series, cutoffs and the long form. Only if each outcome was known "
@@ -92,31 +92,39 @@ def lateness(
     if timing_names or roles.times is None:
         times, cutoffs, *_ = read_timing(Stack([reader]), roles, options, keys.key_of(len(reader)), outcomes)
     elif names.is_cutoff(name := roles.names["time"][0]):
-        return _checked_for_blocks(schedule, name, roles.times.ranks[rows]), []
+        cutoff = roles.times.ranks[rows]
+        if _has_blocks(cutoff):
+            _check_blocks(schedule, name, first_rows(cutoff)[cutoff])
+        return schedule, []
     else:
         return schedule, []
-    if times is None or cutoffs is None or schedule.update_every > 1:
+    if times is None or cutoffs is None or not (given := cutoffs.given[rows]).any():
         return schedule, []
-    rows = rows[cutoffs.given[rows]]
-    _checked_for_blocks(schedule, timing_names[0], ranks(cutoffs.values[rows]))
+    place = np.arange(len(rows))
     known = np.maximum.accumulate(times.values[rows]).searchsorted(cutoffs.values[rows], side="right")
-    if (late := int((np.arange(len(rows)) - known).max())) <= schedule.delay:
+    known = np.where(given, known, place)
+    is_in_blocks = _has_blocks(ranks(cutoffs.values[rows[given]]))
+    if schedule.update_every > 1 or (is_in_blocks and not schedule.delay):
+        _check_blocks(schedule, timing_names[0], known)
+        return schedule, []
+    if (late := int((place - known).max())) <= schedule.delay:
         return schedule, []
     return Schedule(delay=late), [
         f"By {quote(timing_names[0])}, outcomes came up to {late} rounds late, and are played so."
     ]
 
 
-def _checked_for_blocks(schedule: Schedule, name: str, cutoffs: Ints) -> Schedule:
-    if schedule == Schedule() and 1 < keys.count(cutoffs) <= len(cutoffs) / 2:
+def _has_blocks(cutoffs: Ints) -> bool:
+    return 1 < keys.count(cutoffs) <= len(cutoffs) / 2
+
+
+def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
+    """`known` has how many rounds' outcomes were in when each round was forecast."""
+    if (schedule.known(len(known)) > known).any():
         raise unclear(
-            f"By {quote(name)}, several rows were forecast at once, so a replay would see the future. "
-            + "Say how many, as with "
-            + option("update_every", str(np.bincount(cutoffs).max()))
-            + ". "
-            + OR_COMBINE
+            f"By {quote(name)}, rows were forecast before the outcomes above them were known, so a replay would see "
+            "the future. " + late_enough(np.arange(len(known)), known) + " " + OR_COMBINE
         )
-    return schedule
 
 
 def _rises(times: NDArray[Any]) -> bool:

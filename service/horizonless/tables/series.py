@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from horizonless.common.arrays import Ints, ranks
+from horizonless.common.arrays import Floats, Ints, places_in_scope, ranks
 from horizonless.tables import keys, names
 from horizonless.tables.files import dates
 from horizonless.tables.reader import Reader
@@ -16,6 +16,14 @@ _MOST_PAIRED = 6
 _REPEATED = 1.5
 # Shorter runs of one word come by chance.
 _SHORTEST_RUN = 3
+# Labels that repeat each other's outcomes show it in nearly all of the top rows.
+_TOP_ROWS = 100_000
+_NEARLY_ALL = 0.95
+# Outcomes agree by chance unless they change this often, and in this share of the rows.
+_FEWEST_CHANGES = 4
+_CHANGING = 0.2
+# Bounds the search for the step from one window to the next.
+_MOST_SHIFTS = 5
 
 
 def could_label(reader: Reader, column: int) -> bool:
@@ -96,3 +104,29 @@ def stacked(reader: Reader, free: Sequence[int], within: Ints) -> Iterator[int]:
         is_even = counts.min() == counts.max() or names.may_be_series(name)
         if (take_turns or (runs == len(counts) and is_even)) and np.median(counts) >= _SHORTEST_RUN:
             yield column
+
+
+def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
+    """With no times: by how many rows each label's outcomes are ahead of those of the one before, if it repeats them.
+
+    Models give 0, and windows that overlap give their step. `within` are the known series.
+    """
+    within = within[:_TOP_ROWS]
+    outcomes = outcomes[:_TOP_ROWS]
+    own = ranks(within, label[:_TOP_ROWS])
+    sizes = np.bincount(own)
+    in_runs = np.count_nonzero(np.diff(own)) + 1 == len(sizes)
+    # Otherwise the labels take turns, and so are about equally common, unlike the values of a forecast.
+    if len(sizes) == len(np.unique(within)) or np.median(sizes) < 2 or not (in_runs or sizes.max() <= 2 * sizes.min()):
+        return None
+    place = places_in_scope(own)
+    # Where the second label's first outcome stands among those of the first.
+    shifts = np.flatnonzero(outcomes[own == 0] == outcomes[np.argmax(own == 1)])[:_MOST_SHIFTS]
+    for shift in dict.fromkeys([0, *shifts.tolist()]):
+        key = ranks(within, ranks(place + shift * own))
+        repeated = outcomes[keys.first_known(key, outcomes) < np.arange(len(key))]
+        changes = np.count_nonzero(abs(np.diff(repeated)) > 0)
+        is_telling = changes >= max(_FEWEST_CHANGES, _CHANGING * len(repeated))
+        if is_telling and (keys.agreement(key, outcomes) or 0) > _NEARLY_ALL:
+            return int(shift)
+    return None

@@ -41,7 +41,7 @@ def spelling_options(spelling: Spelling) -> Iterator[None]:
 
 
 def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[Caution]:
-    detail = f"Left out, though they follow the outcome as forecasts do: {first_few(doubts)}. " + advice(
+    detail = f"Left out, though they may be forecasts: {first_few(doubts)}. " + advice(
         "Name the forecasts with {experts}, and include any of these that was known in advance."
     )
     return [{"code": "column_left_out", "detail": spelled(detail, spelling)}] if doubts else []

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Floats, Ints, first_true, ranks
+from horizonless.common.arrays import Floats, Ints, first_rows, first_true, least_in_scope, places_in_scope, ranks
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice, option
-from horizonless.tables import keys, leads, names, windows
+from horizonless.common.schedule import Schedule
+from horizonless.tables import counters, keys, leads, names, windows
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import Instants
 from horizonless.tables.instants import as_instants, read_dated
@@ -17,10 +18,12 @@ from horizonless.tables.period_ends import at_their_ends
 from horizonless.tables.reader import Reader
 from horizonless.tables.roles import Roles
 from horizonless.tables.stack import Stack
-from horizonless.tables.times import OR_KEEP_ORDER
+from horizonless.tables.times import OR_KEEP_ORDER, Times
 
 # Under this share of rows whose outcome is that of the others of their date, the date is when forecasts were made.
 _ONE_TIME = 0.5
+# Enough of a table with no times to see whether a column counts its training rows.
+_TOP_ROWS = 5000
 
 
 class Timing(NamedTuple):
@@ -57,7 +60,7 @@ def read_timing(stack: Stack, roles: Roles, options: ReadingOptions, series: Int
             stack.require([lead])
             roles = roles.with_time_as_cutoff()
             found = {"cutoff": dated, "time": leads.times_from(dated, ahead, series, outcomes, bool(options.lead))}
-        elif options.lead or not _is_covered(ahead, options):
+        elif options.lead or not _is_covered(ahead, Times([], dated).ranks, options):
             can_tell = options.update_every == 1 and (options.lead or not names.is_a_run(lead))
             found["cutoff"] = leads.cutoffs_from(dated, ahead, bool(options.lead)) if can_tell else None
         elif shared is not None:
@@ -94,9 +97,20 @@ def _shared_by_leads(dated: NDArray[Any], ahead: Floats, series: Ints, outcomes:
     return keys.agreement(when, keys.once_each(ranks(when, keys.coded(ahead)), outcomes))
 
 
-def _is_covered(ahead: Floats, options: ReadingOptions) -> bool:
-    """Whether outcomes were said to come so late that no lead sees the future."""
-    return isinstance(options.delay, str) or options.delay + options.update_every >= leads.steps_spanned(ahead)
+def _is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
+    """Whether outcomes were said to come so late that no lead sees the future. `place` is the rank of a row's time."""
+    if isinstance(options.delay, str):
+        return True
+    if options.delay + options.update_every < (longest := leads.steps_spanned(ahead)):
+        return False
+    # Blocks that are long enough must also start where the leads do.
+    steps = ahead + longest - np.nanmax(ahead)
+    return not (_known_in_blocks(place, options) > np.maximum(place + 1 - steps, 0)).any()
+
+
+def _known_in_blocks(place: Ints, options: ReadingOptions) -> Ints:
+    """How many times the options say were known when the one at each place was forecast."""
+    return Schedule(options.update_every).revealed(place - (options.delay if isinstance(options.delay, int) else 0))
 
 
 def _leads_untold(lead: str, lacking: str) -> Refusal:
@@ -114,23 +128,61 @@ def _leads_untold(lead: str, lacking: str) -> Refusal:
 
 def _check_undated(reader: Reader, roles: Roles, options: ReadingOptions, series: Ints) -> None:
     """With no times, the rows that were forecast together must be declared as blocks."""
-    if (lead := roles.one("lead")) is not None and not _is_covered(_leads(reader, lead), options):
-        raise _leads_untold(lead, "time")
-    is_timed = options.no_cutoff or options.update_every > 1 or options.delay != 0
+    lead = roles.one("lead")
+    blocks = (
+        [] if options.no_cutoff else [x for x in range(len(reader.header)) if _labels_blocks(reader, x, roles, series)]
+    )
+    if lead is None and not blocks:
+        return
     levels = [reader.codes(reader.raw.find(name)) for name in roles.names.get("level", ())]
-    blocks = [
-        x for x, name in enumerate(reader.header) if name == names.USUAL_CUTOFF or windows.numbers_windows(reader, x)
-    ]
-    for column in () if is_timed else blocks:
-        if keys.count(ranks(series[: len(reader)], reader.codes(column), *levels)) < len(reader):
+    scope = keys.key_of(len(reader), series[: len(reader)], *levels)
+    place = places_in_scope(scope)
+    if lead is not None and not _is_covered(_leads(reader, lead), place, options):
+        raise _leads_untold(lead, "time")
+    for column in blocks:
+        known = least_in_scope(place, ranks(scope, reader.codes(column)))
+        if (_known_in_blocks(place, options) > known).any():
             raise unclear(
                 f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
-                "outcomes. "
-                + advice(
-                    "Say how many rows come at once with {update_every}. Or name the times with {time}, or say "
-                    "{no_cutoff}."
-                )
+                "outcomes. " + late_enough(place, known) + advice(" Or name the times with {time}, or say {no_cutoff}.")
             )
+
+
+def _labels_blocks(reader: Reader, column: int, roles: Roles, series: Ints) -> bool:
+    name = reader.header[column]
+    if name == names.USUAL_CUTOFF or windows.numbers_windows(reader, column):
+        return True
+    if (values := reader.plain(column)) is None or name in roles.taken or not reader.is_whole(column):
+        return False
+    top = series[: min(len(reader), _TOP_ROWS)]
+    return counters.counts_training_rows(values[: len(top)], top, places_in_scope(top))
+
+
+def late_enough(place: Ints, known: Ints) -> Text:
+    """Advice on an option under which the row at each place uses no more outcomes than were `known`."""
+    size = int((place - known).max()) + 1
+    if (Schedule(size).revealed(place) <= known).all():
+        return "Say how many come at once, with " + option("update_every", str(size)) + "."
+    return "They form no even blocks, so say how late outcomes come, with " + option("delay", str(size - 1)) + "."
+
+
+def in_blocks(timing: Timing, options: ReadingOptions, groups: Ints | None) -> Timing:
+    """Blocks that were declared take the place of cutoffs that were guessed, unless they would see the future."""
+    times, cutoffs, roles, series = timing
+    if times is None or cutoffs is None or not roles.gives_way_to_blocks(options):
+        return timing
+    time = keys.coded(times.values)
+    group = np.zeros_like(time) if groups is None else groups
+    update = ranks(group, time)
+    first = least_in_scope(update, group)
+    known = _known_in_blocks(update - first, options)
+    latest = times.values[first_rows(update)][first + known - 1]
+    if not isinstance(options.delay, str) and (cutoffs.given & (known > 0) & (latest > cutoffs.values)).any():
+        raise unclear(
+            f"By {quote(roles.names['cutoff'][0])}, blocks of {options.update_every} times would see the future. "
+            + advice("Drop {update_every}, and that column says what each row knew. If it does not, say {no_cutoff}.")
+        )
+    return Timing(times, None, roles.without_cutoff(), series)
 
 
 def check_timing(stack: Stack, timing: Timing, options: ReadingOptions) -> None:

@@ -1,0 +1,61 @@
+"""Columns that count rows, times or a backtest's windows. Beside a trend they move with the outcome, as models do."""
+
+import numpy as np
+
+from horizonless.common.arrays import Flags, Floats, Ints, first_rows, least_in_scope, ranks
+from horizonless.tables.likeness import FEWEST_ROWS
+
+# Enough of a column's top to see whether it counts.
+_TOP_ROWS = 1000
+# A counter may skip rows that were dropped, or start again. More than this share of its steps are regular.
+_REGULAR = 0.75
+# A value that lasts for several times and then rises by just that many shows more than a step of 1 does.
+_FEWEST_LONG_STEPS = 2
+
+
+def counts_rows(values: Floats) -> bool:
+    """Whether a whole column counts its rows: in their order, or as an index does after they were shuffled."""
+    top = values[:_TOP_ROWS]
+    top = top[~np.isnan(top)]
+    if len(top) <= FEWEST_ROWS or (top % 1).any():
+        return False
+    steps = np.diff(top)
+    if any(_mostly(steps == step) for step in (1, -1)):
+        return True
+    return len(np.unique(top)) == len(top) and np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1
+
+
+def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> bool:
+    """Whether in each series it rises in step with the times, which are ranks.
+
+    A straight trend does so too. So unless `any_step`, it must count by one, or from 0 or its own step.
+    """
+    rises, waits = _steps(values, series, times)
+    if len(rises) < _FEWEST_LONG_STEPS:
+        return False
+    if _mostly(rises == waits) or _mostly(rises == -waits):
+        return True
+    rise = np.median(rises)
+    is_straight = _mostly((rises == rise) & (waits == np.median(waits)) & (waits != 0))
+    return is_straight and (any_step or np.nanmin(values) in (0, 1, rise))
+
+
+def counts_training_rows(values: Floats, series: Ints, times: Ints) -> bool:
+    """Whether each value lasts for several times, and the next is higher by just that many."""
+    rises, waits = _steps(values, series, times)
+    return len(rises) >= _FEWEST_LONG_STEPS and bool(np.mean((rises == waits) & (waits > 1)) > _REGULAR)
+
+
+def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
+    """From each value of a series to the next higher: the rise, and the change in the first time that has it."""
+    given = ~np.isnan(values)
+    if not given.any() or (values[given] % 1).any():
+        return values[:0], times[:0]
+    level = ranks(series[given], ranks(values[given]))
+    rows = first_rows(level)
+    has_next = np.diff(series[given][rows]) == 0
+    return np.diff(values[given][rows])[has_next], np.diff(least_in_scope(times[given], level)[rows])[has_next]
+
+
+def _mostly(flags: Flags) -> bool:
+    return bool(flags.sum() >= FEWEST_ROWS and flags.mean() > _REGULAR)
