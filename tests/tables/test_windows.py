@@ -299,3 +299,11 @@ def test_stacked_series_with_one_model_are_no_long_form():
     with pytest.raises(Refused, match="<series>"):
         combined(table)
     assert combined(table, series="model_type").experts == ["prediction"]
+
+
+@pytest.mark.parametrize("name", ["origin_id", "last_known_id", "known"])
+def test_cutoffs_that_are_well_before_counts_of_time_are_no_windows(name):
+    frame = with_cutoffs(backtest(count=20, frequency=None))
+    frame = frame.assign(cutoff=frame.cutoff - 2)
+    for options in ({}, {"cutoff": name}):
+        assert combined(frame.rename(columns={"cutoff": name}), **options).mean_loss == combined(frame).mean_loss

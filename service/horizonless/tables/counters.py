@@ -48,7 +48,7 @@ def counts_training_rows(values: Floats, series: Ints, times: Ints) -> bool:
 
 def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
     """From each value of a series to the next higher: the rise, and the change in the first time that has it."""
-    given = ~np.isnan(values)
+    given = np.isfinite(values)
     if not given.any() or (values[given] % 1).any():
         return values[:0], times[:0]
     level = ranks(series[given], ranks(values[given]))

@@ -40,8 +40,7 @@ def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: In
         name = reader.header[column]
         if names.is_index(name) or names.calendar_part(name) is not None or names.may_be_lead(name):
             continue
-        if names.may_be_series(name) and not times.are_dates:
-            # An id that counts windows from 1 stays before the times too, and is none of them.
+        if not times.are_dates and _is_an_id(reader, column):
             continue
         if labels_periods(reader, column, times.columns[0]) if holds_dates(reader, column) else names.is_a_window(name):
             continue
@@ -61,11 +60,20 @@ def holds_no_times(reader: Reader, column: int, times: Times, outcomes: Floats, 
     name = reader.header[column]
     if holds_dates(reader, column) or not 1 < reader.distinct(column) <= len(reader) / 2:
         return False
-    if times.are_dates or names.is_a_window(name) or names.may_be_series(name):
+    if times.are_dates or names.is_a_window(name) or _is_an_id(reader, column):
         return True
     if names.is_usual(name, names.USUAL_CUTOFF) or len(times.columns) > 1:
         return False
     return not any(is_late or (values <= times.values).any() for values in _like(reader, column, times, outcomes))
+
+
+def _is_an_id(reader: Reader, column: int) -> bool:
+    """One that counts windows from 0 or 1 stays before counts of time too, and is not in their terms."""
+    name = reader.header[column]
+    if not names.may_be_series(name) or names.is_cutoff(name) or names.mentions_time(name):
+        return False
+    numbers = reader.numeric(column)
+    return numbers is not None and np.fmin.reduce(numbers) in (0, 1)
 
 
 def later_times(reader: Reader, times: Times, taken: Collection[int], outcomes: Floats) -> int | None:

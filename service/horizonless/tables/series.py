@@ -43,7 +43,7 @@ def named_series(reader: Reader, free: Sequence[int]) -> list[int]:
 def _has_gaps(reader: Reader, column: int) -> bool:
     """Codes with an empty cell among them, which must be refused and not taken for forecasts."""
     plain = reader.plain(column)
-    return plain is not None and not (plain % 1 > 0).any() and 2 * reader.distinct(column) <= len(reader)
+    return plain is not None and not (np.floor(plain) < plain).any() and 2 * reader.distinct(column) <= len(reader)
 
 
 def needed(reader: Reader, labels: Sequence[int], others: Callable[[], Ints]) -> list[int]:

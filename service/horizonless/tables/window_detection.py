@@ -75,7 +75,7 @@ def could_label_windows(reader: Reader, column: int) -> bool:
     if names.is_usual(name, names.USUAL_SERIES) or names.is_model(name) or len(reader.raw.named(name)) != 1:
         return False
     numbers = reader.numeric(column)
-    if numbers is not None and (np.trunc(top := numbers[:_TOP_ROWS]) < top).any():
+    if numbers is not None and (np.floor(top := numbers[:_TOP_ROWS]) < top).any():
         return False
     return 1 < reader.distinct(column) <= len(reader) / 2 and not holds_dates(reader, column)
 
