@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 # With no bytecode, each server and command that a test starts spends four seconds on compiling its imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: serve-core serve test lint spec paper worst-cases losses accuracy libraries worlds logs bench costs failover fuzz generated-client installs manifest
+.PHONY: serve-core serve test lint spec paper worst-cases losses accuracy libraries worlds logs bench costs failover traffic fuzz generated-client installs manifest
 
 serve-core: .venv/core/.has-core
 	.venv/core/bin/horizonless serve
@@ -69,6 +69,9 @@ costs: .venv/.has-test
 
 failover: .venv/.has-test
 	$(BIN)/python -m tests.drills.failover
+
+traffic: .venv/.has-test
+	bash -ec 'source .ci/postgres.sh; $(BIN)/python -m tests.drills.traffic'
 
 fuzz: .venv/.has-test
 	FUZZ_EXAMPLES=1500 $(BIN)/pytest -q tests/contract/test_fuzz.py tests/contract/test_extremes.py tests/tables/test_any_table.py

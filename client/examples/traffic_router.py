@@ -1,28 +1,47 @@
-"""Routes requests among models, and learns from their rewards. Any number of processes share it through two tables.
+"""Routes requests among models, and learns from their rewards. Any number of processes share it through a database.
 
 The SQL runs as it stands on SQLite and on PostgreSQL.
 """
 
 import hashlib
+import json
 import math
+import os
 import re
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, SupportsFloat
+from contextlib import ExitStack
+from typing import Any, ClassVar, SupportsFloat
 
-from horizonless_client import Client, Evaluation
+from horizonless_client import ApiError, Client, Evaluation
 
-# Four weeks are sent, or as many hours as fit in one request.
-HOUR, MOST_HOURS, MOST_SUMS = 3600, 24 * 28, 80_000
+HOUR = 3600
+# How much a refresh reads.
+MOST_HOURS = 24 * 28
+FEWEST_HOURS = 8
+MOST_SUMS = 80_000
+# What one request may hold, with room to spare under the service's default limits. `batches` counts the work.
+MOST_BYTES = 4_000_000
+MOST_WORK = 60_000
+
+# One segment's sums: by model, then by the sum's name, with an entry for each period.
+SegmentSums = dict[str, dict[str, list[float]]]
 
 LOG = """CREATE TABLE IF NOT EXISTS log (
     request TEXT PRIMARY KEY, user_id TEXT NOT NULL, served DOUBLE PRECISION NOT NULL, hour BIGINT NOT NULL,
     segment TEXT NOT NULL, arm TEXT NOT NULL, probability DOUBLE PRECISION NOT NULL,
     reward DOUBLE PRECISION NOT NULL DEFAULT 0 CHECK (reward BETWEEN 0 AND 1))"""
 INDEX = "CREATE INDEX IF NOT EXISTS log_by_hour ON log (hour)"
-SUMS = """CREATE TABLE IF NOT EXISTS sums (
+# A table that is renamed keeps its index, and with it the index's name.
+STRAY_INDEX = {
+    "sqlite": "SELECT 1 FROM sqlite_master WHERE name = 'log_by_hour' AND tbl_name <> 'log'",
+    "postgres": """SELECT 1 FROM pg_indexes
+        WHERE schemaname = current_schema() AND indexname = 'log_by_hour' AND tablename <> 'log'""",
+}
+SUMS = """CREATE TABLE IF NOT EXISTS {table} (
     segment TEXT, arm TEXT, hour BIGINT, pulls DOUBLE PRECISION NOT NULL,
     reward DOUBLE PRECISION NOT NULL CHECK (reward BETWEEN 0 AND pulls),
     squares DOUBLE PRECISION NOT NULL, PRIMARY KEY (hour, segment, arm))"""
@@ -31,56 +50,118 @@ SERVE = """INSERT INTO log (request, user_id, served, hour, segment, arm, probab
     VALUES (:request, :user, :now, :hour, :segment, :arm, :probability)
     ON CONFLICT (request) DO UPDATE SET arm = log.arm RETURNING arm"""
 REWARD = "UPDATE log SET reward = :reward WHERE request = :request AND served > :settled RETURNING arm"
+# It goes on from the latest hour that was summed. One that a faster clock summed must not hide those before it.
 SETTLE = """INSERT INTO sums
     SELECT segment, arm, hour, count(*), sum(reward), sum(reward * reward) FROM log
-    WHERE served <= :settled AND hour >= (SELECT coalesce(max(hour), 0) - 1 FROM sums)
+    WHERE served <= :settled AND hour >= (SELECT coalesce(max(hour), 0) - 1 FROM sums WHERE hour <= :hour)
     GROUP BY hour, segment, arm ORDER BY hour, segment, arm
     ON CONFLICT (hour, segment, arm) DO UPDATE
     SET pulls = excluded.pulls, reward = excluded.reward, squares = excluded.squares
     WHERE excluded.pulls >= sums.pulls"""
-READ = "SELECT hour, segment, arm, pulls, reward, squares FROM sums WHERE hour > :oldest"
+READ = """SELECT hour, segment, arm, pulls, reward, squares FROM sums WHERE hour > :oldest AND hour <= :newest
+    UNION ALL
+    SELECT hour, segment, arm, pulls, reward, squares FROM shadow_sums WHERE hour > :oldest AND hour <= :newest"""
 # A user is drawn once, so only one request of each is evidence.
 LOGGED = """SELECT arm, probability, reward, count(*) FROM (
         SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY served, request) AS visit FROM log
         WHERE served >= :since AND served <= :settled) AS visits
     WHERE visit = 1 GROUP BY arm, probability, reward"""
-# For shadow traffic, in place of the log.
-ADD = """INSERT INTO sums VALUES (:segment, :arm, :hour, 1, :reward, :reward * :reward)
+# Shadow scores are in no log, so they have a table of their own, which SETTLE does not overwrite.
+ADD = """INSERT INTO shadow_sums AS kept VALUES (:segment, :arm, :hour, 1, :reward, :reward * :reward)
     ON CONFLICT (hour, segment, arm) DO UPDATE SET
-    pulls = sums.pulls + 1, reward = sums.reward + excluded.reward, squares = sums.squares + excluded.squares"""
+    pulls = kept.pulls + 1, reward = kept.reward + excluded.reward, squares = kept.squares + excluded.squares"""
 
 
 class Database:
-    """A file for SQLite, or a PostgreSQL URL, which needs psycopg. Each statement is its own transaction."""
+    """A file for SQLite, or a PostgreSQL URL, which needs psycopg. Each statement is its own transaction.
+
+    Threads may share one, and after a fork each process makes its own connection.
+    """
+
+    _instances: ClassVar["weakref.WeakSet[Database]"] = weakref.WeakSet()
+    _instances_lock = threading.Lock()
+    _held_for_fork = ExitStack()
 
     def __init__(self, place: str) -> None:
-        self._place, self._is_postgres, self._lock = place, "://" in place, threading.Lock()
-        self._connection = self._connect()
-
-    def _connect(self) -> Any:
-        if not self._is_postgres:
-            return sqlite3.connect(self._place, timeout=60, isolation_level=None, check_same_thread=False)
-        import psycopg
-
-        return psycopg.connect(self._place, autocommit=True, client_encoding="utf8")
+        self._place = place
+        self._dialect = "postgres" if "://" in place else "sqlite"
+        self._lock = threading.Lock()
+        self._connection: Any = None
+        self._process = os.getpid()
+        with self._instances_lock:
+            self._instances.add(self)
 
     def run(self, statement: str, **values: Any) -> list[Any]:
+        if self._dialect == "postgres":
+            statement = re.sub(r":(\w+)", r"%(\1)s", statement)
         with self._lock:
-            if self._is_postgres:
-                statement = re.sub(r":(\w+)", r"%(\1)s", statement)
-                try:
-                    self._connection.execute("")
-                except self._connection.OperationalError:  # The server has restarted.
-                    self._connection = self._connect()
+            if not self._is_connected():
+                self._connect()
             cursor = self._connection.execute(statement, values)
             return list(cursor.fetchall()) if cursor.description else []
 
     def create(self) -> None:
-        for statement in (*([] if self._is_postgres else ["PRAGMA journal_mode = WAL"]), LOG, INDEX, SUMS):
+        """Make whichever tables and index are missing."""
+        if self._dialect == "sqlite":
+            self.run("PRAGMA journal_mode = WAL")
+        if self.run(STRAY_INDEX[self._dialect]):
+            self.run("DROP INDEX IF EXISTS log_by_hour")
+        for statement in (LOG, INDEX, SUMS.format(table="sums"), SUMS.format(table="shadow_sums")):
             self.run(statement)
 
     def close(self) -> None:
-        self._connection.close()
+        with self._lock:
+            self._disconnect()
+
+    def _connect(self) -> None:
+        if self._dialect == "sqlite":
+            self._connection = sqlite3.connect(self._place, timeout=60, isolation_level=None, check_same_thread=False)
+        else:
+            import psycopg
+
+            self._connection = psycopg.connect(self._place, autocommit=True, client_encoding="utf8")
+        self._process = os.getpid()
+
+    def _has_own_connection(self) -> bool:
+        """A server that forks from C runs none of Python's hooks, and so leaves the parent's connection here."""
+        return self._connection is not None and self._process == os.getpid()
+
+    def _is_connected(self) -> bool:
+        if not self._has_own_connection():
+            return False
+        if self._dialect == "postgres":
+            try:
+                self._connection.execute("")
+            except self._connection.OperationalError:  # The server has restarted.
+                return False
+        return True
+
+    def _disconnect(self) -> None:
+        if self._has_own_connection():
+            self._connection.close()
+        self._connection = None
+
+    @classmethod
+    def _before_fork(cls) -> None:
+        """Wait for running statements, and close every connection.
+
+        A child would otherwise inherit locks that no thread releases, and SQLite would count on file locks that only
+        the parent holds, which loses writes even on a new connection.
+        """
+        cls._held_for_fork.enter_context(cls._instances_lock)
+        for db in cls._instances:
+            cls._held_for_fork.enter_context(db._lock)
+            db._disconnect()
+
+    @classmethod
+    def _after_fork(cls) -> None:
+        cls._held_for_fork.pop_all().close()
+
+
+if hasattr(os, "register_at_fork"):  # Windows does not fork.
+    os.register_at_fork(
+        before=Database._before_fork, after_in_parent=Database._after_fork, after_in_child=Database._after_fork
+    )
 
 
 def draw(chances: Mapping[str, float], seed: int, key: str) -> str:
@@ -96,6 +177,22 @@ def draw(chances: Mapping[str, float], seed: int, key: str) -> str:
 def stored(reward: SupportsFloat) -> float:
     """PostgreSQL fails on a square that is too small for a float."""
     return round(float(reward), 100)
+
+
+def window_hours(segments: int, models: int) -> int:
+    """Four weeks, or fewer hours where segments × models × hours would pass MOST_SUMS."""
+    return min(MOST_HOURS, max(FEWEST_HOURS, MOST_SUMS // (segments * models or 1)))
+
+
+def batches(sums: Mapping[str, SegmentSums], models: int, caps: int) -> list[dict[str, SegmentSums]]:
+    """Deal the segments into as few requests as fit the service's default limits on a body and on work."""
+    # A segment's probabilities compare each model with every other, and may be worked out again for each cap.
+    work = (models * (models + 2) + 30) * (1 + caps / 8)
+    size = max(len(json.dumps({name: by_model})) for name, by_model in sums.items())
+    most_segments = max(int(min(MOST_WORK / work, MOST_BYTES / size)), 1)
+    count = math.ceil(len(sums) / most_segments)
+    names = sorted(sums)
+    return [{name: sums[name] for name in names[first::count]} for first in range(count)]
 
 
 class Router:
@@ -116,19 +213,43 @@ class Router:
         floor: float = 0,
         segments: Iterable[object] = (),
     ) -> None:
-        settled, names = self._clock() - self._wait, {"", *map(str, segments)}
-        self._db.run(SETTLE, settled=settled)
-        most = min(MOST_HOURS, MOST_SUMS // (len(names) * len(models) or 1))
-        rows = self._db.run(READ, oldest=int(settled // HOUR) - most)
-        hours = range(min((row[0] for row in rows), default=0), max((row[0] + 1 for row in rows), default=0))
+        """Learn from the rewards so far. After any error, the router keeps its last `chances`.
+
+        A `HorizonlessError` means that the service is down or busy. A `ValueError` is a refusal, which would repeat.
+        """
+        now = self._clock()
+        settled = now - self._wait
+        self._db.run(SETTLE, settled=settled, hour=int(settled // HOUR))
+        sums = self._read_sums({"", *map(str, segments)}, list(map(str, models)), now)
+        found = {}
+        try:
+            for batch in batches(sums, len(models), len(caps or ())):
+                found.update(self._client.bandit_segments(batch, caps=caps, floor=floor).segments)
+        except ApiError as error:
+            # A proxy says with 408 or 429 that it is busy.
+            if error.status >= 500 or error.status in (408, 429):
+                raise
+            raise ValueError(f"The router cannot learn until this is put right: {error}") from error
+        self.chances = {name: segment.probabilities for name, segment in found.items()}
+        self.estimates = {name: segment.estimates for name, segment in found.items()}
+
+    def _read_sums(self, segments: set[str], models: list[str], now: float) -> dict[str, SegmentSums]:
+        window = window_hours(len(segments), len(models))
+        # Shadow scores do not wait, so they reach up to the present hour.
+        rows = self._db.run(READ, oldest=int((now - self._wait) // HOUR) - window, newest=int(now // HOUR))
+        first = min((row[0] for row in rows), default=0)
+        span = max((row[0] + 1 for row in rows), default=0) - first
+        # Beside routed requests with a long wait, they span several windows. Longer periods keep the request small.
+        hours_a_period = max(span // window, 1)
+        periods = math.ceil(span / hours_a_period)
         fields = ("pulls", "reward", "squares")
-        sent = {name: {model: {x: [0.0] * len(hours) for x in fields} for model in models} for name in names}
-        for hour, segment, model, *sums in rows:
-            for by_hour, value in zip(sent.get(segment, {}).get(model, {}).values(), sums, strict=False):
-                by_hour[hour - hours.start] = value
-        found = self._client.bandit_segments(sent, caps=caps, floor=floor).segments
-        self.chances = {name: each.probabilities for name, each in found.items()}
-        self.estimates = {name: each.estimates for name, each in found.items()}
+        sums = {name: {model: {x: [0.0] * periods for x in fields} for model in models} for name in segments}
+        for hour, segment, model, *values in rows:
+            by_model = sums.get(segment, sums[""])
+            if model in by_model:
+                for field, value in zip(fields, values, strict=True):
+                    by_model[model][field][(hour - first) // hours_a_period] += value
+        return sums
 
     def route(self, request: object, user: object = None, segment: object = "") -> str:
         """The user's id picks the model, and the request's id keys the log, so a retry gets the model that it had."""
@@ -152,8 +273,9 @@ class Router:
         return bool(self._db.run(REWARD, request=str(request), reward=stored(reward), settled=settled))
 
     def shadow(self, model: str, reward: SupportsFloat, segment: object = "") -> None:
-        """In place of `route` and `reward`, if every model is scored on each request. A repeat counts twice."""
-        self._db.run(ADD, segment=str(segment), arm=model, hour=int(self._clock() // HOUR), reward=stored(reward))
+        """Count a score that no routed request earned, as when every model is scored. A repeat counts twice."""
+        hour = int(self._clock() // HOUR)
+        self._db.run(ADD, segment=str(segment), arm=str(model), hour=hour, reward=stored(reward))
 
     def evaluate(self, models: Sequence[str], since: float, floor: float, baseline: str | None = None) -> Evaluation:
         """What each model alone would have earned. All must have been on offer, with that floor, since then."""

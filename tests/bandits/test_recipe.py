@@ -1,35 +1,41 @@
 """The guide's recipe, on SQLite and on the PostgreSQL that TEST_POSTGRES_URL names."""
 
-import importlib
+import ctypes
 import json
 import math
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
+import threading
+import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
+from unittest.mock import Mock
 
 import numpy as np
 import psycopg
 import pytest
 
 import horizonless
+from horizonless.bandits.routes.segments import SEGMENTS
+from horizonless_client import ApiError
+from tests.benchmarks.largest import estimate
 from tests.contract.checked_client import CHECKED_PYTHON
+from tests.drills import traffic
+from tests.drills.traffic import EXAMPLES, HOUR
 from tests.support import ROOT
 
-EXAMPLES = ROOT / "client" / "examples"
-HOUR = 3600
 REFUSED = (sqlite3.IntegrityError, psycopg.IntegrityError)
 
 
 @pytest.fixture
-def recipe(monkeypatch):
-    monkeypatch.syspath_prepend(EXAMPLES)
-    return importlib.import_module("traffic_router")
+def recipe():
+    return traffic.recipe()
 
 
 @pytest.fixture(params=["SQLite", "PostgreSQL"])
@@ -39,10 +45,8 @@ def place(request, tmp_path):
         return
     if not (url := os.environ.get("TEST_POSTGRES_URL")):
         pytest.skip("There is no PostgreSQL: TEST_POSTGRES_URL is not set. .ci/run starts one.")
-    with psycopg.connect(url, autocommit=True) as connection:
-        connection.execute(f"CREATE SCHEMA {(schema := f'test_{uuid.uuid4().hex}')}")
-        yield f"{url}{'&' if '?' in url else '?'}options=-csearch_path%3D{schema}"
-        connection.execute(f"DROP SCHEMA {schema} CASCADE")
+    with traffic.new_schema(url) as in_schema:
+        yield in_schema
 
 
 @pytest.fixture
@@ -104,20 +108,21 @@ def test_shadow_sums_add_at_once_in_double_precision_and_refuse_a_nan(recipe, db
             for _ in range(50):
                 recipe.Router(own, None, 1, 0, lambda: 5 * HOUR).shadow("a", reward)
 
-    db.run("INSERT INTO sums VALUES ('', 'a', 5, 16777216, 0, 0)")
+    db.run("INSERT INTO shadow_sums VALUES ('', 'a', 5, 16777216, 0, 0)")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, [0.5] * 4 + [math.exp(-400)]))
     for broken in (math.nan, 7.0):
         with pytest.raises(REFUSED):
             add(broken)
-    assert db.run("SELECT pulls, reward, squares FROM sums") == [(16777216 + 250, 100, 50)]
+    assert db.run("SELECT pulls, reward, squares FROM shadow_sums") == [(16777216 + 250, 100, 50)]
 
 
 def test_shadow_traffic_follows_a_change_of_the_best(recipe, db, client):
     router = recipe.Router(db, client, seed=1, wait=0, clock=lambda: 100 * HOUR)
+    add = "INSERT INTO shadow_sums VALUES ('', :arm, :hour, 200, :sum, :sum)"
     for hour in range(100):
         for arm, mean in {"a": 0.7 if hour < 95 else 0.5, "b": 0.6}.items():
-            db.run("INSERT INTO sums VALUES ('', :arm, :hour, 200, :sum, :sum)", arm=arm, hour=hour, sum=200 * mean)
+            db.run(add, arm=arm, hour=hour, sum=200 * mean)
     router.refresh(["a", "b"], {}, 0)
     assert router.chances[""]["b"] > 0.95
 
@@ -169,6 +174,160 @@ def test_postgres_may_restart_hold_bytes_and_go_by_its_short_name(recipe, client
             router.refresh(["é", "b"])
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
     assert router.chances[""]["é"] > 0.99
+
+
+def start_child(work, fork=os.fork):
+    """A real fork, whose exit status says whether `work` raised. A child that hangs is ended by its alarm."""
+    if child := fork():
+        return child
+    try:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(30)
+        work()
+        os._exit(0)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def statuses(children):
+    return [os.waitpid(child, 0)[1] for child in children]
+
+
+def serve_one_model(router, model, requests=60):
+    router.chances = {"": {model: 1}}
+    for count in range(requests):
+        assert router.route(f"{model}-{count}") == model
+        assert router.reward(f"{model}-{count}", 1)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning", "ignore::ResourceWarning")
+@pytest.mark.parametrize("fork", [os.fork, ctypes.PyDLL(None).fork], ids=["from Python", "from C"])
+def test_forked_processes_each_get_their_own_answers(recipe, db, fork):
+    router = recipe.Router(db, None, seed=1, wait=600)
+    serve_one_model(router, "before")
+    children = [start_child(lambda model=model: serve_one_model(router, model), fork) for model in "abc"]
+    serve_one_model(router, "parent")
+    assert statuses(children) == [0, 0, 0]
+    served = dict(db.run("SELECT arm, sum(reward) FROM log WHERE substr(request, 1, length(arm)) = arm GROUP BY arm"))
+    assert served == dict.fromkeys(["before", "parent", *"abc"], 60)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_fork_beside_a_thread_that_is_using_the_database(recipe, db):
+    done = threading.Event()
+
+    def keep_reading():
+        while not done.wait(1e-4):
+            db.run("WITH RECURSIVE n(x) AS (SELECT 1 UNION SELECT x + 1 FROM n WHERE x < 5000) SELECT max(x) FROM n")
+
+    router = recipe.Router(db, None, seed=1, wait=600)
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(keep_reading)
+        children = [start_child(lambda model=model: serve_one_model(router, model, 3)) for model in "abcd"]
+        done.set()
+        reading.result()
+    assert statuses(children) == [0] * 4
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_child_loses_no_write_when_its_parent_closes_the_database(recipe, db):
+    router = recipe.Router(db, None, seed=1, wait=600)
+    serve_one_model(router, "parent", 5)
+    has_begun, has_closed = os.pipe(), os.pipe()
+
+    def serve_on_both_sides():
+        serve_one_model(router, "early", 5)
+        os.write(has_begun[1], b".")
+        os.read(has_closed[0], 1)
+        serve_one_model(router, "late", 5)
+
+    child = start_child(serve_on_both_sides)
+    os.close(has_begun[1])
+    os.read(has_begun[0], 1)
+    db.close()
+    os.write(has_closed[1], b".")
+    assert statuses([child]) == [0]
+    for end in (has_begun[0], *has_closed):
+        os.close(end)
+    assert db.run("SELECT count(*) FROM log") == [(15,)]
+
+
+def test_a_preloaded_app_credits_every_reward_to_the_model_that_was_served(server, place):
+    report = traffic.run_under_gunicorn(server.url, place, hours=6, requests_an_hour=48)
+    assert (report.served, report.miscredited, report.wrong_sums) == (288, 0, 0)
+
+
+def test_a_thousand_segments_of_ten_models_go_on_learning(recipe, server, tmp_path):
+    with closing(recipe.Database(str(tmp_path / "traffic.db"))) as db:
+        assert traffic.share_of_the_best(server.url, db, segments=1000, models=10, refreshes=1) > 0.9
+
+
+@pytest.mark.parametrize(("are_capped", "name_length"), [(False, 2), (True, 2), (False, 300)])
+@pytest.mark.parametrize(("segments", "models"), traffic.CORNERS)
+def test_each_request_fits_the_default_limits(recipe, segments, models, are_capped, name_length):
+    """With the longest numbers that a sum can have, and with as many periods as a long wait gives."""
+    periods = 2 * recipe.window_hours(segments + 1, models) - 1
+    longest = {"pulls": 12345678.0, "reward": 1.2345678901234567e-05, "squares": 1.2345678901234567e-15}
+    arm = {field: [value] * periods for field, value in longest.items()}
+    by_model = {f"{model:é>{name_length}}": arm for model in range(models)}
+    caps = dict.fromkeys(list(by_model)[1:], 0.5 / models) if are_capped else {}
+    sums = {f"{segment:é>{name_length}}": by_model for segment in range(segments + 1)}
+    batches = recipe.batches(sums, models, len(caps))
+    assert sorted(name for batch in batches for name in batch) == sorted(sums)
+    for batch in (batches[0], batches[-1]):
+        assert estimate(SEGMENTS, {"segments": batch, "caps": caps}) is not None
+
+
+def test_a_refusal_is_not_raised_as_an_outage_is(recipe, db, client):
+    router = recipe.Router(db, client, seed=1, wait=600)
+    router.refresh(["a", "b"])
+    with pytest.raises(ValueError, match=r"cannot learn.*'retired'"):
+        router.refresh(["a"], caps={"retired": 0.1})
+    assert router.chances == {"": {"a": 0.5, "b": 0.5}}
+    for status in (429, 503):
+        busy = Mock(**{"bandit_segments.side_effect": ApiError(status, {"code": "http_error", "detail": "Busy"})})
+        with pytest.raises(ApiError):
+            recipe.Router(db, busy, seed=1, wait=600).refresh(["a"])
+
+
+@pytest.mark.parametrize("wait", [0, 6 * HOUR, 2000 * HOUR])
+def test_shadow_scores_and_routed_requests_both_count(recipe, db, client, wait):
+    now = 0.0
+    spy = Mock(wraps=client)
+    router = recipe.Router(db, spy, seed=1, wait=wait, clock=lambda: now)
+    for hour in range(8):
+        now = hour * HOUR
+        router.refresh(["a"])
+        for count in range(5):
+            router.route(f"{hour}-{count}")
+            router.shadow("a", 1, segment="not named")
+    now += wait
+    router.shadow("a", 1)
+    router.refresh(["a"])
+    sent = spy.bandit_segments.call_args.args[0][""]["a"]
+    assert (sum(sent["pulls"]), sum(sent["reward"])) == (81, 41)
+    assert len(sent["pulls"]) < 2 * recipe.MOST_HOURS
+
+
+def test_a_process_whose_clock_runs_ahead_hides_no_request(recipe, db, client):
+    for hour in (900, 5):
+        router = recipe.Router(db, client, seed=1, wait=0, clock=lambda hour=hour: hour * HOUR)
+        router.refresh(["a"])
+        router.route(hour)
+        router.refresh(["a"])
+    assert db.run("SELECT hour, pulls FROM sums ORDER BY hour") == [(5, 1), (900, 1)]
+
+
+def test_a_new_log_gets_its_index_after_the_old_one_is_renamed(db, place):
+    db.run("ALTER TABLE log RENAME TO old_log")
+    for _ in range(2):
+        db.create()
+    indexed = "SELECT tbl_name FROM sqlite_master WHERE sql LIKE '%(hour)'"
+    if "://" in place:
+        indexed = "SELECT tablename FROM pg_indexes WHERE schemaname = current_schema() AND indexdef ~ '[(]hour[)]'"
+    assert db.run(indexed) == [("log",)]
 
 
 def test_drawing_locally_gives_what_the_service_does(recipe):
