@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 import horizonless
 from tests.benchmarks import logs, worlds
@@ -138,6 +139,92 @@ def test_an_arm_that_joined_late_is_not_found_worse_for_the_rows_that_it_missed(
 def test_rows_lost_from_one_arm_give_no_verdict_between_equal_arms(rows, floor):
     for clicks in np.random.default_rng(0).binomial(rows, 0.3, (20, 2)):
         assert logs.verdict(np.column_stack([(0, 1), (0.5, 0.5), rows, clicks]), floor) == "unclear"
+
+
+def split(counts, probabilities, **fields):
+    """`counts` has each action's clicks, and then its other rows. Each action alone is a policy."""
+    names = list("abcdefghij"[: len(probabilities)])
+    log = {"actions": np.repeat(names, 2), "probabilities": np.repeat(probabilities, 2), "rewards": [1, 0] * len(names)}
+    fields = {"policies": {name: {name: 1} for name in names}, "baseline": "a"} | fields
+    return horizonless.evaluate(**log, counts=counts, **fields)
+
+
+def is_contradicted(reply):
+    return any("does not agree" in warning["detail"] for warning in reply["warnings"])
+
+
+@pytest.mark.parametrize("floor", [0, 0.01, 0.5])
+@pytest.mark.parametrize("failures", [13_500, 13_800, 16_300, 0])
+def test_a_log_that_contradicts_its_probabilities_gives_no_verdict_and_no_interval(failures, floor):
+    reply = split([35_000, 15_000, 35_000, failures], [0.5, 0.5], floor=floor)
+    lift = reply["policies"]["b"]["lift"]
+    assert (lift["low"], lift["high"], lift["verdict"]) == (-1, 1, "unclear")
+    assert [(value["low"], value["high"]) for value in reply["policies"].values()] == [(0, 1)] * 2
+    assert is_contradicted(reply)
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.9, 0.1], [0.25] * 4])
+def test_a_split_is_doubted_where_a_chi_squared_test_is_at_one_in_a_thousand(shares):
+    outcomes = set()
+    for lost in range(0, 2000, 50):
+        rows = np.multiply(shares, 100_000).astype(int)
+        rows[-1] -= lost
+        chance = stats.chisquare(rows, rows.sum() * np.array(shares)).pvalue
+        if not 0.0008 < chance < 0.0012:
+            counts = np.column_stack([rows // 2, rows - rows // 2]).ravel()
+            assert is_contradicted(split(counts, shares)) == (chance < 0.001)
+            outcomes.add(chance < 0.001)
+    assert outcomes == {False, True}
+
+
+def varying_log(seed, lost=0.0):
+    """Two equal arms, whose probabilities change each period. That share of b's failures is lost."""
+    random = np.random.default_rng(seed)
+    of_b = random.uniform(0.2, 0.8, 50)
+    pulls = random.multinomial(2000, np.column_stack([1 - of_b, of_b])).T
+    clicks = random.binomial(pulls, 0.7)
+    failures = random.binomial(pulls - clicks, [[1], [1 - lost]])
+    return {
+        "actions": np.tile(np.repeat(["a", "b"], 50), 2),
+        "probabilities": np.tile(np.append(1 - of_b, of_b), 2),
+        "rewards": np.repeat([1, 0], 100),
+        "counts": np.append(clicks, failures),
+    }
+
+
+@pytest.mark.parametrize("floor", [0, 0.2])
+def test_lost_rows_are_found_where_the_probabilities_vary_and_an_honest_log_is_seldom_doubted(floor):
+    def doubted(seeds, lost):
+        fields = {"policies": {"a": {"a": 1}, "b": {"b": 1}}, "floor": floor}
+        return sum(is_contradicted(horizonless.evaluate(**varying_log(seed, lost), **fields)) for seed in range(seeds))
+
+    assert doubted(20, lost=0.15) == 20
+    assert doubted(300, lost=0) <= 1
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        {"actions": ["a"], "probabilities": [0.999], "counts": [500]},
+        {"actions": ["a"], "probabilities": [1 - 1e-7], "counts": [10**12]},
+        {"actions": ["a", "b"], "probabilities": [0.9999, 0.0001], "counts": [200, 1]},
+        {"actions": ["a", "b", "c"], "probabilities": [0.333] * 3, "counts": [10_000] * 3},
+        {"actions": ["a", "b", "c"], "probabilities": [0.5] * 3, "counts": [10_000, 5000, 5000]},
+    ],
+    ids=["no rare action", "single precision", "one rare action", "rounded", "b replaced by c"],
+)
+def test_honest_logs_that_look_odd_are_not_doubted(log):
+    policies = {name: {name: 1} for name in "ab"}
+    assert not is_contradicted(horizonless.evaluate(**log, rewards=[1] * len(log["actions"]), policies=policies))
+
+
+def test_rows_with_a_count_of_0_are_as_if_they_were_not_there():
+    log = made_up().assign(counts=1)
+    unused = pd.DataFrame({"actions": list(map(str, range(50))), "probabilities": 0.01, "rewards": 1, "counts": 0})
+    policies = {"p": {"b": 0.9, "7": 0.1}}
+    expected = horizonless.evaluate(**log, policies=policies)
+    assert horizonless.evaluate(**pd.concat([unused, log], ignore_index=True), policies=policies) == expected
+    assert "chose '7'" in expected["warnings"][0]["detail"]
 
 
 def test_the_advice_on_overlap_can_be_followed():

@@ -119,3 +119,13 @@ def test_a_thousand_arms_at_every_scale_fit_the_default_limit(http, prior):
         "/v1/bandit", json={"strategy": {"algorithm": "thompson", "alpha": prior, "beta": prior}, "arms": arms}
     )
     assert sum(reply.json["probabilities"]) == pytest.approx(1, abs=1e-12)
+
+
+@pytest.mark.parametrize("pulls", [10**7, 10**9, 10**11])
+@pytest.mark.parametrize("rare", [0, 998, 999, 1000, 9999])
+def test_the_interval_of_rare_successes_or_failures_is_that_of_its_gamma_limit(rare, pulls):
+    arms = [{"pulls": pulls, "reward": rare}, {"pulls": pulls, "reward": pulls - rare}]
+    seldom, often = horizonless.bandit(strategy={"algorithm": "thompson"}, arms=arms)["estimates"]
+    expected = pytest.approx(special.gammaincinv(rare + 1, [0.05, 0.95]), rel=2e-5, abs=2e-5)
+    assert [pulls * seldom["low"], pulls * seldom["high"]] == expected
+    assert [pulls * (1 - often["high"]), pulls * (1 - often["low"])] == expected

@@ -26,8 +26,12 @@ def linear_systems(count: int, segments: int, arms: int) -> float:
 
 
 def bets(rows: int, stakes: int) -> float:
-    """Some bounds are found twice, where a floor is doubted."""
     return 2e-3 + rows * stakes * 2e-8
+
+
+def likelihood_ratio(rows: int) -> float:
+    """A search of some 25 steps. Only one side of a policy's weights can need it."""
+    return 3e-4 + rows * 3e-7
 
 
 def newton_steps(steps: int, arms: int) -> float:

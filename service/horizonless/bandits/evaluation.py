@@ -17,6 +17,8 @@ A row's weight u is the policy's chance of its action over the logged one, and U
 A lift's high end swaps the two policies. The estimate is Σ u r / Σ u, and an interval is stretched to hold it.
 A lift's is also stretched to hold the one from weights that are scaled to a mean of 1, at odds of 10. A log that
 has lost some of one arm's rows would otherwise give a verdict between equal arms.
+
+All this assumes a log that agrees with its probabilities and its floor, which `sample_ratio.py` tests.
 """
 
 import math
@@ -34,8 +36,6 @@ _CENTRES = (0, 0.25, 0.5, 0.75, 1)
 _ODDS = 40.0
 # A second bound, which only checks the first. At the same odds it would delay verdicts by a tenth.
 _ODDS_OF_A_CHECK = 10.0
-# A true floor is doubted as seldom as this.
-_ODDS_OF_A_MISFIT = 1000.0
 # A lower floor allows no stake that would narrow an interval.
 _LEAST_FLOOR = 1e-6
 _PRECISION = 1e-14
@@ -58,8 +58,6 @@ class Interval(NamedTuple):
     estimate: float | None
     low: float
     high: float
-    # False if the log shows that some of a policy's actions had less chance than was said.
-    fits: bool
 
 
 class _Form(NamedTuple):
@@ -68,30 +66,39 @@ class _Form(NamedTuple):
     most_lost: float
 
 
-def value_of(policy: Policy, log: Log) -> Interval:
+def value_of(policy: Policy, log: Log, is_trusted: bool) -> Interval:
+    """From a log that is not trusted, the interval is the whole range."""
+    estimate = _estimate(policy, log)
+    if not is_trusted:
+        return Interval(estimate, 0.0, 1.0)
     gains = policy.weights * log.rewards
-    always = _Form(policy.weights * (1 - log.rewards) - 1, 1.0)
-    by_floor, fits = ([_Form(-gains, _most_weight(policy, log))], _fits(policy, log)) if _has_floor(log) else ([], True)
-    low, high = _lower_bound([_Form(gains, 0.0)], log), -_guarded_bound(always, by_floor, fits, log)
-    return _holding(_estimate(policy, log), low, max(high, 0.0), fits, least=0.0)
+    negated = [_Form(policy.weights * (1 - log.rewards) - 1, 1.0)]
+    if has_floor(log):
+        negated.append(_Form(-gains, most_weight(policy, log)))
+    low = _lower_bound([_Form(gains, 0.0)], log)
+    high = max(-_lower_bound(negated, log), 0.0)
+    return _holding(estimate, low, high, least=0.0)
 
 
-def lift_of(policy: Policy, baseline: Policy, log: Log) -> Interval:
-    fits = not _has_floor(log) or (_fits(policy, log) and _fits(baseline, log))
+def lift_of(policy: Policy, baseline: Policy, log: Log, is_trusted: bool) -> Interval:
+    ours = _estimate(policy, log)
+    theirs = _estimate(baseline, log)
+    estimate = None if ours is None or theirs is None else ours - theirs
+    if not is_trusted or estimate is None:
+        return Interval(estimate, -1.0, 1.0)
 
     def low(one: Policy, other: Policy, odds: float) -> float:
-        always = _Form(one.weights * log.rewards + other.weights * (1 - log.rewards) - 1, 1.0)
-        gaps, by_floor = one.weights - other.weights, []
-        for centre in _CENTRES if _has_floor(log) else ():
-            most_lost = max(centre * _most_weight(one, log), (1 - centre) * _most_weight(other, log))
-            by_floor.append(_Form(gaps * (log.rewards - centre), most_lost))
-        return _guarded_bound(always, by_floor, fits, log, odds)
+        forms = [_Form(one.weights * log.rewards + other.weights * (1 - log.rewards) - 1, 1.0)]
+        gaps = one.weights - other.weights
+        for centre in _CENTRES if has_floor(log) else ():
+            most_lost = max(centre * most_weight(one, log), (1 - centre) * most_weight(other, log))
+            forms.append(_Form(gaps * (log.rewards - centre), most_lost))
+        return _lower_bound(forms, log, odds)
 
-    ours, theirs = _estimate(policy, log), _estimate(baseline, log)
-    estimate = None if ours is None or theirs is None else ours - theirs
     pairs = [(policy, baseline, _ODDS), (_scaled(policy, log), _scaled(baseline, log), _ODDS_OF_A_CHECK)]
-    least, most = min(low(*each) for each in pairs), max(-low(other, one, odds) for one, other, odds in pairs)
-    return _holding(estimate, least, most, fits, least=-1.0)
+    least = min(low(one, other, odds) for one, other, odds in pairs)
+    most = max(-low(other, one, odds) for one, other, odds in pairs)
+    return _holding(estimate, least, most, least=-1.0)
 
 
 def mean_weight(policy: Policy, log: Log) -> float:
@@ -112,11 +119,11 @@ def effective_rows(policy: Policy, log: Log) -> float:
     return float(shares @ log.counts) ** 2 / float(shares**2 @ log.counts)
 
 
-def stakes_in(has_floor: bool, is_a_lift: bool) -> int:
+def stakes_in(with_floor: bool, is_a_lift: bool) -> int:
     """How many pass over each row, for the cost."""
     if is_a_lift:
-        return 4 * len(_STAKES) * (1 + (1 + len(_CENTRES)) * has_floor)
-    return len(_FREE_STAKES) + len(_STAKES) * (1 + 2 * has_floor)
+        return 4 * len(_STAKES) * (1 + len(_CENTRES) * with_floor)
+    return len(_FREE_STAKES) + len(_STAKES) * (1 + with_floor)
 
 
 def _estimate(policy: Policy, log: Log) -> float | None:
@@ -126,32 +133,19 @@ def _estimate(policy: Policy, log: Log) -> float | None:
     return min(float((shares * log.rewards) @ log.counts) / float(shares @ log.counts), 1.0)
 
 
-def _holding(estimate: float | None, low: float, high: float, fits: bool, least: float) -> Interval:
-    if low > high:
-        return Interval(estimate, least, 1.0, False)
-    inside = low if estimate is None else estimate
-    return Interval(estimate, min(low, inside), max(high, inside), fits)
+def _holding(estimate: float | None, low: float, high: float, least: float) -> Interval:
+    if estimate is None or low > high:
+        return Interval(estimate, least, 1.0)
+    return Interval(estimate, min(low, estimate), max(high, estimate))
 
 
-def _has_floor(log: Log) -> bool:
+def has_floor(log: Log) -> bool:
     return log.floor >= _LEAST_FLOOR
 
 
-def _most_weight(policy: Policy, log: Log) -> float:
+def most_weight(policy: Policy, log: Log) -> float:
     """Under a true floor it is at least the weights' mean, which is 1."""
     return max(policy.largest_chance / log.floor, 1.0)
-
-
-def _fits(policy: Policy, log: Log) -> bool:
-    """The weights' mean is 1 only if each of the policy's actions could be chosen in every row."""
-    wealth = _Wealth([_Form(-policy.weights, _most_weight(policy, log))], log.counts)
-    return wealth.log_at(-1.0) < math.log(_ODDS_OF_A_MISFIT)
-
-
-def _guarded_bound(always: _Form, by_floor: list[_Form], fits: bool, log: Log, odds: float = _ODDS) -> float:
-    """Where the floor is doubted, the lower of the bounds with it and without it holds either way."""
-    bound = _lower_bound([always, *by_floor], log, odds)
-    return bound if fits else min(bound, _lower_bound([always], log, odds))
 
 
 def _lower_bound(forms: list[_Form], log: Log, odds: float = _ODDS) -> float:

@@ -1,7 +1,7 @@
 """POST /v1/evaluate."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, NotRequired
 
 import numpy as np
@@ -18,7 +18,8 @@ from horizonless.bandits.evaluation import (
     stakes_in,
     value_of,
 )
-from horizonless.common.arrays import Floats, Ints, coded, first_rows, first_true, ranks
+from horizonless.bandits.sample_ratio import ROUNDING, misfit_of_split, weights_fit
+from horizonless.common.arrays import Floats, coded, first_rows, first_true, ranks
 from horizonless.common.cautions import Caution
 from horizonless.common.errors import Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import LossRange
@@ -39,8 +40,6 @@ from horizonless.common.operation import Job, Operation, Reply
 from horizonless.common.validation import pointer
 
 MAX_POLICIES = 1000
-# A chance may have been stored in single precision.
-_ROUNDING = 1e-6
 # Keeps a weight finite, even over a small mean. To cut a weight only widens the interval.
 _LEAST_PROBABILITY = 1e-280
 # An interval tells little under this many effective rows, over this share of the range, or over this many means.
@@ -83,7 +82,7 @@ class Lift(Reply):
     high: float
     """With `low`, a 95% interval, which holds whenever you look. The 5% is for each comparison."""
     verdict: Literal["better", "worse", "unclear"]
-    """`unclear` while the interval holds 0."""
+    """`unclear` while the interval holds 0. It always does if the log contradicts its probabilities or `floor`."""
 
 
 class PolicyValue(Reply):
@@ -107,67 +106,94 @@ class EvaluateReply(Reply):
     warnings: list[Caution]
 
 
+class _LoggedRows:
+    """The rows that stand for at least one request. Like rows are one, unless a policy is given by row."""
+
+    def __init__(self, request: EvaluateRequest, ends: LossRange) -> None:
+        probabilities = np.array(request.probabilities)
+        rewards = np.array(request.rewards)
+        counts = np.ones(len(rewards)) if request.counts is None else np.array(request.counts, dtype=float)
+        _check_rows(request, probabilities, rewards, counts, ends)
+        rows = np.flatnonzero(counts)
+        counts = counts[rows]
+        actions, names = coded([str(request.actions[row]) for row in rows.tolist()])
+        if all(isinstance(policy, dict) for policy in request.policies.values()):
+            kinds = ranks(actions, ranks(probabilities[rows]), ranks(rewards[rows]))
+            firsts = first_rows(kinds)
+            rows = rows[firsts]
+            actions = actions[firsts]
+            counts = np.bincount(kinds, counts).astype(float)
+        self._rows = rows
+        self.actions = actions
+        self.codes = {str(name): code for code, name in enumerate(names)}
+        self.probabilities = np.maximum(probabilities[rows], _LEAST_PROBABILITY)
+        self.log = Log(ends.scale(rewards[rows], 1.0), counts, request.floor * (1 - ROUNDING))
+
+    def weighted(self, policy: dict[str, float] | list[float]) -> Policy:
+        if isinstance(policy, list):
+            # Its chances of the actions that were not logged are unknown.
+            return Policy(np.array(policy)[self._rows] / self.probabilities, 1.0)
+        total = math.fsum(policy.values())
+        chances = np.zeros(len(self.codes))
+        for name, chance in policy.items():
+            if name in self.codes:
+                chances[self.codes[name]] = chance / total
+        return Policy(chances[self.actions] / self.probabilities, max(policy.values()) / total)
+
+
 def plan(request: EvaluateRequest) -> Job[EvaluateReply]:
     ends = LossRange.checked(request.reward_range, "reward_range")
     _check_shapes(request)
-    (action, names), rows = coded(list(map(str, request.actions))), len(request.actions)
-    probabilities, rewards = np.array(request.probabilities), np.array(request.rewards)
-    counts = np.ones(rows) if request.counts is None else np.array(request.counts, dtype=float)
-    _check_rows(request, probabilities, rewards, counts, ends)
-    rewards, probabilities = ends.scale(rewards, 1.0), np.maximum(probabilities, _LEAST_PROBABILITY)
-    # A policy by action sees no difference between like rows.
-    kind = ranks(action, ranks(probabilities), ranks(rewards))
-    by_row = any(isinstance(each, list) for each in request.policies.values())
-    some, sizes = (np.arange(rows), counts) if by_row else (first_rows(kind), np.bincount(kind, counts).astype(float))
-    some, log = some[sizes > 0], Log(rewards[some[sizes > 0]], sizes[sizes > 0], request.floor * (1 - _ROUNDING))
-
-    def weighted(policy: dict[str, float] | list[float]) -> Policy:
-        if isinstance(policy, list):
-            # Its chances of the actions that were not logged are unknown.
-            return Policy(np.array(policy)[some] / probabilities[some], 1.0)
-        largest = max(policy.values()) / math.fsum(policy.values())
-        return Policy(_by_action(policy, names, action[some]) / probabilities[some], largest)
-
-    def run() -> EvaluateReply:
-        baseline = None if request.baseline is None else weighted(request.policies[request.baseline])
-        logged, found, thin, unfit = (
-            float(log.rewards @ log.counts / log.counts.sum()),
-            dict[str, PolicyValue](),
-            [],
-            [],
-        )
-        for name, sent in request.policies.items():
-            value, worth = value_of(policy := weighted(sent), log), effective_rows(policy, log)
-            estimate, low, high = _in_units(value, ends.low, ends.width)
-            found[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": worth}
-            if baseline is not None and name != request.baseline:
-                found[name]["lift"] = _lift(lift_of(policy, baseline, log), ends.width)
-            if not value.fits:
-                unfit.append(f"{quote(name)} has {mean_weight(policy, log):.3g} times the rows that it should")
-            elif _is_thin(value, worth, logged):
-                thin.append(name)
-        advice = _more_overlap(float(probabilities[some].min()), request.floor, len(names))
-        doubts = " ".join([*_never_logged(request, names), *_doubts(thin, advice, unfit)])
-        return {
-            "rows": round(counts.sum()),
-            "logged": ends.low + ends.width * logged,
-            "policies": found,
-            "warnings": [{"code": "little_overlap", "detail": doubts}] if doubts else [],
-        }
-
-    count, has_floor = len(request.policies), request.floor > 0
-    seconds = count * costs.bets(len(some), stakes_in(has_floor, is_a_lift=False))
-    seconds += (
-        0 if request.baseline is None else (count - 1) * costs.bets(len(some), stakes_in(has_floor, is_a_lift=True))
-    )
-    return Job(
-        seconds, "Send fewer policies at a time; or round the rewards, and send like rows once with counts.", run
-    )
+    logged = _LoggedRows(request, ends)
+    rows = len(logged.actions)
+    with_floor = request.floor > 0
+    for_a_value = costs.likelihood_ratio(rows) + costs.bets(rows, stakes_in(with_floor, is_a_lift=False))
+    seconds = len(request.policies) * for_a_value
+    if request.baseline is not None:
+        seconds += (len(request.policies) - 1) * costs.bets(rows, stakes_in(with_floor, is_a_lift=True))
+    remedy = "Send fewer policies at a time; or round the rewards, and send like rows once with counts."
+    return Job(seconds, remedy, lambda: _answer(request, logged, ends))
 
 
-def _by_action(policy: dict[str, float], names: list[object], actions: Ints) -> Floats:
-    chances: Floats = np.array([policy.get(str(name), 0.0) for name in names])[actions] / math.fsum(policy.values())
-    return chances
+def _answer(request: EvaluateRequest, logged: _LoggedRows, ends: LossRange) -> EvaluateReply:
+    log = logged.log
+    mean_reward = float(log.rewards @ log.counts / log.counts.sum())
+    misfits = _misfits(request, logged)
+    is_trusted = not misfits
+    baseline = None if request.baseline is None else logged.weighted(request.policies[request.baseline])
+    found: dict[str, PolicyValue] = {}
+    thin = []
+    for name, sent in request.policies.items():
+        policy = logged.weighted(sent)
+        value = value_of(policy, log, is_trusted)
+        worth = effective_rows(policy, log)
+        estimate, low, high = _in_units(value, ends.low, ends.width)
+        found[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": worth}
+        if baseline is not None and name != request.baseline:
+            found[name]["lift"] = _lift(lift_of(policy, baseline, log, is_trusted), ends.width)
+        if is_trusted and _is_thin(value, worth, mean_reward):
+            thin.append(name)
+    advice = _more_overlap(float(logged.probabilities.min()), request.floor, len(logged.codes))
+    doubts = " ".join([*_never_logged(request, logged.codes), *_doubts(thin, advice, misfits)])
+    return {
+        "rows": round(log.counts.sum()),
+        "logged": ends.low + ends.width * mean_reward,
+        "policies": found,
+        "warnings": [{"code": "little_overlap", "detail": doubts}] if doubts else [],
+    }
+
+
+def _misfits(request: EvaluateRequest, logged: _LoggedRows) -> list[str]:
+    """The ways in which the log contradicts its probabilities or the floor."""
+    if (misfit := misfit_of_split(logged.actions, logged.probabilities, logged.log.counts)) is not None:
+        action, ratio = misfit
+        return [f"the action {quote(list(logged.codes)[action])} has {ratio:.4g} times the rows that it should"]
+    found = []
+    for name, sent in request.policies.items():
+        policy = logged.weighted(sent)
+        if not weights_fit(policy, logged.log, len(request.policies)):
+            found.append(f"{quote(name)} has {mean_weight(policy, logged.log):.4g} times the rows that it should")
+    return found
 
 
 def _in_units(found: Interval, start: float, width: float) -> tuple[float | None, float, float]:
@@ -181,7 +207,7 @@ def _lift(found: Interval, width: float) -> Lift:
     return {"estimate": estimate, "low": low, "high": high, "verdict": verdict}
 
 
-def _never_logged(request: EvaluateRequest, logged: list[object]) -> Iterator[str]:
+def _never_logged(request: EvaluateRequest, logged: Iterable[str]) -> Iterator[str]:
     asked = {name for each in request.policies.values() if isinstance(each, dict) for name in each if each[name]}
     if unknown := sorted(asked.difference(logged)):
         yield f"No row of the log chose {quote_few(unknown)}, so the estimate leaves that out. Check the spelling."
@@ -200,11 +226,12 @@ def _more_overlap(least: float, floor: float, actions: int) -> str:
     return ""
 
 
-def _doubts(thin: list[str], advice: str, unfit: list[str]) -> Iterator[str]:
-    if unfit:
+def _doubts(thin: list[str], advice: str, misfits: list[str]) -> Iterator[str]:
+    if misfits:
         yield (
-            f"The log does not agree with its probabilities or the floor: {first_few(unfit)}. So the intervals are "
-            "wider. Check that no rows were lost, and send only those in which all these actions were on offer."
+            f"The log does not agree with its probabilities or the floor: {first_few(misfits)}. So there is no "
+            "verdict, and each interval is the whole range. Check that no rows were lost or repeated, and send only "
+            "those in which all these actions were on offer."
         )
     if thin:
         yield f"The log can tell little about {quote_few(thin)}: the estimate may be far off. Send more rows.{advice}"
@@ -218,7 +245,7 @@ def _check_shapes(request: EvaluateRequest) -> None:
     for path, column in (columns | {("policies", name): each for name, each in request.policies.items()}).items():
         if isinstance(column, list) and len(column) != len(request.actions):
             fault = f"has {len(column)} entries, and actions has {len(request.actions)}. Send one for each logged row."
-        elif isinstance(column, dict) and abs((total := math.fsum(column.values())) - 1) > _ROUNDING * len(column):
+        elif isinstance(column, dict) and abs((total := math.fsum(column.values())) - 1) > ROUNDING * len(column):
             fault = f"has chances that sum to {total:.10g}. Make them sum to 1."
         else:
             continue
@@ -236,7 +263,7 @@ def _check_rows(
             "the requests whose action was forced."
         )
         raise Refusal("invalid_request", detail, f"/probabilities/{row}")
-    if (row := first_true(probabilities < request.floor * (1 - _ROUNDING))) is not None:
+    if (row := first_true(probabilities < request.floor * (1 - ROUNDING))) is not None:
         detail = (
             f"Row {row} has the probability {probabilities[row]:.10g}, which is under the floor of {request.floor:g}. "
             "Send the least chance that any action ever had, or no floor."
