@@ -1,4 +1,4 @@
-"""`tracking`, written slowly from the definition in its module."""
+"""`tracking`, written slowly from the definitions in its module and in `gains.py`."""
 
 import math
 from statistics import fmean, pvariance
@@ -21,7 +21,7 @@ def by_quadrature(mixtures):
 
 def estimate_of(mixture):
     def quantile(level):
-        return optimize.brentq(lambda x: sum(w * special.ndtr((x - m) / d) for w, m, d in mixture) - level, -9, 9)
+        return optimize.brentq(lambda x: sum(w * special.ndtr((x - m) / d) for w, m, d in mixture) - level, -99, 99)
 
     return [sum(w * m for w, m, _ in mixture), quantile(0.05), quantile(0.95)]
 
@@ -50,7 +50,7 @@ def having_seen(parts, seen, error):
     }
 
 
-def shared_factor(begun, before):
+def shared_factor(begun, before, may_ignore):
     """`begun` has each arm's pulls, reward, noise, and its belief's mean and variance."""
     rows = [(r, n * m, n * (noise + n * v)) for n, r, noise, m, v in sorted(begun, key=lambda each: -each[0])]
     (own, due, variance), (earned, expected, spread) = (
@@ -61,11 +61,13 @@ def shared_factor(begun, before):
         return 1
     odds = spread and ((earned - expected) ** 2 - (earned - expected * own / due) ** 2) / (2 * spread)
     if own == earned == 0:
-        return 0 if odds > 0 or before == 1 else 1
+        is_large = sum(row[0] for row in begun) >= 10
+        return 0 if may_ignore and is_large and (odds > 0 or before == 1) else 1
     return (own + earned) / (due + expected) if (odds > 3 if before == 1 else odds >= 0) else 1
 
 
-def followed(arms, noises, centre, spread):
+def followed(arms, noises, centre, spread, may_ignore):
+    factors = []
     beliefs, begun, periods, factor = [{None: (1.0, centre, spread)} for _ in arms], [], len(arms[0]["pulls"]), 1
     for t in range(periods):
         for i in begun:
@@ -74,14 +76,15 @@ def followed(arms, noises, centre, spread):
         known = [
             (arms[i]["pulls"][t], arms[i]["reward"][t], noises[i], *merged(beliefs[i].values())[1:]) for i in begun
         ]
-        factor = shared_factor(known, factor)
+        factor = shared_factor(known, factor, may_ignore)
+        factors.append(factor)
         for i, arm in enumerate(arms):
             if pulls := arm["pulls"][t] * factor:
                 beliefs[i], begun = (
                     having_seen(beliefs[i], arm["reward"][t] / pulls, noises[i] / pulls),
                     sorted({*begun, i}),
                 )
-    return [[(w, m, math.sqrt(v)) for w, m, v in each.values()] for each in beliefs], factor
+    return [[(w, m, math.sqrt(v)) for w, m, v in each.values()] for each in beliefs], factors
 
 
 def seasonality(arms, length):
@@ -104,8 +107,35 @@ def seasonality(arms, length):
     return [1 + belief * (factors[t % length] / level - 1) for t in range(periods)]
 
 
-def slow_tracking(arms):
+def origin_and_unit(arms):
+    """For rewards whose periods have more than one mean."""
+    rows = [row for arm in arms for row in zip(arm["pulls"], arm["reward"], arm["squares"], strict=True) if row[0]]
+    pulls, rewards, squares = np.array(rows, dtype=float).T
+    means = rewards / pulls
+    # Rewards of two values a and b have squares = (a + b) · reward − a b · pulls.
+    slope, intercept = np.polyfit(means, squares / pulls, 1, w=np.sqrt(pulls))
+    mean = rewards.sum() / pulls.sum()
+    variance = slope * mean + intercept - mean**2
+    steepest = math.sqrt(pulls.sum() * variance)
+    lower, upper = mean + np.sort(np.roots([1, -np.clip(slope - 2 * mean, -steepest, steepest), -variance]))
+    lowest = means.min()
+    was_paid = any(m == lowest and math.isclose(q, n * m * m) for n, m, q in zip(pulls, means, squares, strict=True))
+    origin = lowest if was_paid and lowest - lower < mean - lowest else min(lower, lowest)
+    return origin, upper - lower
+
+
+def as_gains(arm, origin, unit):
+    pulls, reward, squares = (np.array(arm[name], dtype=float) for name in ("pulls", "reward", "squares"))
+    gains = np.where(np.isclose(reward, origin * pulls, rtol=1e-12, atol=0), 0, reward - origin * pulls)
+    around = squares - 2 * origin * reward + origin**2 * pulls
+    return {"pulls": pulls, "reward": gains / unit, "squares": around / unit**2}
+
+
+def slow_tracking(arms, may_ignore=True):
     """The probabilities and the estimates."""
+    sent = arms
+    origin, unit = origin_and_unit(arms)
+    arms = [as_gains(arm, origin, unit) for arm in arms]
     totals = [[sum(arm[name]) for name in ("pulls", "reward", "squares")] for arm in arms]
     (pulls, reward, squares), periods = np.sum(totals, axis=0), len(arms[0]["pulls"])
     surprise, usual = min(squares / reward, math.sqrt(squares), 1) / 2, fmean(r / n for n, r, _ in totals if n)
@@ -116,13 +146,17 @@ def slow_tracking(arms):
         arms = [arm | {"pulls": np.multiply(arm["pulls"], factors)} for arm in arms]
     means = [sum(arm["reward"]) / sum(arm["pulls"]) for arm in arms if any(arm["pulls"])]
     spread = pvariance(means) + noise * (0.001 + 1 / max(sum(arm["pulls"]) for arm in arms)) / len(means)
-    beliefs, factor = followed(arms, noises, fmean(means), spread)
+    beliefs, factors = followed(arms, noises, fmean(means), spread, may_ignore)
+    if 0 in factors:
+        recorded = [{name: np.where(factors, sums, 0) for name, sums in arm.items()} for arm in sent]
+        return slow_tracking(recorded, may_ignore=False)
     now = fmean(sum(w * m for w, m, _ in each) for each, (n, _, _) in zip(beliefs, totals, strict=True) if n)
     beliefs = [each if n else [(1, now, each[0][2])] for each, (n, _, _) in zip(beliefs, totals, strict=True)]
     chances = by_quadrature([[(w, m, d * math.sqrt((1 + 1 / periods) / 2)) for w, m, d in each] for each in beliefs])
     for place, (n, r, q) in enumerate(totals):
         if chances[place] > (most := 1 - 2 ** -(1 + (r * r / q if r else math.inf) / 2) if n else 0.5):
+            chances = np.maximum(chances, 1e-250)
             chances[place] = 0
-            chances = np.maximum(chances, 1e-250) * (1 - most) / np.maximum(chances, 1e-250).sum()
+            chances *= (1 - most) / chances.sum()
             chances[place] = most
-    return chances, np.clip([estimate_of(each) for each in beliefs] * np.array(factor or 1), 0, 1)
+    return chances, np.clip(origin + unit * factors[-1] * np.array(list(map(estimate_of, beliefs))), 0, 1)

@@ -11,10 +11,24 @@ from scipy import special, stats
 
 import horizonless
 from horizonless.bandits.algorithms import hierarchy
+from horizonless.bandits.routes.segments import SEGMENTS
+from horizonless.common.validation import validated
 from tests.bandits.slow_tracking import by_quadrature
-from tests.bandits.test_tracking import PERIOD, made_up
+from tests.bandits.test_tracking import (
+    KINDS,
+    PERIOD,
+    SHIFTS,
+    UNITS,
+    drawn,
+    listed,
+    made_up,
+    moved,
+    one_bandit_a_row,
+    overpaid,
+    with_period,
+)
 from tests.benchmarks import segments as benchmark
-from tests.support import assert_close, close_to, refusal
+from tests.support import assert_close, close_to, codes, refusal
 
 KNOWN = {"small": {"pulls": 40, "reward": 21}, "large": {"pulls": 55, "reward": 44}}
 NEW = {"small": {}, "large": {}}
@@ -37,11 +51,16 @@ def of_means(pulls, means):
     }
 
 
+@pytest.mark.parametrize("own_share", [0, 0.4, 1])
 @pytest.mark.parametrize("seed", range(4))
-def test_the_fit_is_the_posterior_of_the_whole_normal_model(seed):
+def test_the_fit_is_the_posterior_of_the_whole_normal_model(seed, own_share):
+    """That share of the cells have an arm that no other segment offers."""
     random = np.random.default_rng(seed)
     segments, arms = np.nonzero((random.random((6, 4)) < 0.7) | np.eye(6, 4, dtype=bool) | (np.arange(4) == 0))
     values, precisions = random.normal(0.5, 0.1 / (1 + seed), len(arms)), random.choice([0, 5, 300, 9000], len(arms))
+    is_own = random.random(len(arms)) < own_share
+    arms = np.unique(np.where(is_own, 4 + np.arange(len(arms)), arms), return_inverse=True)[1]
+    effects = []
     seen, centre, logs, moments = precisions > 0, np.average(values, weights=precisions), [], []
     own = [np.average(values[x], weights=precisions[x] + 1e-99) for x in np.equal.outer(segments, segments)]
     of_levels = 0.1 + np.average((own - centre) ** 2, weights=precisions) / 0.2
@@ -52,10 +71,12 @@ def test_the_fit_is_the_posterior_of_the_whole_normal_model(seed):
         gain = prior[:, seen] @ np.linalg.inv(total)
         logs.append(3 * math.log(deviation) + stats.multivariate_normal.logpdf(values[seen] - centre, cov=total))
         mean = centre + gain @ (values[seen] - centre)
+        effects.append(0.02 * np.equal.outer(arms, arms[seen]) @ np.linalg.solve(total, values[seen] - centre))
         moments.append([mean, np.diag(prior - gain @ prior[seen]) + mean**2])
     mean, square = np.average(moments, axis=0, weights=special.softmax(logs))
     found = hierarchy.fit(hierarchy.Cells(segments, arms), values, precisions.astype(float), 0.2)
     assert_close([found.means, found.variances], [mean, square - mean**2], 1e-10)
+    assert_close(found.effects, special.softmax(logs) @ effects, 1e-10)
 
 
 def test_plain_sums_give_the_fits_chances_and_intervals():
@@ -167,6 +188,65 @@ def test_order_units_and_a_wider_range_do_not_matter(seed, width, wider):
     assert_close(found[list("abcd")], chances(segments), 1e-6)
 
 
+def of_kind(kind, seed):
+    return {name: dict(zip("abc", drawn(kind, seed + step), strict=True)) for step, name in enumerate("xyz")}
+
+
+def with_moved(segments, names, shift, unit):
+    return segments | {name: {arm: moved(x, shift, unit) for arm, x in segments[name].items()} for name in names}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(seed=st.integers(0, 99), shift=SHIFTS, unit=UNITS)
+def test_a_shift_and_the_units_of_every_segment_do_not_matter(kind, seed, shift, unit):
+    segments = of_kind(kind, seed) | {"new": {arm: {"pulls": 0, "reward": 0, "squares": 0} for arm in "abc"}}
+    found = chances(with_moved(segments, "xyz", shift, unit), reward_range=[unit * (shift - 1), unit * (shift + 2)])
+    assert_close(found, chances(segments), 1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@given(seed=st.integers(0, 99), shift=SHIFTS, unit=st.sampled_from([1e-9, 1e-3, 0.8, 1, 1000]))
+def test_a_shift_and_the_units_of_one_segment_alone_do_not_matter(kind, seed, shift, unit):
+    segments = of_kind(kind, seed)
+    assert_close(chances(with_moved(segments, "y", shift, unit), reward_range=[-1e6, 1e6]), chances(segments), 1e-6)
+
+
+def test_estimates_are_in_each_segments_own_units_and_a_new_segments_span_the_others():
+    segments = of_kind("scores", 0)
+    before = answer(segments | {"new": {"a": {}}})
+    after = answer(with_moved(segments, "y", 3, 0.001) | {"new": {"a": {}}})
+    for arm, estimate in before["y"]["estimates"].items():
+        assert after["y"]["estimates"][arm] == pytest.approx({end: 0.001 * (x + 3) for end, x in estimate.items()})
+    assert before["new"]["estimates"]["a"]["low"] > 0.3
+    assert after["new"]["estimates"]["a"]["low"] < 0.1
+
+
+@pytest.mark.parametrize("cheapest", [[1, 1.3, 1.6], [1.6, 1.3, 1]], ids=["alike", "reversed"])
+def test_segments_whose_costs_span_a_thousandfold_do_as_well_as_bandits_of_their_own(cheapest):
+    def together(sums):
+        return chances({name: dict(enumerate(listed(row))) for name, row in enumerate(sums)}).to_numpy()
+
+    costs = np.array([[2e-4], [2e-3], [2e-2], [0.2]]) * [cheapest, *[[1, 1.3, 1.6]] * 3]
+    assert (overpaid(together, costs, seed=0) < overpaid(one_bandit_a_row, costs, seed=0) + 0.01).all()
+
+
+@pytest.mark.parametrize("lost", ["y", "xyz"])
+@pytest.mark.parametrize("cost", [1, 2e-4])
+def test_a_period_that_earned_nothing_is_left_out_with_a_warning(cost, lost):
+    segments = with_moved(of_kind("scores", 0), "xyz", 1 / cost - 1, cost)
+
+    def reply(pulls):
+        changed = {name: {arm: with_period(x, 7, pulls) for arm, x in segments[name].items()} for name in lost}
+        return horizonless.bandit_segments(segments=segments | changed)
+
+    assert (codes(reply(300)), codes(reply(0))) == (["missing_sum"], [])
+    assert (
+        f"period 7 (of 12, counted from 0) of segment {', '.join(map(repr, lost))},"
+        in reply(300)["warnings"][0]["detail"]
+    )
+    assert reply(300)["segments"] == reply(0)["segments"]
+
+
 @given(data=st.data(), periods=st.integers(1, 5))
 def test_finite_input_gives_probabilities(data, periods):
     def sums(rows):
@@ -217,6 +297,23 @@ def test_the_stated_sizes_fit_the_default_limits(http, segments, each):
     assert reply["segments"]["7"] == close_to(reply["segments"]["0"])
 
 
-def test_an_arm_of_its_own_in_each_of_many_segments_is_refused_before_it_takes_room(http):
-    body = {"segments": {str(each): {str(each): {"pulls": 1}} for each in range(2500)}}
+def test_the_cost_of_segments_with_arms_of_their_own_grows_as_their_count_does():
+    def seconds(count):
+        segments = {str(x): {f"{x}-{arm}": {"pulls": [1, 1]} for arm in range(5)} for x in range(count)}
+        return SEGMENTS.plan(validated(SEGMENTS.request, {"segments": segments})).seconds
+
+    assert seconds(2000) <= 10 * seconds(200)
+
+
+def test_thousands_of_shared_arms_are_refused_before_they_take_room(http):
+    body = {"segments": {str(x): {str(x): {"pulls": 1}, str(x + 1): {}} for x in range(1500)}}
     assert http.post("/v1/bandit/segments", json=body).json["code"] == "too_much_work"
+
+
+def test_too_many_arms_are_refused_before_any_is_read(http):
+    def code(path, **body):
+        return http.post(path, json=body).json["code"]
+
+    arms = dict.fromkeys(map(str, range(10_000)), "no arm")
+    assert code("/v1/bandit/segments", segments={"de": arms, "pl": arms}) == "too_much_work"
+    assert code("/v1/bandit/segments", segments={"de": {"a": "no arm"}}) == "invalid_request"

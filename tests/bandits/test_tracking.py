@@ -12,7 +12,7 @@ import horizonless
 from horizonless.bandits.algorithms.largest_normal import chances_of_mixtures
 from tests.bandits.slow_tracking import by_quadrature, slow_tracking
 from tests.benchmarks import worlds
-from tests.support import assert_close
+from tests.support import assert_close, codes
 
 
 def tracking(arms, **fields):
@@ -82,7 +82,9 @@ def test_one_pull_does_not_rule_an_arm_out():
 @pytest.mark.parametrize("ends", [[0, 500], [-500, 500], [-1e9, 1e9]])
 def test_a_lucky_arm_is_held_back_under_any_range(ends):
     arms = [{"pulls": 24_000, "reward": 28_800, "squares": 1_440_000}, {"pulls": 20, "reward": 300, "squares": 90_000}]
-    assert tracking(arms, reward_range=ends)[1] == pytest.approx(0.6464, abs=1e-4)
+    expected = slow_tracking([{name: [sums] for name, sums in arm.items()} for arm in arms])[0][1]
+    assert tracking(arms, reward_range=ends)[1] == pytest.approx(expected, abs=1e-4)
+    assert expected < 0.65
 
 
 def test_the_estimates_hold_a_steady_mean_about_nine_times_in_ten():
@@ -116,24 +118,110 @@ def test_the_order_of_arms_does_not_matter(seed, order):
     assert_close(tracking([arms[place] for place in order]), np.array(tracking(arms))[order], 1e-9)
 
 
-@given(
-    seed=st.integers(0, 999),
-    width=st.sampled_from([1e-9, 0.3, 500, 1e100]),
-    low=st.sampled_from([0, -1, -0.4, 7]),
-    wider=st.sampled_from([0, 1, 1e4]),
-)
-def test_the_units_of_reward_and_a_wider_range_do_not_matter(seed, width, low, wider):
-    def moved(arm, width):
-        pulls, reward, squares = map(np.array, arm.values())
-        return arm | {
-            "reward": width * (reward + low * pulls),
-            "squares": width**2 * (squares + 2 * low * reward + low**2 * pulls),
-        }
+def moved(arm, shift=0.0, unit=1.0):
+    """As if each reward r had been unit · (r + shift)."""
+    pulls, reward, squares = (np.array(arm[name]) for name in ("pulls", "reward", "squares"))
+    shifted_squares = squares + 2 * shift * reward + shift**2 * pulls
+    return {"pulls": pulls, "reward": unit * (reward + shift * pulls), "squares": unit**2 * shifted_squares}
 
-    arms = made_up(seed, cycle=1 + seed % 7)
-    expected = tracking(arms) if low >= 0 else tracking([moved(x, 1) for x in arms], reward_range=[low, low + 2])
-    ends = [width * (low - wider * (low <= 0)), width * (low + 2 + wider)]
-    assert_close(tracking([moved(x, width) for x in arms], reward_range=ends), expected, 1e-7)
+
+def drawn(kind, seed, periods=12):
+    """The sums of three like arms' single rewards, which lie in [0, 1]. Some periods have one pull or none."""
+    random = np.random.default_rng(seed)
+    draw = {
+        "clicks": lambda mean, count: 1.0 * (random.random(count) < mean / 4),
+        "scores": lambda mean, count: random.beta(20 * mean, 20 * (1 - mean), count),
+        "sales": lambda mean, count: (random.random(count) < mean / 3) * random.random(count),
+        "fixed prices": lambda mean, count: np.full(count, mean),
+    }[kind]
+    arms = []
+    for mean in random.uniform(0.5, 0.55, 3):
+        rewards = [draw(mean, count) for count in random.poisson(random.choice([2, 40]), periods)]
+        sums = [(len(some), some.sum(), some @ some) for some in rewards]
+        arms.append(dict(zip(("pulls", "reward", "squares"), np.transpose(sums), strict=True)))
+    return arms
+
+
+KINDS = ["clicks", "scores", "sales", "fixed prices"]
+# Much further out, the rounding of the squares would show beside prices that differ by 0.001.
+SHIFTS = st.sampled_from([0, -1, -0.4, 0.3, 7, -10])
+UNITS = st.sampled_from([1e-9, 0.3, 1, 500, 1e100])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("periods", [1, 12])
+def test_it_follows_its_definition_for_each_kind_of_reward(kind, periods):
+    check_definition(drawn(kind, 3, periods))
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "seasonal"])
+@given(seed=st.integers(0, 999), shift=SHIFTS, unit=UNITS, wider=st.sampled_from([0, 1, 1e4]))
+def test_a_shift_the_units_of_reward_and_a_wider_range_do_not_matter(kind, seed, shift, unit, wider):
+    arms = made_up(seed, cycle=1 + seed % 7) if kind == "seasonal" else drawn(kind, seed)
+    ends = [unit * (shift - wider), unit * (shift + 1 + wider)]
+    assert_close(tracking([moved(arm, shift, unit) for arm in arms], reward_range=ends), tracking(arms), 1e-7)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("cost", [2e-3, 2e-4, 2e-5])
+def test_small_costs_may_be_taken_from_one(kind, cost):
+    arms = drawn(kind, 1)
+    assert_close(tracking([moved(arm, 1 / cost - 1, cost) for arm in arms]), tracking(arms), 1e-3)
+
+
+def overpaid(choose, costs, seed, periods=40):
+    """For each row of `costs`, as a share of its least. `choose` takes sums by row, arm, kind and period."""
+    random = np.random.default_rng(seed)
+    sums = np.zeros((*costs.shape, 3, periods))
+    paid = np.zeros(len(costs))
+    for period in range(periods):
+        chances = np.array(choose(sums[..., :period]))
+        paid += (chances * costs).sum(axis=1) / periods
+        for cell, pulls in np.ndenumerate(random.multinomial(50, chances)):
+            rewards = 1 - costs[cell] * random.uniform(0.5, 1.5, pulls)
+            sums[cell][:, period] = pulls, rewards.sum(), rewards @ rewards
+    return paid / costs.min(axis=1) - 1
+
+
+def listed(sums):
+    return [dict(zip(("pulls", "reward", "squares"), arm, strict=True)) for arm in sums.tolist()]
+
+
+def one_bandit_a_row(sums):
+    return [tracking(listed(row)) for row in sums]
+
+
+@pytest.mark.parametrize("cost", [2e-2, 2e-4, 2e-6])
+def test_it_finds_the_cheapest_arm_from_one_less_a_small_cost(cost):
+    assert overpaid(one_bandit_a_row, cost * np.array([[1, 1.3, 1.6]]), seed=0) < 0.03
+
+
+def with_period(arm, period, pulls):
+    """With that many pulls in that period, which all earned 0."""
+    changed = {name: np.array(sums, dtype=float) for name, sums in arm.items()}
+    changed["pulls"][period] = pulls
+    changed["reward"][period] = changed["squares"][period] = 0
+    return changed
+
+
+@pytest.mark.parametrize("period", [5, 11])
+@pytest.mark.parametrize(("kind", "cost"), [("clicks", 1), ("scores", 1), ("scores", 2e-4)])
+def test_a_period_that_earned_nothing_is_left_out_with_a_warning(kind, cost, period):
+    arms = [{name: 10 * sums for name, sums in moved(arm, 1 / cost - 1, cost).items()} for arm in drawn(kind, 0)]
+    lost, empty = (
+        horizonless.bandit(strategy={"algorithm": "tracking"}, arms=[with_period(x, period, pulls) for x in arms])
+        for pulls in (1000, 0)
+    )
+    assert (codes(lost), codes(empty)) == (["missing_sum"], [])
+    assert f"period {period} (of 12" in lost["warnings"][0]["detail"]
+    assert lost | {"warnings": []} == empty
+
+
+def test_a_few_failures_of_a_reliable_arm_are_no_fault_in_recording():
+    arms = [{"pulls": [1000, 1000, 2], "reward": [980, 980, 0], "squares": [980, 980, 0]}]
+    arms.append({"pulls": [100, 100, 0], "reward": [97, 97, 0], "squares": [97, 97, 0]})
+    check_definition(arms)
+    assert codes(horizonless.bandit(strategy={"algorithm": "tracking"}, arms=arms)) == []
 
 
 PERIOD = st.tuples(st.sampled_from([0, 5e-324, 1e-9, 1, 1e4, 1e11]), st.sampled_from([0, 1e-12, 0.5, 1]), st.booleans())

@@ -19,10 +19,10 @@ def normal_integral(nodes: int) -> float:
     return 3e-4 + nodes * 1e-8
 
 
-def linear_systems(count: int, segments: int, arms: int) -> float:
-    return count * (3e-4 + segments * arms * 5e-8 + (segments + arms) * arms**2 * 2e-10) + memory_cost(
-        48 * (segments + arms) * arms
-    )
+def linear_systems(count: int, cells: int, segments: int, arms: int) -> float:
+    """`arms` is the size of a system."""
+    one = 3e-4 + cells * 1e-7 + segments * arms * 5e-8 + (segments + arms) * arms**2 * 2e-10
+    return count * one + memory_cost(48 * (segments + arms) * arms)
 
 
 def bets(rows: int, stakes: int) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import ClassVar, Literal, NamedTuple
 
 from horizonless.common.algorithm import Algorithm
-from horizonless.common.arrays import Floats, Ints
+from horizonless.common.arrays import Flags, Floats, Ints
 
 SumName = Literal["reward", "weighted_loss"]
 # The mass on each side of an estimate's credible interval.
@@ -17,11 +17,12 @@ class Sums(NamedTuple):
 
     pulls: Floats
     rewards: Floats
-    # The rewards less `origin`, and the squares of that. The origin is the caller's 0, or the lowest mean of any period
-    # if that is less, kept inside the range. So a wider range changes only the unit of these.
-    gains: Floats
-    squares: Floats
-    origin: float
+    # The mean and the variance of a period's rewards, in units of the range's width. Unlike `rewards`, the means keep
+    # the caller's 0, so that a wide range costs them no digits. `low` is the range's lower end on that scale.
+    means: Floats
+    # None if every reward lay at an end of the range.
+    variances: Floats | None
+    low: float
     # In the caller's units, in which the range has this width. Only their gaps are sure to stay finite when scaled.
     weighted_losses: Floats
     width: float
@@ -36,6 +37,8 @@ class Decision(NamedTuple):
     ceilings: Floats | float = 1.0
     # For each arm: its mean now, and the ends of a credible interval, scaled as the rewards are.
     estimates: Floats | None = None
+    # By arm and period: the sums that were left out, since their rewards seem not to have been recorded.
+    ignored: Flags | None = None
 
 
 class Bandit(Algorithm):

@@ -16,6 +16,8 @@ _SURPRISE = 4.0
 _LOG_ODDS = 3.0
 # A period that is this many times the usual is no scaled copy of one.
 _MOST_FACTOR = 100.0
+# Fewer pulls than this may all earn nothing by chance, however far out that is in deviations.
+_FEWEST_IGNORED = 10
 # Newton's steps, kept inside a bracket, find a quantile to this share of the heaviest part's deviation.
 _PRECISION, _MOST_STEPS = 1e-9, 200
 # In deviations. No quantile that is asked for lies further out.
@@ -33,6 +35,8 @@ class Seen(NamedTuple):
     noises: Floats
     # Whether these are all the rewards that there are, so that none at all suggests a fault in their recording.
     are_all: bool
+    # False once the periods with such a fault have been taken out.
+    may_ignore: bool
 
 
 class Priors(NamedTuple):
@@ -117,15 +121,17 @@ def _shared_factor(
     own, own_expected, own_variance = _against_belief(seen, found, leader, period)
     if not (own_expected > 0 and (own - own_expected) ** 2 > _SURPRISE**2 * own_variance):
         return 1.0
-    earned = expected = variance = 0.0
+    earned = expected = variance = pulls = 0.0
     for arm in range(*arms):
+        pulls += seen.pulls[arm, period]
         if parts[arm] and arm != leader:
             each = _against_belief(seen, found, arm, period)
             earned, expected, variance = earned + each[0], expected + each[1], variance + each[2]
     support = (earned - expected) ** 2 - (earned - expected * own / own_expected) ** 2
     if own == earned == 0:
         # That is more often a fault in the recording. If it lasts, the leader may be dead: others must confirm it.
-        return 0.0 if support > 0 or (seen.are_all and not goes_on) else 1.0
+        is_fault = support > 0 or (seen.are_all and not goes_on)
+        return 0.0 if is_fault and seen.may_ignore and pulls >= _FEWEST_IGNORED else 1.0
     factor = (own + earned) / (own_expected + expected)
     is_shared = support >= 0 if goes_on else support > 2 * _LOG_ODDS * variance
     return factor if is_shared and 0 < factor < _MOST_FACTOR else 1.0

@@ -1,6 +1,7 @@
 """`tracking` for many segments at once, which learn from each other as far as their rewards agree.
 
-One segment's rewards may be a hundredth of another's, so each is first measured in its own deviation.
+Each segment's rewards are first put on a scale of their own, by `gains.py`. One segment's clicks may still be a
+hundredth of another's, so each is then measured in its own deviation.
 
 1. `hierarchy.py` fits each cell's mean to its totals.
 2. Each arm's rewards, less what their segments' levels and interactions explain, are summed by period and followed as
@@ -13,6 +14,7 @@ One segment's rewards may be a hundredth of another's, so each is first measured
    share of the variance that falls from `tracking`'s to a sixth as more segments explore together.
 """
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +22,7 @@ import numpy as np
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms import hierarchy, tracking
 from horizonless.bandits.algorithms.base import Decision, Sums
+from horizonless.bandits.algorithms.gains import Gains, gains_of
 from horizonless.bandits.algorithms.hierarchy import Cells
 from horizonless.bandits.algorithms.largest_normal import most_nodes
 from horizonless.bandits.algorithms.mixtures import Mixtures
@@ -46,29 +49,65 @@ def decide(sums: Sums, cells: Cells) -> list[Decision]:
         return [tracking.Tracking().decide(sums)]
     if not sums.pulls.any():
         return [tracking.undecided(size) for size in np.diff(starts)]
-    totals = Totals.of(sums)
-    units = _units(totals, cells)[:, None]
-    model = _Model(sums._replace(gains=sums.gains / units, squares=sums.squares / units**2), cells)
-    for _ in range(_ROUNDS if sums.pulls.shape[1] > 1 else 0):
+    found, ignored = tracking.without_unrecorded(partial(_posterior, cells), sums)
+    estimates = found.estimates()
+    places = (slice(*ends) for ends in pairwise(starts))
+    return [Decision(found.sharper.of(x).chances, found.ceilings[x], estimates[x], ignored[x]) for x in places]
+
+
+def cost(sizes: list[int], repeats: list[int], shared_arms: int, periods: int) -> float:
+    """`sizes` and `repeats` have an entry for each segment. A shared arm is on offer in more than one."""
+    cells = sum(sizes)
+    if len(sizes) == 1:
+        return costs.repeated(tracking.Tracking().cost(cells, periods), repeats[0])
+    integrals = (costs.normal_integral(most_nodes(size * min(periods, 2))) for size in sizes)
+    rounds = _ROUNDS if periods > 1 else 0
+    passes = tracking.PASSES if periods > 1 else 1
+    fits = costs.linear_systems(passes * (1 + rounds) * hierarchy.SYSTEMS, cells, len(sizes), shared_arms)
+    filters = passes * costs.beliefs(2 * cells * periods)
+    return sum(map(costs.repeated, integrals, repeats)) + fits + filters
+
+
+def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> tracking.Posterior:
+    periods = sums.pulls.shape[1]
+    gains = gains_of(sums, cells.starts())
+    totals = Totals.of(gains)
+    doubts = _doubt_of_scale(gains, cells)
+    gains = gains.divided_by(_units(totals, cells))
+    model = _Model(gains, cells, may_ignore)
+    for _ in range(_ROUNDS if periods > 1 else 0):
         model.follow_effects()
     beliefs, contrasts, factors = model.beliefs()
     has_begun = np.bincount(cells.segments, totals.pulls) > 0
-    shares = (tracking.variance_share(sums.pulls.shape[1]) - _LEAST_SHARE) * has_begun / has_begun.sum() + _LEAST_SHARE
+    shares = (tracking.variance_share(periods) - _LEAST_SHARE) * has_begun / has_begun.sum() + _LEAST_SHARE
     sharper = beliefs._replace(variances=contrasts * shares[cells.segments, None])
-    estimates = tracking.in_range(beliefs, factors, sums.origin, units)
+    if sums.variances is not None:
+        beliefs = beliefs._replace(variances=beliefs.variances * _widening(totals, cells)[:, None] + doubts[:, None])
     ceilings = Totals(*map(cells.by_arm, totals)).ceilings()[cells.arms]
-    places = (slice(*each) for each in pairwise(starts))
-    return [Decision(sharper.of(each).chances, ceilings[each], estimates[each]) for each in places]
+    return tracking.Posterior(gains, beliefs, sharper, ceilings, factors)
 
 
-def cost(sizes: list[int], repeats: list[int], arms: int, periods: int) -> float:
-    """`sizes` and `repeats` have an entry for each segment."""
-    if len(sizes) == 1:
-        return costs.repeated(tracking.Tracking().cost(arms, periods), repeats[0])
-    integrals = (costs.normal_integral(most_nodes(size * min(periods, 2))) for size in sizes)
-    fits = costs.linear_systems((1 + _ROUNDS * (periods > 1)) * hierarchy.SYSTEMS, len(sizes), arms)
-    filters = costs.beliefs((2 * sum(sizes) + _ROUNDS * arms) * periods)
-    return sum(map(costs.repeated, integrals, repeats)) + fits + filters
+def _widening(totals: Totals, cells: Cells) -> Floats:
+    """For each cell, a factor on its estimate's variance. As in Student's t, a scale from few rewards is uncertain."""
+    gains = np.bincount(cells.segments, totals.gains).astype(float)
+    squares = np.bincount(cells.segments, totals.squares).astype(float)
+    successes = quotients(gains * gains, squares, 0.0)
+    factors: Floats = 1 + _SURPRISES / np.maximum(successes, 1)
+    return factors[cells.segments]
+
+
+def _doubt_of_scale(gains: Gains, cells: Cells) -> Floats:
+    """For each cell: 0, or if its segment has no pulls, the variance among segments that their own scales hide."""
+    pulls = np.bincount(cells.segments, row_sums(gains.pulls)).astype(float)
+    means = quotients(np.bincount(cells.segments, row_sums(gains.gains)).astype(float), pulls, 0.0)
+    origins = gains.origins[cells.starts()[:-1]]
+    units = gains.units[cells.starts()[:-1]]
+    if (pulls > 0).all():
+        return np.zeros(len(cells.segments))
+    # Segments with no pulls all have the same borrowed scale.
+    new = int(pulls.argmin())
+    hidden = (origins + units * means - origins[new]) / units[new] - means
+    return np.where(pulls > 0, 0, np.mean(hidden[pulls > 0] ** 2))[cells.segments]
 
 
 def _units(totals: Totals, cells: Cells) -> Floats:
@@ -86,7 +125,8 @@ def _units(totals: Totals, cells: Cells) -> Floats:
 
 
 class _Model:
-    def __init__(self, sums: Sums, cells: Cells) -> None:
+    def __init__(self, sums: Gains, cells: Cells, may_ignore: bool) -> None:
+        self._may_ignore = may_ignore
         totals, self._cells, self._gains = Totals.of(sums), cells, sums.gains
         self._variance = Totals(*(each.sum(keepdims=True) for each in totals)).noise()
         # Within cells. A cell's first pull shows none of it, and until others do it is the whole variance.
@@ -124,7 +164,7 @@ class _Model:
         totals = row_sums(pulls)
         noises = quotients(by_arm(row_sums(counted) * self._noises), totals, 0.0).clip(min=self._noise)
         centre, self._spread = tracking.centre_and_spread(totals, row_sums(gains - offsets), self._noise)
-        found = tracking.followed_together((pulls, gains, offsets, noises), centre, self._spread)
+        found = tracking.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
         self._moves, self._factors = (found.paths - found.paths[:, -1:])[cells.arms], found.factors[cells.arms]
         effects = Mixtures(*found[:3]).in_two_parts()
         # The fit has the variance that an effect would have if it never changed.
@@ -140,7 +180,7 @@ class _Model:
         first = self._values + (fit.means - self._values) / from_others, fit.variances / from_others
         seen, spread = (counted, self._gains, counted * self._moves, self._noises), self._spread + fit.interaction
         # An arm is as likely to change in one of the segments as in all.
-        found = tracking.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1))
+        found = tracking.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1), self._may_ignore)
         now, variances = Mixtures(*found[:3]).moments()
         weights, moves, from_change = self._changes
         from_change = from_change + np.maximum(variances - fit.variances, 0)[:, None]

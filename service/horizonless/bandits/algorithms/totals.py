@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.bandits.algorithms.base import Sums
+from horizonless.bandits.algorithms.gains import Gains
 from horizonless.common.arrays import Floats, quotients, row_sums
 
 # An arm of which nothing is known is no likelier to be better than to be worse.
@@ -23,7 +23,7 @@ class Totals(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, sums: Sums) -> "Totals":
+    def of(cls, sums: Gains) -> "Totals":
         return cls(row_sums(sums.pulls), row_sums(sums.gains), row_sums(sums.squares))
 
     @property

@@ -1,10 +1,10 @@
 """A bandit for means that drift and jump, with no window to choose.
 
-Rewards are measured from the origin of `Sums`. There are T periods, and K arms have pulls, with means mᵢ, whose
+Rewards are measured on the scale of `gains.py`. There are T periods, and K arms have pulls, with means mᵢ, whose
 mean is m.
 
 1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). One more reward is taken to deviate by
-   c, which is half the least of Σ squares / Σ reward, √(Σ squares) and the range.
+   c, which is half the least of Σ squares / Σ reward, √(Σ squares) and 1.
    An arm has its own, vᵢ = (squares − reward · mᵢ + (mᵢ − m)²) / pulls, where that is larger.
    From here on, each period's pulls are multiplied by its factor in any shared seasonality: see `cycles.py`.
 2. Arms differ by s² = (Σ (mᵢ − m)² + v (0.001 + 1 / the most pulls of an arm)) / K.
@@ -14,24 +14,27 @@ mean is m.
    jump, and one for a last jump up to 1, 4, 16, … periods ago. Jumps of one such age are merged by mean and variance.
 5. If the most pulled arm earns 4 deviations from what was expected, and the others' total favours the same factor by
    log odds of 3, the period's pulls are multiplied by all their reward over that expected. Even odds do if the
-   period before had such a factor. If nobody earned anything, a first period needs no others, and a later one any.
+   period before had such a factor. If 10 or more pulls earned nothing, a first period needs no others, and a later
+   one any. Such periods are taken out, and all is worked out once more, with no more taken out.
 6. An arm with no pulls is centred on the others' present means.
 7. Each variance is multiplied by (1 + 1/T) / 2. The probabilities are each belief's chance of being the largest.
 8. An arm with no pulls gets at most a half. One that has earned something gets at most 1 − 2^−(1 + e/2), where
    e = reward² / squares counts its successes, such as clicks.
 """
 
-from typing import TYPE_CHECKING, ClassVar, Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import TAIL, Bandit, Decision, SumName, Sums
 from horizonless.bandits.algorithms.cycles import shared_factors
+from horizonless.bandits.algorithms.gains import Gains, gains_of
 from horizonless.bandits.algorithms.largest_normal import most_nodes
 from horizonless.bandits.algorithms.mixtures import Mixtures
 from horizonless.bandits.algorithms.totals import Totals
-from horizonless.common.arrays import Floats, Ints, row_sums
+from horizonless.common.arrays import Flags, Floats, Ints, row_sums
 
 if TYPE_CHECKING:
     from horizonless.bandits.algorithms.beliefs import Followed
@@ -45,8 +48,27 @@ _MORE_PERIODS = 10
 _LEAST_SPREAD = 0.001
 # Jumps are told apart by their age in periods: up to 1, 4, 16 and so on.
 _AGES = 4 ** np.arange(8)
+# The second is only after a period was left out, which a request does not show before the work is done.
+PASSES = 2
 # The fields of `Seen`, whose module imports numba.
 _Seen = tuple[Floats, Floats, Floats, Floats]
+
+
+class Posterior(NamedTuple):
+    """What is believed of each arm, or of each arm in each segment."""
+
+    gains: Gains
+    beliefs: Mixtures
+    # With the variances that the probabilities use.
+    sharper: Mixtures
+    ceilings: Floats
+    # By period: the factor of a shared change, which is 0 if no reward seems to have been recorded.
+    factors: Floats
+
+    def estimates(self) -> Floats:
+        """As shares of the range. A change that all arms share still holds."""
+        gains = self.beliefs.estimates() * self.factors[:, -1:]
+        return (self.gains.origins[:, None] + self.gains.units[:, None] * gains).clip(0, 1)
 
 
 class Tracking(Bandit):
@@ -58,21 +80,40 @@ class Tracking(Bandit):
     algorithm: Literal["tracking"] = "tracking"
 
     def cost(self, arms: int, periods: int) -> float:
-        return costs.beliefs(arms * periods) + costs.normal_integral(most_nodes(arms * _components(periods)))
+        return PASSES * costs.beliefs(arms * periods) + costs.normal_integral(most_nodes(arms * _components(periods)))
 
     def decide(self, sums: Sums) -> Decision:
-        (arms, periods), totals = sums.pulls.shape, Totals.of(sums)
-        if not totals.pulls.any():
-            return undecided(arms)
-        noise, counted = totals.noise(), counted_pulls(sums)
-        centre, spread = centre_and_spread(row_sums(counted), totals.gains, noise)
-        seen = counted, sums.gains, np.zeros_like(counted), np.maximum(totals.own_noises(), noise)
-        found = followed_together(seen, centre, spread)
-        beliefs, is_new = Mixtures(*found[:3]), totals.pulls == 0
-        # A new arm is like the others as they are now.
-        beliefs.means[is_new] = found.paths[~is_new, -1].mean()
-        sharper = beliefs._replace(variances=beliefs.variances * variance_share(periods))
-        return Decision(sharper.chances, totals.ceilings(), in_range(beliefs, found.factors, sums.origin))
+        if not sums.pulls.any():
+            return undecided(len(sums.pulls))
+        found, ignored = without_unrecorded(_posterior, sums)
+        return Decision(found.sharper.chances, found.ceilings, found.estimates(), ignored)
+
+
+def _posterior(sums: Sums, may_ignore: bool) -> Posterior:
+    arms, periods = sums.pulls.shape
+    gains = gains_of(sums, np.array([0, arms]))
+    totals = Totals.of(gains)
+    noise = totals.noise()
+    counted = counted_pulls(gains)
+    centre, spread = centre_and_spread(row_sums(counted), totals.gains, noise)
+    seen = counted, gains.gains, np.zeros_like(counted), np.maximum(totals.own_noises(), noise)
+    found = followed_together(seen, centre, spread, may_ignore)
+    beliefs = Mixtures(*found[:3])
+    # A new arm is like the others as they are now.
+    is_new = totals.pulls == 0
+    beliefs.means[is_new] = found.paths[~is_new, -1].mean()
+    sharper = beliefs._replace(variances=beliefs.variances * variance_share(periods))
+    return Posterior(gains, beliefs, sharper, totals.ceilings(), found.factors)
+
+
+def without_unrecorded(posterior: Callable[[Sums, bool], Posterior], sums: Sums) -> tuple[Posterior, Flags]:
+    """Also gives the periods that it left out. Left in, they would still count in the scale and the variance."""
+    found = posterior(sums, True)
+    ignored = (found.factors == 0) & (sums.pulls > 0)
+    if (found.factors == 0).any():
+        recorded = sums._replace(pulls=np.where(ignored, 0, sums.pulls), rewards=np.where(ignored, 0, sums.rewards))
+        found = posterior(recorded, False)
+    return found, ignored
 
 
 def undecided(arms: int) -> Decision:
@@ -80,7 +121,7 @@ def undecided(arms: int) -> Decision:
     return Decision(lambda some: np.full(len(some), 1 / len(some)), 1.0, np.tile([0.5, TAIL, 1 - TAIL], (arms, 1)))
 
 
-def counted_pulls(sums: Sums) -> Floats:
+def counted_pulls(sums: Gains) -> Floats:
     counted = sums.pulls * shared_factors(sums.pulls, sums.gains)
     # The least float times a small factor would be no pull at all.
     return np.where(counted > 0, counted, sums.pulls)
@@ -97,14 +138,14 @@ def variance_share(periods: int) -> float:
     return (1 + 1 / periods) / 2
 
 
-def followed_together(seen: _Seen, centre: float, spread: float) -> "Followed":
+def followed_together(seen: _Seen, centre: float, spread: float, may_ignore: bool) -> "Followed":
     arms = len(seen[0])
     centres = np.full(arms, centre)
-    return followed(seen, (centres, np.full(arms, spread)), (centres, spread), np.array([0, arms]), 1.0)
+    return followed(seen, (centres, np.full(arms, spread)), (centres, spread), np.array([0, arms]), 1.0, may_ignore)
 
 
 def followed(
-    seen: _Seen, first: tuple[Floats, Floats], change: tuple[Floats, float], starts: Ints, pace: float
+    seen: _Seen, first: tuple[Floats, Floats], change: tuple[Floats, float], starts: Ints, pace: float, may_ignore: bool
 ) -> "Followed":
     """`first` has each arm's prior mean and variance. `change` has where each jumps to, and the variance among arms."""
     from horizonless.bandits.algorithms.beliefs import Followed, Priors, Seen, follow
@@ -113,14 +154,9 @@ def followed(
     rate = pace / (periods + _MORE_PERIODS)
     priors = Priors(*first, _DRIFT * rate * spread, _JUMPS * rate, centres, _AFTER_A_JUMP * spread)
     found = Followed(*np.zeros((3, arms, _components(periods))), *np.empty((2, arms, periods)))
-    follow(Seen(*seen, len(starts) == 2), priors, starts, _AGES.searchsorted(periods - np.arange(periods)), found)
+    part_of_period = _AGES.searchsorted(periods - np.arange(periods))
+    follow(Seen(*seen, len(starts) == 2, may_ignore), priors, starts, part_of_period, found)
     return found
-
-
-def in_range(beliefs: Mixtures, factors: Floats, origin: float, units: Floats | float = 1.0) -> Floats:
-    """The estimates. A change that all arms share still holds, unless it is that no reward was recorded."""
-    latest = factors[:, -1:]
-    return (origin + units * beliefs.estimates() * np.where(latest > 0, latest, 1)).clip(0, 1)
 
 
 def _components(periods: int) -> int:

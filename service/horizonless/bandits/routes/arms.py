@@ -10,7 +10,7 @@ from pydantic import Field
 from horizonless.bandits.algorithms import AnyBandit, Sums
 from horizonless.common.arrays import Flags, Floats, first_true, quotients
 from horizonless.common.cautions import Caution
-from horizonless.common.errors import Code, Refusal, quote
+from horizonless.common.errors import Code, Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import TOLERANCE, LossRange
 from horizonless.common.models import LIST, MAX_ROUND, OTHER, Items, Model, by_shape
 from horizonless.common.operation import Reply
@@ -20,6 +20,9 @@ MAX_ARMS = MAX_PERIODS = 10_000
 COUNTED = Field(min_length=1, max_length=MAX_ARMS)
 # An arm this far behind has no chance, and sums of such numbers stay finite.
 _MOST_LOSS = 1e300
+_EPSILON = float(np.finfo(float).eps)
+# Rewards whose variance is within this share of the largest lay at the ends of the range.
+_AT_THE_ENDS = 1e-9
 
 _BY_SHAPE, _PERIODS = by_shape("a number, or a list with one for each period"), Field(max_length=MAX_PERIODS)
 _Count = Annotated[float, Field(le=MAX_ROUND)]
@@ -97,38 +100,43 @@ class Arms:
             is_short = losses < (pulls - scaled) * ends.width - TOLERANCE * max(map(abs, ends)) * pulls
             fault = "which is less than its pulls fell short of the highest reward. Sum (high − reward) / probability."
             self._check(is_short & counts, reads, fault)
-        rewards = np.clip(rewards, ends.low * pulls, ends.high * pulls)
-        origin = max(min(float(quotients(rewards, pulls, 0.0).min(initial=0.0)), ends.high), ends.low)
-        gains, share = np.clip((rewards - origin * pulls) / ends.width, 0, scaled), (origin - ends.low) / ends.width
-        # The most that they can be is that of rewards at the ends of the range.
-        most = scaled * (1 - share) ** 2 + (pulls - scaled) * share**2
+        means = quotients(np.clip(rewards, ends.low * pulls, ends.high * pulls), pulls, 0.0).clip(*ends)
+        variances = None
         if (sent := (self.have("squares") & counts[:, 0])[:, None]).any():
-            limits = gains * quotients(gains, pulls, 0.0), most
-            most = np.where(sent, self._squares_from(origin, (pulls, rewards, squares), limits, ends, sent), most)
-        are_lists = any(isinstance(arm.pulls, list) for arm in self.arms)
-        return Sums(pulls, scaled, gains, most, share, np.minimum(losses, _MOST_LOSS), ends.width, are_lists)
+            variances = self._variances(pulls, means, squares, ends, sent)
+        return Sums(
+            pulls=pulls,
+            rewards=scaled,
+            means=means / ends.width,
+            variances=variances,
+            low=ends.low / ends.width,
+            weighted_losses=np.minimum(losses, _MOST_LOSS),
+            width=ends.width,
+            are_by_period=any(isinstance(arm.pulls, list) for arm in self.arms),
+        )
 
-    def _squares_from(
-        self,
-        origin: float,
-        sums: tuple[Floats, Floats, Floats],
-        limits: tuple[Floats, Floats],
-        ends: LossRange,
-        sent: Flags,
-    ) -> Floats:
-        """Worked out in units of the range's largest end, in which all that is possible is finite."""
-        (pulls, rewards, squares), size = sums, max(map(abs, ends))
-        shift, unit = origin / size, (ends.width / size) ** 2
+    def _variances(self, pulls: Floats, means: Floats, squares: Floats, ends: LossRange, sent: Flags) -> Floats | None:
+        """As in `Sums`. The work is in units of the range's largest end, where all that is possible is finite."""
+        size = max(map(abs, ends))
+        # Rewards at the ends of the range have the largest variance that their mean allows.
+        most = (means - ends.low) / size * ((ends.high - means) / size)
+        squared_means = (means / size) ** 2
         with np.errstate(over="ignore"):
-            shifted = squares / size / size - 2 * shift * (rewards / size) + shift * shift * pulls
+            deviations = squares / size / size - pulls * squared_means
         # A square that is too small for a float was sent as 0.
-        least, most, slack = limits[0] * unit, limits[1] * unit, 4 * TOLERANCE * pulls + 1e-300 / size / size
+        slack = 4 * TOLERANCE * pulls + 1e-300 / size / size
         fault = (
             f"which no rewards from {ends.low:.10g} to {ends.high:.10g} with that sum could give. Send the "
             "reward_range that holds them, and add each reward's square, not the sum's."
         )
-        self._check(sent & ((shifted < least - slack) | (shifted > most + slack)), "squares", fault)
-        return np.clip(shifted, least, most) / unit
+        self._check(sent & ((deviations < -slack) | (deviations > pulls * most + slack)), "squares", fault)
+        variances = quotients(deviations.clip(0, pulls * most), pulls, 0.0)
+        # A variance under the rounding of the squares cannot be told from 0, and is not taken to be 0.
+        variances = np.where(sent, np.maximum(variances, _EPSILON * squared_means), most)
+        if ((variances >= most * (1 - _AT_THE_ENDS)) | (pulls == 0)).all():
+            return None
+        in_widths: Floats = variances * (size / ends.width) ** 2
+        return in_widths
 
     def _column(self, field: str, periods: int) -> Floats:
         values = np.zeros((len(self.arms), periods))
@@ -161,6 +169,22 @@ class Arms:
 def in_units(estimates: Floats, ends: LossRange) -> list[ArmEstimate]:
     listed = (ends.low + ends.width * estimates).clip(*ends).tolist()
     return [{"mean": mean, "low": low, "high": high} for mean, low, high in listed]
+
+
+def unrecorded(arms: Arms, ignored: Flags | None) -> list[Caution]:
+    """`ignored` is by arm and period."""
+    if ignored is None or not ignored.any():
+        return []
+    periods = np.flatnonzero(ignored.any(axis=0))[::-1].tolist()
+    where = f"period {first_few(list(map(str, periods)))} (of {ignored.shape[1]}, counted from 0)"
+    paths = (arms.paths[row] for row in np.flatnonzero(ignored.any(axis=1)).tolist())
+    if segments := list(dict.fromkeys(str(path[1]) for path in paths if path[0] == "segments")):
+        where += f" of segment {quote_few(segments)}"
+    detail = (
+        f"In {where}, every pull earned nothing, or the lowest reward, where far more was expected. That looks like "
+        "a fault in recording, so it was ignored. Check that rewards arrive, and leave out pulls that still await one."
+    )
+    return [{"code": "missing_sum", "detail": detail}]
 
 
 def missing_sum(arms: Arms, strategy: AnyBandit) -> list[Caution]:

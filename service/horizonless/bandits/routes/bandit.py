@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms import AnyBandit, limited, most_repeats
-from horizonless.bandits.routes.arms import COUNTED, Arm, ArmEstimate, Arms, in_units, missing_sum
+from horizonless.bandits.routes.arms import COUNTED, Arm, ArmEstimate, Arms, in_units, missing_sum, unrecorded
 from horizonless.bandits.routes.limits import Cap, caps_of, check_caps, check_floor
 from horizonless.common.arrays import Floats
 from horizonless.common.cautions import Caution
@@ -94,7 +94,8 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
     def run() -> BanditReply:
         # Arms with no sums take no room in the body, so the cost is estimated before the arrays.
         sums = arms.sums(periods, reward_range, strategy.reads)
-        decision, cautions = strategy.decide(sums), missing_sum(arms, strategy)
+        decision = strategy.decide(sums)
+        cautions = missing_sum(arms, strategy) + unrecorded(arms, decision.ignored)
         chances: list[float] = limited(decision, count, floor, caps).tolist()
         shaped = shaped_like(dict.fromkeys(request.arms, 0.0), chances) if isinstance(request.arms, dict) else chances
         sampler = StickySampler(shaped) if request.sticky else Sampler(shaped)

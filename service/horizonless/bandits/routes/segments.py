@@ -1,21 +1,34 @@
 """POST /v1/bandit/segments."""
 
-from typing import Annotated
+from collections import Counter
+from itertools import chain
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, SkipValidation
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms import Tracking, limited, most_repeats, segments
 from horizonless.bandits.algorithms.hierarchy import Cells
-from horizonless.bandits.routes.arms import COUNTED, Arm, ArmEstimate, Arms, in_units, missing_sum
+from horizonless.bandits.routes.arms import (
+    COUNTED,
+    MAX_PERIODS,
+    Arm,
+    ArmEstimate,
+    Arms,
+    in_units,
+    missing_sum,
+    unrecorded,
+)
 from horizonless.bandits.routes.limits import Cap, caps_of, check_caps, check_floor
+from horizonless.common.arrays import Floats
 from horizonless.common.cautions import Caution
 from horizonless.common.errors import quote
 from horizonless.common.loss_range import LossRange
 from horizonless.common.models import FAIL_FAST, Model, RangeEnds
 from horizonless.common.names import ordered
 from horizonless.common.operation import Job, Operation, Reply
+from horizonless.common.validation import validated
 
 
 class SegmentsRequest(Model):
@@ -25,7 +38,8 @@ class SegmentsRequest(Model):
     """
 
     strategy: Tracking = Field(default_factory=Tracking)
-    segments: Annotated[dict[str, Annotated[dict[str, Arm], FAIL_FAST, COUNTED]], FAIL_FAST, COUNTED]
+    # A body can hold far more arms than the limit on work allows, so each is read only once the cost is accepted.
+    segments: Annotated[dict[str, Annotated[dict[str, SkipValidation[Arm]], FAIL_FAST, COUNTED]], FAIL_FAST, COUNTED]
     """The arms on offer in each. A name is the same arm in every segment, and all lists cover the same periods."""
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
     """The least and the most that one pull can pay. Default: [0, 1]."""
@@ -33,6 +47,10 @@ class SegmentsRequest(Model):
     """The least probability of any arm, in each segment."""
     caps: Annotated[dict[str, Cap], FAIL_FAST] | None = None
     """By an arm's name, its most probability in each segment. The excess is shared out as in /v1/bandit."""
+
+
+class _CheckedArms(Model):
+    segments: Annotated[dict[str, Annotated[dict[str, Arm], FAIL_FAST]], FAIL_FAST]
 
 
 class Segment(Reply):
@@ -46,36 +64,57 @@ class SegmentsReply(Reply):
 
 
 def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
-    sent, floor, ends = request.segments, request.floor, LossRange.checked(request.reward_range, "reward_range")
-    offered, caps = {name: ordered(sent[name]) for name in ordered(sent)}, {}
-    places = {arm: place for place, arm in enumerate(ordered({arm for each in sent.values() for arm in each}))}
-    check_caps(request.caps or {}, places, floor)
-    for name, some in offered.items():
-        check_floor(len(some), floor, where := f" of segment {quote(name)}")
-        caps[name] = caps_of(request.caps or {}, some, where)
-    paths = [("segments", name, arm) for name, some in offered.items() for arm in some]
-    arms, sizes = Arms([sent[name][arm] for _, name, arm in paths], paths), list(map(len, offered.values()))
-    periods = arms.periods()
+    ends = LossRange.checked(request.reward_range, "reward_range")
+    offers = Counter(chain.from_iterable(request.segments.values()))
+    check_caps(request.caps or {}, offers, request.floor)
+    offered = {name: ordered(request.segments[name]) for name in ordered(request.segments)}
+    caps = {}
+    for name, arms in offered.items():
+        where = f" of segment {quote(name)}"
+        check_floor(len(arms), request.floor, where)
+        caps[name] = caps_of(request.caps, arms, where) if request.caps else None
+    sizes = list(map(len, offered.values()))
+    repeats = [most_repeats(of_segment, request.floor) for of_segment in caps.values()]
+    shared_arms = sum(count > 1 for count in offers.values())
+    periods = _longest_list(request.segments)
+    seconds = costs.arms(sum(sizes), periods) + segments.cost(sizes, repeats, shared_arms, periods)
+    remedy = "Send fewer segments or arms, or fewer and longer periods."
+    return Job(seconds, remedy, lambda: _answer(request, offered, caps, ends))
 
-    def run() -> SegmentsReply:
-        cells = Cells(np.arange(len(sizes)).repeat(sizes), np.array([places[arm] for _, _, arm in paths]))
-        decisions = dict(zip(offered, segments.decide(arms.sums(periods, ends, "reward"), cells), strict=True))
 
-        def answer(name: str) -> Segment:
-            some, decision = offered[name], decisions[name]
-            assert decision.estimates is not None
-            chances = dict(zip(some, limited(decision, len(some), floor, caps[name]).tolist(), strict=True))
-            estimates = dict(zip(some, in_units(decision.estimates, ends), strict=True))
-            return {
-                "probabilities": {x: chances[x] for x in sent[name]},
-                "estimates": {x: estimates[x] for x in sent[name]},
-            }
+def _longest_list(unchecked: dict[str, dict[str, Any]]) -> int:
+    """The count of periods, if the arms turn out to be valid."""
+    arms = (arm for by_name in unchecked.values() for arm in by_name.values() if isinstance(arm, dict))
+    longest = max((len(sums) for arm in arms for sums in arm.values() if isinstance(sums, list)), default=1)
+    return min(max(longest, 1), MAX_PERIODS)
 
-        return {"segments": {name: answer(name) for name in sent}, "warnings": missing_sum(arms, request.strategy)}
 
-    repeats = [most_repeats(each, floor) for each in caps.values()]
-    seconds = costs.arms(len(paths), periods) + segments.cost(sizes, repeats, len(places), periods)
-    return Job(seconds, "Send fewer segments or arms, or fewer and longer periods.", run)
+def _answer(
+    request: SegmentsRequest, offered: dict[str, list[str]], caps: dict[str, Floats | None], ends: LossRange
+) -> SegmentsReply:
+    """`offered` and `caps` have the segments, and each one's arms, in the order of their names."""
+    sent = validated(_CheckedArms, {"segments": request.segments}).segments
+    paths = [("segments", name, arm) for name, names in offered.items() for arm in names]
+    arms = Arms([sent[name][arm] for _, name, arm in paths], paths)
+    places = {arm: place for place, arm in enumerate(ordered({arm for _, _, arm in paths}))}
+    sizes = list(map(len, offered.values()))
+    cells = Cells(np.arange(len(sizes)).repeat(sizes), np.array([places[arm] for _, _, arm in paths]))
+    decisions = dict(zip(offered, segments.decide(arms.sums(arms.periods(), ends, "reward"), cells), strict=True))
+
+    def answer(name: str) -> Segment:
+        names = offered[name]
+        decision = decisions[name]
+        assert decision.estimates is not None
+        chances = dict(zip(names, limited(decision, len(names), request.floor, caps[name]).tolist(), strict=True))
+        estimates = dict(zip(names, in_units(decision.estimates, ends), strict=True))
+        return {
+            "probabilities": {arm: chances[arm] for arm in sent[name]},
+            "estimates": {arm: estimates[arm] for arm in sent[name]},
+        }
+
+    ignored = [decision.ignored for decision in decisions.values() if decision.ignored is not None]
+    cautions = missing_sum(arms, request.strategy) + unrecorded(arms, np.concatenate(ignored) if ignored else None)
+    return {"segments": {name: answer(name) for name in sent}, "warnings": cautions}
 
 
 SEGMENTS = Operation(
