@@ -4165,59 +4165,7 @@ components:
         segments:
           additionalProperties:
             additionalProperties:
-              additionalProperties: false
-              description: Sums over the pulls whose reward is known. Each is a number, or a list by period, oldest
-                first.
-              properties:
-                pulls:
-                  anyOf:
-                  - oneOf:
-                    - maximum: 1000000000000
-                      type: number
-                    - items:
-                        maximum: 1000000000000
-                        type: number
-                      maxItems: 10000
-                      type: array
-                  - type: 'null'
-                  default: 0.0
-                reward:
-                  anyOf:
-                  - oneOf:
-                    - type: number
-                    - items:
-                        type: number
-                      maxItems: 10000
-                      type: array
-                  - type: 'null'
-                  default: 0.0
-                  description: 'For `tracking` and `thompson`: the sum of the rewards. It may be null only if there
-                    are no pulls.'
-                squares:
-                  anyOf:
-                  - oneOf:
-                    - type: number
-                    - items:
-                        type: number
-                      maxItems: 10000
-                      type: array
-                  - type: 'null'
-                  description: 'For `tracking`: the sum of their squares. Default: each lay at an end of `reward_range`,
-                    as a click does.'
-                weighted_loss:
-                  anyOf:
-                  - oneOf:
-                    - type: number
-                    - items:
-                        type: number
-                      maxItems: 10000
-                      type: array
-                  - type: 'null'
-                  default: 0.0
-                  description: "For `tsallis_inf`: the sum of (high \u2212 reward) / probability.\n\nWith lists,\
-                    \ an arm is also charged the leader's loss for the periods before its first, which voids the\
-                    \ bound."
-              type: object
+              $ref: '#/components/schemas/Arm'
             maxProperties: 10000
             minProperties: 1
             type: object

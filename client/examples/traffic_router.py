@@ -187,7 +187,7 @@ def window_hours(segments: int, models: int) -> int:
 def batches(sums: Mapping[str, SegmentSums], models: int, caps: int) -> list[dict[str, SegmentSums]]:
     """Deal the segments into as few requests as fit the service's default limits on a body and on work."""
     # A segment's probabilities compare each model with every other, and may be worked out again for each cap.
-    work = (models * (models + 2) + 30) * (1 + caps / 8)
+    work = (models * (models + 2) + 30) * (1 + caps / 8) + 20 * caps
     size = max(len(json.dumps({name: by_model})) for name, by_model in sums.items())
     most_segments = max(int(min(MOST_WORK / work, MOST_BYTES / size)), 1)
     count = math.ceil(len(sums) / most_segments)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import beta, chisquare
 
 import horizonless
+from horizonless.bandits.algorithms.caps import capped
 from tests.support import EVERY_BANDIT, assert_close, close_to, codes, refusal
 
 ARMS = {
@@ -101,6 +102,13 @@ def test_thompsons_estimates_are_its_beliefs_and_tsallis_inf_has_none(client):
     assert list(vars(found["red"]).values()) == pytest.approx([32 / 122, *beta.ppf([0.05, 0.95], 32, 90)])
     assert client.bandit([{}]).estimates[0].mean == 0.5
     assert client.bandit(ARMS, "tsallis_inf").estimates is None
+
+
+def test_caps_that_leave_nothing_but_for_rounding_are_filled():
+    assert_close(capped(np.array([0.0, 1.0]), np.array([1.0, 1 - 2**-53])), [0, 1])
+    for first in np.arange(1, 100) / 100:
+        caps = np.array([first, 1 - first, 1])
+        assert_close(capped(np.array([0.3, 0.7, 0]), caps), [first, 1 - first, 0])
 
 
 def test_a_null_sum_is_none_where_it_cannot_matter():

@@ -253,6 +253,11 @@ def test_the_excess_of_a_cap_does_not_lift_a_new_arm_past_half_while_another_can
     assert_close(tracking([good, {}], caps=[0.1, None]), [0.1, 0.9], 1e-9)
 
 
+def test_a_clear_leader_gets_all_the_traffic_when_what_is_held_back_is_lost_in_rounding():
+    for clicks in range(98, 112):
+        assert_close(tracking([{"pulls": 10_000}, {"pulls": 200, "reward": clicks}]), [0, 1])
+
+
 def test_one_lucky_sale_does_not_take_all_the_traffic():
     arms = [{"pulls": 48_000, "reward": 192_000, "squares": 20_640_000}, {"pulls": 1, "reward": 150, "squares": 22_500}]
     assert tracking(arms, reward_range=[0, 200])[1] < 0.65

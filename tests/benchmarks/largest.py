@@ -456,7 +456,96 @@ def log_of(rows, policies):
     return log | {"floor": 0.5, "policies": {name: {"0": 0.3, "1": 0.7} for name in names(policies)}}
 
 
+def with_arms_of_their_own(count, arms, periods):
+    segments = segments_of(count, arms, periods)["segments"]
+    return {"segments": {name: {f"{name}-{arm}": x for arm, x in sums.items()} for name, sums in segments.items()}}
+
+
+def with_a_lost_period(periods):
+    """One arm with small real rewards, none of which were recorded in the period before the last."""
+    rewards = [0.9] * (periods - 2) + [0, 0.9]
+    return {"pulls": [99] * periods, "reward": [99 * x for x in rewards], "squares": [99 * x * x for x in rewards]}
+
+
+def capped_segments(count, arms):
+    ranked = ranked_and_capped(arms)
+    by_name = {
+        name: {x: [arm[x]] * 2 for x in ("pulls", "reward")}
+        for name, arm in zip(names(arms), ranked["arms"], strict=True)
+    }
+    return {
+        "segments": dict.fromkeys(names(count), by_name),
+        "caps": dict(zip(names(arms), ranked["caps"], strict=True)),
+    }
+
+
+def log_of_distinct_actions(actions, policies, count):
+    """Every action but the first has that count."""
+    log = {"actions": list(range(actions)), "probabilities": [1] * actions, "rewards": [1] * actions}
+    return log | {"counts": [1] + [count] * (actions - 1), "policies": {name: {"0": 1} for name in names(policies)}}
+
+
+def easily_missed_cases():
+    """Shapes whose work is not in proportion to their bodies."""
+    lost = with_a_lost_period(10_000)
+    for name in ("tracking", "thompson"):
+        yield (
+            "bandit",
+            f"{name}: empty arms beside a long one",
+            lambda n, a=name: strategy(a) | {"arms": [lost] + [{}] * n},
+        )
+    yield (
+        "bandit",
+        "thompson: arms of 10^12 pulls",
+        lambda n: strategy("thompson") | {"arms": [{"pulls": 1e12, "reward": 3e11 + x} for x in range(n)]},
+    )
+    yield (
+        "bandit",
+        "tsallis_inf: arms that join in turn",
+        lambda n: (
+            strategy("tsallis_inf")
+            | {"arms": [{"pulls": [0] * x + [1] * (min(n, 2000) - x)} for x in range(min(n, 2000))]}
+        ),
+    )
+    yield (
+        "bandit_segments",
+        "empty segments beside a long one",
+        lambda n: {"segments": {"long": {"a": lost}} | {x: {"a": {}} for x in names(n)}},
+    )
+    yield (
+        "bandit_segments",
+        "segments with a lost period",
+        lambda n: {"segments": dict.fromkeys(names(n), dict.fromkeys("ab", with_a_lost_period(4)))},
+    )
+    yield "bandit_segments", "segments of five arms of their own", partial(with_arms_of_their_own, arms=5, periods=2)
+    yield (
+        "bandit_segments",
+        "arms that two segments share",
+        lambda n: {"segments": {str(x): {str(x): {"pulls": [1, 1]}, str(x + 1): {}} for x in range(n)}},
+    )
+    yield (
+        "bandit_segments",
+        "one pull among empty arms",
+        lambda n: {"segments": {"a": {"a": {"pulls": 1}}, "b": {x: {} for x in names(n)}}},
+    )
+    for arms in (5, 30):
+        yield (
+            "bandit_segments",
+            f"segments of {arms} arms that fill their caps in turn",
+            partial(capped_segments, arms=arms),
+        )
+    yield "evaluate", "actions with a count of 0", partial(log_of_distinct_actions, policies=1000, count=0)
+    yield "evaluate", "policies of 100,000 actions", partial(log_of_distinct_actions, 100_000, count=1)
+    yield (
+        "evaluate",
+        "policies by row",
+        lambda n: log_of(2000, 1) | {"policies": dict.fromkeys(names(n), [1, 0] * 1000)},
+    )
+    yield "evaluate", "lifts of 10 rows", lambda n: log_of(10, n + 1) | {"baseline": names(1)[0]}
+
+
 def traffic_cases():
+    yield from easily_missed_cases()
     for name, periods in product(("tracking", "thompson"), (1, 2, 20, 336, 10_000)):
         yield (
             "bandit",

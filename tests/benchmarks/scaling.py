@@ -134,6 +134,14 @@ def measure_bandits_and_arrays(table):
     table.ratio("100 segments of 10 arms and 168 periods, against 100 calls", together, apart, "ms", at_most=1)
     table.ratio("The same against 10 segments", together, tenth, "ms", at_most=11)
 
+    def with_own_arms(count):
+        arms = [{"pulls": [9, 9], "reward": [3, clicks]} for clicks in range(5)]
+        segments = {name: {f"{name}-{place}": arm for place, arm in enumerate(arms)} for name in range(count)}
+        return lambda: horizonless.bandit_segments(segments=segments)
+
+    times = timed(many=with_own_arms(1000), few=with_own_arms(100))
+    table.ratio("1,000 segments, each with five arms of its own, against 100", *times, "ms", at_most=11)
+
     strategy, losses = {"algorithm": "exp_weights"}, random.binomial(99, 0.5, (10_000, 2)).astype(float)
     for name, rounds in {"one round": np.full(10_000, 100), "many rounds": 100 + np.arange(10_000)}.items():
         games = [

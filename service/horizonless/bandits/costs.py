@@ -16,7 +16,7 @@ def beliefs(cells: int) -> float:
 
 
 def normal_integral(nodes: int) -> float:
-    return 3e-4 + nodes * 1e-8
+    return 3e-4 + nodes * 9e-9
 
 
 def linear_systems(count: int, cells: int, segments: int, arms: int) -> float:
@@ -44,4 +44,4 @@ def draws(count: int) -> float:
 
 def repeated(seconds: float, repeats: int) -> float:
     """A decision is made again only when a few arms hold nearly all, and few contenders are quick to integrate."""
-    return seconds * (1 + repeats / 8)
+    return seconds + repeats * (2e-4 + seconds / 8)

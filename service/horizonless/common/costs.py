@@ -1,6 +1,6 @@
-"""Turns counts of work into seconds. Each algorithm counts its own work, and every rate stands here.
+"""Turns counts of work into seconds. These are the rates that the parts share, and each has its own in its costs.py.
 
-The rates were fitted on a slow virtual machine, and `make costs` holds them against the clock.
+All the rates were fitted on a slow virtual machine, and `make costs` holds them against the clock.
 They do not depend on the machine that runs them, so every replica refuses the same requests.
 """
 

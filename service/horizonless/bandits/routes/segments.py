@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field, SkipValidation
+from pydantic import Field, PlainValidator
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms import Tracking, limited, most_repeats, segments
@@ -30,6 +30,10 @@ from horizonless.common.names import ordered
 from horizonless.common.operation import Job, Operation, Reply
 from horizonless.common.validation import validated
 
+# A body can hold far more arms than the limit on work allows, so they are checked only once the cost is accepted.
+# pydantic's SkipValidation would copy the schema of an arm into the spec, in place of its name.
+_UncheckedArm = Annotated[Any, PlainValidator(lambda sent: sent, json_schema_input_type=Arm)]
+
 
 class SegmentsRequest(Model):
     """Probabilities for each segment of the traffic, such as a language or a kind of task.
@@ -38,8 +42,7 @@ class SegmentsRequest(Model):
     """
 
     strategy: Tracking = Field(default_factory=Tracking)
-    # A body can hold far more arms than the limit on work allows, so each is read only once the cost is accepted.
-    segments: Annotated[dict[str, Annotated[dict[str, SkipValidation[Arm]], FAIL_FAST, COUNTED]], FAIL_FAST, COUNTED]
+    segments: Annotated[dict[str, Annotated[dict[str, _UncheckedArm], FAIL_FAST, COUNTED]], FAIL_FAST, COUNTED]
     """The arms on offer in each. A name is the same arm in every segment, and all lists cover the same periods."""
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
     """The least and the most that one pull can pay. Default: [0, 1]."""
