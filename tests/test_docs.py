@@ -166,7 +166,7 @@ def test_the_code_of_the_guide_to_traffic_runs(server, tmp_path, monkeypatch):
         x.replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/") for x in guide
     )
     exec("\n".join(recipe), names := {})
-    assert names["db"].run("SELECT segment, reward FROM log") == [("de", 1)]
+    assert names["db"].run("SELECT segment, reward FROM log") == [("de", pytest.approx(0.0696 / 0.07))]
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(names["router"].route, map(str, range(60)))) <= {"small", "large", "canary"}
     exec(experiment, names)

@@ -31,6 +31,9 @@ class Cells(NamedTuple):
         """Each segment's first cell, and then the count of cells."""
         return self.segments.searchsorted(np.arange(self.segments[-1] + 2))
 
+    def by_segment(self, values: Floats) -> Floats:
+        return np.bincount(self.segments, values).astype(float)
+
     def by_arm(self, values: Floats) -> Floats:
         order = self.arms.argsort(kind="stable")
         summed: Floats = np.add.reduceat(values[order], self.arms[order].searchsorted(np.arange(self.arms.max() + 1)))
@@ -71,7 +74,7 @@ def fit(cells: Cells, values: Floats, precisions: Floats, variance: float) -> Fi
     # In units of √v, so that no unit of the caller's is too small or too large.
     unit = np.sqrt(variance)
     values, precisions = (values - centre) / unit, precisions * variance
-    totals, sizes = (np.bincount(cells.segments, each).astype(float) for each in (values * precisions, precisions))
+    totals, sizes = (cells.by_segment(each) for each in (values * precisions, precisions))
     # A level that is shrunk too much leaves the rest to the arms that were tried there.
     of_levels = _OF_EFFECTS + float(totals @ quotients(totals, sizes * sizes.sum(), 0.0))
     shared = _SharedCells.of(cells)

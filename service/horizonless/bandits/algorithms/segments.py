@@ -12,6 +12,7 @@ hundredth of another's, so each is then measured in its own deviation.
 4. Each cell is followed too, from what the other cells say of it. So an arm can break in one segment alone.
 5. A cell's belief is the sum of the two. The probabilities are its chance of being the largest in its segment, with a
    share of the variance that falls from `tracking`'s to a sixth as more segments explore together.
+6. Unless all rewards lie at the ends of the range, the estimates are widened for the doubt in each segment's scale.
 """
 
 from functools import partial
@@ -72,13 +73,13 @@ def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> tracking.Posterior
     periods = sums.pulls.shape[1]
     gains = gains_of(sums, cells.starts())
     totals = Totals.of(gains)
-    doubts = _doubt_of_scale(gains, cells)
+    doubts = _doubt_of_scale(gains, totals, cells)
     gains = gains.divided_by(_units(totals, cells))
     model = _Model(gains, cells, may_ignore)
     for _ in range(_ROUNDS if periods > 1 else 0):
         model.follow_effects()
     beliefs, contrasts, factors = model.beliefs()
-    has_begun = np.bincount(cells.segments, totals.pulls) > 0
+    has_begun = cells.by_segment(totals.pulls) > 0
     shares = (tracking.variance_share(periods) - _LEAST_SHARE) * has_begun / has_begun.sum() + _LEAST_SHARE
     sharper = beliefs._replace(variances=contrasts * shares[cells.segments, None])
     if sums.variances is not None:
@@ -89,21 +90,21 @@ def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> tracking.Posterior
 
 def _widening(totals: Totals, cells: Cells) -> Floats:
     """For each cell, a factor on its estimate's variance. As in Student's t, a scale from few rewards is uncertain."""
-    gains = np.bincount(cells.segments, totals.gains).astype(float)
-    squares = np.bincount(cells.segments, totals.squares).astype(float)
+    gains = cells.by_segment(totals.gains)
+    squares = cells.by_segment(totals.squares)
     successes = quotients(gains * gains, squares, 0.0)
     factors: Floats = 1 + _SURPRISES / np.maximum(successes, 1)
     return factors[cells.segments]
 
 
-def _doubt_of_scale(gains: Gains, cells: Cells) -> Floats:
+def _doubt_of_scale(gains: Gains, totals: Totals, cells: Cells) -> Floats:
     """For each cell: 0, or if its segment has no pulls, the variance among segments that their own scales hide."""
-    pulls = np.bincount(cells.segments, row_sums(gains.pulls)).astype(float)
-    means = quotients(np.bincount(cells.segments, row_sums(gains.gains)).astype(float), pulls, 0.0)
-    origins = gains.origins[cells.starts()[:-1]]
-    units = gains.units[cells.starts()[:-1]]
+    pulls = cells.by_segment(totals.pulls)
     if (pulls > 0).all():
         return np.zeros(len(cells.segments))
+    means = quotients(cells.by_segment(totals.gains), pulls, 0.0)
+    origins = gains.origins[cells.starts()[:-1]]
+    units = gains.units[cells.starts()[:-1]]
     # Segments with no pulls all have the same borrowed scale.
     new = int(pulls.argmin())
     hidden = (origins + units * means - origins[new]) / units[new] - means
@@ -113,7 +114,7 @@ def _doubt_of_scale(gains: Gains, cells: Cells) -> Floats:
 def _units(totals: Totals, cells: Cells) -> Floats:
     """For each cell: the deviation of its segment's rewards over the usual one, or 1 if the two are alike."""
     gains, squares, deviations, spare = (
-        np.bincount(cells.segments, each).astype(float)
+        cells.by_segment(each)
         for each in (totals.gains, totals.squares, totals.deviations, np.maximum(totals.pulls - 1, 0))
     )
     surprises = np.where(squares > 0, surprise(gains, squares), surprise(gains.sum(), squares.sum()))
