@@ -4160,7 +4160,12 @@ components:
       properties:
         strategy:
           anyOf:
-          - $ref: '#/components/schemas/Tracking'
+          - discriminator:
+              mapping:
+                tracking: '#/components/schemas/Tracking'
+              propertyName: algorithm
+            oneOf:
+            - $ref: '#/components/schemas/Tracking'
           - type: 'null'
         segments:
           additionalProperties:

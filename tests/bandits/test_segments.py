@@ -282,6 +282,7 @@ def test_finite_input_gives_probabilities(data, periods):
         ({"caps": {"large": 0.1}}, "inconsistent_request", "/caps", "segment 'pl'"),
         ({"floor": 0.6}, "inconsistent_request", "/floor", "segment 'de'"),
         ({"strategy": {"algorithm": "thompson"}}, "invalid_request", "/strategy/algorithm", "tracking"),
+        ({"strategy": {}}, "invalid_request", "/strategy/algorithm", "required"),
     ],
 )
 def test_refusals(fields, code, field, words):

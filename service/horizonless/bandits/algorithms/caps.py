@@ -52,10 +52,10 @@ def capped(chances: Floats, caps: Floats) -> Floats:
     # If the first k are at their caps, the others' chances are multiplied by factors[k].
     factors = np.maximum(1 - (caps[order].cumsum() - caps[order]), 0) / shares[order][::-1].cumsum()[::-1]
     fits = factors * shares[order] <= caps[order]
-    if not fits.any():
-        return caps / caps.sum()
-    full = order[: fits.argmax()]
-    found: Floats = factors[len(full)] * shares
-    # The factor does not lift these to their caps if, with rounding, they leave nothing for the others.
-    found[full] = caps[full]
-    return np.minimum(found, caps)
+    found: Floats = caps / caps.sum()
+    if fits.any():
+        full = order[: fits.argmax()]
+        found = np.minimum(factors[len(full)] * shares, caps)
+        # The factor does not lift these to their caps if, with rounding, they leave nothing for the others.
+        found[full] = caps[full]
+    return found

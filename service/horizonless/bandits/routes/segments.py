@@ -41,7 +41,7 @@ class SegmentsRequest(Model):
     Segments learn from each other as far as their rewards agree, so a small or new one starts from what the rest know.
     """
 
-    strategy: Tracking = Field(default_factory=Tracking)
+    strategy: Tracking = Field(default_factory=Tracking, discriminator="algorithm")
     segments: Annotated[dict[str, Annotated[dict[str, _UncheckedArm], FAIL_FAST, COUNTED]], FAIL_FAST, COUNTED]
     """The arms on offer in each. A name is the same arm in every segment, and all lists cover the same periods."""
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
