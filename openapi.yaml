@@ -1393,7 +1393,11 @@ paths:
       - name: spelling
         in: query
         allowEmptyValue: true
-        description: 'How a message names these parameters: as `?cutoff=`, or as Python''s `cutoff=`.'
+        description: 'How a message names these parameters: as `?cutoff=`, or as Python''s `cutoff=`.
+
+
+          With `keywords`, as in Python, a `quantile` with no `loss` implies pinball loss. The models must forecast
+          it.'
         schema:
           default: query
           enum:
@@ -3208,7 +3212,7 @@ components:
     LeadScore:
       properties:
         lead:
-          description: 1 for a cutoff's first time.
+          description: How many of the table's steps the time is past the cutoff.
           type: integer
         rows:
           type: integer

@@ -270,22 +270,26 @@ def _judge_cutoffs(
     for cutoff in range(len(cutoff_starts) - 1):
         first = cutoff_starts[cutoff]
         stop = cutoff_starts[cutoff + 1]
+        group = blocks.group[first]
         already_learned = learned
         while learned < len(by_update) and blocks.update[by_update[learned]] < blocks.known[first]:
             learned += 1
         _widen_where_right(by_update[already_learned:learned], blocks, levels, history)
 
         for expert in range(experts):
-            if math.isnan(history.cutoff_levels[cutoff, expert]):
+            level = history.cutoff_levels[cutoff, expert]
+            if math.isnan(level):
                 continue
-            verdict = _verdict_on_cutoff(first, stop, expert, blocks, levels, history)
+            ends = history.cutoff_ranges[group, expert]
+            verdict = 0
+            if history.cutoff_counts[group, expert] and _fault(level, ends[0], ends[1], _NARROW_FACTOR):
+                verdict = _verdict_on_cutoff(first, stop, expert, blocks, levels, history)
             for block in range(first, stop):
                 found = verdict or _verdict_on_time(block, expert, blocks, levels, history)
                 if found:
                     verdicts[blocks.starts[block] : blocks.stops[block], expert] = found
-            group = blocks.group[first]
             if not verdict:
-                _widen(history.cutoff_ranges[group, expert], history.cutoff_levels[cutoff, expert])
+                _widen(ends, level)
             history.last_verdicts[group, expert] = verdict
             history.cutoff_counts[group, expert] += 1
 
@@ -298,17 +302,13 @@ def _median(values: Floats) -> float:
 
 @kernel
 def _verdict_on_cutoff(first: int, stop: int, expert: int, blocks: _Blocks, levels: _Levels, history: _History) -> int:
-    """On the blocks from `first` to `stop`."""
+    """On the blocks from `first` to `stop`, whose level is outside those at which the expert has been believed."""
     group = blocks.group[first]
     earlier_cutoffs = history.cutoff_counts[group, expert]
-    if not earlier_cutoffs:
-        return 0
     cutoff = blocks.cutoff[first]
     every_level = history.cutoff_levels[cutoff]
     level = every_level[expert]
     ends = history.cutoff_ranges[group, expert]
-    if not _fault(level, ends[0], ends[1], _NARROW_FACTOR):
-        return 0
     announced = _median(history.announced[:, expert][blocks.time[first:stop]])
     lowest, highest = _range_now(ends, announced, levels.latest_outcomes[cutoff])
     is_settled = earlier_cutoffs >= _MANY_CUTOFFS and levels.series_counts[first:stop, expert].max() >= _MANY_SERIES
