@@ -17,7 +17,9 @@ from typing import Any
 from horizonless_client import Client
 
 EXPERTS = ["gam", "ar", "gbm"]
-HISTORY_DAYS, LIVE_DAYS, DELAY = 200, 10, 2
+HISTORY_DAYS = 200
+LIVE_DAYS = 10
+DELAY = 2
 
 
 def date_of(day: int) -> date:
@@ -43,7 +45,8 @@ def backtest(client: Client, folder: Path) -> dict[str, Any]:
         writer.writeheader()
         writer.writerows({"day": day, **row, "outcome": outcome} for day, (row, outcome) in enumerate(history, 1))
     replay = client.replay([row for row, _ in history], [outcome for _, outcome in history], delay=DELAY)
-    auto, average = replay.results[0], replay.baselines.average
+    auto = replay.results[0]
+    average = replay.baselines.average
     print(f"backtest: mean loss {auto.mean_loss:.3f}, against {average.mean_loss:.3f} for the plain average")
     return auto.state
 
@@ -51,12 +54,14 @@ def backtest(client: Client, folder: Path) -> dict[str, Any]:
 def daily_job(client: Client, path: Path, day: date, forecasts: dict[str, float], known: dict[date, float]) -> float:
     """Learn the outcomes that have come in, then issue today's forecast. Safe to run again after a crash."""
     saved = {"tickets": {}, "latest": ""} | json.loads(path.read_text())
-    learner, tickets = client.resume_learner(saved["state"]), saved["tickets"]
+    learner = client.resume_learner(saved["state"])
+    tickets = saved["tickets"]
     for past, outcome in known.items():
         if ticket := tickets.pop(f"{past:%Y-%m-%d}", None):
             learner.update(outcome=outcome, ticket=ticket)
 
-    today, name = learner.predict(forecasts), f"{day:%Y-%m-%d}"
+    today = learner.predict(forecasts)
+    name = f"{day:%Y-%m-%d}"
     if name in tickets or name > saved["latest"]:
         tickets[name] = today.ticket
     saved |= {"state": learner.state, "latest": max(name, saved["latest"])}

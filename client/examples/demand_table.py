@@ -13,14 +13,18 @@ from datetime import date, timedelta
 from pathlib import Path
 from statistics import mean
 
-SHOPS, WEEKS, WARM_UP = 12, 30, 56
+SHOPS = 12
+WEEKS = 30
+WARM_UP = 56
 FIRST_DAY = date(2025, 1, 6)
 WEEKDAYS = [0.85, 0.85, 0.9, 1.0, 1.2, 1.4, 0.8]
 
 
 def sales_of(shop: int) -> list[float]:
     """A drifting level, a weekly pattern, and noise."""
-    noise, level, sales = random.Random(shop), 40 * 1.4**shop, []
+    noise = random.Random(shop)
+    level = 40 * 1.4**shop
+    sales = []
     for day in range(WARM_UP + 7 * WEEKS):
         level *= noise.gauss(1, 0.015)
         sales.append(round(level * WEEKDAYS[day % 7] * noise.gauss(1, 0.08), 1))

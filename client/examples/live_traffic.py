@@ -14,7 +14,10 @@ from functools import partial
 from horizonless_client import Client
 from traffic_router import HOUR, Database, Router
 
-SEED, WAIT, FLOOR, DAY = 7, HOUR, 0.02, 24
+SEED = 7
+WAIT = HOUR
+FLOOR = 0.02
+DAY = 24
 # For each day: how often each model's answer is accepted, which the router does not know; and the caps.
 DAYS: list[tuple[dict[str, float], dict[str, float]]] = [
     ({"small": 0.55, "medium": 0.70, "large": 0.62}, {}),
@@ -29,12 +32,16 @@ def connect(url: str) -> Client:
 
 def serve_an_hour(worker: int, hour: int, path: str, url: str, requests: int) -> int:
     """Gives the count of answers that were accepted. A synthetic clock stands in for the real one."""
-    (accepted, caps), users, now = DAYS[hour // DAY], random.Random(f"{worker}:{hour}"), float(hour * HOUR)
+    (accepted, caps) = DAYS[hour // DAY]
+    users = random.Random(f"{worker}:{hour}")
+    now = float(hour * HOUR)
     with connect(url) as client, closing(Database(path)) as db:
-        router, clicks = Router(db, client, SEED, WAIT, clock=lambda: now), deque[str]()
+        router = Router(db, client, SEED, WAIT, clock=lambda: now)
+        clicks = deque[str]()
         router.refresh(list(accepted), caps, FLOOR)
         for count in range(requests):
-            now, request = (hour + count / requests) * HOUR, f"request-{worker}-{hour}-{count}"
+            now = (hour + count / requests) * HOUR
+            request = f"request-{worker}-{hour}-{count}"
             if users.random() < accepted[router.route(request)]:
                 clicks.append(request)
         # The clicks come late, and nothing is heard of the other requests.
@@ -63,7 +70,8 @@ def main() -> None:
     parser.add_argument("--processes", type=int, default=4)
     parser.add_argument("--requests", type=int, default=150, help="for each process and hour")
     arguments = vars(parser.parse_args())
-    processes, hours = arguments.pop("processes"), len(DAYS) * DAY
+    processes = arguments.pop("processes")
+    hours = len(DAYS) * DAY
     with closing(Database(arguments["path"])) as db:
         db.create()
         if db.run("SELECT 1 FROM log LIMIT 1"):

@@ -66,7 +66,9 @@ def expected_least(losses: tuple[int, ...], rounds: int) -> Fraction:
 
 
 def theorem_1() -> Iterator[Claim]:
-    formula, solved, limit = float(Fraction(12, 3) - expected_least((0, 0, 0), 12)), value(3, fixed(12)), c(3) * 12**0.5
+    formula = float(Fraction(12, 3) - expected_least((0, 0, 0), 12))
+    solved = value(3, fixed(12))
+    limit = c(3) * 12**0.5
     strategy = {"algorithm": "minimax", "horizon": fixed(12)}
     worst = horizonless.audit(strategy=strategy, actions=3, rounds=12, loss_space="basis")["worst_regret"]
     yield equal("Theorem 1", "V(0,T) = T/N − R(0,T), at N = 3, T = 12", formula, solved)
@@ -75,13 +77,15 @@ def theorem_1() -> Iterator[Claim]:
 
 
 def theorem_2() -> Iterator[Claim]:
-    low, high = 3, 8
+    low = 3
+    high = 8
     horizon = {"type": "uniform", "low": low, "high": high}
     mean_value = float(np.mean([value(3, fixed(rounds)) for rounds in range(low, high + 1)]))
 
     @cache
     def worst_mean_regret(losses: tuple[int, ...], round: int) -> float:
-        stop, regrets = 1 / (high - round + 1) if round >= low else 0, []
+        stop = 1 / (high - round + 1) if round >= low else 0
+        regrets = []
         for action, paid in enumerate(minimax(horizon, losses, round)):
             after = tuple(loss + (i == action) for i, loss in enumerate(losses))
             later = worst_mean_regret(after, round + 1) if round < high else 0
@@ -97,9 +101,11 @@ def theorem_3() -> Iterator[Claim]:
         return Fraction(rounds * math.comb(rounds - 1, rounds // 2), 2**rounds)
 
     # G_t(L) = (L + shift)/divisor. Each step back meets (L + p)/S(t) with G_{t+2}(L + 1/2 − p).
-    shift, divisor = Fraction(0), scale(100)
+    shift = Fraction(0)
+    divisor = scale(100)
     for round in range(98, 0, -2):
-        shift, divisor = (shift + Fraction(1, 2)) / 2, (divisor + scale(round)) / 2
+        shift = (shift + Fraction(1, 2)) / 2
+        divisor = (divisor + scale(round)) / 2
     yield equal("Theorem 3", "the recursion G tends to √2", math.sqrt(2), float((Fraction(1, 2) + shift) / divisor))
 
     def greatest_ratio(algorithm: str) -> float:
@@ -124,7 +130,8 @@ def leading_constants() -> Iterator[Claim]:
     yield equal("Theorem 5", "the best d", 2.35, best_d, 0.01)
     yield equal("Theorem 6", "ball: bound / √S", math.pi, constant("ball", 1), THREE_DECIMALS, 0.02)
     yield equal("Theorem 7", "fpl: bound / √(SN)", 4.559, constant("fpl", math.sqrt(10)), THREE_DECIMALS)
-    hedge, first_order = constant("exp_weights", root_log), constant("first_order", root_log)
+    hedge = constant("exp_weights", root_log)
+    first_order = constant("first_order", root_log)
     yield equal(
         "Theorem 8", "exp_weights, d = 4: bound / √(S ln N)", 3 / math.sqrt(3.5 * 2.5), hedge, THREE_DECIMALS, 0.02
     )
@@ -140,7 +147,8 @@ def theorem_10() -> Iterator[Claim]:
 
 
 def example_1() -> Iterator[Claim]:
-    half, ninth = Fraction(1, 2), Fraction(1, 9)
+    half = Fraction(1, 2)
+    ninth = Fraction(1, 9)
     plays = []
     for name, horizon, worth, play in (
         ("T = 3", fixed(3), -half, [half, half, 0]),

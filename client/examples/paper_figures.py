@@ -14,13 +14,16 @@ from paper_claims import Claim, equal
 
 Floats = NDArray[np.float64]
 
-DIMENSIONS, ROUNDS, SEQUENCES = 10, 1000, 1000
+DIMENSIONS = 10
+ROUNDS = 1000
+SEQUENCES = 1000
 READ_OFF_THE_FIGURE = {"known horizon": 29, "power law": 35, "gradient descent": 41.5}
 DOUBLING_TRICK = 41
 # The largest of 1,000 random regrets moves by 2 or 3 from one run to the next.
 RERUN_NOISE = 3
 # The paper does not say whether its doubling trick keeps the summed losses from one epoch to the next.
-RESTARTING, KEEPING = "doubling trick, restarting", "doubling trick, keeping its sums"
+RESTARTING = "doubling trick, restarting"
+KEEPING = "doubling trick, keeping its sums"
 
 
 def largest_regrets(seed: int) -> dict[str, Floats]:

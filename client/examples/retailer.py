@@ -16,14 +16,22 @@ from statistics import NormalDist, mean
 
 Row = dict[str, object]
 
-STORES, PRODUCTS, NEW_PRODUCT = ("north", "south", "west"), ("apple", "lemon", "mango", "orange"), "guava"
-FIRST_DAY, WARM_UP, TODAY, LEADS = date(2024, 1, 7), 8, 68, 4
+STORES = ("north", "south", "west")
+PRODUCTS = ("apple", "lemon", "mango", "orange")
+NEW_PRODUCT = "guava"
+FIRST_DAY = date(2024, 1, 7)
+WARM_UP = 8
+TODAY = 68
+LEADS = 4
 
 
 class Item:
     def __init__(self, store: str, product: str) -> None:
-        self.name, noise = f"{store}/{product}", random.Random(f"{store}/{product}")
-        level, self.sales, self.expected = noise.uniform(40, 400), [], []
+        self.name = f"{store}/{product}"
+        noise = random.Random(f"{store}/{product}")
+        level = noise.uniform(40, 400)
+        self.sales = []
+        self.expected = []
         for _ in range(TODAY + 2 + LEADS):
             level *= noise.lognormvariate(0, 0.04)
             lift = noise.uniform(2, 5) if noise.random() < 0.12 else 1
@@ -66,7 +74,8 @@ def sales(items: list[Item], weeks: Iterable[int]) -> Iterator[Row]:
 
 def files() -> dict[str, list[Row]]:
     items = [Item(store, product) for store in STORES for product in PRODUCTS]
-    new, so_far = [Item(store, NEW_PRODUCT) for store in STORES], range(WARM_UP, TODAY + 2)
+    new = [Item(store, NEW_PRODUCT) for store in STORES]
+    so_far = range(WARM_UP, TODAY + 2)
     # Only Promo can forecast a product that has never been sold.
     launch = forecasts(new, [TODAY + 1], lambda item, cutoff, week: {"Promo": item.models(cutoff, week)["Promo"]})
     return {

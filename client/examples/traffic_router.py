@@ -201,7 +201,11 @@ class Router:
     def __init__(
         self, db: Database, client: Client, seed: int, wait: float, clock: Callable[[], float] = time.time
     ) -> None:
-        self._db, self._client, self._seed, self._wait, self._clock = db, client, seed, wait, clock
+        self._db = db
+        self._client = client
+        self._seed = seed
+        self._wait = wait
+        self._clock = clock
         # By segment and then by model. The segment "" holds every request that is in no other.
         self.chances: dict[str, dict[str, float]] = {}
         self.estimates: dict[str, dict[str, Any]] = {}
@@ -253,7 +257,9 @@ class Router:
 
     def route(self, request: object, user: object = None, segment: object = "") -> str:
         """The user's id picks the model, and the request's id keys the log, so a retry gets the model that it had."""
-        now, chances, user = self._clock(), self.chances, str(request if user is None else user)
+        now = self._clock()
+        chances = self.chances
+        user = str(request if user is None else user)
         if not chances:
             raise RuntimeError("There are no probabilities yet. Call refresh, until it succeeds.")
         segment = str(segment) if str(segment) in chances else ""

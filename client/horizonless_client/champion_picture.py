@@ -11,7 +11,9 @@ from horizonless_client import pictures
 from horizonless_client.scores import Champion
 
 # Of the series at each end, and of the spans of time. Fewer times in a span show only chance.
-_MOST_SERIES, _MOST_SPANS, _FEWEST_TIMES = 6, 12, 3
+_MOST_SERIES = 6
+_MOST_SPANS = 12
+_FEWEST_TIMES = 3
 # The colours end at this change in the error.
 _DARKEST = 0.5
 
@@ -21,13 +23,15 @@ class Contest:
 
     def __init__(self, columns: Mapping[str, Any], series: Any, times: Any, outcomes: Any, champion: Champion) -> None:
         ours, theirs, leads = (np.array(columns[name], dtype=float) for name in ("loss", "champion_loss", "lead"))
-        both, self.champion = ~np.isnan(ours + theirs), champion
+        both = ~np.isnan(ours + theirs)
+        self.champion = champion
         self._names, self._series = np.unique(np.asarray(series, dtype=object)[both], return_inverse=True)
         # Each series in its own units, so that a small one counts as much as a large one.
         units = np.bincount(self._series, ours[both] + theirs[both]) / np.bincount(self._series)
         self._ours, self._theirs = (each[both] / np.where(units > 0, units, 1)[self._series] for each in (ours, theirs))
         self._sizes = abs(outcomes[both])
-        self._leads, (self._times, place) = leads[both].astype(int), np.unique(times[both], return_inverse=True)
+        self._leads = leads[both].astype(int)
+        (self._times, place) = np.unique(times[both], return_inverse=True)
         spans = int(np.clip(len(self._times) // _FEWEST_TIMES, min(len(self._times), _FEWEST_TIMES), _MOST_SPANS))
         self._span = place * spans // len(self._times)
         self._starts = self._times[

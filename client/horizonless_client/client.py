@@ -539,7 +539,8 @@ class Client:
             "sticky": sticky,
         }
         reply = self._transport.json("/v1/bandit", conversions.bandit(body))
-        choices, estimates = list(map(Choice.from_json, required(reply, "choices"))), estimates_of(reply)
+        choices = list(map(Choice.from_json, required(reply, "choices")))
+        estimates = estimates_of(reply)
         return Bandit.from_json(reply, estimates=estimates, choices=choices, warnings=cautions(reply))
 
     def bandit_segments(
@@ -669,7 +670,8 @@ class Client:
         >>> client.resume_learner(client.replay(losses=[[0, 1], [0, 1]]).results[0].state)
         <Learner auto in round 3>
         """
-        latest, names = self.step(state=state), None if order is None else values.names(order)
+        latest = self.step(state=state)
+        names = None if order is None else values.names(order)
         if names is not None and sorted(names) != latest.state["experts"]:
             raise ValueError("order must list each of the learner's experts, and no other name.")
         return Learner(self.step, latest, names)

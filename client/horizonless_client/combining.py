@@ -20,7 +20,8 @@ Ask = Callable[[list[Frame], Options], tuple[Mapping[str, Any], Mapping[str, Any
 # Gives the compact columns with their weights: of every row, or else of those in the result.
 Weighed = Callable[[bool], Mapping[str, Any]]
 
-WEIGHT, OFFSET = "combined-weight-", "combined-offset"
+WEIGHT = "combined-weight-"
+OFFSET = "combined-offset"
 _KEYS = ("series", "time", "cutoff", "lead", "level")
 _SCORED_BY = ("series", "lead", "cutoff")
 
@@ -67,7 +68,8 @@ class Combination:
 
         Its rows are those of `frame`, and then of `future`. Without `weights=True`, the table is combined once more.
         """
-        columns, frames = self._with_weights(False), [Frame(x) for x in (self.frame, self.future) if x is not None]
+        columns = self._with_weights(False)
+        frames = [Frame(x) for x in (self.frame, self.future) if x is not None]
         new = _weights(columns)
         new[OFFSET if "offset" in new else "offset"] = columns[OFFSET]
         names = [name for role in _KEYS for name in _columns_of(self.roles.get(role, []))]
@@ -137,7 +139,8 @@ def _scored(ask: Ask, frames: list[Frame], options: Options, by: list[str]) -> A
     # Quantiles do not change the scores, and take time.
     asked = {name: value for name, value in options.items() if name not in ("interval", "quantiles", "weights")}
     report = ask(frames, asked | {"scores_by": by, "only_pending": True})[0]
-    found, table = required(report, "scores_by"), frames[0]
+    found = required(report, "scores_by")
+    table = frames[0]
     keys = {
         title: found[title] if name is None else picked(table.columns[name], found["row"])
         for title, name in score_keys(by, required(report, "roles")).items()
@@ -156,8 +159,11 @@ def _weighed(
 
 
 def with_results(frames: list[Frame], report: Mapping[str, Any], columns: Mapping[str, Any]) -> list[Any]:
-    rows, roles, size = required(columns, "row"), required(report, "roles"), len(frames[0])
-    split, times = bisect_left(rows, size), frames[0].columns.get(str(roles.get("time")))
+    rows = required(columns, "row")
+    roles = required(report, "roles")
+    size = len(frames[0])
+    split = bisect_left(rows, size)
+    times = frames[0].columns.get(str(roles.get("time")))
     halves = slice(split), slice(split, None)
     if len(rows) < sum(map(len, frames)) or "model" in roles:
         parts = (rows[:split], [int(row) - size for row in rows[split:]])
@@ -219,7 +225,8 @@ def _columns_of(role: Any) -> list[str]:
 
 def describe_reading(report: Mapping[str, Any]) -> str:
     """What each column was taken for."""
-    counted, lines = f", {count:,} series" if (count := report["series_count"]) else "", []
+    counted = f", {count:,} series" if (count := report["series_count"]) else ""
+    lines = []
     for role, columns in ({"outcome": None, "series": ["no column"]} | report["roles"]).items():
         names = ", ".join(_columns_of(columns))
         guessed = " (guessed)" if role in report["guessed"] else ""

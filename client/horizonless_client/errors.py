@@ -20,7 +20,8 @@ class ApiError(HorizonlessError):
 
     def __init__(self, status: int, problem: Mapping[str, Any], request_id: str | None = None) -> None:
         super().__init__(status, problem, request_id)
-        self.status, self.request_id = status, request_id
+        self.status = status
+        self.request_id = request_id
         self.code: str = problem["code"]
         self.detail: str = problem["detail"]
         self.errors: list[dict[str, str]] = problem.get("errors", [])

@@ -28,11 +28,13 @@ class Frame:
             if len({len(column) for column in self.columns.values()}) > 1:
                 sizes = ", ".join(f"{name!r} has {len(column)}" for name, column in self.columns.items())
                 raise InputError(f"The columns differ in length: {sizes}. Give each an entry for every row.")
-            self.width, index = len(native), labels_of(first)
+            self.width = len(native)
+            index = labels_of(first)
         else:
             self._table = _as_table(native)
             self.columns = {str(column.name): column.to_native() for column in self._table.iter_columns()}
-            self.width, index = len(self._table.columns), labels_of(native)
+            self.width = len(self._table.columns)
+            index = labels_of(native)
         if len(self.columns) < self.width:
             raise InputError("Two columns have the same name. Give each its own.")
         self.add_index(index)
@@ -91,7 +93,8 @@ def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | 
     index = None if labels_of(outcomes) is None or are_positions(outcomes.index) else outcomes.index
     labels = column_labels(rows)
     if labels is None and index is not None and getattr(rows, "ndim", None) == 2:
-        labels, rows = range(rows.shape[1]), dict(enumerate(rows.T))
+        labels = range(rows.shape[1])
+        rows = dict(enumerate(rows.T))
     elif labels is None and not isinstance(rows, Mapping):
         return None
     frame = Frame(rows)

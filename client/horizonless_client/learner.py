@@ -38,7 +38,8 @@ class Learner:
     @property
     def probabilities(self) -> PerAction:
         """The weights for the next round. None once the horizon has ended."""
-        weights, order = self._latest.probabilities, self._order
+        weights = self._latest.probabilities
+        order = self._order
         return {name: weights[name] for name in order} if weights and order else copy.copy(weights)
 
     @property

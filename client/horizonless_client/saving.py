@@ -36,7 +36,8 @@ def written_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 @contextmanager
 def _draft_for(target: Path) -> Iterator[Path]:
     """Saves take turns at one draft, so killed ones leave no more. Where it cannot be locked, each has its own."""
-    draft, is_locked = target.with_name(f".{target.name}.draft"), False
+    draft = target.with_name(f".{target.name}.draft")
+    is_locked = False
     with ExitStack() as stack:
         if sys.platform != "win32":
             import fcntl

@@ -129,7 +129,9 @@ def _verdict(champion: Champion) -> str:
 
 def _disagreement(scores: Scores, champion: Champion) -> list[str]:
     """Square loss rewards the mean, and WAPE the median. Where most outcomes are 0, they are far apart."""
-    ours, theirs, ratio = scores.combined, scores.experts[champion.name], champion.ratio
+    ours = scores.combined
+    theirs = scores.experts[champion.name]
+    ratio = champion.ratio
     if ours.wape is None or theirs.wape is None or ratio is None or champion.loss == "pinball":
         return []
     if (ours.wape - theirs.wape) * (ratio - 1) >= 0:

@@ -14,7 +14,8 @@ from horizonless_client.results import required
 from horizonless_client.table_keywords import Options, query_of
 from horizonless_client.transport import TABLE_PATH, Transport, encoded
 
-_JSON, _PARQUET = "application/json", "application/vnd.apache.parquet"
+_JSON = "application/json"
+_PARQUET = "application/vnd.apache.parquet"
 
 
 def ask(transport: Transport, frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
@@ -72,7 +73,8 @@ def _bytes(frame: Frame, media_type: str) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    table, sink = frame.as_arrow(), io.BytesIO()
+    table = frame.as_arrow()
+    sink = io.BytesIO()
     coded = [each.name for each in table.schema if not pa.types.is_floating(each.type)]
     try:
         pq.write_table(table, sink, use_dictionary=coded)

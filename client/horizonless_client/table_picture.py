@@ -56,7 +56,8 @@ def figure(
 
 class _Rows:
     def __init__(self, columns: Mapping[str, Any], title: str) -> None:
-        self._columns, self.outcomes = columns, np.array(columns["outcome"], dtype=float)
+        self._columns = columns
+        self.outcomes = np.array(columns["outcome"], dtype=float)
         self.by_series: dict[str, list[int]] = {}
         for row, name in enumerate(columns.get("series", [title] * len(self.outcomes))):
             self.by_series.setdefault(name, []).append(row)
@@ -99,7 +100,8 @@ def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
         order = among[np.lexsort((rows.recency[among], rows.times[among]))]
         return order[np.append(rows.times[order][1:] != rows.times[order][:-1], True)][-_LAST_TIMES:]
 
-    own, combined = np.array(rows.by_series[name]), rows.numbers("combined")
+    own = np.array(rows.by_series[name])
+    combined = rows.numbers("combined")
     if rows.levels is None:
         middle = latest(own)
         bands = [

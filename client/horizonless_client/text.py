@@ -14,7 +14,8 @@ def plain(text: str) -> str:
 
 
 def short(name: str) -> str:
-    text, half = plain(name), _LONGEST_NAME // 2
+    text = plain(name)
+    half = _LONGEST_NAME // 2
     return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
 
 

@@ -25,7 +25,8 @@ _RETRIED_STATUSES = (502, 503, 504)
 _RETRIED_FAULTS = (requests.ConnectionError, requests.exceptions.ChunkedEncodingError)
 _LONGEST_WAIT = 60.0
 # To connect and to read. Each outlasts a full queue of its kind on a server with default settings.
-TIMEOUT, _TABLE_TIMEOUT = (3.0, 90.0), (3.0, 300.0)
+TIMEOUT = (3.0, 90.0)
+_TABLE_TIMEOUT = (3.0, 300.0)
 TABLE_PATH = "/v1/combine/table"
 # urllib3 allows all of a body of bytes only the time for connecting, and each block of a file as much.
 _LARGE_BYTES = 64 * 1024
@@ -84,7 +85,8 @@ class HttpTransport(Transport):
         self._process = os.getpid()
         # Read the proxy and CA settings once, and not on every call.
         environment = session.merge_environment_settings(url, {}, None, None, None)
-        session.proxies, session.verify = environment["proxies"], environment["verify"]
+        session.proxies = environment["proxies"]
+        session.verify = environment["verify"]
         session.trust_env = False
         session.headers["Content-Type"] = "application/json"
         if api_key is not None:
@@ -101,7 +103,8 @@ class HttpTransport(Transport):
             self._process = os.getpid()
         attempt = 0
         while True:
-            may_retry, wait = attempt < self._retries, self._backoff * 2**attempt * random.uniform(0.5, 1)
+            may_retry = attempt < self._retries
+            wait = self._backoff * 2**attempt * random.uniform(0.5, 1)
             try:
                 response = self._session.request(
                     "GET" if data is None else "POST",

@@ -151,7 +151,8 @@ def in_order_of(labels: list[str] | None, values: Values) -> PerAction:
 
     A plain sequence pairs by position. So does a default index, unless its numbers are the labels.
     """
-    plain, own_labels = per_action(values), action_labels(values)
+    plain = per_action(values)
+    own_labels = action_labels(values)
     if labels is None or own_labels is None or set(own_labels) != set(labels):
         return plain
     by_label = plain if isinstance(plain, dict) else dict(zip(own_labels, plain, strict=True))
@@ -218,7 +219,8 @@ def aligned(column: Any, like: Any, what: str) -> Any:
     """A Series in the order of another's index. Other columns, and a default index, pair by position."""
     if isinstance(column, Mapping):
         raise InputError(f"{what} came as a dict, whose keys would be taken for numbers. Send a list or a Series.")
-    ours, theirs = labels_of(column), labels_of(like)
+    ours = labels_of(column)
+    theirs = labels_of(like)
     if ours is None or theirs is None or ours.equals(theirs):
         return column
     if ours.is_unique and theirs.is_unique and len(ours) == len(theirs) and theirs.isin(ours).all():

@@ -30,7 +30,8 @@ from scipy.optimize import brentq
 from horizonless.common.arrays import Floats, chunks
 
 # Stakes where nothing can be lost; and otherwise as shares of all that can be.
-_FREE_STAKES, _STAKES = 2.0 ** np.arange(-12, 21), np.append(2.0 ** np.arange(-16, 0), [0.75, 0.9])
+_FREE_STAKES = 2.0 ** np.arange(-12, 21)
+_STAKES = np.append(2.0 ** np.arange(-16, 0), [0.75, 0.9])
 _CENTRES = (0, 0.25, 0.5, 0.75, 1)
 # Each end is wrong with a chance of at most one in this many.
 _ODDS = 40.0
@@ -150,7 +151,8 @@ def most_weight(policy: Policy, log: Log) -> float:
 
 def _lower_bound(forms: list[_Form], log: Log, odds: float = _ODDS) -> float:
     """Every form has the mean in question or less, and that mean is at most 1."""
-    wealth, least = _Wealth(forms, log.counts), 0.0 - min(each.most_lost for each in forms)
+    wealth = _Wealth(forms, log.counts)
+    least = 0.0 - min(each.most_lost for each in forms)
 
     def surplus(mean: float) -> float:
         return wealth.log_at(mean) - math.log(odds)
@@ -165,7 +167,8 @@ class _Wealth:
 
     def __init__(self, forms: list[_Form], counts: Floats) -> None:
         by_form = [np.asarray(_STAKES / x.most_lost if x.most_lost else _FREE_STAKES, dtype=np.float64) for x in forms]
-        self._stakes, self._rows = np.concatenate(by_form), float(counts.sum())
+        self._stakes = np.concatenate(by_form)
+        self._rows = float(counts.sum())
         self._logs = np.concatenate(
             [_logs_won(x.values, counts, stakes) for x, stakes in zip(forms, by_form, strict=True)]
         )

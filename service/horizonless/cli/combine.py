@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from horizonless.forecasts.table_job import TableJob, TableResult
 
 # A table of more than this takes long enough for a progress bar.
-_MANY_FORECASTS, _MANY_BYTES = 250_000, 5_000_000
-_PARQUET_ENDINGS, _CSV_ENDINGS = (".parquet", ".pq"), (".csv", ".csv.gz")
+_MANY_FORECASTS = 250_000
+_MANY_BYTES = 5_000_000
+_PARQUET_ENDINGS = (".parquet", ".pq")
+_CSV_ENDINGS = (".csv", ".csv.gz")
 # gzip's own default. Python's 9 takes several times as long, and saves little.
 _COMPRESSION_LEVEL = 6
 _PATH = click.Path(dir_okay=False, path_type=Path)
@@ -139,7 +141,8 @@ def _write(table: Any, path: Path) -> None:
     from horizonless.tables.files.writing import write_csv, write_parquet
 
     name = path.name.lower()
-    write, is_compressed = write_parquet if name.endswith(_PARQUET_ENDINGS) else write_csv, name.endswith(".gz")
+    write = write_parquet if name.endswith(_PARQUET_ENDINGS) else write_csv
+    is_compressed = name.endswith(".gz")
     with (
         writing(path) as file,
         gzip.GzipFile("", "wb", _COMPRESSION_LEVEL, file) if is_compressed else nullcontext(file) as to,
@@ -149,6 +152,7 @@ def _write(table: Any, path: Path) -> None:
 
 def _draw(result: "TableResult", path: Path) -> None:
     """The picture needs every row, and its weights."""
-    job, scores = result.job, scores_from_json(result.reply["scores"])
+    job = result.job
+    scores = scores_from_json(result.reply["scores"])
     whole = result if job.options.weights and not job.options.only_pending else job.in_full().run()
     save_picture(picture(arrays_of(whole.compact()), job.reading()["roles"], scores), path)

@@ -33,14 +33,17 @@ class PlotData(NamedTuple):
 
 
 def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Figure:
-    count, best, names = reply["rounds"], reply.get("best_switching"), list(map(algorithm_of, reply["results"]))
+    count = reply["rounds"]
+    best = reply.get("best_switching")
+    names = list(map(algorithm_of, reply["results"]))
     span = pictures.span_for(count)
     edges = np.append(np.arange(0, count, span), count) + 0.5
     averaging = f", averaged over {span} rounds" if span > 1 else ""
     panels = [(f"{name}{averaging}", each.weights, 2.1) for name, each in zip(names, plots, strict=True)]
     if best is not None:
         panels.append(("The best sequence in hindsight", _shares(best, experts, edges), 0.6))
-    named, heights = pictures.heaviest(sum(each.sum(axis=0) for _, each, _ in panels)), [x for *_, x in panels]
+    named = pictures.heaviest(sum(each.sum(axis=0) for _, each, _ in panels))
+    heights = [x for *_, x in panels]
     lettering = pictures.Lettering(experts[index] for index in named)
     with lettering.style():
         picture = Figure(figsize=(10, sum(heights) + 2.8), layout="constrained")
@@ -58,7 +61,8 @@ def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Fig
 
 def _shares(best: BestSwitching, experts: list[str], edges: Floats) -> Floats:
     """Of the rounds between each two edges, those that are each expert's."""
-    places, bounds = {name: place for place, name in enumerate(experts)}, (edges - 0.5).astype(int)
+    places = {name: place for place, name in enumerate(experts)}
+    bounds = (edges - 0.5).astype(int)
     lengths = np.diff([*(run["round"] - 1 for run in best["runs"]), bounds[-1]])
     chosen = np.repeat([places[run["name"]] for run in best["runs"]], lengths)
     return np.array([np.bincount(some, minlength=len(experts)) / len(some) for some in np.split(chosen, bounds[1:-1])])

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from horizonless.learners.best_switching import BestSwitching
     from horizonless.tables.rounds import Rounds
 
-_FIRST_PENDING, _FIRST_RUNS = 10, 10
+_FIRST_PENDING = 10
+_FIRST_RUNS = 10
 
 
 def describe_columns(data: Rounds, cells: str) -> str:
@@ -53,7 +54,8 @@ def algorithm_of(result: Result) -> str:
 
 
 def _scores(reply: ReplayReply, with_rmse: bool) -> str:
-    average, best = reply["baselines"]["average"], reply["baselines"]["best_expert"]
+    average = reply["baselines"]["average"]
+    best = reply["baselines"]["best_expert"]
 
     def row(name: str, score: Result | Baseline, *regrets: float | None) -> list[str]:
         mean = score["mean_loss"]
@@ -105,7 +107,8 @@ def _pending(results: list[Result], places: list[str]) -> str:
 
 
 def describe_combination(result: TableResult) -> str:
-    scores, (rows, count) = describe(scores_from_json(result.reply["scores"])), result.upcoming(_FIRST_PENDING)
+    scores = describe(scores_from_json(result.reply["scores"]))
+    (rows, count) = result.upcoming(_FIRST_PENDING)
     if not rows:
         return scores
     roles = result.job.read.roles.names

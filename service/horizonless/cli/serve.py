@@ -55,7 +55,8 @@ def read_settings(flags: dict[str, Any]) -> Settings:
         return Settings.model_validate(given | {name: value for name, value in flags.items() if value is not None})
     except ValidationError as failure:
         fault = failure.errors()[0]
-    name, message = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
+    name = str(fault["loc"][0])
+    message = fault["msg"].removeprefix("Value error, ")
     setting = _variable(name) if name == _NO_FLAG else f"{_flag(name)} or {_variable(name)} ({fault['input']!r})"
     raise click.UsageError(f"Bad setting {setting}: {message}.")
 
@@ -66,7 +67,8 @@ def serve(**flags: Any) -> None:
     if sys.platform == "win32":
         raise click.ClickException("gunicorn needs Unix. Serve in WSL or Docker, or use horizonless.local_client().")
     settings = read_settings(flags)
-    folder, master = tempfile.mkdtemp(prefix="horizonless-metrics-"), os.getpid()
+    folder = tempfile.mkdtemp(prefix="horizonless-metrics-")
+    master = os.getpid()
     # prometheus_client reads this as it is imported, so the app is imported after.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
     share_one_heap()

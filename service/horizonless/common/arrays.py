@@ -17,7 +17,8 @@ Array = TypeVar("Array", bound=NDArray[Any])
 # Half a megabyte of floats: stays in the processor's cache, and bounds memory.
 CHUNK_CELLS = 1 << 16
 # Up to this width, and from this many rows, comparing whole columns is quicker than sorting each row.
-_NARROW, _MANY_ROWS = 8, 2000
+_NARROW = 8
+_MANY_ROWS = 2000
 
 
 def chunks(count: int, cells_each: float, cells: int = CHUNK_CELLS) -> Iterator[slice]:
@@ -115,7 +116,8 @@ def row_medians(values: Floats) -> Floats:
     """Without the NaNs, and NaN for a row of them. Many times faster than `np.nanmedian`."""
     if values.shape[1] <= _NARROW and len(values) >= _MANY_ROWS:
         return _narrow_medians(values)
-    rising, counts = np.sort(values, axis=1).ravel(), row_sums(~np.isnan(values)).astype(np.int64)
+    rising = np.sort(values, axis=1).ravel()
+    counts = row_sums(~np.isnan(values)).astype(np.int64)
     starts = np.arange(0, values.size, values.shape[1])
     medians: Floats = (rising[starts + np.maximum(counts - 1, 0) // 2] + rising[starts + counts // 2]) / 2
     return medians
@@ -123,7 +125,8 @@ def row_medians(values: Floats) -> Floats:
 
 def _narrow_medians(values: Floats) -> Floats:
     """By a bubble sort of whole columns, in which NaN rises."""
-    rising, width = values.T.copy(), values.shape[1]
+    rising = values.T.copy()
+    width = values.shape[1]
     for end in range(width - 1, 0, -1):
         for low, high in pairwise(rising[: end + 1]):
             lower = np.fmin(low, high)
@@ -188,7 +191,8 @@ def least_in_scope(values: Ints, scope: Ints) -> Ints:
 
 def places_in_scope(scope: Ints) -> Ints:
     """How many rows before each one have its code."""
-    order, places = np.argsort(scope, kind="stable"), np.empty_like(scope)
+    order = np.argsort(scope, kind="stable")
+    places = np.empty_like(scope)
     places[order] = places_in_runs(scope[order])
     return places
 

@@ -11,7 +11,8 @@ from horizonless.common.messages import option
 # A running sum may stray this far outside its range, as a share of the range's largest magnitude. It is moved inside.
 TOLERANCE = 1e-6
 # For a range far from 0 that would be many widths. So it stops at this share of one, beyond each sum's rounding.
-_MOST_WIDTHS, _ROUNDING = 0.01, 2.0**-53
+_MOST_WIDTHS = 0.01
+_ROUNDING = 2.0**-53
 
 
 class LossRange(NamedTuple):
@@ -71,7 +72,8 @@ class LossRange(NamedTuple):
         return shifted
 
     def _impossible(self, totals: Floats, count: int, missing: int, row: int) -> Refusal:
-        ends, found = f"[{self.low:.10g}, {self.high:.10g}]", f"{totals.min():.10g} to {totals.max():.10g}"
+        ends = f"[{self.low:.10g}, {self.high:.10g}]"
+        found = f"{totals.min():.10g} to {totals.max():.10g}"
         if missing and count:
             cause = (
                 f"Each cumulative loss must sum the same rounds, {max(count - missing, 0)} to {count} of them, and "

@@ -152,7 +152,8 @@ def condensed(nodes: Floats, weights: Floats) -> Rule:
     is_term = nodes <= SMOOTH_FROM
     term_weights = np.bincount(nodes[is_term].astype(np.int64) - 1, weights[is_term], len(terms))
 
-    width, panels = math.log((MAX_ROUND + 1) / SMOOTH_FROM) / _CONDENSED_PANELS, np.arange(_CONDENSED_PANELS)[:, None]
+    width = math.log((MAX_ROUND + 1) / SMOOTH_FROM) / _CONDENSED_PANELS
+    panels = np.arange(_CONDENSED_PANELS)[:, None]
     place, panel = np.modf(np.log(nodes[~is_term] / SMOOTH_FROM) / width)
     moments = ((panel == panels) * weights[~is_term]) @ chebvander(2 * place - 1, _CONDENSED_ORDER - 1)
     points = chebpts1(_CONDENSED_ORDER)

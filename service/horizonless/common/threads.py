@@ -56,7 +56,8 @@ def prefetch(items: Iterable[Item], cells: float) -> Iterator[Item]:
     if threads(cells) == 1:
         yield from items
         return
-    context, source = copy_context(), iter(items)
+    context = copy_context()
+    source = iter(items)
 
     def made() -> Item | None:
         return context.run(next, source, None)

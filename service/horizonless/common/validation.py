@@ -58,7 +58,8 @@ def unknown_field(name: str) -> str:
 
 
 def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str]:
-    location, message = fault["loc"], fault["msg"] + "."
+    location = fault["loc"]
+    message = fault["msg"] + "."
     ends_in_a_key = fault["type"] in ("extra_forbidden", "missing")
     path = [*_path(location[:-1], data), location[-1]] if ends_in_a_key else _path(location, data)
     match fault["type"]:

@@ -28,7 +28,9 @@ class Breakdown:
     """A part is a value of the keys that has an outcome. It has an entry for each model."""
 
     def __init__(self, rows: Arranged, read: Forecasts, by: Collection[str]) -> None:
-        timeline, self._rows, self._known = rows.timeline, rows, np.flatnonzero(~np.isnan(rows.outcomes))
+        timeline = rows.timeline
+        self._rows = rows
+        self._known = np.flatnonzero(~np.isnan(rows.outcomes))
         keys = {"series": timeline.series, "lead": ranks(timeline.steps_ahead), "cutoff": timeline.cutoff}
         keys = {name: keys[name][self._known] for name in by}
         if "lead" in by and (name := read.roles.one("lead")) is not None and len(self._known):
@@ -61,8 +63,10 @@ class Breakdown:
 
     def _figures(self, forecasts: Floats) -> Floats:
         """Quantiles are meant to miss, so they have no WAPE or bias."""
-        losses, outcomes = Scorer(self._rows).losses(forecasts)[self._known], self._rows.outcomes[self._known]
-        errors, counted = forecasts[self._known] - outcomes, ~np.isnan(losses)
+        losses = Scorer(self._rows).losses(forecasts)[self._known]
+        outcomes = self._rows.outcomes[self._known]
+        errors = forecasts[self._known] - outcomes
+        counted = ~np.isnan(losses)
         rows, loss, misses, bias, size = (
             np.bincount(self._part, np.where(counted, each, 0.0))
             for each in (1, losses, abs(errors), errors, abs(outcomes))

@@ -88,7 +88,8 @@ def _outliers(rows: Arranged, combined: Combined) -> Iterator[str]:
 
 
 def _short_histories(rows: Arranged, combined: Combined) -> Iterator[str]:
-    timeline, known = rows.timeline, combined.errors_known
+    timeline = rows.timeline
+    known = combined.errors_known
     if short := _short(rows, timeline.group, rows.updates_known() >= _ENOUGH, "groups"):
         yield f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned."
     if known is not None and (short := _short(rows, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):

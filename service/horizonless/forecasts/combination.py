@@ -59,8 +59,11 @@ def returned(rows: Arranged) -> tuple[int, int]:
 
 def cost(rows: Arranged, reply: costs.Cost) -> costs.Cost:
     """With that of writing the reply, which starts once most of the work's memory is free."""
-    table, options, timeline = rows.table, rows.options, rows.timeline
-    count, experts = len(table), len(table.experts)
+    table = rows.table
+    options = rows.options
+    timeline = rows.timeline
+    count = len(table)
+    experts = len(table.experts)
     series, cells, leads, groups = (
         int(x.max()) + 1 for x in (timeline.series, timeline.cell, timeline.group_lead, timeline.group)
     )
@@ -91,7 +94,9 @@ def answered(rows: Arranged, progress: Callable[[float], None]) -> tuple[dict[st
     """The reply, and every row's forecast in the order of issue."""
     from horizonless.forecasts.combining.method import combine
 
-    options, pending, scorer = rows.options, np.isnan(rows.table.outcomes), Scorer(rows)
+    options = rows.options
+    pending = np.isnan(rows.table.outcomes)
+    scorer = Scorer(rows)
     # This arranges the rows, with all the cores, before the two threads that read them start.
     cells = rows.scored.size * len(rows.table.experts)
     combined, baselines = run_concurrently(
@@ -107,7 +112,8 @@ def answered(rows: Arranged, progress: Callable[[float], None]) -> tuple[dict[st
         pairs = zip(options.quantiles, combined.quantiles, strict=True)
         reply["quantiles"] = [{"level": level, "values": column(values)} for level, values in pairs]
     if combined.weights is not None and combined.offset is not None:
-        nobody, weights = np.isnan(combined.forecast), dict(zip(rows.blended, combined.weights.T, strict=True))
+        nobody = np.isnan(combined.forecast)
+        weights = dict(zip(rows.blended, combined.weights.T, strict=True))
         reply["weights"] = {name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in rows.table.experts}
         reply["offset"] = column(combined.offset)
     reply["scores"] = None if baselines is None else scores(scorer, combined, baselines)

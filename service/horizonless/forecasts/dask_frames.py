@@ -30,9 +30,11 @@ from horizonless_client.frames import Frame
 from horizonless_client.table_keywords import CombineKeywords, Options, options_of
 
 # Enough to hold many times of a series, and few enough to be fetched at once.
-_SAMPLED_PARTITIONS, _SAMPLED_ROWS = 16, 10_000
+_SAMPLED_PARTITIONS = 16
+_SAMPLED_ROWS = 10_000
 # Columns of our own, by which rows are sorted out.
-_GROUP, _SERIES = "__group__", "__series__"
+_GROUP = "__group__"
+_SERIES = "__series__"
 _OWNERLESS = "a quantile with no point forecast, which a Dask frame cannot use"
 _FIGURES = {"rows": int, "series": int, "mean_loss": float, "wape": float, "bias": float, "ratio": float}
 
@@ -62,9 +64,11 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) ->
         raise InputError("Beside a Dask frame, future must be a Dask or a pandas frame.")
     report, roles, added = _settled(cv, future, keywords)
     named = keywords | roles | {"series": report["roles"].get("series"), "experts": report["experts"]}
-    options, group = options_of(cast(CombineKeywords, named)), roles["group"]
+    options = options_of(cast(CombineKeywords, named))
+    group = roles["group"]
 
-    parts, series = [cv] if future is None else [cv, future], report["roles"].get("series") or [group]
+    parts = [cv] if future is None else [cv, future]
+    series = report["roles"].get("series") or [group]
     keyed = [part.map_partitions(_keyed, group, series, meta=_keyed(part._meta, group, series)) for part in parts]
     pairs = dd.concat([part[[_SERIES, _GROUP]].reset_index(drop=True) for part in keyed]).drop_duplicates(split_out=1)
     checked = pairs.map_partitions(_check_one_group_each, meta=pairs._meta)
@@ -157,7 +161,9 @@ def _combined(ask: Ask, options: Options, metas: _Results, *parts_and_check: Any
     """A frame of one cell, which holds a partition of each result."""
     parts = [part.drop(columns=_SERIES) for part in parts_and_check[:-1]]
     places = [part.groupby(_GROUP, dropna=False).indices for part in parts]
-    pieces, scores, warnings = [[meta] for meta in metas.frames], list[Any](), list[Any]()
+    pieces = [[meta] for meta in metas.frames]
+    scores = list[Any]()
+    warnings = list[Any]()
     for group in dict.fromkeys(name for each in places for name in each):
         own = [part.take(each.get(group, [])).drop(columns=_GROUP) for part, each in zip(parts, places, strict=True)]
         if not len(own[0]):

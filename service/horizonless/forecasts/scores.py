@@ -109,8 +109,10 @@ def _score(scorer: Scorer, forecasts: Floats) -> Score:
 
 
 def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
-    rows, theirs = scorer.rows, scorer.rows.expert(name)
-    result, counts = compare(scorer, combined, theirs), partial(wins, scorer, combined, theirs)
+    rows = scorer.rows
+    theirs = scorer.rows.expert(name)
+    result = compare(scorer, combined, theirs)
+    counts = partial(wins, scorer, combined, theirs)
     cutoffs_better, cutoffs = counts(rows.timeline.cutoff)
     return {
         "name": name,
@@ -127,7 +129,9 @@ def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
 
 
 def scores(scorer: Scorer, combined: Combined, baselines: BaselineScores) -> Scores:
-    rows, forecast, options = scorer.rows, combined.forecast, scorer.rows.options
+    rows = scorer.rows
+    forecast = combined.forecast
+    options = scorer.rows.options
     ours, leads = run_concurrently(lambda: _score(scorer, forecast), lambda: scorer.by_lead(forecast), len(forecast))
     found: Scores = {
         "combined": ours,

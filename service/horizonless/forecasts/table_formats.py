@@ -2,7 +2,9 @@
 
 TABLE_PATH = "/v1/combine/table"
 
-JSON, CSV, PARQUET = "application/json", "text/csv", "application/vnd.apache.parquet"
+JSON = "application/json"
+CSV = "text/csv"
+PARQUET = "application/vnd.apache.parquet"
 MULTIPART = "multipart/form-data"
 # What curl and others say when they are told nothing. The first bytes then tell the format.
 UNSTATED = ("", "application/octet-stream", "application/x-www-form-urlencoded", "application/gzip")

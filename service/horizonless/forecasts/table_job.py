@@ -36,7 +36,8 @@ class TableJob:
     def __init__(
         self, raw_tables: Sequence[RawTable], options: TableOptions, spelling: Spelling, limits: Limits = NO_LIMITS
     ) -> None:
-        self.options, self._spelling = options, spelling
+        self.options = options
+        self._spelling = spelling
         self.read = read_forecasts(raw_tables, options, limits)
         own = [] if "model" in self.read.roles.names else self.read.table.experts
         if taken := {COMBINED, *options.levels()}.intersection([*own, *self.read.roles.taken]):
@@ -48,12 +49,15 @@ class TableJob:
 
     def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
         """Its reading included."""
-        (count, width), raw_tables = combination.returned(self._rows), [each.raw for each in self.read.stack.readers]
-        cells, columns = sum(len(each) * len(each.header) for each in raw_tables), len(raw_tables[0].header)
+        (count, width) = combination.returned(self._rows)
+        raw_tables = [each.raw for each in self.read.stack.readers]
+        cells = sum(len(each) * len(each.header) for each in raw_tables)
+        columns = len(raw_tables[0].header)
         if self.options.compact:
             width += 1
         elif format == "json":
-            count, width = int(np.isnan(self.read.table.outcomes).sum()), width + len(self.read.roles.taken)
+            count = int(np.isnan(self.read.table.outcomes).sum())
+            width = width + len(self.read.roles.taken)
         else:
             width += columns
         # Text is held twice: as it came, and as numbers or dates.
@@ -69,7 +73,8 @@ class TableJob:
 
     def losses(self, combined: Floats) -> dict[str, Any]:
         """For a picture: each row's lead, and its loss beside the champion's. `combined` is in the order of issue."""
-        rows, scorer = self._rows, Scorer(self._rows)
+        rows = self._rows
+        scorer = Scorer(self._rows)
         if self.options.champion is None:
             return {}
         found = {"loss": scorer.losses(combined), "champion_loss": scorer.losses(rows.expert(self.options.champion))}
@@ -80,7 +85,8 @@ class TableJob:
 
     def in_full(self) -> "TableJob":
         """The same job, for every row and with its weights."""
-        job, changes = copy(self), {"weights": True, "only_pending": False}
+        job = copy(self)
+        changes = {"weights": True, "only_pending": False}
         job.options = self.options.model_copy(update=changes)
         job._rows = replace(self._rows, options=self._rows.options.model_copy(update=changes))
         return job
@@ -128,14 +134,18 @@ class TableResult:
 
     def scores_table(self, keys: Mapping[str, str | None]) -> Any:
         """`keys` has each title's column of the table, or None for `lead` or `row`."""
-        read, parts = self.job.read, self.job.breakdown
-        sent, found = as_sent(read, np.arange(len(read.table)), {}), parts.columns(self.combined)
+        read = self.job.read
+        parts = self.job.breakdown
+        sent = as_sent(read, np.arange(len(read.table)), {})
+        found = parts.columns(self.combined)
         own = {"lead": parts.leads, "row": read.sent[parts.examples]}
         named = {title: own[title] if x is None else sent[x].take(parts.examples) for title, x in keys.items()}
         return pa.table(named | {name: pa.array(each, from_pandas=True) for name, each in found.items()})
 
     def _listed_scores(self) -> dict[str, list[Any]]:
-        read, parts, options = self.job.read, self.job.breakdown, self.job.options
+        read = self.job.read
+        parts = self.job.breakdown
+        options = self.job.options
         keys = {"row": read.sent[parts.examples].tolist()}
         keys |= {"lead": parts.leads.tolist()} if "lead" in options.scores_by else {}
         if not options.compact:
@@ -168,7 +178,8 @@ class TableResult:
         return self._listed(self._rows.searchsorted(rows[:most])), len(rows)
 
     def _listed(self, among: Ints) -> list[dict[str, Any]]:
-        rows, read = self._rows[among], self.job.read
+        rows = self._rows[among]
+        read = self.job.read
         new = {name: or_null(values[among]) for name, values in self._new.items()}
         columns = {"row": read.sent[rows].tolist(), **pending_keys(read, rows), **new}
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

@@ -95,7 +95,8 @@ class ReplaySettings(NamedTuple):
 def cost(
     learners: list[Learner], count: int, experts: int, name_bytes: int, pending: int, settings: ReplaySettings
 ) -> float:
-    replying, searching = costs.state(experts) + names_cost(2 * name_bytes) + numbers_cost(pending), 0.0
+    replying = costs.state(experts) + names_cost(2 * name_bytes) + numbers_cost(pending)
+    searching = 0.0
     if settings.trace:
         replying += costs.trace(count, experts) + names_cost(count * name_bytes)
     if settings.switches is not None:
@@ -114,12 +115,16 @@ class Backtest:
         outcomes: Floats | None,
         settings: ReplaySettings,
     ) -> None:
-        self._learners, self._names, self._settings = learners, names, settings
+        self._learners = learners
+        self._names = names
+        self._settings = settings
         self._experts = names or values.shape[1]
-        self._roster, columns = Roster().joined(self._experts), Roster(self._experts)
+        self._roster = Roster().joined(self._experts)
+        columns = Roster(self._experts)
         # A learner keeps its experts in its own order. Replies go back to the order of the columns.
         self._columns = columns.places_in(self._roster)
-        values, self._feedback = values.take(self._roster.places_in(columns), axis=1), feedback
+        values = values.take(self._roster.places_in(columns), axis=1)
+        self._feedback = feedback
         self._rounds = Rounds(-values if feedback == "rewards" else values, outcomes, learners[0].setup.loss)
         for index, learner in enumerate(learners):
             with pointing_at(f"/strategies/{index}"):
@@ -159,7 +164,8 @@ class Backtest:
     def _best_switching(self) -> BestSwitching | None:
         if self._sequence is None:
             return None
-        total, scored = float(self._totals(self._sequence.losses)), int(self._rounds.scored.sum())
+        total = float(self._totals(self._sequence.losses))
+        scored = int(self._rounds.scored.sum())
         return {"total_loss": total, "mean_loss": total / scored, "runs": self._sequence.runs(self._roster)}
 
     def _result(
@@ -168,7 +174,8 @@ class Backtest:
         learner = learner.expecting(self._feedback).joined(self._experts)
         played = learner.play(self._rounds, self._settings.schedule, progress=progress, pending=self._pending())
         collector.note(played)
-        learner, probabilities = played.learner, None
+        learner = played.learner
+        probabilities = None
         if not learner.is_over:
             weights = learner.weights(learner.mix(np.ones(len(self._roster), dtype=bool)))
             probabilities = self._shaped(weights[self._columns].tolist())

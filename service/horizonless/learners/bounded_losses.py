@@ -62,7 +62,8 @@ class BoundedLossMethod(ABC, Generic[Rule]):
         """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
         if (row := first_true(updates.scored & ~updates.present.all(axis=1))) is not None:
             raise self._fixed_experts("be absent", row)
-        low, width = self.loss_range.low, self.loss_range.width
+        low = self.loss_range.low
+        width = self.loss_range.width
         losses = np.where(updates.scored[:, None], updates.values, low)
         if (row := self.loss_range.first_outside(losses, 1)) is not None:
             raise self._outside(losses[updates.scored], row)

@@ -32,7 +32,8 @@ class WarningCollector:
         self._unsound: set[int] = set()
 
     def note(self, played: Played) -> None:
-        rounds, first = played.rounds, played.first_round
+        rounds = played.rounds
+        first = played.first_round
         if rounds.outcomes is None and len(played.learner.roster) > 1:
             self._lone.update((first + np.flatnonzero(rounds.present.sum(axis=1) == 1)).tolist())
         self._damped.update((first + np.flatnonzero(played.outlier_actions == DAMPED)).tolist())

@@ -41,7 +41,8 @@ class CumulativeLossMethod(BoundedLossMethod[Strategy]):
         return UpdateResult(self._added(sums, updates)[0], issued.weights, np.zeros(1, dtype=np.int64))
 
     def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
-        losses, clipped = sums["cumulative"]["losses"], sums["cumulative"]["clipped"]
+        losses = sums["cumulative"]["losses"]
+        clipped = sums["cumulative"]["clipped"]
         bound = None if switches else self.strategy.bound(len(losses), max(rounds, 1), float(losses.min())).value
         return self._in_units(bound, rounds, clipped)
 

@@ -66,7 +66,8 @@ class Ensemble:
     def play(
         self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
     ) -> UpdateResult:
-        count, issued = len(updates.values), self._nothing_issued(updates.values)
+        count = len(updates.values)
+        issued = self._nothing_issued(updates.values)
         known, to_come = clock.split(clock.for_schedule(schedule, count), count - pending)
         result = self._run(sums, updates, known, issued)
         if pending:
@@ -84,7 +85,8 @@ class Ensemble:
         """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
         if switches or not self.has_a_bound:
             return None
-        (regrets,), (gap,) = sums["adahedge"]["regrets"], sums["adahedge"]["gap"]
+        (regrets,) = sums["adahedge"]["regrets"]
+        (gap,) = sums["adahedge"]["gap"]
         return 2 * float(gap) + VANISHING * math.log(len(regrets)) * bool(regrets.any())
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:

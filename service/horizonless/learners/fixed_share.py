@@ -51,7 +51,8 @@ class FixedShareMethod(BoundedLossMethod[FixedShare]):
         from horizonless.learners.kernels.sharing import follow
 
         scaled, clipped = self._scaled(updates, sums["fixed_share"]["clipped"])
-        (count, experts), first = scaled.shape, updates.first_round
+        (count, experts) = scaled.shape
+        first = updates.first_round
         lags = np.empty((count + 1, experts))
         lags[0] = sums["fixed_share"]["lags"]
         rates = learning_rates(experts, np.maximum(np.arange(first - 1.0, first + count), 1))

@@ -15,7 +15,8 @@ _SAME_WEIGHTS = 1e-12
 
 def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
     check_owner(ticket, learner, own := _own_mix(learner, ticket))
-    known, learner = learner.roster, _with_newcomers(learner, ticket, values)
+    known = learner.roster
+    learner = _with_newcomers(learner, ticket, values)
     if learner.roster != known:
         own = _own_mix(learner, ticket)
     everyone = learner.roster.joined(ticket.experts)
@@ -32,13 +33,15 @@ def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | No
 
 
 def forecasts_of(ticket: Ticket) -> Values | None:
-    names, forecasts = ticket.roster.names, ticket.forecasts
+    names = ticket.roster.names
+    forecasts = ticket.forecasts
     return dict(zip(names, forecasts, strict=True)) if names and forecasts else forecasts
 
 
 def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner:
     """A name that the learner knew when it issued the ticket is either still there, or was removed for good."""
-    names, sent = ticket.roster.names, experts_of(values)
+    names = ticket.roster.names
+    sent = experts_of(values)
     if not names or isinstance(sent, int):
         return learner.joined(ticket.experts).joined(sent)
     return learner.joined({*sent}.difference(names).union(names[place] for place in ticket.new))

@@ -161,7 +161,9 @@ class Learner:
         if not self.roster:
             return self._skipping(rounds)
         with self._naming_the_round():
-            updates, watch, verdicts = rounds.updates(self.round, self.setup.uses_slopes), self._watch(), None
+            updates = rounds.updates(self.round, self.setup.uses_slopes)
+            watch = self._watch()
+            verdicts = None
             if watch is not None and rounds.outcomes is not None:
                 watch, verdicts, as_learned = watch.play(rounds.values, rounds.outcomes, schedule, pending)
                 at_hand, present = (rounds.present & ~are_aside(each) for each in (verdicts, as_learned))
@@ -172,7 +174,8 @@ class Learner:
                 if schedule != PROMPT and self._counts_lateness:
                     prompt = self.method.play(self.sums, updates, PROMPT, lambda rows: None, pending, None).weights
             weights = own if used is None else np.where(np.isnan(used), own, used)
-            paid, is_prompt = rounds.paid(weights), used is None and schedule == PROMPT
+            paid = rounds.paid(weights)
+            is_prompt = used is None and schedule == PROMPT
             paid_if_prompt = paid if is_prompt else rounds.paid(prompt) if self._counts_lateness else None
             ledger, regrets = self.ledger.charged(rounds, paid, rounds.rounding(updates, prompt), paid_if_prompt)
         learner = replace(self, sums=sums, round=self.round + len(rounds) - pending, ledger=ledger, watch=watch)
@@ -187,10 +190,12 @@ class Learner:
         with self._naming_the_round():
             as_issued = whole.updates(self.round, self.setup.uses_slopes)
             issued = self.method.issue(mix, as_issued.values)
-            paid, rounding = whole.paid(issued.weights), whole.rounding(as_issued, issued.weights)
+            paid = whole.paid(issued.weights)
+            rounding = whole.rounding(as_issued, issued.weights)
             issued = issued._replace(weights=rearranged(issued.weights, places))
             with overflow_refused():
-                updates, watch = rounds.updates(self.round, self.setup.uses_slopes), self._watch()
+                updates = rounds.updates(self.round, self.setup.uses_slopes)
+                watch = self._watch()
                 if watch is not None and rounds.outcomes is not None:
                     watch, _, as_learned = watch.learn(rounds.values, rounds.outcomes)
                     updates = updates._replace(present=rounds.present & ~are_aside(as_learned))
@@ -198,7 +203,8 @@ class Learner:
             paid_if_prompt = paid if is_prompt or self._counts_lateness else None
             if self._counts_lateness and rounds.scored[0] and not is_prompt:
                 prompt = self.weights(self.mix(rounds.present[0]))[None]
-                paid_if_prompt, rounding = rounds.paid(prompt), np.maximum(rounding, rounds.rounding(updates, prompt))
+                paid_if_prompt = rounds.paid(prompt)
+                rounding = np.maximum(rounding, rounds.rounding(updates, prompt))
             ledger, regrets = self.ledger.charged(rounds, paid, rounding, paid_if_prompt)
         learner = replace(self, sums=sums, round=self.round + 1, ledger=ledger, watch=watch)
         return Played(learner, self.round, whole, weights, regrets, outlier_actions)

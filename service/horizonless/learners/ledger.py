@@ -27,7 +27,8 @@ class Ledger:
         return float(self.regrets.max()) if len(self.regrets) else 0.0
 
     def rearranged(self, places: Ints) -> "Ledger":
-        regrets, bounded = rearranged(self.regrets, places), self.bounded and not self.any_scored
+        regrets = rearranged(self.regrets, places)
+        bounded = self.bounded and not self.any_scored
         return replace(self, regrets=regrets, bounded=bounded, lateness=0.0)
 
     @property
@@ -46,7 +47,8 @@ class Ledger:
             regrets = finite(running_sum(self.regrets, regrets), skip=1)
             roundings = finite(running_sum(self.rounding, rounding), skip=1)
             lateness = self.lateness if prompt is None or prompt is paid else self._later(rounds, paid - prompt)
-        any_scored, bounded = self.any_scored or bool(rounds.scored.any()), self.bounded and prompt is not None
+        any_scored = self.any_scored or bool(rounds.scored.any())
+        bounded = self.bounded and prompt is not None
         ledger = Ledger(float(totals[-1]), regrets[-1].copy(), any_scored, bounded, float(roundings[-1]), lateness)
         return ledger, regrets[1:]
 

@@ -84,7 +84,8 @@ def issue(learner: Learner, forecasts: Values | None, available: list[str | int]
         widened = learner if forecasts is None else learner.joined(experts_of(forecasts))
     with pointing_at("/available"):
         widened, at_hand = _limited_to(widened, available)
-    roster, loss = widened.roster, learner.setup.loss
+    roster = widened.roster
+    loss = learner.setup.loss
     with pointing_at(field):
         upcoming = None if forecasts is None else Rounds(roster.matrix([forecasts]), None, loss)
         if upcoming is not None:

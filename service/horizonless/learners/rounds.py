@@ -64,7 +64,8 @@ class Rounds:
             return finite(np.where(self.counted, self.loss.value(self.values, self.outcomes[:, None]), 0.0))
 
     def updates(self, first_round: int, uses_slopes: bool) -> Updates:
-        losses, present = self.expert_losses, self.present
+        losses = self.expert_losses
+        present = self.present
         if self.outcomes is None or not uses_slopes:
             return Updates(first_round, losses, present, present, self.scored, np.zeros(len(self)), Slope(NO_SLOPE))
         # numba would compile anew for an array that is strided or read-only.

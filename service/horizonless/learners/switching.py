@@ -12,12 +12,17 @@ def best_sequence(losses: Floats, switches: int) -> Ints | None:
     """
     from horizonless.learners.kernels.switching import one_more_run
 
-    count, losses = len(losses), np.ascontiguousarray(losses)
-    least, last_runs = np.append(0, np.full(count, np.inf)), np.empty((count, 2), dtype=np.int64)
+    count = len(losses)
+    losses = np.ascontiguousarray(losses)
+    least = np.append(0, np.full(count, np.inf))
+    last_runs = np.empty((count, 2), dtype=np.int64)
     with np.errstate(over="ignore"):
-        unbeatable, levels, totals = losses.min(axis=1).cumsum()[-1], list[tuple[Ints, Ints]](), list[float]()
+        unbeatable = losses.min(axis=1).cumsum()[-1]
+        levels = list[tuple[Ints, Ints]]()
+        totals = list[float]()
     while len(levels) <= min(switches, count - 1) and least[-1] > unbeatable:
-        before, least = least, np.zeros(count + 1)
+        before = least
+        least = np.zeros(count + 1)
         one_more_run(losses, before, least, last_runs)
         # The last run stays the same over long stretches.
         changes = np.flatnonzero(
@@ -27,9 +32,11 @@ def best_sequence(losses: Floats, switches: int) -> Ints | None:
         totals.append(least[-1])
     if not np.isfinite(least[-1]):
         return None
-    sequence, end = np.empty(count, dtype=np.int64), count
+    sequence = np.empty(count, dtype=np.int64)
+    end = count
     for changes, runs in reversed(levels[: totals.index(least[-1]) + 1]):
         if end:
             start, expert = runs[changes.searchsorted(end - 1, side="right") - 1]
-            sequence[start:end], end = expert, start
+            sequence[start:end] = expert
+            end = start
     return sequence

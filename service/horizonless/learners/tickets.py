@@ -104,7 +104,8 @@ def check_owner(ticket: Ticket, learner: Learner, own: Mix | None) -> None:
 def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mix | None) -> bool:
     """Only what is certain. A learner that keeps its bound has had the same experts ever since it first learned."""
     new = set(ticket.new)
-    mix, knew = ticket.mix, {name for place, name in enumerate(ticket.roster.names) if place not in new}
+    mix = ticket.mix
+    knew = {name for place, name in enumerate(ticket.roster.names) if place not in new}
     if isinstance(learner.method, BoundedLossMethod) and learner.roster and not knew <= set(learner.roster.names):
         return True
     has_learned = bool(np.ptp(mix.members[:, ticket.at_hand], axis=1).any())
@@ -117,7 +118,8 @@ def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mix | None)
 
 def experts_in(saved: dict[str, Any]) -> list[str] | int:
     """For the cost of a ticket that has not been opened yet."""
-    experts, members = saved.get("experts"), saved.get("members")
+    experts = saved.get("experts")
+    members = saved.get("members")
     if isinstance(experts, list):
         return [name for name in experts if isinstance(name, str)]
     return len(members[0]) if isinstance(members, list) and members and isinstance(members[0], list) else 0

@@ -30,8 +30,11 @@ class Call:
     def __init__(
         self, operation: Operation[Any, Any], settings: Settings, queues: JobQueues, has_hung_up: Callable[[], bool]
     ) -> None:
-        self._operation, self._is_long, self._settings = operation, operation.is_long, settings
-        self._queues, self._has_hung_up = queues, has_hung_up
+        self._operation = operation
+        self._is_long = operation.is_long
+        self._settings = settings
+        self._queues = queues
+        self._has_hung_up = has_hung_up
         self.algorithm = NO_ALGORITHM
 
     def answer(self, body: bytes) -> Answer:

@@ -35,7 +35,8 @@ class AlgorithmsReply(Reply):
 
 def catalogue(parts: Collection[Part] = INSTALLED_PARTS) -> AlgorithmsReply:
     """An algorithm with more parameters as a learner has one entry, which lists them all."""
-    models, routes = {}, defaultdict(list)
+    models = {}
+    routes = defaultdict(list)
     for operation in operations(parts):
         for field in operation.request.model_fields.values():
             for model in _algorithms_in(field.annotation):
@@ -56,8 +57,10 @@ def _algorithms_in(annotation: Any) -> Iterator[type[Algorithm]]:
 
 
 def _entry(algorithm: type[Algorithm], routes: list[str]) -> AlgorithmEntry:
-    schema, defaults = algorithm.model_json_schema(), algorithm.model_validate({}).model_dump()
-    name, properties = defaults.pop("algorithm"), schema["properties"]
+    schema = algorithm.model_json_schema()
+    defaults = algorithm.model_validate({}).model_dump()
+    name = defaults.pop("algorithm")
+    properties = schema["properties"]
     return {
         "algorithm": name,
         "description": schema["description"],

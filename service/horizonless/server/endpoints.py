@@ -28,13 +28,15 @@ class Endpoints:
     """They share one worker's queues, and its room for bodies and replies."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._queues = settings, JobQueues.of(settings.max_waiting)
+        self._settings = settings
+        self._queues = JobQueues.of(settings.max_waiting)
         self._inbox = Inbox(settings, "max_body_bytes", _ROOM_FOR_BODIES)
         self.outbox = Outbox(settings.max_unsent_bytes)
 
     def post(self, operation: Operation[Any, Any]) -> WSGIApplication:
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-            started, call = perf_counter(), Call(operation, self._settings, self._queues, partial(has_hung_up, environ))
+            started = perf_counter()
+            call = Call(operation, self._settings, self._queues, partial(has_hung_up, environ))
             try:
                 check_key(environ, self._settings)
                 answer = self.outbox.admitted(call.answer(self._inbox.read(environ)))
@@ -49,7 +51,8 @@ class Endpoints:
         listing = Answer(to_json(catalogue(self._settings.parts)))
 
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-            started, answer = perf_counter(), listing
+            started = perf_counter()
+            answer = listing
             try:
                 check_key(environ, self._settings)
             except Refusal as refusal:

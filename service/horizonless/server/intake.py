@@ -36,8 +36,11 @@ class Inbox:
     """Reads bodies, and bounds those that are half read to `room` of the largest."""
 
     def __init__(self, settings: Settings, setting: str, room: int) -> None:
-        self._limit, self._setting, self._timeout = getattr(settings, setting), setting, settings.body_timeout
-        self._most_held, self._held = room * self._limit, 0
+        self._limit = getattr(settings, setting)
+        self._setting = setting
+        self._timeout = settings.body_timeout
+        self._most_held = room * self._limit
+        self._held = 0
 
     def read(self, environ: WSGIEnvironment) -> bytes:
         pieces: list[bytes] = []
@@ -75,7 +78,8 @@ class Inbox:
                 if size and self._held > self._most_held:
                     raise Refusal("busy", "Too many large bodies are arriving. Try again after Retry-After seconds.")
                 keep(piece)
-                size, self._held = size + len(piece), self._held + len(piece)
+                size = size + len(piece)
+                self._held = self._held + len(piece)
         finally:
             self._held -= size
         return size

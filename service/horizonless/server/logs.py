@@ -17,7 +17,8 @@ from horizonless.server.problems import Answer
 # Keys of the WSGI environment.
 REQUEST_ID = "horizonless.request_id"
 _CODE = "horizonless.code"
-_LONGEST_ID, _LONGEST_PATH = 128, 500
+_LONGEST_ID = 128
+_LONGEST_PATH = 500
 _UNPRINTABLE = re.compile(r"[^ -~]")
 # A request through a proxy may name a whole URL, which can hold a password.
 _ORIGIN_OR_QUERY = re.compile(r"^\w+://[^/?#]*|[?#].*", re.DOTALL)

@@ -20,7 +20,8 @@ _TABLE = (
 
 
 def table_post() -> Schema:
-    summary, file = "Combine a table of forecasts, sent as a file", {"type": "string", "format": "binary"}
+    summary = "Combine a table of forecasts, sent as a file"
+    file = {"type": "string", "format": "binary"}
     columns = {"type": "object", "additionalProperties": {"type": "array", "items": {}}}
     rows = zip(*formats.EXAMPLE.values(), strict=True)
     lines = [",".join("" if cell is None else str(cell) for cell in row) for row in (formats.EXAMPLE, *rows)]

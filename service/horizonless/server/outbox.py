@@ -30,7 +30,8 @@ def begin(answer: Answer, size: int, environ: WSGIEnvironment, start_response: S
 
 class Outbox:
     def __init__(self, max_unsent_bytes: int) -> None:
-        self._most, self._unsent = max_unsent_bytes, 0
+        self._most = max_unsent_bytes
+        self._unsent = 0
 
     def admitted(self, answer: Answer) -> Answer:
         """The answer, or a refusal if there is no room for it. One reply alone always has room."""
@@ -43,7 +44,8 @@ class Outbox:
         return [answer.body] if len(answer.body) <= PIECE_BYTES else self._pieces(answer.body)
 
     def _pieces(self, body: bytes) -> Iterator[bytes]:
-        size, is_sent = len(body), False
+        size = len(body)
+        is_sent = False
         self._unsent += size
         try:
             for start in range(0, size, PIECE_BYTES):

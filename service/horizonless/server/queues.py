@@ -37,7 +37,9 @@ class JobQueue:
     """One thread and a short queue, cheapest first. One job at a time bounds a worker's memory."""
 
     def __init__(self, max_waiting: int) -> None:
-        self._max_waiting, self._waiting, self._is_busy = max_waiting, list[_Place](), False
+        self._max_waiting = max_waiting
+        self._waiting = list[_Place]()
+        self._is_busy = False
 
     @cached_property
     def _pool(self) -> ThreadPool:

@@ -31,7 +31,9 @@ class SpooledBody:
     """Bytes in a temporary file, which has no name, and goes when it is closed or the worker ends."""
 
     def __init__(self, spool: Spool) -> None:
-        self._spool, self.size, self._taken = spool, 0, 0
+        self._spool = spool
+        self.size = 0
+        self._taken = 0
         self._file = SpooledTemporaryFile(_SMALL_BYTES)  # noqa: SIM115
 
     def add(self, data: bytes) -> None:

@@ -48,7 +48,8 @@ class TableRequest(NamedTuple):
     def of(cls, body: Callable[[], bytes], environ: WSGIEnvironment) -> "TableRequest":
         # WSGI hands bytes over as Latin-1, and curl sends a name such as Zürich as it is typed.
         query = environ.get("QUERY_STRING", "").encode("latin-1").decode(errors="replace")
-        content_type, accept = environ.get("CONTENT_TYPE", ""), environ.get("HTTP_ACCEPT", "")
+        content_type = environ.get("CONTENT_TYPE", "")
+        accept = environ.get("HTTP_ACCEPT", "")
         return cls(body, content_type, accept, query, environ.get("HTTP_CONTENT_ENCODING", ""))
 
 
@@ -73,12 +74,14 @@ def warm_up() -> None:
 
 def _planned(request: TableRequest, accept: str, limits: Limits) -> Job[Written]:
     media_type, attributes = parse_options_header(request.content_type)
-    body, media_type = _decoded(request, limits), media_type.lower()
+    body = _decoded(request, limits)
+    media_type = media_type.lower()
     pairs = parse_qsl(request.query, keep_blank_values=True)
     if media_type == MULTIPART:
         parts, more = _form(body, attributes.get("boundary", ""))
     else:
-        parts, more = [Part(body, _ALIASES.get(media_type, media_type), attributes.get("charset", ""))], []
+        parts = [Part(body, _ALIASES.get(media_type, media_type), attributes.get("charset", ""))]
+        more = []
     with spelling_options(as_keyword if ("spelling", "keywords") in pairs + more else as_query):
         options = read_query(pairs + more)
     return plan(parts, options, accept, limits)
@@ -95,7 +98,8 @@ def _decoded(request: TableRequest, limits: Limits) -> bytes:
 
 def _form(body: bytes, boundary: str) -> tuple[list[Part], list[tuple[str, str]]]:
     """The table and any future; and the other parts, which are parameters too long for a URL."""
-    tables, pairs = {}, []
+    tables = {}
+    pairs = []
     try:
         for name, part in _parts(body, boundary):
             if name in tables or (name not in _TABLES and len(part.data) > _LONGEST_VALUE):
@@ -116,11 +120,15 @@ def _parts(body: bytes, boundary: str) -> Iterator[tuple[str, Part]]:
     decoder = MultipartDecoder(boundary.encode("latin-1"), max_parts=_MOST_PARTS)
     decoder.receive_data(body)
     decoder.receive_data(None)
-    name, media_type, charset = "", "", ""
+    name = ""
+    media_type = ""
+    charset = ""
     while not isinstance(event := decoder.next_event(), Epilogue):
         if isinstance(event, Field | File):
             media_type, attributes = parse_options_header(event.headers.get("Content-Type"))
-            name, media_type, charset = event.name or "", media_type.lower(), attributes.get("charset", "")
+            name = event.name or ""
+            media_type = media_type.lower()
+            charset = attributes.get("charset", "")
         elif isinstance(event, Data) and not event.more_data:
             yield name, Part(event.data, _ALIASES_IN_A_FORM.get(media_type, media_type), charset)
         elif isinstance(event, Data):

@@ -34,7 +34,9 @@ _TABLE_TOO_LARGE = (
 
 class TableEndpoint:
     def __init__(self, settings: Settings, outbox: Outbox) -> None:
-        self._settings, self._outbox, self._queue = settings, outbox, JobQueue(settings.max_waiting)
+        self._settings = settings
+        self._outbox = outbox
+        self._queue = JobQueue(settings.max_waiting)
         self._inbox = Inbox(settings, "max_table_bytes", _ROOM_FOR_TABLES)
         self._spool = Spool(_ROOM_FOR_TABLES * settings.max_table_bytes)
         self._limits = Limits(settings.max_table_bytes, settings.max_table_cells, _MOST_COLUMNS, _TABLE_TOO_LARGE)
@@ -42,7 +44,8 @@ class TableEndpoint:
         warm_up()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started, spooled = perf_counter(), SpooledBody(self._spool)
+        started = perf_counter()
+        spooled = SpooledBody(self._spool)
         try:
             answer = self._answer(environ)
             spooled.add(answer.body)

@@ -136,7 +136,9 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
 class _Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, app: WSGIApplication, settings: Settings, options: dict[str, Any]) -> None:
-        self._app, self.settings, self._options = app, settings, options
+        self._app = app
+        self.settings = settings
+        self._options = options
         super().__init__()
 
     def load_config(self) -> None:

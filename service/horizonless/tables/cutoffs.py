@@ -106,7 +106,9 @@ def _like(reader: Reader, column: int, times: Times, outcomes: Floats) -> list[N
     if numbers is None or len(times.columns) > 1:
         return []
     step = max(len(numbers) // 1000, 1)
-    some, when, outcomes = numbers[::step], times.values[::step].astype(float), outcomes[::step]
+    some = numbers[::step]
+    when = times.values[::step].astype(float)
+    outcomes = outcomes[::step]
     known = np.isfinite(some) & np.isfinite(when)
     if not known.any() or ((some[known] % 1).any() and not (when[known] % 1).any()):
         return []

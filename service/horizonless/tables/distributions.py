@@ -14,7 +14,8 @@ from horizonless.tables import names
 from horizonless.tables.forecast_table import ForecastTable
 from horizonless.tables.likeness import FEWEST_ROWS, Sample
 
-_MEDIAN, BOUND = 0.5, "a bound or a quantile"
+_MEDIAN = 0.5
+BOUND = "a bound or a quantile"
 # No model is named as Nixtla's and R's bounds and samples are.
 _SURE = re.compile(
     r".+-(lo|hi|sample)-[\d.]+|(.+[ ._])?(lo|hi|lower|upper)[ ._]?(50|68|80|9[059])(\.\d+)?", re.IGNORECASE
@@ -56,7 +57,8 @@ _USUAL_LEVEL = re.compile(r"0\.\d+|0?5|10|2[05]|50|75|80|9[05]")
 # A bound stands within this many columns of its forecast, which keeps a wide table quick.
 _NEARBY = 25
 # Quantiles cross now and then. The errors of independent models step the same way half the time.
-_NEARLY_ALWAYS, _TOGETHER = 0.98, 0.7
+_NEARLY_ALWAYS = 0.98
+_TOGETHER = 0.7
 # A quantile that is known by its name crosses its model's mean more often, where most outcomes are 0.
 _MOSTLY = 0.9
 # Forecasts of a quantile are often too sure, and miss up to this many times as often as they should.
@@ -83,13 +85,17 @@ def _parts(
     sample: Sample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
 ) -> dict[int, str]:
     """`owned` are the models whose quantiles have a point forecast beside them."""
-    titles, quantiles = {*header.values(), outcome}, {column: _quantile(name) for column, name in header.items()}
+    titles = {*header.values(), outcome}
+    quantiles = {column: _quantile(name) for column, name in header.items()}
     ordered = {column for family in _ordered(sample, quantiles) for column in family}
     places = {name: column for column, name in header.items()}
     levels = {each[1] for each in quantiles.values()}
-    wanted, reasons, sides = level or (len(levels) == 1 and levels.pop()) or _MEDIAN, {}, {}
+    wanted = level or (len(levels) == 1 and levels.pop()) or _MEDIAN
+    reasons = {}
+    sides = {}
     for column, name in ((column, name[: names.LONGEST]) for column, name in header.items()):
-        (model, own), parameter = quantiles[column], _PARAMETER.fullmatch(name)
+        (model, own) = quantiles[column]
+        parameter = _PARAMETER.fullmatch(name)
         # A model's own column is its forecast. Without one, its median is.
         if own == wanted and (own != _MEDIAN or model not in owned):
             continue
@@ -111,10 +117,13 @@ def _parts(
         elif side := np.sign(own - wanted) if own else _side(name):
             sides[column] = side
     # A name that only suggests a bound is confirmed against the forecast that it would belong to.
-    models, halves = set(header).difference(reasons, sides), {(_stem(header[x]), side) for x, side in sides.items()}
+    models = set(header).difference(reasons, sides)
+    halves = {(_stem(header[x]), side) for x, side in sides.items()}
     for column, side in sides.items():
-        stem, is_numbered = _stem(header[column]), names.words(header[column])[-1][0].isdigit()
-        is_paired, nearby = (stem, -side) in halves, models.intersection(range(column - _NEARBY, column + _NEARBY))
+        stem = _stem(header[column])
+        is_numbered = names.words(header[column])[-1][0].isdigit()
+        is_paired = (stem, -side) in halves
+        nearby = models.intersection(range(column - _NEARBY, column + _NEARBY))
         owners = [each for each in nearby if _stem(header[each]) == stem and (is_paired or not is_numbered)]
         is_unowned = quantiles[column][1] or (is_paired and not (is_numbered and stem))
         for model_column in nearby if is_unowned else owners:
@@ -137,7 +146,8 @@ def _is_a_percentile(sample: Sample, column: int, name: str, places: Mapping[str
 def level_of(name: str) -> tuple[str | None, float | None]:
     """The model whose quantile it is named as, which is empty for a bare 0.9; and its level."""
     if match := _END.fullmatch(name[: names.LONGEST]):
-        number, side = float(match["number"]), _SIDES.get((match["side"] or "").lower())
+        number = float(match["number"])
+        side = _SIDES.get((match["side"] or "").lower())
         return match["model"] or "", round((100 + side * number) / 200 if side else number / 100, 12)
     if name.lower().endswith(("-median", "_median")):
         return name[: -len("-median")], _MEDIAN
@@ -161,7 +171,8 @@ def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
 
 def _ordered(sample: Sample, quantiles: Mapping[int, tuple[str | None, float | None]]) -> list[list[int]]:
     """The columns of each model whose values rise with their levels, as those of a tuned parameter do not."""
-    families, found = defaultdict(list), []
+    families = defaultdict(list)
+    found = []
     for _, column, model in sorted((level, column, model) for column, (model, level) in quantiles.items() if level):
         families[model].append(column)
     for family in (each for each in families.values() if len(each) > 1):

@@ -18,7 +18,8 @@ from horizonless.tables.stack import Stack
 from horizonless.tables.times import OR_KEEP_ORDER
 
 # So many different rows do not all stand twice by chance.
-_MANY_ROWS, _SAMPLE_ROWS = 20, 10_000
+_MANY_ROWS = 20
+_SAMPLE_ROWS = 10_000
 _TELL_APART = advice("name the columns that tell them apart, with {series}, {cutoff} or {level}")
 
 
@@ -59,7 +60,8 @@ def check_not_doubled(reader: Reader, values: Floats) -> None:
     half = len(values) // 2
     for one, other, twin in ((values[::2], values[1::2], 1), (values[:half], values[half:], half)):
         if np.array_equal(one, other, equal_nan=True) and len(np.unique(one[:_SAMPLE_ROWS], axis=0)) >= _MANY_ROWS:
-            first, second = reader.place(0).replace(" ", "s ", 1), reader.raw.lines[twin]
+            first = reader.place(0).replace(" ", "s ", 1)
+            second = reader.raw.lines[twin]
             raise unclear(f"Every row has a duplicate, as on {first} and {second}. Drop them. " + OR_KEEP_ORDER)
 
 

@@ -16,7 +16,9 @@ from horizonless.tables.files.raw_table import MOST_LISTED, unclear
 from horizonless.tables.likeness import FEWEST_ROWS, Sample, samples
 from horizonless.tables.reader import Reader
 
-_EMPTY, _FLAG, _ERROR = "empty", "an id or a flag", "a forecast's error"
+_EMPTY = "empty"
+_FLAG = "an id or a flag"
+_ERROR = "a forecast's error"
 _COUNTER = "a counter"
 _CONSTANT = "never changes"
 _UNNAMED = "no name, like a row index"
@@ -130,8 +132,10 @@ def _why_not_numbers(reader: Reader, column: int) -> str | None:
 
 
 def _why_no_forecast(column: int, titles: Mapping[int, str], sample: Sample, outcome: str | None) -> str | None:
-    name, values = titles[column], sample.columns[column][~np.isnan(sample.columns[column])]
-    is_whole, has_outcomes = bool(len(values)) and not (values % 1).any(), not np.isnan(sample.outcomes).all()
+    name = titles[column]
+    values = sample.columns[column][~np.isnan(sample.columns[column])]
+    is_whole = bool(len(values)) and not (values % 1).any()
+    has_outcomes = not np.isnan(sample.outcomes).all()
     if outcome is not None and _is_a_copy(sample, column):
         raise unclear(
             f"The column {quote(name)} equals the outcome, so it is no forecast. "
@@ -193,7 +197,8 @@ def _is_a_copy(sample: Sample, column: int) -> bool:
 
 
 def _is_an_error(sample: Sample, column: int) -> bool:
-    sizes, outcomes = abs(sample.columns[column]), sample.outcomes
+    sizes = abs(sample.columns[column])
+    outcomes = sample.outcomes
     for other in sorted(sample.columns, key=lambda each: abs(each - column))[1:_MOST_COMPARED]:
         miss = abs(sample.columns[other] - outcomes)
         for errors in (miss, miss**2, miss / abs(outcomes), 100 * miss / abs(outcomes)):

@@ -56,7 +56,9 @@ class _Rows:
     """Holds a row against two near the top."""
 
     def __init__(self, raw: RawTable, time: str | None) -> None:
-        self._raw, usual, width = raw, (1, 2) if len(raw) > _FEWEST_SUMMED else (0,), len(raw.header)
+        self._raw = raw
+        usual = (1, 2) if len(raw) > _FEWEST_SUMMED else (0,)
+        width = len(raw.header)
         numeric = [each for each in range(width) if numbers.is_number(raw.cell(usual[0], each))]
         ends = {*range(min(_KEY_COLUMNS, width)), width - 1}
         dated = [each for each in ends if all(dates.is_date(raw.cell(row, each)) for row in usual)]
@@ -68,7 +70,8 @@ class _Rows:
 
     def is_a_summary(self, row: int) -> bool:
         """A row that has its time is data, whatever its series is called."""
-        raw, (words, is_timed) = self._raw, self._time(row)
+        raw = self._raw
+        (words, is_timed) = self._time(row)
         # A spreadsheet sums a count of time like any other column.
         if self._adds_up(row, np.sum, self._times if is_timed else []):
             return True
@@ -85,7 +88,8 @@ class _Rows:
 
     def is_a_heading(self) -> bool:
         """Totals on top; or units, or a second line of names."""
-        (words, is_timed), cells = self._time(0), [self._raw.cell(0, each) for each in self._numbers]
+        (words, is_timed) = self._time(0)
+        cells = [self._raw.cell(0, each) for each in self._numbers]
         if is_timed or any(map(_SUMMARY.fullmatch, words)):
             return not is_timed
         is_untimed = bool(self._times) and len(set(cells)) == 1

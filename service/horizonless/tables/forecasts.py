@@ -85,11 +85,16 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
             stack, roles, named or options.experts, series, options.forecast_quantile, options.sure_experts, expected
         )
     stack.require(experts := [stack.first.header[column] for column in choice.experts], are_experts=True)
-    left_out, doubts, notes = choice.left_out(stack.first), choice.doubts(stack.first), list[Text]()
+    left_out = choice.left_out(stack.first)
+    doubts = choice.doubts(stack.first)
+    notes = list[Text]()
     if new and experts:
-        future, more = stack.readers[-1], _newcomers(stack.readers[-1], new, experts, options, series)
+        future = stack.readers[-1]
+        more = _newcomers(stack.readers[-1], new, experts, options, series)
         joining = [future.header[column] for column in more.experts]
-        experts, left_out, doubts = experts + joining, left_out | more.left_out(future), doubts + more.doubts(future)
+        experts = experts + joining
+        left_out = left_out | more.left_out(future)
+        doubts = doubts + more.doubts(future)
         if joining:
             notes.append(f"New in the future, and weighed as newcomers: {', '.join(map(quote, joining))}.")
     if roles.gives_way_to_blocks(options):
@@ -104,8 +109,12 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
 
 def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limits: Limits) -> Forecasts:
     layout = read_layout(raw_tables, options)
-    stack, labels, experts = layout.stack, layout.labels, layout.experts
-    (outcome,), level, value = layout.roles.names["outcome"], layout.roles.one("level"), layout.roles.one("value")
+    stack = layout.stack
+    labels = layout.labels
+    experts = layout.experts
+    (outcome,) = layout.roles.names["outcome"]
+    level = layout.roles.one("level")
+    value = layout.roles.one("value")
     notes = stack.read_numbers([*experts, *filter(None, (value, level))], outcome)
     outcomes = stack.column(outcome)
     groups = labels["group"][0].codes if labels["group"] else None
@@ -129,7 +138,8 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
     models: Labels | None = next(iter(labels["model"]), None)
     forecast = distinct_forecasts(stack, table, roles, models, options.keep_order)
     alike = look_alikes(stack, [each for role in _LABELS for each in labels[role]], table)
-    dropped, sent = sum(map(len, raw_tables)) - len(stack), layout.sent
+    dropped = sum(map(len, raw_tables)) - len(stack)
+    sent = layout.sent
     if models is None:
         source = np.arange(len(stack)) if dropped else sent
     else:
@@ -187,7 +197,9 @@ def choose_experts(
     sure: Sequence[str] = (),
     expected: Sequence[str] = (),
 ) -> Choice:
-    reader, future, outcome = stack.first, stack.readers[-1], roles.one("outcome")
+    reader = stack.first
+    future = stack.readers[-1]
+    outcome = roles.one("outcome")
     free = sorted(set(range(len(reader.header))).difference(*map(reader.raw.named, roles.taken)))
     if "model" in roles.names:
         return Choice([], dict.fromkeys(free, "no role in the long form"))
@@ -209,7 +221,8 @@ def _evidence(reader: Reader, roles: Roles, series: Ints, level: float | None) -
 
 def _newcomers(future: Reader, new: list[str], experts: list[str], options: ReadingOptions, series: Ints) -> Choice:
     """Of the future's own columns. It has no outcomes, so the other experts' median stands in for them."""
-    columns, series = list(map(future.raw.find, new)), ranks(series[-len(future) :])
+    columns = list(map(future.raw.find, new))
+    series = ranks(series[-len(future) :])
     if options.experts:
         return named_experts(future, [name for name in new if name in options.experts], columns)
     established = future.roughly(list(map(future.raw.find, experts)))
@@ -220,6 +233,7 @@ def _newcomers(future: Reader, new: list[str], experts: list[str], options: Read
 
 
 def _labels(stack: Stack, roles: Roles, row: int) -> list[str]:
-    (reader, own), found = stack.located(row), roles.names
+    (reader, own) = stack.located(row)
+    found = roles.names
     parts = (found.get("series") or found.get("group", []), found.get("time") or found.get("cutoff", []))
     return [", ".join(reader.raw.cell(own, reader.raw.find(name)) for name in each) for each in parts if each]

@@ -11,7 +11,8 @@ from horizonless.tables.files.raw_table import text_of, unclear
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.reader import Reader
 
-KIND, TARGET = "output_type", "target"
+KIND = "output_type"
+TARGET = "target"
 QUANTILE = "quantile"
 
 _POINTS = ("mean", "median")
@@ -46,7 +47,8 @@ def of_one_kind(reader: Reader, wanted: str, time: str | None) -> Reader:
     )
     if len(reader) and times and (targets := reader.raw.named(TARGET)):
         # Such as a season's peak, whose outcome has no time at which it could be learned.
-        target, is_dated = reader.codes(targets[0]), ~numbers.missing(reader.raw.columns[times[0]])
+        target = reader.codes(targets[0])
+        is_dated = ~numbers.missing(reader.raw.columns[times[0]])
         if is_dated.any():
             reader = _keeping(reader, np.bincount(target, is_dated)[target] > 0, f"whose {TARGET} has no date")
     return reader

@@ -18,7 +18,8 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
     if table.times is not None and cutoffs.given.any() and cutoffs.calendar != table.times.calendar:
         fault = f"the cutoffs are {cutoffs.calendar}, and the times are {table.times.calendar}. Write both one way."
         raise table.refusal("cutoffs", int(cutoffs.given.argmax()), fault)
-    has_outcome, filled = ~np.isnan(table.outcomes), cutoffs.values
+    has_outcome = ~np.isnan(table.outcomes)
+    filled = cutoffs.values
     if cutoffs.given.all():
         return filled
     if (row := first_true(~cutoffs.given & has_outcome)) is not None:
@@ -43,13 +44,16 @@ def inferred_cutoffs(table: ForecastTable) -> Ints | None:
     """For each row as sent, a row whose time is the cutoff that it was given, or −1. None if none was inferred."""
     if table.times is None or table.cutoffs is None or table.cutoffs.given.all():
         return None
-    times, known = table.times.values, np.flatnonzero(~np.isnan(table.outcomes))
+    times = table.times.values
+    known = np.flatnonzero(~np.isnan(table.outcomes))
     if not len(known):
         return None
     group = numbered(table.groups, len(table))
     series = group if table.series is None else numbered(table.series, len(table))
-    cutoffs, lacking = filled_cutoffs(table, table.cutoffs, series, group, times), np.flatnonzero(~table.cutoffs.given)
-    distinct, found = first_rows(time_ranks(times[known])), np.full(len(table), -1)
+    cutoffs = filled_cutoffs(table, table.cutoffs, series, group, times)
+    lacking = np.flatnonzero(~table.cutoffs.given)
+    distinct = first_rows(time_ranks(times[known]))
+    found = np.full(len(table), -1)
     rows = known[distinct[times[known[distinct]].searchsorted(cutoffs[lacking])]]
     found[lacking] = np.where(times[rows] == cutoffs[lacking], rows, -1)
     return found

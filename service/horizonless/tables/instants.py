@@ -24,7 +24,8 @@ _DIGITS = 7
 
 def read_dated(readers: Sequence[Reader], roles: Roles, options: ReadingOptions) -> tuple[dict[str, Any], Calendar]:
     """The times and the cutoffs, all read one way, on the local clock. A future may lack the cutoffs."""
-    parts, times = roles.names.get("time", []), roles.times
+    parts = roles.names.get("time", [])
+    times = roles.times
     dated = {role: roles.names[role][0] for role in ("time", "cutoff") if role in roles.names}
     if roles.has_windows:
         del dated["cutoff"]
@@ -44,7 +45,8 @@ def read_dated(readers: Sequence[Reader], roles: Roles, options: ReadingOptions)
     calendar: Calendar = "dates with no zone" if are_dates else "integers"
     if are_dates and (offsets := _offsets([*columns.values()], [*values.values()])):
         moved = zones.local([*values.values()], offsets, len(readers), options.delay_microseconds)
-        calendar, values = "dates with a zone", dict(zip(values, moved, strict=True))
+        calendar = "dates with a zone"
+        values = dict(zip(values, moved, strict=True))
     missing = np.datetime64("NaT", "us") if are_dates else np.nan
     found: dict[str, Any] = {
         role: _stacked([values[role, x] if (role, x) in values else np.full(len(x), missing) for x in readers])
@@ -76,7 +78,8 @@ def _offsets(columns: list[tuple[Reader, int]], values: list[NDArray[Any]]) -> l
 
 
 def _check_read(reader: Reader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
-    unread, cells = np.isnan(times), reader.raw.columns[column]
+    unread = np.isnan(times)
+    cells = reader.raw.columns[column]
     if unread.any() and (row := first_true(unread & ~numbers.missing(cells))) is not None:
         raise reader.bad_cell(row, column, "is not a date like the others. Correct it. " + OR_KEEP_ORDER)
     if not may_be_empty and (row := first_true(unread)) is not None:

@@ -37,7 +37,8 @@ def count(key: Ints) -> int:
 
 def first_known(key: Ints, outcomes: Floats) -> Ints:
     """For each row, the first of its key that has an outcome, or else the row itself."""
-    known, rows = np.flatnonzero(~np.isnan(outcomes)), np.arange(len(key))
+    known = np.flatnonzero(~np.isnan(outcomes))
+    rows = np.arange(len(key))
     first = np.full(count(key), len(key))
     np.minimum.at(first, key[known], known)
     found: Ints = np.where((each := first[key]) < len(key), each, rows)

@@ -24,7 +24,9 @@ _RARE = 10
 # One wrong letter in five.
 _ALIKE = 0.8
 # These keep the search quick among very many names.
-_MOST_RARE, _MOST_COMMON, _MOST_NAMED = 20, 2000, 5
+_MOST_RARE = 20
+_MOST_COMMON = 2000
+_MOST_NAMED = 5
 
 
 class Labels(NamedTuple):
@@ -41,7 +43,8 @@ def read_labels(stack: Stack, name: str) -> Labels:
     columns = [(reader, reader.raw.find(name)) for reader in stack.readers]
     parts = [_distinct(reader, column) for reader, column in columns]
     parts[1:] = [_as_in_the_table(each, parts[0]) for each in parts[1:]]
-    merged, starts = pa.concat_arrays(parts).dictionary_encode(), np.cumsum([0, *map(len, parts)])
+    merged = pa.concat_arrays(parts).dictionary_encode()
+    starts = np.cumsum([0, *map(len, parts)])
     codes = [reader.codes(column) + start for (reader, column), start in zip(columns, starts, strict=False)]
     each_row = merged.indices.to_numpy().astype(np.int64)[np.concatenate(codes)]
     return Labels(name, each_row, merged.dictionary, is_text(stack.first.raw.columns[columns[0][1]]))
@@ -108,7 +111,8 @@ def _pairs(labels: Labels, others: Sequence[Ints]) -> Iterator[tuple[int, int]]:
 
     common = bare[: min(_MOST_COMMON, np.count_nonzero(counts >= _RARE))].to_pylist()
     for place in np.flatnonzero((_RARE * counts[by_count] <= counts.max()) & ~is_another)[-_MOST_RARE:]:
-        code, text = by_count[place], bare[int(place)].as_py()[:100]
+        code = by_count[place]
+        text = bare[int(place)].as_py()[:100]
         # shop 13 is no slip for shop 12.
         same_digits = [each for each in common[:place] if re.findall(r"\d", each[:100]) == re.findall(r"\d", text)]
         for match in difflib.get_close_matches(text, same_digits, cutoff=_ALIKE):

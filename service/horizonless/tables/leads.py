@@ -62,10 +62,12 @@ def is_balanced(reader: Reader, column: int) -> bool:
 
 def counts_in_blocks(reader: Reader, column: int, series: Ints, times: NDArray[Any]) -> bool:
     """Under any name: whether in each series it counts from 0 or 1 to the same end, time after time, and again."""
-    name, leads = reader.header[column], reader.plain(column)
+    name = reader.header[column]
+    leads = reader.plain(column)
     if leads is None or not reader.is_whole(column) or names.divides_time(name) or names.is_index(name):
         return False
-    least, length = leads.min(), reader.distinct(column)
+    least = leads.min()
+    length = reader.distinct(column)
     if least not in (0, 1) or not _SHORTEST_BLOCK <= length <= len(leads) / _SHORTEST_BLOCK or len(leads) % length:
         return False
     if leads.max() != least + length - 1:
@@ -117,7 +119,8 @@ def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
     known = np.unique(times[~np.isnan(times)])
     if len(known) < 2 or np.isnan(by).all() or np.nanmax(abs(by)) > 1e9:
         return
-    is_dated, start = times.dtype.kind == "M", known[0]
+    is_dated = times.dtype.kind == "M"
+    start = known[0]
     offsets = (known - start).astype(float)
     for places in (np.arange(len(known), dtype=float), grid_places(known, offsets)):
         wanted = np.where(np.isnan(times), np.nan, places[known.searchsorted(times).clip(max=len(known) - 1)] + by)

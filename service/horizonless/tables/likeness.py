@@ -16,26 +16,32 @@ EARLIEST_TIMES = 200
 # Two columns agree on fewer rows than this by chance.
 FEWEST_ROWS = 5
 # A sample has enough series for a vote. The more columns, the fewer rows, so that a wide table stays quick.
-_MOST_SERIES, _SAMPLE_CELLS, _SAMPLE_ROWS = 50, 100_000, (400, 5000)
+_MOST_SERIES = 50
+_SAMPLE_CELLS = 100_000
+_SAMPLE_ROWS = (400, 5000)
 # Of a column that follows: its most bias as a share of the outcome, and its least correlation.
-_MOST_BIAS, _LEAST_CORRELATION = 0.5, 0.5
+_MOST_BIAS = 0.5
+_LEAST_CORRELATION = 0.5
 # The mean of rare sales misses by up to twice what a column of zeros does.
 _AS_NEAR = 2
 # Outcomes' range is widened by this factor, and by this many of the best column's mean errors.
-_WIDER, _ERRORS = 2, 3
+_WIDER = 2
+_ERRORS = 3
 # A forecast that is this many times the outcome, or as small a part of it, may be a slip of units.
 _SLIP = 4
 # A model that failed for a time has more than this share of its values in that range.
 _NEARLY_NONE = 0.1
 # The share of the votes that decides. A small feature is far only in series that are not small, so fewer do there.
-_MOST, _MANY = 0.5, 0.25
+_MOST = 0.5
+_MANY = 0.25
 
 
 class Sample:
     """Columns beside the outcome, in some rows that are sorted by series and time."""
 
     def __init__(self, columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints) -> None:
-        self.columns, self.outcomes = columns, outcomes
+        self.columns = columns
+        self.outcomes = outcomes
         self.series = series
         self.times = times
         # Short series are judged as one.
@@ -86,10 +92,13 @@ class Sample:
 
     def _follows(self, values: Floats, may_be_only_near: bool = True) -> Flags:
         # One slip must not hide a good model, so it counts as no further out than the range is wide.
-        low, high = (2 * self._low - self._high)[self._series], (2 * self._high - self._low)[self._series]
+        low = (2 * self._low - self._high)[self._series]
+        high = (2 * self._high - self._low)[self._series]
         values, outcomes = values.clip(low, high), np.where(np.isnan(values), np.nan, self.outcomes)
-        ours, theirs = self._centred(values), self._centred(outcomes)
-        variance, errors = self._means(ours**2), values - outcomes
+        ours = self._centred(values)
+        theirs = self._centred(outcomes)
+        variance = self._means(ours**2)
+        errors = values - outcomes
         moves = self._means(ours * theirs) > _LEAST_CORRELATION * np.sqrt(variance * self._means(theirs**2))
         is_near = ~(self._means(abs(errors)) > _AS_NEAR * self._best)
         is_of_its_size = abs(self._means(errors)) <= _MOST_BIAS * self._means(abs(outcomes))
@@ -97,7 +106,8 @@ class Sample:
         return np.asarray(is_of_its_size & varies & (moves | (is_near & may_be_only_near)))
 
     def _is_far(self, values: Floats) -> Flags:
-        low, high = np.fmin(self._low / _WIDER, self._low * _WIDER), np.fmax(self._high / _WIDER, self._high * _WIDER)
+        low = np.fmin(self._low / _WIDER, self._low * _WIDER)
+        high = np.fmax(self._high / _WIDER, self._high * _WIDER)
         # Small features lie near 0, so errors widen the range towards 0 only if it holds 0 already.
         low = np.where(self._low > 0, low, np.fmin(low, self._low - _ERRORS * self._best))
         high = np.where(self._high < 0, high, np.fmax(high, self._high + _ERRORS * self._best))
@@ -121,7 +131,8 @@ def samples(
 
     `times` are ranks.
     """
-    spans, starting = times // EARLIEST_TIMES, defaultdict(list)
+    spans = times // EARLIEST_TIMES
+    starting = defaultdict(list)
     first = _rows(spans == 0, series, times, len(columns))
     for column, values in columns.items():
         is_early = np.isfinite(values[first] + outcomes[first]).sum() >= FEWEST_ROWS
@@ -135,7 +146,8 @@ def samples(
 
 def _rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> Ints:
     """Spread over the series and their times."""
-    rows, most = np.flatnonzero(is_wanted), int(np.clip(_SAMPLE_CELLS / max(width, 1), *_SAMPLE_ROWS))
+    rows = np.flatnonzero(is_wanted)
+    most = int(np.clip(_SAMPLE_CELLS / max(width, 1), *_SAMPLE_ROWS))
     if len(rows) > most:
         codes = ranks(series[rows])
         rows = rows[codes % (1 + min(codes.max() // _MOST_SERIES, len(rows) // most)) == 0]

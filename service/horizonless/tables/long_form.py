@@ -21,15 +21,18 @@ def widened(
     codes = {name: code for code, name in enumerate(models.distinct.to_pylist())}
     if unknown := [name for name in named if name not in codes]:
         raise unclear(f"No row has the model {quote(unknown[0])}. " + advice("Check its spelling in {experts}."))
-    experts, forecast = list(dict.fromkeys(named or codes)), by_appearance(forecast)
+    experts = list(dict.fromkeys(named or codes))
+    forecast = by_appearance(forecast)
     rows = first_rows(forecast)
     limits.check_shape(len(rows) * len(experts), len(experts))
 
     column = np.full(len(models.distinct), -1)
     column[[codes[name] for name in experts]] = np.arange(len(experts))
-    forecasts, kept = np.full((len(experts), len(rows)), np.nan), column[models.codes] >= 0
+    forecasts = np.full((len(experts), len(rows)), np.nan)
+    kept = column[models.codes] >= 0
     forecasts[column[models.codes[kept]], forecast[kept]] = long.forecasts(*long.experts)[kept]
-    place, labels = long.place, long.labels
+    place = long.place
+    labels = long.labels
     wide = ForecastTable(
         experts,
         dict(zip(experts, forecasts, strict=True)).__getitem__,

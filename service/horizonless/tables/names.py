@@ -11,7 +11,10 @@ from functools import lru_cache, partial
 from horizonless.tables.options import COMBINED
 
 # Nixtla's names, which are believed whatever their cells hold.
-USUAL_OUTCOME, USUAL_SERIES, USUAL_TIME, USUAL_CUTOFF = "y", "unique_id", "ds", "cutoff"
+USUAL_OUTCOME = "y"
+USUAL_SERIES = "unique_id"
+USUAL_TIME = "ds"
+USUAL_CUTOFF = "cutoff"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:\.\d+)?|[^\W\d_]+")
 # A longer name is a sentence, whose start says enough.
@@ -202,7 +205,8 @@ _UNITS = _PARTS | _any_of(
 
 
 def is_lead(name: str) -> bool:
-    named, beside = set(words(name)), _MAYBE_LEADS | _UNITS | _OF_A_FORECAST | _TARGETS
+    named = set(words(name))
+    beside = _MAYBE_LEADS | _UNITS | _OF_A_FORECAST | _TARGETS
     is_spelled_out = ("lead" in named and len(named) > 1) or ("ahead" in named and joined(name).endswith("sahead"))
     return _is_one_of(name, _LEADS, beside) or (is_spelled_out and named <= beside)
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_DAY, _HOUR = np.timedelta64(1, "D"), np.timedelta64(1, "h")
+_DAY = np.timedelta64(1, "D")
+_HOUR = np.timedelta64(1, "h")
 
 
 def at_their_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:

@@ -19,8 +19,11 @@ _SAMPLE_CELLS = 200
 
 class Reader:
     def __init__(self, raw: RawTable, decimal: str | None, is_future: bool = False) -> None:
-        self.raw, self.header, self.is_future = raw, raw.header, is_future
-        self._decimal, self._plain = decimal, each_column(numbers.plainly, raw.columns)
+        self.raw = raw
+        self.header = raw.header
+        self.is_future = is_future
+        self._decimal = decimal
+        self._plain = each_column(numbers.plainly, raw.columns)
         # These hold the raw table and not the reader, which can then be freed without a collection.
         self._codes = cache(lambda column: _codes(raw, column))
         self.filled = filled = cache(lambda column: _filled(raw, column))
@@ -82,7 +85,8 @@ class Reader:
 
     def lenient(self, column: int, mark: Mark) -> Floats:
         """With infinity for a cell that is no number."""
-        plain, cells = self.plain(column), self.raw.columns[column]
+        plain = self.plain(column)
+        cells = self.raw.columns[column]
         if plain is not None and (mark == "." or not is_text(cells)):
             return plain
         truths = numbers.truth_values(cells)
@@ -97,10 +101,12 @@ class Reader:
 
     def read(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[Text]]:
         """Each column's numbers, and notes on how they were read."""
-        raw, mark = self.raw, self.mark(columns)
+        raw = self.raw
+        mark = self.mark(columns)
         if mark is None:
             raise self._ambiguous_mark(columns)
-        found, notes = {column: self.lenient(column, mark) for column in columns}, list[Text]()
+        found = {column: self.lenient(column, mark) for column in columns}
+        notes = list[Text]()
         for column, values in found.items():
             if (row := first_true(np.isinf(values))) is not None:
                 fault = f"is not a finite number like -1234{mark}5. Correct it, or empty the cell if there is no value."

@@ -22,7 +22,8 @@ _KEYS = ("series", "time", "cutoff", "lead", "level")
 
 def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
     """Those rows of the result as a pyarrow table, with the new columns in place of any of their names."""
-    stack, roles = read.stack, read.roles.names
+    stack = read.stack
+    roles = read.roles.names
     table = reduce(joined, (_typed(*each, roles) for each in zip(stack.readers, stack.numbers, strict=True)))
     if read.inferred is not None:
         table = _with_cutoffs(table, read, read.inferred)
@@ -36,7 +37,9 @@ def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
 
 
 def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
-    (time,), (cutoff,), places = read.roles.names["time"], read.roles.names["cutoff"], np.arange(len(table))
+    (time,) = read.roles.names["time"]
+    (cutoff,) = read.roles.names["cutoff"]
+    places = np.arange(len(table))
     both = joined(*(table.select([name]).rename_columns([cutoff]) for name in (cutoff, time)))
     places[read.source[inferred >= 0]] = len(table) + read.source[inferred[inferred >= 0]]
     filled = table.set_column(table.column_names.index(cutoff), both.field(cutoff), both[cutoff].take(places))
@@ -45,7 +48,8 @@ def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
 
 def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
     """What the rules made of those rows, for a caller that draws them and holds no rule itself."""
-    table, columns = read.table, {}
+    table = read.table
+    columns = {}
     if table.series is not None and (names := read.roles.names.get("series") or read.roles.names.get("group")):
         firsts = read.source[first_rows(table.series)]
         parts = zip(*(map(str, _cells(read, name, firsts)) for name in names), strict=True)
@@ -74,7 +78,8 @@ def pending_keys(read: Forecasts, rows: Ints) -> dict[str, list[Any]]:
 
 def _cells(read: Forecasts, name: str, rows: Ints) -> list[Any]:
     """Numbers or text, and None where a cell is empty."""
-    cells, start = np.full(len(rows), None), 0
+    cells = np.full(len(rows), None)
+    start = 0
     for reader in read.stack.readers:
         own = (rows >= start) & (rows < start + len(reader))
         for column in reader.raw.named(name)[:1]:
@@ -115,7 +120,8 @@ def _typed(reader: Reader, numbers: Mapping[str, Floats], roles: Mapping[str, li
 
 
 def _cells_typed(reader: Reader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
-    cells, plain = reader.raw.columns[column], reader.plain(column)
+    cells = reader.raw.columns[column]
+    plain = reader.plain(column)
     if not is_text(cells):
         return cells
     cells = pc.if_else(pc.equal(cells, ""), None, cells)

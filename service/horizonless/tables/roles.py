@@ -95,7 +95,8 @@ def _windows_or_leads(name: str, times: Times) -> Refusal:
 
 class _Guesser:
     def __init__(self, reader: Reader, options: ReadingOptions, needs_outcome: bool) -> None:
-        self._reader, self._options = reader, options
+        self._reader = reader
+        self._options = options
         self.given = given_columns(reader, options)
         self.columns = {role: list(each) for role, each in self.given.items() if role != "time"}
         self.times: Times | None = None
@@ -112,7 +113,8 @@ class _Guesser:
         self._outcomes = next(iter(found.values())) if found else np.full(len(reader), np.nan)
 
     def by_names(self, hub_kind: str | None) -> None:
-        reader, header = self._reader, self._reader.header
+        reader = self._reader
+        header = self._reader.header
         if hub_kind in (None, hubs.QUANTILE):
             self._guess(
                 "level", lambda each: names.is_level(header[each]) and (bool(hub_kind) or self._are_levels(each))
@@ -127,7 +129,9 @@ class _Guesser:
             self.columns["series"] += [each for each in targets if reader.distinct(each) > 1]
 
     def when(self) -> None:
-        reader, options, others = self._reader, self._options, self._taken()
+        reader = self._reader
+        options = self._options
+        others = self._taken()
         self.times = find_times(reader, self.given.get("time", []), options.dates, others)
         if self.times is None:
             return
@@ -167,7 +171,8 @@ class _Guesser:
             # Windows may be called periods, as the parts of a day are.
             verdict = self._verdict(finer.columns[-1], self.times)
             if verdict is None or verdict[0] != "windows":
-                self.times, self.columns["time"] = finer, finer.columns
+                self.times = finer
+                self.columns["time"] = finer.columns
         self._find_windows()
         if not self._are_distinct() and (labels := series.telling_apart(reader, self._free(), self._key(*_KEYS))):
             self.columns["series"] = self.columns.get("series", []) + labels
@@ -183,7 +188,8 @@ class _Guesser:
             self._settle_the_order(self.times)
 
     def check(self) -> None:
-        header, columns = self._reader.header, self.columns
+        header = self._reader.header
+        columns = self.columns
         if ("model" in columns) != ("value" in columns):
             raise unclear(advice("The long form needs both {model} and {value}. Name the other column too."))
         if self.times is None and "cutoff" in columns and "lead" not in columns:
@@ -207,7 +213,8 @@ class _Guesser:
             raise unclear(f"The column {quote(header[twice[0]])} is given two roles. Name another for one of them.")
 
     def _series_with_no_times(self) -> None:
-        reader, header = self._reader, self._reader.header
+        reader = self._reader
+        header = self._reader.header
         if any(names.is_value(header[each]) for each in self._free()) and len(self._values()) == 1:
             self._guess("model", lambda each: names.is_model(header[each]) and reader.distinct(each) > 1)
         if "model" in self.columns:
@@ -256,7 +263,8 @@ class _Guesser:
 
     def _find_windows(self) -> None:
         """By their values. A column that was named as a series stays one, and still says what its rows knew."""
-        reader, times = self._reader, self.times
+        reader = self._reader
+        times = self.times
         if times is None or not self._is_open():
             return
         labels = [*self._free(), *self.columns.get("series", ())]
@@ -305,10 +313,12 @@ class _Guesser:
 
     def _judge(self, label: int) -> None:
         """Values that all have the same outcomes are no series: they are models, or else leads."""
-        reader, name = self._reader, self._reader.header[label]
+        reader = self._reader
+        name = self._reader.header[label]
         if names.is_usual(name, names.USUAL_SERIES) or reader.distinct(label) == 1:
             return
-        is_unknown, values = not (names.may_be_series(name) or names.is_model(name)), self._values()
+        is_unknown = not (names.may_be_series(name) or names.is_model(name))
+        values = self._values()
         if not (is_unknown or names.is_model(name) or len(values) == 1):
             return
         shared = keys.agreement(self._key(*_KEYS, but=label), self._outcomes)
@@ -348,7 +358,8 @@ class _Guesser:
         is_shuffled = not times.direction or names.calendar_part(self._reader.header[times.columns[0]]) == 0
         if not runs.any() and times.direction > 0 and ((steps < 0).any() or times.are_dates):
             # The table's own order is the better guide.
-            self.times, self.columns["time"] = None, []
+            self.times = None
+            self.columns["time"] = []
         elif not times.are_dates and (is_shuffled or (steps >= 0).all() or (steps <= 0).all()):
             self.times = replace(times, is_cyclic=False)
 
@@ -384,7 +395,8 @@ class _Guesser:
     def _key(self, *roles: str, but: int | None = None) -> Ints:
         columns = tuple(each for role in roles for each in self.columns.get(role, ()) if each != but)
         if columns not in self._keys:
-            rows, times = len(self._reader), self.times if "time" in roles else None
+            rows = len(self._reader)
+            times = self.times if "time" in roles else None
             labels = [each for each in columns if times is None or each not in times.columns]
             codes = parallel_map(self._reader.codes, labels, rows)
             self._keys[columns] = keys.key_of(rows, *codes, *([] if times is None else [times.ranks]))

@@ -73,13 +73,16 @@ def read_rounds(
 
 
 def _read(reader: Reader, options: ReadingOptions, level: float | None) -> Rounds:
-    raw, rows, schedule = reader.raw, np.arange(len(reader)), Schedule(options.update_every, int(options.delay))
+    raw = reader.raw
+    rows = np.arange(len(reader))
+    schedule = Schedule(options.update_every, int(options.delay))
     if options.keep_order:
         roles = Roles({role: [raw.header[each]] for role, (each,) in given_columns(reader, options).items()}, [], None)
     else:
         check_one_series(reader, roles := find_roles(reader, options, needs_outcome=False))
     choice = choose_experts(Stack([reader]), roles, options.experts, keys.key_of(len(reader)), level)
-    outcome, changes = roles.one("outcome"), raw.notes
+    outcome = roles.one("outcome")
+    changes = raw.notes
     numbers, notes = reader.read(choice.experts if outcome is None else [*choice.experts, raw.find(outcome)])
     values = np.array(list(numbers.values())).T
     if not options.keep_order:

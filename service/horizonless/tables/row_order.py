@@ -48,7 +48,8 @@ def playing_order(reader: Reader, times: Times | None, used: Floats, is_late: bo
     if times is None or not times.given.any():
         check_not_doubled(reader, used)
         return rows, []
-    name, time = quote(reader.header[times.columns[0]]), times.ranks
+    name = quote(reader.header[times.columns[0]])
+    time = times.ranks
     if not times.given.all():
         undated = f"{reader.place(int(np.argmin(times.given))).capitalize()} has no time that can be read in {name}"
         if (np.diff(time[times.given]) >= 0).all():
@@ -56,10 +57,12 @@ def playing_order(reader: Reader, times: Times | None, used: Floats, is_late: bo
         raise unclear(f"{undated}, and the others are not in order. Correct it. " + OR_KEEP_ORDER)
     notes: list[Text] = []
     if times.direction < 0:
-        rows, notes = rows[::-1], [f"The rows run backwards by {name}, so they are played from the bottom."]
+        rows = rows[::-1]
+        notes = [f"The rows run backwards by {name}, so they are played from the bottom."]
     if times.is_cyclic or _rises(times.values[rows]):
         return rows, notes
-    firsts, is_in_order = first_rows(time), bool((np.diff(time[rows]) >= 0).all())
+    firsts = first_rows(time)
+    is_in_order = bool((np.diff(time[rows]) >= 0).all())
     repeats = np.flatnonzero(firsts[time] != np.arange(len(time)))
     # Words that differ in every row, such as the names of matches.
     are_events = len(repeats) and any(

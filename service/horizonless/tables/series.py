@@ -61,13 +61,15 @@ def needed(reader: Reader, labels: Sequence[int], others: Callable[[], Ints]) ->
 
 def telling_apart(reader: Reader, free: Sequence[int], key: Ints) -> list[int]:
     """More columns for rows that share a key: first any whose name allows it, and then any that make a panel."""
-    found, labels = list[int](), [each for each in free if could_label(reader, each) and reader.distinct(each) > 1]
+    found = list[int]()
+    labels = [each for each in free if could_label(reader, each) and reader.distinct(each) > 1]
     for column in sorted(labels, key=lambda each: not names.is_model(reader.header[each])):
         if names.is_model(reader.header[column]) or names.may_be_series(reader.header[column]):
             finer = ranks(key, reader.codes(column))
             # Numbers that are forecasts of counts would tell a few slips apart by chance.
             if keys.count(finer) > keys.count(key) * (1 if reader.plain(column) is None else _REPEATED):
-                found, key = [*found, column], finer
+                found = [*found, column]
+                key = finer
     if keys.count(key) == len(key):
         return found
     labels = [each for each in labels if each not in found]
@@ -81,7 +83,8 @@ def telling_apart(reader: Reader, free: Sequence[int], key: Ints) -> list[int]:
 
 def is_panel(label: Ints, time: Ints) -> bool:
     """Whether each label has most of the times, and none twice."""
-    labels, times = keys.count(label), keys.count(time)
+    labels = keys.count(label)
+    times = keys.count(time)
     return 1 < labels < len(label) > times and keys.count(ranks(label, time)) == len(time) > labels * times / 2
 
 
@@ -95,11 +98,13 @@ def paired(reader: Reader, labels: Sequence[int], time: Ints) -> Iterator[tuple[
 def stacked(reader: Reader, free: Sequence[int], within: Ints) -> Iterator[int]:
     """With no times: labels whose values stand in one run each, or take turns. `within` are the known series."""
     for column in (each for each in free if could_label(reader, each) and not names.divides_time(reader.header[each])):
-        name, label = reader.header[column], ranks(within, reader.codes(column))
+        name = reader.header[column]
+        label = ranks(within, reader.codes(column))
         is_no_name = reader.plain(column) is not None or dates.is_date(reader.raw.cell(0, column))
         if keys.count(label) == keys.count(within) or (is_no_name and not names.may_be_series(name)):
             continue
-        counts, runs = np.bincount(label), np.count_nonzero(np.diff(label)) + 1
+        counts = np.bincount(label)
+        runs = np.count_nonzero(np.diff(label)) + 1
         take_turns = np.array_equal(label[len(counts) :], label[: -len(counts)])
         is_even = counts.min() == counts.max() or names.may_be_series(name)
         if (take_turns or (runs == len(counts) and is_even)) and np.median(counts) >= _SHORTEST_RUN:

@@ -25,7 +25,8 @@ def as_query(option: Option) -> str:
 
 
 def as_keyword(option: Option) -> str:
-    name, value = "intervals" if option.name == "interval" else option.name, option.value
+    name = "intervals" if option.name == "interval" else option.name
+    value = option.value
     shown = value if value.isdecimal() else repr(value) if value else "…"
     return _FUTURE if name == _FUTURE else _SWITCHES.get(name, f"{name}={shown}")
 
@@ -49,5 +50,6 @@ def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[Caution]:
 
 def _shortened(detail: str) -> str:
     """The cause comes first and the remedy last, so a long list between them is what goes."""
-    data, half = detail.encode(errors="backslashreplace"), _LONGEST_DETAIL_BYTES // 2
+    data = detail.encode(errors="backslashreplace")
+    half = _LONGEST_DETAIL_BYTES // 2
     return (data if len(data) <= 2 * half else data[:half] + " … ".encode() + data[-half:]).decode(errors="ignore")

@@ -24,7 +24,8 @@ from horizonless.tables.times import (
     unread_times,
 )
 
-_FIRST_YEAR, _LAST_YEAR = 1800, 2200
+_FIRST_YEAR = 1800
+_LAST_YEAR = 2200
 # So few numbers can run like years by chance.
 _FEW_ROWS = 5
 # Seconds since 1970 have been past this since 1973, and few outcomes are.
@@ -50,7 +51,8 @@ def find_times(reader: Reader, named: list[int], order: dates.Order | None, take
 
 def _check_none_unread(reader: Reader, free: list[int]) -> None:
     for column in (each for each in free if not reader.holds_numbers(each) and is_text(reader.raw.columns[each])):
-        name, cells = reader.header[column], reader.filled(column)
+        name = reader.header[column]
+        cells = reader.filled(column)
         if len(set(cells)) > 1:
             is_named = names.mentions_time(name) and (len(set(cells)) > _MONTHS or re.search(r"\d", cells[0]))
             if is_named or names.is_surely_a_date(name) or all(_A_YEAR_AND_MORE.search(cell[:100]) for cell in cells):
@@ -59,7 +61,8 @@ def _check_none_unread(reader: Reader, free: list[int]) -> None:
 
 def _dates(reader: Reader, free: list[int], order: dates.Order | None) -> Times | None:
     def rank(column: int) -> tuple[bool, ...]:
-        name, is_constant = reader.header[column], len(set(reader.filled(column))) == 1
+        name = reader.header[column]
+        is_constant = len(set(reader.filled(column))) == 1
         is_of_another_event = names.is_bookkeeping(name) or names.is_cutoff(name)
         return is_of_another_event, is_constant, not names.is_target_time(name), not names.is_about_time(name)
 
@@ -84,7 +87,8 @@ def _is_named(name: str) -> bool:
 
 def labels_periods(reader: Reader, column: int, finer: int) -> bool:
     """Whether it is the month or the day that each of those times lies in, and so neither the time nor a cutoff."""
-    name, its_name = reader.header[column], reader.header[finer]
+    name = reader.header[column]
+    its_name = reader.header[finer]
     is_of_another_event = names.is_cutoff(name) or names.is_target_time(its_name) or names.is_bookkeeping(its_name)
     if is_of_another_event or not names.mentions_time(name):
         return False
@@ -137,7 +141,8 @@ def _counts(reader: Reader, free: list[int], order: dates.Order | None) -> Times
 
 def _is_a_part(reader: Reader, column: int) -> bool:
     """A model may be called Week too."""
-    places, is_coded = calendar_places(reader, column), reader.plain(column) is None or reader.is_whole(column)
+    places = calendar_places(reader, column)
+    is_coded = reader.plain(column) is None or reader.is_whole(column)
     return bool(np.isfinite(places).all()) and (is_coded or _could_be_times(reader.header[column], places))
 
 
@@ -148,7 +153,8 @@ def _could_be_times(name: str, numbers: Floats) -> bool:
         return len(numbers) == 1 and not names.is_cutoff(name)
     if names.is_surely_a_date(name) or known.min() > _LEAST_EPOCH:
         return names.counts_time(name)
-    steps, (values, counts) = np.diff(known), np.unique(known, return_counts=True)
+    steps = np.diff(known)
+    (values, counts) = np.unique(known, return_counts=True)
     gaps = np.diff(values)
     is_even = (gaps < 1.2 * np.median(gaps)).mean() > 0.8
     if names.may_be_a_model(name) or names.is_cutoff(name):

@@ -50,7 +50,8 @@ class Times:
     def direction(self) -> int:
         """1 if the rows mostly step forwards, −1 if backwards, and else 0."""
         steps = np.diff(self.ranks[self.given])
-        up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        up = np.count_nonzero(steps > 0)
+        down = np.count_nonzero(steps < 0)
         return 0 if min(up, down) > _MOST_STEPS_BACK * (up + down) else 1 if up >= down else -1
 
 
@@ -179,7 +180,8 @@ def one_reading(
 
 
 def _agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
-    one, other = first.view(np.int64), second.view(np.int64)
+    one = first.view(np.int64)
+    other = second.view(np.int64)
     return np.array_equal(one, other) or (not exact and np.array_equal(ranks(one), ranks(other)))
 
 

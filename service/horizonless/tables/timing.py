@@ -53,7 +53,8 @@ def read_timing(stack: Stack, roles: Roles, options: ReadingOptions, series: Int
     if len(found) == 2 and options.delay == 0:
         found["time"] = at_their_ends(found["time"], found["cutoff"])
     if (lead := roles.one("lead")) is not None and len(found) == 1 and not roles.has_windows:
-        ahead, ((role, dated),) = np.concatenate([_leads(reader, lead) for reader in readers]), found.items()
+        ahead = np.concatenate([_leads(reader, lead) for reader in readers])
+        ((role, dated),) = found.items()
         shared = _shared_by_leads(dated, ahead, series, outcomes)
         is_named = names.is_cutoff(roles.names[role][0]) and leads.steps_spanned(ahead) > 1
         if role == "cutoff" or (not options.time and (is_named if shared is None else shared < _ONE_TIME)):

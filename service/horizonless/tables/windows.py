@@ -56,9 +56,11 @@ def first_scattered(window: Ints, place: Ints) -> int | None:
 
 def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
     """`numbers` has NaN for a row in no window, which then has no cutoff."""
-    rows, time = np.flatnonzero(~np.isnan(numbers)), time_ranks(times.values)
+    rows = np.flatnonzero(~np.isnan(numbers))
+    time = time_ranks(times.values)
     number = keys.coded(numbers[rows])
-    window, place = ranks(series[rows], number), ranks(series, time)[rows]
+    window = ranks(series[rows], number)
+    place = ranks(series, time)[rows]
     # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
     is_a_variant = least_in_scope(window, ranks(least_in_scope(place, window))) != window
     row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, place)
@@ -73,6 +75,7 @@ def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, se
         )
     # A series that starts late was still forecast with the others, whose window ends when its own does.
     starts = least_in_scope(time[rows], ranks(number, -least_in_scope(-time[rows], window)))
-    known, cutoffs = times.values[first_rows(time)], np.zeros_like(times.values)
+    known = times.values[first_rows(time)]
+    cutoffs = np.zeros_like(times.values)
     cutoffs[rows] = np.append(known[0] - 1, known)[starts]
     return Instants(cutoffs, ~np.isnan(numbers), times.calendar, are_windows=True)

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import first_rows, time_ranks
 
-_DAY, _HOUR = np.timedelta64(1, "D"), np.timedelta64(1, "h")
+_DAY = np.timedelta64(1, "D")
+_HOUR = np.timedelta64(1, "h")
 # Where the clocks go forward at midnight, one day a year begins at 01:00.
 _FEW = 0.1
 
@@ -25,7 +26,8 @@ def local(
     if not any(is_shifted[:time_columns]):
         return list(columns)
     rows = first_rows(time_ranks(columns[0].view(np.int64)))
-    times, shifts = columns[0][rows], offsets[0][rows]
+    times = columns[0][rows]
+    shifts = offsets[0][rows]
     clock = _time_of_day(times + shifts)
     are_days = (clock <= _HOUR).all() and np.mean(clock > 0 * _HOUR) < _FEW
     counts_hours = bool(np.timedelta64(delay_microseconds or 0, "us") % _DAY)
@@ -38,7 +40,8 @@ def local(
     ]
     if are_days and (_time_of_day(np.concatenate(moved[:time_columns])) <= _HOUR).all():
         return [each - _time_of_day(each) for each in moved[:time_columns]] + moved[time_columns:]
-    before, after = time_ranks(np.concatenate(columns).view(np.int64)), np.concatenate(moved).view(np.int64)
+    before = time_ranks(np.concatenate(columns).view(np.int64))
+    after = np.concatenate(moved).view(np.int64)
     distinct = after[first_rows(before)]
     keeps_order = (distinct[1:] > distinct[:-1]).all() and np.array_equal(distinct[before], after)
     return moved if keeps_order else list(columns)

@@ -19,7 +19,8 @@ _MOST_FACTOR = 100.0
 # Fewer pulls than this may all earn nothing by chance, however far out that is in deviations.
 _FEWEST_IGNORED = 10
 # Newton's steps, kept inside a bracket, find a quantile to this share of the heaviest part's deviation.
-_PRECISION, _MOST_STEPS = 1e-9, 200
+_PRECISION = 1e-9
+_MOST_STEPS = 200
 # In deviations. No quantile that is asked for lies further out.
 _REACH = 8.0
 
@@ -64,8 +65,11 @@ class Followed(NamedTuple):
 @kernel
 def follow(seen: Seen, priors: Priors, starts: Ints, part_of_period: Ints, found: Followed) -> None:
     """A Kalman filter for each part, from each arm's first pull. The arms between two `starts` are served together."""
-    misses, parts = np.empty(found.weights.shape[1]), np.zeros(len(seen.pulls), dtype=np.int64)
-    found.weights[:, 0], found.means[:, 0], found.variances[:, 0] = 1.0, priors.means, priors.variances
+    misses = np.empty(found.weights.shape[1])
+    parts = np.zeros(len(seen.pulls), dtype=np.int64)
+    found.weights[:, 0] = 1.0
+    found.means[:, 0] = priors.means
+    found.variances[:, 0] = priors.variances
     for group in range(len(starts) - 1):
         factor = 1.0
         for period in range(len(part_of_period)):
@@ -80,18 +84,23 @@ def follow(seen: Seen, priors: Priors, starts: Ints, part_of_period: Ints, found
                     parts[arm] = max(parts[arm], 1)
                     reward = (seen.gains[arm, period] / factor - seen.offsets[arm, period]) / pulls
                     _observe(found, arm, reward, pulls * factor / seen.noises[arm], misses[: parts[arm]])
-                found.paths[arm, period], found.factors[arm, period] = _moments(found, arm)[0], factor
+                found.paths[arm, period] = _moments(found, arm)[0]
+                found.factors[arm, period] = factor
 
 
 @inner
 def _pass_a_period(found: Followed, priors: Priors, arm: int, parts: int) -> None:
     """A jump joins the last part, which keeps the mean and the variance of the two."""
-    weights, means, variances, hazard = found.weights[arm], found.means[arm], found.variances[arm], priors.hazard
+    weights = found.weights[arm]
+    means = found.means[arm]
+    variances = found.variances[arm]
+    hazard = priors.hazard
     for part in range(parts):
         weights[part] *= 1 - hazard
         variances[part] += priors.drift
     last = parts - 1
-    share, gap = hazard / (weights[last] + hazard), priors.centres[arm] - means[last]
+    share = hazard / (weights[last] + hazard)
+    gap = priors.centres[arm] - means[last]
     variances[last] = (1 - share) * (variances[last] + share * gap * gap) + share * priors.jump
     weights[last] += hazard
     means[last] += share * gap
@@ -99,7 +108,10 @@ def _pass_a_period(found: Followed, priors: Priors, arm: int, parts: int) -> Non
 
 @inner
 def _moments(found: Followed, arm: int) -> tuple[float, float]:
-    weights, means, mean, variance = found.weights[arm], found.means[arm], 0.0, 0.0
+    weights = found.weights[arm]
+    means = found.means[arm]
+    mean = 0.0
+    variance = 0.0
     for part in range(len(weights)):
         mean += weights[part] * means[part]
     for part in range(len(weights)):
@@ -126,7 +138,9 @@ def _shared_factor(
         pulls += seen.pulls[arm, period]
         if parts[arm] and arm != leader:
             each = _against_belief(seen, found, arm, period)
-            earned, expected, variance = earned + each[0], expected + each[1], variance + each[2]
+            earned = earned + each[0]
+            expected = expected + each[1]
+            variance = variance + each[2]
     support = (earned - expected) ** 2 - (earned - expected * own / own_expected) ** 2
     if own == earned == 0:
         # That is more often a fault in the recording. If it lasts, the leader may be dead: others must confirm it.
@@ -140,17 +154,22 @@ def _shared_factor(
 @inner
 def _against_belief(seen: Seen, found: Followed, arm: int, period: int) -> tuple[float, float, float]:
     """An arm's gain in a period, and the mean and the variance that were expected of it."""
-    pulls, (mean, variance) = seen.pulls[arm, period], _moments(found, arm)
+    pulls = seen.pulls[arm, period]
+    (mean, variance) = _moments(found, arm)
     expected = pulls * mean + seen.offsets[arm, period]
     return seen.gains[arm, period], expected, pulls * (seen.noises[arm] + pulls * variance)
 
 
 @inner
 def _observe(found: Followed, arm: int, reward: float, precision: float, misses: Floats) -> None:
-    weights, means, variances = found.weights[arm], found.means[arm], found.variances[arm]
-    least, total = math.inf, 0.0
+    weights = found.weights[arm]
+    means = found.means[arm]
+    variances = found.variances[arm]
+    least = math.inf
+    total = 0.0
     for part in range(len(misses)):
-        error, shrink = reward - means[part], 1 / (1 + variances[part] * precision)
+        error = reward - means[part]
+        shrink = 1 / (1 + variances[part] * precision)
         misses[part] = error * error * precision * shrink
         weights[part] = max(weights[part], _LEAST_WEIGHT) * math.sqrt(shrink)
         variances[part] *= shrink
@@ -169,10 +188,12 @@ def quantiles(weights: Floats, means: Floats, deviations: Floats, level: float) 
     found = np.empty(len(weights))
     for row in range(len(weights)):
         heaviest = weights[row].argmax()
-        low, high = (means[row] - _REACH * deviations[row]).min(), (means[row] + _REACH * deviations[row]).max()
+        low = (means[row] - _REACH * deviations[row]).min()
+        high = (means[row] + _REACH * deviations[row]).max()
         x = means[row, heaviest]
         for _ in range(_MOST_STEPS):
-            excess, density = -level, 0.0
+            excess = -level
+            density = 0.0
             for part in range(weights.shape[1]):
                 if weights[row, part]:
                     z = (x - means[row, part]) / deviations[row, part]

@@ -29,15 +29,19 @@ def most_repeats(caps: Floats | None, floor: float) -> int:
 
 def _under(caps: Floats, decision: Decision) -> Floats:
     """When a capped canary is plainly the best, its excess must go to the best of the rest."""
-    found, arms, left = caps.copy(), np.arange(len(caps)), 1.0
+    found = caps.copy()
+    arms = np.arange(len(caps))
+    left = 1.0
     ceilings = np.broadcast_to(decision.ceilings, len(caps))
     while left > _NEXT_TO_NONE:
-        chances, shares = capped(decision.among(arms), ceilings[arms]), np.minimum(caps[arms] / left, 1)
+        chances = capped(decision.among(arms), ceilings[arms])
+        shares = np.minimum(caps[arms] / left, 1)
         others = chances <= shares
         if others.sum() < 2 or chances[others].sum() >= _EXPLORING_SHARE:
             found[arms] = left * capped(chances, shares)
             return found
-        left, arms = left - caps[arms[~others]].sum(), arms[others]
+        left = left - caps[arms[~others]].sum()
+        arms = arms[others]
     found[arms] = 0.0
     return found
 

@@ -39,13 +39,17 @@ def shared_factors(pulls: Floats, rewards: Floats) -> Floats:
 
 def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
     """From sums by arm, cycle and phase: each phase's factor, and how far to believe them."""
-    by_phase, earned, by_arm = pulls.sum(axis=1), rewards.sum(axis=0), rewards.sum(axis=(1, 2))
+    by_phase = pulls.sum(axis=1)
+    earned = rewards.sum(axis=0)
+    by_arm = rewards.sum(axis=(1, 2))
     factors = np.ones(pulls.shape[2])
     for _ in range(_STEPS):
         means = quotients(by_arm, by_phase @ factors, 0.0)
         factors = quotients(earned.sum(axis=0), usual := means @ by_phase, 1.0)
-    expected, level = np.einsum("i,ijk->jk", means, pulls), usual @ factors / usual.sum()
-    phases, cells = np.count_nonzero(usual), np.count_nonzero(expected)
+    expected = np.einsum("i,ijk->jk", means, pulls)
+    level = usual @ factors / usual.sum()
+    phases = np.count_nonzero(usual)
+    cells = np.count_nonzero(expected)
     if not 1 < phases <= cells / 2:
         return factors, 0.0
     between = usual @ (factors - level) ** 2 / (phases - 1)

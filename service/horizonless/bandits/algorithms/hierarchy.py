@@ -73,17 +73,16 @@ def fit(cells: Cells, values: Floats, precisions: Floats, variance: float) -> Fi
     centre = (values @ precisions / precisions.sum()) if precisions.any() else 0.0
     # In units of √v, so that no unit of the caller's is too small or too large.
     unit = np.sqrt(variance)
-    values, precisions = (values - centre) / unit, precisions * variance
+    values = (values - centre) / unit
+    precisions = precisions * variance
     totals, sizes = (cells.by_segment(each) for each in (values * precisions, precisions))
     # A level that is shrunk too much leaves the rest to the arms that were tried there.
     of_levels = _OF_EFFECTS + float(totals @ quotients(totals, sizes * sizes.sum(), 0.0))
     shared = _SharedCells.of(cells)
     found = [_fit(cells, shared, values, precisions, of_levels, share) for share in _INTERACTION_SHARES]
     logs = _PRIOR_LOGS + [log for log, _ in found]
-    weights, (means, effects, variances, contrasts) = (
-        normalised(np.exp(logs - logs.max())),
-        np.stack([x for _, x in found], axis=1),
-    )
+    weights = normalised(np.exp(logs - logs.max()))
+    (means, effects, variances, contrasts) = np.stack([x for _, x in found], axis=1)
     between = weights @ (means - weights @ means) ** 2
     return Fit(
         centre + unit * (weights @ means),

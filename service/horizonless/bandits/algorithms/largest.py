@@ -21,7 +21,9 @@ _LEAST_CDF = 1e-100
 def chances_of_largest(densities: Callable[[Floats], Floats], count: int, edges: Floats, terms: int) -> Floats:
     """`densities` takes a row of nodes and gives one for each of `count` variables, from `terms` rows of its own."""
     # From the right, where every F is 1.
-    chances, falling, cdfs_at_edge = np.zeros(count), edges[::-1], np.ones((count, 1))
+    chances = np.zeros(count)
+    falling = edges[::-1]
+    cdfs_at_edge = np.ones((count, 1))
     for some in chunks(len(edges) - 1, terms * ORDER):
         nodes, weights = panel_rule(falling[None, some.start : some.stop + 1], ORDER)
         masses = (densities(nodes) * -weights).reshape(count, -1, ORDER)

@@ -17,7 +17,9 @@ _FALLS = (0.7 * np.arange(1, 12)) ** 2 / 2
 # With a shape under 1, the density bends within a few units of t somewhere in here, however slowly it falls.
 _BENDS = np.arange(-48.0, 49.0, 3.0)
 # Where a fall can lie, as the logarithm of its distance from the mode; and halvings that find it to 0.05%.
-_NEAREST, _FURTHEST, _HALVINGS = -18.0, 18.0, 16
+_NEAREST = -18.0
+_FURTHEST = 18.0
+_HALVINGS = 16
 # Past this, e^d is too large for the form of the density that keeps its digits near the mode.
 _FAR_RIGHT = 40.0
 # Variables share their edges. With shapes of every size, thousands of them had under 750 panels.
@@ -32,12 +34,15 @@ def most_nodes(count: int) -> int:
 class Betas:
     def __init__(self, a: Floats, b: Floats) -> None:
         # Each is measured from its mode, and mirrored if need be so that its first shape is the smaller.
-        self._mode, self._side = (np.log(a) - np.log(b))[:, None], np.where(a <= b, 1.0, -1.0)[:, None]
-        self._small, self._total = np.minimum(a, b)[:, None], (a + b)[:, None]
+        self._mode = (np.log(a) - np.log(b))[:, None]
+        self._side = np.where(a <= b, 1.0, -1.0)[:, None]
+        self._small = np.minimum(a, b)[:, None]
+        self._total = (a + b)[:, None]
         self._log_area = 0.5 * np.log(2 * math.pi * (a + b) / (a * b)) + _stirling(a) + _stirling(b) - _stirling(a + b)
 
     def chances_of_largest(self) -> Floats:
-        (contenders, edges), chances = self._panels(), np.zeros(len(self._mode))
+        (contenders, edges) = self._panels()
+        chances = np.zeros(len(self._mode))
 
         def densities(nodes: Floats) -> Floats:
             logs = self._log_densities(nodes - self._mode[contenders], contenders) - self._log_area[contenders, None]
@@ -50,7 +55,8 @@ class Betas:
     def _panels(self) -> tuple[Ints, Floats]:
         """The variables that can be the largest, and edges that suit them all."""
         points = self._mode + self._distances_to_falls()
-        low, high = points[:, 0].max(), points[:, -1].max()
+        low = points[:, 0].max()
+        high = points[:, -1].max()
         contenders = np.flatnonzero(points[:, -1] > low)
         points = points[contenders]
         # Rounding each point to a power of two near its spacing lets like variables share their edges.
@@ -62,8 +68,10 @@ class Betas:
 
     def _distances_to_falls(self) -> Floats:
         """In rising order, with 0 in the middle."""
-        sides, falls = np.repeat([-1.0, 1.0], len(_FALLS)), np.concatenate([_FALLS[::-1], _FALLS])
-        logs, step = np.full((len(self._mode), len(falls)), _FURTHEST), _FURTHEST - _NEAREST
+        sides = np.repeat([-1.0, 1.0], len(_FALLS))
+        falls = np.concatenate([_FALLS[::-1], _FALLS])
+        logs = np.full((len(self._mode), len(falls)), _FURTHEST)
+        step = _FURTHEST - _NEAREST
         for _ in range(_HALVINGS):
             step /= 2
             logs -= step * (self._log_densities(sides * np.exp(logs - step), slice(None)) < -falls)
@@ -72,7 +80,9 @@ class Betas:
 
     def _log_densities(self, distances: Floats, which: Ints | slice) -> Floats:
         """Over that at the mode: a·d − (a + b) ln(1 + (e^d − 1) a / (a + b))."""
-        small, total, d = self._small[which], self._total[which], distances * self._side[which]
+        small = self._small[which]
+        total = self._total[which]
+        d = distances * self._side[which]
         near = np.minimum(d, _FAR_RIGHT + np.log(total / small))
         logs: Floats = small * d - total * (np.log1p(small / total * np.expm1(near)) + (d - near))
         return logs

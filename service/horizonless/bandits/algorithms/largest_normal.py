@@ -10,7 +10,9 @@ from horizonless.common.arrays import Floats
 # In deviations. What lies beyond is a mass of 4e-11.
 _REACH = 6.5
 # Panels are at most this many deviations wide. The largest of many is narrower than any one of them.
-_WIDEST_FOR_FEW, _WIDEST_FOR_MANY, _FEW = 2.0, 0.7, 30
+_WIDEST_FOR_FEW = 2.0
+_WIDEST_FOR_MANY = 0.7
+_FEW = 30
 # A part with less weight changes no chance that matters.
 _NEGLIGIBLE = 1e-11
 # Of the span of the means. The nodes of a narrower part would be lost in rounding.
@@ -31,9 +33,13 @@ def chances_of_mixtures(weights: Floats, means: Floats, deviations: Floats) -> F
     deviations = np.maximum(deviations, -_NARROWEST * means[counts].min())
     low = np.where(counts, means - _REACH * deviations, np.inf).min(axis=1).max()
     counts &= means + _REACH * deviations > low
-    contenders, sizes = counts.any(axis=1), counts.sum(axis=1)
-    means, deviations, starts = means[counts], deviations[counts], (sizes.cumsum() - sizes)[contenders]
-    heights, rates = (weights[counts] / deviations / math.sqrt(2 * math.pi))[:, None], math.sqrt(0.5) / deviations
+    contenders = counts.any(axis=1)
+    sizes = counts.sum(axis=1)
+    means = means[counts]
+    deviations = deviations[counts]
+    starts = (sizes.cumsum() - sizes)[contenders]
+    heights = (weights[counts] / deviations / math.sqrt(2 * math.pi))[:, None]
+    rates = math.sqrt(0.5) / deviations
 
     def densities(nodes: Floats) -> Floats:
         values = nodes - means[:, None]
@@ -44,7 +50,8 @@ def chances_of_mixtures(weights: Floats, means: Floats, deviations: Floats) -> F
         summed: Floats = np.add.reduceat(np.multiply(values, heights, out=values), starts)
         return summed
 
-    widest, chances = _WIDEST_FOR_FEW if len(starts) <= _FEW else _WIDEST_FOR_MANY, np.zeros(len(weights))
+    widest = _WIDEST_FOR_FEW if len(starts) <= _FEW else _WIDEST_FOR_MANY
+    chances = np.zeros(len(weights))
     chances[contenders] = chances_of_largest(densities, len(starts), _edges(means, deviations, widest, low), len(means))
     return chances
 
@@ -52,6 +59,7 @@ def chances_of_mixtures(weights: Floats, means: Floats, deviations: Floats) -> F
 def _edges(means: Floats, deviations: Floats, widest: float, low: float) -> Floats:
     """Multiples of a power of two, so that like parts share them."""
     step = 2.0 ** np.floor(np.log2(widest * deviations))
-    first, last = np.floor((means - _REACH * deviations) / step), np.ceil((means + _REACH * deviations) / step)
+    first = np.floor((means - _REACH * deviations) / step)
+    last = np.ceil((means + _REACH * deviations) / step)
     places = np.minimum(first[:, None] + np.arange((last - first).max() + 1), last[:, None])
     return np.unique(np.maximum(places * step[:, None], low))

@@ -36,7 +36,8 @@ _SURPRISES = 4
 # A deviation whose logarithm is this near the usual one's is left as it is. With few successes, so is one further off.
 _ALIKE = 0.4
 # In deviations: a fall beyond this is the segment's own. A rise is left, since one rare click is as far out.
-_OWN_FALL, _REWEIGHTINGS = 3.0, 3
+_OWN_FALL = 3.0
+_REWEIGHTINGS = 3
 # Of the variance, with very many segments. They explore for each other, and more earned less on real questions.
 _LEAST_SHARE = 1 / 6
 # Of a cell's precision, the other cells are taken to give at least this share. Less would be lost in rounding.
@@ -128,29 +129,38 @@ def _units(totals: Totals, cells: Cells) -> Floats:
 class _Model:
     def __init__(self, sums: Gains, cells: Cells, may_ignore: bool) -> None:
         self._may_ignore = may_ignore
-        totals, self._cells, self._gains = Totals.of(sums), cells, sums.gains
+        totals = Totals.of(sums)
+        self._cells = cells
+        self._gains = sums.gains
         self._variance = Totals(*(each.sum(keepdims=True) for each in totals)).noise()
         # Within cells. A cell's first pull shows none of it, and until others do it is the whole variance.
         self._noise = float(totals.deviations.sum() + self._variance) / (np.maximum(totals.pulls - 1, 0).sum() + 1)
         self._noises = np.maximum(totals.deviations / np.maximum(totals.pulls, 1), self._noise)
         self._counted = tracking.counted_pulls(sums)
         # By cell and period: the factor of a shared change, and the arm's effect then less its effect now.
-        self._factors, self._moves = np.ones_like(sums.pulls), np.zeros_like(sums.pulls)
+        self._factors = np.ones_like(sums.pulls)
+        self._moves = np.zeros_like(sums.pulls)
         unchanged = np.zeros((len(sums.pulls), 1))
-        self._changes, self._spread = Mixtures(unchanged + 1, unchanged, unchanged), 0.0
+        self._changes = Mixtures(unchanged + 1, unchanged, unchanged)
+        self._spread = 0.0
         self._refit(1.0)
 
     def _refit(self, weights: Floats | float) -> None:
         counted = self._counted * self._factors
-        pulls, gains = row_sums(weights * counted), row_sums(weights * (self._gains - counted * self._moves))
-        self._values, self._precisions = quotients(gains, pulls, 0.0), pulls / self._noises
+        pulls = row_sums(weights * counted)
+        gains = row_sums(weights * (self._gains - counted * self._moves))
+        self._values = quotients(gains, pulls, 0.0)
+        self._precisions = pulls / self._noises
         self._fit = hierarchy.fit(self._cells, self._values, self._precisions, self._variance)
 
     def _weights(self) -> Floats:
         """By cell and period. The search for an arm's shift starts at 0, so only a general fall moves it."""
-        cells, counted, weights = self._cells, self._counted, np.ones_like(self._counted)
+        cells = self._cells
+        counted = self._counted
+        weights = np.ones_like(self._counted)
         excess = self._gains - counted * self._factors * (self._fit.means[:, None] + self._moves)
-        reach, shifts = _OWN_FALL * np.sqrt(counted * self._noises[:, None]), np.zeros_like(counted)
+        reach = _OWN_FALL * np.sqrt(counted * self._noises[:, None])
+        shifts = np.zeros_like(counted)
         for _ in range(_REWEIGHTINGS):
             fall = counted * shifts - excess
             weights = np.square(np.square(np.divide(reach, fall, out=np.ones_like(fall), where=fall > reach)))
@@ -158,15 +168,19 @@ class _Model:
         return weights
 
     def follow_effects(self) -> None:
-        cells, by_arm, weights = self._cells, self._cells.by_arm, self._weights()
+        cells = self._cells
+        by_arm = self._cells.by_arm
+        weights = self._weights()
         counted = weights * self._counted
         offsets = by_arm(counted * (self._fit.means - self._fit.effects)[:, None])
-        pulls, gains = by_arm(counted), by_arm(weights * self._gains)
+        pulls = by_arm(counted)
+        gains = by_arm(weights * self._gains)
         totals = row_sums(pulls)
         noises = quotients(by_arm(row_sums(counted) * self._noises), totals, 0.0).clip(min=self._noise)
         centre, self._spread = tracking.centre_and_spread(totals, row_sums(gains - offsets), self._noise)
         found = tracking.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
-        self._moves, self._factors = (found.paths - found.paths[:, -1:])[cells.arms], found.factors[cells.arms]
+        self._moves = (found.paths - found.paths[:, -1:])[cells.arms]
+        self._factors = found.factors[cells.arms]
         effects = Mixtures(*found[:3]).in_two_parts()
         # The fit has the variance that an effect would have if it never changed.
         from_change = np.maximum(effects.variances - 1 / (1 / self._spread + totals / noises)[:, None], 0)
@@ -175,11 +189,14 @@ class _Model:
 
     def beliefs(self) -> tuple[Mixtures, Floats, Floats]:
         """With their parts' variances less what a whole segment shares, and the factors of shared changes."""
-        fit, starts, counted = self._fit, self._cells.starts(), self._counted * self._factors
+        fit = self._fit
+        starts = self._cells.starts()
+        counted = self._counted * self._factors
         # What the other cells say of each: the fit, less the cell's own evidence.
         from_others = np.maximum(1 - self._precisions * fit.variances, _LEAST_FROM_OTHERS)
         first = self._values + (fit.means - self._values) / from_others, fit.variances / from_others
-        seen, spread = (counted, self._gains, counted * self._moves, self._noises), self._spread + fit.interaction
+        seen = (counted, self._gains, counted * self._moves, self._noises)
+        spread = self._spread + fit.interaction
         # An arm is as likely to change in one of the segments as in all.
         found = tracking.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1), self._may_ignore)
         now, variances = Mixtures(*found[:3]).moments()

@@ -33,7 +33,8 @@ class Thompson(Bandit):
         return costs.beta_nodes(arms, most_nodes(arms))
 
     def decide(self, sums: Sums) -> Decision:
-        a, b = self.alpha + sums.rewards.sum(axis=1), self.beta + (sums.pulls - sums.rewards).sum(axis=1)
+        a = self.alpha + sums.rewards.sum(axis=1)
+        b = self.beta + (sums.pulls - sums.rewards).sum(axis=1)
         estimates = np.column_stack([a / (a + b), _quantiles(a, b, TAIL), _quantiles(a, b, 1 - TAIL)])
         return Decision(lambda some: Betas(a[some], b[some]).chances_of_largest(), estimates=estimates)
 

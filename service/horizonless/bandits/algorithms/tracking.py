@@ -41,7 +41,9 @@ if TYPE_CHECKING:
 
 # Nobody knows how long things will stay as they are. So these are over the whole history, however long: a mean drifts
 # by a tenth of the variance among the arms, and one arm in four jumps, to about twice as far out as the arms lie.
-_DRIFT, _JUMPS, _AFTER_A_JUMP = 0.1, 0.25, 4.0
+_DRIFT = 0.1
+_JUMPS = 0.25
+_AFTER_A_JUMP = 4.0
 # A history of a few periods would otherwise be all change.
 _MORE_PERIODS = 10
 # Of a reward's variance: arms that look alike may still differ by some 3% of its deviation.
@@ -150,7 +152,8 @@ def followed(
     """`first` has each arm's prior mean and variance. `change` has where each jumps to, and the variance among arms."""
     from horizonless.bandits.algorithms.beliefs import Followed, Priors, Seen, follow
 
-    (arms, periods), (centres, spread) = seen[0].shape, change
+    (arms, periods) = seen[0].shape
+    (centres, spread) = change
     rate = pace / (periods + _MORE_PERIODS)
     priors = Priors(*first, _DRIFT * rate * spread, _JUMPS * rate, centres, _AFTER_A_JUMP * spread)
     found = Followed(*np.zeros((3, arms, _components(periods))), *np.empty((2, arms, periods)))

@@ -28,7 +28,8 @@ class TsallisInf(Bandit):
         return costs.newton_steps(_MOST_STEPS + min(arms, periods), arms)
 
     def decide(self, sums: Sums) -> Decision:
-        losses, pulls = sums.weighted_losses.sum(axis=1) + _charges(sums), float(sums.pulls.sum())
+        losses = sums.weighted_losses.sum(axis=1) + _charges(sums)
+        pulls = float(sums.pulls.sum())
         return Decision(lambda some: _chances(losses[some], sums.width, pulls))
 
     def bound(self, sums: Sums) -> float | None:
@@ -41,7 +42,8 @@ def _chances(losses: Floats, width: float, pulls: float) -> Floats:
     With y = η (min L − x) / 2, that is 1 / (y + gap_i)². Newton's method is on the sum's inverse root, from y = 1.
     """
     with np.errstate(over="ignore"):
-        gaps, y = ((losses - losses.min()) / width / math.sqrt(pulls + 1)).clip(max=_FAR_BEHIND), 1.0
+        gaps = ((losses - losses.min()) / width / math.sqrt(pulls + 1)).clip(max=_FAR_BEHIND)
+        y = 1.0
     for _ in range(_MOST_STEPS):
         roots = 1 / (y + gaps)
         total = float(roots @ roots)
@@ -53,8 +55,10 @@ def _chances(losses: Floats, width: float, pulls: float) -> Floats:
 
 def _charges(sums: Sums) -> Floats:
     """For each arm, the leader's loss in the periods before its own first. At 0 it would take all the traffic."""
-    (arms, periods), is_active = sums.pulls.shape, (sums.pulls > 0) | (sums.weighted_losses > 0)
-    charges, first = np.zeros(arms), np.where(is_active.any(axis=1), is_active.argmax(axis=1), periods)
+    (arms, periods) = sums.pulls.shape
+    is_active = (sums.pulls > 0) | (sums.weighted_losses > 0)
+    charges = np.zeros(arms)
+    first = np.where(is_active.any(axis=1), is_active.argmax(axis=1), periods)
     if sums.are_by_period:
         so_far = sums.weighted_losses.cumsum(axis=1)
         for period in np.unique(first)[1:]:

@@ -24,7 +24,8 @@ _EPSILON = float(np.finfo(float).eps)
 # Rewards whose variance is within this share of the largest lay at the ends of the range.
 _AT_THE_ENDS = 1e-9
 
-_BY_SHAPE, _PERIODS = by_shape("a number, or a list with one for each period"), Field(max_length=MAX_PERIODS)
+_BY_SHAPE = by_shape("a number, or a list with one for each period")
+_PERIODS = Field(max_length=MAX_PERIODS)
 _Count = Annotated[float, Field(le=MAX_ROUND)]
 _Sum = Annotated[Annotated[float, OTHER] | Annotated[Items[float], _PERIODS, LIST], _BY_SHAPE]
 
@@ -151,7 +152,8 @@ class Arms:
 
     def _impossible(self, cell: int, periods: int, field: str, fault: str) -> Refusal:
         place, period = divmod(cell, periods)
-        sent, path = getattr(self.arms[place], field), [place, field]
+        sent = getattr(self.arms[place], field)
+        path = [place, field]
         if sent and isinstance(sent, list):
             return self._refusal(
                 "impossible_state", [*path, period], f"{field} {sent[period]:.10g} in period {period}, {fault}"

@@ -82,14 +82,15 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
     names = ordered(request.arms) if isinstance(request.arms, dict) else None
     by_key: Mapping[Any, Arm] = request.arms if isinstance(request.arms, dict) else dict(enumerate(request.arms))
     arms = Arms([by_key[key] for key in names or by_key], [("arms", key) for key in names or by_key])
-    strategy, floor, keys, count = request.strategy, request.floor, request.keys or [], len(request.arms)
+    strategy = request.strategy
+    floor = request.floor
+    keys = request.keys or []
+    count = len(request.arms)
     _check_draws(request)
     check_floor(count, floor)
-    reward_range, caps, periods = (
-        LossRange.checked(request.reward_range, "reward_range"),
-        _caps(request),
-        arms.periods(),
-    )
+    reward_range = LossRange.checked(request.reward_range, "reward_range")
+    caps = _caps(request)
+    periods = arms.periods()
 
     def run() -> BanditReply:
         # Arms with no sums take no room in the body, so the cost is estimated before the arrays.
@@ -131,7 +132,8 @@ def _check_draws(request: BanditRequest) -> None:
 
 def _caps(request: BanditRequest) -> Floats | None:
     """In the arms' order. None if no arm has one."""
-    arms, given = request.arms, request.caps
+    arms = request.arms
+    given = request.caps
     if not given:
         return None
     if isinstance(arms, dict) != isinstance(given, dict) or (isinstance(given, list) and len(given) != len(arms)):

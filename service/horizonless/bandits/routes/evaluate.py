@@ -43,7 +43,9 @@ MAX_POLICIES = 1000
 # Keeps a weight finite, even over a small mean. To cut a weight only widens the interval.
 _LEAST_PROBABILITY = 1e-280
 # An interval tells little under this many effective rows, over this share of the range, or over this many means.
-_FEW_ROWS, _WIDE, _MANY_MEANS = 10, 1 / 3, 5
+_FEW_ROWS = 10
+_WIDE = 1 / 3
+_MANY_MEANS = 5
 # A chance under this share of what it could be is worth raising.
 _UNEVEN = 0.5
 

@@ -26,7 +26,8 @@ class Auditor:
     def audit(self) -> tuple[float, Floats]:
         """The largest regret after the last round, and a sequence of losses that attains it."""
         layers, least = self._game.layers()
-        values, worst_moves = -least, []
+        values = -least
+        worst_moves = []
         for round, layer in reversed(list(enumerate(layers, start=1))):
             plays = self._strategy.decide(layer.losses, np.full(len(layer.losses), float(round)))
             regrets = plays @ self._game.space.vectors.T + values[layer.following] - layer.shifts
@@ -41,7 +42,8 @@ class Auditor:
         totals = np.zeros(game.space.actions, dtype=np.int64)
         state = 0
         for row, layer, moves in zip(losses, layers, worst_moves, strict=True):
-            order, move = game.order(totals), moves[state]
+            order = game.order(totals)
+            move = moves[state]
             row[order] = game.space.vectors[move]
             totals[order] += game.moves[move]
             state = layer.following[state, move]

@@ -27,14 +27,18 @@ class LateAuditor:
     """For a strategy that reads only the gaps between the sums."""
 
     def __init__(self, space: LossSpace, strategy: Decider, rounds: int, delay: int) -> None:
-        self._space, self._strategy, self._rounds, self._delay = space, strategy, rounds, min(delay, rounds)
+        self._space = space
+        self._strategy = strategy
+        self._rounds = rounds
+        self._delay = min(delay, rounds)
         self._ever_seen = max(rounds - 1 - delay, 0)
         self._comparators = range(1 if space.symmetric and strategy.symmetric else space.actions)
 
     def cost(self) -> float:
         if self._rounds > MOST_ROUNDS or self._space.size * self._space.actions > _MOST_CELLS:
             return math.inf
-        rounds, moves = np.arange(1.0, self._rounds + 1), float(self._game.space.size)
+        rounds = np.arange(1.0, self._rounds + 1)
+        moves = float(self._game.space.size)
         seen = np.maximum(rounds - 1 - self._delay, 0)
         sums = self._game.state_counts[seen.astype(int)]
         with np.errstate(over="ignore"):
@@ -61,7 +65,9 @@ class LateAuditor:
         return Game(ListedSpace(distinct), np.zeros(self._space.actions), self._ever_seen + 1, shift=True, sort=False)
 
     def _against(self, comparator: int, layers: list[Layer], plays: list[Floats]) -> tuple[float, Floats]:
-        vectors, values, worst_moves = self._game.space.vectors, np.zeros((len(plays[-1]), 1)), list[Moves]()
+        vectors = self._game.space.vectors
+        values = np.zeros((len(plays[-1]), 1))
+        worst_moves = list[Moves]()
         for round in range(self._rounds, 0, -1):
             regrets = plays[round - 1] @ vectors.T - vectors[:, comparator]
             if self._delay < round < self._rounds:
@@ -71,12 +77,16 @@ class LateAuditor:
                 moves = by_move.argmax(axis=2)
                 values = np.take_along_axis(by_move, moves[:, :, None], axis=2)[:, :, 0]
             else:
-                moves, values = regrets.argmax(axis=1)[:, None], values + regrets.max(axis=1)[:, None]
+                moves = regrets.argmax(axis=1)[:, None]
+                values = values + regrets.max(axis=1)[:, None]
             worst_moves.append(moves.astype(np.min_scalar_type(len(vectors))))
         return float(values[0, 0]), vectors[self._follow(layers, worst_moves[::-1])]
 
     def _follow(self, layers: list[Layer], worst_moves: list[Moves]) -> list[int]:
-        played, state, queue, count = list[int](), 0, 0, len(self._game.space.vectors)
+        played = list[int]()
+        state = 0
+        queue = 0
+        count = len(self._game.space.vectors)
         for round, (layer, moves) in enumerate(zip(layers, worst_moves, strict=True), start=1):
             played.append(int(moves[state, queue if round <= self._ever_seen else 0]))
             if round <= self._ever_seen:

@@ -30,7 +30,8 @@ class Solver:
         game = self._game
         if game.rounds > MOST_ROUNDS:
             return math.inf
-        moves, actions = game.space.size, game.space.actions
+        moves = game.space.size
+        actions = game.space.actions
         solving = costs.linear_programmes(game.rounds, float(game.state_counts.sum()), moves, actions)
         return game.cost() + max(solving, memory_cost(moves * (1200 + 120 * actions)))
 

@@ -83,7 +83,8 @@ class Game:
     @cached_property
     def state_counts(self) -> Floats:
         """The most states that each round can have, counted without listing them."""
-        space, actions = self.space, self.space.actions
+        space = self.space
+        actions = self.space.actions
         played = np.arange(self.rounds, dtype=float)
         reach = played * space.grid
         with np.errstate(over="ignore"):
@@ -102,7 +103,8 @@ class Game:
 
     def cost(self) -> float:
         """Seconds for `layers`, or the cost of their memory if that is more."""
-        moves, actions = self.state_counts * self.space.size, self.space.actions
+        moves = self.state_counts * self.space.size
+        actions = self.space.actions
         seconds = costs.game_layers(self.rounds, float(moves.sum()), actions)
         kept = float(16 * moves.sum() + 8 * actions * self.state_counts.sum())
         return max(seconds, memory_cost(kept + float(moves.max()) * (50 + 56 * actions)))
@@ -110,7 +112,8 @@ class Game:
 
 def _merge(states: Ints) -> tuple[Ints, Ints]:
     """The distinct rows, and where each row went."""
-    radix, width = int(states.max()) + 1, states.shape[1]
+    radix = int(states.max()) + 1
+    width = states.shape[1]
     if width < 63 and radix**width < 2**63:
         keys = states @ radix ** np.arange(width)
     else:

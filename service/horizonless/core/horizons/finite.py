@@ -217,7 +217,8 @@ class Table(Finite):
         return super().bound_cost(rounds) + self.moment_cost(int((self._merged.rounds <= rounds).sum())) / 4
 
     def overrun(self, rounds: int, growth: Growth = np.sqrt) -> float:
-        stops, logs = self._merged.rounds, self._merged.log_weights
+        stops = self._merged.rounds
+        logs = self._merged.log_weights
         chances = np.exp(logs - np.logaddexp.accumulate(logs[::-1])[::-1])
         passed = (stops <= rounds) & (stops < self.last)
         return float(chances[passed] @ self.mean_of(growth, self.rounds_left_rule, stops[passed] + 1))

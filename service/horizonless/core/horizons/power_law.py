@@ -81,7 +81,8 @@ class PowerLaw(Horizon):
 
     def rounds_left_rule(self, rounds: Floats) -> Rule:
         """Single terms, and then two integrals that thin out both ways from t. Its size is the same in every round."""
-        d, column = self.exponent, rounds[:, None]
+        d = self.exponent
+        column = rounds[:, None]
         pivot = column + (SMOOTH_FROM - 1)
         span = np.log(pivot / SMOOTH_FROM)
         unit, unit_weights = thinning_rule(_NEAR_NODES)

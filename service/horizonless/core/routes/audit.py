@@ -46,7 +46,9 @@ class AuditReply(Reply):
 
 
 def plan(request: AuditRequest) -> Job[AuditReply]:
-    strategy, actions, rounds = request.strategy, request.actions, request.rounds
+    strategy = request.strategy
+    actions = request.actions
+    rounds = request.rounds
     if isinstance(strategy, ScaleFree):
         detail = (
             "The play of scale_free depends on the order of the losses, so an audit cannot search its states. "

@@ -31,7 +31,8 @@ class BatchReply(Reply):
 
 
 def plan(request: BatchRequest) -> Job[BatchReply]:
-    strategy, games = request.strategy, request.games
+    strategy = request.strategy
+    games = request.games
     check_strategy(strategy)
     stacks = _stacks_by_size(request)
 
@@ -52,7 +53,8 @@ def _stacks_by_size(request: BatchRequest) -> list[tuple[list[int], Stack]]:
     by_size = defaultdict(list)
     for index, game in enumerate(request.games):
         by_size[len(game.cumulative_losses), game.prior is None].append(index)
-    stacks, faults = [], {}
+    stacks = []
+    faults = {}
     for indices in by_size.values():
         # A stack's checks run one after another, so the games before a bad one may hide another.
         while indices:
@@ -60,7 +62,8 @@ def _stacks_by_size(request: BatchRequest) -> list[tuple[list[int], Stack]]:
                 stack = stack_games(request.strategy, loss_range, [request.games[index] for index in indices])
             except Refusal as refusal:
                 row = refusal.row or 0
-                faults[indices[row]], indices = refusal, indices[:row]
+                faults[indices[row]] = refusal
+                indices = indices[:row]
             else:
                 stacks.append((indices, stack))
                 break

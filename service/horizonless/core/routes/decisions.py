@@ -142,7 +142,8 @@ def _own_losses(game: Game, row: int) -> list[float]:
 
 def _like_the_losses(game: Game, field: str, row: int, remedy: str = "") -> list[float]:
     """A field that has a value for each action, in the actions' order."""
-    values, losses = getattr(game, field), game.cumulative_losses
+    values = getattr(game, field)
+    losses = game.cumulative_losses
     if type(values) is not type(losses) or (isinstance(values, list) and len(values) != len(losses)):
         fault = "must have the shape of cumulative_losses: a list as long, or an object with the same names"
     elif isinstance(values, dict) and (odd_names := set(values) ^ set(map(str, losses))):

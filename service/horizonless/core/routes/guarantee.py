@@ -79,7 +79,9 @@ def plan(request: GuaranteeRequest) -> Job[GuaranteeReply]:
 
 def _unit_bound(request: GuaranteeRequest, best_loss: float) -> Bound:
     """For losses in [0, 1], or for the unit ball and gradients of norm at most 1."""
-    strategy, actions, rounds = request.strategy, request.actions, request.rounds
+    strategy = request.strategy
+    actions = request.actions
+    rounds = request.rounds
     if isinstance(strategy, Ball):
         return strategy.bound(rounds)
     if isinstance(strategy, FixedShare):

@@ -73,7 +73,8 @@ def _in_range(strategy: Ball, request: PointRequest) -> Callable[[], Floats]:
         raise horizon_passed(request.round, strategy.last_round, "/round")
     played = request.round - 1
     gradient = in_order(request.cumulative_gradient)
-    norm, reach = math.hypot(*gradient), request.gradient_bound * played
+    norm = math.hypot(*gradient)
+    reach = request.gradient_bound * played
     if norm > reach * (1 + TOLERANCE):
         raise Refusal(
             "impossible_state",

@@ -53,7 +53,8 @@ def plan(request: WeightsRequest) -> Job[WeightsReply]:
 
 
 def _plan_estimate(request: WeightsRequest, estimate: Estimate, stack: Stack) -> Job[WeightsReply]:
-    strategy, losses = request.strategy, stack.losses[0]
+    strategy = request.strategy
+    losses = stack.losses[0]
     if not isinstance(strategy, SampledStrategy):
         raise Refusal(
             "inconsistent_request",

@@ -20,7 +20,9 @@ from horizonless.core.strategies.erfi import erfi_curve, gamma
 from horizonless.core.strategies.potentials import play
 
 # Nodes that integrate the slope over one unit of loss to 1e-12. It bends less as the rounds go on.
-_EARLY_NODES, _LATE_NODES, _LATE_ROUND = 14, 5, 100
+_EARLY_NODES = 14
+_LATE_NODES = 5
+_LATE_ROUND = 100
 # The search starts this share of the mean gap above the level of a tie. The root lies between 0 and 1 of it.
 _GUESS_SHARE = 0.6
 
@@ -86,7 +88,8 @@ class _ErfiPotential:
         cuts = np.minimum(np.maximum(ends - y, 0.0), 1.0)
         slopes = erfi(self._between.dot(((y + cuts) / scales).reshape(2, -1)))
         slopes -= self._curve.lowest
-        mean_and_rise, end = self._mean_and_rise.dot(slopes).reshape(cuts.shape), cuts[1]
+        mean_and_rise = self._mean_and_rise.dot(slopes).reshape(cuts.shape)
+        end = cuts[1]
         return (end - cuts[0]) * mean_and_rise[0] + (1.0 - end), mean_and_rise[1]
 
     def bracket(self, gaps: Floats, scales: Floats) -> tuple[Floats, Floats, Floats]:

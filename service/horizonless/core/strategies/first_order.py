@@ -37,7 +37,9 @@ class FirstOrder(Strategy):
         return mean_softmax(losses, np.sqrt(math.log(losses.shape[1]) / final_losses), weights)
 
     def _bound(self, actions: int, rounds: int, best_loss: float) -> Bound:
-        d, log_n, rho = self.horizon.exponent, math.log(actions), math.sqrt(best_loss + 1)
+        d = self.horizon.exponent
+        log_n = math.log(actions)
+        rho = math.sqrt(best_loss + 1)
         start = (d - 1) / (d - 1.5)
         end = (d - 1) * math.sqrt(best_loss) / (d - 0.5)
         between = 2 * (d - 1) ** 2 / (d - 0.5) * ((rho - 1) / (d - 1.5) + 1 - 1 / rho)

@@ -31,8 +31,10 @@ class FixedShare(Algorithm):
             return ONE_ACTION
         exact = min(rounds - 1, _EXACT_TERMS)
         first, last = growing_blocks(rounds - 1 - exact)
-        starts, sizes = np.append(np.arange(1.0, exact + 1), first + exact), np.append(np.ones(exact), last - first + 1)
-        rates, (at_first, at_last) = learning_rates(actions, starts), learning_rates(actions, np.array([1.0, rounds]))
+        starts = np.append(np.arange(1.0, exact + 1), first + exact)
+        sizes = np.append(np.ones(exact), last - first + 1)
+        rates = learning_rates(actions, starts)
+        (at_first, at_last) = learning_rates(actions, np.array([1.0, rounds]))
         staying = sizes @ (np.log1p(1 / starts) / rates + rates / 8) + at_first / 8
         value = float((math.log(actions) + switches * math.log(actions * rounds)) / at_last + staying)
         return Bound(

@@ -87,7 +87,8 @@ class Fpl(SampledStrategy):
     def _bound(self, actions: int, rounds: int, best_loss: float) -> Bound:
         assumptions = ("It comes from the proof of Theorem 7.",)
         if isinstance(self.horizon, PowerLaw):
-            d, root_b = self.horizon.exponent, math.sqrt(self.b)
+            d = self.horizon.exponent
+            root_b = math.sqrt(self.b)
             factor = (d - 1) / (root_b * (d - 0.5)) + root_b * (d - 1) ** 2 / (d - 1.5)
             return Bound(2 * math.sqrt(rounds * actions) * factor, assumptions)
         if isinstance(self.horizon, Fixed):

@@ -45,7 +45,8 @@ class NearMinimax(Strategy):
     def _average(self, losses: Floats, rounds: Floats) -> Floats:
         rounds_left, weights = self.horizon.short_rule(distinct_or_one(rounds))
         shape = len(losses), weights.shape[1]
-        sigmas, weights = np.broadcast_to(sigma(rounds_left - 1), shape), np.broadcast_to(weights, shape)
+        sigmas = np.broadcast_to(sigma(rounds_left - 1), shape)
+        weights = np.broadcast_to(weights, shape)
         mean = np.zeros_like(losses)
         for nodes in chunks(shape[1], losses.size):
             plays = _for_known_horizons(losses, sigmas[:, nodes], weights[:, nodes] != 0)
@@ -76,7 +77,8 @@ def sigma(rounds_left: Floats) -> Floats:
 def _for_known_horizons(losses: Floats, sigmas: Floats, is_needed: Flags) -> Floats:
     """The play of each game at each of its `sigmas`, as games × sigmas × actions. Those not needed are 0."""
     plays = np.zeros((*sigmas.shape, losses.shape[1]))
-    is_last, is_wide = sigmas == 0, sigmas >= _WIDE
+    is_last = sigmas == 0
+    is_wide = sigmas >= _WIDE
     for potential, applies in ((None, is_last), (_NARROW_GAUSSIAN, ~(is_last | is_wide)), (_WIDE_GAUSSIAN, is_wide)):
         games, nodes = np.nonzero(applies & is_needed)
         if len(games):
@@ -135,4 +137,5 @@ class _WideGaussian(_Gaussian):
         return ndtr(z) - density * z * (step**2 / 24 + step**4 / 1920 * (z * z - 3)), density * step
 
 
-_NARROW_GAUSSIAN, _WIDE_GAUSSIAN = _NarrowGaussian(), _WideGaussian()
+_NARROW_GAUSSIAN = _NarrowGaussian()
+_WIDE_GAUSSIAN = _WideGaussian()

@@ -47,7 +47,8 @@ def play(potential: Potential, losses: Floats, scales: Floats) -> Floats:
 def _search(potential: Potential, gaps: Floats, scales: Floats) -> Floats:
     """Newton's method on ln Σ P, which is nearly straight in u. A step that leaves the bracket becomes a bisection."""
     low, level, high = potential.bracket(gaps, scales)
-    found, rows = np.empty_like(gaps), np.arange(len(gaps))
+    found = np.empty_like(gaps)
+    rows = np.arange(len(gaps))
     for step in range(_NEWTON_STEPS + _BISECTION_STEPS):
         probabilities, slopes = potential.increments(level - gaps, scales)
         total = np.add.reduce(probabilities, axis=1, keepdims=True)

@@ -41,8 +41,11 @@ class _WithPrior:
         return 2 * costs.softmaxes(self._rule_size(rounds), actions)
 
     def decide(self, losses: Floats, rounds: Floats) -> Floats:
-        actions, horizon, logs = losses.shape[1], self.strategy.horizon, np.broadcast_to(self.logs, losses.shape)
-        leads, decided = losses.min(axis=1, keepdims=True) - losses, np.zeros_like(losses)
+        actions = losses.shape[1]
+        horizon = self.strategy.horizon
+        logs = np.broadcast_to(self.logs, losses.shape)
+        leads = losses.min(axis=1, keepdims=True) - losses
+        decided = np.zeros_like(losses)
         for games in chunks(len(losses), actions * self._rule_size(rounds).max()):
             some = rounds[games]
             horizons, weights = horizon.rule(some) if self._fineness == 1 else horizon.fine_rule(some, self._fineness)

@@ -32,7 +32,8 @@ def _of_pairs(losses: Floats, rates: Floats, weights: Floats) -> Floats:
     odds += 1
     # The smaller share is summed, since one taken from 1 would lose its digits.
     behind = np.where(gap == 0, 0.5, row_sums(np.divide(weights, odds, out=odds)))
-    ahead, is_first_behind = 1 - behind, gap < 0
+    ahead = 1 - behind
+    is_first_behind = gap < 0
     return np.column_stack([np.where(is_first_behind, behind, ahead), np.where(is_first_behind, ahead, behind)])
 
 

@@ -42,7 +42,8 @@ class Arranged:
     @cached_property
     def forecasts(self) -> Floats:
         """Of the blended experts."""
-        columns, source = list(map(self.table.forecasts, self.blended)), self.timeline.source
+        columns = list(map(self.table.forecasts, self.blended))
+        source = self.timeline.source
         forecasts = np.empty((len(source), len(columns)))
 
         def fill(rows: slice) -> None:
@@ -72,7 +73,9 @@ class Arranged:
     @cached_property
     def latest_updates(self) -> Ints:
         """For each row, the last update in which its series has an outcome; or else its group; or −1."""
-        timeline, has_outcome, found = self.timeline, ~np.isnan(self.outcomes), np.full(len(self.table), -1)
+        timeline = self.timeline
+        has_outcome = ~np.isnan(self.outcomes)
+        found = np.full(len(self.table), -1)
         for scope in (timeline.group, timeline.series):
             latest = np.full(scope.max() + 1, -1)
             np.maximum.at(latest, scope[has_outcome], timeline.update[has_outcome])
@@ -82,7 +85,8 @@ class Arranged:
     @cached_property
     def upcoming(self) -> Ints:
         """The rows to be acted on: past their series' last outcome, and from the latest cutoff for their time."""
-        timeline, rows = self.timeline, np.flatnonzero(np.isnan(self.outcomes))
+        timeline = self.timeline
+        rows = np.flatnonzero(np.isnan(self.outcomes))
         if not len(rows) or not len(rows := rows[timeline.update[rows] > self.latest_updates[rows]]):
             return rows
         when = ranks(timeline.series[rows], timeline.update[rows])
@@ -94,8 +98,10 @@ class Arranged:
 
         Where each series ends at a time of its own, the latest cutoff is not the commonest.
         """
-        timeline, has_outcome = self.timeline, ~np.isnan(self.outcomes)
-        group, cutoff = timeline.group[rows], timeline.cutoff[rows]
+        timeline = self.timeline
+        has_outcome = ~np.isnan(self.outcomes)
+        group = timeline.group[rows]
+        cutoff = timeline.cutoff[rows]
         sizes = np.bincount(issue := ranks(group, cutoff))[issue]
         last_update, latest, at_latest, at_others = np.full((4, timeline.group[-1] + 1), -1)
         np.maximum.at(last_update, timeline.group[has_outcome], timeline.update[has_outcome])

@@ -12,20 +12,24 @@ from horizonless.forecasts.combining.options import MANY_EXPERTS
 from horizonless.forecasts.combining.scores import Scorer
 
 # Fitting stops when the ratio gains less than this, or after so many fits. Real tables settle in under twenty.
-_GAIN, _MOST_FITS = 1e-10, 50
+_GAIN = 1e-10
+_MOST_FITS = 50
 # A series that a blend fits exactly would otherwise get an infinite say in the next fit.
 _LEAST_RATIO = 1e-6
 # With gaps: no weight is 0, so each row has a blend. This many steps of descent cost less than one fit.
-_LOG_RANGE, _STEPS_A_FIT = 100.0, 2
+_LOG_RANGE = 100.0
+_STEPS_A_FIT = 2
 # The steps of each descent. Between two, the experts that would get no weight drop out, and any that would come back.
 _DESCENTS = (15, 15, 30, 100, 100, 100)
 
 
 def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     """The weights and their ratio. In each row they are scaled to the experts present. There must be a scored row."""
-    rows, series = scorer.rows, scorer.rows.timeline.series
+    rows = scorer.rows
+    series = scorer.rows.timeline.series
     divisors = np.sqrt(scorer.sums(series, scorer.average_losses, rows.scored))
-    counted, present = np.flatnonzero(rows.scored & (divisors > 0)[series]), ~np.isnan(rows.forecasts)
+    counted = np.flatnonzero(rows.scored & (divisors > 0)[series])
+    present = ~np.isnan(rows.forecasts)
     ever = np.flatnonzero(rows.scored @ present)
     weights = np.full(len(ever), 1 / len(ever))
 
@@ -39,7 +43,8 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
         return np.clip(errors, -1e100, 1e100, out=errors)
 
     if len(counted):
-        owners, has = series[counted], present.take(counted, axis=0).take(ever, axis=1)
+        owners = series[counted]
+        has = present.take(counted, axis=0).take(ever, axis=1)
         says = np.bincount(owners) / len(owners)
         if not has.all():
             weights = _fitted_with_gaps(errors_in, has, owners, says)
@@ -74,7 +79,8 @@ def _fitted(errors: Floats, series: Ints, says: Floats) -> Floats:
 
     Each fit lowers the ratio, which is convex in the weights.
     """
-    ratios, last = np.ones(len(says)), np.inf
+    ratios = np.ones(len(says))
+    last = np.inf
     for _ in range(_MOST_FITS if series.min() < series.max() else 1):
         weights = _least_squares(_triangle(errors, np.sqrt(says / np.maximum(ratios, _LEAST_RATIO))[series]))
         ratios = np.sqrt(np.bincount(series, _dot(errors, weights) ** 2))
@@ -90,15 +96,18 @@ def _descended(errors: Floats, series: Ints, says: Floats) -> Floats:
     if not lengths.all():
         return normalised((lengths == 0).astype(float))
     # Columns of like length let a descent find its way beside an expert in the wrong units.
-    errors, shrink = np.divide(errors, lengths * np.sqrt(says.max()), out=errors), lengths.min() / lengths
+    errors = np.divide(errors, lengths * np.sqrt(says.max()), out=errors)
+    shrink = lengths.min() / lengths
 
     def value_and_slopes(weights: Floats, errors: Floats, shrink: Floats) -> tuple[float, Floats]:
         blends = _dot(errors, weights)
         ratios = np.sqrt(np.bincount(series, blends**2))
-        ratio, pulls = float(says @ ratios), (says / np.maximum(ratios, _LEAST_RATIO**2))[series] * blends
+        ratio = float(says @ ratios)
+        pulls = (says / np.maximum(ratios, _LEAST_RATIO**2))[series] * blends
         return ratio**2 / 2 - float(shrink @ weights), ratio * _dot(errors.T, pulls) - shrink
 
-    weights, kept = shrink / len(shrink), np.ones(len(shrink), dtype=bool)
+    weights = shrink / len(shrink)
+    kept = np.ones(len(shrink), dtype=bool)
     for steps in _DESCENTS:
         found = minimize(
             value_and_slopes,
@@ -124,7 +133,8 @@ def _fitted_with_gaps(errors_in: Callable[[slice], Floats], present: Flags, seri
     errors, of_row = _condensed(errors_in, block, present.shape[1])
     own_losses = np.einsum("ij,ij->j", errors, errors) / np.maximum(present.sum(axis=0), 1)
     rows = first_rows(block)[of_row]
-    has, series = present[rows].astype(float), series[rows]
+    has = present[rows].astype(float)
+    series = series[rows]
 
     def ratio_and_slopes(logs: Floats) -> tuple[float, Floats]:
         weights = np.exp(logs)

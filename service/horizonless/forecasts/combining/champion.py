@@ -16,7 +16,8 @@ from horizonless.forecasts.combining.ratios import MOST, by_series, mean_of
 from horizonless.forecasts.combining.scores import Scorer
 from horizonless.forecasts.combining.timeline import Timeline
 
-_MOST_RUNS, _FEWEST_RUNS = 10, 3
+_MOST_RUNS = 10
+_FEWEST_RUNS = 3
 # A run is this many cutoffs longer than one forecast spans, so that neighbouring runs share few errors.
 _MARGIN = 3
 # Of two series, neither is the odd one.
@@ -37,7 +38,9 @@ class Comparison(NamedTuple):
 
 
 def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
-    timeline, ours, theirs = scorer.rows.timeline, scorer.losses(combined), scorer.losses(champion)
+    timeline = scorer.rows.timeline
+    ours = scorer.losses(combined)
+    theirs = scorer.losses(champion)
     both = ~np.isnan(ours + theirs)
 
     def ratios(counted: Flags) -> tuple[Floats, Floats]:
@@ -74,7 +77,8 @@ def _padding(scorer: Scorer, losses: Floats, missed: Flags, counted: Flags) -> F
     So both models' losses there are raised by the champion's in the median series.
     """
     series = scorer.rows.timeline.series
-    rows, has_size = np.bincount(series, counted), scorer.sums(series, abs(scorer.rows.outcomes), counted) > 0
+    rows = np.bincount(series, counted)
+    has_size = scorer.sums(series, abs(scorer.rows.outcomes), counted) > 0
     usual = float(np.median(scorer.sums(series, losses, counted)[rows > 0] / rows[rows > 0])) if rows.any() else 0.0
     padding: Floats = np.where(~has_size & (np.bincount(series, missed) > 0), usual, 0.0)[series]
     return padding
@@ -82,7 +86,8 @@ def _padding(scorer: Scorer, losses: Floats, missed: Flags, counted: Flags) -> F
 
 def wins(scorer: Scorer, combined: Floats, champion: Floats, scope: Ints) -> tuple[int, int]:
     """In how many scopes the combination had the lower loss, and in how many either had any."""
-    ours, theirs = scorer.losses(combined), scorer.losses(champion)
+    ours = scorer.losses(combined)
+    theirs = scorer.losses(champion)
     ratios = scorer.ratios(scope, ours, theirs, ~np.isnan(ours + theirs))[0]
     return int(np.sum(ratios < 1)), int(np.sum(~np.isnan(ratios)))
 

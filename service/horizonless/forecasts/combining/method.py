@@ -44,15 +44,19 @@ from horizonless.forecasts.combining.outcome_range import limits
 from horizonless.learners.kernels.shared import SQUARE
 
 # The shares of the time that have passed before the blends and after them, and the time of intervals over all that.
-_SCREENED, _BLENDED, _INTERVALS = 0.3, 0.9, 0.7
+_SCREENED = 0.3
+_BLENDED = 0.9
+_INTERVALS = 0.7
 
 
 def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     """`progress` is told the share of the work that is done."""
-    options, has_levels = rows.options, rows.table.levels is not None
+    options = rows.options
+    has_levels = rows.table.levels is not None
     whole = 1 + _INTERVALS if options.quantiles else 1
     timeline, inputs, outliers, verdicts = screened(rows)
-    turns, suspects = timeline.turns(inputs.units.learned > 0), changes(inputs, verdicts)
+    turns = timeline.turns(inputs.units.learned > 0)
+    suspects = changes(inputs, verdicts)
     del verdicts
     outliers = outliers_to_report(rows, outliers)
     weighed = np.arange(len(rows.table)) if options.weights else rows_to_weigh(suspects)
@@ -75,7 +79,9 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
     offset = forecast - inputs.medians - blend if options.weights else None
     del turns, blend, ceiling, weighed
 
-    quantiles, errors_known, widening = [], None, None
+    quantiles = []
+    errors_known = None
+    widening = None
     if options.quantiles and blend_disagreement is not None:
         turns = timeline.turns(rows.scored)
         margins, errors_known = error_quantiles(

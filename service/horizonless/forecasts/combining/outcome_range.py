@@ -17,7 +17,9 @@ def limits(rows: Arranged, present: Flags) -> tuple[Floats | float, Floats | flo
     if (given := rows.options.outcome_range) is not None:
         low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
         return low, high, high
-    timeline, forecasts, outcomes = rows.timeline, rows.forecasts, rows.outcomes
+    timeline = rows.timeline
+    forecasts = rows.forecasts
+    outcomes = rows.outcomes
     has_floor = _none_known(timeline, outcomes < 0)
     if (forecasts < 0).any():
         has_floor &= rowwise(_are_half_at_least_0, forecasts, present)

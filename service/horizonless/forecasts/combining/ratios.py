@@ -7,7 +7,8 @@ from horizonless.common.arrays import Floats, Ints
 # A series' ratio counts as no more than this, even where its divisor is 0.
 MOST = 10.0
 # Among fewer than ten series one often stands apart by chance, and among fewer than five none is an outlier.
-_MANY_SERIES, _SOME_SERIES = 10, 5
+_MANY_SERIES = 10
+_SOME_SERIES = 5
 
 
 def capped(ratios: Floats, scope: Ints) -> Floats:
@@ -15,12 +16,15 @@ def capped(ratios: Floats, scope: Ints) -> Floats:
 
     Among some, the highest is no further than that from twice the next.
     """
-    ratios, counts = np.minimum(ratios, MOST), np.bincount(scope)
+    ratios = np.minimum(ratios, MOST)
+    counts = np.bincount(scope)
     if counts.max(initial=0) < _SOME_SERIES:
         return ratios
     low, high = (np.where(counts < _SOME_SERIES, np.nan, x * _second_highest(x * ratios, scope)) for x in (-1, 1))
-    is_many, span = counts >= _MANY_SERIES, high - low
-    least, most = (low - span) * is_many, np.where(is_many, 1, 2) * high + span
+    is_many = counts >= _MANY_SERIES
+    span = high - low
+    least = (low - span) * is_many
+    most = np.where(is_many, 1, 2) * high + span
     inside: Floats = np.fmin(np.fmax(ratios, least[scope]), most[scope])
     return inside
 

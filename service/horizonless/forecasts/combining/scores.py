@@ -49,12 +49,14 @@ class Scorer:
         """In each scope, of RMSE under square loss and else of mean loss, or NaN if both are 0; and its rows."""
         ours, theirs = (self.sums(scope, each, counted) for each in (losses, divisors))
         if self.rows.loss.kind == SQUARE:
-            ours, theirs = np.sqrt(ours), np.sqrt(theirs)
+            ours = np.sqrt(ours)
+            theirs = np.sqrt(theirs)
         with np.errstate(all="ignore"):
             return ours / theirs, np.bincount(scope, None if counted.all() else counted).astype(float)
 
     def score(self, forecasts: Floats) -> Score:
-        losses, series = self.losses(forecasts), self.rows.timeline.series
+        losses = self.losses(forecasts)
+        series = self.rows.timeline.series
         counted = ~np.isnan(losses)
         ratios, sizes = by_series(*self.ratios(series, losses, self.average_losses, counted & self.rows.scored))
         rows = int(np.count_nonzero(counted))
@@ -78,7 +80,8 @@ class Scorer:
         ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.rows.scored)
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
         lead_of_cell[cell] = ahead
-        (leads, place), counts = np.unique(lead_of_cell, return_inverse=True), ~np.isnan(ratios)
+        (leads, place) = np.unique(lead_of_cell, return_inverse=True)
+        counts = ~np.isnan(ratios)
         ratios[counts] = capped(ratios[counts], place[counts])
         rows, says, totals = (np.bincount(place, x) for x in (sizes, sizes * counts, sizes * np.nan_to_num(ratios)))
         return [
@@ -93,7 +96,8 @@ class Scorer:
 
     def coverage_by_level(self, forecasts: Floats) -> list[tuple[float, float | None]]:
         levels, place = np.unique(self.rows.loss.levels, return_inverse=True)
-        below, counted = np.bincount(place, self.rows.outcomes <= forecasts), np.bincount(place, self.rows.scored)
+        below = np.bincount(place, self.rows.outcomes <= forecasts)
+        counted = np.bincount(place, self.rows.scored)
         return [
             (level, hits / count if count else None)
             for level, hits, count in zip(levels.tolist(), below.tolist(), counted.tolist(), strict=True)

@@ -107,12 +107,14 @@ class _Updates:
     """The distinct times of each group, numbered through all groups."""
 
     def __init__(self, group: Ints, times: Ints) -> None:
-        self._group, time = group, time_ranks(times)
+        self._group = group
+        time = time_ranks(times)
         self._all_times = np.empty(time.max() + 1, dtype=np.int64)
         self._all_times[time] = times
         self.of_row = ranks(group, time)
         self.times, self._keys = np.empty((2, self.of_row.max() + 1), dtype=np.int64)
-        self.times[self.of_row], self._keys[self.of_row] = times, group * len(self._all_times) + time
+        self.times[self.of_row] = times
+        self._keys[self.of_row] = group * len(self._all_times) + time
         # For each row, the first update of its group.
         self.first = np.searchsorted(self._keys, np.arange(group.max() + 1) * len(self._all_times))[group]
 
@@ -151,7 +153,8 @@ def _in_order_of_issue(table: ForecastTable, issue: Ints, update: Ints, series: 
 
 def _in_blocks(updates: _Updates, options: CombineOptions) -> tuple[Ints, Ints, Ints]:
     """Without cutoffs: what each row knows, its lead, and the rank of its block's first time, which is its cutoff."""
-    place, block = updates.of_row - updates.first, options.update_every
+    place = updates.of_row - updates.first
+    block = options.update_every
     if isinstance(options.delay, int):
         due = place - options.delay
     else:

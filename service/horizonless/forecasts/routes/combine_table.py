@@ -48,7 +48,8 @@ def plan(parts: list[Part], options: TableOptions, accept: str, limits: Limits) 
     """The parts are the table, and then any future. `accept` is the reply's media type."""
     spelling = as_keyword if options.spelling == "keywords" else as_query
     with spelling_options(spelling):
-        raw_tables, left = [], limits
+        raw_tables = []
+        left = limits
         for part in parts:
             data = decompressed(part.data, left) if format_of(part.data) == "gzip" else part.data
             raw_tables.append(raw := _raw_table(part._replace(data=data), left, options.outcome))
@@ -67,7 +68,8 @@ def least_job(rows: int) -> Job[None]:
 
 def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
     data, media_type, charset = part
-    format, is_json = format_of(data), data[:100].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
+    format = format_of(data)
+    is_json = data[:100].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
     if format == "xlsx":
         raise Refusal("unsupported_media_type", "This is a workbook or a zip file. Send its table as CSV or Parquet.")
     found = PARQUET if format == "parquet" else JSON if is_json else CSV
@@ -99,7 +101,8 @@ def _checked_charset(name: str) -> str:
 
 
 def _written(result: TableResult, accept: str) -> Written:
-    report, is_compact = result.report(), result.job.options.compact
+    report = result.report()
+    is_compact = result.job.options.compact
     if accept == JSON and is_compact:
         report["columns"] = result.compact().to_pydict()
     codes = [str(each["code"]) for each in _checked(report)["warnings"]]
@@ -108,7 +111,8 @@ def _written(result: TableResult, accept: str) -> Written:
     if accept == JSON:
         rows = b",".join(to_json(_checked(report | {"rows": each})["rows"])[1:-1] for each in result.pending())
         return Written(b'%s,"rows":[%s]}' % (to_json(report)[:-1], rows), codes)
-    table, sink = result.compact() if is_compact else result.as_sent(), io.BytesIO()
+    table = result.compact() if is_compact else result.as_sent()
+    sink = io.BytesIO()
     if accept == CSV:
         write_csv(table, sink)
     else:

@@ -11,7 +11,8 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.tables import zones
 from horizonless.tables.forecast_table import LATEST, Calendar, Instants
 
-_EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 
 
 def local_instants(
@@ -34,7 +35,8 @@ def _instants(codes: Ints, distinct: Sequence[object], field: str) -> tuple[Inst
     def first_row(index: int) -> int:
         return int(np.argmax(codes == index))
 
-    values, calendar = [], None
+    values = []
+    calendar = None
     for index, time in enumerate(distinct):
         try:
             value, kind = ((0, 0), calendar) if time is None else _parsed(time)

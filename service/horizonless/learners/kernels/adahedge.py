@@ -10,7 +10,9 @@ from horizonless.learners.kernels.shared import VANISHING, HedgeSums
 @inner
 def weigh(sums: HedgeSums, copy: int, present: Flags, weights: Floats) -> None:
     """P = softmax(ηR), with η = ln N/Δ."""
-    temperature, lead, total = _temperature(sums, copy), -math.inf, 0.0
+    temperature = _temperature(sums, copy)
+    lead = -math.inf
+    total = 0.0
     for i in range(len(weights)):
         if present[i]:
             lead = max(lead, sums.regrets[copy, i])
@@ -28,12 +30,16 @@ def update(sums: HedgeSums, copy: int, regrets: Floats, keep: float) -> bool:
     The gap Δ sums the growth of ln Σ e^{ηR} / η.
     """
     sums.gap[copy] *= keep
-    temperature, lead_before, lead_after = _temperature(sums, copy), -math.inf, -math.inf
+    temperature = _temperature(sums, copy)
+    lead_before = -math.inf
+    lead_after = -math.inf
     for i in range(len(regrets)):
         sums.regrets[copy, i] *= keep
         lead_before = max(lead_before, sums.regrets[copy, i])
         lead_after = max(lead_after, sums.regrets[copy, i] + regrets[i])
-    before, after, finite = 0.0, 0.0, True
+    before = 0.0
+    after = 0.0
+    finite = True
     for i in range(len(regrets)):
         before += math.exp((sums.regrets[copy, i] - lead_before) / temperature)
         sums.regrets[copy, i] += regrets[i]

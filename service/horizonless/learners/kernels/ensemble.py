@@ -29,9 +29,13 @@ def play(sums: EnsembleSums, updates: Updates, clock: Clock, issued: Issued, out
 
     Gives the row at which a sum overflowed, or −1.
     """
-    size, experts = issued.blends.shape[1], updates.values.shape[1]
-    members, shares, everyone = np.empty((size, experts)), np.empty(size), np.ones(size, np.bool_)
-    regrets, top_regrets = np.empty(experts), np.empty(size)
+    size = issued.blends.shape[1]
+    experts = updates.values.shape[1]
+    members = np.empty((size, experts))
+    shares = np.empty(size)
+    everyone = np.ones(size, np.bool_)
+    regrets = np.empty(experts)
+    top_regrets = np.empty(size)
     for turn in range(len(clock.issued) - 1):
         last_weighed = -1
         for row in range(clock.issued[turn], clock.issued[turn + 1]):
@@ -40,7 +44,8 @@ def play(sums: EnsembleSums, updates: Updates, clock: Clock, issued: Issued, out
                 _record(members, shares, updates.values, issued, row)
         for row in range(clock.learned[turn], clock.learned[turn + 1]):
             if size > 1 and outliers.is_time_to_review(sums, updates.first_round + row):
-                outlier_actions[row], last_weighed = outliers.review_early_rounds(sums, updates, row), -1
+                outlier_actions[row] = outliers.review_early_rounds(sums, updates, row)
+                last_weighed = -1
             if not updates.scored[row]:
                 continue
             if size > 1 and outliers.shrink_what_is_past(sums, updates, row):
@@ -68,7 +73,8 @@ def record(members: Floats, shares: Floats, values: Floats, issued: Issued) -> N
 @inner
 def _weigh(sums: EnsembleSums, present: Flags, everyone: Flags, members: Floats, shares: Floats) -> bool:
     """False if nobody is present."""
-    count, polys = 0, len(sums.ml_poly.largest_square)
+    count = 0
+    polys = len(sums.ml_poly.largest_square)
     for i in range(len(present)):
         count += present[i]
     if not count:
@@ -115,8 +121,12 @@ def _learn(
     outlier_actions: Ints,
 ) -> bool:
     """Members learn at their present weights. The top judges each by what it issued. False on an overflow."""
-    values, polys, has_top = updates.values[row], len(sums.ml_poly.largest_square), len(shares) > 1
-    noise, finite, damped = 0.0, True, False
+    values = updates.values[row]
+    polys = len(sums.ml_poly.largest_square)
+    has_top = len(shares) > 1
+    noise = 0.0
+    finite = True
+    damped = False
     for i in range(len(values)):
         noise = max(noise, ROUNDING * abs(values[i]) * updates.present[row, i])
     limit = outliers.regret_limit(sums, updates.first_round + row) if has_top else np.inf
@@ -134,7 +144,8 @@ def _learn(
             finite &= adahedge.update(sums.adahedge, member - polys, regrets, sums.keeps[member])
 
     for top in range(len(sums.top.largest_square)):
-        blend, magnitude = _blend(shares, issued.blends[row])[0], _blend(shares, issued.magnitudes[row])[0]
+        blend = _blend(shares, issued.blends[row])[0]
+        magnitude = _blend(shares, issued.magnitudes[row])[0]
         factor = loss_factor(updates, row, blend, magnitude)
         for member in range(len(shares)):
             top_regrets[member] = _advantage(blend, issued.blends[row, member], noise) * factor
@@ -147,7 +158,8 @@ def _learn(
 @inner
 def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
     """P·v, and P·|v|."""
-    blend, magnitude = 0.0, 0.0
+    blend = 0.0
+    magnitude = 0.0
     for i in range(len(values)):
         blend += weights[i] * values[i]
         magnitude += weights[i] * abs(values[i])

@@ -17,7 +17,8 @@ def score(sums: PolySums, copy: int, i: int) -> float:
 @inner
 def weigh(sums: PolySums, copy: int, present: Flags, weights: Floats) -> None:
     """In proportion to the scores; uniform if no regret is positive."""
-    total, count = 0.0, 0
+    total = 0.0
+    count = 0
     for i in range(len(weights)):
         weights[i] = score(sums, copy, i) if present[i] else 0.0
         total += weights[i]
@@ -29,13 +30,15 @@ def weigh(sums: PolySums, copy: int, present: Flags, weights: Floats) -> None:
 @inner
 def update(sums: PolySums, copy: int, regrets: Floats, keep: float) -> bool:
     """Fade the sums by `keep`, and add one round's regrets. False if a sum has overflowed."""
-    largest, most_squares = sums.largest_square[copy] * keep, 0.0
+    largest = sums.largest_square[copy] * keep
+    most_squares = 0.0
     finite = True
     for i in range(len(regrets)):
         square = regrets[i] * regrets[i]
         sums.regrets[copy, i] = sums.regrets[copy, i] * keep + regrets[i]
         sums.squares[copy, i] = sums.squares[copy, i] * keep + square
-        largest, most_squares = max(largest, square), max(most_squares, sums.squares[copy, i])
+        largest = max(largest, square)
+        most_squares = max(most_squares, sums.squares[copy, i])
         finite &= math.isfinite(sums.regrets[copy, i])
     sums.largest_square[copy] = largest
     return finite and math.isfinite(largest + most_squares)

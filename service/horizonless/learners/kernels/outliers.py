@@ -33,7 +33,8 @@ _OUT_OF_SCALE = 1e3
 # Beside a near-perfect expert, chance alone passes the lower marks, and this one hardly ever.
 SURE_OUTLIER = 1e5
 # The copies of ml_poly in `auto`'s ensemble that forget.
-_MIDDLE_MEMORY, _SHORT_MEMORY = 1, 2
+_MIDDLE_MEMORY = 1
+_SHORT_MEMORY = 2
 
 
 @inner
@@ -92,7 +93,8 @@ def shrink_what_is_past(sums: EnsembleSums, updates: Updates, row: int) -> bool:
     recent = sums.ml_poly.largest_square[_SHORT_MEMORY]
     if not max(sums.top.largest_square[0], sums.ml_poly.largest_square[_MIDDLE_MEMORY]) > _OUT_OF_SCALE * recent:
         return False
-    possible, shrunk = _largest_possible_regret(updates, row), False
+    possible = _largest_possible_regret(updates, row)
+    shrunk = False
     for poly, copy in ((sums.top, 0), (sums.ml_poly, _MIDDLE_MEMORY)):
         if possible > 0 and poly.largest_square[copy] > _OUT_OF_SCALE * max(recent, possible**2):
             ml_poly.shrink(poly, copy, possible)
@@ -112,9 +114,11 @@ def _other_squares(sums: EnsembleSums) -> float:
 @inner
 def _largest_possible_regret(updates: Updates, row: int) -> float:
     """Under any weights. It stays large beside a near-perfect expert, where the regrets themselves vanish."""
-    low, high = math.inf, -math.inf
+    low = math.inf
+    high = -math.inf
     for i in range(updates.values.shape[1]):
         if updates.present[row, i]:
-            low, high = min(low, updates.values[row, i]), max(high, updates.values[row, i])
+            low = min(low, updates.values[row, i])
+            high = max(high, updates.values[row, i])
     outcome = updates.outcomes[row]
     return (high - low) * max(abs(slope_at(updates.slope, low, outcome)), abs(slope_at(updates.slope, high, outcome)))

@@ -14,7 +14,9 @@ def follow(losses: Floats, first_round: int, rates: Floats, lags: Floats) -> Non
     """
     experts = losses.shape[1]
     for row in range(len(losses)):
-        after, total, most = lags[row + 1], 0.0, 0.0
+        after = lags[row + 1]
+        total = 0.0
+        most = 0.0
         for i in range(experts):
             after[i] = math.exp(-rates[row + 1] * (lags[row, i] / rates[row] + losses[row, i]))
             total += after[i]

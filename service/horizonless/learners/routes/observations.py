@@ -87,7 +87,9 @@ Observation = Annotated[
 
 def batches(roster: Roster, observations: Sequence[Observation]) -> list[range]:
     """Runs that can be learned at once: one kind and shape, and no new expert but in the first. A ticket is alone."""
-    known, starts, last_kind = set(roster.names), [], None
+    known = set(roster.names)
+    starts = []
+    last_kind = None
     for index, observation in enumerate(observations):
         values = observation.values
         names = values.keys() if isinstance(values, dict) else set[str]()

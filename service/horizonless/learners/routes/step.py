@@ -141,7 +141,8 @@ def _cost(learner: Learner, request: StepRequest, parts: list[range]) -> float:
     names = {name for experts in rosters if isinstance(experts, list) for name in experts}
     names.update(name for name in request.available or () if isinstance(name, str))
     experts = max([len(names), *(experts for experts in rosters if isinstance(experts, int))])
-    count, members = len(request.observations), learner.method.size
+    count = len(request.observations)
+    members = learner.method.size
     return (
         learner.cost(experts, count)
         + costs.observations(count, len(parts), experts)

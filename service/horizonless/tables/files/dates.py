@@ -30,7 +30,8 @@ _AMBIGUOUS: dict[Order, tuple[str, ...]] = {
     "year-first": ("%y %m %d",),
 }
 _ANY = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *(each for formats in _AMBIGUOUS.values() for each in formats))
-_YEAR, _MONTH = r"((?:19|20)\d\d)", "(0[1-9]|1[0-2])"
+_YEAR = r"((?:19|20)\d\d)"
+_MONTH = "(0[1-9]|1[0-2])"
 # Dates with no mark between their parts, or with one that makes them look like decimals.
 _DIGITS = {
     rf"^{_YEAR}{_MONTH}([0-3]\d)$": r"\1-\2-\3",
@@ -73,7 +74,8 @@ def readings(cells: Cells) -> Readings:
 def _of_words(days: list[str]) -> Readings:
     words = list(map(words_of, days))
     # Only the readings that fit the most of a few days are tried on all.
-    some, options = words[:: max(len(words) // _SAMPLE_CELLS, 1)], _formats(words)
+    some = words[:: max(len(words) // _SAMPLE_CELLS, 1)]
+    options = _formats(words)
     fits = {order: np.count_nonzero(~np.isnat(_days(some, formats))) for order, formats in options.items()}
     return {order: _days(words, options[order]) for order in options if fits[order] == max(fits.values())}
 
@@ -165,11 +167,13 @@ def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
 def _split(cells: Cells) -> tuple[Cells, Cells]:
     """Into days and times of day."""
     text = cells[0].as_py()
-    first, colons = re.match(_DAY_AND_CLOCK, text, re.ASCII), pc.min_max(pc.find_substring(cells, ":")).as_py()
+    first = re.match(_DAY_AND_CLOCK, text, re.ASCII)
+    colons = pc.min_max(pc.find_substring(cells, ":")).as_py()
     # Cutting at one place is several times faster than matching.
     is_even = first and colons["min"] == colons["max"] == first.start("clock") + 2 == first.end("day") + 3
     if first and is_even and not pc.string_is_ascii(cells).false_count:
-        data, cut = cells.cast(pa.large_binary()), first.start("clock")
+        data = cells.cast(pa.large_binary())
+        cut = first.start("clock")
         days, clocks = (
             pc.binary_slice(data, *each).view(pa.large_string()) for each in ((0, cut - 1), (cut, _LONGEST))
         )

@@ -50,7 +50,8 @@ def read_delimited(text: str, limits: Limits, known: str | None = None) -> RawTa
 
 def _body(text: str, head: Head, width: int) -> tuple[list[Cells], dict[int, list[str]], Ints]:
     """The columns, the ragged rows, and the line on which each row of either kind ends."""
-    start, end = head.last.end, len(text)
+    start = head.last.end
+    end = len(text)
     while end > start and text[end - 1] in "\r\n":
         end -= 1
     if end == start:
@@ -81,7 +82,8 @@ def _parsed(
     data: bytes | memoryview, delimiter: str, width: int, has_quotes: bool
 ) -> tuple[list[Cells], dict[int, list[str]]]:
     """The rows of that width as columns, and the cells of each other row by its place."""
-    ragged, names = {}, list(map(str, range(width)))
+    ragged = {}
+    names = list(map(str, range(width)))
 
     def keep(row: Any) -> str:
         if row.actual_columns > width + _MOST_RAGGED:
@@ -134,7 +136,9 @@ def _without_blank_rows(raw: RawTable) -> RawTable:
 
 def _mended(raw: RawTable, ragged: dict[int, list[str]], named: int) -> RawTable:
     """With the rows that are only short of an empty cell, and without comments."""
-    width, kept, comments = len(raw.header), {}, list[int]()
+    width = len(raw.header)
+    kept = {}
+    comments = list[int]()
     last_whole = raw.lines[-1] if len(raw) else max(ragged)
     for line, cells in ragged.items():
         if not any(cells):

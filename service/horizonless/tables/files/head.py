@@ -14,9 +14,11 @@ from horizonless.tables.files.raw_table import damaged
 # A comma comes late, since it also stands inside names and numbers, and a space last.
 _DELIMITERS = "\t;|, "
 # Rows with something in them, from among the first so many.
-_SAMPLE_ROWS, _SEARCHED_ROWS = 100, 20_000
+_SAMPLE_ROWS = 100
+_SEARCHED_ROWS = 20_000
 # A very wide table shows its shape in fewer rows.
-_SAMPLE_CELLS, _FEWEST_SAMPLED = 50_000, 10
+_SAMPLE_CELLS = 50_000
+_FEWEST_SAMPLED = 10
 # Rows of numbers above the names, past which they are a table of their own.
 _MOST_PARAMETERS = 3
 # Few lines of names alone are longer.
@@ -89,7 +91,8 @@ def read_head(text: str, known: str | None = None) -> Head:
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:
-    rows, cells = list[Row](), 0
+    rows = list[Row]()
+    cells = 0
     searched = islice(rows_of(text, delimiter), _SEARCHED_ROWS)
     for row in islice((row for row in searched if any(row.cells)), _SAMPLE_ROWS):
         rows.append(row)
@@ -124,7 +127,9 @@ def _header_rows(rows: list[Row], width: int) -> tuple[int, int]:
     later = whole[len(whole) // 2 :][:10]
     numeric = [column for column in range(width) if any(is_number(cells[column]) for cells in later)]
     # Each run of wordy rows, and how many rows of numbers stand under it.
-    runs, sizes, first_wide = [list[int]()], [0], None
+    runs = [list[int]()]
+    sizes = [0]
+    first_wide = None
     for place, (cells, _, _) in enumerate(rows):
         if len(cells) < width - 1 or (cells[0].startswith("#") and len(cells) != width):
             continue

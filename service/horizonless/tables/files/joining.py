@@ -15,7 +15,8 @@ from horizonless.tables.files.raw_table import Cells, is_text, unwrapped, withou
 
 def joined(first: Any, second: Any) -> Any:
     """The columns of two tables. One that a table lacks is empty there."""
-    fields, columns = [], []
+    fields = []
+    columns = []
     for name in dict.fromkeys(first.column_names + second.column_names):
         own = [each.field(name) for each in (first, second) if name in each.column_names]
         pairs = [
@@ -60,7 +61,8 @@ def in_seconds(cells: Cells) -> Cells:
 
 def _joined_column(pairs: list[tuple[Any, Any]]) -> tuple[Any, Cells]:
     (field, column), (other, more) = pairs
-    frequency, is_coded = periods.frequency_of(field), pa.types.is_dictionary(field.type)
+    frequency = periods.frequency_of(field)
+    is_coded = pa.types.is_dictionary(field.type)
     if frequency == periods.frequency_of(other) and field.type == other.type and not is_coded:
         return field.with_nullable(True), pa.chunked_array([*column.chunks, *more.chunks], field.type)
     cells = [unwrapped(column), unwrapped(more)]

@@ -56,7 +56,9 @@ def _count_cells_and_lists(text: str) -> tuple[int, int]:
 
 def _pieces(text: str) -> Iterator[Any]:
     """Each is cut at a comma, and closed. That is valid JSON only if the comma stands between two cells of a column."""
-    start, opening, misses = 0, "", 0
+    start = 0
+    opening = ""
+    misses = 0
     while comma := _COMMA.search(text, start + _PIECE + 2**misses):
         try:
             piece = from_json(opening + text[start : comma.start()] + "]}")
@@ -64,7 +66,9 @@ def _pieces(text: str) -> Iterator[Any]:
             misses += 1
         else:
             yield piece
-            start, opening, misses = comma.end(), f"{{{json.dumps(next(reversed(piece)))}:[", 0
+            start = comma.end()
+            opening = f"{{{json.dumps(next(reversed(piece)))}:["
+            misses = 0
     try:
         yield from_json(opening + text[start:])
     except ValueError as fault:

@@ -120,7 +120,8 @@ def could_mark_thousands(columns: Sequence[Cells], mark: Mark) -> bool:
 def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
     """The mark that the cells use, or None if cells such as 1,234 could be read either way."""
     for cells in _growing_samples(columns):
-        with_point, with_comma = _matches(cells, "."), _matches(cells, ",")
+        with_point = _matches(cells, ".")
+        with_comma = _matches(cells, ",")
         if (decisive := with_point != with_comma).any():
             return "." if with_point[decisive.argmax()] else ","
     cells = cells.filter(with_point)
@@ -131,7 +132,8 @@ def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
         return None
     # Beside 1.234, a bare 950 suggests that the mark counts thousands.
     mark: Mark = "." if points.any() else ","
-    sizes, marked = abs(parse(cells, mark)), points | commas
+    sizes = abs(parse(cells, mark))
+    marked = points | commas
     return None if sizes[~marked].max(initial=0) > 10 * np.median(sizes[marked]) else mark
 
 

@@ -70,7 +70,8 @@ def _read(file: BinaryIO, limits: Limits) -> bytes:
     if file.seekable():
         limits.check_size(file.seek(0, os.SEEK_END))
         file.seek(0)
-    blocks, size = [], 0
+    blocks = []
+    size = 0
     while block := file.read(_BLOCK):
         blocks.append(block)
         limits.check_size(size := size + len(block))

@@ -43,7 +43,8 @@ def _within(limits: Limits, data: bytes, file: Any) -> Any:
         file.reader.set_batch_size(_BATCH_ROWS)
         return file.read()
     # Text in that encoding repeats the start of the cell before, so its size shows only as it is read.
-    batches, size = [], 0
+    batches = []
+    size = 0
     for batch in file.iter_batches(_BATCH_ROWS):
         batches.append(batch)
         limits.check_size(size := size + sum(map(_decoded_size, batch.columns)))
@@ -55,7 +56,9 @@ def _chunks(file: Any, column: int) -> list[Any]:
 
 
 def _check_chunks(file: Any, limits: Limits) -> None:
-    about, cells, size = file.metadata, 0, 0
+    about = file.metadata
+    cells = 0
+    size = 0
     for column in range(about.num_columns):
         for chunk in _chunks(file, column):
             cells += chunk.num_values
@@ -73,7 +76,8 @@ def _check_dictionaries(data: bytes, file: Any, limits: Limits) -> None:
         and "DELTA" not in str([chunk.encodings for chunk in _chunks(file, column)])
         and any(chunk.has_dictionary_page for chunk in _chunks(file, column))
     ]
-    coded, size = pq.ParquetFile(pa.BufferReader(data), metadata=file.metadata, read_dictionary=paths), 0
+    coded = pq.ParquetFile(pa.BufferReader(data), metadata=file.metadata, read_dictionary=paths)
+    size = 0
     for group in range(file.metadata.num_row_groups if paths else 0):
         for column in coded.read_row_group(group, paths).columns:
             limits.check_size(size := size + sum(map(_decoded_size, column.chunks)))

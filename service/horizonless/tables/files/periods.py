@@ -29,7 +29,8 @@ _FREQUENCY = re.compile(
 
 def frequency_of(field: Any) -> str | None:
     """None unless the column holds periods. Their type is registered only once pandas has met one."""
-    kind, about = getattr(field.type, "value_type", field.type), field.metadata or {}
+    kind = getattr(field.type, "value_type", field.type)
+    about = field.metadata or {}
     if getattr(kind, "extension_name", None) == _EXTENSION:
         return str(kind.freq)
     if about.get(b"ARROW:extension:name") == _EXTENSION.encode():
@@ -53,7 +54,8 @@ def starting_at(dates: NDArray[np.datetime64], frequency: str) -> Cells | None:
 
 def as_text(counts: Cells, frequency: str) -> Cells:
     """As pandas prints them."""
-    numbers, (unit, _) = counts.fill_null(0).to_numpy(), _parts(frequency)
+    numbers = counts.fill_null(0).to_numpy()
+    (unit, _) = _parts(frequency)
     first = _starts(numbers, frequency)
     if unit in "YAQ":
         texts = [f"{1970 + each // 4}Q{each % 4 + 1}" if unit == "Q" else str(1970 + each) for each in numbers]

@@ -77,7 +77,8 @@ def _with_its_index(table: Any) -> Any:
     """pandas stores an evenly spaced index, such as of years, as three numbers in the metadata."""
     with suppress(LookupError, TypeError, ValueError, OverflowError):
         (index,) = (about := json.loads(table.schema.metadata[b"pandas"]))["index_columns"]
-        name, values = index["name"] or "__index_level_0__", range(index["start"], index["stop"], index["step"])
+        name = index["name"] or "__index_level_0__"
+        values = range(index["start"], index["stop"], index["step"])
         is_default = index["name"] is None and values == range(len(table))
         if not is_default and len(values) == len(table) and name not in table.column_names:
             described = {"name": index["name"], "field_name": name, "pandas_type": "int64", "numpy_type": "int64"}

@@ -26,7 +26,8 @@ def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | No
     except Exception as fault:  # openpyxl passes on whatever its zip and XML readers raise.
         cause = quote(str(fault), longest=100)
         raise damaged(f"The file is no .xlsx workbook that can be read ({cause}). Save it again, or as CSV.") from None
-    width, text = max(map(len, rows), default=0), io.StringIO()
+    width = max(map(len, rows), default=0)
+    text = io.StringIO()
     limits.check_size(width * len(rows))
     csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in rows)
     which = f" That is in the sheet {quote(title)}, of {_listed(titles)}. " + advice("Pick another with {sheet}.")
@@ -51,7 +52,8 @@ def _values(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[st
     if not chosen:
         cause = "No sheet of cells is visible" if name is None else f"There is no sheet {quote(name)}"
         raise unclear(f"{cause}. The sheets are {_listed(titles)}. " + advice("Pick one with {sheet}."))
-    cells, parts = _cells(chosen[0]), [each for each in archive.namelist() if each.endswith(".xml")]
+    cells = _cells(chosen[0])
+    parts = [each for each in archive.namelist() if each.endswith(".xml")]
     if any(_FORMULA.search(archive.read(part)) for part in parts):
         formulas = _cells(openpyxl.load_workbook(io.BytesIO(data), read_only=True)[chosen[0].title])
         is_raw = any(_UNCALCULATED.search(archive.read(part)) for part in parts if part.endswith("workbook.xml"))

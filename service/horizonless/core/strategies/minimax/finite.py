@@ -25,7 +25,8 @@ def alone_least(horizon: Finite, gaps: Floats, rounds: Floats) -> Floats:
     def average(gaps: Floats, rounds: Floats) -> Floats:
         horizons, all_weights = horizon.atoms(rounds)
         games, atoms = np.nonzero(all_weights)
-        later, weights = horizons[games, atoms] - rounds[games], all_weights[games, atoms]
+        later = horizons[games, atoms] - rounds[games]
+        weights = all_weights[games, atoms]
         far = later >= _far_from(gaps.shape[1])
         mean = _near(gaps, games[~far], later[~far], weights[~far])
         if far.any():
@@ -38,8 +39,10 @@ def alone_least(horizon: Finite, gaps: Floats, rounds: Floats) -> Floats:
 
 def cost(horizon: Finite, actions: int, rounds: Floats) -> Floats:
     """An upper estimate from the number of possible horizons and the two ends of their range."""
-    count, far_from = horizon.atom_count(rounds), _far_from(actions)
-    fewest, most = horizon.earliest(rounds) - rounds, horizon.latest(rounds) - rounds
+    count = horizon.atom_count(rounds)
+    far_from = _far_from(actions)
+    fewest = horizon.earliest(rounds) - rounds
+    most = horizon.latest(rounds) - rounds
     far = np.clip(most - far_from + 1, 0, count)
     low, high = (fourier.band_of(np.minimum(later, far_from - 1)) for later in (fewest, most))
     band_costs = fourier.band_cost(actions, np.arange(high.max() + 1))

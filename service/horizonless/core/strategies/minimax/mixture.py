@@ -31,7 +31,8 @@ _NEWTON_STEPS = 4
 
 
 def alone_least(horizon: PowerLaw | Geometric, gaps: Floats, rounds: Floats) -> Floats:
-    actions, index = gaps.shape[1], _tail_index(horizon)
+    actions = gaps.shape[1]
+    index = _tail_index(horizon)
     stairs = _STAIRS_MEAN_PER_LOG * math.log(actions) * actions
 
     def average(gaps: Floats, rounds: Floats) -> Floats:

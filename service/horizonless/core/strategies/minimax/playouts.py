@@ -11,7 +11,8 @@ _MOST_EXACT_ROUNDS = 1e14
 
 def random_playouts(gaps: Floats, later_rounds: Floats, random: RandomState) -> Floats:
     """For each playout, 1/N + min(M + X + e_i) less the mean of that over i, where X is multinomial."""
-    actions, draws = len(gaps), len(later_rounds)
+    actions = len(gaps)
+    draws = len(later_rounds)
     totals = np.empty((draws, actions))
     remaining = np.minimum(later_rounds, _MOST_EXACT_ROUNDS).astype(np.int64)
     for action in range(actions - 1):

@@ -18,8 +18,10 @@ def added_losses(turns: Turns, scope: Ints, errors: Floats, present: Flags) -> F
     Both come from the faded products of the experts' errors, and weigh each by its own. An absent expert's entry in
     `errors` is the combination's, so one that stays away is missed less and less. One never seen is not missed.
     """
-    count, experts = copies(scope), errors.shape[1]
-    products, seen = np.zeros((count, experts, experts)), np.zeros((count, experts), dtype=bool)
+    count = copies(scope)
+    experts = errors.shape[1]
+    products = np.zeros((count, experts, experts))
+    seen = np.zeros((count, experts), dtype=bool)
     gained = np.zeros(len(scope))
     _follow(turns, scope, errors, present, products, seen, gained)
     return gained
@@ -31,13 +33,18 @@ def _follow(
 ) -> None:
     """`products` are lower triangles."""
     count, experts = seen.shape
-    rows, last_turns = np.zeros(count), np.zeros(count, np.int64)
-    everyone, losses, weights = np.empty(experts, np.bool_), np.empty(experts), np.empty(experts)
+    rows = np.zeros(count)
+    last_turns = np.zeros(count, np.int64)
+    everyone = np.empty(experts, np.bool_)
+    losses = np.empty(experts)
+    weights = np.empty(experts)
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
-            copy, lacks_one = scope[row], False
+            copy = scope[row]
+            lacks_one = False
             for i in range(experts):
-                everyone[i], losses[i] = present[row, i] or seen[copy, i], products[copy, i, i]
+                everyone[i] = present[row, i] or seen[copy, i]
+                losses[i] = products[copy, i, i]
                 lacks_one |= everyone[i] != present[row, i]
             if lacks_one:
                 weigh(losses, rows[copy], present[row], POWER, weights)

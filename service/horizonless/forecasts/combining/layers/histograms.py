@@ -11,7 +11,8 @@ from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_fi
 from horizonless.forecasts.combining.timeline import Turns
 
 # Edges are sinh(−6 … 6): a twentieth of a scale apart in the middle, and out to 200 scales.
-BINS, _REACH = 240, 6.0
+BINS = 240
+_REACH = 6.0
 _EDGES = np.sinh(np.linspace(-_REACH, _REACH, BINS + 1))
 # Fifty rows' worth of heavy tails, so that a short history does not give narrow intervals.
 _PRIOR = 50 * np.diff(stdtr(5, _EDGES))
@@ -22,7 +23,8 @@ _KEEP = 1 - 0.005
 def standard_quantiles(turns: Turns, scope: Ints, occasion: Ints, standardised: Floats, levels: Floats) -> Floats:
     """A row of quantiles at the rising `levels` for each occasion: a set of rows issued in one turn and scope."""
     table = np.full((copies(occasion), len(levels)), np.nan)
-    counts, last_turns = np.zeros((copies(scope), BINS)), np.zeros(copies(scope), int)
+    counts = np.zeros((copies(scope), BINS))
+    last_turns = np.zeros(copies(scope), int)
     _follow(turns, scope, occasion, standardised, levels, counts, last_turns, table)
     return table
 
@@ -59,7 +61,8 @@ def _read(counts: Floats, levels: Floats, quantiles: Floats) -> None:
     total = 0.0
     for bin in range(BINS):
         total += counts[bin] + _PRIOR[bin]
-    bin, below = 0, 0.0
+    bin = 0
+    below = 0.0
     for i in range(len(levels)):
         while bin < BINS - 1 and below + (counts[bin] + _PRIOR[bin]) < levels[i] * total:
             bin, below = bin + 1, below + (counts[bin] + _PRIOR[bin])

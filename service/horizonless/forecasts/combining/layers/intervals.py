@@ -48,9 +48,13 @@ class _Candidate(NamedTuple):
 
 
 def error_quantiles(scales: Scales, levels: list[float], progress: Callable[[float], None]) -> Margins:
-    timeline, turns, learned = scales.timeline, scales.turns, scales.screened.units.learned > 0
+    timeline = scales.timeline
+    turns = scales.turns
+    learned = scales.screened.units.learned > 0
     errors_known = faded_sums(turns, timeline.cell, scales.errors, 0.0)[1]
-    wanted, shapely, count = [*levels, 0.5], learned & (errors_known > FEW_ERRORS), len(learned)
+    wanted = [*levels, 0.5]
+    shapely = learned & (errors_known > FEW_ERRORS)
+    count = len(learned)
     pairs = parallel_map(lambda scale: _candidates(scales, scale, shapely, wanted), scales.of_the_series(), count)
     progress(1 / 2)
     margins = _mixed(scales, [each for pair in pairs for each in pair], wanted)
@@ -58,14 +62,17 @@ def error_quantiles(scales: Scales, levels: list[float], progress: Callable[[flo
     progress(3 / 4)
 
     # Zeros before a launch say nothing of the errors after it.
-    telling, (of_the_group, unit) = (learned | (scales.forecast != 0)).astype(float), scales.of_the_group()
+    telling = (learned | (scales.forecast != 0)).astype(float)
+    (of_the_group, unit) = scales.of_the_group()
     own = np.minimum(faded_sums(turns, timeline.series, telling, 0.0)[0] / _OWN_ERRORS, 1)
     young = np.flatnonzero((own < 1) & ~np.isnan(of_the_group.sizes))
-    borrowed, own = _candidates(scales, of_the_group, learned, wanted)[0], own[young]
+    borrowed = _candidates(scales, of_the_group, learned, wanted)[0]
+    own = own[young]
     for margin, level in zip(margins, wanted, strict=True):
         margin[young] = own * np.nan_to_num(margin[young]) + (1 - own) * borrowed.margins(level, young)
     del telling, of_the_group, borrowed
-    middle, unusual = margins.pop(), scales.unusual(unit)
+    middle = margins.pop()
+    unusual = scales.unusual(unit)
     wider = np.flatnonzero(unusual > 0)
     for margin, level in zip(margins, levels, strict=True):
         margin[wider] = _widened(margin[wider], middle[wider], level, unusual[wider])
@@ -81,8 +88,11 @@ def _widened(margin: Floats, middle: Floats, level: float, deviation: Floats) ->
 
 def _candidates(scales: Scales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:
     """With the errors' shape as it is, and made symmetric."""
-    timeline, errors, wanted = scales.timeline, scales.errors, (*_JUDGED, *levels)
-    is_learned, occasion = is_learned & (scale.sizes > TINY), ranks(timeline.known, scale.scope)
+    timeline = scales.timeline
+    errors = scales.errors
+    wanted = (*_JUDGED, *levels)
+    is_learned = is_learned & (scale.sizes > TINY)
+    occasion = ranks(timeline.known, scale.scope)
     standardised = np.divide(errors, scale.sizes, out=np.zeros_like(errors), where=is_learned)
     read_at = np.unique([*wanted, *(1 - level for level in wanted)])
     table = standard_quantiles(timeline.turns(is_learned), scale.scope, occasion, standardised, read_at)
@@ -93,10 +103,14 @@ def _candidates(scales: Scales, scale: Scale, is_learned: Flags, levels: list[fl
 
 def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
     """By their pinball loss so far, over the group."""
-    timeline, errors, units = scales.timeline, scales.errors, scales.screened.units.learned
+    timeline = scales.timeline
+    errors = scales.errors
+    units = scales.screened.units.learned
     judged = (units > 0) & ~np.isnan(candidates[0].scale)
-    updates, units = int(timeline.update.max()) + 1, np.where(judged, units, np.inf)
-    shares, group = np.empty((updates, len(candidates))), np.empty(updates, dtype=np.int64)
+    updates = int(timeline.update.max()) + 1
+    units = np.where(judged, units, np.inf)
+    shares = np.empty((updates, len(candidates)))
+    group = np.empty(updates, dtype=np.int64)
     some_rows = list(chunks(len(errors), 1))
 
     def judge(column: int) -> None:
@@ -109,7 +123,8 @@ def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) ->
     def mix(rows: slice) -> None:
         # A row that knows no update has no scale either.
         for share, candidate in zip(shares[timeline.known[rows] - 1].T, candidates, strict=True):
-            scale, occasion = candidate.scale[rows] * share, candidate.occasion[rows]
+            scale = candidate.scale[rows] * share
+            occasion = candidate.occasion[rows]
             for margin, level in zip(margins, levels, strict=True):
                 margin[rows] += scale * candidate.shape[level][occasion]
 
@@ -124,7 +139,9 @@ def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) ->
 @kernel
 def _weigh_each_update(group: Ints, rows: Floats, losses: Floats) -> None:
     """Turns each update's losses into the weights that hold after it."""
-    sums, everyone, count = np.zeros(losses.shape[1]), np.ones(losses.shape[1], np.bool_), 0.0
+    sums = np.zeros(losses.shape[1])
+    everyone = np.ones(losses.shape[1], np.bool_)
+    count = 0.0
     for update in range(len(group)):
         keep = 1.0 if update and group[update] == group[update - 1] else 0.0
         count = count * keep + rows[update]

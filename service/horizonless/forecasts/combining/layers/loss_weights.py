@@ -24,13 +24,16 @@ POWER = 3
 
 class LossWeights:
     def __init__(self, scope: Ints, experts: int, forget: float, power: int = POWER, afresh: bool = True) -> None:
-        self._scope, self._settings, count = scope, (1.0 - forget, power, afresh), copies(scope)
+        self._scope = scope
+        self._settings = (1.0 - forget, power, afresh)
+        count = copies(scope)
         self._held = np.zeros((count, experts)), np.zeros(count), np.zeros(count, int)
         self._latest = np.full(count, -1)
 
     def next(self, window: Window, present: Flags, record: Record) -> Floats:
         """Unless `afresh`, they are NaN in a row whose scope has learned nothing."""
-        weights, scope = np.empty(present.shape), Scope.of(self._scope, window)
+        weights = np.empty(present.shape)
+        scope = Scope.of(self._scope, window)
         _follow(
             window.turns, window.first_turn, scope, present, record, self._latest, *self._settings, *self._held, weights
         )
@@ -57,7 +60,8 @@ def _follow(
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
             copy = scope.issued[row]
-            before, latest[copy] = latest[copy], row
+            before = latest[copy]
+            latest[copy] = row
             if not (afresh or rows[copy]):
                 for i in range(weights.shape[1]):
                     weights[row, i] = np.nan
@@ -70,7 +74,8 @@ def _follow(
             copy = scope.learned[row]
             fade = keep if is_first_in_update(last_turns, copy, first_turn + turn) else 1.0
             add_losses(sums[copy], fade, record, row)
-            rows[copy], latest[copy] = rows[copy] * fade + 1, -1
+            rows[copy] = rows[copy] * fade + 1
+            latest[copy] = -1
     for copy in scope.issued:
         latest[copy] = -1
 
@@ -78,13 +83,18 @@ def _follow(
 @inner
 def add_losses(sums: Floats, fade: float, record: Record, row: int) -> None:
     """An absent expert is charged the row's mean loss, so that absence neither helps nor harms it."""
-    total, count, kind, level = 0.0, 0, record.loss.kind, record.loss.levels[row]
+    total = 0.0
+    count = 0
+    kind = record.loss.kind
+    level = record.loss.levels[row]
     for i in range(len(sums)):
         sums[i] *= fade
         if record.present[row, i]:
             error = record.errors[row, i]
             loss = error * error if kind == SQUARE else abs(error * (1.0 if kind == ABSOLUTE else (error > 0) - level))
-            sums[i], total, count = sums[i] + loss, total + loss, count + 1
+            sums[i] = sums[i] + loss
+            total = total + loss
+            count = count + 1
     for i in range(len(sums) * (count < len(sums))):
         if not record.present[row, i]:
             sums[i] += total / count
@@ -93,7 +103,8 @@ def add_losses(sums: Floats, fade: float, record: Record, row: int) -> None:
 @inner
 def weigh(sums: Floats, rows: float, present: Flags, power: int, weights: Floats) -> None:
     """∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's."""
-    least, total = math.inf, 0.0
+    least = math.inf
+    total = 0.0
     for i in range(len(sums)):
         if present[i]:
             least = min(least, sums[i])

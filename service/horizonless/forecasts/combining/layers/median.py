@@ -19,20 +19,25 @@ def median_weights(forecasts: Floats, rising: Ints, present: Flags, weights: Flo
 @kernel
 def _each_row(forecasts: Floats, rising: Ints, present: Flags, weights: Floats, kept: Ints, given: Floats) -> None:
     for row in range(len(forecasts)):
-        count, start, below, before, has_ties, last = 0, 0, 0.0, 0.0, False, np.nan
+        count = 0
+        start = 0
+        below = 0.0
+        before = 0.0
+        has_ties = False
+        last = np.nan
         for place in range(len(kept)):
             i = kept[count] = rising[row, place]
-            given[i], weights[row, i] = weights[row, i], 0.0
+            given[i] = weights[row, i]
+            weights[row, i] = 0.0
             if present[row, i]:
                 # With no ties, the walk may start at the last forecast before the middle.
                 is_early = below + given[i] / 2 < 0.5
-                start, before = count if is_early else start, below if is_early else before
-                count, below, has_ties, last = (
-                    count + 1,
-                    below + given[i],
-                    has_ties | (forecasts[row, i] == last),
-                    forecasts[row, i],
-                )
+                start = count if is_early else start
+                before = below if is_early else before
+                count = count + 1
+                below = below + given[i]
+                has_ties = has_ties | (forecasts[row, i] == last)
+                last = forecasts[row, i]
         start, before = (0, 0.0) if has_ties else (start, before)
         _one_row(forecasts[row], given, kept[start:count], before, weights[row])
 
@@ -40,13 +45,17 @@ def _each_row(forecasts: Floats, rising: Ints, present: Flags, weights: Floats, 
 @inner
 def _one_row(forecasts: Floats, weights: Floats, experts: Ints, below: float, result: Floats) -> None:
     """Walks the runs of tied forecasts from the weight `below`, until the last of a run stands at or past a half."""
-    start, previous_start, previous_place = 0, 0, 0.0
+    start = 0
+    previous_start = 0
+    previous_place = 0.0
     while start < len(experts):
-        end, mass = start, 0.0
+        end = start
+        mass = 0.0
         while end < len(experts) and forecasts[experts[end]] == forecasts[experts[start]]:
             end, mass = end + 1, mass + weights[experts[end]]
         half_each = mass / (end - start) / 2
-        first_place, last_place = below + half_each, below + mass - half_each
+        first_place = below + half_each
+        last_place = below + mass - half_each
         if last_place >= 0.5 or end == len(experts):
             share = (0.5 - previous_place) / (first_place - previous_place) if start and first_place > 0.5 else 1.0
             for place in range(previous_start, start):

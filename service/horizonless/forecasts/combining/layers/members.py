@@ -18,14 +18,17 @@ from horizonless.learners.kernels.shared import PINBALL
 # An expert with a tenth more loss gets a seventh of the weight. A whole group's rows can tell so small a gap.
 _SHARP_POWER = 20
 # A group learns from many rows an update, so it can remember 10 updates where a series, or a sharp choice, needs 50.
-_SHORT, _LONG = 0.1, 0.02
+_SHORT = 0.1
+_LONG = 0.02
 # After this many updates, a prior counts by its square root.
 _PRIOR_UPDATES = 10
 
 
 class Members:
     def __init__(self, timeline: Timeline, rows: Arranged) -> None:
-        experts, are_points, self._prior = len(rows.blended), rows.loss.kind != PINBALL, rows.prior
+        experts = len(rows.blended)
+        are_points = rows.loss.kind != PINBALL
+        self._prior = rows.prior
         self._updates_known = None if rows.prior is None else rows.updates_known()
         self._recent = LossWeights(timeline.group, experts, _SHORT)
         # The two blends that trust a group's best made most hubs' quantiles a little worse.
@@ -56,7 +59,8 @@ class Members:
 
     def _cautious(self, part: Part) -> list[Floats]:
         """The average and the median; and both again, weighted by recent loss."""
-        rising, present = np.argsort(part.forecasts, axis=1), part.present
+        rising = np.argsort(part.forecasts, axis=1)
+        present = part.present
         means = [self._tilted(_even(present), part), *self._learned(self._recent, part)]
         return [each for mean in means for each in (mean, median_weights(part.forecasts, rising, present, mean.copy()))]
 

@@ -29,9 +29,11 @@ class Blend(NamedTuple):
 def blended(
     screened: Screened, turns: Turns, members: Members, weighed_rows: Ints, progress: Callable[[float], None]
 ) -> Blend:
-    rows, (count, experts) = screened.rows, screened.present.shape
+    rows = screened.rows
+    (count, experts) = screened.present.shape
     scope = rows.timeline.group if rows.table.levels is None else ranks(rows.timeline.group, ranks(rows.loss.levels))
-    top, width = PolyWeights(scope, len(members)), max(experts, len(members))
+    top = PolyWeights(scope, len(members))
+    width = max(experts, len(members))
     # A ring, which keeps a row until it is learned.
     longest_wait = max(x.issued.stop - x.learned.min(initial=x.issued.start) for x in windows(turns, width))
     errors = np.empty((longest_wait, len(members)))
@@ -39,7 +41,8 @@ def blended(
     blend = Blend(np.empty(count), blend_disagreement, np.zeros((len(weighed_rows), experts)))
     weighed = ((part, members.next(part)) for part in screened.parts(turns, width))
     for (window, forecasts, _, record), weights in prefetch(weighed, count):
-        some, blends = window.issued, np.empty((len(forecasts), len(members)))
+        some = window.issued
+        blends = np.empty((len(forecasts), len(members)))
         for member, each in enumerate(weights):
             _blend(each, forecasts, member, blends)
         _keep_errors(blends, some.start, screened.outcomes, screened.units, errors)
@@ -70,7 +73,8 @@ def _blend(weights: Floats, forecasts: Floats, member: int, blends: Floats) -> N
 @kernel
 def _keep_errors(blends: Floats, first_row: int, outcomes: Floats, units: Units, ring: Floats) -> None:
     for row in range(first_row, first_row + len(blends)):
-        factor, place = measuring_factor(units, row), row % len(ring)
+        factor = measuring_factor(units, row)
+        place = row % len(ring)
         for member in range(blends.shape[1]):
             ring[place, member] = clipped((blends[row - first_row, member] - outcomes[row]) * factor)
 
@@ -89,6 +93,7 @@ def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
 
 def uncrossed(values: Floats, forecast: Ints) -> Floats:
     """The quantiles of each forecast, which stand in the order of their levels, sorted."""
-    rows, result = np.flatnonzero(~np.isnan(values)), values.copy()
+    rows = np.flatnonzero(~np.isnan(values))
+    result = values.copy()
     result[rows] = values[rows[np.lexsort((values[rows], forecast[rows]))]]
     return result

@@ -30,8 +30,10 @@ def offsets(timeline: Timeline, turns: Turns, units: Units, residuals: Floats) -
     Overwrites `residuals`.
     """
     measured = units.measure(residuals)
-    count, result = copies(timeline.group_lead), np.zeros(len(residuals))
-    moments, slopes = np.zeros((count, _FEATURES + 1, _FEATURES + 1)), np.zeros((count, _FEATURES))
+    count = copies(timeline.group_lead)
+    result = np.zeros(len(residuals))
+    moments = np.zeros((count, _FEATURES + 1, _FEATURES + 1))
+    slopes = np.zeros((count, _FEATURES))
     features = _recent_means(
         turns, timeline.cell, timeline.series, measured, units.learned, np.empty((len(residuals), _FEATURES))
     )
@@ -43,7 +45,8 @@ def offsets(timeline: Timeline, turns: Turns, units: Units, residuals: Floats) -
 def _recent_means(turns: Turns, cell: Ints, series: Ints, residuals: Floats, units: Floats, means: Floats) -> Floats:
     """Each is drawn towards 0 by one more row. The first two are by cell, and the others by series."""
     scopes = cell.max() + 1
-    held, last_turns = np.zeros((scopes, _FEATURES, 2)), np.zeros((_FEATURES, scopes), np.int64)
+    held = np.zeros((scopes, _FEATURES, 2))
+    last_turns = np.zeros((_FEATURES, scopes), np.int64)
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
             for i in range(_FEATURES):
@@ -71,8 +74,10 @@ def _follow(
     result: Floats,
 ) -> None:
     """`moments` sums the products of the features and the residual, which comes last. Its lower triangle is used."""
-    updates, last_turns = np.zeros(len(slopes)), np.zeros(len(slopes), np.int64)
-    point, factor = np.empty(_FEATURES + 1), np.empty((_FEATURES + 1, _FEATURES))
+    updates = np.zeros(len(slopes))
+    last_turns = np.zeros(len(slopes), np.int64)
+    point = np.empty(_FEATURES + 1)
+    factor = np.empty((_FEATURES + 1, _FEATURES))
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
             for i in range(_FEATURES):

@@ -20,7 +20,8 @@ _LEARNED = ""
 # The learned quantile is calibrated on this table's own errors, and a model's need not be.
 _PRIOR = 10.0
 # A model's record in a series counts half after this many rows, and as at most this many times better or worse.
-_HALF_ROWS, _MOST_RATIO = 10, 10.0
+_HALF_ROWS = 10
+_MOST_RATIO = 10.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class OwnQuantiles:
 
     def as_a_table(self, level: float, learned: Floats) -> Arranged:
         """In the order of issue. A quantile is absent where its model's point forecast was set aside."""
-        rows, columns = self.rows, {_LEARNED: learned}
+        rows = self.rows
+        columns = {_LEARNED: learned}
         for name, _, owner in (each for each in rows.own_quantiles if each.level == level):
             own = np.clip(rows.expert(name), *self.limits)
             if owner is not None:
@@ -54,7 +56,8 @@ class OwnQuantiles:
 
         A model's interval is often many times too wide in a small series, and the cautious blends would take that in.
         """
-        timeline, outcomes = self.rows.timeline, self.rows.outcomes
+        timeline = self.rows.timeline
+        outcomes = self.rows.outcomes
         turns = timeline.turns(~np.isnan(own + learned + outcomes))
         (theirs, counts), (ours, _) = (
             faded_sums(turns, timeline.series, pinball(each - outcomes, level), 0.0) for each in (own, learned)

@@ -23,13 +23,15 @@ _ROUNDING = 1e-9
 
 class PolyWeights:
     def __init__(self, scope: Ints, experts: int) -> None:
-        self._scope, count = scope, copies(scope)
+        self._scope = scope
+        count = copies(scope)
         sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
         self._held = sums, np.zeros((count, experts)), np.zeros(count, int), np.zeros((count, experts))
 
     def next(self, window: Window, present: Flags, record: Record) -> Floats:
         """NaN in a row where nobody present has a positive regret. The absent have errors of 0."""
-        weights, scope = np.empty(present.shape), Scope.of(self._scope, window)
+        weights = np.empty(present.shape)
+        scope = Scope.of(self._scope, window)
         _follow(window.turns, window.first_turn, scope, present, record, *self._held, weights)
         return weights
 
@@ -51,7 +53,8 @@ def _follow(
     experts = weights.shape[1]
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
-            copy, total = scope.issued[row], 0.0
+            copy = scope.issued[row]
+            total = 0.0
             for i in range(experts):
                 total += scores[copy, i] * present[row, i]
             factor = 1 / total if total else np.nan
@@ -67,12 +70,21 @@ def _follow(
 
 @inner
 def _add_regrets(scores: Floats, copy: int, record: Record, row: int, regrets: Floats) -> None:
-    blend, total, plain, count, largest = 0.0, 0.0, 0.0, 0, 1.0
+    blend = 0.0
+    total = 0.0
+    plain = 0.0
+    count = 0
+    largest = 1.0
     for i in range(scores.shape[1]):
-        error, is_present = record.errors[row, i], record.present[row, i]
-        blend, total = blend + scores[copy, i] * error, total + scores[copy, i] * is_present
-        plain, count, largest = plain + error, count + is_present, max(largest, abs(error))
-    blend, noise = blend / total if total else plain / count, _ROUNDING * largest
+        error = record.errors[row, i]
+        is_present = record.present[row, i]
+        blend = blend + scores[copy, i] * error
+        total = total + scores[copy, i] * is_present
+        plain = plain + error
+        count = count + is_present
+        largest = max(largest, abs(error))
+    blend = blend / total if total else plain / count
+    noise = _ROUNDING * largest
     factor = slope_at(Slope(record.loss.kind, record.loss.levels[row]), blend, 0.0) if abs(blend) > noise else 0.0
     for i in range(scores.shape[1]):
         advantage = blend - record.errors[row, i]
@@ -86,7 +98,8 @@ def _update(sums: PolySums, copy: int, regrets: Floats, scores: Floats) -> None:
     ml_poly.update(sums, copy, regrets[copy], 1.0)
     for i in range(regrets.shape[1]):
         sums.regrets[copy, i] *= abs(sums.regrets[copy, i]) >= _ROUNDING * abs(regrets[copy, i])
-        regrets[copy, i], scores[copy, i] = 0.0, ml_poly.score(sums, copy, i)
+        regrets[copy, i] = 0.0
+        scores[copy, i] = ml_poly.score(sums, copy, i)
 
 
 @inner

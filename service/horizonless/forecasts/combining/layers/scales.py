@@ -18,7 +18,10 @@ from horizonless.learners.kernels.shared import PAST_ROUNDING
 # A cell borrows this many rows' worth from its series, and a lead from its group.
 _BORROWED_ROWS = 10
 # Memories of all time, and of some 5, 20 and 50 updates.
-_EVER, _SHORT, _MIDDLE, _LONG = 0.0, 0.2, 0.05, 0.02
+_EVER = 0.0
+_SHORT = 0.2
+_MIDDLE = 0.05
+_LONG = 0.02
 # The share of the third scale that follows the experts' disagreement.
 _SPREAD_SHARE = 0.7
 # What is left of the error's variance when the forecast, or the experts' deviation, falls to 0.
@@ -57,7 +60,9 @@ class Scales:
 
     def of_the_series(self) -> list[Scale]:
         """NaN until the series has an error."""
-        timeline, screened, sizes = self.timeline, self.screened, abs(self.errors)
+        timeline = self.timeline
+        screened = self.screened
+        sizes = abs(self.errors)
 
         def over_the_usual(values: Floats, as_learned: Floats) -> Floats:
             return np.minimum(quotients(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), FAR)
@@ -84,7 +89,9 @@ class Scales:
 
         Also the unit that goes with that scale. NaN until the group has an error.
         """
-        sizes, heights, usual = abs(self.errors), abs(self.forecast), self._usual_in_the_group
+        sizes = abs(self.errors)
+        heights = abs(self.forecast)
+        usual = self._usual_in_the_group
         error = usual(quotients(sizes, self.screened.units.learned, 0.0, TINY))
         by_height = heights * usual(quotients(sizes, np.maximum(heights, sizes), 0.0, TINY))
         by_deviation = self._deviations * quotients(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
@@ -106,7 +113,8 @@ class Scales:
 
     def _lacking(self) -> Floats:
         """In units, and past what is usual."""
-        present, units = self.screened.present, self.screened.units
+        present = self.screened.present
+        units = self.screened.units
         errors = self.screened.rowwise(_errors, np.nan_to_num(self.centre), self.screened.outcomes)
         gained = added_losses(self._learning_turns, self.timeline.group_lead, units.measure(errors), present)
         gained -= np.where(units.at_issue > 0, self._usual(gained, _MIDDLE), self._usual_in_the_group(gained))

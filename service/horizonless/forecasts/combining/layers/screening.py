@@ -63,7 +63,8 @@ class Screened:
         return rowwise(chunk, self.rows.forecasts, self.medians, self.present, *more)
 
     def record(self, some: Ints) -> Record:
-        shape, loss = (len(some), self.present.shape[1]), self.rows.loss
+        shape = (len(some), self.present.shape[1])
+        loss = self.rows.loss
         record = Record(np.empty(shape), np.empty(shape, dtype=bool), RowLoss(loss.kind, loss.levels[some]))
         _record(some, self.rows.forecasts, self.medians, self.outcomes, self.present, self.units, record)
         return record
@@ -83,9 +84,12 @@ def screened(rows: Arranged) -> tuple[Timeline, Screened, Outliers, Verdicts]:
     present, sizes, spreads = as_sent
     del as_sent
     if rows.options.set_aside and len(some := np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])):
-        kept, medians = np.where(verdicts[some] & ASIDE, np.nan, rows.forecasts[some]), medians.copy()
-        present[some], medians[some] = ~np.isnan(kept), row_medians(kept)
-        sizes[some], spreads[some] = error_sizes(kept, rows.outcomes[some]), _spreads(kept, medians[some])
+        kept = np.where(verdicts[some] & ASIDE, np.nan, rows.forecasts[some])
+        medians = medians.copy()
+        present[some] = ~np.isnan(kept)
+        medians[some] = row_medians(kept)
+        sizes[some] = error_sizes(kept, rows.outcomes[some])
+        spreads[some] = _spreads(kept, medians[some])
     outcomes = np.where(rows.scored, rows.outcomes - medians, 0.0)
     timeline, false_starts = started_again(rows.timeline, rows.timeline.turns(sizes > 0), sizes)
     turns = timeline.turns(rows.scored)
@@ -112,10 +116,8 @@ def screened(rows: Arranged) -> tuple[Timeline, Screened, Outliers, Verdicts]:
 
 def _as_sent(rows: Arranged) -> tuple[Flags, Floats, Floats]:
     """Who is present in each row, the size of its errors, and its experts' spread."""
-    sizes, spreads = (
-        rowwise(error_sizes, rows.forecasts, rows.outcomes),
-        rowwise(_spreads, rows.forecasts, rows.medians),
-    )
+    sizes = rowwise(error_sizes, rows.forecasts, rows.outcomes)
+    spreads = rowwise(_spreads, rows.forecasts, rows.medians)
     return rowwise(lambda some: ~np.isnan(some), rows.forecasts), sizes, spreads
 
 
@@ -140,11 +142,13 @@ def _record(
         factor = measuring_factor(units, row)
         for i in range(forecasts.shape[1]):
             error = clipped((forecasts[row, i] - medians[row] - outcomes[row]) * factor)
-            record.errors[place, i], record.present[place, i] = error if present[row, i] else 0.0, present[row, i]
+            record.errors[place, i] = error if present[row, i] else 0.0
+            record.present[place, i] = present[row, i]
 
 
 def _leading(inputs: Screened, timeline: Timeline) -> Flags:
     count, experts = inputs.present.shape
-    leaders, each_window = Leaders(timeline.group, experts), windows(timeline.turns(inputs.units.learned > 0), experts)
+    leaders = Leaders(timeline.group, experts)
+    each_window = windows(timeline.turns(inputs.units.learned > 0), experts)
     recorded = prefetch(((each, inputs.record(each.learned)) for each in each_window), count)
     return np.concatenate([leaders.next(each, inputs.present[each.issued], record) for each, record in recorded])

@@ -19,12 +19,14 @@ _LEADERS_FENCE = 100.0
 # Events are rare, so that record is kept over some 50 updates.
 _KEEP = 1 - 0.02
 # Of the rows of one cutoff. No promotion puts this share, and this many, past their fence at once.
-_MUCH, _FEWEST_OUTLIERS = 0.25, 20
+_MUCH = 0.25
+_FEWEST_OUTLIERS = 20
 
 
 class Leaders:
     def __init__(self, group: Ints, experts: int) -> None:
-        self._group, self._sums = group, np.zeros((copies(group), experts))
+        self._group = group
+        self._sums = np.zeros((copies(group), experts))
 
     def next(self, window: Window, present: Flags, record: Record) -> Flags:
         """In each row, the experts with the least recent loss over the group; or none, if all are level."""
@@ -47,7 +49,8 @@ def outlying_forecasts(
     A leader has a wider fence, so it is believed at a series' first promotion. Any expert's reach is the furthest out
     that it has been while missing by under half as much as the median, and within twice that it is spared.
     """
-    outliers, reach = np.zeros_like(leading), np.zeros((copies(series), leading.shape[1]))
+    outliers = np.zeros_like(leading)
+    reach = np.zeros((copies(series), leading.shape[1]))
     _follow(turns, series, rows.forecasts, medians, present, rows.outcomes, reference_scales, leading, reach, outliers)
     return outliers
 
@@ -73,10 +76,13 @@ def throughout(outliers: Flags, present: Flags, timeline: Timeline) -> None:
 def _lead(turns: Turns, group: Scope, present: Flags, record: Record, sums: Floats, leading: Flags) -> None:
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
-            least, most, copy = math.inf, 0.0, group.issued[row]
+            least = math.inf
+            most = 0.0
+            copy = group.issued[row]
             for i in range(leading.shape[1]):
                 if present[row, i]:
-                    least, most = min(least, sums[copy, i]), max(most, sums[copy, i])
+                    least = min(least, sums[copy, i])
+                    most = max(most, sums[copy, i])
             for i in range(leading.shape[1]):
                 leading[row, i] = sums[copy, i] <= least * PAST_ROUNDING < most
         # An update is of one group.
@@ -108,6 +114,7 @@ def _follow(
                 outliers[row, i] = is_out and present[row, i]
         for row in learned_in(turns, turn):
             for i in range(forecasts.shape[1]):
-                forecast, outcome = forecasts[row, i] - medians[row], outcomes[row] - medians[row]
+                forecast = forecasts[row, i] - medians[row]
+                outcome = outcomes[row] - medians[row]
                 if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
                     reach[series[row], i] = max(reach[series[row], i], abs(forecast))

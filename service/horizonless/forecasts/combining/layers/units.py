@@ -51,7 +51,8 @@ def clipped(error: float) -> float:
 
 def find_units(turns: Turns, series: Ints, sizes: Floats, spreads: Floats) -> Units:
     """`spreads` judge a row's size while there is no unit."""
-    rows, count = len(series), copies(series)
+    rows = len(series)
+    count = copies(series)
     units = Units(np.zeros(rows), np.zeros(rows, dtype=bool), np.zeros(rows), np.ones(rows))
     _follow(turns, series, sizes, spreads, np.zeros(count), np.zeros(count), units)
     return units
@@ -70,13 +71,18 @@ def _follow(
 ) -> None:
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
-            units.at_issue[row], units.settled[row] = current[series[row]], counts[series[row]] >= _SETTLED_ROWS
+            units.at_issue[row] = current[series[row]]
+            units.settled[row] = counts[series[row]] >= _SETTLED_ROWS
         for row in learned_in(turns, turn):
-            unit, size, count = current[series[row]], sizes[row], counts[series[row]]
+            unit = current[series[row]]
+            size = sizes[row]
+            count = counts[series[row]]
             if size > 0:
                 limit = FAR * (unit or spreads[row])
                 if size > limit > TINY:
-                    units.damping[row], size = limit / size, limit
+                    units.damping[row] = limit / size
+                    size = limit
                 unit = math.sqrt((count * unit * unit + size * size) / (count + 1))
-                current[series[row]], counts[series[row]] = unit, count + 1
+                current[series[row]] = unit
+                counts[series[row]] = count + 1
             units.learned[row] = unit

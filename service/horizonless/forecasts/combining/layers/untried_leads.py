@@ -10,7 +10,8 @@ from horizonless.forecasts.combining.timeline import Turns
 
 def widening_factors(rows: Arranged, turns: Turns) -> Floats:
     """What to multiply each row's interval by: the root of its steps ahead, over those of the errors known."""
-    timeline, leads = rows.timeline, rows.timeline.lead.astype(float)
+    timeline = rows.timeline
+    leads = rows.timeline.lead.astype(float)
     sums, counts = faded_sums(turns, timeline.group, leads, 0.0)
     is_untried = (faded_sums(turns, timeline.group_lead, leads, 0.0)[1] == 0) & (counts > 0)
     further = np.maximum(np.divide(leads * counts, sums, out=np.ones_like(sums), where=is_untried), 1)

@@ -48,7 +48,8 @@ def copies(scope: Ints) -> int:
 
 def faded_sums(turns: Turns, scope: Ints, values: Floats, forget: float) -> tuple[Floats, Floats]:
     """As each row is issued: the sum of the values learned in its scope, and their count, both faded by update."""
-    sums, counts = np.empty(len(scope)), np.empty(len(scope))
+    sums = np.empty(len(scope))
+    counts = np.empty(len(scope))
     _fade(turns, scope, values, 1.0 - forget, np.zeros((copies(scope), 2)), np.zeros(copies(scope), int), sums, counts)
     return sums, counts
 
@@ -59,7 +60,8 @@ def _fade(
 ) -> None:
     for turn in each_turn(turns):
         for row in issued_in(turns, turn):
-            sums[row], counts[row] = held[scope[row], 0], held[scope[row], 1]
+            sums[row] = held[scope[row], 0]
+            counts[row] = held[scope[row], 1]
         for row in learned_in(turns, turn):
             copy = scope[row]
             fade = keep if is_first_in_update(last_turns, copy, turn) else 1.0

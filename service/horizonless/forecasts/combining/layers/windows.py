@@ -45,9 +45,11 @@ class Scope(NamedTuple):
 
 def windows(turns: Turns, width: int) -> Iterator[Window]:
     """Updates that no row may use are in none."""
-    (issued, learned), first = turns.clock, 0
+    (issued, learned) = turns.clock
+    first = 0
     for rows in chunks(count := int(issued[-1]), width, WINDOW_CELLS):
-        start, stop = rows.start, min(rows.stop, count)
+        start = rows.start
+        stop = min(rows.stop, count)
         last = int(issued.searchsorted(stop - 1, side="right")) - 1
         clock = Clock(
             issued[first : last + 2].clip(start, stop) - start,
