@@ -63,8 +63,7 @@ def _scale_free_points(total: Floats, own_losses: Floats) -> Floats:
     """What /v1/point gives, for all the games in one call: a mixture of the best point and its opposite."""
     norms = _norms(total)
     chances = horizonless.decide({"algorithm": "scale_free"}, norms * [-1, 1], 1, own_loss=own_losses)
-    points: Floats = (chances[:, 1:] - chances[:, :1]) * total / np.where(norms > 0, norms, 1)
-    return points
+    return (chances[:, 1:] - chances[:, :1]) * total / np.where(norms > 0, norms, 1)
 
 
 def figure_1_claims(regrets: dict[str, Floats]) -> Iterator[Claim]:
@@ -94,5 +93,4 @@ def draw_figure_1(regrets: dict[str, Floats], path: Path) -> None:
 
 
 def _norms(vectors: Floats) -> Floats:
-    norms: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return norms
+    return np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -111,7 +111,7 @@ def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | 
 
 def _as_table(native: Any) -> "nw.DataFrame[Any]":
     try:
-        return nw.from_native(native, eager_only=True)  # type: ignore[no-any-return]
+        return nw.from_native(native, eager_only=True)
     except TypeError:
         raise InputError(
             f"A {type(native).__name__} is no table. Send a pandas or polars frame (collect a lazy one), a pyarrow "

@@ -31,8 +31,7 @@ class _Commands(click.Group):
             return None
         if _COMMANDS[cmd_name] not in INSTALLED_PARTS:
             return _MissingCommand(cmd_name, short_help="Needs the full install.")
-        command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
-        return command
+        return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:
         try:

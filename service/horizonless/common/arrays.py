@@ -74,20 +74,17 @@ def greatest(values: Floats) -> float:
 
 def gaps_to_leader(losses: Floats) -> Floats:
     """Each loss less the least of its row."""
-    gaps: Floats = losses - np.minimum.reduce(losses, axis=-1, keepdims=True)
-    return gaps
+    return losses - np.minimum.reduce(losses, axis=-1, keepdims=True)
 
 
 def normalised(weights: Floats) -> Floats:
     """Each row divided by its sum."""
-    shares: Floats = weights / np.add.reduce(weights, axis=-1, keepdims=True)
-    return shares
+    return weights / np.add.reduce(weights, axis=-1, keepdims=True)
 
 
 def quotients(values: Floats, divisors: Floats, otherwise: float, least: float = 0.0) -> Floats:
     """With `otherwise` where a divisor is not above `least`."""
-    found: Floats = np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
-    return found
+    return np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
 
 
 def first_true(flags: Flags) -> int | None:
@@ -97,8 +94,7 @@ def first_true(flags: Flags) -> int | None:
 
 def or_null(values: Floats) -> list[float | None]:
     """As JSON has them, with None for what is not a finite number."""
-    listed: list[float | None] = np.where(np.isfinite(values), values, np.array(None)).tolist()
-    return listed
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()
 
 
 def running_sum(start: Floats | float, rows: Floats) -> Floats:
@@ -108,8 +104,7 @@ def running_sum(start: Floats | float, rows: Floats) -> Floats:
 
 def row_sums(values: Floats | Flags) -> Floats:
     """Several times faster than `sum` over short rows."""
-    sums: Floats = np.einsum("ij->i", values, dtype=float)
-    return sums
+    return np.einsum("ij->i", values, dtype=float)
 
 
 def row_medians(values: Floats) -> Floats:
@@ -119,8 +114,7 @@ def row_medians(values: Floats) -> Floats:
     rising = np.sort(values, axis=1).ravel()
     counts = row_sums(~np.isnan(values)).astype(np.int64)
     starts = np.arange(0, values.size, values.shape[1])
-    medians: Floats = (rising[starts + np.maximum(counts - 1, 0) // 2] + rising[starts + counts // 2]) / 2
-    return medians
+    return (rising[starts + np.maximum(counts - 1, 0) // 2] + rising[starts + counts // 2]) / 2
 
 
 def _narrow_medians(values: Floats) -> Floats:
@@ -159,8 +153,7 @@ def ranks(first: Ints | Floats, *more: Ints) -> Ints:
         codes = first.astype(np.int64, copy=False)
         is_used = np.zeros(int(most) + 1, dtype=bool)
         is_used[codes] = True
-        places: Ints = codes if is_used.all() else (np.cumsum(is_used) - 1)[codes]
-        return places
+        return codes if is_used.all() else (np.cumsum(is_used) - 1)[codes]
     return np.unique(first, return_inverse=True)[1]
 
 
@@ -185,8 +178,7 @@ def least_in_scope(values: Ints, scope: Ints) -> Ints:
     """For each row, the least value of the rows with its code."""
     found = np.full(scope.max() + 1, values.max())
     np.minimum.at(found, scope, values)
-    each_row: Ints = found[scope]
-    return each_row
+    return found[scope]
 
 
 def places_in_scope(scope: Ints) -> Ints:
@@ -201,8 +193,7 @@ def are_greatest(values: Ints, codes: Ints) -> Flags:
     """Whether each value is the greatest of those with its code. None may be negative."""
     most = np.zeros(codes.max() + 1, dtype=np.int64)
     np.maximum.at(most, codes, values)
-    flags: Flags = values == most[codes]
-    return flags
+    return values == most[codes]
 
 
 def by_appearance(codes: Ints) -> Ints:

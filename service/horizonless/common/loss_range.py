@@ -41,8 +41,7 @@ class LossRange(NamedTuple):
     def _are_outside(self, totals: Floats, played: Floats | float) -> Flags:
         size = max(abs(self.low), abs(self.high))
         slack = np.minimum(TOLERANCE * size, _MOST_WIDTHS * self.width + _ROUNDING * size * (played + 1))
-        outside: Flags = (totals < (self.low - slack) * played) | (totals > (self.high + slack) * played)
-        return outside
+        return (totals < (self.low - slack) * played) | (totals > (self.high + slack) * played)
 
     def scale(self, totals: Floats, played: Floats | float) -> Floats:
         """The totals of `played` rounds, as if each round's loss lay in [0, 1]."""
@@ -68,8 +67,7 @@ class LossRange(NamedTuple):
         """
         below = totals.min(axis=1, keepdims=True) - self.low * played
         above = totals.max(axis=1, keepdims=True) - self.high * played
-        shifted: Floats = totals - np.minimum(below, np.maximum(above, 0))
-        return shifted
+        return totals - np.minimum(below, np.maximum(above, 0))
 
     def _impossible(self, totals: Floats, count: int, missing: int, row: int) -> Refusal:
         ends = f"[{self.low:.10g}, {self.high:.10g}]"
@@ -93,8 +91,7 @@ class LossRange(NamedTuple):
         with np.errstate(over="ignore"):
             needed = np.ceil(abs(totals).max(axis=1, keepdims=True) / max(abs(self.low), abs(self.high)))
         enough, fewer = (np.clip(each, np.maximum(played - missing, 0), played) for each in (needed, needed - 1))
-        summed: Floats = np.where(self._are_outside(totals, enough).any(axis=1, keepdims=True), fewer, enough)
-        return summed
+        return np.where(self._are_outside(totals, enough).any(axis=1, keepdims=True), fewer, enough)
 
 
 UNIT = LossRange(0.0, 1.0)

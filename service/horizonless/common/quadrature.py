@@ -94,8 +94,7 @@ def pareto_rule(index: float) -> Rule:
 
 
 def _panel_count(first: Floats, last: Floats) -> Floats:
-    count: Floats = np.ceil(np.log(np.maximum(last / first, 1)) / _PANEL_WIDTH) + _FEWEST_PANELS
-    return count
+    return np.ceil(np.log(np.maximum(last / first, 1)) / _PANEL_WIDTH) + _FEWEST_PANELS
 
 
 def integral_rule(first: Floats, last: Floats, fineness: int = 1) -> Rule:
@@ -138,8 +137,7 @@ def sum_rule_size(first: Floats, last: Floats) -> Floats:
     """How many nodes `sum_rule` has for each row."""
     start = np.maximum(first, SMOOTH_FROM)
     tail = 2 * len(GREGORY_WEIGHTS) + _PANEL_ORDER * _panel_count(start, last)
-    size: Floats = np.minimum(last + 1, start) - first + tail * (last >= start)
-    return size
+    return np.minimum(last + 1, start) - first + tail * (last >= start)
 
 
 def condensed(nodes: Floats, weights: Floats) -> Rule:

@@ -19,8 +19,7 @@ class Schedule(NamedTuple):
 
     def revealed(self, due: Ints) -> Ints:
         """Of the outcomes that are no longer delayed, those in whole blocks."""
-        revealed: Ints = np.maximum(due, 0) // self.update_every * self.update_every
-        return revealed
+        return np.maximum(due, 0) // self.update_every * self.update_every
 
 
 PROMPT = Schedule()

@@ -187,8 +187,7 @@ class TableResult:
     @cached_property
     def _rows(self) -> Ints:
         """Those that the reply's columns hold."""
-        rows: Ints = self.reply.get("rows", np.arange(len(self.job.read.table)))
-        return rows
+        return self.reply.get("rows", np.arange(len(self.job.read.table)))
 
     @cached_property
     def _new(self) -> dict[str, Floats]:

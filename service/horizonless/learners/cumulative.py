@@ -52,8 +52,7 @@ class CumulativeLossMethod(BoundedLossMethod[Strategy]):
         return float(self.strategy.cost(experts, playable).sum()) + self.strategy.bound_cost(int(playable[-1]))
 
     def _decided(self, sums: Sums, round: int) -> Floats:
-        weights: Floats = self.strategy.decide(sums["cumulative"]["losses"][None], np.array([float(round)]))[0]
-        return weights
+        return self.strategy.decide(sums["cumulative"]["losses"][None], np.array([float(round)]))[0]
 
     def _playable(self, scaled: Floats) -> Floats:
         return self.strategy.checked_round_losses(scaled)

@@ -143,8 +143,7 @@ class Learner:
             return self.method.mix(self.sums, present, self.round)
 
     def weights(self, mix: Mix) -> Floats:
-        weights: Floats = self.method.issue(mix, np.zeros((1, len(self.roster)))).weights[0]
-        return weights
+        return self.method.issue(mix, np.zeros((1, len(self.roster)))).weights[0]
 
     def play(
         self,

@@ -82,8 +82,7 @@ class LogLoss(LossFunction):
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
         # A blend of ones can round to just above 1.
         forecasts = np.minimum(forecasts, 1)
-        value: Floats = 0 - xlogy(outcomes, forecasts) - xlog1py(1 - outcomes, -forecasts)
-        return value
+        return 0 - xlogy(outcomes, forecasts) - xlog1py(1 - outcomes, -forecasts)
 
     @property
     def slope(self) -> Slope:
@@ -115,8 +114,7 @@ class PinballLoss(LossFunction):
 
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
         miss = forecasts - outcomes
-        value: Floats = abs(miss * ((miss > 0) - self.quantile))
-        return value
+        return abs(miss * ((miss > 0) - self.quantile))
 
     @property
     def slope(self) -> Slope:

@@ -27,13 +27,11 @@ class Watched(NamedTuple):
 
 def are_suspect(verdicts: Verdicts) -> Flags:
     """Set aside, or used only for want of a sound expert."""
-    suspect: Flags = verdicts & (ASIDE | DOUBTED) > 0
-    return suspect
+    return verdicts & (ASIDE | DOUBTED) > 0
 
 
 def are_aside(verdicts: Verdicts) -> Flags:
-    aside: Flags = verdicts & ASIDE > 0
-    return aside
+    return verdicts & ASIDE > 0
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,7 @@ def tidy_levels(levels: Floats) -> Floats:
         single, first, merged = np.unique(distinct.astype(np.float32), return_index=True, return_inverse=True)
     short = single.astype(float).round(_SINGLE_DIGITS)
     is_meant = (short.astype(np.float32) == single) & (short > 0) & (short < 1)
-    tidy: Floats = np.where(is_meant, short, distinct[first])[merged][codes]
-    return tidy
+    return np.where(is_meant, short, distinct[first])[merged][codes]
 
 
 class Instants(NamedTuple):

@@ -29,8 +29,7 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
     def latest(scope: Ints, values: Ints, among: Flags) -> Ints:
         found = np.full(scope.max() + 1, never)
         np.maximum.at(found, scope[among], values[among])
-        each_row: Ints = found[scope]
-        return each_row
+        return found[scope]
 
     own, shared = (latest(scope, times, has_outcome) for scope in (series, group))
     # A series whose last outcome is late would get a cutoff that it has had already.

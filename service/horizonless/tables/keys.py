@@ -20,8 +20,7 @@ def coded(values: NDArray[Any]) -> Ints:
     """Equal values get equal codes."""
     if values.dtype.kind != "f":
         return time_ranks(values.view(np.int64))
-    codes: Ints = pa.array(values).dictionary_encode().indices.to_numpy().astype(np.int64)
-    return codes
+    return pa.array(values).dictionary_encode().indices.to_numpy().astype(np.int64)
 
 
 def key_of(rows: int, *columns: Ints) -> Ints:
@@ -41,8 +40,7 @@ def first_known(key: Ints, outcomes: Floats) -> Ints:
     rows = np.arange(len(key))
     first = np.full(count(key), len(key))
     np.minimum.at(first, key[known], known)
-    found: Ints = np.where((each := first[key]) < len(key), each, rows)
-    return found
+    return np.where((each := first[key]) < len(key), each, rows)
 
 
 def once_each(key: Ints, outcomes: Floats) -> Floats:

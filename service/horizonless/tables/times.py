@@ -35,8 +35,7 @@ class Times:
 
     @property
     def given(self) -> Flags:
-        given: Flags = ~np.isnan(self.values)
-        return given
+        return ~np.isnan(self.values)
 
     @cached_property
     def ranks(self) -> Ints:
@@ -83,8 +82,7 @@ def calendar_places(reader: Reader, column: int) -> Floats:
     if not is_text(reader.raw.columns[column]):
         return np.full(len(reader), np.nan)
     places = [place_in_calendar(cell) for cell in reader.raw.columns[column].unique().to_pylist()]
-    each_row: Floats = np.array(places, dtype=float)[reader.codes(column)]
-    return each_row
+    return np.array(places, dtype=float)[reader.codes(column)]
 
 
 def times_of_day(readers: Sequence[Reader], name: str) -> NDArray[np.timedelta64] | None:
@@ -93,8 +91,7 @@ def times_of_day(readers: Sequence[Reader], name: str) -> NDArray[np.timedelta64
     plain = [each for reader, column in columns if (each := reader.plain(column)) is not None]
     if len(plain) == len(columns) and np.isfinite(hours := np.concatenate(plain)).all():
         slots = ranks(hours)
-        spread: NDArray[np.timedelta64] = slots * (np.timedelta64(1, "D").astype("m8[us]") // (slots.max() + 1))
-        return spread
+        return slots * (np.timedelta64(1, "D").astype("m8[us]") // (slots.max() + 1))
     cells = [reader.raw.columns[column] for reader, column in columns]
     clocks = np.concatenate(list(map(dates.times_of_day, cells))) if all(map(is_text, cells)) else None
     return None if clocks is None or np.isnat(clocks).any() else clocks

@@ -117,5 +117,4 @@ def _borrowed(scales: _Scales, sums: Sums, variances: Floats, starts: Ints) -> _
 
 def _are_all_at(value: Floats, means: Floats, variances: Floats) -> Flags:
     """For each period: whether all its rewards had that value, as far as the sums can tell."""
-    flags: Flags = (abs(means - value) <= _ROUNDING * abs(means)) & (variances <= _ROUNDING * means**2)
-    return flags
+    return (abs(means - value) <= _ROUNDING * abs(means)) & (variances <= _ROUNDING * means**2)

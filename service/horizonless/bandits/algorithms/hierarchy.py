@@ -36,8 +36,7 @@ class Cells(NamedTuple):
 
     def by_arm(self, values: Floats) -> Floats:
         order = self.arms.argsort(kind="stable")
-        summed: Floats = np.add.reduceat(values[order], self.arms[order].searchsorted(np.arange(self.arms.max() + 1)))
-        return summed
+        return np.add.reduceat(values[order], self.arms[order].searchsorted(np.arange(self.arms.max() + 1)))
 
 
 class _SharedCells(NamedTuple):

@@ -42,5 +42,4 @@ def _shares_before() -> Floats:
     """[j, k] is the share of node j's mass that lies before node k, if the density is a polynomial."""
     nodes, weights = gauss_legendre(ORDER)
     coefficients = np.linalg.inv(legendre.legvander(2 * nodes - 1, ORDER - 1))
-    shares: Floats = legendre.legval(2 * nodes - 1, legendre.legint(coefficients, lbnd=-1)) / (2 * weights[:, None])
-    return shares
+    return legendre.legval(2 * nodes - 1, legendre.legint(coefficients, lbnd=-1)) / (2 * weights[:, None])

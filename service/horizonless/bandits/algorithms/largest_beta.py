@@ -46,8 +46,7 @@ class Betas:
 
         def densities(nodes: Floats) -> Floats:
             logs = self._log_densities(nodes - self._mode[contenders], contenders) - self._log_area[contenders, None]
-            values: Floats = np.exp(logs)
-            return values
+            return np.exp(logs)
 
         chances[contenders] = chances_of_largest(densities, len(contenders), edges, len(contenders))
         return chances
@@ -75,8 +74,7 @@ class Betas:
         for _ in range(_HALVINGS):
             step /= 2
             logs -= step * (self._log_densities(sides * np.exp(logs - step), slice(None)) < -falls)
-        distances: Floats = np.insert(sides * np.exp(logs), len(_FALLS), 0.0, axis=1)
-        return distances
+        return np.insert(sides * np.exp(logs), len(_FALLS), 0.0, axis=1)
 
     def _log_densities(self, distances: Floats, which: Ints | slice) -> Floats:
         """Over that at the mode: a·d − (a + b) ln(1 + (e^d − 1) a / (a + b))."""
@@ -84,8 +82,7 @@ class Betas:
         total = self._total[which]
         d = distances * self._side[which]
         near = np.minimum(d, _FAR_RIGHT + np.log(total / small))
-        logs: Floats = small * d - total * (np.log1p(small / total * np.expm1(near)) + (d - near))
-        return logs
+        return small * d - total * (np.log1p(small / total * np.expm1(near)) + (d - near))
 
 
 def _stirling(x: Floats) -> Floats:

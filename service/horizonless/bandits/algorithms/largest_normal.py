@@ -47,8 +47,7 @@ def chances_of_mixtures(weights: Floats, means: Floats, deviations: Floats) -> F
         values *= values
         # Subnormal numbers are slow to make.
         np.exp(np.maximum(np.negative(values, out=values), -100.0, out=values), out=values)
-        summed: Floats = np.add.reduceat(np.multiply(values, heights, out=values), starts)
-        return summed
+        return np.add.reduceat(np.multiply(values, heights, out=values), starts)
 
     widest = _WIDEST_FOR_FEW if len(starts) <= _FEW else _WIDEST_FOR_MANY
     chances = np.zeros(len(weights))

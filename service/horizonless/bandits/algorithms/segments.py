@@ -122,8 +122,7 @@ def _units(totals: Totals, cells: Cells) -> Floats:
     logs = np.log((deviations + _SURPRISES * surprises**2) / (spare + _SURPRISES)) / 2
     logs -= np.average(logs, weights=np.log1p(spare) + 1e-9)
     by_chance = _ALIKE + 1 / np.sqrt(1 + quotients(gains * gains, squares, 0.0))
-    units: Floats = np.exp(logs * (abs(logs) > by_chance) * (spare > 0))[cells.segments]
-    return units
+    return np.exp(logs * (abs(logs) > by_chance) * (spare > 0))[cells.segments]
 
 
 class _Model:

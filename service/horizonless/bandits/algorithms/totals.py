@@ -44,15 +44,13 @@ class Totals(NamedTuple):
     def own_noises(self) -> Floats:
         """The next reward may be like the other arms', so a few equal ones prove no small variance."""
         gaps = self.means - self.means[self.pulls > 0].mean()
-        noises: Floats = (self.deviations + gaps**2) / np.maximum(self.pulls, 1)
-        return noises
+        return (self.deviations + gaps**2) / np.maximum(self.pulls, 1)
 
     def ceilings(self) -> Floats:
         # As many equal rewards would give the same sums. An arm that has earned nothing has had no luck.
         unlucky = np.where(self.pulls > 0, np.inf, 0.0)
         successes = np.divide(self.gains * self.gains, self.squares, out=unlucky, where=self.squares > 0)
-        ceilings: Floats = 1 - (1 - _MOST_FOR_A_NEW_ARM) * 0.5 ** (successes / _SUCCESSES_TO_HALVE)
-        return ceilings
+        return 1 - (1 - _MOST_FOR_A_NEW_ARM) * 0.5 ** (successes / _SUCCESSES_TO_HALVE)
 
 
 def surprise(gains: Floats | float, squares: Floats | float) -> Floats:

@@ -136,8 +136,7 @@ class Arms:
         variances = np.where(sent, np.maximum(variances, _EPSILON * squared_means), most)
         if ((variances >= most * (1 - _AT_THE_ENDS)) | (pulls == 0)).all():
             return None
-        in_widths: Floats = variances * (size / ends.width) ** 2
-        return in_widths
+        return variances * (size / ends.width) ** 2
 
     def _column(self, field: str, periods: int) -> Floats:
         values = np.zeros((len(self.arms), periods))

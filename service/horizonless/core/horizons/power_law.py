@@ -109,8 +109,7 @@ class PowerLaw(Horizon):
         return decays, normalised(weights / -np.expm1(-decays))
 
     def moment(self, power: float, rounds: Floats) -> Floats:
-        ratio: Floats = zeta(self.exponent - power, rounds) / zeta(self.exponent, rounds)
-        return ratio
+        return zeta(self.exponent - power, rounds) / zeta(self.exponent, rounds)
 
     def sample(self, round: int, draws: int, random: RandomState) -> Floats:
         """Round the density's draws down, and reject enough of them to make the distribution exact."""
@@ -142,8 +141,7 @@ class PowerLaw(Horizon):
         steps, weights = sum_rule(np.ones_like(rounds), far)
         near = (weights * growth(steps) * (1 + steps / rounds[:, None]) ** -d).sum(axis=1)
         beyond = _FAR_MULTIPLE**-d * far * growth(far) / (d - 1.5)
-        root: Floats = (near + beyond) / (zeta(d, rounds + 1) * rounds**d)
-        return root
+        return (near + beyond) / (zeta(d, rounds + 1) * rounds**d)
 
 
 def _smooth_from(d: float) -> float:

@@ -66,8 +66,7 @@ class Stack(NamedTuple):
         return math.fsum(self.player.cost(self.losses.shape[1], self.rounds).tolist())
 
     def decide(self) -> list[list[float]]:
-        decided: list[list[float]] = self.player.decide(self.losses, self.rounds).tolist()
-        return decided
+        return self.player.decide(self.losses, self.rounds).tolist()
 
 
 def stack_games(strategy: Strategy | ScaleFree, loss_range: LossRange, games: Sequence[Game]) -> Stack:

@@ -86,8 +86,7 @@ def _in_range(strategy: Ball, request: PointRequest) -> Callable[[], Floats]:
 
     def decide() -> Floats:
         scaled = np.array([gradient]) / request.gradient_bound * (reach / norm if norm > reach else 1)
-        point: Floats = request.radius * strategy.decide(scaled, np.array([float(request.round)]))[0]
-        return point
+        return request.radius * strategy.decide(scaled, np.array([float(request.round)]))[0]
 
     return decide
 

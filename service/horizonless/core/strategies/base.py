@@ -78,8 +78,7 @@ class OverHorizon(Algorithm):
 
     @property
     def _horizon(self) -> Horizon | None:
-        horizon: Horizon | None = self.__dict__.get("horizon")
-        return horizon
+        return self.__dict__.get("horizon")
 
     @property
     def last_round(self) -> float:

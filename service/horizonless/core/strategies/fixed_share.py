@@ -43,5 +43,4 @@ class FixedShare(Algorithm):
 
 
 def learning_rates(actions: int, rounds: Floats) -> Floats:
-    rates: Floats = 2 * np.sqrt(np.log(actions * (rounds + 1)) / (rounds + 1))
-    return rates
+    return 2 * np.sqrt(np.log(actions * (rounds + 1)) / (rounds + 1))

@@ -72,8 +72,7 @@ class Fpl(SampledStrategy):
             horizons, weights = horizon.atoms(rounds)
             scaled = gaps[:, None, :] / self._noise_width(actions, horizons)[:, :, None]
             chances = _under_known_noise(scaled.reshape(-1, actions)).reshape(scaled.shape)
-            mean: Floats = np.einsum("gk,gkn->gn", weights, chances)
-            return mean
+            return np.einsum("gk,gkn->gn", weights, chances)
 
         return by_chunks(average, gaps, rounds, actions * horizon.atom_count(rounds).max())
 
@@ -81,8 +80,7 @@ class Fpl(SampledStrategy):
         distribution = self.horizon.density if isinstance(self.horizon, PowerLaw) else self.horizon
         widths = self._noise_width(len(losses), distribution.sample(round, draws, random))
         perturbed = gaps_to_leader(losses) + widths[:, None] * random.random_sample((draws, len(losses)))
-        chosen: Floats = (perturbed.argmin(axis=1)[:, None] == np.arange(len(losses))).astype(float)
-        return chosen
+        return (perturbed.argmin(axis=1)[:, None] == np.arange(len(losses))).astype(float)
 
     def _bound(self, actions: int, rounds: int, best_loss: float) -> Bound:
         assumptions = ("It comes from the proof of Theorem 7.",)
@@ -134,8 +132,7 @@ def _integrate(
 
 def _under_known_noise(gaps: Floats) -> Floats:
     def integrand(reach: Floats) -> Floats:
-        values: Floats = np.minimum(reach, 1).prod(axis=2, keepdims=True) * (reach < 1) / reach
-        return values
+        return np.minimum(reach, 1).prod(axis=2, keepdims=True) * (reach < 1) / reach
 
     return _integrate(gaps, 0, lambda gaps: _unit_rule(gaps, 0), integrand)
 
@@ -157,7 +154,6 @@ def _under_pareto_noise(gaps: Floats, index: float) -> Floats:
         pieces = np.exp(products - powers * log_edges)
         pieces[:, :, :-1] -= np.exp(products[:, :, :-1] - powers[:-1] * log_edges[:, :, 1:])
         pieces *= index / powers
-        values: Floats = np.cumsum(pieces[:, :, ::-1], axis=2)[:, :, ::-1] / reach
-        return values
+        return np.cumsum(pieces[:, :, ::-1], axis=2)[:, :, ::-1] / reach
 
     return _integrate(gaps, index, rule, integrand)

@@ -41,8 +41,7 @@ def _weighted_sum(gaps: Floats, rates: Floats, weights: Floats) -> Floats:
     scores = rates[:, :, None] * gaps
     np.exp(scores, out=scores)
     shares = weights / (scores @ _ones(scores.shape[2]))
-    total: Floats = (shares[:, None, :] @ scores)[:, 0]
-    return total
+    return (shares[:, None, :] @ scores)[:, 0]
 
 
 @lru_cache(maxsize=1)

@@ -62,8 +62,7 @@ class Arranged:
 
     @cached_property
     def scored(self) -> Flags:
-        scored: Flags = ~np.isnan(self.medians) & ~np.isnan(self.outcomes)
-        return scored
+        return ~np.isnan(self.medians) & ~np.isnan(self.outcomes)
 
     @cached_property
     def loss(self) -> RowLoss:
@@ -108,24 +107,21 @@ class Arranged:
         np.maximum.at(latest, group, cutoff)
         np.maximum.at(at_latest, group, sizes * (is_latest := cutoff == latest[group]))
         np.maximum.at(at_others, group, sizes * (is_past := ~is_latest & (timeline.update[rows] <= last_update[group])))
-        left: Flags = is_past & (at_latest > at_others)[group]
-        return left
+        return is_past & (at_latest > at_others)[group]
 
     def stale(self, updates: int) -> Ints:
         """The upcoming rows that could have used so many more updates, had their series' outcomes gone on."""
         if not len(rows := self.upcoming):
             return rows
         latest = self.latest_updates[rows]
-        stale: Ints = rows[(latest >= 0) & (self.timeline.known[rows] > latest + updates)]
-        return stale
+        return rows[(latest >= 0) & (self.timeline.known[rows] > latest + updates)]
 
     def updates_known(self) -> Ints:
         """How many updates with something in them each row may use."""
         timeline = self.timeline
         before = np.append(0, (np.bincount(timeline.update, self.scored) > 0).cumsum())
         first_of_group = timeline.known[np.searchsorted(timeline.group, np.arange(timeline.group[-1] + 1))]
-        counts: Ints = before[timeline.known] - before[first_of_group][timeline.group]
-        return counts
+        return before[timeline.known] - before[first_of_group][timeline.group]
 
     def averages(self) -> Floats:
         return rowwise(_averages, self.forecasts, self.medians)
@@ -144,5 +140,4 @@ def _averages(forecasts: Floats, medians: Floats) -> Floats:
     """Measured from the median, so that equal forecasts average to exactly themselves."""
     present = ~np.isnan(forecasts)
     deviations = np.where(present, forecasts - medians[:, None], 0.0)
-    averages: Floats = medians + row_sums(deviations) / np.maximum(row_sums(present), 1)
-    return averages
+    return medians + row_sums(deviations) / np.maximum(row_sums(present), 1)

@@ -63,8 +63,7 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
 
 def _dot(matrix: Floats, vector: Floats) -> Floats:
     """Not by BLAS, whose threads would fight ours, and those of scipy's own copy."""
-    products: Floats = np.einsum("ij,j->i", matrix, vector)
-    return products
+    return np.einsum("ij,j->i", matrix, vector)
 
 
 def _scaled(weights: Floats, forecasts: Floats, present: Flags) -> Floats:
@@ -168,8 +167,7 @@ def _least_squares(square: Floats) -> Floats:
     # Columns of like length keep the solver exact beside an expert in the wrong units.
     lengths = np.sqrt(row_sums((square * square).T))
     if not lengths.all():
-        exact: Floats = (lengths == 0) / np.count_nonzero(lengths == 0)
-        return exact
+        return (lengths == 0) / np.count_nonzero(lengths == 0)
     shrink = lengths.min() / lengths
     weights: Floats = shrink * nnls(np.vstack([square / lengths, shrink]), np.append(np.zeros(len(square)), 1))[0]
     return normalised(weights)

@@ -80,8 +80,7 @@ def _padding(scorer: Scorer, losses: Floats, missed: Flags, counted: Flags) -> F
     rows = np.bincount(series, counted)
     has_size = scorer.sums(series, abs(scorer.rows.outcomes), counted) > 0
     usual = float(np.median(scorer.sums(series, losses, counted)[rows > 0] / rows[rows > 0])) if rows.any() else 0.0
-    padding: Floats = np.where(~has_size & (np.bincount(series, missed) > 0), usual, 0.0)[series]
-    return padding
+    return np.where(~has_size & (np.bincount(series, missed) > 0), usual, 0.0)[series]
 
 
 def wins(scorer: Scorer, combined: Floats, champion: Floats, scope: Ints) -> tuple[int, int]:

@@ -175,8 +175,7 @@ class _Past:
         is_changed = np.zeros(len(last_onsets), dtype=bool)
         is_changed[timeline.series[changed]] = True
         series = timeline.series[alike]
-        earlier: Ints = alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
-        return earlier
+        return alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
 
     def gone(self, expert: int, is_used: Flags, has_no_fault: Flags) -> Iterator[Change]:
         """`has_no_fault` is for the rows now. A new series has nothing to differ from."""

@@ -29,5 +29,4 @@ def row_loss(loss: LossFunction | None, levels: Floats | None, rows: int) -> Row
 
 
 def pinball(errors: Floats, levels: Floats | float) -> Floats:
-    losses: Floats = abs(errors * ((errors > 0) - levels))
-    return losses
+    return abs(errors * ((errors > 0) - levels))

@@ -29,12 +29,10 @@ def limits(rows: Arranged, present: Flags) -> tuple[Floats | float, Floats | flo
 
 
 def _are_half_at_least_0(forecasts: Floats, present: Flags) -> Flags:
-    enough: Flags = 2 * row_sums((forecasts < 0) & present) <= row_sums(present)
-    return enough
+    return 2 * row_sums((forecasts < 0) & present) <= row_sums(present)
 
 
 def _none_known(timeline: Timeline, flags: Flags) -> Flags:
     first_update = np.full(timeline.series.max() + 1, len(flags))
     np.minimum.at(first_update, timeline.series[flags], timeline.update[flags])
-    none: Flags = timeline.known <= first_update[timeline.series]
-    return none
+    return timeline.known <= first_update[timeline.series]

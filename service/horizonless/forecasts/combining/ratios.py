@@ -25,8 +25,7 @@ def capped(ratios: Floats, scope: Ints) -> Floats:
     span = high - low
     least = (low - span) * is_many
     most = np.where(is_many, 1, 2) * high + span
-    inside: Floats = np.fmin(np.fmax(ratios, least[scope]), most[scope])
-    return inside
+    return np.fmin(np.fmax(ratios, least[scope]), most[scope])
 
 
 def _second_highest(values: Floats, scope: Ints) -> Floats:
@@ -34,8 +33,7 @@ def _second_highest(values: Floats, scope: Ints) -> Floats:
     np.maximum.at(highest, scope, values)
     is_highest = values == highest[scope]
     np.maximum.at(second, scope[~is_highest], values[~is_highest])
-    found: Floats = np.where(np.bincount(scope, is_highest) > 1, highest, second)
-    return found
+    return np.where(np.bincount(scope, is_highest) > 1, highest, second)
 
 
 def by_series(ratios: Floats, rows: Floats) -> tuple[Floats, Floats]:

@@ -42,8 +42,7 @@ class Scorer:
         return rowwise(of_some, forecasts, self.rows.outcomes, self.rows.loss.levels)
 
     def sums(self, scope: Ints, losses: Floats, counted: Flags) -> Floats:
-        sums: Floats = np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
-        return sums
+        return np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
 
     def ratios(self, scope: Ints, losses: Floats, divisors: Floats, counted: Flags) -> tuple[Floats, Floats]:
         """In each scope, of RMSE under square loss and else of mean loss, or NaN if both are 0; and its rows."""

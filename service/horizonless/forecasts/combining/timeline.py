@@ -122,8 +122,7 @@ class _Updates:
         """For each row, the first update of its group that is not yet known at its cutoff."""
         reached = np.searchsorted(self._all_times, cutoffs - (options.delay_microseconds or 0), side="right")
         known = np.searchsorted(self._keys, self._group * len(self._all_times) + reached)
-        usable: Ints = np.maximum(known - (options.delay if isinstance(options.delay, int) else 0), self.first)
-        return usable
+        return np.maximum(known - (options.delay if isinstance(options.delay, int) else 0), self.first)
 
 
 def _at_cutoffs(
@@ -168,8 +167,7 @@ def _leads(issue: Ints, series: Ints, update: Ints) -> Ints:
     """The rank of each row's time among those of its series and issue, from 1."""
     issue = ranks(issue, series)
     # Measured from its issue's first, an update is a small number, which `ranks` counts and need not sort.
-    leads: Ints = 1 + _above_the_least(ranks(issue, _above_the_least(update, issue)), issue)
-    return leads
+    return 1 + _above_the_least(ranks(issue, _above_the_least(update, issue)), issue)
 
 
 def _above_the_least(values: Ints, scope: Ints) -> Ints:

@@ -52,5 +52,4 @@ def update(sums: HedgeSums, copy: int, regrets: Floats, keep: float) -> bool:
 @inner
 def _temperature(sums: HedgeSums, copy: int) -> float:
     """1/η, since η overflows as Δ vanishes. A lone expert has no regret, so any value serves it."""
-    temperature: float = sums.gap[copy] / math.log(max(sums.regrets.shape[1], 2)) + VANISHING
-    return temperature
+    return sums.gap[copy] / math.log(max(sums.regrets.shape[1], 2)) + VANISHING

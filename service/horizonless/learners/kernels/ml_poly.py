@@ -10,8 +10,7 @@ from horizonless.learners.kernels.shared import VANISHING, PolySums
 @inner
 def score(sums: PolySums, copy: int, i: int) -> float:
     """max(R_i, 0) / (B + Σ r_i²), where B is the largest r² yet."""
-    found: float = max(sums.regrets[copy, i], 0.0) / (sums.squares[copy, i] + (sums.largest_square[copy] + VANISHING))
-    return found
+    return max(sums.regrets[copy, i], 0.0) / (sums.squares[copy, i] + (sums.largest_square[copy] + VANISHING))
 
 
 @inner

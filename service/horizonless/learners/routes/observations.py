@@ -29,8 +29,7 @@ class _Observation(Model):
 
     @property
     def values(self) -> Values:
-        values: Values = getattr(self, self.feedback, {})
-        return values
+        return getattr(self, self.feedback, {})
 
 
 class LossObservation(_Observation):

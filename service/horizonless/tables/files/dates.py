@@ -127,8 +127,7 @@ def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
     distinct = np.array(
         [time_of_day(each and each.lstrip()) for each in coded.dictionary.to_pylist()], dtype="timedelta64[us]"
     )
-    times: NDArray[np.timedelta64] = distinct[coded.indices.to_numpy()]
-    return times
+    return distinct[coded.indices.to_numpy()]
 
 
 def offsets(cells: Cells) -> NDArray[np.timedelta64]:
@@ -196,8 +195,7 @@ def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
     if not fitting:
         return np.full(len(words), "NaT", _TYPE)
     found = [next(filter(None, (parsed(day, each) for each in fitting)), None) for day in words]
-    days: Dates = pa.array(found, pa.timestamp("us")).to_numpy(zero_copy_only=False)
-    return days
+    return pa.array(found, pa.timestamp("us")).to_numpy(zero_copy_only=False)
 
 
 def _distinct(cells: Cells) -> list[str]:
@@ -208,6 +206,5 @@ def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates |
     for format in formats:
         days = list(takewhile(bool, (parsed(each, format) for each in words)))
         if len(days) == len(words):
-            each_row: Dates = np.array(days, dtype=_TYPE)[cells.dictionary_encode().indices.to_numpy()]
-            return each_row
+            return np.array(days, dtype=_TYPE)[cells.dictionary_encode().indices.to_numpy()]
     return None

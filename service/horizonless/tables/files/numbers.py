@@ -153,10 +153,8 @@ def _matches(cells: Cells, mark: Mark) -> Flags:
 
 
 def _flags(cells: Cells) -> Flags:
-    flags: Flags = cells.to_numpy(zero_copy_only=False)
-    return flags
+    return cells.to_numpy(zero_copy_only=False)
 
 
 def _floats(cells: Cells) -> Floats:
-    numbers: Floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return numbers
+    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -48,8 +48,7 @@ def cost(horizon: Finite, actions: int, rounds: Floats) -> Floats:
     band_costs = fourier.band_cost(actions, np.arange(high.max() + 1))
     running = np.cumsum(band_costs)
     near = np.minimum(running[high] - running[low] + band_costs[low], count * band_costs[high])
-    seconds: Floats = near * (fewest < far_from) + far * len(_STENCIL) * poisson.row_cost(actions)
-    return seconds
+    return near * (fewest < far_from) + far * len(_STENCIL) * poisson.row_cost(actions)
 
 
 def _far_from(actions: int) -> int:
@@ -90,5 +89,4 @@ def _three_way_tie(gaps: Floats, later: Floats) -> Floats:
     leads = gaps.mean(axis=1, keepdims=True) - gaps
     tie = math.sqrt(3) / (2 * math.pi * variance) * np.exp(-(leads**2).sum(axis=1, keepdims=True) / (2 * variance))
     phase = np.array([1, -1, 0])[((later + gaps.sum(axis=1)) % 3).astype(int)]
-    ripple: Floats = phase[:, None] * tie * leads / (9 * variance)
-    return ripple
+    return phase[:, None] * tie * leads / (9 * variance)

@@ -60,8 +60,7 @@ def alone_least(gaps: Floats, band: int, totals: Floats, weights: Floats) -> Flo
 
 
 def _period(middles: Floats) -> Floats:
-    odd: Floats = (_PERIOD_DEVIATIONS * np.sqrt(middles) + _PERIOD_EXTRA) // 2 * 2 + 1
-    return odd
+    return (_PERIOD_DEVIATIONS * np.sqrt(middles) + _PERIOD_EXTRA) // 2 * 2 + 1
 
 
 def _angle_count(actions: int, middles: Floats) -> Floats:
@@ -73,5 +72,4 @@ def _angle_count(actions: int, middles: Floats) -> Floats:
     half_factor = _NEGLIGIBLE_TRANSFORM ** (1 / (actions - 1)) / 2
     means = middles / actions
     sine = np.maximum(np.sqrt(-math.log(half_factor) / (2 * means)), 1 / np.sqrt(2 * math.e * means) / half_factor)
-    count: Floats = np.floor(np.arcsin(np.minimum(sine, 1)) / math.pi * _period(middles)) + 1
-    return count
+    return np.floor(np.arcsin(np.minimum(sine, 1)) / math.pi * _period(middles)) + 1

@@ -50,8 +50,7 @@ def alone_least(horizon: PowerLaw | Geometric, gaps: Floats, rounds: Floats) -> 
         leads = gaps == 0
         now = leads & (leads.sum(axis=1, keepdims=True) == 1)
         change = later.reshape(len(gaps), -1, actions) - now[:, None, :]
-        mean: Floats = now + ((densities * totals * steps)[:, None, :] @ change)[:, 0]
-        return mean
+        return now + ((densities * totals * steps)[:, None, :] @ change)[:, 0]
 
     return by_chunks(average, gaps, rounds, _node_count(index, _stairs_nodes(actions)) * (actions + 30))
 

@@ -18,8 +18,7 @@ def trailing(horizon: PowerLaw | Geometric | Finite, gaps: Floats, rounds: Float
         rounds = distinct_or_one(rounds)
         if not isinstance(horizon, Finite):
             decays, shares = horizon.decay_mixture(rounds)
-            mean: Floats = (shares * _under_geometric(gaps[:, None], decays)).sum(axis=1)
-            return mean
+            return (shares * _under_geometric(gaps[:, None], decays)).sum(axis=1)
         horizons, weights = horizon.atoms(rounds)
         later = np.maximum(horizons - rounds[:, None], 0)
         mean = np.zeros_like(gaps)
@@ -47,8 +46,7 @@ def _under_geometric(gaps: Floats, decays: Floats) -> Floats:
     """ξ^g/2 at whole gaps g and linear between, where ξ = e^−s/(1 + √(1 − e^−2s))."""
     log_ratio = -decays - np.log1p(np.sqrt(-np.expm1(-2 * decays)))
     whole = np.floor(gaps)
-    chance: Floats = np.exp(whole * log_ratio) * (1 + (gaps - whole) * np.expm1(log_ratio)) / 2
-    return chance
+    return np.exp(whole * log_ratio) * (1 + (gaps - whole) * np.expm1(log_ratio)) / 2
 
 
 def _under_fixed(gaps: Floats, later: Floats) -> Floats:
@@ -57,8 +55,7 @@ def _under_fixed(gaps: Floats, later: Floats) -> Floats:
     whole = np.floor(y)
     tosses = np.broadcast_to(later, y.shape)
     below = _heads_at_most(whole - 1, tosses)
-    chance: Floats = below + (y - whole) * (_heads_at_most(whole, tosses) - below)
-    return chance
+    return below + (y - whole) * (_heads_at_most(whole, tosses) - below)
 
 
 def _heads_at_most(heads: Floats, tosses: Floats) -> Floats:

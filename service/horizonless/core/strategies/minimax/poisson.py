@@ -48,8 +48,7 @@ def level_range(means: Floats) -> tuple[Floats, Floats]:
 
 def chances(counts: Floats, means: Floats | float) -> Floats:
     """Pr[X = count]."""
-    chance: Floats = np.exp(counts * np.log(means) - means - gammaln(counts + 1))
-    return chance
+    return np.exp(counts * np.log(means) - means - gammaln(counts + 1))
 
 
 def _levels_per_deviation(actions: int) -> float:
@@ -61,8 +60,7 @@ def _sum_over_levels(at_level: Floats, above_level: Floats) -> Floats:
     """Both are rows × actions × levels."""
     np.maximum(above_level, TINY_CHANCE, out=above_level)
     at_level /= above_level
-    total: Floats = (at_level @ above_level.prod(axis=1)[:, :, None])[:, :, 0]
-    return total
+    return (at_level @ above_level.prod(axis=1)[:, :, None])[:, :, 0]
 
 
 def _by_table(gaps: Floats, means: Floats) -> Floats:

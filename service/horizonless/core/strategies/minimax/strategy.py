@@ -63,8 +63,7 @@ class Minimax(SampledStrategy):
             alone = finite.alone_least(self.horizon, gaps, rounds)
         else:
             alone = mixture.alone_least(self.horizon, gaps, rounds)
-        probabilities: Floats = alone + (1 - alone.sum(axis=1, keepdims=True)) / actions
-        return probabilities
+        return alone + (1 - alone.sum(axis=1, keepdims=True)) / actions
 
     def playouts(self, losses: Floats, round: int, draws: int, random: RandomState) -> Floats:
         gaps = gaps_to_leader(np.round(losses) if len(losses) > 2 else losses)

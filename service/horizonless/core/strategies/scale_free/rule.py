@@ -137,5 +137,4 @@ def _relative_to_largest(regrets: Floats) -> Floats:
         leaders_only = np.where(regrets == largest, 1.0, -math.inf)
         regrets = np.where(has_no_scale, leaders_only, regrets)
         largest = np.where(has_no_scale, 1.0, largest)
-    relative: Floats = np.maximum(regrets / largest, _LOWEST_REGRET)
-    return relative
+    return np.maximum(regrets / largest, _LOWEST_REGRET)

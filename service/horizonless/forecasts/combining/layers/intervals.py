@@ -82,8 +82,7 @@ def error_quantiles(scales: Scales, levels: list[float], progress: Callable[[flo
 def _widened(margin: Floats, middle: Floats, level: float, deviation: Floats) -> Floats:
     """As by one more, independent error."""
     more = float(stdtrit(_DEGREES, level)) * deviation
-    widened: Floats = middle + np.copysign(np.hypot(margin - middle, more), level - 0.5)
-    return widened
+    return middle + np.copysign(np.hypot(margin - middle, more), level - 0.5)
 
 
 def _candidates(scales: Scales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:

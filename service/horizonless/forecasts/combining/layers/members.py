@@ -78,5 +78,4 @@ class Members:
 
 
 def _even(present: Flags) -> Floats:
-    weights: Floats = present / np.maximum(row_sums(present), 1)[:, None]
-    return weights
+    return present / np.maximum(row_sums(present), 1)[:, None]

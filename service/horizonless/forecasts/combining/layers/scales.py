@@ -108,8 +108,7 @@ class Scales:
         if self.screened.present.all():
             return of_blends
         # Where the rest are exact, the unit may be the error of the very expert that is missing.
-        both: Floats = np.hypot(of_blends, self._lacking() * np.fmin(units, FAR * guessed_units))
-        return both
+        return np.hypot(of_blends, self._lacking() * np.fmin(units, FAR * guessed_units))
 
     def _lacking(self) -> Floats:
         """In units, and past what is usual."""
@@ -118,8 +117,7 @@ class Scales:
         errors = self.screened.rowwise(_errors, np.nan_to_num(self.centre), self.screened.outcomes)
         gained = added_losses(self._learning_turns, self.timeline.group_lead, units.measure(errors), present)
         gained -= np.where(units.at_issue > 0, self._usual(gained, _MIDDLE), self._usual_in_the_group(gained))
-        lacking: Floats = np.sqrt(np.fmax(gained, 0))
-        return lacking
+        return np.sqrt(np.fmax(gained, 0))
 
     @cached_property
     def _learning_turns(self) -> Turns:
@@ -150,8 +148,7 @@ def _usual(turns: Turns, wide: Ints, narrow: Ints, values: Floats, forget: float
 
 
 def _errors(forecasts: Floats, present: Flags, centre: Floats, outcomes: Floats) -> Floats:
-    errors: Floats = np.where(present, forecasts, centre[:, None]) - outcomes[:, None]
-    return errors
+    return np.where(present, forecasts, centre[:, None]) - outcomes[:, None]
 
 
 def _spreads(forecasts: Floats, present: Flags, centre: Floats) -> Floats:
@@ -162,8 +159,7 @@ def _deviations(forecasts: Floats, present: Flags) -> Floats:
     """Standard deviations. The absent are 0 in `forecasts`."""
     counts = np.maximum(row_sums(present), 1)
     centred = (forecasts - (row_sums(forecasts) / counts)[:, None]) * present
-    deviations: Floats = np.sqrt(row_sums(centred * centred) / counts)
-    return deviations
+    return np.sqrt(row_sums(centred * centred) / counts)
 
 
 def _disagreement_classes(forecasts: Floats, present: Flags, units: Floats) -> Ints:
@@ -172,5 +168,4 @@ def _disagreement_classes(forecasts: Floats, present: Flags, units: Floats) -> I
     expert = distances.argmax(axis=1)
     furthest = forecasts[np.arange(len(expert)), expert]
     is_alone = row_sums(distances * PAST_ROUNDING >= abs(furthest)[:, None]) == 1
-    codes: Ints = (1 + 2 * expert + (furthest > 0)) * (is_alone & (abs(furthest) > units * PAST_ROUNDING))
-    return codes
+    return (1 + 2 * expert + (furthest > 0)) * (is_alone & (abs(furthest) > units * PAST_ROUNDING))

@@ -19,5 +19,4 @@ def widening_factors(rows: Arranged, turns: Turns) -> Floats:
         # Without cutoffs the clock runs on past the last outcome, as if each row to come knew the one before.
         unknown = np.maximum(timeline.known - 1 - rows.latest_updates, 0)
         further *= 1 + unknown / (1 + timeline.update - timeline.known)
-    factors: Floats = np.sqrt(further)
-    return factors
+    return np.sqrt(further)
