@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 import horizonless
-from horizonless.common import cautions
 from horizonless.common.errors import Code
+from horizonless.common.warnings import Code as WarningCode
 from horizonless.core.strategies.scale_free.regulariser import Spreads, even_regulariser, regret_bound
 from horizonless.server.settings import Settings
 from horizonless_client import HorizonlessWarning
@@ -202,7 +202,7 @@ def test_every_setting_and_code_is_documented():
     assert [
         name for name in Settings.model_fields if f"`HORIZONLESS_{name.upper()}`" not in text("docs/deployment.md")
     ] == []
-    assert [code for code in get_args(Code) + get_args(cautions.Code) if f"`{code}`" not in text("docs/api.md")] == []
+    assert [code for code in get_args(Code) + get_args(WarningCode) if f"`{code}`" not in text("docs/api.md")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -28,7 +28,7 @@ from horizonless_client.results import (
     Segments,
     Solution,
     Step,
-    cautions,
+    emit_warnings,
     estimates_of,
     replay_from_json,
     required,
@@ -396,7 +396,7 @@ class Client:
             "ticket": ticket or None,
         }
         reply = self._transport.json("/v1/step", conversions.step(body))
-        return Step.from_json(reply, warnings=cautions(reply))
+        return Step.from_json(reply, warnings=emit_warnings(reply))
 
     def replay(
         self,
@@ -541,7 +541,7 @@ class Client:
         reply = self._transport.json("/v1/bandit", conversions.bandit(body))
         choices = list(map(Choice.from_json, required(reply, "choices")))
         estimates = estimates_of(reply)
-        return Bandit.from_json(reply, estimates=estimates, choices=choices, warnings=cautions(reply))
+        return Bandit.from_json(reply, estimates=estimates, choices=choices, warnings=emit_warnings(reply))
 
     def bandit_segments(
         self,
@@ -569,7 +569,7 @@ class Client:
         found = {
             name: Segment.from_json(x, estimates=estimates_of(x)) for name, x in required(reply, "segments").items()
         }
-        return Segments(found, cautions(reply))
+        return Segments(found, emit_warnings(reply))
 
     def evaluate(
         self,
@@ -606,7 +606,7 @@ class Client:
             name: PolicyValue.from_json(x, lift=x.get("lift") and Lift.from_json(x["lift"]))
             for name, x in required(reply, "policies").items()
         }
-        return Evaluation.from_json(reply, policies=found, warnings=cautions(reply))
+        return Evaluation.from_json(reply, policies=found, warnings=emit_warnings(reply))
 
     def learner(
         self,

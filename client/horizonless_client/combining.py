@@ -11,7 +11,7 @@ from horizonless_client import text, values
 from horizonless_client.columns import picked, stacked
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
-from horizonless_client.results import Caution, cautions, required
+from horizonless_client.results import ApiWarning, emit_warnings, required
 from horizonless_client.scores import SCORE_COLUMNS, Scores, describe, score_keys, scores_from_json
 from horizonless_client.table_keywords import CombineKeywords, Options, options_of
 
@@ -47,7 +47,7 @@ class Combination:
     frame: Any
     future: Any
     scores: Scores | None
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     roles: dict[str, Any]
     experts: list[str]
     quantile_columns: list[str]
@@ -202,7 +202,7 @@ def result_of(
         frame=natives[0],
         future=natives[1] if natives[1:] else None,
         scores=scores_from_json(required(report, "scores")),
-        warnings=cautions(report),
+        warnings=emit_warnings(report),
         **{
             name: required(report, name)
             for name in ("roles", "experts", "quantile_columns", "left_out", "rows_left_out")

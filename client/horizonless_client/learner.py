@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from horizonless_client.results import Caution, PerAction, Step
+from horizonless_client.results import ApiWarning, PerAction, Step
 from horizonless_client.saving import written_whole
 from horizonless_client.transport import without_none
 from horizonless_client.values import Values, is_many, per_expert
@@ -68,7 +68,7 @@ class Learner:
         return copy.deepcopy(self._latest.state)
 
     @property
-    def warnings(self) -> list[Caution]:
+    def warnings(self) -> list[ApiWarning]:
         """Those of the latest change."""
         return list(self._latest.warnings)
 

@@ -33,7 +33,7 @@ def required(reply: Any, name: str) -> Any:
     return reply[name]
 
 
-class Caution(dict[str, str]):
+class ApiWarning(dict[str, str]):
     """One of a reply's `warnings`."""
 
     @property
@@ -45,13 +45,13 @@ class Caution(dict[str, str]):
         return self["detail"]
 
 
-def cautions(reply: Mapping[str, Any]) -> list[Caution]:
+def emit_warnings(reply: Mapping[str, Any]) -> list[ApiWarning]:
     """The reply's warnings, after passing each to `warnings.warn` in the name of the user's own line."""
-    found = list(map(Caution, reply.get("warnings", ())))
-    for caution in found:
+    found = list(map(ApiWarning, reply.get("warnings", ())))
+    for warning in found:
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
         ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").split(".")[0] in _PACKAGES, frames)
-        warnings.warn(HorizonlessWarning(caution.code, caution.detail), stacklevel=1 + len(list(ours)))
+        warnings.warn(HorizonlessWarning(warning.code, warning.detail), stacklevel=1 + len(list(ours)))
     return found
 
 
@@ -108,7 +108,7 @@ class Bandit(Reply):
     estimates: PerAction
     choices: list[Choice]
     regret_bound: float | None
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ class Segments:
     """Each segment's probabilities and estimates, by its name."""
 
     segments: dict[str, Segment]
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class Evaluation(Reply):
     rows: int
     logged: float
     policies: dict[str, PolicyValue]
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ class Step(_Summary, _Drawn):
     round: int
     forecast: float | None
     ticket: dict[str, Any] | None = field(default=None, repr=False, metadata=_OPTIONAL)
-    warnings: list[Caution] = field(default_factory=list)
+    warnings: list[ApiWarning] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -264,7 +264,7 @@ class Replay(Reply):
     scored_rounds: int
     results: list[ReplayResult]
     baselines: Baselines
-    warnings: list[Caution] = field(default_factory=list)
+    warnings: list[ApiWarning] = field(default_factory=list)
     best_switching: BestSwitching | None = None
 
 
@@ -289,5 +289,9 @@ def replay_from_json(reply: Mapping[str, Any]) -> Replay:
     if best := reply.get("best_switching"):
         best = BestSwitching.from_json(best, runs=list(map(Run.from_json, required(best, "runs"))))
     return Replay.from_json(
-        reply, results=results, baselines=Baselines.from_json(baselines), warnings=cautions(reply), best_switching=best
+        reply,
+        results=results,
+        baselines=Baselines.from_json(baselines),
+        warnings=emit_warnings(reply),
+        best_switching=best,
     )

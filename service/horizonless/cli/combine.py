@@ -113,8 +113,8 @@ def combine(
         _write(result.scores_table(score_keys(options.scores_by, job.reading()["roles"])), scores)
     if plot is not None:
         _draw(result, plot)
-    for caution in result.reply["warnings"]:
-        click.echo(report.describe_caution(caution), err=True)
+    for warning in result.reply["warnings"]:
+        click.echo(report.describe_warning(warning), err=True)
     click.echo(json.dumps(as_json(result.reply)) if json_only else "\n" + report.describe_combination(result))
 
 

@@ -117,8 +117,8 @@ def replay(
     with compiling_announced():
         reply = _run(options, data, rewards) if plot is None else _drawn(options, data, rewards, plot)
     reply["warnings"] += left_out_warnings(data.doubts, as_flag)
-    for caution in reply["warnings"]:
-        click.echo(report.describe_caution(caution), err=True)
+    for warning in reply["warnings"]:
+        click.echo(report.describe_warning(warning), err=True)
     if as_json:
         click.echo(json.dumps(reply))
     else:

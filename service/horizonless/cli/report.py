@@ -6,8 +6,8 @@ import json
 import math
 from typing import TYPE_CHECKING, Any, cast
 
-from horizonless.common.cautions import Caution
 from horizonless.common.messages import spelled
+from horizonless.common.warnings import ApiWarning
 from horizonless.tables.spelling import as_flag
 from horizonless_client.combining import describe_experts
 from horizonless_client.scores import describe, scores_from_json
@@ -45,8 +45,8 @@ def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str)
     return "\n\n".join(sections)
 
 
-def describe_caution(caution: Caution) -> str:
-    return wrapped(plain(f"Warning ({caution['code']}): {caution['detail']}"))
+def describe_warning(warning: ApiWarning) -> str:
+    return wrapped(plain(f"Warning ({warning['code']}): {warning['detail']}"))
 
 
 def algorithm_of(result: Result) -> str:

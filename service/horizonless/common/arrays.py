@@ -82,7 +82,7 @@ def normalised(weights: Floats) -> Floats:
     return weights / np.add.reduce(weights, axis=-1, keepdims=True)
 
 
-def quotients(values: Floats, divisors: Floats, otherwise: float, least: float = 0.0) -> Floats:
+def safe_divide(values: Floats, divisors: Floats, otherwise: float, least: float = 0.0) -> Floats:
     """With `otherwise` where a divisor is not above `least`."""
     return np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
 
@@ -134,18 +134,18 @@ def _narrow_medians(values: Floats) -> Floats:
     return medians
 
 
-def ranks(first: Ints | Floats, *more: Ints) -> Ints:
+def factorize(first: Ints | Floats, *more: Ints) -> Ints:
     """Each row's place among the distinct rows of these columns, from 0. With `more`, none may be negative.
 
     It may be `first` itself.
     """
     for column in more:
         if not first.any():
-            first = ranks(column)
+            first = factorize(column)
             continue
         pairs = first * (column.max() + 1)
         pairs += column
-        first = ranks(pairs)
+        first = factorize(pairs)
     if more:
         return cast(Ints, first)
     if first.dtype.kind == "i" and 0 <= first.min() <= (most := first.max()) < 4 * len(first):
@@ -157,14 +157,14 @@ def ranks(first: Ints | Floats, *more: Ints) -> Ints:
     return np.unique(first, return_inverse=True)[1]
 
 
-def time_ranks(times: Ints) -> Ints:
-    """Times mostly lie on a grid, whose places `ranks` counts and need not sort."""
+def factorize_times(times: Ints) -> Ints:
+    """Times mostly lie on a grid, whose places `factorize` counts and need not sort."""
     if int(times.max()) - int(times.min()) >= 2**63:
-        return ranks(times)
+        return factorize(times)
     least = times.min()
     steps = parallel_map(lambda some: np.gcd.reduce(times[some] - least), list(chunks(len(times), 1)), len(times))
     step = max(np.gcd.reduce(steps), 1)
-    return ranks(rowwise(lambda some: (some - least) // step, times))
+    return factorize(rowwise(lambda some: (some - least) // step, times))
 
 
 def first_rows(codes: Ints) -> Ints:
@@ -198,7 +198,7 @@ def are_greatest(values: Ints, codes: Ints) -> Flags:
 
 def by_appearance(codes: Ints) -> Ints:
     """The codes 0, 1, … renumbered in the order in which they first stand."""
-    return ranks(first_rows(codes))[codes]
+    return factorize(first_rows(codes))[codes]
 
 
 def places_in_runs(values: Ints) -> Ints:

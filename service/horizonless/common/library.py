@@ -12,7 +12,7 @@ from horizonless.common.validation import pointer, refusal_of, unknown_field
 from horizonless_client import values
 from horizonless_client.errors import InputError
 from horizonless_client.inputs import horizon_json
-from horizonless_client.results import cautions
+from horizonless_client.results import emit_warnings
 
 # Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
 MAX_SECONDS = 60.0
@@ -75,5 +75,5 @@ def answer(
     operation: Operation[Any, ReplyT], fields: dict[str, Any], max_seconds: float, arrays: dict[str, Any] | None = None
 ) -> ReplyT:
     reply = operation.answer(as_request(fields), max_seconds, arrays)
-    cautions(cast(dict[str, Any], reply))
+    emit_warnings(cast(dict[str, Any], reply))
     return reply

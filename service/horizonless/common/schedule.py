@@ -22,4 +22,4 @@ class Schedule(NamedTuple):
         return np.maximum(due, 0) // self.update_every * self.update_every
 
 
-PROMPT = Schedule()
+UNDELAYED = Schedule()

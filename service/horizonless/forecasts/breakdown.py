@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, first_rows, ranks
+from horizonless.common.arrays import Floats, Ints, factorize, first_rows
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.scores import Scorer
 from horizonless.tables.forecasts import Forecasts
@@ -31,13 +31,13 @@ class Breakdown:
         timeline = rows.timeline
         self._rows = rows
         self._known = np.flatnonzero(~np.isnan(rows.outcomes))
-        keys = {"series": timeline.series, "lead": ranks(timeline.steps_ahead), "cutoff": timeline.cutoff}
+        keys = {"series": timeline.series, "lead": factorize(timeline.steps_ahead), "cutoff": timeline.cutoff}
         keys = {name: keys[name][self._known] for name in by}
         if "lead" in by and (name := read.roles.one("lead")) is not None and len(self._known):
             # The table's own, which need not count from 1. Rows with an outcome are never the future's.
             codes = read.stack.first.codes(read.stack.first.raw.find(name))
             keys["lead"] = codes[read.source[timeline.source[self._known]]]
-        self._part = ranks(*keys.values()) if len(self._known) else self._known
+        self._part = factorize(*keys.values()) if len(self._known) else self._known
         self._firsts = self._known[first_rows(self._part)] if len(self._known) else self._known
         self._models = model_names(["combined", "average"], rows.table.experts)
 

@@ -7,16 +7,16 @@ from typing import Any, NotRequired, cast
 import numpy as np
 
 from horizonless.common.arrays import Floats, or_null
-from horizonless.common.cautions import Caution
 from horizonless.common.operation import Reply
 from horizonless.common.threads import run_concurrently
+from horizonless.common.warnings import ApiWarning
 from horizonless.forecasts import costs
-from horizonless.forecasts.cautions import cautions
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.options import MANY_EXPERTS, CombineOptions
 from horizonless.forecasts.combining.scores import Scorer
 from horizonless.forecasts.combining.timeline import timeline
 from horizonless.forecasts.scores import Scores, baseline_scores, scores
+from horizonless.forecasts.warnings import table_warnings
 from horizonless.tables.forecast_table import ForecastTable
 
 Column = list[float | None]
@@ -40,7 +40,7 @@ class CombineReply(Reply):
     """`forecast` less the sum of each weight times its expert's forecast."""
     scores: Scores | None
     """Over the rows that have an outcome. Null if none has."""
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 def arranged(table: ForecastTable, options: CombineOptions) -> Arranged:
@@ -117,7 +117,7 @@ def answered(rows: Arranged, progress: Callable[[float], None]) -> tuple[dict[st
         reply["weights"] = {name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in rows.table.experts}
         reply["offset"] = column(combined.offset)
     reply["scores"] = None if baselines is None else scores(scorer, combined, baselines)
-    reply["warnings"] = cautions(rows, combined)
+    reply["warnings"] = table_warnings(rows, combined)
     progress(1.0)
     return reply, combined.forecast
 

@@ -2,8 +2,8 @@
 
 from typing import Any, NotRequired
 
-from horizonless.common.cautions import Caution
 from horizonless.common.operation import Reply
+from horizonless.common.warnings import ApiWarning
 from horizonless.forecasts.scores import Scores
 
 
@@ -41,7 +41,7 @@ class TableReply(Reply):
     scores_by: NotRequired[dict[str, list[Any]]]
     """If asked for, as columns: the keys, and then `model`, `rows`, `mean_loss`, `wape` and `bias`. The models are
     `combined`, `average` and each expert. `row` is the place among those sent of the first row with those keys."""
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
     rows: NotRequired[list[dict[str, Any]]]
     """Those with no outcome. Each has its place among the rows sent as `row`, from 0; its `series`, `time`, `cutoff`,
     `lead` and `level` where the table has them; and the new columns, from `combined` on."""

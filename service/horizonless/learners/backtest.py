@@ -8,20 +8,20 @@ import numpy as np
 from pydantic_core import to_json
 
 from horizonless.common.arrays import Floats, or_null, running_sum
-from horizonless.common.cautions import Caution
 from horizonless.common.costs import names_cost, numbers_cost
 from horizonless.common.errors import Refusal, pointing_at
 from horizonless.common.names import Shaped
 from horizonless.common.operation import Reply
 from horizonless.common.schedule import Schedule
+from horizonless.common.warnings import ApiWarning
 from horizonless.learners import costs
 from horizonless.learners.best_switching import BestSwitching, Sequence
-from horizonless.learners.cautions import WarningCollector
 from horizonless.learners.learner import Feedback, Learner, Played
 from horizonless.learners.method import Progress
 from horizonless.learners.roster import Roster
 from horizonless.learners.rounds import Rounds, finite
 from horizonless.learners.summary import Summary, summary
+from horizonless.learners.warnings import WarningCollector
 
 
 class Trace(Reply):
@@ -75,7 +75,7 @@ class ReplayReply(Reply):
 
     Null if no round is scored, or if so few switches cannot avoid the absent.
     """
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 class Curves(NamedTuple):
@@ -150,7 +150,7 @@ class Backtest:
             "scored_rounds": int(self._rounds.scored.sum()),
             "results": results,
             "baselines": baselines,
-            "warnings": collector.cautions(),
+            "warnings": collector.warnings(),
         }
         if self._settings.switches is not None:
             reply["best_switching"] = self._best_switching

@@ -12,7 +12,7 @@ from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.errors import Refusal
 from horizonless.common.loss_range import LossRange
 from horizonless.common.models import Model, RangeEnds
-from horizonless.common.schedule import PROMPT, Schedule
+from horizonless.common.schedule import UNDELAYED, Schedule
 from horizonless.core.horizons.base import horizon_passed
 from horizonless.core.strategies.fixed_share import FixedShare
 from horizonless.learners import costs
@@ -128,13 +128,13 @@ class Learner:
         if count and self.round + count - 1 > last:
             raise horizon_passed(last + 1, last, row=int(last) + 1 - self.round)
 
-    def cost(self, experts: int, count: int, schedule: Schedule = PROMPT) -> float:
+    def cost(self, experts: int, count: int, schedule: Schedule = UNDELAYED) -> float:
         """Seconds to play `count` rounds and then decide. The rounds must have passed `check_rounds`."""
         if self.is_over:
             return self.setup.strategy.bound_cost(self.round)
         playing = self.method.cost(max(experts, 1), self.round, max(count, 1), schedule)
-        if schedule != PROMPT and self._counts_lateness:
-            playing += self.method.cost(max(experts, 1), self.round, max(count, 1), PROMPT)
+        if schedule != UNDELAYED and self._counts_lateness:
+            playing += self.method.cost(max(experts, 1), self.round, max(count, 1), UNDELAYED)
         return playing + costs.scoring(count, experts) + costs.watch(count, experts) * self._may_watch
 
     def mix(self, present: Flags) -> Mix:
@@ -148,7 +148,7 @@ class Learner:
     def play(
         self,
         rounds: Rounds,
-        schedule: Schedule = PROMPT,
+        schedule: Schedule = UNDELAYED,
         used: Floats | None = None,
         progress: Progress = lambda rows: None,
         pending: int = 0,
@@ -170,11 +170,11 @@ class Learner:
             with overflow_refused():
                 sums, own, outlier_actions = self.method.play(self.sums, updates, schedule, progress, pending, used)
                 prompt = own
-                if schedule != PROMPT and self._counts_lateness:
-                    prompt = self.method.play(self.sums, updates, PROMPT, lambda rows: None, pending, None).weights
+                if schedule != UNDELAYED and self._counts_lateness:
+                    prompt = self.method.play(self.sums, updates, UNDELAYED, lambda rows: None, pending, None).weights
             weights = own if used is None else np.where(np.isnan(used), own, used)
             paid = rounds.paid(weights)
-            is_prompt = used is None and schedule == PROMPT
+            is_prompt = used is None and schedule == UNDELAYED
             paid_if_prompt = paid if is_prompt else rounds.paid(prompt) if self._counts_lateness else None
             ledger, regrets = self.ledger.charged(rounds, paid, rounds.rounding(updates, prompt), paid_if_prompt)
         learner = replace(self, sums=sums, round=self.round + len(rounds) - pending, ledger=ledger, watch=watch)

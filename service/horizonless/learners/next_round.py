@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, row_medians
-from horizonless.common.cautions import Caution
 from horizonless.common.errors import MOST_NAMED, Refusal, first_few, pointing_at
 from horizonless.common.names import Shaped
+from horizonless.common.warnings import ApiWarning
 from horizonless.learners import tickets
-from horizonless.learners.cautions import unknown_experts
 from horizonless.learners.kernels.shared import DAMPED
 from horizonless.learners.kernels.verdicts import FAULT, FAULTS, Verdicts
 from horizonless.learners.learner import Learner
 from horizonless.learners.method import Mix
 from horizonless.learners.roster import Roster, Values, experts_of
 from horizonless.learners.rounds import Rounds, finite
+from horizonless.learners.warnings import unknown_experts
 from horizonless.learners.watch import are_aside, are_suspect
 
 
@@ -34,14 +34,14 @@ class NextRound(NamedTuple):
     def ticket(self) -> dict[str, Any]:
         return tickets.save(self.learner, self.roster, self.at_hand, self.mix, self.forecasts)
 
-    def cautions(self) -> list[Caution]:
+    def warnings(self) -> list[ApiWarning]:
         if not self.learner.ledger.any_scored:
             return []
         unknown = self.at_hand & (self.roster.places_in(self.learner.roster) < 0)
         newcomers = unknown_experts([self.roster.names[place] for place in np.flatnonzero(unknown)])
         return newcomers + (self._broken_feeds() or self._outlying_forecast())
 
-    def _broken_feeds(self) -> list[Caution]:
+    def _broken_feeds(self) -> list[ApiWarning]:
         if self.forecasts is None or not len(places := np.flatnonzero(are_suspect(self.verdicts))):
             return []
         findings = [
@@ -55,7 +55,7 @@ class NextRound(NamedTuple):
             detail = f"No forecast is sound, so all are blended: {listed}. Check those feeds."
         return [{"code": "wild_value", "detail": detail}]
 
-    def _outlying_forecast(self) -> list[Caution]:
+    def _outlying_forecast(self) -> list[ApiWarning]:
         """If `auto` would damp this round, should the median forecast come true."""
         if self.forecasts is None or not self.learner.watches_feeds:
             return []

@@ -64,8 +64,8 @@ class Call:
         if "strategy" in reply:
             self.algorithm = reply["strategy"]["algorithm"]
         body = to_json(reply)
-        if "warnings" in reply and (caution := oversized_state(reply, len(body), self._settings.max_body_bytes)):
-            reply["warnings"].append(caution)
+        if "warnings" in reply and (warning := oversized_state(reply, len(body), self._settings.max_body_bytes)):
+            reply["warnings"].append(warning)
             body = to_json(reply)
         return Answer(body)
 

@@ -10,6 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from horizonless.common.installation import INSTALLED_PARTS, Part
 from horizonless.common.operation import Operation
+from horizonless.common.warnings import SCHEMA_NAME, ApiWarning
 from horizonless.server.catalogue import HEALTH, AlgorithmsReply
 from horizonless.server.openapi_shared import FAULTS, SECURITY, Schema, fault_response, reference
 from horizonless.server.parts import operations
@@ -17,7 +18,6 @@ from horizonless.server.problems import Problem
 
 # Browsers show it and client generators read it, and neither does so for application/yaml.
 MEDIA_TYPE = "text/yaml"
-
 _DESCRIPTION = (
     "Weights for a set of actions in the next round, with a proven limit on regret even when nobody knows how "
     "long the game will last. The server keeps nothing, so every call is safe to repeat. Requests refuse unknown "
@@ -29,6 +29,9 @@ _DESCRIPTION = (
 class _Generator(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def normalize_name(self, name: str) -> str:
+        return SCHEMA_NAME if name == ApiWarning.__name__ else super().normalize_name(name)
 
     def model_schema(self, schema: Any) -> Schema:
         """Say what `Model` does: a tag is required, and an optional field may be null."""

@@ -4,13 +4,13 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from horizonless.common.cautions import Caution
+from horizonless.common.warnings import ApiWarning
 
 # Many JSON writers escape all but ASCII, and put a space after each comma. That at most triples a reply's size.
 _MOST_GROWTH = 3
 
 
-def oversized_state(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int) -> Caution | None:
+def oversized_state(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int) -> ApiWarning | None:
     if reply_bytes * _MOST_GROWTH < max_body_bytes:
         return None
     carriers = [each for each in (reply, *reply.get("results", ())) if "state" in each]

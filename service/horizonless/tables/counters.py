@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, first_rows, least_in_scope, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
 from horizonless.tables.likeness import FEWEST_ROWS
 
 # Enough of a column's top to see whether it counts.
@@ -51,7 +51,7 @@ def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
     given = np.isfinite(values)
     if not given.any() or (values[given] % 1).any():
         return values[:0], times[:0]
-    level = ranks(series[given], ranks(values[given]))
+    level = factorize(series[given], factorize(values[given]))
     rows = first_rows(level)
     has_next = np.diff(series[given][rows]) == 0
     return np.diff(values[given][rows])[has_next], np.diff(least_in_scope(times[given], level)[rows])[has_next]

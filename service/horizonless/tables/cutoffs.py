@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Floats, Ints, ranks
+from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
 from horizonless.tables import keys, names
@@ -47,7 +47,7 @@ def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: In
         if any(_could_be_cutoffs(each, times.values) for each in _like(reader, column, times, outcomes)):
             # A product's launch is before its times too, and never changes.
             codes = reader.codes(column)
-            if reader.distinct(column) >= _FEWEST_CUTOFFS and keys.count(ranks(series, codes)) > keys.count(series):
+            if reader.distinct(column) >= _FEWEST_CUTOFFS and keys.count(factorize(series, codes)) > keys.count(series):
                 return column
     return None
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, first_true, ranks
+from horizonless.common.arrays import Floats, Ints, factorize, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.common.threads import run_concurrently
@@ -52,7 +52,7 @@ def _forecasts(table: ForecastTable, parts: list[Ints], models: Labels | None) -
     if table.levels is not None:
         parts.append(keys.coded(table.levels))
     forecast = keys.key_of(len(table), *parts)
-    return forecast, keys.repeated(forecast if models is None else ranks(forecast, models.codes))
+    return forecast, keys.repeated(forecast if models is None else factorize(forecast, models.codes))
 
 
 def check_not_doubled(reader: Reader, values: Floats) -> None:
@@ -90,7 +90,7 @@ def _repeated(stack: Stack, table: ForecastTable, roles: Roles, row: int, first:
 
 def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, int] | None:
     """The first row whose outcome is not that of an earlier row of its series and time, and that row."""
-    first = keys.first_known(ranks(series, time), outcomes)
+    first = keys.first_known(factorize(series, time), outcomes)
     row = first_true(keys.differ(outcomes, outcomes[first]))
     return None if row is None else (row, int(first[row]))
 

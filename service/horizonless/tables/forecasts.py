@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from horizonless.common.arrays import Ints, places_in_scope, ranks, row_medians
+from horizonless.common.arrays import Ints, factorize, places_in_scope, row_medians
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
 from horizonless.tables import hubs, keys, long_form, names
@@ -222,7 +222,7 @@ def _evidence(reader: Reader, roles: Roles, series: Ints, level: float | None) -
 def _newcomers(future: Reader, new: list[str], experts: list[str], options: ReadingOptions, series: Ints) -> Choice:
     """Of the future's own columns. It has no outcomes, so the other experts' median stands in for them."""
     columns = list(map(future.raw.find, new))
-    series = ranks(series[-len(future) :])
+    series = factorize(series[-len(future) :])
     if options.experts:
         return named_experts(future, [name for name in new if name in options.experts], columns)
     established = future.roughly(list(map(future.raw.find, experts)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Ints, by_appearance, first_rows, first_true, ranks, time_ranks
+from horizonless.common.arrays import Flags, Ints, by_appearance, factorize, factorize_times, first_rows, first_true
 from horizonless.tables.forecast_table import ForecastTable, Instants
 
 
@@ -10,7 +10,7 @@ def numbered(labels: Ints | None, count: int) -> Ints:
     """In order of appearance, so that a frame and its JSON are summed in one order."""
     if labels is None:
         return np.zeros(count, dtype=np.int64)
-    return by_appearance(ranks(labels))
+    return by_appearance(factorize(labels))
 
 
 def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints, times: Ints) -> Ints:
@@ -51,7 +51,7 @@ def inferred_cutoffs(table: ForecastTable) -> Ints | None:
     series = group if table.series is None else numbered(table.series, len(table))
     cutoffs = filled_cutoffs(table, table.cutoffs, series, group, times)
     lacking = np.flatnonzero(~table.cutoffs.given)
-    distinct = first_rows(time_ranks(times[known]))
+    distinct = first_rows(factorize_times(times[known]))
     found = np.full(len(table), -1)
     rows = known[distinct[times[known[distinct]].searchsorted(cutoffs[lacking])]]
     found[lacking] = np.where(times[rows] == cutoffs[lacking], rows, -1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import first_true, ranks
+from horizonless.common.arrays import factorize, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.tables import zones
@@ -96,7 +96,7 @@ def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instant
         columns = [each.view(np.int64) for each in columns]
     elif any((each[known] % 1).any() or (abs(each) > LATEST).any() for each, known in zip(columns, given, strict=True)):
         with np.errstate(over="ignore"):
-            columns = list(ranks(np.concatenate(columns).round(_DIGITS)).reshape(len(columns), -1))
+            columns = list(factorize(np.concatenate(columns).round(_DIGITS)).reshape(len(columns), -1))
     return [
         Instants((each if known.all() else np.where(known, each, 0)).astype(np.int64, copy=False), known, calendar)
         for each, known in zip(columns, given, strict=True)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Flags, Floats, Ints, first_rows, ranks, time_ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, factorize_times, first_rows
 
 # An outcome may have been stored in single precision in one row, and in double in another.
 _SAME_WITHIN = 1e-6
@@ -19,15 +19,15 @@ SHARED = 0.75
 def coded(values: NDArray[Any]) -> Ints:
     """Equal values get equal codes."""
     if values.dtype.kind != "f":
-        return time_ranks(values.view(np.int64))
+        return factorize_times(values.view(np.int64))
     return pa.array(values).dictionary_encode().indices.to_numpy().astype(np.int64)
 
 
 def key_of(rows: int, *columns: Ints) -> Ints:
-    """A code for each distinct row. Those with the fewest values go first, so that `ranks` can count and not sort."""
+    """A code for each distinct row. Those with the fewest values go first, so that `factorize` need not sort."""
     if len(columns) < 2:
         return columns[0] if columns else np.zeros(rows, dtype=np.int64)
-    return ranks(*sorted(columns, key=count))
+    return factorize(*sorted(columns, key=count))
 
 
 def count(key: Ints) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Floats, Ints, ranks
+from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.tables import keys, names
 from horizonless.tables.files.raw_table import is_text
 from horizonless.tables.reader import Reader
@@ -97,10 +97,10 @@ def times_from(
     cutoffs: NDArray[Any], leads: Floats, series: Ints, outcomes: Floats, in_steps: bool
 ) -> NDArray[Any] | None:
     """Under the right unit, rows that are about one time have one outcome."""
-    once = keys.once_each(ranks(series, keys.coded(cutoffs), keys.coded(leads)), outcomes)
+    once = keys.once_each(factorize(series, keys.coded(cutoffs), keys.coded(leads)), outcomes)
 
     def fits(times: NDArray[Any]) -> bool:
-        return (keys.agreement(ranks(series, keys.coded(times)), once) or 0) > _AGREEING
+        return (keys.agreement(factorize(series, keys.coded(times)), once) or 0) > _AGREEING
 
     return None if np.isnan(leads).any() else _best(_moved(cutoffs, leads), fits, in_steps)
 

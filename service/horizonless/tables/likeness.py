@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize
 
 # A guess reads no more times than this, so rows that are appended later cannot change it.
 EARLIEST_TIMES = 200
@@ -45,7 +45,9 @@ class Sample:
         self.series = series
         self.times = times
         # Short series are judged as one.
-        self._series = ranks(np.where(np.bincount(series, ~np.isnan(outcomes))[series] < FEWEST_ROWS, 0, series + 1))
+        self._series = factorize(
+            np.where(np.bincount(series, ~np.isnan(outcomes))[series] < FEWEST_ROWS, 0, series + 1)
+        )
         self._low, self._high = np.full((2, self._series.max() + 1), np.nan)
         np.fmin.at(self._low, self._series, outcomes)
         np.fmax.at(self._high, self._series, outcomes)
@@ -141,7 +143,7 @@ def samples(
     for span, judged in starting.items():
         rows = _rows(spans == span, series, times, len(columns)) if span else first
         sampled = {column: values[rows] for column, values in columns.items()}
-        yield Sample(sampled, outcomes[rows], ranks(series[rows]), times[rows]), judged
+        yield Sample(sampled, outcomes[rows], factorize(series[rows]), times[rows]), judged
 
 
 def _rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> Ints:
@@ -149,7 +151,7 @@ def _rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> Ints:
     rows = np.flatnonzero(is_wanted)
     most = int(np.clip(_SAMPLE_CELLS / max(width, 1), *_SAMPLE_ROWS))
     if len(rows) > most:
-        codes = ranks(series[rows])
+        codes = factorize(series[rows])
         rows = rows[codes % (1 + min(codes.max() // _MOST_SERIES, len(rows) // most)) == 0]
     rows = rows[np.lexsort((times[rows], series[rows]))]
     # At uneven steps, so as not to fall in with a season.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Flags, Floats, Ints, first_rows, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
 from horizonless.common.schedule import Schedule
@@ -106,7 +106,7 @@ def lateness(
     place = np.arange(len(rows))
     known = np.maximum.accumulate(times.values[rows]).searchsorted(cutoffs.values[rows], side="right")
     known = np.where(given, known, place)
-    is_in_blocks = _has_blocks(ranks(cutoffs.values[rows[given]]))
+    is_in_blocks = _has_blocks(factorize(cutoffs.values[rows[given]]))
     if schedule.update_every > 1 or (is_in_blocks and not schedule.delay):
         _check_blocks(schedule, timing_names[0], known)
         return schedule, []

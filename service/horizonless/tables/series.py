@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, places_in_scope, ranks
+from horizonless.common.arrays import Floats, Ints, factorize, places_in_scope
 from horizonless.tables import keys, names
 from horizonless.tables.files import dates
 from horizonless.tables.reader import Reader
@@ -53,8 +53,8 @@ def needed(reader: Reader, labels: Sequence[int], others: Callable[[], Ints]) ->
         is_usual = names.is_usual(reader.header[column], names.USUAL_SERIES)
         is_doubtful = reader.plain(column) is not None and reader.distinct(column) > 1 and not is_usual
         if is_doubtful or reader.distinct(column) == len(reader) > 1:
-            rest = ranks(others(), *(reader.codes(each) for each in kept if each != column))
-            if keys.count(rest) == keys.count(ranks(rest, reader.codes(column))):
+            rest = factorize(others(), *(reader.codes(each) for each in kept if each != column))
+            if keys.count(rest) == keys.count(factorize(rest, reader.codes(column))):
                 kept.remove(column)
     return kept
 
@@ -65,7 +65,7 @@ def telling_apart(reader: Reader, free: Sequence[int], key: Ints) -> list[int]:
     labels = [each for each in free if could_label(reader, each) and reader.distinct(each) > 1]
     for column in sorted(labels, key=lambda each: not names.is_model(reader.header[each])):
         if names.is_model(reader.header[column]) or names.may_be_series(reader.header[column]):
-            finer = ranks(key, reader.codes(column))
+            finer = factorize(key, reader.codes(column))
             # Numbers that are forecasts of counts would tell a few slips apart by chance.
             if keys.count(finer) > keys.count(key) * (1 if reader.plain(column) is None else _REPEATED):
                 found = [*found, column]
@@ -76,7 +76,7 @@ def telling_apart(reader: Reader, free: Sequence[int], key: Ints) -> list[int]:
     for column in labels:
         label = reader.codes(column)
         is_words = reader.plain(column) is None and len(key) > _REPEATED * keys.count(key)
-        if is_panel(label, key) or (is_words and keys.count(ranks(label, key)) == len(key)):
+        if is_panel(label, key) or (is_words and keys.count(factorize(label, key)) == len(key)):
             return [*found, column]
     return [*found, *next(paired(reader, labels, key), ())]
 
@@ -85,13 +85,13 @@ def is_panel(label: Ints, time: Ints) -> bool:
     """Whether each label has most of the times, and none twice."""
     labels = keys.count(label)
     times = keys.count(time)
-    return 1 < labels < len(label) > times and keys.count(ranks(label, time)) == len(time) > labels * times / 2
+    return 1 < labels < len(label) > times and keys.count(factorize(label, time)) == len(time) > labels * times / 2
 
 
 def paired(reader: Reader, labels: Sequence[int], time: Ints) -> Iterator[tuple[int, int]]:
     """Pairs of columns that together name the series of a panel, such as shop and article."""
     for pair in combinations(labels[:_MOST_PAIRED], 2) if len(time) > 2 * keys.count(time) else ():
-        if is_panel(ranks(*map(reader.codes, pair)), time):
+        if is_panel(factorize(*map(reader.codes, pair)), time):
             yield pair
 
 
@@ -99,7 +99,7 @@ def stacked(reader: Reader, free: Sequence[int], within: Ints) -> Iterator[int]:
     """With no times: labels whose values stand in one run each, or take turns. `within` are the known series."""
     for column in (each for each in free if could_label(reader, each) and not names.divides_time(reader.header[each])):
         name = reader.header[column]
-        label = ranks(within, reader.codes(column))
+        label = factorize(within, reader.codes(column))
         is_no_name = reader.plain(column) is not None or dates.is_date(reader.raw.cell(0, column))
         if keys.count(label) == keys.count(within) or (is_no_name and not names.may_be_series(name)):
             continue
@@ -118,7 +118,7 @@ def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
     """
     within = within[:_TOP_ROWS]
     outcomes = outcomes[:_TOP_ROWS]
-    own = ranks(within, label[:_TOP_ROWS])
+    own = factorize(within, label[:_TOP_ROWS])
     sizes = np.bincount(own)
     in_runs = np.count_nonzero(np.diff(own)) + 1 == len(sizes)
     # Otherwise the labels take turns, and so are about equally common, unlike the values of a forecast.
@@ -128,7 +128,7 @@ def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
     # Where the second label's first outcome stands among those of the first.
     shifts = np.flatnonzero(outcomes[own == 0] == outcomes[np.argmax(own == 1)])[:_MOST_SHIFTS]
     for shift in dict.fromkeys([0, *shifts.tolist()]):
-        key = ranks(within, ranks(place + shift * own))
+        key = factorize(within, factorize(place + shift * own))
         repeated = outcomes[keys.first_known(key, outcomes) < np.arange(len(key))]
         changes = np.count_nonzero(abs(np.diff(repeated)) > 0)
         is_telling = changes >= max(_FEWEST_CHANGES, _CHANGING * len(repeated))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from horizonless.common.cautions import Caution
 from horizonless.common.errors import Refusal, first_few
 from horizonless.common.messages import Option, Spelling, advice, spelled
+from horizonless.common.warnings import ApiWarning
 
 # Options that take no value, and how Python says each.
 _SWITCHES = {"keep_order": "keep_order=True", "no_series": "series=None", "no_cutoff": "cutoff=None"}
@@ -41,7 +41,7 @@ def spelling_options(spelling: Spelling) -> Iterator[None]:
         raise Refusal(refusal.code, _shortened(spelled(refusal.message, spelling)), field, row=refusal.row) from None
 
 
-def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[Caution]:
+def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[ApiWarning]:
     detail = f"Left out, though they may be forecasts: {first_few(doubts)}. " + advice(
         "Name the forecasts with {experts}, and include any of these that was known in advance."
     )

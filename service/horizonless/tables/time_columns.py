@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, first_true, ranks
+from horizonless.common.arrays import Floats, factorize, first_true
 from horizonless.tables import keys, names
 from horizonless.tables.files import dates
 from horizonless.tables.files.date_words import time_of_day
@@ -93,7 +93,7 @@ def labels_periods(reader: Reader, column: int, finer: int) -> bool:
     if is_of_another_event or not names.mentions_time(name):
         return False
     count = reader.distinct(finer)
-    if not reader.distinct(column) < count == keys.count(ranks(reader.codes(column), reader.codes(finer))):
+    if not reader.distinct(column) < count == keys.count(factorize(reader.codes(column), reader.codes(finer))):
         return False
     pairs = product(reader.dates(column).values(), reader.dates(finer).values())
     return any((periods <= times).any() and (periods >= times).any() for periods, times in pairs)

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Flags, Floats, Ints, ranks, time_ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, factorize_times
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.tables.files import dates
@@ -39,7 +39,7 @@ class Times:
 
     @cached_property
     def ranks(self) -> Ints:
-        return ranks(self.values) if self.values.dtype.kind == "f" else time_ranks(self.values.view(np.int64))
+        return factorize(self.values) if self.values.dtype.kind == "f" else factorize_times(self.values.view(np.int64))
 
     @property
     def are_dates(self) -> bool:
@@ -71,7 +71,7 @@ def holds_dates(reader: Reader, column: int) -> bool:
 def calendar_times(readers: Sequence[Reader], parts: list[str]) -> list[Floats]:
     """For each table, numbers in the order of the calendar whose parts have those names."""
     places = [np.concatenate([calendar_places(reader, reader.raw.find(name)) for reader in readers]) for name in parts]
-    joined = places[0] if len(places) == 1 else ranks(*map(ranks, places)).astype(float)
+    joined = places[0] if len(places) == 1 else factorize(*map(factorize, places)).astype(float)
     joined[np.isnan(places).any(axis=0)] = np.nan
     return np.split(joined, np.cumsum([len(reader) for reader in readers])[:-1])
 
@@ -90,7 +90,7 @@ def times_of_day(readers: Sequence[Reader], name: str) -> NDArray[np.timedelta64
     columns = [(reader, reader.raw.find(name)) for reader in readers]
     plain = [each for reader, column in columns if (each := reader.plain(column)) is not None]
     if len(plain) == len(columns) and np.isfinite(hours := np.concatenate(plain)).all():
-        slots = ranks(hours)
+        slots = factorize(hours)
         return slots * (np.timedelta64(1, "D").astype("m8[us]") // (slots.max() + 1))
     cells = [reader.raw.columns[column] for reader, column in columns]
     clocks = np.concatenate(list(map(dates.times_of_day, cells))) if all(map(is_text, cells)) else None
@@ -179,7 +179,7 @@ def one_reading(
 def _agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
     one = first.view(np.int64)
     other = second.view(np.int64)
-    return np.array_equal(one, other) or (not exact and np.array_equal(ranks(one), ranks(other)))
+    return np.array_equal(one, other) or (not exact and np.array_equal(factorize(one), factorize(other)))
 
 
 def _is_in_order(times: NDArray[Any]) -> bool:

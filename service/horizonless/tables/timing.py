@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Floats, Ints, first_rows, first_true, least_in_scope, places_in_scope, ranks
+from horizonless.common.arrays import Floats, Ints, factorize, first_rows, first_true, least_in_scope, places_in_scope
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice, option
 from horizonless.common.schedule import Schedule
@@ -65,7 +65,7 @@ def read_timing(stack: Stack, roles: Roles, options: ReadingOptions, series: Int
             can_tell = options.update_every == 1 and (options.lead or not names.is_a_run(lead))
             found["cutoff"] = leads.cutoffs_from(dated, ahead, bool(options.lead)) if can_tell else None
         elif shared is not None:
-            series = ranks(series, keys.coded(ahead))
+            series = factorize(series, keys.coded(ahead))
         if any(each is None for each in found.values()):
             raise _leads_untold(lead, "time" if "time" not in roles.names else "cutoff")
     instants = dict(zip(found, as_instants(list(found.values()), calendar), strict=True))
@@ -94,8 +94,8 @@ def _leads(reader: Reader, name: str) -> Floats:
 
 def _shared_by_leads(dated: NDArray[Any], ahead: Floats, series: Ints, outcomes: Floats) -> float | None:
     """Rows that are about one time have one outcome, whatever their lead."""
-    when = ranks(series, keys.coded(dated))
-    return keys.agreement(when, keys.once_each(ranks(when, keys.coded(ahead)), outcomes))
+    when = factorize(series, keys.coded(dated))
+    return keys.agreement(when, keys.once_each(factorize(when, keys.coded(ahead)), outcomes))
 
 
 def _is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
@@ -141,7 +141,7 @@ def _check_undated(reader: Reader, roles: Roles, options: ReadingOptions, series
     if lead is not None and not _is_covered(_leads(reader, lead), place, options):
         raise _leads_untold(lead, "time")
     for column in blocks:
-        known = least_in_scope(place, ranks(scope, reader.codes(column)))
+        known = least_in_scope(place, factorize(scope, reader.codes(column)))
         if (_known_in_blocks(place, options) > known).any():
             raise unclear(
                 f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
@@ -174,7 +174,7 @@ def in_blocks(timing: Timing, options: ReadingOptions, groups: Ints | None) -> T
         return timing
     time = keys.coded(times.values)
     group = np.zeros_like(time) if groups is None else groups
-    update = ranks(group, time)
+    update = factorize(group, time)
     first = least_in_scope(update, group)
     known = _known_in_blocks(update - first, options)
     latest = times.values[first_rows(update)][first + known - 1]

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, first_rows, least_in_scope, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
 from horizonless.tables import keys, leads, names, windows
 from horizonless.tables.reader import Reader
 from horizonless.tables.times import Times, holds_dates
@@ -126,13 +126,13 @@ def runs_of(reader: Reader, column: int, sample: SampledRows) -> Runs | None:
 
 def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] | None:
     """Each row's run and place, as `Runs` has them."""
-    label = ranks(series, codes)
-    place = ranks(series, time)
-    first = ranks(least_in_scope(place, label))
+    label = factorize(series, codes)
+    place = factorize(series, time)
+    first = factorize(least_in_scope(place, label))
     # Two windows start together if the earlier lacks its first row. Series and variants all do.
     if 2 * keys.count(first) <= keys.count(label) or windows.first_scattered(label, place) is not None:
         return None
-    return ranks(first, label), place
+    return factorize(first, label), place
 
 
 def counts_training_rows(runs: Runs, times: Times) -> bool:
@@ -151,12 +151,12 @@ def verdict(
     reader: Reader, column: int, runs: Runs, times: Times, outcomes: Floats, others: list[int]
 ) -> Verdict | None:
     """None if it labels neither windows nor leads. `others` are the columns that may hold forecasts."""
-    if runs.overlap and keys.count(ranks(runs.place, runs.run)) == keys.count(runs.place):
+    if runs.overlap and keys.count(factorize(runs.place, runs.run)) == keys.count(runs.place):
         # Values that take turns, as those of a flag do.
         return None
     name = reader.header[column]
     outcomes = outcomes[runs.rows]
-    shared = keys.agreement(runs.place, keys.once_each(ranks(runs.place, runs.run), outcomes))
+    shared = keys.agreement(runs.place, keys.once_each(factorize(runs.place, runs.run), outcomes))
     has_numbers = not np.isnan(leads.leads_in(reader, column)).all()
     is_counted = has_numbers and _is_counted(name, runs, times, outcomes)
     found = reader.roughly([other for other in others if reader.holds_numbers(other)]).values()

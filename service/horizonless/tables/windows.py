@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, first_rows, first_true, least_in_scope, ranks, time_ranks
+from horizonless.common.arrays import Floats, Ints, factorize, factorize_times, first_rows, first_true, least_in_scope
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
 from horizonless.tables import keys, leads, names
@@ -49,7 +49,7 @@ def first_scattered(window: Ints, place: Ints) -> int | None:
     """The first row of a window that is far from a run of consecutive places, if many windows are."""
     first = least_in_scope(place, window)
     last = -least_in_scope(-place, window)
-    sizes = np.bincount(window[first_rows(ranks(window, place))])[window]
+    sizes = np.bincount(window[first_rows(factorize(window, place))])[window]
     is_scattered = last - first + 1 > _WIDEST * sizes
     return first_true(is_scattered) if is_scattered.mean() > _MANY else None
 
@@ -57,12 +57,12 @@ def first_scattered(window: Ints, place: Ints) -> int | None:
 def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
     """`numbers` has NaN for a row in no window, which then has no cutoff."""
     rows = np.flatnonzero(~np.isnan(numbers))
-    time = time_ranks(times.values)
+    time = factorize_times(times.values)
     number = keys.coded(numbers[rows])
-    window = ranks(series[rows], number)
-    place = ranks(series, time)[rows]
+    window = factorize(series[rows], number)
+    place = factorize(series, time)[rows]
     # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
-    is_a_variant = least_in_scope(window, ranks(least_in_scope(place, window))) != window
+    is_a_variant = least_in_scope(window, factorize(least_in_scope(place, window))) != window
     row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, place)
     if row is not None:
         raise stack.refusal(
@@ -74,7 +74,7 @@ def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, se
             ),
         )
     # A series that starts late was still forecast with the others, whose window ends when its own does.
-    starts = least_in_scope(time[rows], ranks(number, -least_in_scope(-time[rows], window)))
+    starts = least_in_scope(time[rows], factorize(number, -least_in_scope(-time[rows], window)))
     known = times.values[first_rows(time)]
     cutoffs = np.zeros_like(times.values)
     cutoffs[rows] = np.append(known[0] - 1, known)[starts]

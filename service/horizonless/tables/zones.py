@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import first_rows, time_ranks
+from horizonless.common.arrays import factorize_times, first_rows
 
 _DAY = np.timedelta64(1, "D")
 _HOUR = np.timedelta64(1, "h")
@@ -25,7 +25,7 @@ def local(
     is_shifted = [bool((abs(each) > 0 * _HOUR).any()) for each in offsets]
     if not any(is_shifted[:time_columns]):
         return list(columns)
-    rows = first_rows(time_ranks(columns[0].view(np.int64)))
+    rows = first_rows(factorize_times(columns[0].view(np.int64)))
     times = columns[0][rows]
     shifts = offsets[0][rows]
     clock = _time_of_day(times + shifts)
@@ -40,7 +40,7 @@ def local(
     ]
     if are_days and (_time_of_day(np.concatenate(moved[:time_columns])) <= _HOUR).all():
         return [each - _time_of_day(each) for each in moved[:time_columns]] + moved[time_columns:]
-    before = time_ranks(np.concatenate(columns).view(np.int64))
+    before = factorize_times(np.concatenate(columns).view(np.int64))
     after = np.concatenate(moved).view(np.int64)
     distinct = after[first_rows(before)]
     keeps_order = (distinct[1:] > distinct[:-1]).all() and np.array_equal(distinct[before], after)

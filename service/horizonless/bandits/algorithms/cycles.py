@@ -10,7 +10,7 @@ Each length is fitted in turn, to the pulls times the factors so far.
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, quotients
+from horizonless.common.arrays import Floats, safe_divide
 
 # Hours in a day, days in a week, and hours in a week.
 _LENGTHS = (24, 7, 168)
@@ -44,8 +44,8 @@ def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
     by_arm = rewards.sum(axis=(1, 2))
     factors = np.ones(pulls.shape[2])
     for _ in range(_STEPS):
-        means = quotients(by_arm, by_phase @ factors, 0.0)
-        factors = quotients(earned.sum(axis=0), usual := means @ by_phase, 1.0)
+        means = safe_divide(by_arm, by_phase @ factors, 0.0)
+        factors = safe_divide(earned.sum(axis=0), usual := means @ by_phase, 1.0)
     expected = np.einsum("i,ijk->jk", means, pulls)
     level = usual @ factors / usual.sum()
     phases = np.count_nonzero(usual)
@@ -53,5 +53,5 @@ def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
     if not 1 < phases <= cells / 2:
         return factors, 0.0
     between = usual @ (factors - level) ** 2 / (phases - 1)
-    within = quotients((earned - expected * factors) ** 2, expected, 0.0).sum() / (cells - phases)
+    within = safe_divide((earned - expected * factors) ** 2, expected, 0.0).sum() / (cells - phases)
     return factors / level, float(1 - _CHANCE * within / between)

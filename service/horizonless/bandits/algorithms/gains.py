@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from horizonless.bandits.algorithms.base import Sums
-from horizonless.common.arrays import Flags, Floats, Ints, quotients, row_sums
+from horizonless.common.arrays import Flags, Floats, Ints, row_sums, safe_divide
 
 # Of a mean, or of its square: a long sum in double precision may be this far off.
 _ROUNDING = 1e-12
@@ -72,7 +72,7 @@ def _scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -> _S
         return values.repeat(np.diff(starts))[:, None]
 
     totals = np.add.reduceat(row_sums(pulls), firsts)
-    shares = quotients(pulls, by_row(totals), 0.0)
+    shares = safe_divide(pulls, by_row(totals), 0.0)
 
     def average(values: Floats) -> Floats:
         return np.add.reduceat(row_sums(shares * values), firsts)
@@ -84,12 +84,12 @@ def _scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -> _S
     between = average(gaps**2)
     means_differ = between > (_ROUNDING * centres) ** 2 + _LEAST_VARIANCE
     steepest = np.sqrt(totals * spreads)
-    slopes = quotients(average(gaps * second_moments), np.where(means_differ, between, 0), 0.0)
+    slopes = safe_divide(average(gaps * second_moments), np.where(means_differ, between, 0), 0.0)
     slopes = slopes.clip(-steepest, steepest)
     units = np.sqrt(slopes**2 + 4 * spreads)
     # The root that is nearer to M is found from their product, −V, since a difference would lose its digits.
     further = (abs(slopes) + units) / 2
-    roots = centres - np.where(slopes > 0, quotients(spreads, further, 0.0), further)
+    roots = centres - np.where(slopes > 0, safe_divide(spreads, further, 0.0), further)
 
     lowest = np.minimum.reduceat(np.where(pulls > 0, means, np.inf).min(axis=1), firsts)
     lowest = np.where(totals > 0, lowest, 0)

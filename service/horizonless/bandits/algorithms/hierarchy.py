@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, normalised, quotients
+from horizonless.common.arrays import Flags, Floats, Ints, normalised, safe_divide
 
 # Of v: arms seldom differ by more than a third of a reward's deviation.
 _OF_EFFECTS = 0.1
@@ -76,7 +76,7 @@ def fit(cells: Cells, values: Floats, precisions: Floats, variance: float) -> Fi
     precisions = precisions * variance
     totals, sizes = (cells.by_segment(each) for each in (values * precisions, precisions))
     # A level that is shrunk too much leaves the rest to the arms that were tried there.
-    of_levels = _OF_EFFECTS + float(totals @ quotients(totals, sizes * sizes.sum(), 0.0))
+    of_levels = _OF_EFFECTS + float(totals @ safe_divide(totals, sizes * sizes.sum(), 0.0))
     shared = _SharedCells.of(cells)
     found = [_fit(cells, shared, values, precisions, of_levels, share) for share in _INTERACTION_SHARES]
     logs = _PRIOR_LOGS + [log for log, _ in found]

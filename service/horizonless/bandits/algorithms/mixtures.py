@@ -6,7 +6,7 @@ import numpy as np
 
 from horizonless.bandits.algorithms.base import TAIL
 from horizonless.bandits.algorithms.largest_normal import chances_of_mixtures
-from horizonless.common.arrays import Floats, Ints, quotients, row_sums
+from horizonless.common.arrays import Floats, Ints, row_sums, safe_divide
 
 
 class Mixtures(NamedTuple):
@@ -29,7 +29,8 @@ class Mixtures(NamedTuple):
         shares = [self.weights * is_heaviest, self.weights * ~is_heaviest]
         weights = [row_sums(each) for each in shares]
         moments = (
-            self._replace(weights=quotients(x, w[:, None], 0.0)).moments() for x, w in zip(shares, weights, strict=True)
+            self._replace(weights=safe_divide(x, w[:, None], 0.0)).moments()
+            for x, w in zip(shares, weights, strict=True)
         )
         return Mixtures(np.column_stack(weights), *map(np.column_stack, zip(*moments, strict=True)))
 

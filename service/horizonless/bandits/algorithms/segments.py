@@ -28,7 +28,7 @@ from horizonless.bandits.algorithms.hierarchy import Cells
 from horizonless.bandits.algorithms.largest_normal import most_nodes
 from horizonless.bandits.algorithms.mixtures import Mixtures
 from horizonless.bandits.algorithms.totals import Totals, surprise
-from horizonless.common.arrays import Floats, quotients, row_sums
+from horizonless.common.arrays import Floats, row_sums, safe_divide
 
 _ROUNDS = 2
 # Each segment's variance starts as if so many rewards had been surprises. Fewer would let a short run of luck rule.
@@ -93,7 +93,7 @@ def _widening(totals: Totals, cells: Cells) -> Floats:
     """For each cell, a factor on its estimate's variance. As in Student's t, a scale from few rewards is uncertain."""
     gains = cells.by_segment(totals.gains)
     squares = cells.by_segment(totals.squares)
-    successes = quotients(gains * gains, squares, 0.0)
+    successes = safe_divide(gains * gains, squares, 0.0)
     factors: Floats = 1 + _SURPRISES / np.maximum(successes, 1)
     return factors[cells.segments]
 
@@ -103,7 +103,7 @@ def _doubt_of_scale(gains: Gains, totals: Totals, cells: Cells) -> Floats:
     pulls = cells.by_segment(totals.pulls)
     if (pulls > 0).all():
         return np.zeros(len(cells.segments))
-    means = quotients(cells.by_segment(totals.gains), pulls, 0.0)
+    means = safe_divide(cells.by_segment(totals.gains), pulls, 0.0)
     origins = gains.origins[cells.starts()[:-1]]
     units = gains.units[cells.starts()[:-1]]
     # Segments with no pulls all have the same borrowed scale.
@@ -121,7 +121,7 @@ def _units(totals: Totals, cells: Cells) -> Floats:
     surprises = np.where(squares > 0, surprise(gains, squares), surprise(gains.sum(), squares.sum()))
     logs = np.log((deviations + _SURPRISES * surprises**2) / (spare + _SURPRISES)) / 2
     logs -= np.average(logs, weights=np.log1p(spare) + 1e-9)
-    by_chance = _ALIKE + 1 / np.sqrt(1 + quotients(gains * gains, squares, 0.0))
+    by_chance = _ALIKE + 1 / np.sqrt(1 + safe_divide(gains * gains, squares, 0.0))
     return np.exp(logs * (abs(logs) > by_chance) * (spare > 0))[cells.segments]
 
 
@@ -148,7 +148,7 @@ class _Model:
         counted = self._counted * self._factors
         pulls = row_sums(weights * counted)
         gains = row_sums(weights * (self._gains - counted * self._moves))
-        self._values = quotients(gains, pulls, 0.0)
+        self._values = safe_divide(gains, pulls, 0.0)
         self._precisions = pulls / self._noises
         self._fit = hierarchy.fit(self._cells, self._values, self._precisions, self._variance)
 
@@ -163,7 +163,7 @@ class _Model:
         for _ in range(_REWEIGHTINGS):
             fall = counted * shifts - excess
             weights = np.square(np.square(np.divide(reach, fall, out=np.ones_like(fall), where=fall > reach)))
-            shifts = quotients(cells.by_arm(weights * excess), cells.by_arm(weights * counted), 0.0)[cells.arms]
+            shifts = safe_divide(cells.by_arm(weights * excess), cells.by_arm(weights * counted), 0.0)[cells.arms]
         return weights
 
     def follow_effects(self) -> None:
@@ -175,7 +175,7 @@ class _Model:
         pulls = by_arm(counted)
         gains = by_arm(weights * self._gains)
         totals = row_sums(pulls)
-        noises = quotients(by_arm(row_sums(counted) * self._noises), totals, 0.0).clip(min=self._noise)
+        noises = safe_divide(by_arm(row_sums(counted) * self._noises), totals, 0.0).clip(min=self._noise)
         centre, self._spread = tracking.centre_and_spread(totals, row_sums(gains - offsets), self._noise)
         found = tracking.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
         self._moves = (found.paths - found.paths[:, -1:])[cells.arms]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from horizonless.bandits.algorithms.gains import Gains
-from horizonless.common.arrays import Floats, quotients, row_sums
+from horizonless.common.arrays import Floats, row_sums, safe_divide
 
 # An arm of which nothing is known is no likelier to be better than to be worse.
 _MOST_FOR_A_NEW_ARM = 0.5
@@ -28,7 +28,7 @@ class Totals(NamedTuple):
 
     @property
     def means(self) -> Floats:
-        return quotients(self.gains, self.pulls, 0.0)
+        return safe_divide(self.gains, self.pulls, 0.0)
 
     @property
     def deviations(self) -> Floats:

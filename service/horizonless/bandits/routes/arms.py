@@ -8,13 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from horizonless.bandits.algorithms import AnyBandit, Sums
-from horizonless.common.arrays import Flags, Floats, first_true, quotients
-from horizonless.common.cautions import Caution
+from horizonless.common.arrays import Flags, Floats, first_true, safe_divide
 from horizonless.common.errors import Code, Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import TOLERANCE, LossRange
 from horizonless.common.models import LIST, MAX_ROUND, OTHER, Items, Model, by_shape
 from horizonless.common.operation import Reply
 from horizonless.common.validation import pointer
+from horizonless.common.warnings import ApiWarning
 
 MAX_ARMS = MAX_PERIODS = 10_000
 COUNTED = Field(min_length=1, max_length=MAX_ARMS)
@@ -101,7 +101,7 @@ class Arms:
             is_short = losses < (pulls - scaled) * ends.width - TOLERANCE * max(map(abs, ends)) * pulls
             fault = "which is less than its pulls fell short of the highest reward. Sum (high − reward) / probability."
             self._check(is_short & counts, reads, fault)
-        means = quotients(np.clip(rewards, ends.low * pulls, ends.high * pulls), pulls, 0.0).clip(*ends)
+        means = safe_divide(np.clip(rewards, ends.low * pulls, ends.high * pulls), pulls, 0.0).clip(*ends)
         variances = None
         if (sent := (self.have("squares") & counts[:, 0])[:, None]).any():
             variances = self._variances(pulls, means, squares, ends, sent)
@@ -131,7 +131,7 @@ class Arms:
             "reward_range that holds them, and add each reward's square, not the sum's."
         )
         self._check(sent & ((deviations < -slack) | (deviations > pulls * most + slack)), "squares", fault)
-        variances = quotients(deviations.clip(0, pulls * most), pulls, 0.0)
+        variances = safe_divide(deviations.clip(0, pulls * most), pulls, 0.0)
         # A variance under the rounding of the squares cannot be told from 0, and is not taken to be 0.
         variances = np.where(sent, np.maximum(variances, _EPSILON * squared_means), most)
         if ((variances >= most * (1 - _AT_THE_ENDS)) | (pulls == 0)).all():
@@ -172,7 +172,7 @@ def in_units(estimates: Floats, ends: LossRange) -> list[ArmEstimate]:
     return [{"mean": mean, "low": low, "high": high} for mean, low, high in listed]
 
 
-def unrecorded(arms: Arms, ignored: Flags | None) -> list[Caution]:
+def unrecorded(arms: Arms, ignored: Flags | None) -> list[ApiWarning]:
     """`ignored` is by arm and period."""
     if ignored is None or not ignored.any():
         return []
@@ -188,7 +188,7 @@ def unrecorded(arms: Arms, ignored: Flags | None) -> list[Caution]:
     return [{"code": "missing_sum", "detail": detail}]
 
 
-def missing_sum(arms: Arms, strategy: AnyBandit) -> list[Caution]:
+def missing_sum(arms: Arms, strategy: AnyBandit) -> list[ApiWarning]:
     if arms.have(strategy.reads).any() or not any(np.any(x.reward or x.weighted_loss or 0) for x in arms.arms):
         return []
     detail = f"{strategy.algorithm} reads {strategy.reads}, which no arm has, and ignores the sum sent in its place."

@@ -11,7 +11,6 @@ from horizonless.bandits.algorithms import AnyBandit, limited, most_repeats
 from horizonless.bandits.routes.arms import COUNTED, Arm, ArmEstimate, Arms, in_units, missing_sum, unrecorded
 from horizonless.bandits.routes.limits import Cap, caps_of, check_caps, check_floor
 from horizonless.common.arrays import Floats
-from horizonless.common.cautions import Caution
 from horizonless.common.costs import hashes_cost, names_cost
 from horizonless.common.draws import Sampler, StickySampler, check_sticky
 from horizonless.common.errors import Refusal
@@ -20,6 +19,7 @@ from horizonless.common.loss_range import LossRange
 from horizonless.common.models import FAIL_FAST, LIST, OBJECT, Items, Model, RangeEnds, Seed, by_shape
 from horizonless.common.names import Shaped, ordered, shaped_like
 from horizonless.common.operation import Job, Operation, Reply
+from horizonless.common.warnings import ApiWarning
 
 _Caps = Annotated[
     Annotated[Items[Cap], LIST] | Annotated[dict[str, Cap], FAIL_FAST, OBJECT],
@@ -75,7 +75,7 @@ class BanditReply(Reply):
     regret_bound: float | None
     """For `tsallis_inf` with no floor or cap: the most expected regret after these pulls, if each reward was known
     before the next pull, no arm joined, and the rewards did not depend on earlier choices."""
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 def plan(request: BanditRequest) -> Job[BanditReply]:
@@ -96,12 +96,12 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
         # Arms with no sums take no room in the body, so the cost is estimated before the arrays.
         sums = arms.sums(periods, reward_range, strategy.reads)
         decision = strategy.decide(sums)
-        cautions = missing_sum(arms, strategy) + unrecorded(arms, decision.ignored)
+        warnings = missing_sum(arms, strategy) + unrecorded(arms, decision.ignored)
         chances: list[float] = limited(decision, count, floor, caps).tolist()
         shaped = shaped_like(dict.fromkeys(request.arms, 0.0), chances) if isinstance(request.arms, dict) else chances
         sampler = StickySampler(shaped) if request.sticky else Sampler(shaped)
         places = (sampler.place(f"{request.seed}:{key}") for key in keys)
-        bound = None if floor or caps is not None or cautions else strategy.bound(sums)
+        bound = None if floor or caps is not None or warnings else strategy.bound(sums)
         reply: dict[str, Any] = {"strategy": strategy.model_dump(), "probabilities": shaped}
         if decision.estimates is not None:
             listed = in_units(decision.estimates, reward_range)
@@ -112,7 +112,7 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
             {"key": key, **sampler.action(place), "probability": chances[place]}
             for key, place in zip(keys, places, strict=True)
         ]
-        return cast(BanditReply, reply | {"regret_bound": bound and bound * reward_range.width, "warnings": cautions})
+        return cast(BanditReply, reply | {"regret_bound": bound and bound * reward_range.width, "warnings": warnings})
 
     longest_name = max(map(len, map(to_json, names or [""])))
     seconds = costs.arms(count, periods) + costs.repeated(strategy.cost(count, periods), most_repeats(caps, floor))

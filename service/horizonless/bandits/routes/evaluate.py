@@ -19,8 +19,7 @@ from horizonless.bandits.evaluation import (
     value_of,
 )
 from horizonless.bandits.sample_ratio import ROUNDING, misfit_of_split, weights_fit
-from horizonless.common.arrays import Floats, coded, first_rows, first_true, ranks
-from horizonless.common.cautions import Caution
+from horizonless.common.arrays import Floats, coded, factorize, first_rows, first_true
 from horizonless.common.errors import Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import LossRange
 from horizonless.common.models import (
@@ -38,6 +37,7 @@ from horizonless.common.models import (
 )
 from horizonless.common.operation import Job, Operation, Reply
 from horizonless.common.validation import pointer
+from horizonless.common.warnings import ApiWarning
 
 MAX_POLICIES = 1000
 # Keeps a weight finite, even over a small mean. To cut a weight only widens the interval.
@@ -105,7 +105,7 @@ class EvaluateReply(Reply):
     logged: float
     """The log's own mean reward."""
     policies: dict[str, PolicyValue]
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 class _LoggedRows:
@@ -120,7 +120,7 @@ class _LoggedRows:
         counts = counts[rows]
         actions, names = coded([str(request.actions[row]) for row in rows.tolist()])
         if all(isinstance(policy, dict) for policy in request.policies.values()):
-            kinds = ranks(actions, ranks(probabilities[rows]), ranks(rewards[rows]))
+            kinds = factorize(actions, factorize(probabilities[rows]), factorize(rewards[rows]))
             firsts = first_rows(kinds)
             rows = rows[firsts]
             actions = actions[firsts]

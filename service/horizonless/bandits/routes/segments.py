@@ -22,13 +22,13 @@ from horizonless.bandits.routes.arms import (
 )
 from horizonless.bandits.routes.limits import Cap, caps_of, check_caps, check_floor
 from horizonless.common.arrays import Floats
-from horizonless.common.cautions import Caution
 from horizonless.common.errors import quote
 from horizonless.common.loss_range import LossRange
 from horizonless.common.models import FAIL_FAST, Model, RangeEnds
 from horizonless.common.names import ordered
 from horizonless.common.operation import Job, Operation, Reply
 from horizonless.common.validation import validated
+from horizonless.common.warnings import ApiWarning
 
 # A body can hold far more arms than the limit on work allows, so they are checked only once the cost is accepted.
 # pydantic's SkipValidation would copy the schema of an arm into the spec, in place of its name.
@@ -63,7 +63,7 @@ class Segment(Reply):
 
 class SegmentsReply(Reply):
     segments: dict[str, Segment]
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
@@ -116,8 +116,8 @@ def _answer(
         }
 
     ignored = [decision.ignored for decision in decisions.values() if decision.ignored is not None]
-    cautions = missing_sum(arms, request.strategy) + unrecorded(arms, np.concatenate(ignored) if ignored else None)
-    return {"segments": {name: answer(name) for name in sent}, "warnings": cautions}
+    warnings = missing_sum(arms, request.strategy) + unrecorded(arms, np.concatenate(ignored) if ignored else None)
+    return {"segments": {name: answer(name) for name in sent}, "warnings": warnings}
 
 
 SEGMENTS = Operation(

@@ -20,14 +20,14 @@ DEFAULT_D = 4.0
 def _default_b(fields: dict[str, Any]) -> float:
     """The b that makes the bound's leading term least."""
     if (d := power_law_d(fields)) is not None:
-        prompt = (4 * d - 2) / (d - 1.5)
+        undelayed = (4 * d - 2) / (d - 1.5)
     else:
-        prompt = 4.0 if isinstance(fields.get("horizon"), LastRound) else 8.0
-    return prompt / _lateness_factor(fields.get("delay", 0))
+        undelayed = 4.0 if isinstance(fields.get("horizon"), LastRound) else 8.0
+    return undelayed / _lateness_factor(fields.get("delay", 0))
 
 
 def _lateness_factor(delay: int) -> int:
-    """Sums that lack d rounds cost a round at most dη/4, beside the η/8 of a prompt one."""
+    """Sums that lack d rounds cost a round at most dη/4, beside the η/8 of an undelayed one."""
     return 1 + 2 * delay
 
 

@@ -5,7 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, chunks, ranks, row_medians, row_sums, rowwise
+from horizonless.common.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    are_greatest,
+    chunks,
+    factorize,
+    row_medians,
+    row_sums,
+    rowwise,
+)
 from horizonless.common.names import ordered
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.losses import RowLoss, row_loss
@@ -88,7 +98,7 @@ class Arranged:
         rows = np.flatnonzero(np.isnan(self.outcomes))
         if not len(rows) or not len(rows := rows[timeline.update[rows] > self.latest_updates[rows]]):
             return rows
-        when = ranks(timeline.series[rows], timeline.update[rows])
+        when = factorize(timeline.series[rows], timeline.update[rows])
         current: Ints = rows[are_greatest(timeline.cutoff[rows], when)]
         return current[~self._are_left_behind(current)]
 
@@ -101,7 +111,7 @@ class Arranged:
         has_outcome = ~np.isnan(self.outcomes)
         group = timeline.group[rows]
         cutoff = timeline.cutoff[rows]
-        sizes = np.bincount(issue := ranks(group, cutoff))[issue]
+        sizes = np.bincount(issue := factorize(group, cutoff))[issue]
         last_update, latest, at_latest, at_others = np.full((4, timeline.group[-1] + 1), -1)
         np.maximum.at(last_update, timeline.group[has_outcome], timeline.update[has_outcome])
         np.maximum.at(latest, group, cutoff)

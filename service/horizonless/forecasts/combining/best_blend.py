@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.optimize import Bounds, minimize, nnls
 
-from horizonless.common.arrays import Flags, Floats, Ints, chunks, first_rows, normalised, ranks, row_sums, rowwise
+from horizonless.common.arrays import Flags, Floats, Ints, chunks, factorize, first_rows, normalised, row_sums, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.forecasts.combining.options import MANY_EXPERTS
 from horizonless.forecasts.combining.scores import Scorer
@@ -128,7 +128,7 @@ def _descended(errors: Floats, series: Ints, says: Floats) -> Floats:
 def _fitted_with_gaps(errors_in: Callable[[slice], Floats], present: Flags, series: Ints, says: Floats) -> Floats:
     """The ratio is then not convex. This descends from weights by each expert's own loss, in their logarithms."""
     # Rows of one series that have the same experts can be condensed.
-    block = ranks(series, *np.packbits(present, axis=1).T.astype(np.int64))
+    block = factorize(series, *np.packbits(present, axis=1).T.astype(np.int64))
     errors, of_row = _condensed(errors_in, block, present.shape[1])
     own_losses = np.einsum("ij,ij->j", errors, errors) / np.maximum(present.sum(axis=0), 1)
     rows = first_rows(block)[of_row]

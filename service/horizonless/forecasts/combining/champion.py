@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from horizonless.common.arrays import Flags, Floats, Ints, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.ratios import MOST, by_series, mean_of
 from horizonless.forecasts.combining.scores import Scorer
@@ -51,7 +51,7 @@ def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
     undecided = Comparison(len(whole), ratio := mean_of(whole, sizes))
     if not ratio:
         return undecided
-    cutoff = ranks(timeline.cutoff[both])
+    cutoff = factorize(timeline.cutoff[both])
     runs = min(_MOST_RUNS, (int(cutoff.max()) + 1) // (_longest_span(timeline, both) + _MARGIN))
     if runs < _FEWEST_RUNS:
         return undecided

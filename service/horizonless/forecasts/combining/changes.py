@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import pdtrc
 
-from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, quotients
+from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, safe_divide
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.layers.screening import Outliers, Screened
 from horizonless.forecasts.combining.timeline import Timeline
@@ -160,7 +160,7 @@ class _Past:
         """The weight with which those forecasts would move their series by `_SOME_HARM` in all."""
         distances = abs(self._rows.forecasts[changed, expert] - self._inputs.medians[changed])
         with np.errstate(over="ignore", divide="ignore"):
-            errors = quotients(distances, self._inputs.units.at_issue[changed], 0.0)
+            errors = safe_divide(distances, self._inputs.units.at_issue[changed], 0.0)
             return float(_SOME_HARM / (errors.mean() * series_count))
 
     def _earlier(self, changed: Ints, verdicts: Verdicts) -> Ints:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, or_null, ranks, rowwise
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, or_null, rowwise
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.ratios import by_series, capped, mean_of
@@ -75,7 +75,7 @@ class Scorer:
         """Each lead that has a scored row, with its rows and its ratio."""
         timeline = self.rows.timeline
         ahead = timeline.steps_ahead
-        cell = timeline.cell if ahead is timeline.lead else ranks(ranks(ahead), timeline.series)
+        cell = timeline.cell if ahead is timeline.lead else factorize(factorize(ahead), timeline.series)
         ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.rows.scored)
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
         lead_of_cell[cell] = ahead

@@ -5,7 +5,7 @@ Counting a cutoff's rows would miss the times that it has no row for. So this me
 
 import numpy as np
 
-from horizonless.common.arrays import Ints, first_rows, least_in_scope, ranks, time_ranks
+from horizonless.common.arrays import Ints, factorize, factorize_times, first_rows, least_in_scope
 from horizonless.tables.forecast_table import Instants
 
 _DAY = 86_400_000_000
@@ -32,7 +32,7 @@ def steps_ahead(times: Ints, cutoffs: Ints, kind: Instants, group: Ints, series:
     ends, starts = _positions(times[firsts], cutoffs[firsts], kind.calendar != "integers")
     if kind.are_windows:
         # A window's cutoff is only some time before it, so its first time is one step ahead.
-        starts = least_in_scope(ends, ranks(group[firsts], time_ranks(cutoffs[firsts]))) - 1
+        starts = least_in_scope(ends, factorize(group[firsts], factorize_times(cutoffs[firsts]))) - 1
     step = _steps(ends, group[firsts])
     if step.all() and np.array_equal(_whole_steps(ends - starts, step).repeat(sizes), counted):
         return counted
@@ -48,7 +48,7 @@ def _whole_steps(distances: Ints, step: Ints) -> Ints:
 
 def _steps(positions: Ints, scope: Ints, otherwise: Ints | int = 0) -> Ints:
     """For each entry, its scope's least gap. That is 0 if the positions are uneven, and `otherwise` with no gap."""
-    rows = first_rows(ranks(scope, time_ranks(positions)))
+    rows = first_rows(factorize(scope, factorize_times(positions)))
     is_within = np.diff(scope[rows]) == 0
     gaps = np.diff(positions[rows])[is_within]
     owners = scope[rows[1:]][is_within]

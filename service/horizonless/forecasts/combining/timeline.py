@@ -9,12 +9,12 @@ import numpy as np
 from horizonless.common.arrays import (
     Flags,
     Ints,
+    factorize,
+    factorize_times,
     first_rows,
     first_true,
     least_in_scope,
     places_in_scope,
-    ranks,
-    time_ranks,
 )
 from horizonless.common.errors import Refusal
 from horizonless.common.messages import advice
@@ -71,14 +71,14 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     group = numbered(table.groups, len(table))
     series = group if table.series is None else numbered(table.series, len(table))
     _check_one_group_each(table, series, group)
-    level = np.zeros_like(series) if table.levels is None else ranks(table.levels)
+    level = np.zeros_like(series) if table.levels is None else factorize(table.levels)
     times = _times(table, series, level)
     updates = _Updates(group, times)
     cutoffs = None if table.cutoffs is None else filled_cutoffs(table, table.cutoffs, series, group, times)
     known, lead, cutoff = (
         _in_blocks(updates, options) if cutoffs is None else _at_cutoffs(table, updates, cutoffs, options)
     )
-    issue = ranks(group, cutoff)
+    issue = factorize(group, cutoff)
     in_order, lead = run_concurrently(
         partial(_in_order_of_issue, table, issue, updates.of_row, series, level),
         partial(_leads, issue, series, updates.of_row) if lead is None else lead.view,
@@ -94,8 +94,8 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     del in_order, unsorted, updates, issue, forecast, level
     by_update, cell, group_lead = run_all(
         lambda: np.argsort(update, kind="stable"),
-        lambda: ranks(lead, series),
-        lambda: ranks(group, lead),
+        lambda: factorize(lead, series),
+        lambda: factorize(group, lead),
         cells=len(table),
     )
     return Timeline(
@@ -108,10 +108,10 @@ class _Updates:
 
     def __init__(self, group: Ints, times: Ints) -> None:
         self._group = group
-        time = time_ranks(times)
+        time = factorize_times(times)
         self._all_times = np.empty(time.max() + 1, dtype=np.int64)
         self._all_times[time] = times
-        self.of_row = ranks(group, time)
+        self.of_row = factorize(group, time)
         self.times, self._keys = np.empty((2, self.of_row.max() + 1), dtype=np.int64)
         self.times[self.of_row] = times
         self._keys[self.of_row] = group * len(self._all_times) + time
@@ -129,7 +129,7 @@ def _at_cutoffs(
     table: ForecastTable, updates: _Updates, cutoffs: Ints, options: CombineOptions
 ) -> tuple[Ints, None, Ints]:
     known, cutoff = run_concurrently(
-        lambda: updates.usable_at(cutoffs, options), lambda: time_ranks(cutoffs), len(table)
+        lambda: updates.usable_at(cutoffs, options), lambda: factorize_times(cutoffs), len(table)
     )
     if (row := first_true(updates.of_row < known)) is not None:
         raise table.refusal(
@@ -146,8 +146,8 @@ def _at_cutoffs(
 def _in_order_of_issue(table: ForecastTable, issue: Ints, update: Ints, series: Ints, level: Ints) -> tuple[Ints, Ints]:
     """Each row's forecast, and the row that stands at each place."""
     # Time before series, so that an update's rows lie together in memory.
-    forecast = ranks(issue, update, series)
-    return forecast, _in_order(table, forecast if table.levels is None else ranks(forecast, level))
+    forecast = factorize(issue, update, series)
+    return forecast, _in_order(table, forecast if table.levels is None else factorize(forecast, level))
 
 
 def _in_blocks(updates: _Updates, options: CombineOptions) -> tuple[Ints, Ints, Ints]:
@@ -160,14 +160,14 @@ def _in_blocks(updates: _Updates, options: CombineOptions) -> tuple[Ints, Ints, 
         # A forecast is taken to be made at the time before its own.
         due = np.where(place > 0, updates.usable_at(updates.times[updates.of_row - 1], options) - updates.first, 0)
     known = updates.first + Schedule(block).revealed(due)
-    return known, 1 + due % block, time_ranks(updates.times[updates.first + np.maximum(place - due % block, 0)])
+    return known, 1 + due % block, factorize_times(updates.times[updates.first + np.maximum(place - due % block, 0)])
 
 
 def _leads(issue: Ints, series: Ints, update: Ints) -> Ints:
     """The rank of each row's time among those of its series and issue, from 1."""
-    issue = ranks(issue, series)
-    # Measured from its issue's first, an update is a small number, which `ranks` counts and need not sort.
-    return 1 + _above_the_least(ranks(issue, _above_the_least(update, issue)), issue)
+    issue = factorize(issue, series)
+    # Measured from its issue's first, an update is a small number, which `factorize` counts and need not sort.
+    return 1 + _above_the_least(factorize(issue, _above_the_least(update, issue)), issue)
 
 
 def _above_the_least(values: Ints, scope: Ints) -> Ints:
@@ -187,7 +187,7 @@ def _times(table: ForecastTable, series: Ints, level: Ints) -> Ints:
         return table.times.values
     if table.cutoffs is not None:
         raise Refusal("inconsistent_request", "cutoffs need times. Say what time each row is about.", "/cutoffs")
-    return places_in_scope(ranks(series, level))
+    return places_in_scope(factorize(series, level))
 
 
 def _in_order(table: ForecastTable, places: Ints) -> Ints:

@@ -4,21 +4,21 @@ from typing import Annotated, Any, NotRequired, cast
 
 from pydantic import Field
 
-from horizonless.common.cautions import Caution
 from horizonless.common.draws import Drawn, check_key, draw
 from horizonless.common.errors import Refusal, pointing_at
 from horizonless.common.fields import NameOrPosition, PerExpert
 from horizonless.common.models import Experts, Items, Round, Seed
 from horizonless.common.operation import Job, Operation
+from horizonless.common.warnings import ApiWarning
 from horizonless.learners import costs, states, tickets
 from horizonless.learners.algorithms import AnyAlgorithm
-from horizonless.learners.cautions import WarningCollector
 from horizonless.learners.learner import Feedback, Learner, Setup
 from horizonless.learners.next_round import issue
 from horizonless.learners.roster import experts_of
 from horizonless.learners.routes.observations import Observation, batches, learn
 from horizonless.learners.routes.options import LearningOptions, check_distinct
 from horizonless.learners.summary import Summary, summary
+from horizonless.learners.warnings import WarningCollector
 
 
 class StepRequest(LearningOptions):
@@ -59,7 +59,7 @@ class StepReply(Summary, Drawn):
     """The blend of `next_forecasts`. Null without them, and once the horizon has ended."""
     ticket: NotRequired[dict[str, Any]]
     """If asked for, beside `probabilities`. Store it, and send it unchanged in this round's observation."""
-    warnings: list[Caution]
+    warnings: list[ApiWarning]
 
 
 def plan(request: StepRequest) -> Job[StepReply]:
@@ -97,12 +97,12 @@ def _step(learner: Learner, request: StepRequest, parts: list[range]) -> StepRep
         with pointing_at("/remove"):
             learner = learner.without(request.remove)
 
-    reply: dict[str, Any] = {"round": learner.round, "forecast": None, "warnings": collector.cautions()}
+    reply: dict[str, Any] = {"round": learner.round, "forecast": None, "warnings": collector.warnings()}
     if learner.is_over or (not learner.roster and request.next_forecasts is None and request.available is None):
         return cast(StepReply, reply | summary(learner, None))
     issued = issue(learner, request.next_forecasts, request.available)
     reply["forecast"] = issued.forecast
-    reply["warnings"] += issued.cautions()
+    reply["warnings"] += issued.warnings()
     if request.seed is not None:
         reply |= draw(issued.probabilities, request.seed, learner.round, request.key)
     if request.ticket:

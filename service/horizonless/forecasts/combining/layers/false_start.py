@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, factorize
 from horizonless.common.compiled import kernel
 from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_first_in_update, learned_in
 from horizonless.forecasts.combining.timeline import Timeline, Turns
@@ -29,8 +29,8 @@ def started_again(timeline: Timeline, turns: Turns, sizes: Floats) -> tuple[Time
     is_false = (found < never)[series] & (timeline.update == first[series])
     if not is_false.any():
         return timeline, is_false
-    series = ranks(series, (timeline.known > found[series]).astype(np.int64))
-    return replace(timeline, series=series, cell=ranks(timeline.lead, series)), is_false
+    series = factorize(series, (timeline.known > found[series]).astype(np.int64))
+    return replace(timeline, series=series, cell=factorize(timeline.lead, series)), is_false
 
 
 @kernel

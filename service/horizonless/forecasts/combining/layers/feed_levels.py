@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, chunks, ranks, row_medians
+from horizonless.common.arrays import Floats, Ints, chunks, factorize, row_medians
 from horizonless.common.compiled import inner, kernel
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_first_in_update, issued_in, learned_in
@@ -119,8 +119,8 @@ def _blocks(rows: Arranged) -> _Blocks | None:
         stops=stops[has_enough],
         series_counts=series_counts[has_enough],
         group=timeline.group[starts],
-        cutoff=ranks(timeline.group[starts], timeline.cutoff[starts]),
-        time=ranks(timeline.update[starts]),
+        cutoff=factorize(timeline.group[starts], timeline.cutoff[starts]),
+        time=factorize(timeline.update[starts]),
         update=timeline.update[starts],
         known=timeline.known[starts],
     )

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, ranks
+from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import inner, kernel
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.layers.feed_levels import widespread_verdicts
@@ -34,7 +34,7 @@ def feed_verdicts(rows: Arranged) -> Verdicts:
     timeline = rows.timeline
     turns = timeline.turns(rows.scored)
     verdicts = widespread_verdicts(rows, turns)
-    submission = ranks(timeline.group, timeline.cutoff, timeline.series)
+    submission = factorize(timeline.group, timeline.cutoff, timeline.series)
     table = _Table(submission, timeline.series, timeline.update, rows.forecasts, rows.medians, rows.outcomes)
     starts = np.append(0, np.bincount(submission).cumsum())
     memory = FeedMemory.blank(copies(timeline.series), len(rows.blended))

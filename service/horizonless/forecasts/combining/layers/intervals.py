@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from horizonless.common.arrays import Flags, Floats, Ints, chunks, ranks
+from horizonless.common.arrays import Flags, Floats, Ints, chunks, factorize
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.layers.histograms import standard_quantiles
@@ -91,7 +91,7 @@ def _candidates(scales: Scales, scale: Scale, is_learned: Flags, levels: list[fl
     errors = scales.errors
     wanted = (*_JUDGED, *levels)
     is_learned = is_learned & (scale.sizes > TINY)
-    occasion = ranks(timeline.known, scale.scope)
+    occasion = factorize(timeline.known, scale.scope)
     standardised = np.divide(errors, scale.sizes, out=np.zeros_like(errors), where=is_learned)
     read_at = np.unique([*wanted, *(1 - level for level in wanted)])
     table = standard_quantiles(timeline.turns(is_learned), scale.scope, occasion, standardised, read_at)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, ranks
+from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.layers.members import Members
@@ -31,7 +31,11 @@ def blended(
 ) -> Blend:
     rows = screened.rows
     (count, experts) = screened.present.shape
-    scope = rows.timeline.group if rows.table.levels is None else ranks(rows.timeline.group, ranks(rows.loss.levels))
+    scope = (
+        rows.timeline.group
+        if rows.table.levels is None
+        else factorize(rows.timeline.group, factorize(rows.loss.levels))
+    )
     top = PolyWeights(scope, len(members))
     width = max(experts, len(members))
     # A ring, which keeps a row until it is learned.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, quotients
+from horizonless.common.arrays import Flags, Floats, safe_divide
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.layers.units import TINY
 from horizonless.forecasts.combining.layers.walk import faded_sums
@@ -62,7 +62,7 @@ class OwnQuantiles:
         (theirs, counts), (ours, _) = (
             faded_sums(turns, timeline.series, pinball(each - outcomes, level), 0.0) for each in (own, learned)
         )
-        ratios = quotients(ours, np.maximum(theirs, ours / _MOST_RATIO), 1.0, TINY).clip(min=1 / _MOST_RATIO)
+        ratios = safe_divide(ours, np.maximum(theirs, ours / _MOST_RATIO), 1.0, TINY).clip(min=1 / _MOST_RATIO)
         radii = self.widths / 2 * ratios ** (2 * counts / (counts + _HALF_ROWS))
         return np.where(np.isnan(learned), own, np.clip(own, learned - radii, learned + radii))
 

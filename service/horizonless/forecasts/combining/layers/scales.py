@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, quotients, ranks, row_medians, row_sums
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, safe_divide
 from horizonless.common.threads import run_all
 from horizonless.forecasts.combining.layers.absence import added_losses
 from horizonless.forecasts.combining.layers.screening import Screened
@@ -65,7 +65,7 @@ class Scales:
         sizes = abs(self.errors)
 
         def over_the_usual(values: Floats, as_learned: Floats) -> Floats:
-            return np.minimum(quotients(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), FAR)
+            return np.minimum(safe_divide(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), FAR)
 
         def by_spread() -> list[Scale]:
             spreads = screened.rowwise(_spreads, self.centre)
@@ -76,10 +76,12 @@ class Scales:
         def by_height() -> list[Scale]:
             height = over_the_usual(abs(self.forecast), abs(self.forecast) * screened.units.damping)
             grown = self._usual(sizes, _LONG) * np.sqrt(_FLOOR + (1 - _FLOOR) * height)
-            bands = ranks(timeline.group, _BANDS.searchsorted(height))
+            bands = factorize(timeline.group, _BANDS.searchsorted(height))
             del height
             deviation = over_the_usual(self._deviations, self._deviations_in_units() * screened.units.learned)
-            model_disagreement = ranks(timeline.group, screened.rowwise(_disagreement_classes, screened.units.at_issue))
+            model_disagreement = factorize(
+                timeline.group, screened.rowwise(_disagreement_classes, screened.units.at_issue)
+            )
             return [Scale(grown, bands), Scale(grown * np.sqrt(_FLOOR + (1 - _FLOOR) * deviation), model_disagreement)]
 
         return [each for some in run_all(by_spread, by_height, cells=len(sizes)) for each in some]
@@ -92,11 +94,11 @@ class Scales:
         sizes = abs(self.errors)
         heights = abs(self.forecast)
         usual = self._usual_in_the_group
-        error = usual(quotients(sizes, self.screened.units.learned, 0.0, TINY))
-        by_height = heights * usual(quotients(sizes, np.maximum(heights, sizes), 0.0, TINY))
-        by_deviation = self._deviations * quotients(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
+        error = usual(safe_divide(sizes, self.screened.units.learned, 0.0, TINY))
+        by_height = heights * usual(safe_divide(sizes, np.maximum(heights, sizes), 0.0, TINY))
+        by_deviation = self._deviations * safe_divide(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
         scale = np.hypot(by_height, by_deviation) / np.sqrt(2)
-        return Scale(scale, self.timeline.group), quotients(scale, error, 0.0, _ROUNDING)
+        return Scale(scale, self.timeline.group), safe_divide(scale, error, 0.0, _ROUNDING)
 
     def unusual(self, guessed_units: Floats) -> Floats:
         """The deviation of an error that the past does not show.
@@ -140,7 +142,7 @@ class Scales:
 
 def _usual(turns: Turns, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
     """The faded mean in the narrow scope, drawn towards that in the wide one. NaN until that has a value."""
-    in_wide = quotients(*faded_sums(turns, wide, values, forget), np.nan, TINY)
+    in_wide = safe_divide(*faded_sums(turns, wide, values, forget), np.nan, TINY)
     sums, counts = faded_sums(turns, narrow, values, forget)
     sums += np.multiply(in_wide, _BORROWED_ROWS, out=in_wide)
     sums /= np.add(counts, _BORROWED_ROWS, out=counts)

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from horizonless.common.cautions import Caution
 from horizonless.common.errors import first_few, quote_few
+from horizonless.common.warnings import ApiWarning
 from horizonless.learners.kernels.shared import DAMPED, RESTARTED
 from horizonless.learners.kernels.verdicts import DOUBTED, FAULT, NEW, REPEATED
 from horizonless.learners.learner import Played
 from horizonless.learners.watch import are_aside
 
 
-def unknown_experts(names: Sequence[str]) -> list[Caution]:
+def unknown_experts(names: Sequence[str]) -> list[ApiWarning]:
     detail = (
         f"This learner has never seen {quote_few(names)}, and "
         "weighs each as a newcomer. Check the spelling. To add an expert without this warning, list it in experts."
@@ -48,14 +48,14 @@ class WarningCollector:
             is_unsound = played.verdicts & (DOUBTED | NEW) == DOUBTED
             self._unsound.update((first + np.flatnonzero(is_unsound.any(axis=1))).tolist())
 
-    def cautions(self) -> list[Caution]:
-        cautions: list[Caution] = []
+    def warnings(self) -> list[ApiWarning]:
+        warnings: list[ApiWarning] = []
         if self._lone:
             detail = (
                 f"Only one expert had a value in {_rounds(self._lone)}. Weights move by comparing experts, so that "
                 "teaches nothing. Send every expert's. Seeing only the chosen action's is the problem of /v1/bandit."
             )
-            cautions.append({"code": "one_expert_observed", "detail": detail})
+            warnings.append({"code": "one_expert_observed", "detail": detail})
         findings = []
         if self._aside:
             findings.append(
@@ -69,8 +69,8 @@ class WarningCollector:
             findings.append(f"auto damped {_rounds(self._damped)}, as far out of scale with all before.")
         if findings:
             detail = f"{' '.join(findings)} Look there for a mistyped value: the totals still count it in full."
-            cautions.append({"code": "wild_value", "detail": detail})
-        return cautions
+            warnings.append({"code": "wild_value", "detail": detail})
+        return warnings
 
 
 def _rounds(rounds: Iterable[int]) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Ints, first_rows, ranks
-from horizonless.common.cautions import Caution, Code
+from horizonless.common.arrays import Flags, Ints, factorize, first_rows
 from horizonless.common.errors import MOST_NAMED, first_few, quote, quote_few
+from horizonless.common.warnings import ApiWarning, Code
 from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.changes import ABSENT, OUTLYING, Change
 from horizonless.forecasts.combining.combined import Combined
@@ -16,7 +16,7 @@ from horizonless.learners.kernels.verdicts import FAULTS, REPEATED, ZEROS
 _ENOUGH = 5
 
 
-def cautions(rows: Arranged, combined: Combined) -> list[Caution]:
+def table_warnings(rows: Arranged, combined: Combined) -> list[ApiWarning]:
     found: list[tuple[Code, Iterator[str], str]] = [
         (
             "changed_input",
@@ -38,7 +38,7 @@ def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
         changed = change.rows
         # A series stands in many rows, and is named by its first.
         firsts = changed[np.argsort(rows.timeline.source[changed])]
-        firsts = firsts[first_rows(ranks(rows.timeline.series[firsts]))]
+        firsts = firsts[first_rows(factorize(rows.timeline.series[firsts]))]
         named = first_few([_name(rows, row) for row in firsts[_first(rows, firsts)]], len(firsts))
         weight = "" if change.weighed is None else "carried weight, and "
         yield (
@@ -82,7 +82,7 @@ def _outliers(rows: Arranged, combined: Combined) -> Iterator[str]:
         )
     if len(damped := combined.damped):
         # One outcome stands in a row for each lead.
-        damped = damped[first_rows(ranks(rows.timeline.series[damped], rows.timeline.update[damped]))]
+        damped = damped[first_rows(factorize(rows.timeline.series[damped], rows.timeline.update[damped]))]
         named = [_name(rows, row) for row in damped[_first(rows, damped)]]
         yield f"Damped, as far out of scale with the series' other errors: {first_few(named, len(damped))}."
 

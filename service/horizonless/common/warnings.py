@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import ConfigDict, with_config
+
 from horizonless.common.operation import Reply
 
 Code = Literal[
@@ -19,7 +21,12 @@ Code = Literal[
 ]
 
 
-class Caution(Reply):
+# Generated clients name a class after each schema, so the spec keeps the name that they know.
+SCHEMA_NAME = "Caution"
+
+
+@with_config(ConfigDict(title=SCHEMA_NAME))
+class ApiWarning(Reply):
     """A warning: the answer is valid, yet probably not what you meant."""
 
     code: Code
