@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import requests
 
 import horizonless
-from horizonless.forecasts.table_formats import PARQUET, TABLE_PATH
+from horizonless.forecasts.table_api.formats import PARQUET, TABLE_PATH
 from horizonless_client import Client, HorizonlessWarning
 from tests import servers
 from tests.benchmarks.costs import SMALL

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from horizonless.forecasts.routes.combine_table import Part, plan
-from horizonless.forecasts.table_formats import CSV, JSON, PARQUET, TABLE_PATH
-from horizonless.forecasts.table_query import read_query
+from horizonless.forecasts.table_api.formats import CSV, JSON, PARQUET, TABLE_PATH
+from horizonless.forecasts.table_api.query import read_query
 from horizonless.server.settings import Settings
 from horizonless.tables.files.limits import Limits
 from tests.benchmarks.costs import MOST_PROBE_SECONDS, MOST_TIMES_THE_LIMIT, lone_worker, measure

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from horizonless.learners.kernels.switching import one_more_run
+from horizonless.learners.kernels.best_switching import one_more_run
 from tests.support import ROOT
 
 # Requests in other shapes than the examples that warm the server up.
@@ -64,7 +64,7 @@ COMMAND = """
 import numpy as np
 from horizonless.cli.waiting import compiling_announced
 with compiling_announced():
-    from horizonless.learners.switching import best_sequence
+    from horizonless.learners.replay.best_switching import best_sequence
     print(best_sequence(np.eye(2), 1))
 """
 

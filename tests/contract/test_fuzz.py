@@ -10,7 +10,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from horizonless.forecasts.table_formats import EXAMPLE, TABLE_PATH
+from horizonless.forecasts.table_api.formats import EXAMPLE, TABLE_PATH
 from horizonless.server.parts import operations
 from tests.contract.spec import SPEC
 

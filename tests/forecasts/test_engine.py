@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from horizonless.common import arrays, threads
-from horizonless.forecasts.combining import best_blend
-from horizonless.forecasts.combining.layers import windows
+from horizonless.forecasts.combining.layers import steps
+from horizonless.forecasts.scoring import best_blend
 from tests.forecasts.tables import combine, request_of, table, with_levels
 from tests.support import assert_close
 
@@ -24,14 +24,14 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_the_size_of_a_window_does_not_matter(monkeypatch, case, cells):
     whole = combine(**CASES[case]())
-    monkeypatch.setattr(windows, "WINDOW_CELLS", cells)
+    monkeypatch.setattr(steps, "WINDOW_CELLS", cells)
     assert combine(**CASES[case]()) == whole
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_number_of_cores_does_not_matter(monkeypatch, case):
     monkeypatch.setattr(threads, "_MANY_CELLS", 0)
-    monkeypatch.setattr(windows, "WINDOW_CELLS", 200)
+    monkeypatch.setattr(steps, "WINDOW_CELLS", 200)
     whole, replies = combine(**CASES[case]()), []
     monkeypatch.setattr(arrays.chunks, "__defaults__", (50,))
     for count in (1, 3):

@@ -12,10 +12,9 @@ from scipy.signal import lfilter
 
 import horizonless
 from horizonless.forecasts.combination import arranged
-from horizonless.forecasts.combining.champion import compare
 from horizonless.forecasts.combining.options import CombineOptions
-from horizonless.forecasts.combining.ratios import capped
-from horizonless.forecasts.combining.scores import Scorer
+from horizonless.forecasts.scoring.champion import compare
+from horizonless.forecasts.scoring.scorer import Scorer, capped
 from horizonless.tables.forecast_table import ForecastTable, Instants
 from tests.forecasts.tables import EXPERTS, combine, request_of, table, with_levels
 from tests.tables.entry_points import sample

@@ -3,7 +3,7 @@ import pytest
 
 import horizonless
 from horizonless import step
-from horizonless.learners.roster import Roster
+from horizonless.learners.expert_index import Roster
 from tests.support import ADAPTIVE, EVERY_LEARNER, SCALE_FREE, STRATEGIES, assert_close, label, refusal, stored
 
 AUTO, ADAHEDGE, HEDGE = ({"algorithm": name} for name in ("auto", "adahedge", "exp_weights"))

@@ -14,7 +14,7 @@ from horizonless.cli.options import read_file, reading_options, refusals_shown
 from horizonless.cli.outputs import check_outputs, save_picture, writing
 from horizonless.cli.waiting import compiling_announced, progress_bar
 from horizonless.forecasts.combination import as_json
-from horizonless.forecasts.table_query import read_query
+from horizonless.forecasts.table_api.query import read_query
 from horizonless.tables.files.limits import limit_threads
 from horizonless.tables.spelling import as_flag
 from horizonless_client.combining import describe_reading, picture
@@ -22,7 +22,7 @@ from horizonless_client.scores import score_keys, scores_from_json
 from horizonless_client.table_calls import arrays_of
 
 if TYPE_CHECKING:
-    from horizonless.forecasts.table_job import TableJob, TableResult
+    from horizonless.forecasts.table_api.job import TableJob, TableResult
 
 # A table of more than this takes long enough for a progress bar.
 _MANY_FORECASTS = 250_000
@@ -82,7 +82,7 @@ def combine(
 
     FILE is CSV, .csv.gz, .xlsx or Parquet, or - for standard input. It may hold many series and cutoffs.
     """
-    from horizonless.forecasts.table_job import TableJob
+    from horizonless.forecasts.table_api.job import TableJob
 
     limit_threads()
     for flag, path in (("--out", out), ("--scores", scores)):

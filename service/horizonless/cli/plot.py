@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from horizonless.cli.report import algorithm_of
 from horizonless.common.arrays import Floats, Ints
-from horizonless.learners.backtest import Curves, ReplayReply
-from horizonless.learners.best_switching import BestSwitching
+from horizonless.learners.replay.backtest import Curves, ReplayReply
+from horizonless.learners.replay.best_switching import BestSwitching
 from horizonless_client import pictures
 
 # More than a picture has pixels across. Each stretch keeps its highest and lowest regret, so no spike is lost.

@@ -16,10 +16,10 @@ from horizonless.common.errors import Refusal
 from horizonless.common.messages import Option, spelled
 from horizonless.common.schedule import Schedule
 from horizonless.common.validation import validated
-from horizonless.forecasts.table_query import names_in
+from horizonless.forecasts.table_api.query import names_in
 from horizonless.learners.algorithms import AnyAdaptive, AnyAlgorithm
-from horizonless.learners.backtest import Curves, ReplayReply
 from horizonless.learners.loss_functions import LossUnion
+from horizonless.learners.replay.backtest import Curves, ReplayReply
 from horizonless.learners.routes.replay import ReplayOptions
 from horizonless.tables.files.limits import limit_threads
 from horizonless.tables.options import RowOptions

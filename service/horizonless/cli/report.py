@@ -14,9 +14,9 @@ from horizonless_client.scores import describe, scores_from_json
 from horizonless_client.text import number, plain, short, table, wrapped
 
 if TYPE_CHECKING:
-    from horizonless.forecasts.table_job import TableResult
-    from horizonless.learners.backtest import Baseline, ReplayReply, Result
-    from horizonless.learners.best_switching import BestSwitching
+    from horizonless.forecasts.table_api.job import TableResult
+    from horizonless.learners.replay.backtest import Baseline, ReplayReply, Result
+    from horizonless.learners.replay.best_switching import BestSwitching
     from horizonless.tables.rounds import Rounds
 
 _FIRST_PENDING = 10

@@ -17,7 +17,8 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parent.parent
-_SOURCES = sorted([Path(__file__), *_ROOT.glob("learners/kernels/*.py"), *_ROOT.glob("forecasts/combining/**/*.py")])
+_KERNEL_FOLDERS = ("learners/kernels", "forecasts/combining", "forecasts/scoring")
+_SOURCES = sorted([Path(__file__), *(path for folder in _KERNEL_FOLDERS for path in (_ROOT / folder).rglob("*.py"))])
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 # Why compiled code could not be kept, for whoever tells the user.

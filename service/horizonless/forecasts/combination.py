@@ -11,11 +11,11 @@ from horizonless.common.operation import Reply
 from horizonless.common.threads import run_concurrently
 from horizonless.common.warnings import ApiWarning
 from horizonless.forecasts import costs
-from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.options import MANY_EXPERTS, CombineOptions
-from horizonless.forecasts.combining.scores import Scorer
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.forecasts.combining.timeline import timeline
-from horizonless.forecasts.scores import Scores, baseline_scores, scores
+from horizonless.forecasts.scoring.reply import Scores, baseline_scores, scores
+from horizonless.forecasts.scoring.scorer import Scorer
 from horizonless.forecasts.warnings import table_warnings
 from horizonless.tables.forecast_table import ForecastTable
 

@@ -17,8 +17,8 @@ from narwhals.dependencies import is_dask_dataframe, is_pandas_dataframe
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.library import refusing_bad_input
 from horizonless.common.messages import spelled
-from horizonless.forecasts.breakdown import model_names
-from horizonless.forecasts.table_options import checked_keywords
+from horizonless.forecasts.scoring.breakdown import model_names
+from horizonless.forecasts.table_api.options import checked_keywords
 from horizonless.tables.files.raw_table import RawTable
 from horizonless.tables.files.typed import raw_table_of_arrow
 from horizonless.tables.forecasts import read_layout

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 from narwhals.dependencies import is_dask_dataframe
 
 from horizonless.common.library import refusing_bad_input
-from horizonless.forecasts.table_options import checked_keywords
+from horizonless.forecasts.table_api.options import checked_keywords
 from horizonless.tables.spelling import as_keyword, spelling_options
 from horizonless_client import combining
 from horizonless_client.combining import Combination
@@ -50,7 +50,7 @@ def combine(cv: Any, future: Any = None, **keywords: Unpack[CombineKeywords]) ->
 
 def _ask(frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
     # pyarrow is slow to import, and only a table needs it.
-    from horizonless.forecasts.table_job import TableJob
+    from horizonless.forecasts.table_api.job import TableJob
     from horizonless.tables.files.typed import raw_table_of_arrow
 
     with spelling_options(as_keyword):

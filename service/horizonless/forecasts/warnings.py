@@ -7,9 +7,9 @@ import numpy as np
 from horizonless.common.arrays import Flags, Ints, factorize, first_rows
 from horizonless.common.errors import MOST_NAMED, first_few, quote, quote_few
 from horizonless.common.warnings import ApiWarning, Code
-from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.changes import ABSENT, OUTLYING, Change
+from horizonless.forecasts.combining.alerts import ABSENT, OUTLYING, Change
 from horizonless.forecasts.combining.combined import Combined
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.learners.kernels.verdicts import FAULTS, REPEATED, ZEROS
 
 # With less than this to learn from, weights and intervals are still mostly what they started as.

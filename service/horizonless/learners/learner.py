@@ -16,19 +16,18 @@ from horizonless.common.schedule import UNDELAYED, Schedule
 from horizonless.core.horizons.base import horizon_passed
 from horizonless.core.strategies.fixed_share import FixedShare
 from horizonless.learners import costs
-from horizonless.learners.adaptive import Adaptive, Auto
 from horizonless.learners.algorithms import AnyAlgorithm
-from horizonless.learners.cumulative import CumulativeLossMethod
-from horizonless.learners.ensemble import Ensemble
-from horizonless.learners.fixed_share import FixedShareMethod
+from horizonless.learners.algorithms.adaptive import Adaptive, Auto, Ensemble
+from horizonless.learners.algorithms.cumulative import CumulativeLossMethod
+from horizonless.learners.algorithms.fixed_share import FixedShareMethod
+from horizonless.learners.algorithms.scale_free import ScaleFreeLearner, ScaleFreeMethod
+from horizonless.learners.algorithms.update_rule import Method, Mix, Progress, Sums
+from horizonless.learners.expert_index import Roster, rearranged
+from horizonless.learners.feed_monitor import Watch, are_aside
 from horizonless.learners.kernels.verdicts import FEWEST_LIVE, Verdicts
-from horizonless.learners.ledger import Ledger
 from horizonless.learners.loss_functions import AnyLoss
-from horizonless.learners.method import Method, Mix, Progress, Sums
-from horizonless.learners.roster import Roster, rearranged
+from horizonless.learners.regret_totals import Ledger
 from horizonless.learners.rounds import Rounds, overflow_refused
-from horizonless.learners.scale_free import ScaleFreeLearner, ScaleFreeMethod
-from horizonless.learners.watch import Watch, are_aside
 
 Feedback = Literal["losses", "rewards", "forecasts"]
 

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from horizonless.common.library import MAX_SECONDS, Json, answer, fields_of, refusing_like_a_route
-from horizonless.learners.backtest import ReplayReply
 from horizonless.learners.learner import Feedback
+from horizonless.learners.replay.backtest import ReplayReply
 from horizonless.learners.routes.replay import REPLAY
 from horizonless.learners.routes.step import STEP, StepReply
 from horizonless_client import conversions, values

@@ -8,15 +8,15 @@ from horizonless.common.arrays import Flags, Floats, row_medians
 from horizonless.common.errors import MOST_NAMED, Refusal, first_few, pointing_at
 from horizonless.common.names import Shaped
 from horizonless.common.warnings import ApiWarning
-from horizonless.learners import tickets
+from horizonless.learners.algorithms.update_rule import Mix
+from horizonless.learners.expert_index import Roster, Values, experts_of
+from horizonless.learners.feed_monitor import are_aside, are_suspect
 from horizonless.learners.kernels.shared import DAMPED
 from horizonless.learners.kernels.verdicts import FAULT, FAULTS, Verdicts
 from horizonless.learners.learner import Learner
-from horizonless.learners.method import Mix
-from horizonless.learners.roster import Roster, Values, experts_of
 from horizonless.learners.rounds import Rounds, finite
+from horizonless.learners.storage import tickets
 from horizonless.learners.warnings import unknown_experts
-from horizonless.learners.watch import are_aside, are_suspect
 
 
 class NextRound(NamedTuple):

@@ -91,7 +91,7 @@ class Rounds:
         """How much regret each round can hide below what a learner counts as rounding."""
         largest = abs(self.expert_losses).max(axis=1)
         if updates.slope.loss != NO_SLOPE:
-            from horizonless.learners.kernels.slopes import slopes_at
+            from horizonless.learners.kernels.gradients import slopes_at
 
             slopes = slopes_at(updates.slope, self.blends(weights), updates.outcomes)
             with np.errstate(all="ignore"):

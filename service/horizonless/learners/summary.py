@@ -5,8 +5,8 @@ from typing import Any
 from horizonless.common.fields import StrategyEcho
 from horizonless.common.names import Shaped
 from horizonless.common.operation import Reply
-from horizonless.learners import states
 from horizonless.learners.learner import Learner
+from horizonless.learners.storage import states
 
 
 class Summary(Reply):

@@ -6,10 +6,10 @@ import numpy as np
 
 from horizonless.common.errors import first_few, quote_few
 from horizonless.common.warnings import ApiWarning
+from horizonless.learners.feed_monitor import are_aside
 from horizonless.learners.kernels.shared import DAMPED, RESTARTED
 from horizonless.learners.kernels.verdicts import DOUBTED, FAULT, NEW, REPEATED
 from horizonless.learners.learner import Played
-from horizonless.learners.watch import are_aside
 
 
 def unknown_experts(names: Sequence[str]) -> list[ApiWarning]:

@@ -30,7 +30,7 @@ def create_app(settings: Settings) -> Flask:
     endpoints = Endpoints(settings)
     posts = {operation.path: endpoints.post(operation) for operation in operations(settings.parts)}
     if "forecasts" in settings.parts:
-        from horizonless.forecasts.table_formats import TABLE_PATH
+        from horizonless.forecasts.table_api.formats import TABLE_PATH
         from horizonless.server.table_endpoint import TableEndpoint
 
         posts[TABLE_PATH] = TableEndpoint(settings, endpoints.outbox)

@@ -62,8 +62,8 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
     types: list[Any] = [Problem, AlgorithmsReply, *(model for each in served for model in (each.request, each.reply))]
     posts = {operation.path: _post(operation) for operation in served}
     if "forecasts" in parts:
-        from horizonless.forecasts.table_formats import TABLE_PATH
-        from horizonless.forecasts.table_reply import TableReply
+        from horizonless.forecasts.table_api.formats import TABLE_PATH
+        from horizonless.forecasts.table_api.reply import TableReply
         from horizonless.server.openapi_table import table_post
 
         types.append(TableReply)

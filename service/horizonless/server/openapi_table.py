@@ -1,9 +1,9 @@
 """The spec of /v1/combine/table, whose bodies and parameters are not one JSON model."""
 
-from horizonless.forecasts import table_formats as formats
-from horizonless.forecasts.table_options import TableOptions
-from horizonless.forecasts.table_query import TEXT_SCHEMAS
-from horizonless.forecasts.table_reply import TableReply
+from horizonless.forecasts.table_api import formats
+from horizonless.forecasts.table_api.options import TableOptions
+from horizonless.forecasts.table_api.query import TEXT_SCHEMAS
+from horizonless.forecasts.table_api.reply import TableReply
 from horizonless.server.openapi_shared import FAULTS, SECURITY, Schema, fault_response, reference
 
 _TABLE_FAULTS = FAULTS | {

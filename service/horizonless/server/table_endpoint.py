@@ -7,7 +7,7 @@ from time import perf_counter
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from horizonless.common.costs import parsing_cost
-from horizonless.forecasts.table_formats import TABLE_PATH
+from horizonless.forecasts.table_api.formats import TABLE_PATH
 from horizonless.server import logs
 from horizonless.server.calls import NO_ALGORITHM, failure
 from horizonless.server.endpoints import failed

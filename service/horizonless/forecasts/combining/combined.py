@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from horizonless.common.arrays import Flags, Floats, Ints
-from horizonless.forecasts.combining.changes import Change
+from horizonless.forecasts.combining.alerts import Change
 
 
 class Combined(NamedTuple):

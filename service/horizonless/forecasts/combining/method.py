@@ -29,18 +29,17 @@ from collections.abc import Callable
 import numpy as np
 
 from horizonless.common.arrays import Floats
-from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.changes import changes, outliers_to_report, rows_to_weigh
+from horizonless.forecasts.combining.alerts import changes, outliers_to_report, rows_to_weigh
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.layers import meta_learner
-from horizonless.forecasts.combining.layers.intervals import error_quantiles
+from horizonless.forecasts.combining.layers.interval_scales import Scales
+from horizonless.forecasts.combining.layers.intervals import error_quantiles, widening_factors
 from horizonless.forecasts.combining.layers.members import Members
 from horizonless.forecasts.combining.layers.offset import offsets
 from horizonless.forecasts.combining.layers.own_quantiles import WIDTH_LEVELS, OwnQuantiles, in_order
-from horizonless.forecasts.combining.layers.scales import Scales
 from horizonless.forecasts.combining.layers.screening import screened
-from horizonless.forecasts.combining.layers.untried_leads import widening_factors
 from horizonless.forecasts.combining.outcome_range import limits
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.learners.kernels.shared import SQUARE
 
 # The shares of the time that have passed before the blends and after them, and the time of intervals over all that.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, row_sums, rowwise
-from horizonless.forecasts.combining.arranged import Arranged
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.forecasts.combining.timeline import Timeline
 
 

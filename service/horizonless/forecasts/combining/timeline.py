@@ -22,7 +22,7 @@ from horizonless.common.schedule import Schedule
 from horizonless.common.threads import parallel_map, run_all, run_concurrently
 from horizonless.forecasts.combining.options import CombineOptions
 from horizonless.forecasts.combining.steps_ahead import steps_ahead
-from horizonless.learners.clock import from_known
+from horizonless.learners.event_schedule import from_known
 from horizonless.learners.kernels.shared import Clock
 from horizonless.tables.forecast_table import ForecastTable
 from horizonless.tables.inferred_cutoffs import filled_cutoffs, numbered

@@ -12,10 +12,10 @@ from pydantic_core import to_json
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.operation import Job
 from horizonless.forecasts import costs
-from horizonless.forecasts.table_formats import CSV, JSON, METADATA_KEY, PARQUET, UNSTATED
-from horizonless.forecasts.table_job import TableJob, TableResult
-from horizonless.forecasts.table_options import TableOptions
-from horizonless.forecasts.table_reply import TableReply
+from horizonless.forecasts.table_api.formats import CSV, JSON, METADATA_KEY, PARQUET, UNSTATED
+from horizonless.forecasts.table_api.job import TableJob, TableResult
+from horizonless.forecasts.table_api.options import TableOptions
+from horizonless.forecasts.table_api.reply import TableReply
 from horizonless.tables.files.json_columns import read_json
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.opening import decompressed, format_of, read_text

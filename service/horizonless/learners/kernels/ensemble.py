@@ -12,6 +12,7 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.compiled import inner, kernel
 from horizonless.learners.kernels import adahedge, ml_poly, outliers
+from horizonless.learners.kernels.gradients import loss_factor
 from horizonless.learners.kernels.shared import (
     DAMPED,
     ROUNDING,
@@ -20,7 +21,6 @@ from horizonless.learners.kernels.shared import (
     Issued,
     Updates,
 )
-from horizonless.learners.kernels.slopes import loss_factor
 
 
 @kernel

@@ -10,10 +10,11 @@ from horizonless.common.arrays import Floats, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.fields import PerExpert
 from horizonless.common.models import SHAPE_TAG, Model, NonNegative
-from horizonless.learners import late, tickets
+from horizonless.learners import late_outcomes
+from horizonless.learners.expert_index import Roster, Values, experts_of
 from horizonless.learners.learner import Feedback, Learner, Played
-from horizonless.learners.roster import Roster, Values, experts_of
 from horizonless.learners.rounds import Rounds
+from horizonless.learners.storage import tickets
 
 # How far `played` may be from a probability vector over the experts present.
 _PLAYED_TOLERANCE = 1e-6
@@ -122,14 +123,14 @@ def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -
         raise Refusal("inconsistent_request", detail, f"/{extra}")
     ticket = tickets.load(saved, learner)
     if not isinstance(observation, TicketObservation):
-        return late.redeem(learner, ticket, observation.values, None)
-    if (forecasts := late.forecasts_of(ticket)) is None:
+        return late_outcomes.redeem(learner, ticket, observation.values, None)
+    if (forecasts := late_outcomes.forecasts_of(ticket)) is None:
         detail = (
             "This ticket was issued without next_forecasts, so an outcome has nothing to score. Send losses, or empty "
             "ones if they will never come."
         )
         raise Refusal("inconsistent_request", detail, "/outcome")
-    return late.redeem(learner, ticket, forecasts, observation.outcome)
+    return late_outcomes.redeem(learner, ticket, forecasts, observation.outcome)
 
 
 def _play(learner: Learner, observations: Sequence[Observation]) -> Played:

@@ -14,9 +14,9 @@ from horizonless.common.models import FAIL_FAST, Count, Experts, Items, Round
 from horizonless.common.operation import Job, Operation
 from horizonless.common.schedule import Schedule
 from horizonless.learners.algorithms import AnyAlgorithm
-from horizonless.learners.backtest import Backtest, ReplayReply, ReplaySettings, cost
 from horizonless.learners.learner import Feedback
 from horizonless.learners.loss_functions import PinballLoss
+from horizonless.learners.replay.backtest import Backtest, ReplayReply, ReplaySettings, cost
 from horizonless.learners.routes.options import LearningOptions, check_distinct
 from horizonless.tables.costs import reading_cost
 from horizonless.tables.options import RowOptions

@@ -10,13 +10,14 @@ from horizonless.common.fields import NameOrPosition, PerExpert
 from horizonless.common.models import Experts, Items, Round, Seed
 from horizonless.common.operation import Job, Operation
 from horizonless.common.warnings import ApiWarning
-from horizonless.learners import costs, states, tickets
+from horizonless.learners import costs
 from horizonless.learners.algorithms import AnyAlgorithm
+from horizonless.learners.expert_index import experts_of
 from horizonless.learners.learner import Feedback, Learner, Setup
 from horizonless.learners.next_round import issue
-from horizonless.learners.roster import experts_of
 from horizonless.learners.routes.observations import Observation, batches, learn
 from horizonless.learners.routes.options import LearningOptions, check_distinct
+from horizonless.learners.storage import states, tickets
 from horizonless.learners.summary import Summary, summary
 from horizonless.learners.warnings import WarningCollector
 

@@ -20,8 +20,8 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, chunks, factorize, row_medians
 from horizonless.common.compiled import inner, kernel
-from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_first_in_update, issued_in, learned_in
+from horizonless.forecasts.combining.layers.steps import copies, each_turn, is_first_in_update, issued_in, learned_in
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.forecasts.combining.timeline import Turns
 from horizonless.learners.kernels.feeds import FEWEST_OUTCOMES, side_of_range
 from horizonless.learners.kernels.shared import PAST_ROUNDING

@@ -6,9 +6,9 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import inner, kernel
-from horizonless.forecasts.combining.arranged import Arranged
 from horizonless.forecasts.combining.layers.feed_levels import widespread_verdicts
-from horizonless.forecasts.combining.layers.walk import copies, each_turn, is_first_in_update, learned_in
+from horizonless.forecasts.combining.layers.steps import copies, each_turn, is_first_in_update, learned_in
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.forecasts.combining.timeline import Turns
 from horizonless.learners.kernels import feeds
 from horizonless.learners.kernels.verdicts import FeedMemory, Verdicts

@@ -1,20 +1,29 @@
 """Layer 6: quantiles of the final forecast's error, as a scale times a shape, mixed over ten candidates."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from horizonless.common.arrays import Flags, Floats, Ints, chunks, factorize
-from horizonless.common.compiled import kernel
+from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import parallel_map
-from horizonless.forecasts.combining.layers.histograms import standard_quantiles
-from horizonless.forecasts.combining.layers.loss_weights import weigh
-from horizonless.forecasts.combining.layers.scales import Scale, Scales
-from horizonless.forecasts.combining.layers.units import TINY
-from horizonless.forecasts.combining.layers.walk import faded_sums
+from horizonless.forecasts.combining.layers.error_scales import TINY
+from horizonless.forecasts.combining.layers.interval_scales import Scale, Scales
+from horizonless.forecasts.combining.layers.members import weigh
+from horizonless.forecasts.combining.layers.steps import (
+    copies,
+    each_turn,
+    faded_sums,
+    is_first_in_update,
+    issued_in,
+    learned_in,
+)
 from horizonless.forecasts.combining.losses import pinball
+from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.timeline import Turns
 
 # Candidates are always judged here, so that a quantile does not depend on which others were asked for.
 _JUDGED = (0.025, 0.1, 0.9, 0.975)
@@ -147,3 +156,77 @@ def _weigh_each_update(group: Ints, rows: Floats, losses: Floats) -> None:
         for i in range(len(sums)):
             sums[i] = sums[i] * keep + losses[update, i]
         weigh(sums, count, everyone, _POWER, losses[update])
+
+
+# Edges are sinh(−6 … 6): a twentieth of a scale apart in the middle, and out to 200 scales.
+BINS = 240
+_REACH = 6.0
+_EDGES = np.sinh(np.linspace(-_REACH, _REACH, BINS + 1))
+# Fifty rows' worth of heavy tails, so that a short history does not give narrow intervals.
+_PRIOR = 50 * np.diff(stdtr(5, _EDGES))
+# A tail quantile needs some 200 updates.
+_HISTOGRAM_DECAY = 1 - 0.005
+
+
+def standard_quantiles(turns: Turns, scope: Ints, occasion: Ints, standardised: Floats, levels: Floats) -> Floats:
+    """A row of quantiles at the rising `levels` for each occasion: a set of rows issued in one turn and scope."""
+    table = np.full((copies(occasion), len(levels)), np.nan)
+    counts = np.zeros((copies(scope), BINS))
+    last_turns = np.zeros(copies(scope), int)
+    _fill_and_read_histograms(turns, scope, occasion, standardised, levels, counts, last_turns, table)
+    return table
+
+
+@kernel
+def _fill_and_read_histograms(
+    turns: Turns,
+    scope: Ints,
+    occasion: Ints,
+    standardised: Floats,
+    levels: Floats,
+    counts: Floats,
+    last_turns: Ints,
+    table: Floats,
+) -> None:
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            if math.isnan(table[occasion[row], 0]):
+                _read(counts[scope[row]], levels, table[occasion[row]])
+        for row in learned_in(turns, turn):
+            copy = scope[row]
+            if is_first_in_update(last_turns, copy, turn):
+                for bin in range(BINS):
+                    counts[copy, bin] *= _HISTOGRAM_DECAY
+            # Shared between the two nearest bins, so that rounding cannot move a whole row across an edge.
+            place = min(max((math.asinh(standardised[row]) / _REACH + 1) * BINS / 2 - 0.5, 0.0), BINS - 1.0)
+            bin = min(int(place), BINS - 2)
+            counts[copy, bin] += bin + 1 - place
+            counts[copy, bin + 1] += place - bin
+
+
+@inner
+def _read(counts: Floats, levels: Floats, quantiles: Floats) -> None:
+    total = 0.0
+    for bin in range(BINS):
+        total += counts[bin] + _PRIOR[bin]
+    bin = 0
+    below = 0.0
+    for i in range(len(levels)):
+        while bin < BINS - 1 and below + (counts[bin] + _PRIOR[bin]) < levels[i] * total:
+            bin, below = bin + 1, below + (counts[bin] + _PRIOR[bin])
+        inside = (levels[i] * total - below) / (counts[bin] + _PRIOR[bin])
+        quantiles[i] = min(_EDGES[bin] + inside * (_EDGES[bin + 1] - _EDGES[bin]), _EDGES[bin + 1])
+
+
+def widening_factors(rows: Arranged, turns: Turns) -> Floats:
+    """What to multiply each row's interval by: the root of its steps ahead, over those of the errors known."""
+    timeline = rows.timeline
+    leads = rows.timeline.lead.astype(float)
+    sums, counts = faded_sums(turns, timeline.group, leads, 0.0)
+    is_untried = (faded_sums(turns, timeline.group_lead, leads, 0.0)[1] == 0) & (counts > 0)
+    further = np.maximum(np.divide(leads * counts, sums, out=np.ones_like(sums), where=is_untried), 1)
+    if rows.table.cutoffs is None:
+        # Without cutoffs the clock runs on past the last outcome, as if each row to come knew the one before.
+        unknown = np.maximum(timeline.known - 1 - rows.latest_updates, 0)
+        further *= 1 + unknown / (1 + timeline.update - timeline.known)
+    return np.sqrt(further)

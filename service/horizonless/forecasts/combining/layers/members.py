@@ -1,19 +1,31 @@
 """Layer 3: a panel of blends, from the most cautious to the most particular."""
 
+import math
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, row_sums
+from horizonless.common.arrays import Flags, Floats, Ints, row_sums
+from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import run_all
-from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.layers.loss_weights import POWER, LossWeights
-from horizonless.forecasts.combining.layers.median import median_weights
-from horizonless.forecasts.combining.layers.poly_weights import PolyWeights
-from horizonless.forecasts.combining.layers.screening import Part
-from horizonless.forecasts.combining.timeline import Timeline
-from horizonless.learners.kernels.shared import PINBALL
+from horizonless.forecasts.combining.layers.cleaned import Part
+from horizonless.forecasts.combining.layers.steps import (
+    Record,
+    Scope,
+    Window,
+    copies,
+    each_turn,
+    is_as_before,
+    is_first_in_update,
+    issued_in,
+    learned_in,
+)
+from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.timeline import Timeline, Turns
+from horizonless.learners.kernels import ml_poly
+from horizonless.learners.kernels.gradients import slope_at
+from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE, PolySums, Slope
 
 # An expert with a tenth more loss gets a seventh of the weight. A whole group's rows can tell so small a gap.
 _SHARP_POWER = 20
@@ -22,6 +34,257 @@ _SHORT = 0.1
 _LONG = 0.02
 # After this many updates, a prior counts by its square root.
 _PRIOR_UPDATES = 10
+
+
+# An expert with twice the loss gets an eighth of the weight.
+POWER = 3
+
+
+class LossWeights:
+    def __init__(self, scope: Ints, experts: int, forget: float, power: int = POWER, afresh: bool = True) -> None:
+        self._scope = scope
+        self._settings = (1.0 - forget, power, afresh)
+        count = copies(scope)
+        self._held = np.zeros((count, experts)), np.zeros(count), np.zeros(count, int)
+        self._latest = np.full(count, -1)
+
+    def next(self, window: Window, present: Flags, record: Record) -> Floats:
+        """Unless `afresh`, they are NaN in a row whose scope has learned nothing."""
+        weights = np.empty(present.shape)
+        scope = Scope.of(self._scope, window)
+        _predict_and_update_losses(
+            window.turns, window.first_turn, scope, present, record, self._latest, *self._settings, *self._held, weights
+        )
+        return weights
+
+
+@kernel
+def _predict_and_update_losses(
+    turns: Turns,
+    first_turn: int,
+    scope: Scope,
+    present: Flags,
+    record: Record,
+    latest: Ints,
+    keep: float,
+    power: int,
+    afresh: bool,
+    sums: Floats,
+    rows: Floats,
+    last_turns: Ints,
+    weights: Floats,
+) -> None:
+    """`latest` has the last row that each copy issued, if that was since its last update and in this window."""
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            copy = scope.issued[row]
+            before = latest[copy]
+            latest[copy] = row
+            if not (afresh or rows[copy]):
+                for i in range(weights.shape[1]):
+                    weights[row, i] = np.nan
+            elif is_as_before(present, row, before):
+                for i in range(weights.shape[1]):
+                    weights[row, i] = weights[before, i]
+            else:
+                weigh(sums[copy], rows[copy], present[row], power, weights[row])
+        for row in learned_in(turns, turn):
+            copy = scope.learned[row]
+            fade = keep if is_first_in_update(last_turns, copy, first_turn + turn) else 1.0
+            add_losses(sums[copy], fade, record, row)
+            rows[copy] = rows[copy] * fade + 1
+            latest[copy] = -1
+    for copy in scope.issued:
+        latest[copy] = -1
+
+
+@inner
+def add_losses(sums: Floats, fade: float, record: Record, row: int) -> None:
+    """An absent expert is charged the row's mean loss, so that absence neither helps nor harms it."""
+    total = 0.0
+    count = 0
+    kind = record.loss.kind
+    level = record.loss.levels[row]
+    for i in range(len(sums)):
+        sums[i] *= fade
+        if record.present[row, i]:
+            error = record.errors[row, i]
+            loss = error * error if kind == SQUARE else abs(error * (1.0 if kind == ABSOLUTE else (error > 0) - level))
+            sums[i] = sums[i] + loss
+            total = total + loss
+            count = count + 1
+    for i in range(len(sums) * (count < len(sums))):
+        if not record.present[row, i]:
+            sums[i] += total / count
+
+
+@inner
+def weigh(sums: Floats, rows: float, present: Flags, power: int, weights: Floats) -> None:
+    """∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's."""
+    least = math.inf
+    total = 0.0
+    for i in range(len(sums)):
+        if present[i]:
+            least = min(least, sums[i])
+    smoothing = least / max(rows, 1.0)
+    for i in range(len(sums)):
+        weights[i] = 0.0
+        if present[i]:
+            weights[i] = 1.0 if sums[i] == least else ((least + smoothing) / (sums[i] + smoothing)) ** power
+            total += weights[i]
+    for i in range(len(sums)):
+        weights[i] /= total or 1.0
+
+
+# A difference under this share of what it came from is rounding, which a scale-free learner would take for an update.
+_ROUNDING = 1e-9
+
+
+class PolyWeights:
+    def __init__(self, scope: Ints, experts: int) -> None:
+        self._scope = scope
+        count = copies(scope)
+        sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
+        self._held = sums, np.zeros((count, experts)), np.zeros(count, int), np.zeros((count, experts))
+
+    def next(self, window: Window, present: Flags, record: Record) -> Floats:
+        """NaN in a row where nobody present has a positive regret. The absent have errors of 0."""
+        weights = np.empty(present.shape)
+        scope = Scope.of(self._scope, window)
+        _predict_and_update_ml_poly(window.turns, window.first_turn, scope, present, record, *self._held, weights)
+        return weights
+
+
+@kernel
+def _predict_and_update_ml_poly(
+    turns: Turns,
+    first_turn: int,
+    scope: Scope,
+    present: Flags,
+    record: Record,
+    sums: PolySums,
+    pending: Floats,
+    last_turns: Ints,
+    scores: Floats,
+    weights: Floats,
+) -> None:
+    """`scores` are each copy's weights before they are scaled to the experts present."""
+    experts = weights.shape[1]
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            copy = scope.issued[row]
+            total = 0.0
+            for i in range(experts):
+                total += scores[copy, i] * present[row, i]
+            factor = 1 / total if total else np.nan
+            for i in range(experts):
+                weights[row, i] = scores[copy, i] * present[row, i] * factor
+        due = learned_in(turns, turn)
+        for row in due:
+            _add_regrets(scores, scope.learned[row], record, row, pending)
+        for row in due:
+            if is_first_in_update(last_turns, scope.learned[row], first_turn + turn):
+                _update(sums, scope.learned[row], pending, scores)
+
+
+@inner
+def _add_regrets(scores: Floats, copy: int, record: Record, row: int, regrets: Floats) -> None:
+    blend = 0.0
+    total = 0.0
+    plain = 0.0
+    count = 0
+    largest = 1.0
+    for i in range(scores.shape[1]):
+        error = record.errors[row, i]
+        is_present = record.present[row, i]
+        blend = blend + scores[copy, i] * error
+        total = total + scores[copy, i] * is_present
+        plain = plain + error
+        count = count + is_present
+        largest = max(largest, abs(error))
+    blend = blend / total if total else plain / count
+    noise = _ROUNDING * largest
+    factor = slope_at(Slope(record.loss.kind, record.loss.levels[row]), blend, 0.0) if abs(blend) > noise else 0.0
+    for i in range(scores.shape[1]):
+        advantage = blend - record.errors[row, i]
+        regrets[copy, i] = _sum(
+            regrets[copy, i], factor * advantage * (record.present[row, i] & (abs(advantage) > noise))
+        )
+
+
+@inner
+def _update(sums: PolySums, copy: int, regrets: Floats, scores: Floats) -> None:
+    ml_poly.update(sums, copy, regrets[copy], 1.0)
+    for i in range(regrets.shape[1]):
+        sums.regrets[copy, i] *= abs(sums.regrets[copy, i]) >= _ROUNDING * abs(regrets[copy, i])
+        regrets[copy, i] = 0.0
+        scores[copy, i] = ml_poly.score(sums, copy, i)
+
+
+@inner
+def _sum(total: float, term: float) -> float:
+    """0 if the two cancel, as they often do in whole-number data."""
+    return total + term if abs(total + term) > _ROUNDING * abs(term) else 0.0
+
+
+def median_weights(forecasts: Floats, rising: Ints, present: Flags, weights: Floats) -> Floats:
+    """Turns `weights` into those that give their median. `rising` sorts each row of `forecasts`.
+
+    Tied forecasts share their weight equally. Each stands at its cumulative weight less half its own, and the median
+    is interpolated between them.
+    """
+    _each_row(forecasts, rising, present, weights, np.empty(forecasts.shape[1], int), np.empty(forecasts.shape[1]))
+    return weights
+
+
+@kernel
+def _each_row(forecasts: Floats, rising: Ints, present: Flags, weights: Floats, kept: Ints, given: Floats) -> None:
+    for row in range(len(forecasts)):
+        count = 0
+        start = 0
+        below = 0.0
+        before = 0.0
+        has_ties = False
+        last = np.nan
+        for place in range(len(kept)):
+            i = kept[count] = rising[row, place]
+            given[i] = weights[row, i]
+            weights[row, i] = 0.0
+            if present[row, i]:
+                # With no ties, the walk may start at the last forecast before the middle.
+                is_early = below + given[i] / 2 < 0.5
+                start = count if is_early else start
+                before = below if is_early else before
+                count = count + 1
+                below = below + given[i]
+                has_ties = has_ties | (forecasts[row, i] == last)
+                last = forecasts[row, i]
+        start, before = (0, 0.0) if has_ties else (start, before)
+        _one_row(forecasts[row], given, kept[start:count], before, weights[row])
+
+
+@inner
+def _one_row(forecasts: Floats, weights: Floats, experts: Ints, below: float, result: Floats) -> None:
+    """Walks the runs of tied forecasts from the weight `below`, until the last of a run stands at or past a half."""
+    start = 0
+    previous_start = 0
+    previous_place = 0.0
+    while start < len(experts):
+        end = start
+        mass = 0.0
+        while end < len(experts) and forecasts[experts[end]] == forecasts[experts[start]]:
+            end, mass = end + 1, mass + weights[experts[end]]
+        half_each = mass / (end - start) / 2
+        first_place = below + half_each
+        last_place = below + mass - half_each
+        if last_place >= 0.5 or end == len(experts):
+            share = (0.5 - previous_place) / (first_place - previous_place) if start and first_place > 0.5 else 1.0
+            for place in range(previous_start, start):
+                result[experts[place]] = (1 - share) / (start - previous_start)
+            for place in range(start, end):
+                result[experts[place]] = share / (end - start)
+            return
+        start, below, previous_start, previous_place = end, below + mass, start, last_place
 
 
 class Members:

@@ -9,11 +9,10 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
-from horizonless.forecasts.combining.layers.members import Members
-from horizonless.forecasts.combining.layers.poly_weights import PolyWeights
-from horizonless.forecasts.combining.layers.screening import Screened
-from horizonless.forecasts.combining.layers.units import Units, clipped, measuring_factor
-from horizonless.forecasts.combining.layers.windows import Record, windows
+from horizonless.forecasts.combining.layers.cleaned import Screened
+from horizonless.forecasts.combining.layers.error_scales import Units, clipped, measuring_factor
+from horizonless.forecasts.combining.layers.members import Members, PolyWeights
+from horizonless.forecasts.combining.layers.steps import Record, windows
 from horizonless.forecasts.combining.timeline import Turns
 
 

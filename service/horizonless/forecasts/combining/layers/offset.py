@@ -6,8 +6,8 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.compiled import inner, kernel
-from horizonless.forecasts.combining.layers.units import Units
-from horizonless.forecasts.combining.layers.walk import (
+from horizonless.forecasts.combining.layers.error_scales import Units
+from horizonless.forecasts.combining.layers.steps import (
     copies,
     each_turn,
     is_first_in_update,

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, safe_divide
-from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.layers.units import TINY
-from horizonless.forecasts.combining.layers.walk import faded_sums
+from horizonless.forecasts.combining.layers.error_scales import TINY
+from horizonless.forecasts.combining.layers.steps import faded_sums
 from horizonless.forecasts.combining.losses import pinball
 from horizonless.forecasts.combining.options import CombineOptions
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.learners.loss_functions import PinballLoss
 
 # The ends of the learned interval by whose width a model's quantile is held near the learned one.

@@ -1,22 +1,32 @@
 """Layers 1 and 2 in turn: what all the later layers start from."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Array, Flags, Floats, Ints, row_medians, rowwise
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch, run_concurrently
-from horizonless.forecasts.combining.arranged import Arranged
-from horizonless.forecasts.combining.layers.false_start import started_again
+from horizonless.forecasts.combining.layers.cleaned import Screened
+from horizonless.forecasts.combining.layers.error_scales import FAR, TINY, error_sizes, find_units
 from horizonless.forecasts.combining.layers.feeds import feed_verdicts
-from horizonless.forecasts.combining.layers.set_aside import Leaders, outlying_forecasts, throughout
-from horizonless.forecasts.combining.layers.units import FAR, Units, clipped, error_sizes, find_units, measuring_factor
-from horizonless.forecasts.combining.layers.windows import Record, Window, windows
-from horizonless.forecasts.combining.losses import RowLoss
+from horizonless.forecasts.combining.layers.members import add_losses
+from horizonless.forecasts.combining.layers.steps import (
+    Record,
+    Scope,
+    Window,
+    copies,
+    each_turn,
+    is_first_in_update,
+    issued_in,
+    learned_in,
+    windows,
+)
+from horizonless.forecasts.combining.panel import Arranged
 from horizonless.forecasts.combining.timeline import Timeline, Turns
+from horizonless.learners.kernels.shared import PAST_ROUNDING
 from horizonless.learners.kernels.verdicts import ASIDE, Verdicts
 
 # Until its unit settles, a series passes FAR units by chance. Then only this many times further is worth a warning.
@@ -30,51 +40,6 @@ class Outliers(NamedTuple):
     are_extreme: Flags
     # The rows whose outcomes were scaled down.
     damped: Ints
-
-
-class Part(NamedTuple):
-    window: Window
-    # Of the rows that it issues.
-    forecasts: Floats
-    present: Flags
-    record: Record
-
-
-@dataclass(frozen=True)
-class Screened:
-    """Forecasts and outcomes are measured from each row's median, which keeps their digits. The absent are 0."""
-
-    rows: Arranged
-    # Without the broken feeds.
-    medians: Floats
-    outcomes: Floats
-    present: Flags
-    units: Units
-
-    def forecasts(self, some: slice) -> Floats:
-        return _centred(self.rows.forecasts[some], self.medians[some], self.present[some])
-
-    def rowwise(self, compute: Callable[..., Array], *more: Floats) -> Array:
-        """`compute(forecasts, present, *more)`."""
-
-        def chunk(forecasts: Floats, medians: Floats, present: Flags, *more: Floats) -> Array:
-            return compute(_centred(forecasts, medians, present), present, *more)
-
-        return rowwise(chunk, self.rows.forecasts, self.medians, self.present, *more)
-
-    def record(self, some: Ints) -> Record:
-        shape = (len(some), self.present.shape[1])
-        loss = self.rows.loss
-        record = Record(np.empty(shape), np.empty(shape, dtype=bool), RowLoss(loss.kind, loss.levels[some]))
-        _record(some, self.rows.forecasts, self.medians, self.outcomes, self.present, self.units, record)
-        return record
-
-    def parts(self, turns: Turns, width: int) -> Iterator[Part]:
-        made = (
-            Part(each, self.forecasts(each.issued), self.present[each.issued], self.record(each.learned))
-            for each in windows(turns, width)
-        )
-        return prefetch(made, len(self.outcomes))
 
 
 def screened(rows: Arranged) -> tuple[Timeline, Screened, Outliers, Verdicts]:
@@ -125,30 +90,163 @@ def _spreads(forecasts: Floats, medians: Floats) -> Floats:
     return row_medians(abs(forecasts - medians[:, None]))
 
 
-@kernel
-def _centred(forecasts: Floats, medians: Floats, present: Flags) -> Floats:
-    centred = np.empty_like(forecasts)
-    for row in range(len(forecasts)):
-        for i in range(forecasts.shape[1]):
-            centred[row, i] = forecasts[row, i] - medians[row] if present[row, i] else 0.0
-    return centred
-
-
-@kernel
-def _record(
-    rows: Ints, forecasts: Floats, medians: Floats, outcomes: Floats, present: Flags, units: Units, record: Record
-) -> None:
-    for place, row in enumerate(rows):
-        factor = measuring_factor(units, row)
-        for i in range(forecasts.shape[1]):
-            error = clipped((forecasts[row, i] - medians[row] - outcomes[row]) * factor)
-            record.errors[place, i] = error if present[row, i] else 0.0
-            record.present[place, i] = present[row, i]
-
-
 def _leading(inputs: Screened, timeline: Timeline) -> Flags:
     count, experts = inputs.present.shape
     leaders = Leaders(timeline.group, experts)
     each_window = windows(timeline.turns(inputs.units.learned > 0), experts)
     recorded = prefetch(((each, inputs.record(each.learned)) for each in each_window), count)
     return np.concatenate([leaders.next(each, inputs.present[each.issued], record) for each, record in recorded])
+
+
+# Real errors seldom stay this many times under the first, for this many updates in a row.
+_SMALLER = 30.0
+_IN_A_ROW = 3
+# Small errors that set in later are a quiet season, after which the unit is needed again.
+_FIRST_UPDATES = 10
+
+
+def started_again(timeline: Timeline, turns: Turns, sizes: Floats) -> tuple[Timeline, Flags]:
+    """The timeline for the layers, and the first rows of each false start."""
+    series = timeline.series
+    never = len(turns.clock.issued)
+    first, found = np.full((2, copies(series)), never)
+    _find_false_starts(turns, series, sizes, first, found)
+    is_false = (found < never)[series] & (timeline.update == first[series])
+    if not is_false.any():
+        return timeline, is_false
+    series = factorize(series, (timeline.known > found[series]).astype(np.int64))
+    return replace(timeline, series=series, cell=factorize(timeline.lead, series)), is_false
+
+
+@kernel
+def _find_false_starts(turns: Turns, series: Ints, sizes: Floats, first: Ints, found: Ints) -> None:
+    """Fills in the turn of each series' first update, and that in which it proved false."""
+    count = len(first)
+    largest = np.zeros(count)
+    at_first = np.zeros(count)
+    updates = np.zeros(count, np.int64)
+    small = np.zeros(count, np.int64)
+    last_turns = np.zeros(count, np.int64)
+    for turn in each_turn(turns):
+        rows = learned_in(turns, turn)
+        for row in rows:
+            largest[series[row]] = max(largest[series[row]], sizes[row])
+        for row in rows:
+            copy = series[row]
+            if updates[copy] < _FIRST_UPDATES + _IN_A_ROW and is_first_in_update(last_turns, copy, turn):
+                if not updates[copy]:
+                    first[copy] = turn
+                    at_first[copy] = largest[copy]
+                small[copy] = small[copy] + 1 if _SMALLER * PAST_ROUNDING * largest[copy] < at_first[copy] else 0
+                if small[copy] == _IN_A_ROW:
+                    found[copy] = min(found[copy], turn)
+                updates[copy] = updates[copy] + 1
+                largest[copy] = 0.0
+
+
+# A promotion can be tens of units out. A slip of units or of the hand is mostly hundreds.
+_LEADERS_FENCE = 100.0
+# Events are rare, so that record is kept over some 50 updates.
+_LEADER_DECAY = 1 - 0.02
+# Of the rows of one cutoff. No promotion puts this share, and this many, past their fence at once.
+_MUCH = 0.25
+_FEWEST_OUTLIERS = 20
+
+
+class Leaders:
+    def __init__(self, group: Ints, experts: int) -> None:
+        self._group = group
+        self._sums = np.zeros((copies(group), experts))
+
+    def next(self, window: Window, present: Flags, record: Record) -> Flags:
+        """In each row, the experts with the least recent loss over the group; or none, if all are level."""
+        leading = np.zeros_like(present)
+        _lead(window.turns, Scope.of(self._group, window), present, record, self._sums, leading)
+        return leading
+
+
+def outlying_forecasts(
+    turns: Turns,
+    series: Ints,
+    rows: Arranged,
+    medians: Floats,
+    present: Flags,
+    reference_scales: Floats,
+    leading: Flags,
+) -> Flags:
+    """An outlier is further from the row's median than FAR times its reference scale.
+
+    A leader has a wider fence, so it is believed at a series' first promotion. Any expert's reach is the furthest out
+    that it has been while missing by under half as much as the median, and within twice that it is spared.
+    """
+    outliers = np.zeros_like(leading)
+    reach = np.zeros((copies(series), leading.shape[1]))
+    _mark_outliers(
+        turns, series, rows.forecasts, medians, present, rows.outcomes, reference_scales, leading, reach, outliers
+    )
+    return outliers
+
+
+def throughout(outliers: Flags, present: Flags, timeline: Timeline) -> None:
+    """An expert that is an outlier in much of a cutoff has failed there, also where a series' large errors hide that.
+
+    It adds those forecasts to `outliers`. Both arrays have the shape (rows, experts).
+    """
+    opens_a_cutoff = (timeline.cutoff[1:] != timeline.cutoff[:-1]) | (timeline.group[1:] != timeline.group[:-1])
+    bounds = np.concatenate([[0], 1 + np.flatnonzero(opens_a_cutoff), [len(outliers)]])
+    outlying_rows = np.flatnonzero(outliers) // outliers.shape[1]
+    for cutoff in np.flatnonzero(np.diff(outlying_rows.searchsorted(bounds)) >= _FEWEST_OUTLIERS):
+        rows = slice(bounds[cutoff], bounds[cutoff + 1])
+        counts = outliers[rows].sum(axis=0)
+        has_failed = (counts >= _FEWEST_OUTLIERS) & (counts > _MUCH * present[rows].sum(axis=0))
+        failed = outliers[rows] | (has_failed & present[rows])
+        leaves_someone = row_sums(failed) < row_sums(present[rows])
+        outliers[rows][leaves_someone] = failed[leaves_someone]
+
+
+@kernel
+def _lead(turns: Turns, group: Scope, present: Flags, record: Record, sums: Floats, leading: Flags) -> None:
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            least = math.inf
+            most = 0.0
+            copy = group.issued[row]
+            for i in range(leading.shape[1]):
+                if present[row, i]:
+                    least = min(least, sums[copy, i])
+                    most = max(most, sums[copy, i])
+            for i in range(leading.shape[1]):
+                leading[row, i] = sums[copy, i] <= least * PAST_ROUNDING < most
+        # An update is of one group.
+        fade = _LEADER_DECAY
+        for row in learned_in(turns, turn):
+            add_losses(sums[group.learned[row]], fade, record, row)
+            fade = 1.0
+
+
+@kernel
+def _mark_outliers(
+    turns: Turns,
+    series: Ints,
+    forecasts: Floats,
+    medians: Floats,
+    present: Flags,
+    outcomes: Floats,
+    reference_scales: Floats,
+    leading: Flags,
+    reach: Floats,
+    outliers: Flags,
+) -> None:
+    for turn in each_turn(turns):
+        for row in issued_in(turns, turn):
+            for i in range(forecasts.shape[1]):
+                fence = _LEADERS_FENCE if leading[row, i] else FAR
+                limit = max(fence * reference_scales[row], 2 * reach[series[row], i]) * PAST_ROUNDING
+                is_out = reference_scales[row] > TINY and abs(forecasts[row, i] - medians[row]) > limit
+                outliers[row, i] = is_out and present[row, i]
+        for row in learned_in(turns, turn):
+            for i in range(forecasts.shape[1]):
+                forecast = forecasts[row, i] - medians[row]
+                outcome = outcomes[row] - medians[row]
+                if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
+                    reach[series[row], i] = max(reach[series[row], i], abs(forecast))

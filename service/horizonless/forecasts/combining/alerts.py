@@ -1,0 +1,217 @@
+"""What calls for a warning: experts that are absent, outlying or from a broken feed, and outlying outcomes.
+
+A large table has some oddity in every week. So a warning needs news about the forecasts that are being issued.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import pdtrc
+
+from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, safe_divide
+from horizonless.forecasts.combining.layers.cleaned import Screened
+from horizonless.forecasts.combining.layers.screening import Outliers
+from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.timeline import Timeline
+from horizonless.learners.kernels.verdicts import ASIDE, DOUBTED, FAULT, NEW, REPEATED, WIDESPREAD, ZEROS, Verdicts
+
+# An absence is news if it is this many times as common as it has been.
+_UNUSUAL = 3
+# An expert carries weight if it has this much on average.
+_SOME_WEIGHT = 0.1
+_MOST_WEIGHT = 0.5
+# Among many series and models, some show a fault in every week. A count is news if chance gives it this seldom.
+_BY_CHANCE = 0.002
+# A fault in fewer series is mostly a poor fit. It is reported only as it begins, and only if it would move the
+# forecasts by this many usual errors.
+_SEVERAL = 3
+_SOME_HARM = 1.0
+
+# The kinds of change beside the faults of a broken feed.
+ABSENT = -1
+OUTLYING = -2
+
+
+class Change(NamedTuple):
+    expert: int
+    kind: int
+    is_used: bool
+    # In the order of issue.
+    rows: Ints
+    # The rows that show what weight it would have had, or None if it calls for a warning whatever its weight.
+    weighed: Ints | None
+    # The weight from which it calls for a warning.
+    least_weight: float = _SOME_WEIGHT
+
+    def matters(self, rows: Ints, every_weight: Floats) -> bool:
+        """`every_weight` has the shape (len(rows), experts). `rows` rise, and include those to be `weighed`."""
+        if self.weighed is None or not len(self.weighed):
+            return True
+        weights = every_weight[rows.searchsorted(self.weighed), self.expert]
+        # A model that leads in one series is missed there, however little weight it has on average.
+        is_missed = self.kind in (ABSENT, OUTLYING) and weights.max() >= _MOST_WEIGHT
+        return bool(weights.mean() >= self.least_weight or is_missed)
+
+
+def changes(inputs: Screened, verdicts: Verdicts) -> list[Change]:
+    """Those of the rows to come. A table that has none is looked at for feeds that are broken at its end."""
+    rows = inputs.rows
+    if not rows.scored.any():
+        return []
+    timeline = rows.timeline
+    now = rows.upcoming if len(rows.upcoming) else np.flatnonzero(are_greatest(timeline.cutoff, timeline.series))
+    past = _Past(inputs, now)
+    found: list[Change] = []
+    for expert in range(len(rows.blended)):
+        is_used = inputs.present[:, expert]
+        has_a_fault = verdicts[now, expert] & (ASIDE | DOUBTED) > 0
+        if has_a_fault.any():
+            found += past.faults(expert, is_used, verdicts[:, expert], now[has_a_fault])
+        if len(rows.upcoming):
+            found += past.gone(expert, is_used, ~has_a_fault)
+    found = [change for change in found if len(change.rows)]
+    return _widespread_first(found, verdicts)
+
+
+def _widespread_first(found: list[Change], verdicts: Verdicts) -> list[Change]:
+    """While some feeds are broken across the table, the vote among the rest is not the usual one. So beside them, only
+    what needs no vote is reported: an absence, or an expert that is stuck in most series.
+    """
+    widespread = []
+    without_a_vote = []
+    for change in found:
+        if (verdicts[change.rows, change.expert] & WIDESPREAD).any():
+            widespread.append(change)
+        elif change.kind == ABSENT or (change.kind in (ZEROS, REPEATED) and change.weighed is None):
+            without_a_vote.append(change)
+    return widespread + without_a_vote if widespread else found
+
+
+def rows_to_weigh(found: list[Change]) -> Ints:
+    wanted = [change.weighed for change in found if change.weighed is not None]
+    return np.unique(np.concatenate(wanted)) if wanted else np.zeros(0, dtype=np.int64)
+
+
+def outliers_to_report(rows: Arranged, outliers: Outliers) -> Outliers:
+    """In a table with rows to come: only those rows, and each series' last outcome, and only if they are news."""
+    if not len(rows.upcoming):
+        return outliers
+    timeline = rows.timeline
+    # A less extreme forecast matters only if its expert had weight, and `changes` finds that.
+    extremes = outliers.set_aside[:, outliers.are_extreme]
+    aside = extremes[0]
+    is_upcoming = np.isin(aside, rows.upcoming)
+    if not _is_news(timeline, aside[is_upcoming], aside[~is_upcoming], timeline.cutoff):
+        is_upcoming[:] = False
+    damped = outliers.damped
+    is_last = timeline.update[damped] == rows.latest_updates[damped]
+    if not _is_news(timeline, damped[is_last], damped[~is_last], timeline.update):
+        is_last[:] = False
+    return Outliers(extremes[:, is_upcoming], np.ones(is_upcoming.sum(), dtype=bool), damped[is_last])
+
+
+def _is_news(timeline: Timeline, now: Ints, earlier: Ints, periods: Ints) -> bool:
+    """Whether the rows `now` are in more series than chance explains, by a Poisson test against the `earlier` ones.
+
+    `periods` numbers each row's cutoff, or its time.
+    """
+    count = _series_count(timeline, now)
+    if not count:
+        return False
+    earlier_periods, _ = np.unique([periods[earlier], timeline.series[earlier]], axis=1)
+    # An earlier outage counts as no larger than this one.
+    rate = np.minimum(np.bincount(earlier_periods), count).sum() / (periods.max() + 1)
+    return bool(pdtrc(count - 1, rate) < _BY_CHANCE)
+
+
+def _series_count(timeline: Timeline, some: Ints) -> int:
+    return len(np.unique(timeline.series[some]))
+
+
+class _Past:
+    """Holds the rows `now` against those before them. `is_used` and `verdicts` are one expert's, for every row."""
+
+    def __init__(self, inputs: Screened, now: Ints) -> None:
+        self._inputs = inputs
+        self._rows = inputs.rows
+        self._now = now
+
+    def faults(self, expert: int, is_used: Flags, verdicts: Verdicts, faulty: Ints) -> Iterator[Change]:
+        """`faulty` lists the rows now in which the expert is set aside or doubted."""
+        timeline = self._rows.timeline
+        faults = verdicts[faulty] & FAULT
+        sound = self._now[is_used[self._now] & (verdicts[self._now] == 0)]
+        for fault, used in product(np.unique(faults).tolist(), (False, True)):
+            changed = faulty[(faults == fault) & (is_used[faulty] == used)]
+            if (verdicts[changed] & WIDESPREAD).any():
+                yield Change(expert, fault, used, changed, weighed=None)
+            elif len(changed) and _is_news(timeline, changed, self._earlier(changed, verdicts), timeline.cutoff):
+                count = _series_count(timeline, changed)
+                if 2 * count > _series_count(timeline, self._now):
+                    yield Change(expert, fault, used, changed, weighed=None)
+                elif count >= _SEVERAL:
+                    yield Change(expert, fault, used, changed, sound)
+                elif (verdicts[changed] & NEW).any():
+                    yield Change(expert, fault, used, changed, sound, self._harmful_weight(expert, changed, count))
+
+    def _harmful_weight(self, expert: int, changed: Ints, series_count: int) -> float:
+        """The weight with which those forecasts would move their series by `_SOME_HARM` in all."""
+        distances = abs(self._rows.forecasts[changed, expert] - self._inputs.medians[changed])
+        with np.errstate(over="ignore", divide="ignore"):
+            errors = safe_divide(distances, self._inputs.units.at_issue[changed], 0.0)
+            return float(_SOME_HARM / (errors.mean() * series_count))
+
+    def _earlier(self, changed: Ints, verdicts: Verdicts) -> Ints:
+        """The other rows in which the expert has had the fault of those."""
+        timeline = self._rows.timeline
+        fault = verdicts[changed[0]] & FAULT
+        alike = np.flatnonzero(verdicts & (FAULT | WIDESPREAD) == fault)
+        onsets = alike[verdicts[alike] & NEW > 0]
+        # The present fault began in each of its series at that series' last onset, and is left out from there on.
+        last_onsets = np.zeros(timeline.series.max() + 1, dtype=np.int64)
+        np.maximum.at(last_onsets, timeline.series[onsets], timeline.cutoff[onsets])
+        is_changed = np.zeros(len(last_onsets), dtype=bool)
+        is_changed[timeline.series[changed]] = True
+        series = timeline.series[alike]
+        return alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
+
+    def gone(self, expert: int, is_used: Flags, has_no_fault: Flags) -> Iterator[Change]:
+        """`has_no_fault` is for the rows now. A new series has nothing to differ from."""
+        is_gone = ~is_used[self._now] & has_no_fault
+        if not is_gone.any():
+            return
+        is_gone &= (self._before >= 0) & is_used[self._before]
+        if is_gone.sum() > _UNUSUAL * self._rate_of_going(is_used) * np.count_nonzero(self._before >= 0):
+            is_absent = np.isnan(self._rows.forecasts[self._now, expert])
+            for kind, some in ((ABSENT, is_gone & is_absent), (OUTLYING, is_gone & ~is_absent)):
+                yield Change(expert, kind, False, self._now[some], self._before[some])
+
+    @cached_property
+    def _before(self) -> Ints:
+        """For each row now, the last one with an outcome in its cell, or else in its series; or −1."""
+        timeline = self._rows.timeline
+        some = self._now
+        is_asked = np.zeros(timeline.series.max() + 1, dtype=bool)
+        is_asked[timeline.series[some]] = True
+        among = np.flatnonzero(is_asked[timeline.series] & self._rows.scored)
+        found = np.full(len(some), -1)
+        for scope in (timeline.series, timeline.cell):
+            last = np.full(scope.max() + 1, -1)
+            np.maximum.at(last, scope[among], among)
+            found = np.where(last[scope[some]] >= 0, last[scope[some]], found)
+        return found
+
+    def _rate_of_going(self, is_used: Flags) -> float:
+        """The share of past rows that lacked it, where the row before had it."""
+        order, has_one_before = self._by_cell
+        return float(np.mean(~is_used[order[1:]] & is_used[order[:-1]] & has_one_before)) if len(order) > 1 else 0.0
+
+    @cached_property
+    def _by_cell(self) -> tuple[Ints, Flags]:
+        cell = self._rows.timeline.cell
+        scored = np.flatnonzero(self._rows.scored)
+        order = scored[np.argsort(cell[scored], kind="stable")]
+        return order, np.diff(cell[order]) == 0

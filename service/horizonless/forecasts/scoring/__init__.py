@@ -1,0 +1,1 @@
+"""How the combination and each expert did: scores, their breakdown, the best fixed blend and the champion."""

@@ -1,0 +1,96 @@
+"""Whether the combination beats one expert by more than chance.
+
+Errors are correlated over series, leads and time. So the interval comes from a jackknife over a few long runs of
+cutoffs, which are nearly independent of each other.
+"""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from horizonless.common.arrays import Flags, Floats, Ints, factorize
+from horizonless.common.threads import parallel_map
+from horizonless.forecasts.combining.timeline import Timeline
+from horizonless.forecasts.scoring.scorer import MOST, Scorer, by_series, mean_of
+
+_MOST_RUNS = 10
+_FEWEST_RUNS = 3
+# A run is this many cutoffs longer than one forecast spans, so that neighbouring runs share few errors.
+_MARGIN = 3
+# Of two series, neither is the odd one.
+_FEWEST_TO_DROP_ONE = 3
+
+
+class Comparison(NamedTuple):
+    series: int
+    ratio: float | None
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "unclear"]:
+        if self.low is None or self.high is None or self.low <= 1 <= self.high:
+            return "unclear"
+        return "better" if self.high < 1 else "worse"
+
+
+def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
+    timeline = scorer.rows.timeline
+    ours = scorer.losses(combined)
+    theirs = scorer.losses(champion)
+    both = ~np.isnan(ours + theirs)
+
+    def ratios(counted: Flags) -> tuple[Floats, Floats]:
+        padding = _padding(scorer, theirs, counted & (ours + theirs > 0), counted)
+        return by_series(*scorer.ratios(timeline.series, ours + padding, theirs + padding, counted))
+
+    whole, sizes = ratios(both)
+    undecided = Comparison(len(whole), ratio := mean_of(whole, sizes))
+    if not ratio:
+        return undecided
+    cutoff = factorize(timeline.cutoff[both])
+    runs = min(_MOST_RUNS, (int(cutoff.max()) + 1) // (_longest_span(timeline, both) + _MARGIN))
+    if runs < _FEWEST_RUNS:
+        return undecided
+    run = np.full(len(both), -1)
+    run[both] = cutoff * runs // (cutoff.max() + 1)
+    without_each = parallel_map(
+        lambda left_out: mean_of(*ratios(both & (run != left_out))) or 0.0, range(runs), len(run)
+    )
+    if not all(without_each):
+        return undecided
+    width = float(stdtrit(runs - 1, 0.975)) * math.sqrt((runs - 1) * np.var(np.log(without_each)))
+    # A mean of noisy ratios leans high, so "worse" must hold for their geometric mean, and without the worst series.
+    kept = np.argsort(whole, kind="stable")[: len(whole) - (len(whole) >= _FEWEST_TO_DROP_ONE)]
+    geometric = min(np.average(np.log(np.maximum(whole[kept], 1 / MOST)), weights=sizes[kept]), math.log(ratio))
+    with np.errstate(all="ignore"):
+        low, high = np.exp([geometric - width, math.log(ratio) + width]).tolist()
+    return undecided._replace(low=low, high=high) if math.isfinite(high) else undecided
+
+
+def _padding(scorer: Scorer, losses: Floats, missed: Flags, counted: Flags) -> Floats:
+    """A series whose outcomes are all 0 has no size, and a miss of next to nothing there would be an infinite ratio.
+
+    So both models' losses there are raised by the champion's in the median series.
+    """
+    series = scorer.rows.timeline.series
+    rows = np.bincount(series, counted)
+    has_size = scorer.sums(series, abs(scorer.rows.outcomes), counted) > 0
+    usual = float(np.median(scorer.sums(series, losses, counted)[rows > 0] / rows[rows > 0])) if rows.any() else 0.0
+    return np.where(~has_size & (np.bincount(series, missed) > 0), usual, 0.0)[series]
+
+
+def wins(scorer: Scorer, combined: Floats, champion: Floats, scope: Ints) -> tuple[int, int]:
+    """In how many scopes the combination had the lower loss, and in how many either had any."""
+    ours = scorer.losses(combined)
+    theirs = scorer.losses(champion)
+    ratios = scorer.ratios(scope, ours, theirs, ~np.isnan(ours + theirs))[0]
+    return int(np.sum(ratios < 1)), int(np.sum(~np.isnan(ratios)))
+
+
+def _longest_span(timeline: Timeline, rows: Flags) -> int:
+    """The most cutoffs that pass between a row's issue and its outcome, its own included."""
+    last_unaware = np.searchsorted(timeline.known, timeline.update[rows], side="right") - 1
+    return int((timeline.cutoff[last_unaware] - timeline.cutoff[rows]).max()) + 1

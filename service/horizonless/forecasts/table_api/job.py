@@ -1,0 +1,198 @@
+"""The data flow from raw tables to a result, which every entry point takes. Importing this imports pyarrow."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, cast
+
+import numpy as np
+import pyarrow as pa
+
+from horizonless.common.arrays import Floats, Ints, chunks, or_null
+from horizonless.common.errors import Refusal, first_few, pointing_at, quote
+from horizonless.common.messages import Spelling, spelled
+from horizonless.forecasts import combination, costs
+from horizonless.forecasts.scoring.breakdown import FIGURES, Breakdown
+from horizonless.forecasts.scoring.scorer import Scorer
+from horizonless.forecasts.table_api.options import TableOptions
+from horizonless.forecasts.table_api.reply import TableReply
+from horizonless.tables.costs import reading_cost
+from horizonless.tables.files.limits import Limits
+from horizonless.tables.files.raw_table import RawTable, is_text
+from horizonless.tables.forecasts import read_forecasts
+from horizonless.tables.options import COMBINED
+from horizonless.tables.results import as_read, as_sent, pending_keys
+from horizonless.tables.spelling import left_out_warnings
+
+NO_LIMITS = Limits()
+# The most columns of `scores_by`.
+_SCORES_WIDTH = 9
+
+
+class TableJob:
+    """A table that has been read, and has passed every check."""
+
+    def __init__(
+        self, raw_tables: Sequence[RawTable], options: TableOptions, spelling: Spelling, limits: Limits = NO_LIMITS
+    ) -> None:
+        self.options = options
+        self._spelling = spelling
+        self.read = read_forecasts(raw_tables, options, limits)
+        own = [] if "model" in self.read.roles.names else self.read.table.experts
+        if taken := {COMBINED, *options.levels()}.intersection([*own, *self.read.roles.taken]):
+            detail = f"The result would overwrite the column {quote(min(taken))}. Rename that column."
+            raise Refusal("inconsistent_request", detail)
+        # The checks point at the arrays of /v1/combine, which a table's caller did not send.
+        with pointing_at(None):
+            self._rows = combination.arranged(self.read.table, options.for_arrays())
+
+    def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
+        """Its reading included."""
+        (count, width) = combination.returned(self._rows)
+        raw_tables = [each.raw for each in self.read.stack.readers]
+        cells = sum(len(each) * len(each.header) for each in raw_tables)
+        columns = len(raw_tables[0].header)
+        if self.options.compact:
+            width += 1
+        elif format == "json":
+            count = int(np.isnan(self.read.table.outcomes).sum())
+            width = width + len(self.read.roles.taken)
+        else:
+            width += columns
+        # Text is held twice: as it came, and as numbers or dates.
+        held = sum(x.nbytes + 8 * len(x) * is_text(x) for each in raw_tables for x in each.columns)
+        reading = costs.Cost(reading_cost(cells, columns), held)
+        if self.options.scores_by:
+            reading = costs.total(reading, costs.columns(len(self.breakdown) * _SCORES_WIDTH, "json"))
+        return costs.total(reading, combination.cost(self._rows, costs.columns(count * width, format)))
+
+    @cached_property
+    def breakdown(self) -> Breakdown:
+        return Breakdown(self._rows, self.read, self.options.scores_by)
+
+    def losses(self, combined: Floats) -> dict[str, Any]:
+        """For a picture: each row's lead, and its loss beside the champion's. `combined` is in the order of issue."""
+        rows = self._rows
+        scorer = Scorer(self._rows)
+        if self.options.champion is None:
+            return {}
+        found = {"loss": scorer.losses(combined), "champion_loss": scorer.losses(rows.expert(self.options.champion))}
+        return {
+            name: rows.as_sent(each)
+            for name, each in ({"lead": rows.timeline.steps_ahead.astype(float)} | found).items()
+        }
+
+    def in_full(self) -> "TableJob":
+        """The same job, for every row and with its weights."""
+        job = copy(self)
+        changes = {"weights": True, "only_pending": False}
+        job.options = self.options.model_copy(update=changes)
+        job._rows = replace(self._rows, options=self._rows.options.model_copy(update=changes))
+        return job
+
+    def upcoming(self) -> Ints:
+        return np.sort(self._rows.timeline.source[self._rows.upcoming])
+
+    def reading(self) -> dict[str, Any]:
+        """The reply's fields that say how the table was read."""
+        read = self.read
+        return {
+            "roles": read.roles.reported(),
+            "guessed": read.roles.guessed,
+            "series_count": int(self._rows.timeline.series.max()) + 1,
+            "experts": read.table.experts,
+            "quantile_columns": [each.name for each in self._rows.own_quantiles],
+            "left_out": {name: spelled(reason, self._spelling) for name, reason in read.left_out.items()},
+            "rows_left_out": read.rows_left_out,
+            "notes": [spelled(note, self._spelling) for note in read.notes],
+        }
+
+    def run(self, progress: Callable[[float], None] = lambda share: None, count_rows: bool = False) -> "TableResult":
+        """With `count_rows`, warnings count the rows of the result from 0, as the array route's do."""
+        table = replace(self.read.table, place="row {}".format) if count_rows else self.read.table
+        reply, combined = combination.answered(replace(self._rows, table=table), progress)
+        if alike := self.read.look_alikes:
+            detail = f"These are taken as different, and may be one: {first_few(alike)}. If so, spell them alike."
+            reply["warnings"].append({"code": "similar_names", "detail": detail})
+        reply["warnings"] += left_out_warnings(self.read.doubts, self._spelling)
+        return TableResult(self, reply, combined)
+
+
+@dataclass(frozen=True)
+class TableResult:
+    job: TableJob
+    # That of /v1/combine, with arrays for its columns.
+    reply: dict[str, Any]
+    # Of every row, in the order of issue.
+    combined: Floats
+
+    def report(self) -> TableReply:
+        """The JSON reply, less its rows."""
+        report = self.job.reading() | {name: self.reply[name] for name in ("scores", "warnings")}
+        return cast(TableReply, report | ({"scores_by": self._listed_scores()} if self.job.options.scores_by else {}))
+
+    def scores_table(self, keys: Mapping[str, str | None]) -> Any:
+        """`keys` has each title's column of the table, or None for `lead` or `row`."""
+        read = self.job.read
+        parts = self.job.breakdown
+        sent = as_sent(read, np.arange(len(read.table)), {})
+        found = parts.columns(self.combined)
+        own = {"lead": parts.leads, "row": read.sent[parts.examples]}
+        named = {title: own[title] if x is None else sent[x].take(parts.examples) for title, x in keys.items()}
+        return pa.table(named | {name: pa.array(each, from_pandas=True) for name, each in found.items()})
+
+    def _listed_scores(self) -> dict[str, list[Any]]:
+        read = self.job.read
+        parts = self.job.breakdown
+        options = self.job.options
+        keys = {"row": read.sent[parts.examples].tolist()}
+        keys |= {"lead": parts.leads.tolist()} if "lead" in options.scores_by else {}
+        if not options.compact:
+            keys |= {role: x for role, x in pending_keys(read, parts.examples).items() if role in options.scores_by}
+        found = parts.columns(self.combined)
+        figures = {name: or_null(found[name]) for name in FIGURES[1:]}
+        return keys | {"model": found["model"], "rows": found["rows"].tolist()} | figures
+
+    def as_sent(self) -> Any:
+        return as_sent(self.job.read, self._rows, self._new)
+
+    def compact(self) -> Any:
+        read = self.job.read
+        known = as_read(read, self._rows) if self.job.options.weights else {}
+        losses = self.job.losses(self.combined) if self.job.options.weights else {}
+        new = {name: each[self._rows] for name, each in losses.items()} | self._new
+        new = {name: pa.array(values, from_pandas=True) for name, values in new.items()}
+        if read.inferred is not None:
+            known["cutoff_row"] = np.where(read.inferred < 0, -1, read.sent[read.inferred])[self._rows]
+        return pa.table({"row": read.sent[self._rows], **known, **new})
+
+    def pending(self) -> Iterator[list[dict[str, Any]]]:
+        """In batches, since rows as objects take much memory, and hold the interpreter while they are written."""
+        among = np.flatnonzero(np.isnan(self.job.read.table.outcomes[self._rows]))
+        return (self._listed(among[some]) for some in chunks(len(among), len(self._new)))
+
+    def upcoming(self, most: int) -> tuple[list[dict[str, Any]], int]:
+        """The first of the rows that will be acted on, and how many there are."""
+        rows = self.job.upcoming()
+        return self._listed(self._rows.searchsorted(rows[:most])), len(rows)
+
+    def _listed(self, among: Ints) -> list[dict[str, Any]]:
+        rows = self._rows[among]
+        read = self.job.read
+        new = {name: or_null(values[among]) for name, values in self._new.items()}
+        columns = {"row": read.sent[rows].tolist(), **pending_keys(read, rows), **new}
+        return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+    @cached_property
+    def _rows(self) -> Ints:
+        """Those that the reply's columns hold."""
+        return self.reply.get("rows", np.arange(len(self.job.read.table)))
+
+    @cached_property
+    def _new(self) -> dict[str, Floats]:
+        reply = self.reply
+        by_level = {each["level"]: each["values"] for each in reply.get("quantiles", ())}
+        new = {COMBINED: reply["forecast"]} | {name: by_level[x] for name, x in self.job.options.levels().items()}
+        new |= {f"{COMBINED}-weight-{name}": weights for name, weights in reply.get("weights", {}).items()}
+        return new | ({f"{COMBINED}-offset": reply["offset"]} if "offset" in reply else {})

@@ -1,0 +1,196 @@
+"""The algorithms that need no loss range and no horizon, as a request names them. Each is an ensemble of members."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from horizonless.common.algorithm import Algorithm
+from horizonless.common.arrays import Flags, Floats, Ints
+from horizonless.common.schedule import Schedule
+from horizonless.learners import costs, event_schedule
+from horizonless.learners.algorithms.update_rule import Mix, Progress, Sums, UpdateResult
+from horizonless.learners.expert_index import rearranged
+from horizonless.learners.kernels.shared import VANISHING, Clock, EnsembleSums, HedgeSums, Issued, PolySums, Updates
+from horizonless.learners.rounds import finite, overflow
+
+Forget = Annotated[
+    float,
+    Field(
+        ge=0,
+        lt=1,
+        description="For a learner: the share of the past to drop before each update. Above 0 it voids any bound.",
+    ),
+]
+
+
+class Members(NamedTuple):
+    """The `forget` of each member. With more than one, the plain average joins them, and a top ml_poly mixes all."""
+
+    ml_poly: tuple[float, ...] = ()
+    adahedge: tuple[float, ...] = ()
+
+    @property
+    def size(self) -> int:
+        learning = len(self.ml_poly) + len(self.adahedge)
+        return learning + (learning > 1)
+
+
+class Adaptive(Algorithm):
+    @property
+    @abstractmethod
+    def members(self) -> Members: ...
+
+
+class Auto(Adaptive):
+    """Nothing to tune: ml_poly over an ensemble of long and short memories. Chosen empirically; no bound."""
+
+    source: ClassVar[str] = "An ensemble of ml_poly, adahedge and the plain average, combined by ml_poly"
+
+    algorithm: Literal["auto"] = "auto"
+
+    @property
+    def members(self) -> Members:
+        # States and tickets hold numbers for each of these, so another ensemble needs other versions of both.
+        return Members(ml_poly=(0.0, 0.01, 0.1), adahedge=(0.0, 0.1))
+
+
+class MlPoly(Adaptive):
+    """Weights in proportion to each expert's positive regret, in any units. Strong on forecasts; no bound."""
+
+    source: ClassVar[str] = "Gaillard, Stoltz and van Erven (2014), with the scale-free rate of opera"
+
+    algorithm: Literal["ml_poly"] = "ml_poly"
+    forget: Forget = 0.0
+
+    @property
+    def members(self) -> Members:
+        return Members(ml_poly=(self.forget,))
+
+
+class AdaHedge(Adaptive):
+    """Exponential weights that tune their own rate, in any units, with a regret bound from the data seen."""
+
+    source: ClassVar[str] = "de Rooij, van Erven, Grünwald and Koolen (2014)"
+
+    algorithm: Literal["adahedge"] = "adahedge"
+    forget: Forget = 0.0
+
+    @property
+    def members(self) -> Members:
+        return Members(adahedge=(self.forget,))
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: Members
+
+    learns_as_played: ClassVar[bool] = False
+
+    @property
+    def size(self) -> int:
+        return self.members.size
+
+    @property
+    def has_a_bound(self) -> bool:
+        return self.members == Members(adahedge=(0.0,))
+
+    def blank(self, experts: int) -> Sums:
+        return {part: arrays for part, arrays in self._zeros(experts).items() if len(arrays["regrets"])}
+
+    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+        return {
+            part: {
+                name: rearranged(array, places) if array.ndim == 2 and part != "top" else array
+                for name, array in arrays.items()
+            }
+            for part, arrays in sums.items()
+        }
+
+    def check(self, sums: Sums, round: int) -> None:
+        if experts := _experts(sums):
+            self.mix(sums, np.ones(experts, dtype=bool), round)
+
+    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+        from horizonless.learners.kernels.ensemble import weigh
+
+        mix = Mix(np.empty((self.size, len(present))), np.empty(self.size))
+        weigh(self._for_kernel(sums), present, *mix)
+        # A total that overflows leaves zeros.
+        if not (mix.members.sum(axis=1) * mix.shares.sum() > 0).all():
+            raise overflow()
+        return mix
+
+    def issue(self, mix: Mix, values: Floats) -> Issued:
+        from horizonless.learners.kernels.ensemble import record
+
+        issued = self._nothing_issued(values)
+        record(*mix, values, issued)
+        return issued
+
+    def play(
+        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+    ) -> UpdateResult:
+        count = len(updates.values)
+        issued = self._nothing_issued(updates.values)
+        known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
+        result = self._run(sums, updates, known, issued)
+        if pending:
+            result = result._replace(
+                outlier_actions=result.outlier_actions
+                + self._run(result.sums, updates, to_come, issued).outlier_actions
+            )
+        progress(count)
+        return result
+
+    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
+        return self._run(sums, updates, event_schedule.for_one_issued_row(), issued)
+
+    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+        """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
+        if switches or not self.has_a_bound:
+            return None
+        (regrets,) = sums["adahedge"]["regrets"]
+        (gap,) = sums["adahedge"]["gap"]
+        return 2 * float(gap) + VANISHING * math.log(len(regrets)) * bool(regrets.any())
+
+    def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
+        return costs.ensemble_rounds(count + 1, experts, len(self.members.ml_poly), len(self.members.adahedge))
+
+    def _run(self, sums: Sums, updates: Updates, turns: Clock, issued: Issued) -> UpdateResult:
+        from horizonless.learners.kernels.ensemble import play
+
+        sums = {part: {name: array.copy() for name, array in arrays.items()} for part, arrays in sums.items()}
+        outlier_actions = np.zeros(len(updates.values), dtype=np.int64)
+        if (row := play(self._for_kernel(sums), updates, turns, issued, outlier_actions)) >= 0:
+            raise overflow(row)
+        return UpdateResult(sums, finite(issued.weights), outlier_actions)
+
+    def _zeros(self, experts: int) -> Sums:
+        def poly(copies: int, width: int) -> dict[str, Floats]:
+            return PolySums(np.zeros((copies, width)), np.zeros((copies, width)), np.zeros(copies))._asdict()
+
+        hedges = len(self.members.adahedge)
+        return {
+            "ml_poly": poly(len(self.members.ml_poly), experts),
+            "adahedge": HedgeSums(np.zeros((hedges, experts)), np.zeros(hedges))._asdict(),
+            "top": poly(int(self.size > 1), self.size),
+        }
+
+    def _for_kernel(self, sums: Sums) -> EnsembleSums:
+        parts = self._zeros(0) | sums
+        keeps = 1 - np.array(self.members.ml_poly + self.members.adahedge)
+        return EnsembleSums(
+            PolySums(**parts["ml_poly"]), HedgeSums(**parts["adahedge"]), PolySums(**parts["top"]), keeps
+        )
+
+    def _nothing_issued(self, values: Floats) -> Issued:
+        by_member = (len(values), self.size)
+        return Issued(np.zeros(values.shape), np.zeros(by_member), np.zeros(by_member))
+
+
+def _experts(sums: Sums) -> int:
+    return int(next(iter(sums.values()))["regrets"].shape[1])

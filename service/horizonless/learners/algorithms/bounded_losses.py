@@ -1,0 +1,97 @@
+"""What the methods share that need a range of loss, and the same experts in every round."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from horizonless.common.algorithm import Algorithm
+from horizonless.common.arrays import Flags, Floats, Ints, first_true, running_sum
+from horizonless.common.errors import Refusal
+from horizonless.common.loss_range import LossRange
+from horizonless.common.messages import advice, option
+from horizonless.learners.algorithms.update_rule import Mix, Sums, UpdateResult
+from horizonless.learners.kernels.shared import Issued, Updates
+
+Rule = TypeVar("Rule", bound=Algorithm)
+
+
+@dataclass(frozen=True)
+class BoundedLossMethod(ABC, Generic[Rule]):
+    """Its sums have an entry `clipped`, which adds up the most that clipping and rounding moved a loss."""
+
+    strategy: Rule
+    # Of losses, even where the caller sends their negatives as rewards.
+    loss_range: LossRange
+    are_rewards: bool
+
+    size: ClassVar[int] = 1
+    has_a_bound: ClassVar[bool] = True
+    learns_as_played: ClassVar[bool] = False
+
+    @abstractmethod
+    def blank(self, experts: int) -> Sums: ...
+
+    @abstractmethod
+    def _decided(self, sums: Sums, round: int) -> Floats: ...
+
+    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+        if any(not len(array) for arrays in sums.values() for array in arrays.values()):
+            self.strategy.check_actions(len(places))
+            return self.blank(len(places))
+        raise self._fixed_experts("join or leave")
+
+    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+        if not present.all():
+            raise self._fixed_experts("be absent")
+        return Mix(self._decided(sums, round)[None], np.ones(1))
+
+    def issue(self, mix: Mix, values: Floats) -> Issued:
+        return Issued(mix.members, np.zeros((1, 1)), np.zeros((1, 1)))
+
+    def _result(self, sums: Sums, weights: Floats, updates: Updates) -> UpdateResult:
+        # Only a round with no outcome can have absences here. There are no weights for it.
+        weights[~updates.present.all(axis=1)] = np.nan
+        return UpdateResult(sums, weights, np.zeros(len(weights), dtype=np.int64))
+
+    def _in_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
+        return None if bound is None else (bound * self.loss_range.width if rounds else 0.0) + 2 * float(clipped[0])
+
+    def _scaled(self, updates: Updates, clipped: Floats) -> tuple[Floats, Floats]:
+        """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
+        if (row := first_true(updates.scored & ~updates.present.all(axis=1))) is not None:
+            raise self._fixed_experts("be absent", row)
+        low = self.loss_range.low
+        width = self.loss_range.width
+        losses = np.where(updates.scored[:, None], updates.values, low)
+        if (row := self.loss_range.first_outside(losses, 1)) is not None:
+            raise self._outside(losses[updates.scored], row)
+        scaled = self._playable(self.loss_range.scale(losses, 1))
+        return scaled, running_sum(clipped[0], abs(scaled * width + low - losses).max(axis=1))[-1:].copy()
+
+    def _playable(self, scaled: Floats) -> Floats:
+        return scaled
+
+    def _outside(self, losses: Floats, row: int) -> Refusal:
+        """With the range of all the rows, so that one correction is enough."""
+        kind, sign = ("rewards", -1) if self.are_rewards else ("losses", 1)
+        (least, most), (low, high) = (
+            np.sort(sign * np.array(x) + 0.0) for x in ([losses.min(), losses.max()], self.loss_range)
+        )
+        return Refusal(
+            "impossible_state",
+            f"The {kind} leave the "
+            + option("loss_range")
+            + f" of [{low:.10g}, {high:.10g}]. Over all the rounds sent, they run from {least:.10g} to {most:.10g}. "
+            + advice("Start again with a wider {loss_range}, or use scale_free or auto, which need none."),
+            row=row,
+        )
+
+    def _fixed_experts(self, change: str, row: int | None = None) -> Refusal:
+        return Refusal(
+            "unsupported",
+            f"{self.strategy.algorithm} needs the same experts in every round, so none may {change}. "
+            "Use scale_free, auto, adahedge or ml_poly.",
+            row=row,
+        )

@@ -1,0 +1,141 @@
+"""`scale_free` as a learner. It keeps the regrets, and the core's rule turns them into weights."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from horizonless.common.arrays import Flags, Floats, Ints
+from horizonless.common.schedule import Schedule
+from horizonless.core.strategies import ScaleFree
+from horizonless.core.strategies.scale_free import rule
+from horizonless.core.strategies.scale_free.regulariser import Spreads, regret_bound
+from horizonless.learners import costs
+from horizonless.learners.algorithms.adaptive import Forget
+from horizonless.learners.algorithms.update_rule import Mix, Progress, Sums, UpdateResult
+from horizonless.learners.expert_index import rearranged
+from horizonless.learners.kernels.shared import NO_SLOPE, Issued, Updates
+from horizonless.learners.rounds import finite, overflow_refused
+
+
+class ScaleFreeLearner(ScaleFree):
+    """For real losses, in any units, with no horizon and no range. Send `own_loss`, or let a learner keep the sums."""
+
+    forget: Forget = 0.0
+
+
+@dataclass(frozen=True)
+class ScaleFreeMethod:
+    """Its regrets are those of the weights really played, so it gives what /v1/weights would from a caller's sums."""
+
+    forget: float
+
+    size: ClassVar[int] = 1
+    learns_as_played: ClassVar[bool] = True
+
+    @property
+    def has_a_bound(self) -> bool:
+        return not self.forget
+
+    def blank(self, experts: int) -> Sums:
+        return _packed(np.zeros(experts), Spreads())
+
+    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+        """Ω depends on the number of experts, so the theorem starts again from the scale of this moment."""
+        regrets = rearranged(_unpacked(sums)[0], places)
+        scale = rule.scale(regrets) if len(regrets) > 1 else 0.0
+        finite(np.array([scale]))
+        return _packed(regrets, Spreads(first_scale=scale))
+
+    def check(self, sums: Sums, round: int) -> None:
+        """The rule plays any regrets."""
+
+    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+        regrets = _unpacked(sums)[0][None]
+        return Mix(_among(present, rule.play(regrets), regrets), np.ones(1))
+
+    def issue(self, mix: Mix, values: Floats) -> Issued:
+        with np.errstate(all="ignore"):
+            blend, magnitude = _blend(mix.members[0], values[0])
+        return Issued(mix.members, np.array([[blend]]), np.array([[magnitude]]))
+
+    def play(
+        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+    ) -> UpdateResult:
+        regrets, spreads = _unpacked(sums)
+        count = len(updates.values)
+        # Before each row: the regrets, and the rule's play over all the experts. Each is (rows, 1, experts).
+        past_regrets, plays = np.empty((2, count, 1, len(regrets)))
+        weights = np.zeros_like(updates.values)
+        for row, known in enumerate(schedule.known(count).tolist()):
+            past_regrets[row] = regrets
+            plays[row] = rule.play(past_regrets[row])
+            if updates.at_hand[row].any():
+                weights[row] = _among(updates.at_hand[row], plays[known], past_regrets[known])
+            if updates.scored[row]:
+                played = weights[row] if used is None or np.isnan(used[row, 0]) else used[row]
+                with overflow_refused(row):
+                    increments = _round_regrets(updates, row, *_blend(played, updates.values[row]))
+                    regrets, spreads = self._added(regrets, spreads, increments, plays[row, 0])
+            progress(1)
+        return UpdateResult(_packed(regrets, spreads), weights, np.zeros(count, dtype=np.int64))
+
+    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
+        regrets, spreads = _unpacked(sums)
+        if updates.scored[0]:
+            increments = _round_regrets(updates, 0, issued.blends[0, 0], issued.magnitudes[0, 0])
+            regrets, spreads = self._added(regrets, spreads, increments, rule.play(regrets[None])[0])
+        return UpdateResult(_packed(regrets, spreads), issued.weights, np.zeros(1, dtype=np.int64))
+
+    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+        if switches or not self.has_a_bound:
+            return None
+        regrets, spreads = _unpacked(sums)
+        # A lone expert adds nothing to the regret that it had when the others left.
+        return max(regrets.item(), 0.0) if len(regrets) == 1 else regret_bound(len(regrets), spreads)
+
+    def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
+        return costs.scale_free_rounds(count + 1, experts)
+
+    def _added(self, regrets: Floats, spreads: Spreads, increments: Floats, play: Floats) -> tuple[Floats, Spreads]:
+        """After one round's regrets. `play` is the rule's own for `regrets`, whatever was really played."""
+        spread = increments.max() - increments.min()
+        # It is 0 for the rule's own play. Late or overridden weights may have done worse.
+        excess = max(float(play @ increments), 0.0)
+        spreads = Spreads(
+            largest=max(spreads.largest, spread),
+            norm=np.hypot(spreads.norm, spread),
+            first_scale=spreads.first_scale,
+            excess=spreads.excess + excess,
+        )
+        return (1 - self.forget) * regrets + increments, spreads
+
+
+def _among(present: Flags, play: Floats, regrets: Floats) -> Floats:
+    return play if present.all() else rule.among(present[None], play, regrets)
+
+
+def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
+    """P·v and P·|v|. The first is exact where all the weighted values agree, since the rule jumps at a regret of 0."""
+    # argmax and dot release the interpreter's lock at every call, which in a long loop starves a server's other calls.
+    pivot = values[weights == weights.max()][0]
+    return pivot + (weights * (values - pivot)).sum(), (weights * abs(values)).sum()
+
+
+def _round_regrets(updates: Updates, row: int, blend: float, magnitude: float) -> Floats:
+    """Our loss less each expert's, and 0 for the absent."""
+    regrets: Floats = (blend - updates.values[row]) * updates.present[row]
+    if updates.slope.loss == NO_SLOPE:
+        return regrets
+    from horizonless.learners.kernels.gradients import loss_factor
+
+    return regrets * loss_factor(updates, row, blend, magnitude)
+
+
+def _packed(regrets: Floats, spreads: Spreads) -> Sums:
+    return {"scale_free": {"regrets": regrets} | {name: np.array([x]) for name, x in spreads._asdict().items()}}
+
+
+def _unpacked(sums: Sums) -> tuple[Floats, Spreads]:
+    arrays = sums["scale_free"]
+    return arrays["regrets"], Spreads(*(arrays[name].item() for name in Spreads._fields))

@@ -1,0 +1,114 @@
+"""The live `auto`'s watch for a broken feed: a thin layer over its kernel, which is imported on first use."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from horizonless.common.arrays import Flags, Floats, Ints, or_null, row_medians
+from horizonless.common.errors import Refusal
+from horizonless.common.schedule import Schedule
+from horizonless.learners import event_schedule
+from horizonless.learners.kernels.shared import Clock
+from horizonless.learners.kernels.verdicts import ASIDE, DOUBTED, ExpertMemory, FeedMemory, OutcomeMemory, Verdicts
+
+SavedFeeds = dict[str, list[float | None]]
+
+# These are NaN until a value has been seen. All the others are known, and never negative.
+_SIGNED = ("latest", "lowest", "highest", "last_forecasts")
+
+
+class Watched(NamedTuple):
+    watch: "Watch"
+    # (rounds, experts)
+    as_issued: Verdicts
+    as_learned: Verdicts
+
+
+def are_suspect(verdicts: Verdicts) -> Flags:
+    """Set aside, or used only for want of a sound expert."""
+    return verdicts & (ASIDE | DOUBTED) > 0
+
+
+def are_aside(verdicts: Verdicts) -> Flags:
+    return verdicts & ASIDE > 0
+
+
+@dataclass(frozen=True)
+class Watch:
+    # The arrays of a `FeedMemory` for one series, and `last_forecasts`. All are flat and of floats, as in a state.
+    arrays: dict[str, Floats]
+
+    @classmethod
+    def blank(cls, experts: int) -> "Watch":
+        memory = FeedMemory.blank(1, experts)
+        named = memory.experts._asdict() | memory.outcomes._asdict() | {"last_forecasts": np.full(experts, np.nan)}
+        return cls({name: array.astype(float).ravel() for name, array in named.items()})
+
+    @classmethod
+    def load(cls, saved: SavedFeeds, experts: int) -> "Watch":
+        sizes = {name: array.size for name, array in cls.blank(experts).arrays.items()}
+        return cls(checked_arrays(saved, sizes, _SIGNED, of_bytes="verdicts"))
+
+    def saved(self) -> SavedFeeds:
+        return {name: or_null(array) for name, array in self.arrays.items()}
+
+    def rearranged(self, places: Ints) -> "Watch":
+        """`places` says where each expert stood, or is −1 for a newcomer."""
+        arrays = Watch.blank(len(places)).arrays
+        stays = places >= 0
+        for name, array in self.arrays.items():
+            if name in OutcomeMemory._fields:
+                arrays[name] = array
+            else:
+                arrays[name][stays] = array[places[stays]]
+        return Watch(arrays)
+
+    def verdicts(self, forecasts: Floats) -> Verdicts:
+        """On one round that is to be issued."""
+        return self._run(forecasts[None], np.full(1, np.nan), event_schedule.for_one_row_to_come()).as_issued.ravel()
+
+    def learn(self, forecasts: Floats, outcomes: Floats) -> Watched:
+        """One round that was issued earlier."""
+        return self._run(forecasts, outcomes, event_schedule.for_one_issued_row())
+
+    def play(self, forecasts: Floats, outcomes: Floats, schedule: Schedule, pending: int) -> Watched:
+        """The watch stops before the last `pending` rounds."""
+        known, to_come = event_schedule.split(
+            event_schedule.for_schedule(schedule, len(outcomes)), len(outcomes) - pending
+        )
+        watched = self._run(forecasts, outcomes, known)
+        if not pending:
+            return watched
+        rest = watched.watch._run(forecasts, outcomes, to_come)
+        return Watched(watched.watch, watched.as_issued | rest.as_issued, watched.as_learned | rest.as_learned)
+
+    def _run(self, forecasts: Floats, outcomes: Floats, turns: Clock) -> Watched:
+        from horizonless.learners.kernels.feeds import Stream, judge_rounds
+
+        arrays = {name: array.copy() for name, array in self.arrays.items()}
+        verdicts = arrays["verdicts"].astype(np.uint8)
+        experts = ExpertMemory(verdicts[None], *(arrays[name][None] for name in ExpertMemory._fields[1:]))
+        memory = FeedMemory(experts, OutcomeMemory(*(arrays[name] for name in OutcomeMemory._fields)))
+        # numba would compile anew for an array that is strided or read-only.
+        forecasts = np.require(forecasts, requirements=["C", "W"])
+        outcomes = np.require(outcomes, requirements=["C", "W"])
+        with np.errstate(over="ignore"):
+            stream = Stream(forecasts, row_medians(forecasts), outcomes, arrays["last_forecasts"][None])
+        as_issued = np.zeros(forecasts.shape, dtype=np.uint8)
+        as_learned = np.zeros(forecasts.shape, dtype=np.uint8)
+        judge_rounds(memory, stream, turns, as_issued, as_learned)
+        return Watched(Watch(arrays | {"verdicts": verdicts.astype(float)}), as_issued, as_learned)
+
+
+def checked_arrays(
+    saved: SavedFeeds, sizes: dict[str, int], signed: tuple[str, ...], of_bytes: str
+) -> dict[str, Floats]:
+    """Refuses other names or sizes, and a null or a negative number outside the `signed` arrays."""
+    if {name: len(values) for name, values in saved.items()} != sizes:
+        raise Refusal("invalid_state", "Its feeds have the wrong entries or lengths.")
+    arrays = {name: np.array(saved[name], dtype=float) for name in sizes}
+    are_unsigned = all((array >= 0).all() for name, array in arrays.items() if name not in signed)
+    if not (are_unsigned and np.isin(arrays[of_bytes], np.arange(256)).all()):
+        raise Refusal("invalid_state", "Its feeds have a value that they cannot have.")
+    return arrays

@@ -1,0 +1,67 @@
+"""Learning the round of a ticket, whatever has happened to the learner since."""
+
+import numpy as np
+
+from horizonless.common.arrays import Flags, Floats, normalised
+from horizonless.learners.algorithms.update_rule import Mix
+from horizonless.learners.expert_index import Values, experts_of, rearranged
+from horizonless.learners.learner import Learner, Played
+from horizonless.learners.rounds import Rounds
+from horizonless.learners.storage.tickets import Ticket, check_owner
+
+# Replicas on different processors may round the same weights differently, by far less than this.
+_SAME_WEIGHTS = 1e-12
+
+
+def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
+    check_owner(ticket, learner, own := _own_mix(learner, ticket))
+    known = learner.roster
+    learner = _with_newcomers(learner, ticket, values)
+    if learner.roster != known:
+        own = _own_mix(learner, ticket)
+    everyone = learner.roster.joined(ticket.experts)
+    whole = Rounds.observed(learner.feedback, everyone.matrix([values]), [outcome], learner.setup.loss)
+    if own is not None and _is_prompt(ticket, own, present := whole.present[0]):
+        mix = learner.mix(present) if whole.scored[0] and (present != ticket.at_hand).any() else own
+        return learner.learn_issued(whole, mix, np.arange(len(everyone)), is_prompt=True)
+    places = everyone.places_in(ticket.roster)
+    members, shares = ticket.mix
+    members = rearranged(members, places)
+    if whole.scored[0]:
+        members = _among(members, rearranged(ticket.at_hand.astype(float), places) > 0, whole.present[0])
+    return learner.learn_issued(whole, Mix(members, shares), learner.roster.places_in(everyone))
+
+
+def forecasts_of(ticket: Ticket) -> Values | None:
+    names = ticket.roster.names
+    forecasts = ticket.forecasts
+    return dict(zip(names, forecasts, strict=True)) if names and forecasts else forecasts
+
+
+def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner:
+    """A name that the learner knew when it issued the ticket is either still there, or was removed for good."""
+    names = ticket.roster.names
+    sent = experts_of(values)
+    if not names or isinstance(sent, int):
+        return learner.joined(ticket.experts).joined(sent)
+    return learner.joined({*sent}.difference(names).union(names[place] for place in ticket.new))
+
+
+def _own_mix(learner: Learner, ticket: Ticket) -> Mix | None:
+    """What the learner would issue now, if it is still in the ticket's round with the ticket's experts."""
+    return learner.mix(ticket.at_hand) if (ticket.round, ticket.roster) == (learner.round, learner.roster) else None
+
+
+def _is_prompt(ticket: Ticket, own: Mix, present: Flags) -> bool:
+    """Whether the learner would issue the same again, to all who are present. Then nothing was late."""
+    is_same = all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(own, ticket.mix, strict=True))
+    return is_same and not (present & ~ticket.at_hand).any()
+
+
+def _among(members: Floats, at_hand: Flags, present: Flags) -> Floats:
+    """Each member's weights, given that only the experts present have a value. With none on those, equal ones."""
+    if not (at_hand & ~present).any():
+        return members
+    kept = members * present
+    fallback = at_hand & present if (at_hand & present).any() else present
+    return normalised(np.where(kept.any(axis=1, keepdims=True), kept, fallback))

@@ -1,0 +1,58 @@
+"""What was scored: the totals, the regrets, and whether the bound still holds."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from horizonless.common.arrays import Floats, Ints, running_sum
+from horizonless.learners.expert_index import rearranged
+from horizonless.learners.rounds import Rounds, finite
+
+
+@dataclass(frozen=True)
+class Ledger:
+    total_loss: float = 0.0
+    # Against each expert, as played.
+    regrets: Floats = field(default_factory=lambda: np.zeros(0))
+    any_scored: bool = False
+    # False once a change of experts has voided the bound, or a late outcome whose cost was not counted.
+    bounded: bool = True
+    # What floating point may have added to the regrets. It joins the bound.
+    rounding: float = 0.0
+    # What the weights that were played lost, less what prompt ones would have. Above 0 it joins the bound.
+    lateness: float = 0.0
+
+    @property
+    def regret(self) -> float:
+        return float(self.regrets.max()) if len(self.regrets) else 0.0
+
+    def rearranged(self, places: Ints) -> "Ledger":
+        regrets = rearranged(self.regrets, places)
+        bounded = self.bounded and not self.any_scored
+        return replace(self, regrets=regrets, bounded=bounded, lateness=0.0)
+
+    @property
+    def slack(self) -> float:
+        """What rounding and late outcomes add to the bound."""
+        return self.rounding + max(self.lateness, 0.0)
+
+    def charged(self, rounds: Rounds, paid: Floats, rounding: Floats, prompt: Floats | None) -> tuple["Ledger", Floats]:
+        """After paying `paid` in those rounds; and the regrets after each.
+
+        `prompt` is what a prompt learner would have paid. Without it the bound is void.
+        """
+        with np.errstate(all="ignore"):
+            totals = finite(running_sum(self.total_loss, paid), skip=1)
+            regrets = rounds.counted * (paid[:, None] - rounds.expert_losses)
+            regrets = finite(running_sum(self.regrets, regrets), skip=1)
+            roundings = finite(running_sum(self.rounding, rounding), skip=1)
+            lateness = self.lateness if prompt is None or prompt is paid else self._later(rounds, paid - prompt)
+        any_scored = self.any_scored or bool(rounds.scored.any())
+        bounded = self.bounded and prompt is not None
+        ledger = Ledger(float(totals[-1]), regrets[-1].copy(), any_scored, bounded, float(roundings[-1]), lateness)
+        return ledger, regrets[1:]
+
+    def _later(self, rounds: Rounds, costs: Floats) -> float:
+        """Regret leaves out the rounds in which an expert is absent, so a gain in those may not offset a cost."""
+        costs = np.where(rounds.present.all(axis=1), costs, np.maximum(costs, 0)) * rounds.scored
+        return float(finite(running_sum(self.lateness, costs), skip=1)[-1])

@@ -1,0 +1,83 @@
+"""The best sequence of experts, in a replay's reply."""
+
+from typing import NamedTuple, NotRequired
+
+import numpy as np
+
+from horizonless.common.arrays import Floats, Ints
+from horizonless.common.operation import Reply
+from horizonless.learners.expert_index import Roster
+from horizonless.learners.rounds import Rounds
+
+
+class Run(Reply):
+    round: int
+    """Its first, counted from 1."""
+    name: NotRequired[str]
+    index: NotRequired[int]
+    """In place of `name`, if the experts have none."""
+
+
+class BestSwitching(Reply):
+    total_loss: float
+    mean_loss: float
+    runs: list[Run]
+    """The first expert, and then each change."""
+
+
+class Sequence(NamedTuple):
+    # For each round, its expert, and its loss. A round that is not scored keeps the expert before it.
+    experts: Ints
+    losses: Floats
+
+    @classmethod
+    def best(cls, rounds: Rounds, switches: int) -> "Sequence | None":
+        losses = np.where(rounds.counted, rounds.expert_losses, np.inf)[rounds.scored]
+        if not len(losses) or (chosen := best_sequence(losses, switches)) is None:
+            return None
+        experts = chosen[np.maximum(rounds.scored.cumsum() - 1, 0)]
+        return cls(experts, rounds.expert_losses[np.arange(len(rounds)), experts])
+
+    def runs(self, roster: Roster) -> list[Run]:
+        starts = np.flatnonzero(np.diff(self.experts, prepend=-1))
+        return [
+            {"round": start + 1, "name": roster.names[place]} if roster.names else {"round": start + 1, "index": place}
+            for start, place in zip(starts.tolist(), self.experts[starts].tolist(), strict=True)
+        ]
+
+
+def best_sequence(losses: Floats, switches: int) -> Ints | None:
+    """An expert for each row, with as few changes as its total allows. An absent expert's loss is infinite.
+
+    None if every such sequence needs one that is absent.
+    """
+    from horizonless.learners.kernels.best_switching import one_more_run
+
+    count = len(losses)
+    losses = np.ascontiguousarray(losses)
+    least = np.append(0, np.full(count, np.inf))
+    last_runs = np.empty((count, 2), dtype=np.int64)
+    with np.errstate(over="ignore"):
+        unbeatable = losses.min(axis=1).cumsum()[-1]
+        levels = list[tuple[Ints, Ints]]()
+        totals = list[float]()
+    while len(levels) <= min(switches, count - 1) and least[-1] > unbeatable:
+        before = least
+        least = np.zeros(count + 1)
+        one_more_run(losses, before, least, last_runs)
+        # The last run stays the same over long stretches.
+        changes = np.flatnonzero(
+            np.append(True, (last_runs[1:, 0] != last_runs[:-1, 0]) | (last_runs[1:, 1] != last_runs[:-1, 1]))
+        )
+        levels.append((changes, last_runs[changes]))
+        totals.append(least[-1])
+    if not np.isfinite(least[-1]):
+        return None
+    sequence = np.empty(count, dtype=np.int64)
+    end = count
+    for changes, runs in reversed(levels[: totals.index(least[-1]) + 1]):
+        if end:
+            start, expert = runs[changes.searchsorted(end - 1, side="right") - 1]
+            sequence[start:end] = expert
+            end = start
+    return sequence

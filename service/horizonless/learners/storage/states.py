@@ -1,0 +1,126 @@
+"""A learner to and from JSON. Callers store it, so every version must stay readable."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from horizonless.common.arrays import Floats
+from horizonless.common.errors import Refusal
+from horizonless.common.models import FAIL_FAST, MAX_ACTIONS, MAX_ROUND, WHOLE, Experts, Items, NonNegative
+from horizonless.common.validation import validated
+from horizonless.learners.algorithms.update_rule import Sums
+from horizonless.learners.feed_monitor import Watch
+from horizonless.learners.learner import Feedback, Learner, Setup
+from horizonless.learners.regret_totals import Ledger
+from horizonless.learners.rounds import overflow_refused
+from horizonless.learners.storage import feeds_v3
+
+# Version 2 adds `lateness`, version 3 adds `feeds`, and version 4 changes what those hold. A state is written as the
+# lowest version that holds it, for older servers.
+VERSION = 4
+_OLD_FEEDS = 3
+
+
+class State(Setup):
+    version: Annotated[int, Field(ge=1, le=VERSION), WHOLE]
+    feedback: Feedback | None
+    experts: Experts | None
+    round: Annotated[int, Field(ge=1, le=MAX_ROUND + 1), WHOLE]
+    total_loss: float
+    regrets: Annotated[Items[float], Field(max_length=MAX_ACTIONS)]
+    taught: bool
+    bounded: bool
+    rounding: NonNegative
+    lateness: float | None = None
+    memory: Annotated[dict[str, Annotated[dict[str, Items[float]], FAIL_FAST]], FAIL_FAST]
+    """The sums, each flattened with its experts on the first axis."""
+    feeds: Annotated[dict[str, Items[float | None]], FAIL_FAST] | None = None
+    """What `auto` remembers of its experts' forecasts. An older state has none, and starts to watch them afresh."""
+
+
+def save(learner: Learner) -> dict[str, Any]:
+    ledger = learner.ledger
+    return {
+        "version": _version(bool(ledger.lateness), learner.watch is not None),
+        **learner.setup.saved(),
+        "feedback": learner.feedback,
+        "experts": learner.roster.experts,
+        "round": learner.round,
+        "total_loss": ledger.total_loss,
+        "regrets": ledger.regrets.tolist(),
+        "taught": ledger.any_scored,
+        "bounded": ledger.bounded,
+        "rounding": ledger.rounding,
+        **({"lateness": ledger.lateness} if ledger.lateness else {}),
+        "memory": _memory(learner.sums),
+        **({"feeds": learner.watch.saved()} if learner.watch else {}),
+    }
+
+
+def load(saved: dict[str, Any]) -> Learner:
+    state = validated(State, saved, "invalid_state", "/state")
+    try:
+        with overflow_refused():
+            return _learner(state)
+    except Refusal as refusal:
+        cause = "Its numbers are too large." if refusal.code == "unsupported" else refusal.detail
+        detail = f"The state is not one that this service returned. {cause} Send a state unchanged."
+        raise Refusal("invalid_state", detail, "/state") from None
+
+
+def setup_of(stored: Setup) -> Setup:
+    """Without the other fields of a state or a ticket."""
+    return Setup.model_construct(**{name: getattr(stored, name) for name in Setup.model_fields})
+
+
+def _learner(state: State) -> Learner:
+    state.strategy.check_parameters()
+    count = len(state.experts) if isinstance(state.experts, list) else state.experts or 0
+    if len(state.regrets) != count or state.round > max(state.strategy.last_round, 0) + 1:
+        raise Refusal("invalid_state", "Its regrets or its round do not fit the rest of it.")
+    has_old_feeds = state.version == _OLD_FEEDS and state.feeds is not None
+    if state.version != _version(state.lateness is not None, state.feeds is not None) and not has_old_feeds:
+        raise Refusal("invalid_state", "Its lateness or its feeds do not fit its version.")
+    blank = Learner.start(setup_of(state))
+    if state.experts is not None:
+        blank = blank.joined(state.experts)
+    if blank.roster.experts != state.experts:
+        raise Refusal("invalid_state", "Its experts are out of order or repeated.")
+    if not state.taught and state.memory != _memory(blank.sums):
+        raise Refusal("invalid_state", "Its memory holds sums, though it has had no update.")
+    if state.memory.keys() != blank.sums.keys():
+        raise Refusal("invalid_state", "Its memory has the wrong parts for its strategy.")
+    sums = {part: _arrays(state.memory[part], zeros) for part, zeros in blank.sums.items()}
+    blank.method.check(sums, state.round)
+    ledger = Ledger(
+        state.total_loss, np.array(state.regrets), state.taught, state.bounded, state.rounding, state.lateness or 0.0
+    )
+    learner = replace(blank, sums=sums, feedback=state.feedback, round=state.round, ledger=ledger)
+    if state.feeds is not None and not (learner.watches_feeds and count):
+        raise Refusal("invalid_state", "It has feeds, which only auto keeps, and only for forecasts.")
+    if state.feeds is None:
+        return learner
+    load_feeds = feeds_v3.migrated if has_old_feeds else Watch.load
+    return replace(learner, watch=load_feeds(state.feeds, count))
+
+
+def _version(has_lateness: bool, has_feeds: bool) -> int:
+    if has_feeds:
+        return 4
+    return 2 if has_lateness else 1
+
+
+def _memory(sums: Sums) -> dict[str, dict[str, list[float]]]:
+    return {part: {name: array.T.ravel().tolist() for name, array in arrays.items()} for part, arrays in sums.items()}
+
+
+def _arrays(saved: dict[str, list[float]], zeros: dict[str, Floats]) -> dict[str, Floats]:
+    """The saved values, in the shapes of `zeros`."""
+    if saved.keys() != zeros.keys():
+        raise Refusal("invalid_state", "Its memory has the wrong entries for its strategy.")
+    for name, values in saved.items():
+        if len(values) != zeros[name].size or (name != "regrets" and min(values, default=0) < 0):
+            raise Refusal("invalid_state", f"Its memory's {name} has the wrong length or a negative entry.")
+    return {name: np.array(saved[name]).reshape(blank.T.shape).T.copy() for name, blank in zeros.items()}
