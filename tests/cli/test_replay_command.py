@@ -44,7 +44,7 @@ def as_json(content, *flags, **more):
 
 def drawn(losses, names, **options):
     plots, options = [], ReplayOptions(strategies=ADAPTIVE, experts=names, **options)
-    reply = options.backtest(np.array(losses, float), None).run(watch=lambda x: plots.append(plot.PlotData.of(x)))
+    reply = options.backtest(np.array(losses, float), None).run(on_curves=lambda x: plots.append(plot.PlotData.of(x)))
     return plot.figure(reply, plots, names), reply
 
 

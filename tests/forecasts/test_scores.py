@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from scipy.signal import lfilter
 
 import horizonless
-from horizonless.forecasts.combination import arranged
+from horizonless.forecasts.combination import sorted_panel
 from horizonless.forecasts.combining.options import CombineOptions
 from horizonless.forecasts.scoring.champion import compare
 from horizonless.forecasts.scoring.scorer import Scorer, capped
@@ -138,7 +138,7 @@ def verdicts(worse_by, cutoffs, leads=3, series=20, runs=200):
     which, cutoff, lead = (each.ravel() for each in np.indices((series, cutoffs, leads)))
     given, zeros = np.ones(len(which), dtype=bool), np.zeros(len(which))
     times, made = Instants(cutoff + lead + 1, given, "integers"), Instants(cutoff, given, "integers")
-    rows = arranged(ForecastTable(["a"], lambda name: zeros, zeros, which, None, times, made), CombineOptions())
+    rows = sorted_panel(ForecastTable(["a"], lambda name: zeros, zeros, which, None, times, made), CombineOptions())
     random, found = np.random.default_rng(0), Counter()
 
     def errors():

@@ -3,7 +3,7 @@ import pytest
 
 import horizonless
 from horizonless import step
-from horizonless.learners.expert_index import Roster
+from horizonless.learners.expert_index import ExpertIndex
 from tests.support import ADAPTIVE, EVERY_LEARNER, SCALE_FREE, STRATEGIES, assert_close, label, refusal, stored
 
 AUTO, ADAHEDGE, HEDGE = ({"algorithm": name} for name in ("auto", "adahedge", "exp_weights"))
@@ -195,7 +195,7 @@ def test_a_join_does_not_sort_the_long_names_anew():
             compared.append(self)
             return str.__lt__(self, other)
 
-    roster = Roster().joined(map(Name, range(1000)))
+    roster = ExpertIndex().joined(map(Name, range(1000)))
     compared.clear()
     assert len(roster.joined([Name("5x")])) == 1001
     assert 0 < len(compared) < 1100

@@ -158,13 +158,13 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
 
 
 def _run(
-    options: dict[str, Any], data: "Rounds", rewards: bool, watch: Callable[[Curves], None] | None = None
+    options: dict[str, Any], data: "Rounds", rewards: bool, on_curves: Callable[[Curves], None] | None = None
 ) -> ReplayReply:
     try:
         backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes, rewards)
         steps = len(data.values) * len(options["strategies"])
         with progress_bar("Replaying", steps, backtest.cost() >= _LONG_SECONDS) as bar:
-            return backtest.run(bar.update, watch)
+            return backtest.run(bar.update, on_curves)
     except Refusal as refusal:
         where = "" if refusal.row is None else f"{data.place(refusal.row).capitalize()}. "
         raise click.ClickException(where + spelled(refusal.message, _as_flag)) from None

@@ -12,7 +12,7 @@ from horizonless.common.threads import run_concurrently
 from horizonless.common.warnings import ApiWarning
 from horizonless.forecasts import costs
 from horizonless.forecasts.combining.options import MANY_EXPERTS, CombineOptions
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import timeline
 from horizonless.forecasts.scoring.reply import Scores, baseline_scores, scores
 from horizonless.forecasts.scoring.scorer import Scorer
@@ -43,25 +43,25 @@ class CombineReply(Reply):
     warnings: list[ApiWarning]
 
 
-def arranged(table: ForecastTable, options: CombineOptions) -> Arranged:
+def sorted_panel(table: ForecastTable, options: CombineOptions) -> SortedPanel:
     """The table in the order in which it was forecast, once it has passed every check."""
     options.check(table)
     table.check_values()
-    return Arranged(table, options, timeline(table, options))
+    return SortedPanel(table, options, timeline(table, options))
 
 
-def returned(rows: Arranged) -> tuple[int, int]:
+def returned(panel: SortedPanel) -> tuple[int, int]:
     """How many rows the reply has, and how many new columns."""
-    options = rows.options
-    count = int(np.isnan(rows.table.outcomes).sum()) if options.only_pending else len(rows.table)
-    return count, 1 + len(options.quantiles or ()) + (len(rows.table.experts) + 1) * options.weights
+    options = panel.options
+    count = int(np.isnan(panel.table.outcomes).sum()) if options.only_pending else len(panel.table)
+    return count, 1 + len(options.quantiles or ()) + (len(panel.table.experts) + 1) * options.weights
 
 
-def cost(rows: Arranged, reply: costs.Cost) -> costs.Cost:
+def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
     """With that of writing the reply, which starts once most of the work's memory is free."""
-    table = rows.table
-    options = rows.options
-    timeline = rows.timeline
+    table = panel.table
+    options = panel.options
+    timeline = panel.timeline
     count = len(table)
     experts = len(table.experts)
     series, cells, leads, groups = (
@@ -79,32 +79,32 @@ def cost(rows: Arranged, reply: costs.Cost) -> costs.Cost:
         # A forecast that is set aside is absent too, and that cannot be told beforehand.
         parts += [costs.absences(count, experts, leads)]
     work = costs.total(*parts)
-    for size in Counter(each.level for each in rows.own_quantiles).values():
+    for size in Counter(each.level for each in panel.own_quantiles).values():
         again = costs.table(count, size + 1, series, cells)
         work = costs.Cost(work.seconds + again.seconds, max(work.memory, kept + again.memory))
     return costs.Cost(work.seconds + reply.seconds, max(work.memory, kept * 2 / 3 + reply.memory))
 
 
-def answer(rows: Arranged, progress: Callable[[float], None] = lambda share: None) -> dict[str, Any]:
+def answer(panel: SortedPanel, progress: Callable[[float], None] = lambda share: None) -> dict[str, Any]:
     """The reply, with arrays for its columns and NaN for null."""
-    return answered(rows, progress)[0]
+    return answered(panel, progress)[0]
 
 
-def answered(rows: Arranged, progress: Callable[[float], None]) -> tuple[dict[str, Any], Floats]:
+def answered(panel: SortedPanel, progress: Callable[[float], None]) -> tuple[dict[str, Any], Floats]:
     """The reply, and every row's forecast in the order of issue."""
     from horizonless.forecasts.combining.method import combine
 
-    options = rows.options
-    pending = np.isnan(rows.table.outcomes)
-    scorer = Scorer(rows)
+    options = panel.options
+    pending = np.isnan(panel.table.outcomes)
+    scorer = Scorer(panel)
     # This arranges the rows, with all the cores, before the two threads that read them start.
-    cells = rows.scored.size * len(rows.table.experts)
+    cells = panel.scored.size * len(panel.table.experts)
     combined, baselines = run_concurrently(
-        lambda: combine(rows, progress), lambda: None if pending.all() else baseline_scores(scorer), cells
+        lambda: combine(panel, progress), lambda: None if pending.all() else baseline_scores(scorer), cells
     )
 
     def column(values: Floats) -> Floats:
-        return rows.as_sent(values)[pending] if options.only_pending else rows.as_sent(values)
+        return panel.as_sent(values)[pending] if options.only_pending else panel.as_sent(values)
 
     reply: dict[str, Any] = {"rows": np.flatnonzero(pending)} if options.only_pending else {}
     reply["forecast"] = column(combined.forecast)
@@ -113,11 +113,13 @@ def answered(rows: Arranged, progress: Callable[[float], None]) -> tuple[dict[st
         reply["quantiles"] = [{"level": level, "values": column(values)} for level, values in pairs]
     if combined.weights is not None and combined.offset is not None:
         nobody = np.isnan(combined.forecast)
-        weights = dict(zip(rows.blended, combined.weights.T, strict=True))
-        reply["weights"] = {name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in rows.table.experts}
+        weights = dict(zip(panel.blended, combined.weights.T, strict=True))
+        reply["weights"] = {
+            name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in panel.table.experts
+        }
         reply["offset"] = column(combined.offset)
     reply["scores"] = None if baselines is None else scores(scorer, combined, baselines)
-    reply["warnings"] = table_warnings(rows, combined)
+    reply["warnings"] = table_warnings(panel, combined)
     progress(1.0)
     return reply, combined.forecast
 

@@ -9,52 +9,52 @@ from horizonless.common.errors import MOST_NAMED, first_few, quote, quote_few
 from horizonless.common.warnings import ApiWarning, Code
 from horizonless.forecasts.combining.alerts import ABSENT, OUTLYING, Change
 from horizonless.forecasts.combining.combined import Combined
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.kernels.verdicts import FAULTS, REPEATED, ZEROS
 
 # With less than this to learn from, weights and intervals are still mostly what they started as.
 _ENOUGH = 5
 
 
-def table_warnings(rows: Arranged, combined: Combined) -> list[ApiWarning]:
+def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
     found: list[tuple[Code, Iterator[str], str]] = [
         (
             "changed_input",
-            _changes(rows, combined),
+            _changes(panel, combined),
             "Check where those forecasts come from.",
         ),
         (
             "wild_value",
-            _outliers(rows, combined),
+            _outliers(panel, combined),
             "If such a value was mistyped, correct it: scores count it in full.",
         ),
-        ("short_history", _short_histories(rows, combined), "Send more outcomes, if there are any."),
+        ("short_history", _short_histories(panel, combined), "Send more outcomes, if there are any."),
     ]
     return [{"code": code, "detail": f"{text} {remedy}"} for code, each, remedy in found if (text := " ".join(each))]
 
 
-def _changes(rows: Arranged, combined: Combined) -> Iterator[str]:
+def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     for change in combined.changes[:MOST_NAMED]:
         changed = change.rows
         # A series stands in many rows, and is named by its first.
-        firsts = changed[np.argsort(rows.timeline.source[changed])]
-        firsts = firsts[first_rows(factorize(rows.timeline.series[firsts]))]
-        named = first_few([_name(rows, row) for row in firsts[_first(rows, firsts)]], len(firsts))
+        firsts = changed[np.argsort(panel.timeline.source[changed])]
+        firsts = firsts[first_rows(factorize(panel.timeline.series[firsts]))]
+        named = first_few([_name(panel, row) for row in firsts[_first(panel, firsts)]], len(firsts))
         weight = "" if change.weighed is None else "carried weight, and "
         yield (
-            f"{quote(rows.blended[change.expert])} {weight}is now {_state(rows, combined, change)} in "
-            f"{_counted(changed)}{' with no outcome' * bool(len(rows.upcoming))}, such as {named}."
+            f"{quote(panel.blended[change.expert])} {weight}is now {_state(panel, combined, change)} in "
+            f"{_counted(changed)}{' with no outcome' * bool(len(panel.upcoming))}, such as {named}."
         )
         if change.kind > 0:
             yield "It is still used there." if change.is_used else "It is set aside there until outcomes bear it out."
     described = {change.expert for change in combined.changes[:MOST_NAMED]}
     if more := sorted({change.expert for change in combined.changes} - described):
-        yield f"So it is with {quote_few([rows.blended[expert] for expert in more])}."
-    if rows.scored.any() and len(empty := rows.upcoming[np.isnan(combined.forecast[rows.upcoming])]):
-        yield f"No model has a forecast for {_counted(empty)}, such as {_example(rows, empty)}, so the result has none."
+        yield f"So it is with {quote_few([panel.blended[expert] for expert in more])}."
+    if panel.scored.any() and len(empty := panel.upcoming[np.isnan(combined.forecast[panel.upcoming])]):
+        yield f"No model has a forecast for {_counted(empty)}, such as {_example(panel, empty)}, so the result has none."
 
 
-def _state(rows: Arranged, combined: Combined, change: Change) -> str:
+def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:
     if change.kind == ABSENT:
         return "absent"
     if change.kind == OUTLYING:
@@ -65,70 +65,72 @@ def _state(rows: Arranged, combined: Combined, change: Change) -> str:
     issued = combined.forecast[change.rows]
     if change.kind == REPEATED or change.is_used or not issued.any():
         return f"{FAULTS[change.kind]},"
-    own = rows.forecasts[change.rows, change.expert]
+    own = panel.forecasts[change.rows, change.expert]
     with np.errstate(over="ignore"):
         factor = np.median(own[issued != 0] / issued[issued != 0])
     return f"about {float(f'{factor:.2g}'):,g} times the other models, as if in other units,"
 
 
-def _outliers(rows: Arranged, combined: Combined) -> Iterator[str]:
+def _outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     aside, experts = combined.set_aside
     if len(aside):
-        named = [f"{quote(rows.blended[experts[each]])} in {_name(rows, aside[each])}" for each in _first(rows, aside)]
-        pending = np.count_nonzero(np.isnan(rows.outcomes[aside]))
+        named = [
+            f"{quote(panel.blended[experts[each]])} in {_name(panel, aside[each])}" for each in _first(panel, aside)
+        ]
+        pending = np.count_nonzero(np.isnan(panel.outcomes[aside]))
         yield (
             f"Set aside, as far from the other forecasts: {first_few(named, len(aside))}. "
             f"{'Each of those has its outcome.' if not pending else f'Of those, {pending:,} had no outcome yet.'}"
         )
     if len(damped := combined.damped):
         # One outcome stands in a row for each lead.
-        damped = damped[first_rows(factorize(rows.timeline.series[damped], rows.timeline.update[damped]))]
-        named = [_name(rows, row) for row in damped[_first(rows, damped)]]
+        damped = damped[first_rows(factorize(panel.timeline.series[damped], panel.timeline.update[damped]))]
+        named = [_name(panel, row) for row in damped[_first(panel, damped)]]
         yield f"Damped, as far out of scale with the series' other errors: {first_few(named, len(damped))}."
 
 
-def _short_histories(rows: Arranged, combined: Combined) -> Iterator[str]:
-    timeline = rows.timeline
+def _short_histories(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+    timeline = panel.timeline
     known = combined.errors_known
-    if short := _short(rows, timeline.group, rows.updates_known() >= _ENOUGH, "groups"):
+    if short := _short(panel, timeline.group, panel.updates_known() >= _ENOUGH, "groups"):
         yield f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned."
-    if known is not None and (short := _short(rows, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):
+    if known is not None and (short := _short(panel, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):
         yield f"No row{short} knew {_ENOUGH} errors of its own lead, so its quantiles rest on other rows'."
-    if len(stale := rows.stale(_ENOUGH)) > len(rows.upcoming) / 2:
+    if len(stale := panel.stale(_ENOUGH)) > len(panel.upcoming) / 2:
         yield (
             f"The last {_ENOUGH} times or more before their cutoff have no outcome for {_counted(stale)}, such as "
-            f"{_example(rows, stale)}, so their weights are old."
+            f"{_example(panel, stale)}, so their weights are old."
         )
-    if combined.widened is not None and len(far := rows.upcoming[combined.widened[rows.upcoming]]):
+    if combined.widened is not None and len(far := panel.upcoming[combined.widened[panel.upcoming]]):
         blocks = (
-            " If the history was forecast in blocks, say so with update_every." if rows.table.cutoffs is None else ""
+            " If the history was forecast in blocks, say so with update_every." if panel.table.cutoffs is None else ""
         )
         yield (
-            f"The intervals of {_counted(far)}, such as {_example(rows, far)}, reach further ahead than any known "
+            f"The intervals of {_counted(far)}, such as {_example(panel, far)}, reach further ahead than any known "
             f"error, and are widened by the root of the steps.{blocks}"
         )
 
 
-def _short(rows: Arranged, scope: Ints, has_enough: Flags, plural: str) -> str:
+def _short(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> str:
     is_short = np.bincount(scope, has_enough) == 0
     if is_short.all() or not is_short.any():
         return " of the table" if is_short.all() else ""
     return (
-        f" in {is_short.sum()} of {len(is_short)} {plural}, such as {_example(rows, np.flatnonzero(is_short[scope]))},"
+        f" in {is_short.sum()} of {len(is_short)} {plural}, such as {_example(panel, np.flatnonzero(is_short[scope]))},"
     )
 
 
-def _first(rows: Arranged, some: Ints) -> Ints:
+def _first(panel: SortedPanel, some: Ints) -> Ints:
     """The places among them of those to name: the rows with no outcome first, and then as they were sent."""
-    return np.lexsort((rows.timeline.source[some], ~np.isnan(rows.outcomes[some])))[:MOST_NAMED]
+    return np.lexsort((panel.timeline.source[some], ~np.isnan(panel.outcomes[some])))[:MOST_NAMED]
 
 
-def _example(rows: Arranged, some: Ints) -> str:
-    return _name(rows, some[_first(rows, some)[0]])
+def _example(panel: SortedPanel, some: Ints) -> str:
+    return _name(panel, some[_first(panel, some)[0]])
 
 
-def _name(rows: Arranged, row: int) -> str:
-    return rows.table.name(int(rows.timeline.source[row]))
+def _name(panel: SortedPanel, row: int) -> str:
+    return panel.table.name(int(panel.timeline.source[row]))
 
 
 def _counted(some: Ints) -> str:

@@ -35,7 +35,7 @@ def scale_free_rounds(rounds: int, experts: int) -> float:
     return rounds * (2e-4 + 1e-6 * experts)
 
 
-def shared_rounds(rounds: int, experts: int) -> float:
+def fixed_share_rounds(rounds: int, experts: int) -> float:
     return rounds * (1e-7 + 6e-8 * experts)
 
 
@@ -45,5 +45,5 @@ def best_sequence(rounds: int, experts: int, switches: int) -> float:
     return max(passes * (4e-5 + rounds * (1.5e-8 + 2e-9 * experts)), memory_cost(passes * rounds * 24))
 
 
-def watch(rounds: int, experts: int) -> float:
+def feed_monitor(rounds: int, experts: int) -> float:
     return rounds * (2e-7 + 6e-8 * experts)

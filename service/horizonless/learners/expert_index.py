@@ -13,7 +13,7 @@ Values = list[float | None] | dict[str, float | None]
 
 
 @dataclass(frozen=True)
-class Roster:
+class ExpertIndex:
     """Arrays of experts follow its order."""
 
     # Names in order, a count, or None before there are any.
@@ -30,25 +30,25 @@ class Roster:
         """For a message."""
         return quote(self.names[place]) if self.names else f"expert {place}"
 
-    def joined(self, experts: Iterable[str] | int) -> "Roster":
+    def joined(self, experts: Iterable[str] | int) -> "ExpertIndex":
         """With the names not yet known. A count starts a positional roster, or must match it."""
         if isinstance(experts, int):
             if self.experts not in (None, experts):
                 raise self._mismatch(f"{experts} by position")
-            return Roster(experts)
+            return ExpertIndex(experts)
         if isinstance(self.experts, int):
             raise self._mismatch("names")
         new = set(experts).difference(self.names)
         # The known names are in order already, so they are compared once each, however long they are.
-        return self if self.experts is not None and not new else Roster(ordered([*self.names, *new]))
+        return self if self.experts is not None and not new else ExpertIndex(ordered([*self.names, *new]))
 
-    def without(self, names: Iterable[str]) -> "Roster":
+    def without(self, names: Iterable[str]) -> "ExpertIndex":
         if isinstance(self.experts, int):
             raise self._mismatch("names to remove")
         leaving = set(names)
-        return self if self.experts is None else Roster([name for name in self.experts if name not in leaving])
+        return self if self.experts is None else ExpertIndex([name for name in self.experts if name not in leaving])
 
-    def places_in(self, other: "Roster") -> Ints:
+    def places_in(self, other: "ExpertIndex") -> Ints:
         """Where each of these experts stands in `other`, or −1."""
         if isinstance(other.experts, int):
             return np.arange(len(self))

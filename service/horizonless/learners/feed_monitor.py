@@ -9,7 +9,7 @@ from horizonless.common.arrays import Flags, Floats, Ints, or_null, row_medians
 from horizonless.common.errors import Refusal
 from horizonless.common.schedule import Schedule
 from horizonless.learners import event_schedule
-from horizonless.learners.kernels.shared import Clock
+from horizonless.learners.kernels.shared import EventSchedule
 from horizonless.learners.kernels.verdicts import ASIDE, DOUBTED, ExpertMemory, FeedMemory, OutcomeMemory, Verdicts
 
 SavedFeeds = dict[str, list[float | None]]
@@ -18,10 +18,10 @@ SavedFeeds = dict[str, list[float | None]]
 _SIGNED = ("latest", "lowest", "highest", "last_forecasts")
 
 
-class Watched(NamedTuple):
-    watch: "Watch"
+class Monitored(NamedTuple):
+    feed_monitor: "FeedMonitor"
     # (rounds, experts)
-    as_issued: Verdicts
+    as_predicted: Verdicts
     as_learned: Verdicts
 
 
@@ -35,55 +35,57 @@ def are_aside(verdicts: Verdicts) -> Flags:
 
 
 @dataclass(frozen=True)
-class Watch:
+class FeedMonitor:
     # The arrays of a `FeedMemory` for one series, and `last_forecasts`. All are flat and of floats, as in a state.
     arrays: dict[str, Floats]
 
     @classmethod
-    def blank(cls, experts: int) -> "Watch":
+    def blank(cls, experts: int) -> "FeedMonitor":
         memory = FeedMemory.blank(1, experts)
         named = memory.experts._asdict() | memory.outcomes._asdict() | {"last_forecasts": np.full(experts, np.nan)}
         return cls({name: array.astype(float).ravel() for name, array in named.items()})
 
     @classmethod
-    def load(cls, saved: SavedFeeds, experts: int) -> "Watch":
+    def load(cls, saved: SavedFeeds, experts: int) -> "FeedMonitor":
         sizes = {name: array.size for name, array in cls.blank(experts).arrays.items()}
         return cls(checked_arrays(saved, sizes, _SIGNED, of_bytes="verdicts"))
 
     def saved(self) -> SavedFeeds:
         return {name: or_null(array) for name, array in self.arrays.items()}
 
-    def rearranged(self, places: Ints) -> "Watch":
+    def rearranged(self, places: Ints) -> "FeedMonitor":
         """`places` says where each expert stood, or is −1 for a newcomer."""
-        arrays = Watch.blank(len(places)).arrays
+        arrays = FeedMonitor.blank(len(places)).arrays
         stays = places >= 0
         for name, array in self.arrays.items():
             if name in OutcomeMemory._fields:
                 arrays[name] = array
             else:
                 arrays[name][stays] = array[places[stays]]
-        return Watch(arrays)
+        return FeedMonitor(arrays)
 
     def verdicts(self, forecasts: Floats) -> Verdicts:
         """On one round that is to be issued."""
-        return self._run(forecasts[None], np.full(1, np.nan), event_schedule.for_one_row_to_come()).as_issued.ravel()
+        return self._run(forecasts[None], np.full(1, np.nan), event_schedule.for_one_row_to_come()).as_predicted.ravel()
 
-    def learn(self, forecasts: Floats, outcomes: Floats) -> Watched:
+    def learn(self, forecasts: Floats, outcomes: Floats) -> Monitored:
         """One round that was issued earlier."""
-        return self._run(forecasts, outcomes, event_schedule.for_one_issued_row())
+        return self._run(forecasts, outcomes, event_schedule.for_one_predicted_row())
 
-    def play(self, forecasts: Floats, outcomes: Floats, schedule: Schedule, pending: int) -> Watched:
+    def play(self, forecasts: Floats, outcomes: Floats, schedule: Schedule, pending: int) -> Monitored:
         """The watch stops before the last `pending` rounds."""
         known, to_come = event_schedule.split(
             event_schedule.for_schedule(schedule, len(outcomes)), len(outcomes) - pending
         )
-        watched = self._run(forecasts, outcomes, known)
+        monitored = self._run(forecasts, outcomes, known)
         if not pending:
-            return watched
-        rest = watched.watch._run(forecasts, outcomes, to_come)
-        return Watched(watched.watch, watched.as_issued | rest.as_issued, watched.as_learned | rest.as_learned)
+            return monitored
+        rest = monitored.feed_monitor._run(forecasts, outcomes, to_come)
+        return Monitored(
+            monitored.feed_monitor, monitored.as_predicted | rest.as_predicted, monitored.as_learned | rest.as_learned
+        )
 
-    def _run(self, forecasts: Floats, outcomes: Floats, turns: Clock) -> Watched:
+    def _run(self, forecasts: Floats, outcomes: Floats, events: EventSchedule) -> Monitored:
         from horizonless.learners.kernels.feeds import Stream, judge_rounds
 
         arrays = {name: array.copy() for name, array in self.arrays.items()}
@@ -95,10 +97,10 @@ class Watch:
         outcomes = np.require(outcomes, requirements=["C", "W"])
         with np.errstate(over="ignore"):
             stream = Stream(forecasts, row_medians(forecasts), outcomes, arrays["last_forecasts"][None])
-        as_issued = np.zeros(forecasts.shape, dtype=np.uint8)
+        as_predicted = np.zeros(forecasts.shape, dtype=np.uint8)
         as_learned = np.zeros(forecasts.shape, dtype=np.uint8)
-        judge_rounds(memory, stream, turns, as_issued, as_learned)
-        return Watched(Watch(arrays | {"verdicts": verdicts.astype(float)}), as_issued, as_learned)
+        judge_rounds(memory, stream, events, as_predicted, as_learned)
+        return Monitored(FeedMonitor(arrays | {"verdicts": verdicts.astype(float)}), as_predicted, as_learned)
 
 
 def checked_arrays(

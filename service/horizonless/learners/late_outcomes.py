@@ -3,7 +3,7 @@
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, normalised
-from horizonless.learners.algorithms.update_rule import Mix
+from horizonless.learners.algorithms.update_rule import Mixture
 from horizonless.learners.expert_index import Values, experts_of, rearranged
 from horizonless.learners.learner import Learner, Played
 from horizonless.learners.rounds import Rounds
@@ -14,47 +14,51 @@ _SAME_WEIGHTS = 1e-12
 
 
 def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
-    check_owner(ticket, learner, own := _own_mix(learner, ticket))
-    known = learner.roster
+    check_owner(ticket, learner, own := _own_mixture(learner, ticket))
+    known = learner.expert_index
     learner = _with_newcomers(learner, ticket, values)
-    if learner.roster != known:
-        own = _own_mix(learner, ticket)
-    everyone = learner.roster.joined(ticket.experts)
-    whole = Rounds.observed(learner.feedback, everyone.matrix([values]), [outcome], learner.setup.loss)
-    if own is not None and _is_prompt(ticket, own, present := whole.present[0]):
-        mix = learner.mix(present) if whole.scored[0] and (present != ticket.at_hand).any() else own
-        return learner.learn_issued(whole, mix, np.arange(len(everyone)), is_prompt=True)
-    places = everyone.places_in(ticket.roster)
-    members, shares = ticket.mix
+    if learner.expert_index != known:
+        own = _own_mixture(learner, ticket)
+    everyone = learner.expert_index.joined(ticket.experts)
+    whole = Rounds.observed(learner.feedback, everyone.matrix([values]), [outcome], learner.config.loss)
+    if own is not None and _is_undelayed(ticket, own, present := whole.present[0]):
+        mixture = learner.mixture(present) if whole.scored[0] and (present != ticket.at_hand).any() else own
+        return learner.learn_predicted(whole, mixture, np.arange(len(everyone)), is_undelayed=True)
+    places = everyone.places_in(ticket.expert_index)
+    members, shares = ticket.mixture
     members = rearranged(members, places)
     if whole.scored[0]:
         members = _among(members, rearranged(ticket.at_hand.astype(float), places) > 0, whole.present[0])
-    return learner.learn_issued(whole, Mix(members, shares), learner.roster.places_in(everyone))
+    return learner.learn_predicted(whole, Mixture(members, shares), learner.expert_index.places_in(everyone))
 
 
 def forecasts_of(ticket: Ticket) -> Values | None:
-    names = ticket.roster.names
+    names = ticket.expert_index.names
     forecasts = ticket.forecasts
     return dict(zip(names, forecasts, strict=True)) if names and forecasts else forecasts
 
 
 def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner:
     """A name that the learner knew when it issued the ticket is either still there, or was removed for good."""
-    names = ticket.roster.names
+    names = ticket.expert_index.names
     sent = experts_of(values)
     if not names or isinstance(sent, int):
         return learner.joined(ticket.experts).joined(sent)
     return learner.joined({*sent}.difference(names).union(names[place] for place in ticket.new))
 
 
-def _own_mix(learner: Learner, ticket: Ticket) -> Mix | None:
+def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
     """What the learner would issue now, if it is still in the ticket's round with the ticket's experts."""
-    return learner.mix(ticket.at_hand) if (ticket.round, ticket.roster) == (learner.round, learner.roster) else None
+    return (
+        learner.mixture(ticket.at_hand)
+        if (ticket.round, ticket.expert_index) == (learner.round, learner.expert_index)
+        else None
+    )
 
 
-def _is_prompt(ticket: Ticket, own: Mix, present: Flags) -> bool:
+def _is_undelayed(ticket: Ticket, own: Mixture, present: Flags) -> bool:
     """Whether the learner would issue the same again, to all who are present. Then nothing was late."""
-    is_same = all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(own, ticket.mix, strict=True))
+    is_same = all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(own, ticket.mixture, strict=True))
     return is_same and not (present & ~ticket.at_hand).any()
 
 

@@ -17,22 +17,22 @@ from horizonless.core.horizons.base import horizon_passed
 from horizonless.core.strategies.fixed_share import FixedShare
 from horizonless.learners import costs
 from horizonless.learners.algorithms import AnyAlgorithm
-from horizonless.learners.algorithms.adaptive import Adaptive, Auto, Ensemble
-from horizonless.learners.algorithms.cumulative import CumulativeLossMethod
-from horizonless.learners.algorithms.fixed_share import FixedShareMethod
-from horizonless.learners.algorithms.scale_free import ScaleFreeLearner, ScaleFreeMethod
-from horizonless.learners.algorithms.update_rule import Method, Mix, Progress, Sums
-from horizonless.learners.expert_index import Roster, rearranged
-from horizonless.learners.feed_monitor import Watch, are_aside
+from horizonless.learners.algorithms.adaptive import Adaptive, Auto, EnsembleRule
+from horizonless.learners.algorithms.cumulative import CumulativeLossRule
+from horizonless.learners.algorithms.fixed_share import FixedShareRule
+from horizonless.learners.algorithms.scale_free import ScaleFreeLearner, ScaleFreeRule
+from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateRule
+from horizonless.learners.expert_index import ExpertIndex, rearranged
+from horizonless.learners.feed_monitor import FeedMonitor, are_aside
 from horizonless.learners.kernels.verdicts import FEWEST_LIVE, Verdicts
 from horizonless.learners.loss_functions import AnyLoss
-from horizonless.learners.regret_totals import Ledger
+from horizonless.learners.regret_totals import RegretTotals
 from horizonless.learners.rounds import Rounds, overflow_refused
 
 Feedback = Literal["losses", "rewards", "forecasts"]
 
 
-class Setup(Model):
+class LearnerConfig(Model):
     """What is fixed for a learner's life."""
 
     strategy: Annotated[AnyAlgorithm, Field(discriminator="algorithm")]
@@ -41,19 +41,19 @@ class Setup(Model):
     loss_range: RangeEnds
 
     @property
-    def uses_slopes(self) -> bool:
+    def uses_gradients(self) -> bool:
         return self.gradient_trick and isinstance(self.strategy, Adaptive | ScaleFreeLearner)
 
-    def method(self, feedback: Feedback | None) -> Method:
+    def update_rule(self, feedback: Feedback | None) -> UpdateRule:
         low, high = LossRange.checked(self.loss_range)
         if isinstance(self.strategy, Adaptive):
-            return Ensemble(self.strategy.members)
+            return EnsembleRule(self.strategy.members)
         if isinstance(self.strategy, ScaleFreeLearner):
-            return ScaleFreeMethod(self.strategy.forget)
+            return ScaleFreeRule(self.strategy.forget)
         ends = (LossRange(-high, -low), True) if feedback == "rewards" else (LossRange(low, high), False)
         if isinstance(self.strategy, FixedShare):
-            return FixedShareMethod(self.strategy, *ends)
-        return CumulativeLossMethod(self.strategy, *ends)
+            return FixedShareRule(self.strategy, *ends)
+        return CumulativeLossRule(self.strategy, *ends)
 
     def saved(self) -> dict[str, Any]:
         """With no delay of 0, which a release from before delays would refuse."""
@@ -76,35 +76,35 @@ class Played(NamedTuple):
 
 @dataclass(frozen=True)
 class Learner:
-    setup: Setup
-    sums: Sums
+    config: LearnerConfig
+    sums: Statistics
     feedback: Feedback | None = None
-    roster: Roster = field(default_factory=Roster)
+    expert_index: ExpertIndex = field(default_factory=ExpertIndex)
     round: int = 1
-    ledger: Ledger = field(default_factory=Ledger)
+    regret_totals: RegretTotals = field(default_factory=RegretTotals)
     # None until `auto` has learned a round with forecasts of enough experts.
-    watch: Watch | None = None
+    feed_monitor: FeedMonitor | None = None
 
     @classmethod
-    def start(cls, setup: Setup) -> "Learner":
-        return cls(setup, setup.method(None).blank(0))
+    def start(cls, config: LearnerConfig) -> "Learner":
+        return cls(config, config.update_rule(None).blank(0))
 
     @property
-    def method(self) -> Method:
-        return self.setup.method(self.feedback)
+    def update_rule(self) -> UpdateRule:
+        return self.config.update_rule(self.feedback)
 
     @property
     def is_over(self) -> bool:
-        return self.round > self.setup.strategy.last_round
+        return self.round > self.config.strategy.last_round
 
     @property
-    def watches_feeds(self) -> bool:
-        return self._may_watch and self.feedback is not None
+    def monitors_feeds(self) -> bool:
+        return self._may_monitor and self.feedback is not None
 
     def regret_bound(self, switches: int = 0) -> float | None:
-        may_hold = self._counts_lateness or self.method.learns_as_played
-        bound = self.method.bound(self.sums, self.round - 1, switches) if may_hold and self.roster else None
-        return None if bound is None or not np.isfinite(total := bound + self.ledger.slack) else float(total)
+        may_hold = self._counts_lateness or self.update_rule.learns_as_played
+        bound = self.update_rule.bound(self.sums, self.round - 1, switches) if may_hold and self.expert_index else None
+        return None if bound is None or not np.isfinite(total := bound + self.regret_totals.slack) else float(total)
 
     def expecting(self, feedback: Feedback) -> "Learner":
         """Fix the kind of observation, or refuse another kind than the one fixed."""
@@ -116,33 +116,33 @@ class Learner:
         return replace(self, feedback=feedback)
 
     def joined(self, experts: Iterable[str] | int) -> "Learner":
-        return self._with_roster(self.roster.joined(experts))
+        return self._with_experts(self.expert_index.joined(experts))
 
     def without(self, names: Iterable[str]) -> "Learner":
-        return self._with_roster(self.roster.without(names))
+        return self._with_experts(self.expert_index.without(names))
 
     def check_rounds(self, count: int) -> None:
         """Refuse `count` more rounds if the horizon ends before they do."""
-        last = self.setup.strategy.last_round
+        last = self.config.strategy.last_round
         if count and self.round + count - 1 > last:
             raise horizon_passed(last + 1, last, row=int(last) + 1 - self.round)
 
     def cost(self, experts: int, count: int, schedule: Schedule = UNDELAYED) -> float:
         """Seconds to play `count` rounds and then decide. The rounds must have passed `check_rounds`."""
         if self.is_over:
-            return self.setup.strategy.bound_cost(self.round)
-        playing = self.method.cost(max(experts, 1), self.round, max(count, 1), schedule)
+            return self.config.strategy.bound_cost(self.round)
+        playing = self.update_rule.cost(max(experts, 1), self.round, max(count, 1), schedule)
         if schedule != UNDELAYED and self._counts_lateness:
-            playing += self.method.cost(max(experts, 1), self.round, max(count, 1), UNDELAYED)
-        return playing + costs.scoring(count, experts) + costs.watch(count, experts) * self._may_watch
+            playing += self.update_rule.cost(max(experts, 1), self.round, max(count, 1), UNDELAYED)
+        return playing + costs.scoring(count, experts) + costs.feed_monitor(count, experts) * self._may_monitor
 
-    def mix(self, present: Flags) -> Mix:
+    def mixture(self, present: Flags) -> Mixture:
         """The weights for the next round, in parts."""
         with overflow_refused():
-            return self.method.mix(self.sums, present, self.round)
+            return self.update_rule.mixture(self.sums, present, self.round)
 
-    def weights(self, mix: Mix) -> Floats:
-        return self.method.issue(mix, np.zeros((1, len(self.roster)))).weights[0]
+    def weights(self, mixture: Mixture) -> Floats:
+        return self.update_rule.predictions(mixture, np.zeros((1, len(self.expert_index)))).weights[0]
 
     def play(
         self,
@@ -156,83 +156,103 @@ class Learner:
 
         The last `pending` rounds have no outcome yet. They are issued, and the learner stops before them.
         """
-        if not self.roster:
+        if not self.expert_index:
             return self._skipping(rounds)
         with self._naming_the_round():
-            updates = rounds.updates(self.round, self.setup.uses_slopes)
-            watch = self._watch()
+            updates = rounds.updates(self.round, self.config.uses_gradients)
+            feed_monitor = self._feed_monitor()
             verdicts = None
-            if watch is not None and rounds.outcomes is not None:
-                watch, verdicts, as_learned = watch.play(rounds.values, rounds.outcomes, schedule, pending)
+            if feed_monitor is not None and rounds.outcomes is not None:
+                feed_monitor, verdicts, as_learned = feed_monitor.play(
+                    rounds.values, rounds.outcomes, schedule, pending
+                )
                 at_hand, present = (rounds.present & ~are_aside(each) for each in (verdicts, as_learned))
                 updates = updates._replace(at_hand=at_hand, present=present)
             with overflow_refused():
-                sums, own, outlier_actions = self.method.play(self.sums, updates, schedule, progress, pending, used)
-                prompt = own
+                sums, own, outlier_actions = self.update_rule.play(
+                    self.sums, updates, schedule, progress, pending, used
+                )
+                undelayed = own
                 if schedule != UNDELAYED and self._counts_lateness:
-                    prompt = self.method.play(self.sums, updates, UNDELAYED, lambda rows: None, pending, None).weights
+                    undelayed = self.update_rule.play(
+                        self.sums, updates, UNDELAYED, lambda rows: None, pending, None
+                    ).weights
             weights = own if used is None else np.where(np.isnan(used), own, used)
             paid = rounds.paid(weights)
-            is_prompt = used is None and schedule == UNDELAYED
-            paid_if_prompt = paid if is_prompt else rounds.paid(prompt) if self._counts_lateness else None
-            ledger, regrets = self.ledger.charged(rounds, paid, rounds.rounding(updates, prompt), paid_if_prompt)
-        learner = replace(self, sums=sums, round=self.round + len(rounds) - pending, ledger=ledger, watch=watch)
+            is_undelayed = used is None and schedule == UNDELAYED
+            paid_if_undelayed = paid if is_undelayed else rounds.paid(undelayed) if self._counts_lateness else None
+            regret_totals, regrets = self.regret_totals.charged(
+                rounds, paid, rounds.rounding(updates, undelayed), paid_if_undelayed
+            )
+        learner = replace(
+            self,
+            sums=sums,
+            round=self.round + len(rounds) - pending,
+            regret_totals=regret_totals,
+            feed_monitor=feed_monitor,
+        )
         return Played(learner, self.round, rounds, weights, regrets, outlier_actions, verdicts)
 
-    def learn_issued(self, whole: Rounds, mix: Mix, places: Ints, is_prompt: bool = False) -> Played:
-        """Learn one round that was issued earlier, with `mix`. If it `is_prompt`, that is still the learner's own.
+    def learn_predicted(self, whole: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
+        """Learn one round that was issued earlier, with `mixture`. If it `is_undelayed`, that is still the learner's own.
 
-        `whole` and `mix` also cover experts that have left since. Those that remain stand at `places`.
+        `whole` and `mixture` also cover experts that have left since. Those that remain stand at `places`.
         """
         rounds = replace(whole, values=rearranged(whole.values, places))
         with self._naming_the_round():
-            as_issued = whole.updates(self.round, self.setup.uses_slopes)
-            issued = self.method.issue(mix, as_issued.values)
-            paid = whole.paid(issued.weights)
-            rounding = whole.rounding(as_issued, issued.weights)
-            issued = issued._replace(weights=rearranged(issued.weights, places))
+            as_predicted = whole.updates(self.round, self.config.uses_gradients)
+            predicted = self.update_rule.predictions(mixture, as_predicted.values)
+            paid = whole.paid(predicted.weights)
+            rounding = whole.rounding(as_predicted, predicted.weights)
+            predicted = predicted._replace(weights=rearranged(predicted.weights, places))
             with overflow_refused():
-                updates = rounds.updates(self.round, self.setup.uses_slopes)
-                watch = self._watch()
-                if watch is not None and rounds.outcomes is not None:
-                    watch, _, as_learned = watch.learn(rounds.values, rounds.outcomes)
+                updates = rounds.updates(self.round, self.config.uses_gradients)
+                feed_monitor = self._feed_monitor()
+                if feed_monitor is not None and rounds.outcomes is not None:
+                    feed_monitor, _, as_learned = feed_monitor.learn(rounds.values, rounds.outcomes)
                     updates = updates._replace(present=rounds.present & ~are_aside(as_learned))
-                sums, weights, outlier_actions = self.method.learn(self.sums, updates, issued)
-            paid_if_prompt = paid if is_prompt or self._counts_lateness else None
-            if self._counts_lateness and rounds.scored[0] and not is_prompt:
-                prompt = self.weights(self.mix(rounds.present[0]))[None]
-                paid_if_prompt = rounds.paid(prompt)
-                rounding = np.maximum(rounding, rounds.rounding(updates, prompt))
-            ledger, regrets = self.ledger.charged(rounds, paid, rounding, paid_if_prompt)
-        learner = replace(self, sums=sums, round=self.round + 1, ledger=ledger, watch=watch)
+                sums, weights, outlier_actions = self.update_rule.learn(self.sums, updates, predicted)
+            paid_if_undelayed = paid if is_undelayed or self._counts_lateness else None
+            if self._counts_lateness and rounds.scored[0] and not is_undelayed:
+                undelayed = self.weights(self.mixture(rounds.present[0]))[None]
+                paid_if_undelayed = rounds.paid(undelayed)
+                rounding = np.maximum(rounding, rounds.rounding(updates, undelayed))
+            regret_totals, regrets = self.regret_totals.charged(rounds, paid, rounding, paid_if_undelayed)
+        learner = replace(self, sums=sums, round=self.round + 1, regret_totals=regret_totals, feed_monitor=feed_monitor)
         return Played(learner, self.round, whole, weights, regrets, outlier_actions)
 
     @property
-    def _may_watch(self) -> bool:
-        return isinstance(self.setup.strategy, Auto) and self.feedback in (None, "forecasts")
+    def _may_monitor(self) -> bool:
+        return isinstance(self.config.strategy, Auto) and self.feedback in (None, "forecasts")
 
     @property
     def _counts_lateness(self) -> bool:
         """Whether it has a bound that must be raised by what it lost over a learner with no delay."""
-        method = self.method
-        return self.ledger.bounded and method.has_a_bound and not method.learns_as_played
+        update_rule = self.update_rule
+        return self.regret_totals.bounded and update_rule.has_a_bound and not update_rule.learns_as_played
 
-    def _watch(self) -> Watch | None:
-        is_due = self.watch is None and self.watches_feeds and len(self.roster) >= FEWEST_LIVE
-        return Watch.blank(len(self.roster)) if is_due else self.watch
+    def _feed_monitor(self) -> FeedMonitor | None:
+        is_due = self.feed_monitor is None and self.monitors_feeds and len(self.expert_index) >= FEWEST_LIVE
+        return FeedMonitor.blank(len(self.expert_index)) if is_due else self.feed_monitor
 
     def _skipping(self, rounds: Rounds) -> Played:
         learner = replace(self, round=self.round + len(rounds))
         return Played(learner, self.round, rounds, rounds.filled, rounds.filled, np.zeros(len(rounds), dtype=np.int64))
 
-    def _with_roster(self, roster: Roster) -> "Learner":
+    def _with_experts(self, expert_index: ExpertIndex) -> "Learner":
         # A roster only grows or only shrinks at a time, so its size tells whether anyone came or went.
-        if len(roster) == len(self.roster):
-            return replace(self, roster=roster)
-        places = roster.places_in(self.roster)
-        sums = self.method.rearranged(self.sums, places)
-        watch = self.watch.rearranged(places) if self.watch and roster else None
-        return replace(self, roster=roster, sums=sums, ledger=self.ledger.rearranged(places), watch=watch)
+        if len(expert_index) == len(self.expert_index):
+            return replace(self, expert_index=expert_index)
+        places = expert_index.places_in(self.expert_index)
+        sums = self.update_rule.rearranged(self.sums, places)
+        feed_monitor = self.feed_monitor.rearranged(places) if self.feed_monitor and expert_index else None
+        return replace(
+            self,
+            expert_index=expert_index,
+            sums=sums,
+            regret_totals=self.regret_totals.rearranged(places),
+            feed_monitor=feed_monitor,
+        )
 
     @contextmanager
     def _naming_the_round(self) -> Iterator[None]:

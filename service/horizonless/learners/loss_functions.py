@@ -10,7 +10,7 @@ from scipy.special import xlog1py, xlogy
 from horizonless.common.arrays import Floats, first_true
 from horizonless.common.errors import Refusal
 from horizonless.common.models import Model
-from horizonless.learners.kernels.shared import ABSOLUTE, LOG, PERCENTAGE, PINBALL, SQUARE, Slope
+from horizonless.learners.kernels.shared import ABSOLUTE, LOG, PERCENTAGE, PINBALL, SQUARE, Gradient
 
 
 class LossFunction(Model):
@@ -19,7 +19,7 @@ class LossFunction(Model):
 
     @property
     @abstractmethod
-    def slope(self) -> Slope:
+    def gradient(self) -> Gradient:
         """Names its derivative to the kernels."""
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
@@ -35,8 +35,8 @@ class SquareLoss(LossFunction):
         return (forecasts - outcomes) ** 2
 
     @property
-    def slope(self) -> Slope:
-        return Slope(SQUARE)
+    def gradient(self) -> Gradient:
+        return Gradient(SQUARE)
 
 
 class AbsoluteLoss(LossFunction):
@@ -48,8 +48,8 @@ class AbsoluteLoss(LossFunction):
         return abs(forecasts - outcomes)
 
     @property
-    def slope(self) -> Slope:
-        return Slope(ABSOLUTE)
+    def gradient(self) -> Gradient:
+        return Gradient(ABSOLUTE)
 
 
 class PercentageLoss(LossFunction):
@@ -61,8 +61,8 @@ class PercentageLoss(LossFunction):
         return abs((forecasts - outcomes) / outcomes)
 
     @property
-    def slope(self) -> Slope:
-        return Slope(PERCENTAGE)
+    def gradient(self) -> Gradient:
+        return Gradient(PERCENTAGE)
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         if (row := first_true(outcomes == 0)) is not None:
@@ -85,8 +85,8 @@ class LogLoss(LossFunction):
         return 0 - xlogy(outcomes, forecasts) - xlog1py(1 - outcomes, -forecasts)
 
     @property
-    def slope(self) -> Slope:
-        return Slope(LOG)
+    def gradient(self) -> Gradient:
+        return Gradient(LOG)
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
         both = np.column_stack([forecasts, outcomes])
@@ -117,8 +117,8 @@ class PinballLoss(LossFunction):
         return abs(miss * ((miss > 0) - self.quantile))
 
     @property
-    def slope(self) -> Slope:
-        return Slope(PINBALL, self.quantile)
+    def gradient(self) -> Gradient:
+        return Gradient(PINBALL, self.quantile)
 
 
 LossUnion = SquareLoss | AbsoluteLoss | PercentageLoss | LogLoss | PinballLoss

@@ -8,8 +8,8 @@ from horizonless.common.arrays import Flags, Floats, row_medians
 from horizonless.common.errors import MOST_NAMED, Refusal, first_few, pointing_at
 from horizonless.common.names import Shaped
 from horizonless.common.warnings import ApiWarning
-from horizonless.learners.algorithms.update_rule import Mix
-from horizonless.learners.expert_index import Roster, Values, experts_of
+from horizonless.learners.algorithms.update_rule import Mixture
+from horizonless.learners.expert_index import ExpertIndex, Values, experts_of
 from horizonless.learners.feed_monitor import are_aside, are_suspect
 from horizonless.learners.kernels.shared import DAMPED
 from horizonless.learners.kernels.verdicts import FAULT, FAULTS, Verdicts
@@ -22,9 +22,9 @@ from horizonless.learners.warnings import unknown_experts
 class NextRound(NamedTuple):
     learner: Learner
     # The learner's, and any newcomers. They join for good only when an observation brings them.
-    roster: Roster
+    expert_index: ExpertIndex
     at_hand: Flags
-    mix: Mix
+    mixture: Mixture
     forecasts: Floats | None
     probabilities: Shaped
     forecast: float | None
@@ -32,20 +32,20 @@ class NextRound(NamedTuple):
     verdicts: Verdicts
 
     def ticket(self) -> dict[str, Any]:
-        return tickets.save(self.learner, self.roster, self.at_hand, self.mix, self.forecasts)
+        return tickets.save(self.learner, self.expert_index, self.at_hand, self.mixture, self.forecasts)
 
     def warnings(self) -> list[ApiWarning]:
-        if not self.learner.ledger.any_scored:
+        if not self.learner.regret_totals.any_scored:
             return []
-        unknown = self.at_hand & (self.roster.places_in(self.learner.roster) < 0)
-        newcomers = unknown_experts([self.roster.names[place] for place in np.flatnonzero(unknown)])
+        unknown = self.at_hand & (self.expert_index.places_in(self.learner.expert_index) < 0)
+        newcomers = unknown_experts([self.expert_index.names[place] for place in np.flatnonzero(unknown)])
         return newcomers + (self._broken_feeds() or self._outlying_forecast())
 
     def _broken_feeds(self) -> list[ApiWarning]:
         if self.forecasts is None or not len(places := np.flatnonzero(are_suspect(self.verdicts))):
             return []
         findings = [
-            f"{self.roster.name(place)} says {self.forecasts[place]:g}, and is {FAULTS[self.verdicts[place] & FAULT]}"
+            f"{self.expert_index.name(place)} says {self.forecasts[place]:g}, and is {FAULTS[self.verdicts[place] & FAULT]}"
             for place in places[:MOST_NAMED]
         ]
         listed = first_few(findings, len(places))
@@ -57,20 +57,20 @@ class NextRound(NamedTuple):
 
     def _outlying_forecast(self) -> list[ApiWarning]:
         """If `auto` would damp this round, should the median forecast come true."""
-        if self.forecasts is None or not self.learner.watches_feeds:
+        if self.forecasts is None or not self.learner.monitors_feeds:
             return []
         forecasts = np.where(self.at_hand, self.forecasts, np.nan)[None]
-        learner = self.learner.joined(self.roster.experts or ())
+        learner = self.learner.joined(self.expert_index.experts or ())
         try:
             with np.errstate(over="ignore"):
-                played = learner.play(Rounds(forecasts, medians := row_medians(forecasts), learner.setup.loss))
+                played = learner.play(Rounds(forecasts, medians := row_medians(forecasts), learner.config.loss))
         except Refusal:
             # The median is no outcome that this loss can score.
             return []
         if played.outlier_actions[0] != DAMPED:
             return []
         place = int(np.nanargmax(abs(forecasts[0] - medians[0])))
-        name = self.roster.name(place)
+        name = self.expert_index.name(place)
         detail = (
             f"next_forecasts are far further apart than ever before: {name} says {forecasts[0, place]:g}, and the "
             f"median is {medians[0]:g}. All are blended. If one is wrong, ask again without it."
@@ -78,16 +78,16 @@ class NextRound(NamedTuple):
         return [{"code": "wild_value", "detail": detail}]
 
 
-def issue(learner: Learner, forecasts: Values | None, available: list[str | int] | None) -> NextRound:
+def predict(learner: Learner, forecasts: Values | None, available: list[str | int] | None) -> NextRound:
     field = "/next_forecasts" if forecasts is not None else "/available"
     with pointing_at(field):
         widened = learner if forecasts is None else learner.joined(experts_of(forecasts))
     with pointing_at("/available"):
         widened, at_hand = _limited_to(widened, available)
-    roster = widened.roster
-    loss = learner.setup.loss
+    expert_index = widened.expert_index
+    loss = learner.config.loss
     with pointing_at(field):
-        upcoming = None if forecasts is None else Rounds(roster.matrix([forecasts]), None, loss)
+        upcoming = None if forecasts is None else Rounds(expert_index.matrix([forecasts]), None, loss)
         if upcoming is not None:
             loss.check(upcoming.values, np.array([np.nan]))
             at_hand &= upcoming.present[0]
@@ -97,23 +97,25 @@ def issue(learner: Learner, forecasts: Values | None, available: list[str | int]
                 "No expert is at hand for the next round, so there is nothing to weigh. Send a forecast for at least "
                 "one, or skip the round with an observation that has no values.",
             )
-        verdicts = np.zeros(len(roster), dtype=np.uint8)
-        if upcoming is not None and widened.watch is not None:
-            verdicts = widened.watch.verdicts(np.where(at_hand, upcoming.values[0], np.nan))
+        verdicts = np.zeros(len(expert_index), dtype=np.uint8)
+        if upcoming is not None and widened.feed_monitor is not None:
+            verdicts = widened.feed_monitor.verdicts(np.where(at_hand, upcoming.values[0], np.nan))
             at_hand &= ~are_aside(verdicts)
-        mix = widened.mix(at_hand)
-        weights = widened.weights(mix)
+        mixture = widened.mixture(at_hand)
+        weights = widened.weights(mixture)
         row = None if upcoming is None else upcoming.values[0]
         forecast = None if upcoming is None else float(finite(upcoming.blends(weights))[0])
-    return NextRound(learner, roster, at_hand, mix, row, roster.shaped(weights), forecast, verdicts)
+    return NextRound(learner, expert_index, at_hand, mixture, row, expert_index.shaped(weights), forecast, verdicts)
 
 
 def _limited_to(learner: Learner, available: list[str | int] | None) -> tuple[Learner, Flags]:
     if available is None:
-        return learner, np.ones(len(learner.roster), dtype=bool)
+        return learner, np.ones(len(learner.expert_index), dtype=bool)
     names = {name for name in available if isinstance(name, str)}
     positions = {position for position in available if isinstance(position, int)}
-    if positions and (names or not isinstance(learner.roster.experts, int) or max(positions) >= len(learner.roster)):
+    if positions and (
+        names or not isinstance(learner.expert_index.experts, int) or max(positions) >= len(learner.expert_index)
+    ):
         raise Refusal(
             "inconsistent_request",
             "available holds a position that this learner does not have. Send names to a named learner, and "
@@ -121,5 +123,5 @@ def _limited_to(learner: Learner, available: list[str | int] | None) -> tuple[Le
         )
     if names:
         learner = learner.joined(names)
-    experts = learner.roster.names or range(len(learner.roster))
+    experts = learner.expert_index.names or range(len(learner.expert_index))
     return learner, np.array([expert in (names or positions) for expert in experts], dtype=bool)

@@ -10,7 +10,7 @@ from horizonless.learners.rounds import Rounds, finite
 
 
 @dataclass(frozen=True)
-class Ledger:
+class RegretTotals:
     total_loss: float = 0.0
     # Against each expert, as played.
     regrets: Floats = field(default_factory=lambda: np.zeros(0))
@@ -26,7 +26,7 @@ class Ledger:
     def regret(self) -> float:
         return float(self.regrets.max()) if len(self.regrets) else 0.0
 
-    def rearranged(self, places: Ints) -> "Ledger":
+    def rearranged(self, places: Ints) -> "RegretTotals":
         regrets = rearranged(self.regrets, places)
         bounded = self.bounded and not self.any_scored
         return replace(self, regrets=regrets, bounded=bounded, lateness=0.0)
@@ -36,21 +36,27 @@ class Ledger:
         """What rounding and late outcomes add to the bound."""
         return self.rounding + max(self.lateness, 0.0)
 
-    def charged(self, rounds: Rounds, paid: Floats, rounding: Floats, prompt: Floats | None) -> tuple["Ledger", Floats]:
+    def charged(
+        self, rounds: Rounds, paid: Floats, rounding: Floats, undelayed: Floats | None
+    ) -> tuple["RegretTotals", Floats]:
         """After paying `paid` in those rounds; and the regrets after each.
 
-        `prompt` is what a prompt learner would have paid. Without it the bound is void.
+        `undelayed` is what a prompt learner would have paid. Without it the bound is void.
         """
         with np.errstate(all="ignore"):
             totals = finite(running_sum(self.total_loss, paid), skip=1)
             regrets = rounds.counted * (paid[:, None] - rounds.expert_losses)
             regrets = finite(running_sum(self.regrets, regrets), skip=1)
             roundings = finite(running_sum(self.rounding, rounding), skip=1)
-            lateness = self.lateness if prompt is None or prompt is paid else self._later(rounds, paid - prompt)
+            lateness = (
+                self.lateness if undelayed is None or undelayed is paid else self._later(rounds, paid - undelayed)
+            )
         any_scored = self.any_scored or bool(rounds.scored.any())
-        bounded = self.bounded and prompt is not None
-        ledger = Ledger(float(totals[-1]), regrets[-1].copy(), any_scored, bounded, float(roundings[-1]), lateness)
-        return ledger, regrets[1:]
+        bounded = self.bounded and undelayed is not None
+        regret_totals = RegretTotals(
+            float(totals[-1]), regrets[-1].copy(), any_scored, bounded, float(roundings[-1]), lateness
+        )
+        return regret_totals, regrets[1:]
 
     def _later(self, rounds: Rounds, costs: Floats) -> float:
         """Regret leaves out the rounds in which an expert is absent, so a gain in those may not offset a cost."""

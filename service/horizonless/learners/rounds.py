@@ -9,7 +9,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, first_true
 from horizonless.common.errors import Refusal
-from horizonless.learners.kernels.shared import HIT, NO_SLOPE, ROUNDING, Slope, Updates
+from horizonless.learners.kernels.shared import HIT, NO_GRADIENT, ROUNDING, Gradient, Observed
 from horizonless.learners.loss_functions import LossFunction
 
 
@@ -63,14 +63,16 @@ class Rounds:
         with np.errstate(all="ignore"):
             return finite(np.where(self.counted, self.loss.value(self.values, self.outcomes[:, None]), 0.0))
 
-    def updates(self, first_round: int, uses_slopes: bool) -> Updates:
+    def updates(self, first_round: int, uses_gradients: bool) -> Observed:
         losses = self.expert_losses
         present = self.present
-        if self.outcomes is None or not uses_slopes:
-            return Updates(first_round, losses, present, present, self.scored, np.zeros(len(self)), Slope(NO_SLOPE))
+        if self.outcomes is None or not uses_gradients:
+            return Observed(
+                first_round, losses, present, present, self.scored, np.zeros(len(self)), Gradient(NO_GRADIENT)
+            )
         # numba would compile anew for an array that is strided or read-only.
         outcomes = np.require(self.outcomes, requirements=["C", "W"])
-        return Updates(first_round, self.filled, present, present, self.scored, outcomes, self.loss.slope)
+        return Observed(first_round, self.filled, present, present, self.scored, outcomes, self.loss.gradient)
 
     def blends(self, weights: Floats) -> Floats:
         """Each round's combined forecast, or mean loss."""
@@ -87,15 +89,15 @@ class Rounds:
                 losses = self.loss.value(np.where(missed | np.isinf(blends), blends, self.outcomes), self.outcomes)
         return finite(np.where(self.scored, losses, 0.0))
 
-    def rounding(self, updates: Updates, weights: Floats) -> Floats:
+    def rounding(self, updates: Observed, weights: Floats) -> Floats:
         """How much regret each round can hide below what a learner counts as rounding."""
         largest = abs(self.expert_losses).max(axis=1)
-        if updates.slope.loss != NO_SLOPE:
-            from horizonless.learners.kernels.gradients import slopes_at
+        if updates.gradient.loss != NO_GRADIENT:
+            from horizonless.learners.kernels.gradients import gradients_at
 
-            slopes = slopes_at(updates.slope, self.blends(weights), updates.outcomes)
+            gradients = gradients_at(updates.gradient, self.blends(weights), updates.outcomes)
             with np.errstate(all="ignore"):
-                largest = np.maximum(largest, abs(updates.values).max(axis=1) * abs(slopes))
+                largest = np.maximum(largest, abs(updates.values).max(axis=1) * abs(gradients))
         return np.where(self.scored, 2 * ROUNDING * largest, 0.0)
 
 

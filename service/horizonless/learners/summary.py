@@ -25,10 +25,10 @@ class Summary(Reply):
 
 def summary(learner: Learner, probabilities: Shaped | None) -> Summary:
     return {
-        "strategy": learner.setup.strategy.model_dump(),
+        "strategy": learner.config.strategy.model_dump(),
         "probabilities": probabilities,
-        "total_loss": learner.ledger.total_loss,
-        "regret": learner.ledger.regret,
+        "total_loss": learner.regret_totals.total_loss,
+        "regret": learner.regret_totals.regret,
         "regret_bound": learner.regret_bound(),
         "state": states.save(learner),
     }

@@ -34,7 +34,7 @@ class WarningCollector:
     def note(self, played: Played) -> None:
         rounds = played.rounds
         first = played.first_round
-        if rounds.outcomes is None and len(played.learner.roster) > 1:
+        if rounds.outcomes is None and len(played.learner.expert_index) > 1:
             self._lone.update((first + np.flatnonzero(rounds.present.sum(axis=1) == 1)).tolist())
         self._damped.update((first + np.flatnonzero(played.outlier_actions == DAMPED)).tolist())
         self._restarted |= RESTARTED in played.outlier_actions
@@ -43,7 +43,7 @@ class WarningCollector:
             is_a_first_repeat = played.verdicts & (FAULT | NEW) == REPEATED | NEW
             rows, experts = np.nonzero(are_aside(played.verdicts) & ~is_a_first_repeat)
             self._aside.update((first + rows).tolist())
-            self._broken.update(map(played.learner.roster.name, np.unique(experts)))
+            self._broken.update(map(played.learner.expert_index.name, np.unique(experts)))
             # The first such round may be a change of season, which its outcome then shows.
             is_unsound = played.verdicts & (DOUBTED | NEW) == DOUBTED
             self._unsound.update((first + np.flatnonzero(is_unsound.any(axis=1))).tolist())

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import pdtrc
 
 from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, safe_divide
-from horizonless.forecasts.combining.layers.cleaned import Screened
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 from horizonless.forecasts.combining.layers.screening import Outliers
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Timeline
 from horizonless.learners.kernels.verdicts import ASIDE, DOUBTED, FAULT, NEW, REPEATED, WIDESPREAD, ZEROS, Verdicts
 
@@ -56,21 +56,21 @@ class Change(NamedTuple):
         return bool(weights.mean() >= self.least_weight or is_missed)
 
 
-def changes(inputs: Screened, verdicts: Verdicts) -> list[Change]:
+def changes(cleaned: CleanedForecasts, verdicts: Verdicts) -> list[Change]:
     """Those of the rows to come. A table that has none is looked at for feeds that are broken at its end."""
-    rows = inputs.rows
-    if not rows.scored.any():
+    panel = cleaned.panel
+    if not panel.scored.any():
         return []
-    timeline = rows.timeline
-    now = rows.upcoming if len(rows.upcoming) else np.flatnonzero(are_greatest(timeline.cutoff, timeline.series))
-    past = _Past(inputs, now)
+    timeline = panel.timeline
+    now = panel.upcoming if len(panel.upcoming) else np.flatnonzero(are_greatest(timeline.cutoff, timeline.series))
+    past = _Past(cleaned, now)
     found: list[Change] = []
-    for expert in range(len(rows.blended)):
-        is_used = inputs.present[:, expert]
+    for expert in range(len(panel.blended)):
+        is_used = cleaned.present[:, expert]
         has_a_fault = verdicts[now, expert] & (ASIDE | DOUBTED) > 0
         if has_a_fault.any():
             found += past.faults(expert, is_used, verdicts[:, expert], now[has_a_fault])
-        if len(rows.upcoming):
+        if len(panel.upcoming):
             found += past.gone(expert, is_used, ~has_a_fault)
     found = [change for change in found if len(change.rows)]
     return _widespread_first(found, verdicts)
@@ -95,19 +95,19 @@ def rows_to_weigh(found: list[Change]) -> Ints:
     return np.unique(np.concatenate(wanted)) if wanted else np.zeros(0, dtype=np.int64)
 
 
-def outliers_to_report(rows: Arranged, outliers: Outliers) -> Outliers:
+def outliers_to_report(panel: SortedPanel, outliers: Outliers) -> Outliers:
     """In a table with rows to come: only those rows, and each series' last outcome, and only if they are news."""
-    if not len(rows.upcoming):
+    if not len(panel.upcoming):
         return outliers
-    timeline = rows.timeline
+    timeline = panel.timeline
     # A less extreme forecast matters only if its expert had weight, and `changes` finds that.
     extremes = outliers.set_aside[:, outliers.are_extreme]
     aside = extremes[0]
-    is_upcoming = np.isin(aside, rows.upcoming)
+    is_upcoming = np.isin(aside, panel.upcoming)
     if not _is_news(timeline, aside[is_upcoming], aside[~is_upcoming], timeline.cutoff):
         is_upcoming[:] = False
     damped = outliers.damped
-    is_last = timeline.update[damped] == rows.latest_updates[damped]
+    is_last = timeline.update[damped] == panel.latest_updates[damped]
     if not _is_news(timeline, damped[is_last], damped[~is_last], timeline.update):
         is_last[:] = False
     return Outliers(extremes[:, is_upcoming], np.ones(is_upcoming.sum(), dtype=bool), damped[is_last])
@@ -134,14 +134,14 @@ def _series_count(timeline: Timeline, some: Ints) -> int:
 class _Past:
     """Holds the rows `now` against those before them. `is_used` and `verdicts` are one expert's, for every row."""
 
-    def __init__(self, inputs: Screened, now: Ints) -> None:
-        self._inputs = inputs
-        self._rows = inputs.rows
+    def __init__(self, cleaned: CleanedForecasts, now: Ints) -> None:
+        self._cleaned = cleaned
+        self._panel = cleaned.panel
         self._now = now
 
     def faults(self, expert: int, is_used: Flags, verdicts: Verdicts, faulty: Ints) -> Iterator[Change]:
         """`faulty` lists the rows now in which the expert is set aside or doubted."""
-        timeline = self._rows.timeline
+        timeline = self._panel.timeline
         faults = verdicts[faulty] & FAULT
         sound = self._now[is_used[self._now] & (verdicts[self._now] == 0)]
         for fault, used in product(np.unique(faults).tolist(), (False, True)):
@@ -159,14 +159,14 @@ class _Past:
 
     def _harmful_weight(self, expert: int, changed: Ints, series_count: int) -> float:
         """The weight with which those forecasts would move their series by `_SOME_HARM` in all."""
-        distances = abs(self._rows.forecasts[changed, expert] - self._inputs.medians[changed])
+        distances = abs(self._panel.forecasts[changed, expert] - self._cleaned.medians[changed])
         with np.errstate(over="ignore", divide="ignore"):
-            errors = safe_divide(distances, self._inputs.units.at_issue[changed], 0.0)
+            errors = safe_divide(distances, self._cleaned.error_scales.at_prediction[changed], 0.0)
             return float(_SOME_HARM / (errors.mean() * series_count))
 
     def _earlier(self, changed: Ints, verdicts: Verdicts) -> Ints:
         """The other rows in which the expert has had the fault of those."""
-        timeline = self._rows.timeline
+        timeline = self._panel.timeline
         fault = verdicts[changed[0]] & FAULT
         alike = np.flatnonzero(verdicts & (FAULT | WIDESPREAD) == fault)
         onsets = alike[verdicts[alike] & NEW > 0]
@@ -185,18 +185,18 @@ class _Past:
             return
         is_gone &= (self._before >= 0) & is_used[self._before]
         if is_gone.sum() > _UNUSUAL * self._rate_of_going(is_used) * np.count_nonzero(self._before >= 0):
-            is_absent = np.isnan(self._rows.forecasts[self._now, expert])
+            is_absent = np.isnan(self._panel.forecasts[self._now, expert])
             for kind, some in ((ABSENT, is_gone & is_absent), (OUTLYING, is_gone & ~is_absent)):
                 yield Change(expert, kind, False, self._now[some], self._before[some])
 
     @cached_property
     def _before(self) -> Ints:
         """For each row now, the last one with an outcome in its cell, or else in its series; or −1."""
-        timeline = self._rows.timeline
+        timeline = self._panel.timeline
         some = self._now
         is_asked = np.zeros(timeline.series.max() + 1, dtype=bool)
         is_asked[timeline.series[some]] = True
-        among = np.flatnonzero(is_asked[timeline.series] & self._rows.scored)
+        among = np.flatnonzero(is_asked[timeline.series] & self._panel.scored)
         found = np.full(len(some), -1)
         for scope in (timeline.series, timeline.cell):
             last = np.full(scope.max() + 1, -1)
@@ -211,7 +211,7 @@ class _Past:
 
     @cached_property
     def _by_cell(self) -> tuple[Ints, Flags]:
-        cell = self._rows.timeline.cell
-        scored = np.flatnonzero(self._rows.scored)
+        cell = self._panel.timeline.cell
+        scored = np.flatnonzero(self._panel.scored)
         order = scored[np.argsort(cell[scored], kind="stable")]
         return order, np.diff(cell[order]) == 0

@@ -24,7 +24,7 @@ class RowLoss(NamedTuple):
 
 
 def row_loss(loss: LossFunction | None, levels: Floats | None, rows: int) -> RowLoss:
-    kind, quantile = (loss or SquareLoss()).slope
+    kind, quantile = (loss or SquareLoss()).gradient
     return RowLoss(kind, np.broadcast_to(quantile, rows)) if levels is None else RowLoss(PINBALL, levels)
 
 

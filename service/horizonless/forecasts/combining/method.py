@@ -32,14 +32,14 @@ from horizonless.common.arrays import Floats
 from horizonless.forecasts.combining.alerts import changes, outliers_to_report, rows_to_weigh
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.layers import meta_learner
-from horizonless.forecasts.combining.layers.interval_scales import Scales
+from horizonless.forecasts.combining.layers.interval_scales import IntervalScales
 from horizonless.forecasts.combining.layers.intervals import error_quantiles, widening_factors
 from horizonless.forecasts.combining.layers.members import Members
 from horizonless.forecasts.combining.layers.offset import offsets
 from horizonless.forecasts.combining.layers.own_quantiles import WIDTH_LEVELS, OwnQuantiles, in_order
-from horizonless.forecasts.combining.layers.screening import screened
+from horizonless.forecasts.combining.layers.screening import screen
 from horizonless.forecasts.combining.outcome_range import limits
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.kernels.shared import SQUARE
 
 # The shares of the time that have passed before the blends and after them, and the time of intervals over all that.
@@ -48,51 +48,51 @@ _BLENDED = 0.9
 _INTERVALS = 0.7
 
 
-def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
+def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
     """`progress` is told the share of the work that is done."""
-    options = rows.options
-    has_levels = rows.table.levels is not None
+    options = panel.options
+    has_levels = panel.table.levels is not None
     whole = 1 + _INTERVALS if options.quantiles else 1
-    timeline, inputs, outliers, verdicts = screened(rows)
-    turns = timeline.turns(inputs.units.learned > 0)
-    suspects = changes(inputs, verdicts)
+    timeline, cleaned, outliers, verdicts = screen(panel)
+    steps = timeline.steps(cleaned.error_scales.learned > 0)
+    suspects = changes(cleaned, verdicts)
     del verdicts
-    outliers = outliers_to_report(rows, outliers)
-    weighed = np.arange(len(rows.table)) if options.weights else rows_to_weigh(suspects)
+    outliers = outliers_to_report(panel, outliers)
+    weighed = np.arange(len(panel.table)) if options.weights else rows_to_weigh(suspects)
     blend, blend_disagreement, weights = meta_learner.blended(
-        inputs,
-        turns,
-        Members(timeline, rows),
+        cleaned,
+        steps,
+        Members(timeline, panel),
         weighed,
         progress=lambda share: progress((_SCREENED + share * (_BLENDED - _SCREENED)) / whole),
     )
     changed = [change for change in suspects if change.matters(weighed, weights)]
 
-    forecast = inputs.medians + blend
-    if options.offset and rows.loss.kind == SQUARE:
-        forecast += offsets(timeline, turns, inputs.units, inputs.outcomes - blend)
-    floor, ceiling, quantile_ceiling = limits(rows, inputs.present)
+    forecast = cleaned.medians + blend
+    if options.offset and panel.loss.kind == SQUARE:
+        forecast += offsets(timeline, steps, cleaned.error_scales, cleaned.outcomes - blend)
+    floor, ceiling, quantile_ceiling = limits(panel, cleaned.present)
     forecast = np.clip(forecast, floor, quantile_ceiling if has_levels else ceiling)
     if timeline.forecast is not None:
         forecast = meta_learner.uncrossed(forecast, timeline.forecast)
-    offset = forecast - inputs.medians - blend if options.weights else None
-    del turns, blend, ceiling, weighed
+    offset = forecast - cleaned.medians - blend if options.weights else None
+    del steps, blend, ceiling, weighed
 
     quantiles = []
     errors_known = None
     widening = None
     if options.quantiles and blend_disagreement is not None:
-        turns = timeline.turns(rows.scored)
+        steps = timeline.steps(panel.scored)
         margins, errors_known = error_quantiles(
-            Scales(timeline, turns, inputs, forecast, blend_disagreement),
-            [*options.quantiles, *(WIDTH_LEVELS if rows.own_quantiles else ())],
+            IntervalScales(timeline, steps, cleaned, forecast, blend_disagreement),
+            [*options.quantiles, *(WIDTH_LEVELS if panel.own_quantiles else ())],
             lambda share: progress((1 + share * _INTERVALS) / whole),
         )
-        widening = widening_factors(rows, turns)
+        widening = widening_factors(panel, steps)
         quantiles = [np.clip(forecast + widening * each, floor, quantile_ceiling, out=each) for each in margins]
-        if rows.own_quantiles:
+        if panel.own_quantiles:
             *quantiles, low, high = quantiles
-            own = OwnQuantiles(rows, inputs.present, high - low, (floor, quantile_ceiling))
+            own = OwnQuantiles(panel, cleaned.present, high - low, (floor, quantile_ceiling))
             quantiles = _with_own(own, quantiles, options.quantiles)
     return Combined(
         forecast=forecast,
@@ -108,7 +108,7 @@ def combine(rows: Arranged, progress: Callable[[float], None]) -> Combined:
 
 
 def _with_own(own: OwnQuantiles, learned: list[Floats], levels: list[float]) -> list[Floats]:
-    shared = {each.level for each in own.rows.own_quantiles}
+    shared = {each.level for each in own.panel.own_quantiles}
     blended = [
         np.clip(combine(own.as_a_table(level, each), lambda share: None).forecast, *own.limits)
         if level in shared

@@ -3,23 +3,23 @@
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, row_sums, rowwise
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Timeline
 
 
-def limits(rows: Arranged, present: Flags) -> tuple[Floats | float, Floats | float, Floats | float]:
+def limits(panel: SortedPanel, present: Flags) -> tuple[Floats | float, Floats | float, Floats | float]:
     """The floor, the forecast's ceiling, and the quantiles' ceiling.
 
     By default the floor is 0 while no known outcome of the series is below that, nor most of the row's forecasts.
     A forecast of a probability also stays at most 1. A quantile does not, since sparse counts look the same.
     Only the forecasts that are `present` count, and so no broken feed does.
     """
-    if (given := rows.options.outcome_range) is not None:
+    if (given := panel.options.outcome_range) is not None:
         low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
         return low, high, high
-    timeline = rows.timeline
-    forecasts = rows.forecasts
-    outcomes = rows.outcomes
+    timeline = panel.timeline
+    forecasts = panel.forecasts
+    outcomes = panel.outcomes
     has_floor = _none_known(timeline, outcomes < 0)
     if (forecasts < 0).any():
         has_floor &= rowwise(_are_half_at_least_0, forecasts, present)

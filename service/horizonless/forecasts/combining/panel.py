@@ -30,7 +30,7 @@ _WIDEST_CHUNK = 64
 
 
 @dataclass(frozen=True)
-class Arranged:
+class SortedPanel:
     table: ForecastTable
     options: CombineOptions
     timeline: Timeline

@@ -23,15 +23,15 @@ from horizonless.common.threads import parallel_map, run_all, run_concurrently
 from horizonless.forecasts.combining.options import CombineOptions
 from horizonless.forecasts.combining.steps_ahead import steps_ahead
 from horizonless.learners.event_schedule import from_known
-from horizonless.learners.kernels.shared import Clock
+from horizonless.learners.kernels.shared import EventSchedule
 from horizonless.tables.forecast_table import ForecastTable
 from horizonless.tables.inferred_cutoffs import filled_cutoffs, numbered
 
 
-class Turns(NamedTuple):
+class Steps(NamedTuple):
     """The clock's `learned` counts along `rows`."""
 
-    clock: Clock
+    schedule: EventSchedule
     rows: Ints
 
 
@@ -60,11 +60,11 @@ class Timeline:
     # The rows by time, and then in this order.
     by_update: Ints
 
-    def turns(self, learned: Flags) -> Turns:
+    def steps(self, learned: Flags) -> Steps:
         """Issues every row, and learns those flagged."""
         rows = self.by_update if learned.all() else self.by_update[learned[self.by_update]]
         sizes = np.bincount(self.update) - np.bincount(self.update[~learned], minlength=self.update.max() + 1)
-        return Turns(from_known(self.known, np.append(0, sizes.cumsum())), rows)
+        return Steps(from_known(self.known, np.append(0, sizes.cumsum())), rows)
 
 
 def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:

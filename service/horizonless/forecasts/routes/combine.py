@@ -12,7 +12,7 @@ from horizonless.common.models import FAIL_FAST, OTHER, TEXT, WHOLE, Items, by_s
 from horizonless.common.operation import Job, Operation
 from horizonless.common.validation import pointer
 from horizonless.forecasts import costs
-from horizonless.forecasts.combination import CombineReply, answer, arranged, as_json, cost, returned
+from horizonless.forecasts.combination import CombineReply, answer, as_json, cost, returned, sorted_panel
 from horizonless.forecasts.combining.options import CombineOptions, Level
 from horizonless.forecasts.routes.instants import local_instants
 from horizonless.tables.forecast_table import LATEST, ForecastTable, tidy_levels
@@ -72,9 +72,9 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
         levels=None if request.levels is None else tidy_levels(np.array(request.levels)),
         labels=lambda row: [str(each[row]) for each in (request.series or request.groups, request.times) if each],
     )
-    rows = arranged(table, request)
-    seconds, memory = cost(rows, costs.columns(math.prod(returned(rows)), "json"))
-    return Job(seconds + _reading_cost(request), SPLIT_IT, lambda: as_json(answer(rows)), memory)
+    panel = sorted_panel(table, request)
+    seconds, memory = cost(panel, costs.columns(math.prod(returned(panel)), "json"))
+    return Job(seconds + _reading_cost(request), SPLIT_IT, lambda: as_json(answer(panel)), memory)
 
 
 def _reading_cost(request: CombineRequest) -> float:

@@ -25,17 +25,17 @@ _DESCENTS = (15, 15, 30, 100, 100, 100)
 
 def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     """The weights and their ratio. In each row they are scaled to the experts present. There must be a scored row."""
-    rows = scorer.rows
-    series = scorer.rows.timeline.series
-    divisors = np.sqrt(scorer.sums(series, scorer.average_losses, rows.scored))
-    counted = np.flatnonzero(rows.scored & (divisors > 0)[series])
-    present = ~np.isnan(rows.forecasts)
-    ever = np.flatnonzero(rows.scored @ present)
+    panel = scorer.panel
+    series = scorer.panel.timeline.series
+    divisors = np.sqrt(scorer.sums(series, scorer.average_losses, panel.scored))
+    counted = np.flatnonzero(panel.scored & (divisors > 0)[series])
+    present = ~np.isnan(panel.forecasts)
+    ever = np.flatnonzero(panel.scored @ present)
     weights = np.full(len(ever), 1 / len(ever))
 
     def errors_in(some: slice) -> Floats:
         places = counted[some]
-        errors: Floats = rows.forecasts.take(places, axis=0).take(ever, axis=1) - rows.outcomes[places, None]
+        errors: Floats = panel.forecasts.take(places, axis=0).take(ever, axis=1) - panel.outcomes[places, None]
         # The average can cancel errors of any size, and their squares must stay finite.
         with np.errstate(over="ignore"):
             errors /= divisors[series[places], None]
@@ -53,12 +53,12 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
         else:
             weights = _fitted(*_condensed(errors_in, owners, len(ever)), says)
         del owners, has
-    everyone = np.zeros(len(rows.blended))
+    everyone = np.zeros(len(panel.blended))
     everyone[ever] = weights
-    blend = rowwise(partial(_scaled, everyone), rows.forecasts, present)
-    blend[~rows.scored] = np.nan
+    blend = rowwise(partial(_scaled, everyone), panel.forecasts, present)
+    blend[~panel.scored] = np.nan
     del present
-    return dict(zip([rows.blended[each] for each in ever], weights.tolist(), strict=True)), scorer.score(blend).ratio
+    return dict(zip([panel.blended[each] for each in ever], weights.tolist(), strict=True)), scorer.score(blend).ratio
 
 
 def _dot(matrix: Floats, vector: Floats) -> Floats:

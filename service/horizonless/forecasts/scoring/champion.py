@@ -37,7 +37,7 @@ class Comparison(NamedTuple):
 
 
 def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
-    timeline = scorer.rows.timeline
+    timeline = scorer.panel.timeline
     ours = scorer.losses(combined)
     theirs = scorer.losses(champion)
     both = ~np.isnan(ours + theirs)
@@ -75,9 +75,9 @@ def _padding(scorer: Scorer, losses: Floats, missed: Flags, counted: Flags) -> F
 
     So both models' losses there are raised by the champion's in the median series.
     """
-    series = scorer.rows.timeline.series
+    series = scorer.panel.timeline.series
     rows = np.bincount(series, counted)
-    has_size = scorer.sums(series, abs(scorer.rows.outcomes), counted) > 0
+    has_size = scorer.sums(series, abs(scorer.panel.outcomes), counted) > 0
     usual = float(np.median(scorer.sums(series, losses, counted)[rows > 0] / rows[rows > 0])) if rows.any() else 0.0
     return np.where(~has_size & (np.bincount(series, missed) > 0), usual, 0.0)[series]
 

@@ -94,12 +94,12 @@ def baseline_scores(scorer: Scorer) -> BaselineScores:
     """They do not need the combination, so they are worked out beside it."""
     from horizonless.forecasts.scoring.best_blend import best_blend
 
-    rows = scorer.rows
-    blend = best_blend(scorer) if rows.loss.kind == SQUARE and rows.scored.any() else None
+    panel = scorer.panel
+    blend = best_blend(scorer) if panel.loss.kind == SQUARE and panel.scored.any() else None
     return {
-        "average": _score(scorer, rows.averages()),
-        "median": _score(scorer, rows.medians),
-        "experts": {name: _score(scorer, rows.expert(name)) for name in rows.table.experts},
+        "average": _score(scorer, panel.averages()),
+        "median": _score(scorer, panel.medians),
+        "experts": {name: _score(scorer, panel.expert(name)) for name in panel.table.experts},
         "best_blend": None if blend is None else {"weights": blend[0], "ratio": blend[1]},
     }
 
@@ -109,18 +109,18 @@ def _score(scorer: Scorer, forecasts: Floats) -> Score:
 
 
 def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
-    rows = scorer.rows
-    theirs = scorer.rows.expert(name)
+    panel = scorer.panel
+    theirs = scorer.panel.expert(name)
     result = compare(scorer, combined, theirs)
     counts = partial(wins, scorer, combined, theirs)
-    cutoffs_better, cutoffs = counts(rows.timeline.cutoff)
+    cutoffs_better, cutoffs = counts(panel.timeline.cutoff)
     return {
         "name": name,
         "series": result.series,
-        "series_better": counts(rows.timeline.series)[0],
+        "series_better": counts(panel.timeline.series)[0],
         "cutoffs": cutoffs,
         "cutoffs_better": cutoffs_better,
-        "loss": "square" if rows.loss.kind == SQUARE else "absolute" if rows.loss.kind == ABSOLUTE else "pinball",
+        "loss": "square" if panel.loss.kind == SQUARE else "absolute" if panel.loss.kind == ABSOLUTE else "pinball",
         "ratio": result.ratio,
         "low": result.low,
         "high": result.high,
@@ -129,9 +129,9 @@ def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
 
 
 def scores(scorer: Scorer, combined: Combined, baselines: BaselineScores) -> Scores:
-    rows = scorer.rows
+    panel = scorer.panel
     forecast = combined.forecast
-    options = scorer.rows.options
+    options = scorer.panel.options
     ours, leads = run_concurrently(lambda: _score(scorer, forecast), lambda: scorer.by_lead(forecast), len(forecast))
     found: Scores = {
         "combined": ours,
@@ -146,6 +146,6 @@ def scores(scorer: Scorer, combined: Combined, baselines: BaselineScores) -> Sco
     if options.quantiles:
         shares = zip(options.quantiles, map(scorer.share_at_or_below, combined.quantiles), strict=True)
         found["coverage"] = [{"level": level, "share": share} for level, share in shares]
-    elif rows.table.levels is not None:
+    elif panel.table.levels is not None:
         found["coverage"] = [{"level": level, "share": share} for level, share in scorer.coverage_by_level(forecast)]
     return found

@@ -7,7 +7,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, or_null, rowwise
 from horizonless.forecasts.combining.losses import RowLoss
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.kernels.shared import HIT, SQUARE
 
 
@@ -23,12 +23,12 @@ class Score(NamedTuple):
 class Scorer:
     """Scores forecasts against the plain average on the same rows."""
 
-    def __init__(self, rows: Arranged) -> None:
-        self.rows = rows
+    def __init__(self, panel: SortedPanel) -> None:
+        self.panel = panel
 
     @cached_property
     def average_losses(self) -> Floats:
-        return self.losses(self.rows.averages())
+        return self.losses(self.panel.averages())
 
     def losses(self, forecasts: Floats) -> Floats:
         """NaN where there is no forecast or no outcome. A miss within rounding is a hit, and no divisor."""
@@ -36,9 +36,9 @@ class Scorer:
         def of_some(forecasts: Floats, outcomes: Floats, levels: Floats) -> Floats:
             errors = forecasts - outcomes
             errors[abs(errors) <= HIT * abs(forecasts)] = 0.0
-            return RowLoss(self.rows.loss.kind, levels).of(errors)
+            return RowLoss(self.panel.loss.kind, levels).of(errors)
 
-        return rowwise(of_some, forecasts, self.rows.outcomes, self.rows.loss.levels)
+        return rowwise(of_some, forecasts, self.panel.outcomes, self.panel.loss.levels)
 
     def sums(self, scope: Ints, losses: Floats, counted: Flags) -> Floats:
         return np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
@@ -46,7 +46,7 @@ class Scorer:
     def ratios(self, scope: Ints, losses: Floats, divisors: Floats, counted: Flags) -> tuple[Floats, Floats]:
         """In each scope, of RMSE under square loss and else of mean loss, or NaN if both are 0; and its rows."""
         ours, theirs = (self.sums(scope, each, counted) for each in (losses, divisors))
-        if self.rows.loss.kind == SQUARE:
+        if self.panel.loss.kind == SQUARE:
             ours = np.sqrt(ours)
             theirs = np.sqrt(theirs)
         with np.errstate(all="ignore"):
@@ -54,9 +54,9 @@ class Scorer:
 
     def score(self, forecasts: Floats) -> Score:
         losses = self.losses(forecasts)
-        series = self.rows.timeline.series
+        series = self.panel.timeline.series
         counted = ~np.isnan(losses)
-        ratios, sizes = by_series(*self.ratios(series, losses, self.average_losses, counted & self.rows.scored))
+        ratios, sizes = by_series(*self.ratios(series, losses, self.average_losses, counted & self.panel.scored))
         rows = int(np.count_nonzero(counted))
         mean_loss = float(losses.sum() if rows == len(losses) else np.nansum(losses)) / rows if rows else None
         del losses
@@ -64,18 +64,18 @@ class Scorer:
 
     def _wape_and_bias(self, forecasts: Floats, counted: Flags) -> tuple[float | None, float | None]:
         """Quantiles are meant to miss, so they have neither."""
-        outcomes = self.rows.outcomes if counted.all() else self.rows.outcomes[counted]
+        outcomes = self.panel.outcomes if counted.all() else self.panel.outcomes[counted]
         errors = (forecasts if counted.all() else forecasts[counted]) - outcomes
         with np.errstate(all="ignore"):
             wape, bias = or_null(np.array([abs(errors).sum(), errors.sum()]) / abs(outcomes).sum())
-        return (wape, bias) if self.rows.table.levels is None else (None, None)
+        return (wape, bias) if self.panel.table.levels is None else (None, None)
 
     def by_lead(self, forecasts: Floats) -> list[tuple[int, int, float | None]]:
         """Each lead that has a scored row, with its rows and its ratio."""
-        timeline = self.rows.timeline
+        timeline = self.panel.timeline
         ahead = timeline.steps_ahead
         cell = timeline.cell if ahead is timeline.lead else factorize(factorize(ahead), timeline.series)
-        ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.rows.scored)
+        ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.panel.scored)
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
         lead_of_cell[cell] = ahead
         (leads, place) = np.unique(lead_of_cell, return_inverse=True)
@@ -89,13 +89,13 @@ class Scorer:
         ]
 
     def share_at_or_below(self, quantiles: Floats) -> float | None:
-        counted = int((self.rows.scored & ~np.isnan(quantiles)).sum())
-        return int((self.rows.outcomes <= quantiles).sum()) / counted if counted else None
+        counted = int((self.panel.scored & ~np.isnan(quantiles)).sum())
+        return int((self.panel.outcomes <= quantiles).sum()) / counted if counted else None
 
     def coverage_by_level(self, forecasts: Floats) -> list[tuple[float, float | None]]:
-        levels, place = np.unique(self.rows.loss.levels, return_inverse=True)
-        below = np.bincount(place, self.rows.outcomes <= forecasts)
-        counted = np.bincount(place, self.rows.scored)
+        levels, place = np.unique(self.panel.loss.levels, return_inverse=True)
+        below = np.bincount(place, self.panel.outcomes <= forecasts)
+        counted = np.bincount(place, self.panel.scored)
         return [
             (level, hits / count if count else None)
             for level, hits, count in zip(levels.tolist(), below.tolist(), counted.tolist(), strict=True)

@@ -45,7 +45,7 @@ class TableJob:
             raise Refusal("inconsistent_request", detail)
         # The checks point at the arrays of /v1/combine, which a table's caller did not send.
         with pointing_at(None):
-            self._rows = combination.arranged(self.read.table, options.for_arrays())
+            self._rows = combination.sorted_panel(self.read.table, options.for_arrays())
 
     def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
         """Its reading included."""

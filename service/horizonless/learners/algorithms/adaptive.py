@@ -12,9 +12,17 @@ from horizonless.common.algorithm import Algorithm
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.schedule import Schedule
 from horizonless.learners import costs, event_schedule
-from horizonless.learners.algorithms.update_rule import Mix, Progress, Sums, UpdateResult
+from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateResult
 from horizonless.learners.expert_index import rearranged
-from horizonless.learners.kernels.shared import VANISHING, Clock, EnsembleSums, HedgeSums, Issued, PolySums, Updates
+from horizonless.learners.kernels.shared import (
+    VANISHING,
+    EnsembleSums,
+    EventSchedule,
+    HedgeSums,
+    Observed,
+    PolySums,
+    Predictions,
+)
 from horizonless.learners.rounds import finite, overflow
 
 Forget = Annotated[
@@ -85,7 +93,7 @@ class AdaHedge(Adaptive):
 
 
 @dataclass(frozen=True)
-class Ensemble:
+class EnsembleRule:
     members: Members
 
     learns_as_played: ClassVar[bool] = False
@@ -98,10 +106,10 @@ class Ensemble:
     def has_a_bound(self) -> bool:
         return self.members == Members(adahedge=(0.0,))
 
-    def blank(self, experts: int) -> Sums:
+    def blank(self, experts: int) -> Statistics:
         return {part: arrays for part, arrays in self._zeros(experts).items() if len(arrays["regrets"])}
 
-    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+    def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
         return {
             part: {
                 name: rearranged(array, places) if array.ndim == 2 and part != "top" else array
@@ -110,46 +118,52 @@ class Ensemble:
             for part, arrays in sums.items()
         }
 
-    def check(self, sums: Sums, round: int) -> None:
+    def check(self, sums: Statistics, round: int) -> None:
         if experts := _experts(sums):
-            self.mix(sums, np.ones(experts, dtype=bool), round)
+            self.mixture(sums, np.ones(experts, dtype=bool), round)
 
-    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+    def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         from horizonless.learners.kernels.ensemble import weigh
 
-        mix = Mix(np.empty((self.size, len(present))), np.empty(self.size))
-        weigh(self._for_kernel(sums), present, *mix)
+        mixture = Mixture(np.empty((self.size, len(present))), np.empty(self.size))
+        weigh(self._for_kernel(sums), present, *mixture)
         # A total that overflows leaves zeros.
-        if not (mix.members.sum(axis=1) * mix.shares.sum() > 0).all():
+        if not (mixture.members.sum(axis=1) * mixture.shares.sum() > 0).all():
             raise overflow()
-        return mix
+        return mixture
 
-    def issue(self, mix: Mix, values: Floats) -> Issued:
+    def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
         from horizonless.learners.kernels.ensemble import record
 
-        issued = self._nothing_issued(values)
-        record(*mix, values, issued)
-        return issued
+        predicted = self._no_predictions(values)
+        record(*mixture, values, predicted)
+        return predicted
 
     def play(
-        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+        self,
+        sums: Statistics,
+        updates: Observed,
+        schedule: Schedule,
+        progress: Progress,
+        pending: int,
+        used: Floats | None,
     ) -> UpdateResult:
         count = len(updates.values)
-        issued = self._nothing_issued(updates.values)
+        predicted = self._no_predictions(updates.values)
         known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
-        result = self._run(sums, updates, known, issued)
+        result = self._run(sums, updates, known, predicted)
         if pending:
             result = result._replace(
                 outlier_actions=result.outlier_actions
-                + self._run(result.sums, updates, to_come, issued).outlier_actions
+                + self._run(result.sums, updates, to_come, predicted).outlier_actions
             )
         progress(count)
         return result
 
-    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
-        return self._run(sums, updates, event_schedule.for_one_issued_row(), issued)
+    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
+        return self._run(sums, updates, event_schedule.for_one_predicted_row(), predicted)
 
-    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+    def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
         if switches or not self.has_a_bound:
             return None
@@ -160,16 +174,16 @@ class Ensemble:
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         return costs.ensemble_rounds(count + 1, experts, len(self.members.ml_poly), len(self.members.adahedge))
 
-    def _run(self, sums: Sums, updates: Updates, turns: Clock, issued: Issued) -> UpdateResult:
+    def _run(self, sums: Statistics, updates: Observed, events: EventSchedule, predicted: Predictions) -> UpdateResult:
         from horizonless.learners.kernels.ensemble import play
 
         sums = {part: {name: array.copy() for name, array in arrays.items()} for part, arrays in sums.items()}
         outlier_actions = np.zeros(len(updates.values), dtype=np.int64)
-        if (row := play(self._for_kernel(sums), updates, turns, issued, outlier_actions)) >= 0:
+        if (row := play(self._for_kernel(sums), updates, events, predicted, outlier_actions)) >= 0:
             raise overflow(row)
-        return UpdateResult(sums, finite(issued.weights), outlier_actions)
+        return UpdateResult(sums, finite(predicted.weights), outlier_actions)
 
-    def _zeros(self, experts: int) -> Sums:
+    def _zeros(self, experts: int) -> Statistics:
         def poly(copies: int, width: int) -> dict[str, Floats]:
             return PolySums(np.zeros((copies, width)), np.zeros((copies, width)), np.zeros(copies))._asdict()
 
@@ -180,17 +194,17 @@ class Ensemble:
             "top": poly(int(self.size > 1), self.size),
         }
 
-    def _for_kernel(self, sums: Sums) -> EnsembleSums:
+    def _for_kernel(self, sums: Statistics) -> EnsembleSums:
         parts = self._zeros(0) | sums
-        keeps = 1 - np.array(self.members.ml_poly + self.members.adahedge)
+        decays = 1 - np.array(self.members.ml_poly + self.members.adahedge)
         return EnsembleSums(
-            PolySums(**parts["ml_poly"]), HedgeSums(**parts["adahedge"]), PolySums(**parts["top"]), keeps
+            PolySums(**parts["ml_poly"]), HedgeSums(**parts["adahedge"]), PolySums(**parts["top"]), decays
         )
 
-    def _nothing_issued(self, values: Floats) -> Issued:
+    def _no_predictions(self, values: Floats) -> Predictions:
         by_member = (len(values), self.size)
-        return Issued(np.zeros(values.shape), np.zeros(by_member), np.zeros(by_member))
+        return Predictions(np.zeros(values.shape), np.zeros(by_member), np.zeros(by_member))
 
 
-def _experts(sums: Sums) -> int:
+def _experts(sums: Statistics) -> int:
     return int(next(iter(sums.values()))["regrets"].shape[1])

@@ -11,14 +11,14 @@ from horizonless.common.arrays import Flags, Floats, Ints, first_true, running_s
 from horizonless.common.errors import Refusal
 from horizonless.common.loss_range import LossRange
 from horizonless.common.messages import advice, option
-from horizonless.learners.algorithms.update_rule import Mix, Sums, UpdateResult
-from horizonless.learners.kernels.shared import Issued, Updates
+from horizonless.learners.algorithms.update_rule import Mixture, Statistics, UpdateResult
+from horizonless.learners.kernels.shared import Observed, Predictions
 
 Rule = TypeVar("Rule", bound=Algorithm)
 
 
 @dataclass(frozen=True)
-class BoundedLossMethod(ABC, Generic[Rule]):
+class BoundedLossRule(ABC, Generic[Rule]):
     """Its sums have an entry `clipped`, which adds up the most that clipping and rounding moved a loss."""
 
     strategy: Rule
@@ -31,26 +31,26 @@ class BoundedLossMethod(ABC, Generic[Rule]):
     learns_as_played: ClassVar[bool] = False
 
     @abstractmethod
-    def blank(self, experts: int) -> Sums: ...
+    def blank(self, experts: int) -> Statistics: ...
 
     @abstractmethod
-    def _decided(self, sums: Sums, round: int) -> Floats: ...
+    def _decided(self, sums: Statistics, round: int) -> Floats: ...
 
-    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+    def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
         if any(not len(array) for arrays in sums.values() for array in arrays.values()):
             self.strategy.check_actions(len(places))
             return self.blank(len(places))
         raise self._fixed_experts("join or leave")
 
-    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+    def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         if not present.all():
             raise self._fixed_experts("be absent")
-        return Mix(self._decided(sums, round)[None], np.ones(1))
+        return Mixture(self._decided(sums, round)[None], np.ones(1))
 
-    def issue(self, mix: Mix, values: Floats) -> Issued:
-        return Issued(mix.members, np.zeros((1, 1)), np.zeros((1, 1)))
+    def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
+        return Predictions(mixture.members, np.zeros((1, 1)), np.zeros((1, 1)))
 
-    def _result(self, sums: Sums, weights: Floats, updates: Updates) -> UpdateResult:
+    def _result(self, sums: Statistics, weights: Floats, updates: Observed) -> UpdateResult:
         # Only a round with no outcome can have absences here. There are no weights for it.
         weights[~updates.present.all(axis=1)] = np.nan
         return UpdateResult(sums, weights, np.zeros(len(weights), dtype=np.int64))
@@ -58,7 +58,7 @@ class BoundedLossMethod(ABC, Generic[Rule]):
     def _in_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
         return None if bound is None else (bound * self.loss_range.width if rounds else 0.0) + 2 * float(clipped[0])
 
-    def _scaled(self, updates: Updates, clipped: Floats) -> tuple[Floats, Floats]:
+    def _scaled(self, updates: Observed, clipped: Floats) -> tuple[Floats, Floats]:
         """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
         if (row := first_true(updates.scored & ~updates.present.all(axis=1))) is not None:
             raise self._fixed_experts("be absent", row)

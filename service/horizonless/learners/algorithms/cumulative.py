@@ -6,26 +6,32 @@ from horizonless.common.arrays import Floats, chunks, running_sum
 from horizonless.common.errors import Refusal
 from horizonless.common.schedule import Schedule
 from horizonless.core.strategies import Strategy
-from horizonless.learners.algorithms.bounded_losses import BoundedLossMethod
-from horizonless.learners.algorithms.update_rule import Progress, Sums, UpdateResult
-from horizonless.learners.kernels.shared import Issued, Updates
+from horizonless.learners.algorithms.bounded_losses import BoundedLossRule
+from horizonless.learners.algorithms.update_rule import Progress, Statistics, UpdateResult
+from horizonless.learners.kernels.shared import Observed, Predictions
 
 # How many rows are decided between reports of progress.
 _PROGRESS_ROWS = 1000
 
 
-class CumulativeLossMethod(BoundedLossMethod[Strategy]):
-    def blank(self, experts: int) -> Sums:
+class CumulativeLossRule(BoundedLossRule[Strategy]):
+    def blank(self, experts: int) -> Statistics:
         return _sums(np.zeros(experts), np.zeros(1))
 
-    def check(self, sums: Sums, round: int) -> None:
+    def check(self, sums: Statistics, round: int) -> None:
         losses = sums["cumulative"]["losses"]
         if (losses > round - 1).any():
             raise Refusal("invalid_state", "Its cumulative losses are more than its rounds allow.")
         self.strategy.check(losses[None], np.array([float(round)]))
 
     def play(
-        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+        self,
+        sums: Statistics,
+        updates: Observed,
+        schedule: Schedule,
+        progress: Progress,
+        pending: int,
+        used: Floats | None,
     ) -> UpdateResult:
         # Rows with no outcome add nothing to the sums.
         sums, totals = self._added(sums, updates)
@@ -37,10 +43,10 @@ class CumulativeLossMethod(BoundedLossMethod[Strategy]):
         progress(len(known_of) - len(known))
         return self._result(sums, decided[known_of], updates)
 
-    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
-        return UpdateResult(self._added(sums, updates)[0], issued.weights, np.zeros(1, dtype=np.int64))
+    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
+        return UpdateResult(self._added(sums, updates)[0], predicted.weights, np.zeros(1, dtype=np.int64))
 
-    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+    def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         losses = sums["cumulative"]["losses"]
         clipped = sums["cumulative"]["clipped"]
         bound = None if switches else self.strategy.bound(len(losses), max(rounds, 1), float(losses.min())).value
@@ -51,19 +57,19 @@ class CumulativeLossMethod(BoundedLossMethod[Strategy]):
         playable = np.minimum(first_round + known.astype(float), self.strategy.last_round)
         return float(self.strategy.cost(experts, playable).sum()) + self.strategy.bound_cost(int(playable[-1]))
 
-    def _decided(self, sums: Sums, round: int) -> Floats:
+    def _decided(self, sums: Statistics, round: int) -> Floats:
         return self.strategy.decide(sums["cumulative"]["losses"][None], np.array([float(round)]))[0]
 
     def _playable(self, scaled: Floats) -> Floats:
         return self.strategy.checked_round_losses(scaled)
 
-    def _added(self, sums: Sums, updates: Updates) -> tuple[Sums, Floats]:
+    def _added(self, sums: Statistics, updates: Observed) -> tuple[Statistics, Floats]:
         """The sums after these rows; and the cumulative losses before each, and after the last."""
         scaled, clipped = self._scaled(updates, sums["cumulative"]["clipped"])
         totals = running_sum(sums["cumulative"]["losses"], scaled)
         return _sums(totals[-1], clipped), totals
 
 
-def _sums(losses: Floats, clipped: Floats) -> Sums:
+def _sums(losses: Floats, clipped: Floats) -> Statistics:
     """`losses` are scaled to [0, 1] a round."""
     return {"cumulative": {"losses": losses, "clipped": clipped}}

@@ -10,45 +10,51 @@ from horizonless.common.schedule import Schedule
 from horizonless.core.strategies.base import ROUNDING_MARGIN
 from horizonless.core.strategies.fixed_share import FixedShare, learning_rates
 from horizonless.learners import costs
-from horizonless.learners.algorithms.bounded_losses import BoundedLossMethod
-from horizonless.learners.algorithms.update_rule import Progress, Sums, UpdateResult
-from horizonless.learners.kernels.shared import Issued, Updates
+from horizonless.learners.algorithms.bounded_losses import BoundedLossRule
+from horizonless.learners.algorithms.update_rule import Progress, Statistics, UpdateResult
+from horizonless.learners.kernels.shared import Observed, Predictions
 
 
-class FixedShareMethod(BoundedLossMethod[FixedShare]):
+class FixedShareRule(BoundedLossRule[FixedShare]):
     """Its `lags` are ln(largest weight / each weight), so that a learner that knows nothing holds exact zeros."""
 
-    def blank(self, experts: int) -> Sums:
+    def blank(self, experts: int) -> Statistics:
         return _sums(np.zeros(experts), np.zeros(1))
 
-    def check(self, sums: Sums, round: int) -> None:
+    def check(self, sums: Statistics, round: int) -> None:
         lags = sums["fixed_share"]["lags"]
         if len(lags) and (lags.min() > 0 or lags.max() > ROUNDING_MARGIN * math.log1p(len(lags) * (round - 1))):
             raise Refusal("invalid_state", "Its weights are further apart than its rounds allow.")
 
     def play(
-        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+        self,
+        sums: Statistics,
+        updates: Observed,
+        schedule: Schedule,
+        progress: Progress,
+        pending: int,
+        used: Floats | None,
     ) -> UpdateResult:
-        sums, lags = self._followed(sums, updates, pending)
+        sums, lags = self._played(sums, updates, pending)
         progress(len(updates.values))
         return self._result(sums, normalised(np.exp(-lags[schedule.known(len(updates.values))])), updates)
 
-    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
-        return UpdateResult(self._followed(sums, updates)[0], issued.weights, np.zeros(1, dtype=np.int64))
+    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
+        return UpdateResult(self._played(sums, updates)[0], predicted.weights, np.zeros(1, dtype=np.int64))
 
-    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+    def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         bound = self.strategy.bound(len(sums["fixed_share"]["lags"]), max(rounds, 1), switches).value
         return self._in_units(bound, rounds, sums["fixed_share"]["clipped"])
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
-        return costs.shared_rounds(count + 1, experts) + self.strategy.bound_cost(first_round + count)
+        return costs.fixed_share_rounds(count + 1, experts) + self.strategy.bound_cost(first_round + count)
 
-    def _decided(self, sums: Sums, round: int) -> Floats:
+    def _decided(self, sums: Statistics, round: int) -> Floats:
         return normalised(np.exp(-sums["fixed_share"]["lags"]))
 
-    def _followed(self, sums: Sums, updates: Updates, pending: int = 0) -> tuple[Sums, Floats]:
+    def _played(self, sums: Statistics, updates: Observed, pending: int = 0) -> tuple[Statistics, Floats]:
         """The sums after all but the `pending` rows; and the lags before each row, and after the last."""
-        from horizonless.learners.kernels.fixed_share import follow
+        from horizonless.learners.kernels.fixed_share import play_rounds
 
         scaled, clipped = self._scaled(updates, sums["fixed_share"]["clipped"])
         (count, experts) = scaled.shape
@@ -56,9 +62,9 @@ class FixedShareMethod(BoundedLossMethod[FixedShare]):
         lags = np.empty((count + 1, experts))
         lags[0] = sums["fixed_share"]["lags"]
         rates = learning_rates(experts, np.maximum(np.arange(first - 1.0, first + count), 1))
-        follow(np.ascontiguousarray(scaled), first, rates, lags)
+        play_rounds(np.ascontiguousarray(scaled), first, rates, lags)
         return _sums(lags[count - pending].copy(), clipped), lags
 
 
-def _sums(lags: Floats, clipped: Floats) -> Sums:
+def _sums(lags: Floats, clipped: Floats) -> Statistics:
     return {"fixed_share": {"lags": lags, "clipped": clipped}}

@@ -12,9 +12,9 @@ from horizonless.core.strategies.scale_free import rule
 from horizonless.core.strategies.scale_free.regulariser import Spreads, regret_bound
 from horizonless.learners import costs
 from horizonless.learners.algorithms.adaptive import Forget
-from horizonless.learners.algorithms.update_rule import Mix, Progress, Sums, UpdateResult
+from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateResult
 from horizonless.learners.expert_index import rearranged
-from horizonless.learners.kernels.shared import NO_SLOPE, Issued, Updates
+from horizonless.learners.kernels.shared import NO_GRADIENT, Observed, Predictions
 from horizonless.learners.rounds import finite, overflow_refused
 
 
@@ -25,7 +25,7 @@ class ScaleFreeLearner(ScaleFree):
 
 
 @dataclass(frozen=True)
-class ScaleFreeMethod:
+class ScaleFreeRule:
     """Its regrets are those of the weights really played, so it gives what /v1/weights would from a caller's sums."""
 
     forget: float
@@ -37,30 +37,36 @@ class ScaleFreeMethod:
     def has_a_bound(self) -> bool:
         return not self.forget
 
-    def blank(self, experts: int) -> Sums:
+    def blank(self, experts: int) -> Statistics:
         return _packed(np.zeros(experts), Spreads())
 
-    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+    def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
         """Ω depends on the number of experts, so the theorem starts again from the scale of this moment."""
         regrets = rearranged(_unpacked(sums)[0], places)
         scale = rule.scale(regrets) if len(regrets) > 1 else 0.0
         finite(np.array([scale]))
         return _packed(regrets, Spreads(first_scale=scale))
 
-    def check(self, sums: Sums, round: int) -> None:
+    def check(self, sums: Statistics, round: int) -> None:
         """The rule plays any regrets."""
 
-    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+    def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         regrets = _unpacked(sums)[0][None]
-        return Mix(_among(present, rule.play(regrets), regrets), np.ones(1))
+        return Mixture(_among(present, rule.play(regrets), regrets), np.ones(1))
 
-    def issue(self, mix: Mix, values: Floats) -> Issued:
+    def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
         with np.errstate(all="ignore"):
-            blend, magnitude = _blend(mix.members[0], values[0])
-        return Issued(mix.members, np.array([[blend]]), np.array([[magnitude]]))
+            blend, magnitude = _blend(mixture.members[0], values[0])
+        return Predictions(mixture.members, np.array([[blend]]), np.array([[magnitude]]))
 
     def play(
-        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+        self,
+        sums: Statistics,
+        updates: Observed,
+        schedule: Schedule,
+        progress: Progress,
+        pending: int,
+        used: Floats | None,
     ) -> UpdateResult:
         regrets, spreads = _unpacked(sums)
         count = len(updates.values)
@@ -80,14 +86,14 @@ class ScaleFreeMethod:
             progress(1)
         return UpdateResult(_packed(regrets, spreads), weights, np.zeros(count, dtype=np.int64))
 
-    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
+    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
         regrets, spreads = _unpacked(sums)
         if updates.scored[0]:
-            increments = _round_regrets(updates, 0, issued.blends[0, 0], issued.magnitudes[0, 0])
+            increments = _round_regrets(updates, 0, predicted.blends[0, 0], predicted.magnitudes[0, 0])
             regrets, spreads = self._added(regrets, spreads, increments, rule.play(regrets[None])[0])
-        return UpdateResult(_packed(regrets, spreads), issued.weights, np.zeros(1, dtype=np.int64))
+        return UpdateResult(_packed(regrets, spreads), predicted.weights, np.zeros(1, dtype=np.int64))
 
-    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+    def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         if switches or not self.has_a_bound:
             return None
         regrets, spreads = _unpacked(sums)
@@ -122,20 +128,20 @@ def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
     return pivot + (weights * (values - pivot)).sum(), (weights * abs(values)).sum()
 
 
-def _round_regrets(updates: Updates, row: int, blend: float, magnitude: float) -> Floats:
+def _round_regrets(updates: Observed, row: int, blend: float, magnitude: float) -> Floats:
     """Our loss less each expert's, and 0 for the absent."""
     regrets: Floats = (blend - updates.values[row]) * updates.present[row]
-    if updates.slope.loss == NO_SLOPE:
+    if updates.gradient.loss == NO_GRADIENT:
         return regrets
     from horizonless.learners.kernels.gradients import loss_factor
 
     return regrets * loss_factor(updates, row, blend, magnitude)
 
 
-def _packed(regrets: Floats, spreads: Spreads) -> Sums:
+def _packed(regrets: Floats, spreads: Spreads) -> Statistics:
     return {"scale_free": {"regrets": regrets} | {name: np.array([x]) for name, x in spreads._asdict().items()}}
 
 
-def _unpacked(sums: Sums) -> tuple[Floats, Spreads]:
+def _unpacked(sums: Statistics) -> tuple[Floats, Spreads]:
     arrays = sums["scale_free"]
     return arrays["regrets"], Spreads(*(arrays[name].item() for name in Spreads._fields))

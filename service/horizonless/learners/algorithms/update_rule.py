@@ -5,15 +5,15 @@ from typing import NamedTuple, Protocol
 
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.schedule import Schedule
-from horizonless.learners.kernels.shared import Issued, Updates
+from horizonless.learners.kernels.shared import Observed, Predictions
 
 # Named arrays for each part of an algorithm, with experts on the last axis. States store these names.
-Sums = dict[str, dict[str, Floats]]
+Statistics = dict[str, dict[str, Floats]]
 # Told of rows as they are done.
 Progress = Callable[[int], None]
 
 
-class Mix(NamedTuple):
+class Mixture(NamedTuple):
     """One round's weights, in parts: a row of weights for each member, and each member's share."""
 
     members: Floats
@@ -21,16 +21,16 @@ class Mix(NamedTuple):
 
 
 class UpdateResult(NamedTuple):
-    sums: Sums
+    sums: Statistics
     # A row a round: the weights issued, and ORDINARY, DAMPED or RESTARTED.
     weights: Floats
     outlier_actions: Ints
 
 
-class Method(Protocol):
+class UpdateRule(Protocol):
     @property
     def size(self) -> int:
-        """The members of a `Mix`."""
+        """The members of a `Mixture`."""
 
     @property
     def has_a_bound(self) -> bool:
@@ -40,32 +40,38 @@ class Method(Protocol):
     def learns_as_played(self) -> bool:
         """Whether its sums hold the losses of the weights really played, and not those of a learner with no delay."""
 
-    def blank(self, experts: int) -> Sums: ...
+    def blank(self, experts: int) -> Statistics: ...
 
-    def rearranged(self, sums: Sums, places: Ints) -> Sums:
+    def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
         """Expert i becomes what expert `places[i]` was, or a new expert where that is −1."""
 
-    def check(self, sums: Sums, round: int) -> None:
+    def check(self, sums: Statistics, round: int) -> None:
         """Refuse stored sums that it cannot have reached."""
 
-    def mix(self, sums: Sums, present: Flags, round: int) -> Mix:
+    def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         """The weights for `round`, among the experts present."""
 
-    def issue(self, mix: Mix, values: Floats) -> Issued:
-        """What `mix` comes to on one row of values."""
+    def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
+        """What `mixture` comes to on one row of values."""
 
     def play(
-        self, sums: Sums, updates: Updates, schedule: Schedule, progress: Progress, pending: int, used: Floats | None
+        self,
+        sums: Statistics,
+        updates: Observed,
+        schedule: Schedule,
+        progress: Progress,
+        pending: int,
+        used: Floats | None,
     ) -> UpdateResult:
         """Issue every row, and learn all but the last `pending`, which have no outcome. A refusal has its `row`.
 
         A row of `used` that is not NaN holds the weights really played.
         """
 
-    def learn(self, sums: Sums, updates: Updates, issued: Issued) -> UpdateResult:
+    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
         """Learn one row that was issued earlier."""
 
-    def bound(self, sums: Sums, rounds: int, switches: int) -> float | None:
+    def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         """The most regret so far against the best sequence with so many switches.
 
         Unless it `learns_as_played`, it assumes that outcomes came promptly, and that the experts never changed.

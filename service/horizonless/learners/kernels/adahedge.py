@@ -8,7 +8,7 @@ from horizonless.learners.kernels.shared import VANISHING, HedgeSums
 
 
 @inner
-def weigh(sums: HedgeSums, copy: int, present: Flags, weights: Floats) -> None:
+def predict(sums: HedgeSums, copy: int, present: Flags, weights: Floats) -> None:
     """P = softmax(ηR), with η = ln N/Δ."""
     temperature = _temperature(sums, copy)
     lead = -math.inf
@@ -24,17 +24,17 @@ def weigh(sums: HedgeSums, copy: int, present: Flags, weights: Floats) -> None:
 
 
 @inner
-def update(sums: HedgeSums, copy: int, regrets: Floats, keep: float) -> bool:
-    """Fade the sums by `keep`, and add one round's regrets. False if a sum has overflowed.
+def update(sums: HedgeSums, copy: int, regrets: Floats, decay: float) -> bool:
+    """Fade the sums by `decay`, and add one round's regrets. False if a sum has overflowed.
 
     The gap Δ sums the growth of ln Σ e^{ηR} / η.
     """
-    sums.gap[copy] *= keep
+    sums.gap[copy] *= decay
     temperature = _temperature(sums, copy)
     lead_before = -math.inf
     lead_after = -math.inf
     for i in range(len(regrets)):
-        sums.regrets[copy, i] *= keep
+        sums.regrets[copy, i] *= decay
         lead_before = max(lead_before, sums.regrets[copy, i])
         lead_after = max(lead_after, sums.regrets[copy, i] + regrets[i])
     before = 0.0

@@ -16,33 +16,35 @@ from horizonless.learners.kernels.gradients import loss_factor
 from horizonless.learners.kernels.shared import (
     DAMPED,
     ROUNDING,
-    Clock,
     EnsembleSums,
-    Issued,
-    Updates,
+    EventSchedule,
+    Observed,
+    Predictions,
 )
 
 
 @kernel
-def play(sums: EnsembleSums, updates: Updates, clock: Clock, issued: Issued, outlier_actions: Ints) -> int:
-    """Issue and learn the rows as the clock says, changing `sums` and filling in `issued` and `outlier_actions`.
+def play(
+    sums: EnsembleSums, updates: Observed, events: EventSchedule, predicted: Predictions, outlier_actions: Ints
+) -> int:
+    """Issue and learn the rows as the clock says, changing `sums` and filling in `predicted` and `outlier_actions`.
 
     Gives the row at which a sum overflowed, or −1.
     """
-    size = issued.blends.shape[1]
+    size = predicted.blends.shape[1]
     experts = updates.values.shape[1]
     members = np.empty((size, experts))
     shares = np.empty(size)
     everyone = np.ones(size, np.bool_)
     regrets = np.empty(experts)
     top_regrets = np.empty(size)
-    for turn in range(len(clock.issued) - 1):
+    for step in range(len(events.predicted) - 1):
         last_weighed = -1
-        for row in range(clock.issued[turn], clock.issued[turn + 1]):
+        for row in range(events.predicted[step], events.predicted[step + 1]):
             last_weighed = row
             if _weigh(sums, updates.at_hand[row], everyone, members, shares):
-                _record(members, shares, updates.values, issued, row)
-        for row in range(clock.learned[turn], clock.learned[turn + 1]):
+                _record(members, shares, updates.values, predicted, row)
+        for row in range(events.learned[step], events.learned[step + 1]):
             if size > 1 and outliers.is_time_to_review(sums, updates.first_round + row):
                 outlier_actions[row] = outliers.review_early_rounds(sums, updates, row)
                 last_weighed = -1
@@ -52,7 +54,7 @@ def play(sums: EnsembleSums, updates: Updates, clock: Clock, issued: Issued, out
                 last_weighed = -1
             if row != last_weighed:
                 _weigh(sums, updates.present[row], everyone, members, shares)
-            if not _learn(sums, updates, row, issued, members, shares, regrets, top_regrets, outlier_actions):
+            if not _learn(sums, updates, row, predicted, members, shares, regrets, top_regrets, outlier_actions):
                 return row
     return -1
 
@@ -64,10 +66,10 @@ def weigh(sums: EnsembleSums, present: Flags, members: Floats, shares: Floats) -
 
 
 @kernel
-def record(members: Floats, shares: Floats, values: Floats, issued: Issued) -> None:
-    """Fill in `issued` for that one row, as `play` would have."""
+def record(members: Floats, shares: Floats, values: Floats, predicted: Predictions) -> None:
+    """Fill in `predicted` for that one row, as `play` would have."""
     for row in range(len(values)):
-        _record(members, shares, values, issued, row)
+        _record(members, shares, values, predicted, row)
 
 
 @inner
@@ -80,40 +82,40 @@ def _weigh(sums: EnsembleSums, present: Flags, everyone: Flags, members: Floats,
     if not count:
         return False
     for copy in range(polys):
-        ml_poly.weigh(sums.ml_poly, copy, present, members[copy])
+        ml_poly.predict(sums.ml_poly, copy, present, members[copy])
     for copy in range(len(sums.adahedge.gap)):
-        adahedge.weigh(sums.adahedge, copy, present, members[polys + copy])
+        adahedge.predict(sums.adahedge, copy, present, members[polys + copy])
     shares[0] = 1.0
     for top in range(len(sums.top.largest_square)):
-        ml_poly.weigh(sums.top, top, everyone, shares)
+        ml_poly.predict(sums.top, top, everyone, shares)
         for i in range(len(present)):
             members[-1, i] = present[i] / count
     return True
 
 
 @inner
-def _record(members: Floats, shares: Floats, values: Floats, issued: Issued, row: int) -> None:
+def _record(members: Floats, shares: Floats, values: Floats, predicted: Predictions, row: int) -> None:
     size, experts = members.shape
     total = 0.0
     for i in range(experts):
         weight = 0.0
         for member in range(size):
             weight += shares[member] * members[member, i]
-        issued.weights[row, i] = weight
+        predicted.weights[row, i] = weight
         total += weight
     if size > 1:
         for i in range(experts):
-            issued.weights[row, i] /= total
+            predicted.weights[row, i] /= total
         for member in range(size):
-            issued.blends[row, member], issued.magnitudes[row, member] = _blend(members[member], values[row])
+            predicted.blends[row, member], predicted.magnitudes[row, member] = _blend(members[member], values[row])
 
 
 @inner
 def _learn(
     sums: EnsembleSums,
-    updates: Updates,
+    updates: Observed,
     row: int,
-    issued: Issued,
+    predicted: Predictions,
     members: Floats,
     shares: Floats,
     regrets: Floats,
@@ -132,23 +134,23 @@ def _learn(
     limit = outliers.regret_limit(sums, updates.first_round + row) if has_top else np.inf
     first_excess = outliers.excess_to_warn_of(sums) if has_top else np.inf
 
-    for member in range(len(sums.keeps)):
+    for member in range(len(sums.decays)):
         blend, magnitude = _blend(members[member], values)
         factor = loss_factor(updates, row, blend, magnitude)
         for i in range(len(values)):
             regrets[i] = _advantage(blend, values[i], noise) * factor if updates.present[row, i] else 0.0
         damped |= outliers.damp(regrets, limit) > (first_excess if member == 0 else outliers.SURE_OUTLIER)
         if member < polys:
-            finite &= ml_poly.update(sums.ml_poly, member, regrets, sums.keeps[member])
+            finite &= ml_poly.update(sums.ml_poly, member, regrets, sums.decays[member])
         else:
-            finite &= adahedge.update(sums.adahedge, member - polys, regrets, sums.keeps[member])
+            finite &= adahedge.update(sums.adahedge, member - polys, regrets, sums.decays[member])
 
     for top in range(len(sums.top.largest_square)):
-        blend = _blend(shares, issued.blends[row])[0]
-        magnitude = _blend(shares, issued.magnitudes[row])[0]
+        blend = _blend(shares, predicted.blends[row])[0]
+        magnitude = _blend(shares, predicted.magnitudes[row])[0]
         factor = loss_factor(updates, row, blend, magnitude)
         for member in range(len(shares)):
-            top_regrets[member] = _advantage(blend, issued.blends[row, member], noise) * factor
+            top_regrets[member] = _advantage(blend, predicted.blends[row, member], noise) * factor
         damped |= outliers.damp(top_regrets, limit) > outliers.SURE_OUTLIER
         finite &= ml_poly.update(sums.top, top, top_regrets, 1.0)
     outlier_actions[row] = max(outlier_actions[row], DAMPED * damped)

@@ -22,7 +22,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.compiled import inner, kernel
-from horizonless.learners.kernels.shared import PAST_ROUNDING, Clock
+from horizonless.learners.kernels.shared import PAST_ROUNDING, EventSchedule
 from horizonless.learners.kernels.verdicts import (
     ASIDE,
     DOUBTED,
@@ -564,7 +564,9 @@ class Stream(NamedTuple):
 
 
 @kernel
-def judge_rounds(memory: FeedMemory, stream: Stream, clock: Clock, as_issued: Verdicts, as_learned: Verdicts) -> None:
+def judge_rounds(
+    memory: FeedMemory, stream: Stream, events: EventSchedule, as_predicted: Verdicts, as_learned: Verdicts
+) -> None:
     """A live learner's memory changes only as it learns. So it judges a round when it is issued, and again then."""
     forecasts = stream.forecasts
     work = workspace(forecasts.shape[1])
@@ -583,12 +585,12 @@ def judge_rounds(memory: FeedMemory, stream: Stream, clock: Clock, as_issued: Ve
         earlier_verdicts=memory.experts.verdicts[0],
         may_be_an_event=False,
     )
-    for turn in range(len(clock.issued) - 1):
-        for row in range(clock.issued[turn], clock.issued[turn + 1]):
+    for step in range(len(events.predicted) - 1):
+        for row in range(events.predicted[step], events.predicted[step + 1]):
             rows[0] = row
-            judge(memory, given, work, as_issued[row])
-            keep_someone(forecasts[row], as_issued[row])
-        for row in range(clock.learned[turn], clock.learned[turn + 1]):
+            judge(memory, given, work, as_predicted[row])
+            keep_someone(forecasts[row], as_predicted[row])
+        for row in range(events.learned[step], events.learned[step + 1]):
             rows[0] = row
             judge(memory, given, work, as_learned[row])
             remember(memory, given, work, as_learned[row])

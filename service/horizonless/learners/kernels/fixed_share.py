@@ -7,7 +7,7 @@ from horizonless.common.compiled import kernel
 
 
 @kernel
-def follow(losses: Floats, first_round: int, rates: Floats, lags: Floats) -> None:
+def play_rounds(losses: Floats, first_round: int, rates: Floats, lags: Floats) -> None:
     """V ∝ P^(η_t / η_{t−1}) · exp(−η_t Z), and the next P = (t V + 1/N) / (t + 1).
 
     `rates` start at the round before the first. Each row of `lags` is filled in from the one above.

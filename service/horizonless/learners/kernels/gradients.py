@@ -4,43 +4,43 @@ import numpy as np
 
 from horizonless.common.arrays import Floats
 from horizonless.common.compiled import inner, kernel
-from horizonless.learners.kernels.shared import ABSOLUTE, HIT, LOG, NO_SLOPE, PERCENTAGE, SQUARE, Slope, Updates
+from horizonless.learners.kernels.shared import ABSOLUTE, HIT, LOG, NO_GRADIENT, PERCENTAGE, SQUARE, Gradient, Observed
 
 
 @inner
-def slope_at(slope: Slope, forecast: float, outcome: float) -> float:
+def gradient_at(gradient: Gradient, forecast: float, outcome: float) -> float:
     """0 where the forecast equals the outcome."""
-    if slope.loss == NO_SLOPE:
+    if gradient.loss == NO_GRADIENT:
         return 1.0
-    if slope.loss == LOG:
+    if gradient.loss == LOG:
         # A blend of ones can round to just above 1.
         forecast = min(forecast, 1.0)
     miss = forecast - outcome
     if miss == 0:
         return 0.0
-    if slope.loss == SQUARE:
+    if gradient.loss == SQUARE:
         return 2 * miss
-    if slope.loss == LOG:
+    if gradient.loss == LOG:
         return miss / (forecast * (1 - forecast))
     sign = 1.0 if miss > 0 else -1.0
-    if slope.loss == ABSOLUTE:
+    if gradient.loss == ABSOLUTE:
         return sign
-    if slope.loss == PERCENTAGE:
+    if gradient.loss == PERCENTAGE:
         return sign / abs(outcome)
-    return (miss > 0) - slope.quantile
+    return (miss > 0) - gradient.quantile
 
 
 @inner
-def loss_factor(updates: Updates, row: int, blend: float, magnitude: float) -> float:
+def loss_factor(updates: Observed, row: int, blend: float, magnitude: float) -> float:
     """What turns a row's values into losses, and so its advantages into regrets."""
     outcome = updates.outcomes[row]
-    hit = updates.slope.loss != NO_SLOPE and abs(blend - outcome) <= HIT * magnitude
-    return 0.0 if hit else slope_at(updates.slope, blend, outcome)
+    hit = updates.gradient.loss != NO_GRADIENT and abs(blend - outcome) <= HIT * magnitude
+    return 0.0 if hit else gradient_at(updates.gradient, blend, outcome)
 
 
 @kernel
-def slopes_at(slope: Slope, forecasts: Floats, outcomes: Floats) -> Floats:
-    slopes = np.empty(len(forecasts))
+def gradients_at(gradient: Gradient, forecasts: Floats, outcomes: Floats) -> Floats:
+    gradients = np.empty(len(forecasts))
     for row in range(len(forecasts)):
-        slopes[row] = slope_at(slope, forecasts[row], outcomes[row])
-    return slopes
+        gradients[row] = gradient_at(gradient, forecasts[row], outcomes[row])
+    return gradients

@@ -14,7 +14,7 @@ def score(sums: PolySums, copy: int, i: int) -> float:
 
 
 @inner
-def weigh(sums: PolySums, copy: int, present: Flags, weights: Floats) -> None:
+def predict(sums: PolySums, copy: int, present: Flags, weights: Floats) -> None:
     """In proportion to the scores; uniform if no regret is positive."""
     total = 0.0
     count = 0
@@ -27,15 +27,15 @@ def weigh(sums: PolySums, copy: int, present: Flags, weights: Floats) -> None:
 
 
 @inner
-def update(sums: PolySums, copy: int, regrets: Floats, keep: float) -> bool:
-    """Fade the sums by `keep`, and add one round's regrets. False if a sum has overflowed."""
-    largest = sums.largest_square[copy] * keep
+def update(sums: PolySums, copy: int, regrets: Floats, decay: float) -> bool:
+    """Fade the sums by `decay`, and add one round's regrets. False if a sum has overflowed."""
+    largest = sums.largest_square[copy] * decay
     most_squares = 0.0
     finite = True
     for i in range(len(regrets)):
         square = regrets[i] * regrets[i]
-        sums.regrets[copy, i] = sums.regrets[copy, i] * keep + regrets[i]
-        sums.squares[copy, i] = sums.squares[copy, i] * keep + square
+        sums.regrets[copy, i] = sums.regrets[copy, i] * decay + regrets[i]
+        sums.squares[copy, i] = sums.squares[copy, i] * decay + square
         largest = max(largest, square)
         most_squares = max(most_squares, sums.squares[copy, i])
         finite &= math.isfinite(sums.regrets[copy, i])

@@ -21,8 +21,8 @@ import math
 from horizonless.common.arrays import Floats
 from horizonless.common.compiled import inner
 from horizonless.learners.kernels import ml_poly
-from horizonless.learners.kernels.gradients import slope_at
-from horizonless.learners.kernels.shared import ORDINARY, RESTARTED, EnsembleSums, Updates
+from horizonless.learners.kernels.gradients import gradient_at
+from horizonless.learners.kernels.shared import ORDINARY, RESTARTED, EnsembleSums, Observed
 
 # Ten rounds make a reference scale. The next is the first to be held to it, and looks back at those ten.
 _FIRST_JUDGED_ROUND = 11
@@ -70,7 +70,7 @@ def is_time_to_review(sums: EnsembleSums, round: int) -> bool:
 
 
 @inner
-def review_early_rounds(sums: EnsembleSums, updates: Updates, row: int) -> int:
+def review_early_rounds(sums: EnsembleSums, updates: Observed, row: int) -> int:
     """Clear the sums if one early round dwarfs both the others and this one, `row`."""
     reference_scale = sums.ml_poly.largest_square[0]
     usual = max(_other_squares(sums), _largest_possible_regret(updates, row) ** 2 if updates.scored[row] else 0.0)
@@ -88,7 +88,7 @@ def review_early_rounds(sums: EnsembleSums, updates: Updates, row: int) -> int:
 
 
 @inner
-def shrink_what_is_past(sums: EnsembleSums, updates: Updates, row: int) -> bool:
+def shrink_what_is_past(sums: EnsembleSums, updates: Observed, row: int) -> bool:
     """Free the top and the middle memory of rounds that dwarf both the recent ones and `row`. True if either was."""
     recent = sums.ml_poly.largest_square[_SHORT_MEMORY]
     if not max(sums.top.largest_square[0], sums.ml_poly.largest_square[_MIDDLE_MEMORY]) > _OUT_OF_SCALE * recent:
@@ -112,7 +112,7 @@ def _other_squares(sums: EnsembleSums) -> float:
 
 
 @inner
-def _largest_possible_regret(updates: Updates, row: int) -> float:
+def _largest_possible_regret(updates: Observed, row: int) -> float:
     """Under any weights. It stays large beside a near-perfect expert, where the regrets themselves vanish."""
     low = math.inf
     high = -math.inf
@@ -121,4 +121,6 @@ def _largest_possible_regret(updates: Updates, row: int) -> float:
             low = min(low, updates.values[row, i])
             high = max(high, updates.values[row, i])
     outcome = updates.outcomes[row]
-    return (high - low) * max(abs(slope_at(updates.slope, low, outcome)), abs(slope_at(updates.slope, high, outcome)))
+    return (high - low) * max(
+        abs(gradient_at(updates.gradient, low, outcome)), abs(gradient_at(updates.gradient, high, outcome))
+    )

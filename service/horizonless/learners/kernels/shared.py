@@ -14,25 +14,25 @@ VANISHING = 1e-300
 PAST_ROUNDING = 1 + 1e-9
 
 # Whose slope turns forecasts into losses. With NO_SLOPE the values are losses already.
-NO_SLOPE, SQUARE, ABSOLUTE, PERCENTAGE, LOG, PINBALL = range(6)
+NO_GRADIENT, SQUARE, ABSOLUTE, PERCENTAGE, LOG, PINBALL = range(6)
 
 # What `auto` did about an outlier as it learned a row.
 ORDINARY, DAMPED, RESTARTED = range(3)
 
 
-class Slope(NamedTuple):
+class Gradient(NamedTuple):
     loss: int
     quantile: float = 0.0
 
 
-class Clock(NamedTuple):
+class EventSchedule(NamedTuple):
     """Turn t issues the rows from issued[t] up to issued[t + 1], and then learns likewise from `learned`."""
 
-    issued: Ints
+    predicted: Ints
     learned: Ints
 
 
-class Updates(NamedTuple):
+class Observed(NamedTuple):
     """Consecutive rounds, one a row, as a learner is taught them. `values` are 0 for the absent.
 
     With a slope they are forecasts, and an expert's loss is slope(blend, outcome) · forecast: the gradient trick.
@@ -45,10 +45,10 @@ class Updates(NamedTuple):
     at_hand: Flags
     scored: Flags
     outcomes: Floats
-    slope: Slope
+    gradient: Gradient
 
 
-class Issued(NamedTuple):
+class Predictions(NamedTuple):
     """For each row, the weights issued, and each member's blend of the values and of their magnitudes."""
 
     weights: Floats
@@ -72,9 +72,9 @@ class HedgeSums(NamedTuple):
 
 
 class EnsembleSums(NamedTuple):
-    """`top` has no row in an ensemble of one. `keeps` is 1 − forget for each member that learns."""
+    """`top` has no row in an ensemble of one. `decays` is 1 − forget for each member that learns."""
 
     ml_poly: PolySums
     adahedge: HedgeSums
     top: PolySums
-    keeps: Floats
+    decays: Floats

@@ -16,9 +16,9 @@ from horizonless.common.schedule import Schedule
 from horizonless.common.warnings import ApiWarning
 from horizonless.learners import costs
 from horizonless.learners.algorithms.update_rule import Progress
-from horizonless.learners.expert_index import Roster
+from horizonless.learners.expert_index import ExpertIndex
 from horizonless.learners.learner import Feedback, Learner, Played
-from horizonless.learners.replay.best_switching import BestSwitching, Sequence
+from horizonless.learners.replay.best_switching import BestSwitching, ExpertSequence
 from horizonless.learners.rounds import Rounds, finite
 from horizonless.learners.summary import Summary, summary
 from horizonless.learners.warnings import WarningCollector
@@ -119,16 +119,16 @@ class Backtest:
         self._names = names
         self._settings = settings
         self._experts = names or values.shape[1]
-        self._roster = Roster().joined(self._experts)
-        columns = Roster(self._experts)
+        self._expert_index = ExpertIndex().joined(self._experts)
+        columns = ExpertIndex(self._experts)
         # A learner keeps its experts in its own order. Replies go back to the order of the columns.
-        self._columns = columns.places_in(self._roster)
-        values = values.take(self._roster.places_in(columns), axis=1)
+        self._columns = columns.places_in(self._expert_index)
+        values = values.take(self._expert_index.places_in(columns), axis=1)
         self._feedback = feedback
-        self._rounds = Rounds(-values if feedback == "rewards" else values, outcomes, learners[0].setup.loss)
+        self._rounds = Rounds(-values if feedback == "rewards" else values, outcomes, learners[0].config.loss)
         for index, learner in enumerate(learners):
             with pointing_at(f"/strategies/{index}"):
-                learner.setup.strategy.check_actions(values.shape[1])
+                learner.config.strategy.check_actions(values.shape[1])
                 learner.check_rounds(len(values))
 
     def cost(self) -> float:
@@ -136,11 +136,13 @@ class Backtest:
         name_bytes = len(to_json(self._names))
         return cost(self._learners, count, experts, name_bytes, self._pending(), self._settings)
 
-    def run(self, progress: Progress = lambda rows: None, watch: Callable[[Curves], None] | None = None) -> ReplayReply:
-        """`progress` is told of rows as each strategy gets through them, and `watch` is shown each strategy's."""
+    def run(
+        self, progress: Progress = lambda rows: None, on_curves: Callable[[Curves], None] | None = None
+    ) -> ReplayReply:
+        """`progress` is told of rows as each strategy gets through them, and `on_curves` is shown each strategy's."""
         collector = WarningCollector()
         try:
-            results = [self._result(learner, collector, progress, watch) for learner in self._learners]
+            results = [self._result(learner, collector, progress, on_curves) for learner in self._learners]
             baselines: Baselines = {"average": self._average(), "best_expert": self._best_expert()}
         except Refusal as refusal:
             refusal.field = f"/{self._feedback}" if refusal.row is None else f"/{self._feedback}/{refusal.row}"
@@ -157,8 +159,8 @@ class Backtest:
         return reply
 
     @cached_property
-    def _sequence(self) -> Sequence | None:
-        return None if self._settings.switches is None else Sequence.best(self._rounds, self._settings.switches)
+    def _sequence(self) -> ExpertSequence | None:
+        return None if self._settings.switches is None else ExpertSequence.best(self._rounds, self._settings.switches)
 
     @cached_property
     def _best_switching(self) -> BestSwitching | None:
@@ -166,10 +168,14 @@ class Backtest:
             return None
         total = float(self._totals(self._sequence.losses))
         scored = int(self._rounds.scored.sum())
-        return {"total_loss": total, "mean_loss": total / scored, "runs": self._sequence.runs(self._roster)}
+        return {"total_loss": total, "mean_loss": total / scored, "runs": self._sequence.runs(self._expert_index)}
 
     def _result(
-        self, learner: Learner, collector: WarningCollector, progress: Progress, watch: Callable[[Curves], None] | None
+        self,
+        learner: Learner,
+        collector: WarningCollector,
+        progress: Progress,
+        on_curves: Callable[[Curves], None] | None,
     ) -> Result:
         learner = learner.expecting(self._feedback).joined(self._experts)
         played = learner.play(self._rounds, self._settings.schedule, progress=progress, pending=self._pending())
@@ -177,17 +183,17 @@ class Backtest:
         learner = played.learner
         probabilities = None
         if not learner.is_over:
-            weights = learner.weights(learner.mix(np.ones(len(self._roster), dtype=bool)))
+            weights = learner.weights(learner.mixture(np.ones(len(self._expert_index), dtype=bool)))
             probabilities = self._shaped(weights[self._columns].tolist())
         result = cast(Result, summary(learner, probabilities))
-        result["mean_loss"] = self._mean(learner.ledger.total_loss)
+        result["mean_loss"] = self._mean(learner.regret_totals.total_loss)
         result["pending_forecasts"] = self._forecasts(played, len(self._rounds) - self._pending())
         regrets = self._switching_regrets(played)
         if (switches := self._settings.switches) is not None:
             result["switching_regret"] = None if regrets is None else float(regrets[-1])
             result["switching_bound"] = None if regrets is None else learner.regret_bound(switches)
-        if watch is not None:
-            watch(
+        if on_curves is not None:
+            on_curves(
                 Curves(
                     np.nan_to_num(played.weights[:, self._columns]),
                     played.regrets.max(axis=1) if regrets is None else regrets,
@@ -211,8 +217,8 @@ class Backtest:
 
     def _forecasts(self, played: Played, first_row: int) -> list[float | None]:
         rounds = Rounds(self._rounds.values[first_row:], None, self._rounds.loss)
-        issued = rounds.scored & (self._rounds.outcomes is not None)
-        return or_null(np.where(issued, rounds.blends(played.weights[first_row:]), np.nan))
+        predicted = rounds.scored & (self._rounds.outcomes is not None)
+        return or_null(np.where(predicted, rounds.blends(played.weights[first_row:]), np.nan))
 
     def _pending(self) -> int:
         """How many of the last rows have no outcome."""
@@ -245,7 +251,7 @@ class Backtest:
         place = int(totals.argmin())
         best: BestExpert = {"total_loss": float(totals[place]), "mean_loss": self._mean(float(totals[place]))}
         if self._names:
-            best["name"] = self._roster.names[place]
+            best["name"] = self._expert_index.names[place]
         else:
             best["index"] = place
         return best

@@ -6,7 +6,7 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.operation import Reply
-from horizonless.learners.expert_index import Roster
+from horizonless.learners.expert_index import ExpertIndex
 from horizonless.learners.rounds import Rounds
 
 
@@ -25,23 +25,25 @@ class BestSwitching(Reply):
     """The first expert, and then each change."""
 
 
-class Sequence(NamedTuple):
+class ExpertSequence(NamedTuple):
     # For each round, its expert, and its loss. A round that is not scored keeps the expert before it.
     experts: Ints
     losses: Floats
 
     @classmethod
-    def best(cls, rounds: Rounds, switches: int) -> "Sequence | None":
+    def best(cls, rounds: Rounds, switches: int) -> "ExpertSequence | None":
         losses = np.where(rounds.counted, rounds.expert_losses, np.inf)[rounds.scored]
         if not len(losses) or (chosen := best_sequence(losses, switches)) is None:
             return None
         experts = chosen[np.maximum(rounds.scored.cumsum() - 1, 0)]
         return cls(experts, rounds.expert_losses[np.arange(len(rounds)), experts])
 
-    def runs(self, roster: Roster) -> list[Run]:
+    def runs(self, expert_index: ExpertIndex) -> list[Run]:
         starts = np.flatnonzero(np.diff(self.experts, prepend=-1))
         return [
-            {"round": start + 1, "name": roster.names[place]} if roster.names else {"round": start + 1, "index": place}
+            {"round": start + 1, "name": expert_index.names[place]}
+            if expert_index.names
+            else {"round": start + 1, "index": place}
             for start, place in zip(starts.tolist(), self.experts[starts].tolist(), strict=True)
         ]
 

@@ -11,7 +11,7 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.fields import PerExpert
 from horizonless.common.models import SHAPE_TAG, Model, NonNegative
 from horizonless.learners import late_outcomes
-from horizonless.learners.expert_index import Roster, Values, experts_of
+from horizonless.learners.expert_index import ExpertIndex, Values, experts_of
 from horizonless.learners.learner import Feedback, Learner, Played
 from horizonless.learners.rounds import Rounds
 from horizonless.learners.storage import tickets
@@ -85,9 +85,9 @@ Observation = Annotated[
 ]
 
 
-def batches(roster: Roster, observations: Sequence[Observation]) -> list[range]:
+def batches(expert_index: ExpertIndex, observations: Sequence[Observation]) -> list[range]:
     """Runs that can be learned at once: one kind and shape, and no new expert but in the first. A ticket is alone."""
-    known = set(roster.names)
+    known = set(expert_index.names)
     starts = []
     last_kind = None
     for index, observation in enumerate(observations):
@@ -134,18 +134,18 @@ def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -
 
 
 def _play(learner: Learner, observations: Sequence[Observation]) -> Played:
-    values = learner.roster.matrix([observation.values for observation in observations])
+    values = learner.expert_index.matrix([observation.values for observation in observations])
     outcomes = [each.outcome for each in observations if isinstance(each, ForecastObservation)]
-    rounds = Rounds.observed(learner.feedback, values, outcomes, learner.setup.loss)
-    return learner.play(rounds, used=_used(learner.roster, observations, rounds))
+    rounds = Rounds.observed(learner.feedback, values, outcomes, learner.config.loss)
+    return learner.play(rounds, used=_used(learner.expert_index, observations, rounds))
 
 
-def _used(roster: Roster, observations: Sequence[Observation], rounds: Rounds) -> Floats | None:
-    given = dict(_played_rows(roster, observations))
+def _used(expert_index: ExpertIndex, observations: Sequence[Observation], rounds: Rounds) -> Floats | None:
+    given = dict(_played_rows(expert_index, observations))
     if not given:
         return None
     used = np.full_like(rounds.values, np.nan)
-    used[list(given)] = np.nan_to_num(np.minimum(roster.matrix(list(given.values())), 2))
+    used[list(given)] = np.nan_to_num(np.minimum(expert_index.matrix(list(given.values())), 2))
     off = (abs(used.sum(axis=1) - 1) > _PLAYED_TOLERANCE) | ((used * ~rounds.present).sum(axis=1) > _PLAYED_TOLERANCE)
     if (row := first_true(off & rounds.scored)) is not None:
         raise _bad_played("must sum to 1 over the experts present in that round, so scale theirs up if one is not", row)
@@ -155,13 +155,15 @@ def _used(roster: Roster, observations: Sequence[Observation], rounds: Rounds) -
     return used
 
 
-def _played_rows(roster: Roster, observations: Sequence[Observation]) -> Iterator[tuple[int, Values]]:
-    known = set(roster.names)
+def _played_rows(expert_index: ExpertIndex, observations: Sequence[Observation]) -> Iterator[tuple[int, Values]]:
+    known = set(expert_index.names)
     for row, observation in enumerate(observations):
         played = observation.played
         if played is None:
             continue
-        if type(played) is not type(observation.values) or (isinstance(played, list) and len(played) != len(roster)):
+        if type(played) is not type(observation.values) or (
+            isinstance(played, list) and len(played) != len(expert_index)
+        ):
             raise _bad_played(f"must have the shape of {observation.feedback}", row)
         if isinstance(played, dict) and (unknown := [name for name in played if played[name] and name not in known]):
             raise _bad_played(f"gives weight to {quote(min(unknown))}, which is not in that round", row)

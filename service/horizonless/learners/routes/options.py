@@ -6,7 +6,7 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.fields import check_strategy
 from horizonless.common.models import Model, RangeEnds
 from horizonless.learners.algorithms import AnyAlgorithm
-from horizonless.learners.learner import Learner, Setup
+from horizonless.learners.learner import Learner, LearnerConfig
 from horizonless.learners.loss_functions import AnyLoss, SquareLoss
 
 
@@ -26,13 +26,13 @@ class LearningOptions(Model):
 
     def start(self, strategy: AnyAlgorithm, field: str) -> Learner:
         check_strategy(strategy, field)
-        setup = Setup(
+        config = LearnerConfig(
             strategy=strategy,
             loss=self.loss or SquareLoss(),
             gradient_trick=self.gradient_trick is not False,
             loss_range=self.loss_range or [0.0, 1.0],
         )
-        return Learner.start(setup)
+        return Learner.start(config)
 
 
 def check_distinct(experts: list[str] | int | None) -> None:

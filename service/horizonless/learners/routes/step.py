@@ -13,8 +13,8 @@ from horizonless.common.warnings import ApiWarning
 from horizonless.learners import costs
 from horizonless.learners.algorithms import AnyAlgorithm
 from horizonless.learners.expert_index import experts_of
-from horizonless.learners.learner import Feedback, Learner, Setup
-from horizonless.learners.next_round import issue
+from horizonless.learners.learner import Feedback, Learner, LearnerConfig
+from horizonless.learners.next_round import predict
 from horizonless.learners.routes.observations import Observation, batches, learn
 from horizonless.learners.routes.options import LearningOptions, check_distinct
 from horizonless.learners.storage import states, tickets
@@ -80,7 +80,7 @@ def plan(request: StepRequest) -> Job[StepReply]:
         raise
     check_distinct(request.experts)
     check_key(request.seed, request.key)
-    parts = batches(learner.roster, request.observations)
+    parts = batches(learner.expert_index, request.observations)
     remedy = "Send the observations over several calls, passing the state on, or use fewer experts."
     return Job(_cost(learner, request, parts), remedy, lambda: _step(learner, request, parts))
 
@@ -99,16 +99,16 @@ def _step(learner: Learner, request: StepRequest, parts: list[range]) -> StepRep
             learner = learner.without(request.remove)
 
     reply: dict[str, Any] = {"round": learner.round, "forecast": None, "warnings": collector.warnings()}
-    if learner.is_over or (not learner.roster and request.next_forecasts is None and request.available is None):
+    if learner.is_over or (not learner.expert_index and request.next_forecasts is None and request.available is None):
         return cast(StepReply, reply | summary(learner, None))
-    issued = issue(learner, request.next_forecasts, request.available)
-    reply["forecast"] = issued.forecast
-    reply["warnings"] += issued.warnings()
+    predicted = predict(learner, request.next_forecasts, request.available)
+    reply["forecast"] = predicted.forecast
+    reply["warnings"] += predicted.warnings()
     if request.seed is not None:
-        reply |= draw(issued.probabilities, request.seed, learner.round, request.key)
+        reply |= draw(predicted.probabilities, request.seed, learner.round, request.key)
     if request.ticket:
-        reply["ticket"] = issued.ticket()
-    return cast(StepReply, reply | summary(learner, issued.probabilities))
+        reply["ticket"] = predicted.ticket()
+    return cast(StepReply, reply | summary(learner, predicted.probabilities))
 
 
 def _open(request: StepRequest) -> Learner:
@@ -122,7 +122,9 @@ def _open(request: StepRequest) -> Learner:
         learner = request.start(request.strategy, "/strategy")
     else:
         learner = states.load(request.state)
-        stored = {name: getattr(learner.setup, name) for name in Setup.model_fields} | {"feedback": learner.feedback}
+        stored = {name: getattr(learner.config, name) for name in LearnerConfig.model_fields} | {
+            "feedback": learner.feedback
+        }
         for name, value in stored.items():
             if None not in (sent := getattr(request, name), value) and sent != value:
                 raise Refusal(
@@ -137,13 +139,13 @@ def _open(request: StepRequest) -> Learner:
 def _cost(learner: Learner, request: StepRequest, parts: list[range]) -> float:
     firsts = [request.observations[part.start] for part in parts]
     redeemed = [first.ticket for first in firsts if first.ticket is not None]
-    rosters = [learner.roster.experts, request.experts, experts_of(request.next_forecasts or {})]
-    rosters += [experts_of(first.values) for first in firsts] + list(map(tickets.experts_in, redeemed))
-    names = {name for experts in rosters if isinstance(experts, list) for name in experts}
+    expert_lists = [learner.expert_index.experts, request.experts, experts_of(request.next_forecasts or {})]
+    expert_lists += [experts_of(first.values) for first in firsts] + list(map(tickets.experts_in, redeemed))
+    names = {name for experts in expert_lists if isinstance(experts, list) for name in experts}
     names.update(name for name in request.available or () if isinstance(name, str))
-    experts = max([len(names), *(experts for experts in rosters if isinstance(experts, int))])
+    experts = max([len(names), *(experts for experts in expert_lists if isinstance(experts, int))])
     count = len(request.observations)
-    members = learner.method.size
+    members = learner.update_rule.size
     return (
         learner.cost(experts, count)
         + costs.observations(count, len(parts), experts)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from horizonless.common.arrays import Floats
-from horizonless.learners.feed_monitor import SavedFeeds, Watch, checked_arrays
+from horizonless.learners.feed_monitor import FeedMonitor, SavedFeeds, checked_arrays
 from horizonless.learners.kernels.verdicts import (
     ASIDE,
     FIRST_SUBMISSIONS,
@@ -25,7 +25,7 @@ _TYPES = 7
 _HABIT = 0.005
 
 
-def migrated(saved: SavedFeeds, experts: int) -> Watch:
+def migrated(saved: SavedFeeds, experts: int) -> FeedMonitor:
     sizes = dict.fromkeys(("runs", "credits", "peaks", "cutoffs", "last"), experts)
     sizes |= {"habits": _TYPES * experts, "reaches": _TYPES * experts, "errors": 1, "outcomes": 1}
     old = checked_arrays(saved, sizes, signed=("credits", "outcomes", "last"), of_bytes="runs")
@@ -37,7 +37,7 @@ def migrated(saved: SavedFeeds, experts: int) -> Watch:
     gains = np.nan_to_num(old["credits"]) * error_scale
     # The range of the outcomes was not kept. One that is too narrow would take the vote from sound experts.
     margin = 2 * (old["peaks"].max() + error_scale)
-    return Watch(
+    return FeedMonitor(
         {
             "verdicts": _verdicts(old),
             "zeros_grace": _grace(habits[ZEROS], old["cutoffs"], ZEROS_GRACE),

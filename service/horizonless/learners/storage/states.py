@@ -10,10 +10,10 @@ from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal
 from horizonless.common.models import FAIL_FAST, MAX_ACTIONS, MAX_ROUND, WHOLE, Experts, Items, NonNegative
 from horizonless.common.validation import validated
-from horizonless.learners.algorithms.update_rule import Sums
-from horizonless.learners.feed_monitor import Watch
-from horizonless.learners.learner import Feedback, Learner, Setup
-from horizonless.learners.regret_totals import Ledger
+from horizonless.learners.algorithms.update_rule import Statistics
+from horizonless.learners.feed_monitor import FeedMonitor
+from horizonless.learners.learner import Feedback, Learner, LearnerConfig
+from horizonless.learners.regret_totals import RegretTotals
 from horizonless.learners.rounds import overflow_refused
 from horizonless.learners.storage import feeds_v3
 
@@ -23,7 +23,7 @@ VERSION = 4
 _OLD_FEEDS = 3
 
 
-class State(Setup):
+class State(LearnerConfig):
     version: Annotated[int, Field(ge=1, le=VERSION), WHOLE]
     feedback: Feedback | None
     experts: Experts | None
@@ -41,21 +41,21 @@ class State(Setup):
 
 
 def save(learner: Learner) -> dict[str, Any]:
-    ledger = learner.ledger
+    regret_totals = learner.regret_totals
     return {
-        "version": _version(bool(ledger.lateness), learner.watch is not None),
-        **learner.setup.saved(),
+        "version": _version(bool(regret_totals.lateness), learner.feed_monitor is not None),
+        **learner.config.saved(),
         "feedback": learner.feedback,
-        "experts": learner.roster.experts,
+        "experts": learner.expert_index.experts,
         "round": learner.round,
-        "total_loss": ledger.total_loss,
-        "regrets": ledger.regrets.tolist(),
-        "taught": ledger.any_scored,
-        "bounded": ledger.bounded,
-        "rounding": ledger.rounding,
-        **({"lateness": ledger.lateness} if ledger.lateness else {}),
+        "total_loss": regret_totals.total_loss,
+        "regrets": regret_totals.regrets.tolist(),
+        "taught": regret_totals.any_scored,
+        "bounded": regret_totals.bounded,
+        "rounding": regret_totals.rounding,
+        **({"lateness": regret_totals.lateness} if regret_totals.lateness else {}),
         "memory": _memory(learner.sums),
-        **({"feeds": learner.watch.saved()} if learner.watch else {}),
+        **({"feeds": learner.feed_monitor.saved()} if learner.feed_monitor else {}),
     }
 
 
@@ -70,9 +70,9 @@ def load(saved: dict[str, Any]) -> Learner:
         raise Refusal("invalid_state", detail, "/state") from None
 
 
-def setup_of(stored: Setup) -> Setup:
+def config_of(stored: LearnerConfig) -> LearnerConfig:
     """Without the other fields of a state or a ticket."""
-    return Setup.model_construct(**{name: getattr(stored, name) for name in Setup.model_fields})
+    return LearnerConfig.model_construct(**{name: getattr(stored, name) for name in LearnerConfig.model_fields})
 
 
 def _learner(state: State) -> Learner:
@@ -83,27 +83,27 @@ def _learner(state: State) -> Learner:
     has_old_feeds = state.version == _OLD_FEEDS and state.feeds is not None
     if state.version != _version(state.lateness is not None, state.feeds is not None) and not has_old_feeds:
         raise Refusal("invalid_state", "Its lateness or its feeds do not fit its version.")
-    blank = Learner.start(setup_of(state))
+    blank = Learner.start(config_of(state))
     if state.experts is not None:
         blank = blank.joined(state.experts)
-    if blank.roster.experts != state.experts:
+    if blank.expert_index.experts != state.experts:
         raise Refusal("invalid_state", "Its experts are out of order or repeated.")
     if not state.taught and state.memory != _memory(blank.sums):
         raise Refusal("invalid_state", "Its memory holds sums, though it has had no update.")
     if state.memory.keys() != blank.sums.keys():
         raise Refusal("invalid_state", "Its memory has the wrong parts for its strategy.")
     sums = {part: _arrays(state.memory[part], zeros) for part, zeros in blank.sums.items()}
-    blank.method.check(sums, state.round)
-    ledger = Ledger(
+    blank.update_rule.check(sums, state.round)
+    regret_totals = RegretTotals(
         state.total_loss, np.array(state.regrets), state.taught, state.bounded, state.rounding, state.lateness or 0.0
     )
-    learner = replace(blank, sums=sums, feedback=state.feedback, round=state.round, ledger=ledger)
-    if state.feeds is not None and not (learner.watches_feeds and count):
+    learner = replace(blank, sums=sums, feedback=state.feedback, round=state.round, regret_totals=regret_totals)
+    if state.feeds is not None and not (learner.monitors_feeds and count):
         raise Refusal("invalid_state", "It has feeds, which only auto keeps, and only for forecasts.")
     if state.feeds is None:
         return learner
-    load_feeds = feeds_v3.migrated if has_old_feeds else Watch.load
-    return replace(learner, watch=load_feeds(state.feeds, count))
+    load_feeds = feeds_v3.migrated if has_old_feeds else FeedMonitor.load
+    return replace(learner, feed_monitor=load_feeds(state.feeds, count))
 
 
 def _version(has_lateness: bool, has_feeds: bool) -> int:
@@ -112,7 +112,7 @@ def _version(has_lateness: bool, has_feeds: bool) -> int:
     return 2 if has_lateness else 1
 
 
-def _memory(sums: Sums) -> dict[str, dict[str, list[float]]]:
+def _memory(sums: Statistics) -> dict[str, dict[str, list[float]]]:
     return {part: {name: array.T.ravel().tolist() for name, array in arrays.items()} for part, arrays in sums.items()}
 
 

@@ -11,11 +11,11 @@ from horizonless.common.arrays import Flags, Floats, or_null
 from horizonless.common.errors import Refusal
 from horizonless.common.models import WHOLE, Experts, Items, Round
 from horizonless.common.validation import validated
-from horizonless.learners.algorithms.bounded_losses import BoundedLossMethod
-from horizonless.learners.algorithms.update_rule import Mix
-from horizonless.learners.expert_index import Roster
-from horizonless.learners.learner import Feedback, Learner, Setup
-from horizonless.learners.storage.states import setup_of
+from horizonless.learners.algorithms.bounded_losses import BoundedLossRule
+from horizonless.learners.algorithms.update_rule import Mixture
+from horizonless.learners.expert_index import ExpertIndex
+from horizonless.learners.learner import Feedback, Learner, LearnerConfig
+from horizonless.learners.storage.states import config_of
 
 VERSION = 1
 
@@ -29,7 +29,7 @@ _Place = Annotated[int, Field(ge=0), WHOLE]
 _Weights = Items[Annotated[float, Field(ge=0, le=1 + _SUM_TOLERANCE)]]
 
 
-class Ticket(Setup):
+class Ticket(LearnerConfig):
     """Lists follow the order of `experts`, and places count in it."""
 
     version: Annotated[int, Field(ge=VERSION, le=VERSION), WHOLE]
@@ -47,33 +47,35 @@ class Ticket(Setup):
     """Shows damage. It is no signature: a caller can only mislead its own learner."""
 
     @property
-    def roster(self) -> Roster:
-        return Roster(self.experts)
+    def expert_index(self) -> ExpertIndex:
+        return ExpertIndex(self.experts)
 
     @property
-    def mix(self) -> Mix:
-        return Mix(np.array(self.members), np.array(self.shares))
+    def mixture(self) -> Mixture:
+        return Mixture(np.array(self.members), np.array(self.shares))
 
     @property
     def at_hand(self) -> Flags:
-        at_hand = np.ones(len(self.roster), dtype=bool)
+        at_hand = np.ones(len(self.expert_index), dtype=bool)
         at_hand[self.left_out] = False
         return at_hand
 
 
-def save(learner: Learner, roster: Roster, at_hand: Flags, mix: Mix, forecasts: Floats | None) -> dict[str, Any]:
-    """`roster` is the learner's, with the newcomers that were weighed."""
+def save(
+    learner: Learner, expert_index: ExpertIndex, at_hand: Flags, mixture: Mixture, forecasts: Floats | None
+) -> dict[str, Any]:
+    """`expert_index` is the learner's, with the newcomers that were weighed."""
     ticket = {
         "version": VERSION,
-        **learner.setup.saved(),
+        **learner.config.saved(),
         "feedback": learner.feedback,
         "round": learner.round,
-        "experts": roster.experts,
-        "new": np.flatnonzero(roster.places_in(learner.roster) < 0).tolist(),
+        "experts": expert_index.experts,
+        "new": np.flatnonzero(expert_index.places_in(learner.expert_index) < 0).tolist(),
         "left_out": np.flatnonzero(~at_hand).tolist(),
         "forecasts": None if forecasts is None else or_null(forecasts),
-        "members": mix.members.tolist(),
-        "shares": mix.shares.tolist(),
+        "members": mixture.members.tolist(),
+        "shares": mixture.shares.tolist(),
     }
     return ticket | {"checksum": _checksum(ticket)}
 
@@ -83,9 +85,11 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
     ticket = validated(Ticket, saved, "invalid_state", "/ticket")
     if not _is_whole(ticket) or ticket.checksum != _checksum(saved):
         raise _invalid("is damaged. Store it as JSON with every digit, and send it unchanged")
-    known = learner.roster.experts
-    same_kind = known is None or (isinstance(known, list) and bool(ticket.roster.names)) or known == ticket.experts
-    if setup_of(ticket) != learner.setup or ticket.feedback not in (None, learner.feedback) or not same_kind:
+    known = learner.expert_index.experts
+    same_kind = (
+        known is None or (isinstance(known, list) and bool(ticket.expert_index.names)) or known == ticket.experts
+    )
+    if config_of(ticket) != learner.config or ticket.feedback not in (None, learner.feedback) or not same_kind:
         raise _invalid("comes from a learner with other settings or experts. Send it with the state of its own")
     if ticket.round > learner.round:
         raise _invalid(
@@ -95,25 +99,29 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
     return ticket
 
 
-def check_owner(ticket: Ticket, learner: Learner, own: Mix | None) -> None:
+def check_owner(ticket: Ticket, learner: Learner, own: Mixture | None) -> None:
     """`own` is what the learner would issue in the ticket's place, if it is still in that round."""
     if _belongs_to_other_learner(ticket, learner, own):
         raise _invalid("has experts or weights that this learner never had. Send it with the state of its own")
 
 
-def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mix | None) -> bool:
+def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mixture | None) -> bool:
     """Only what is certain. A learner that keeps its bound has had the same experts ever since it first learned."""
     new = set(ticket.new)
-    mix = ticket.mix
-    knew = {name for place, name in enumerate(ticket.roster.names) if place not in new}
-    if isinstance(learner.method, BoundedLossMethod) and learner.roster and not knew <= set(learner.roster.names):
+    mixture = ticket.mixture
+    knew = {name for place, name in enumerate(ticket.expert_index.names) if place not in new}
+    if (
+        isinstance(learner.update_rule, BoundedLossRule)
+        and learner.expert_index
+        and not knew <= set(learner.expert_index.names)
+    ):
         return True
-    has_learned = bool(np.ptp(mix.members[:, ticket.at_hand], axis=1).any())
-    if not (learner.ledger.bounded and learner.roster):
+    has_learned = bool(np.ptp(mixture.members[:, ticket.at_hand], axis=1).any())
+    if not (learner.regret_totals.bounded and learner.expert_index):
         return False
-    if has_learned and (not learner.ledger.any_scored or not knew <= set(learner.roster.names)):
+    if has_learned and (not learner.regret_totals.any_scored or not knew <= set(learner.expert_index.names)):
         return True
-    return own is not None and bool(abs(own.members - mix.members).max() > _SUM_TOLERANCE)
+    return own is not None and bool(abs(own.members - mixture.members).max() > _SUM_TOLERANCE)
 
 
 def experts_in(saved: dict[str, Any]) -> list[str] | int:
@@ -126,16 +134,16 @@ def experts_in(saved: dict[str, Any]) -> list[str] | int:
 
 
 def _is_whole(ticket: Ticket) -> bool:
-    roster = ticket.roster
+    expert_index = ticket.expert_index
     return (
-        Roster().joined(ticket.experts) == roster
+        ExpertIndex().joined(ticket.experts) == expert_index
         and ticket.loss_range[0] < ticket.loss_range[1]
-        and len(ticket.members) == len(ticket.shares) == ticket.method(None).size
-        and all(len(row) == len(roster) for row in ticket.members)
-        and (ticket.forecasts is None or len(ticket.forecasts) == len(roster))
+        and len(ticket.members) == len(ticket.shares) == ticket.update_rule(None).size
+        and all(len(row) == len(expert_index) for row in ticket.members)
+        and (ticket.forecasts is None or len(ticket.forecasts) == len(expert_index))
         and all(abs(sum(weights) - 1) <= _SUM_TOLERANCE for weights in (*ticket.members, ticket.shares))
-        and max(ticket.new + ticket.left_out, default=0) < len(roster)
-        and len(ticket.left_out) < len(roster)
+        and max(ticket.new + ticket.left_out, default=0) < len(expert_index)
+        and len(ticket.left_out) < len(expert_index)
     )
 
 

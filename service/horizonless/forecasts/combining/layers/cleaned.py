@@ -10,41 +10,41 @@ from horizonless.common.arrays import Array, Flags, Floats, Ints, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.layers.error_scales import (
-    Units,
+    ErrorScales,
     clipped,
     measuring_factor,
 )
 from horizonless.forecasts.combining.layers.steps import (
-    Record,
+    ScaledErrors,
     Window,
     windows,
 )
 from horizonless.forecasts.combining.losses import RowLoss
-from horizonless.forecasts.combining.panel import Arranged
-from horizonless.forecasts.combining.timeline import Turns
+from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps
 
 
-class Part(NamedTuple):
+class Batch(NamedTuple):
     window: Window
     # Of the rows that it issues.
     forecasts: Floats
     present: Flags
-    record: Record
+    scaled_errors: ScaledErrors
 
 
 @dataclass(frozen=True)
-class Screened:
+class CleanedForecasts:
     """Forecasts and outcomes are measured from each row's median, which keeps their digits. The absent are 0."""
 
-    rows: Arranged
+    panel: SortedPanel
     # Without the broken feeds.
     medians: Floats
     outcomes: Floats
     present: Flags
-    units: Units
+    error_scales: ErrorScales
 
     def forecasts(self, some: slice) -> Floats:
-        return _centred(self.rows.forecasts[some], self.medians[some], self.present[some])
+        return _centred(self.panel.forecasts[some], self.medians[some], self.present[some])
 
     def rowwise(self, compute: Callable[..., Array], *more: Floats) -> Array:
         """`compute(forecasts, present, *more)`."""
@@ -52,19 +52,23 @@ class Screened:
         def chunk(forecasts: Floats, medians: Floats, present: Flags, *more: Floats) -> Array:
             return compute(_centred(forecasts, medians, present), present, *more)
 
-        return rowwise(chunk, self.rows.forecasts, self.medians, self.present, *more)
+        return rowwise(chunk, self.panel.forecasts, self.medians, self.present, *more)
 
-    def record(self, some: Ints) -> Record:
+    def scaled_errors(self, some: Ints) -> ScaledErrors:
         shape = (len(some), self.present.shape[1])
-        loss = self.rows.loss
-        record = Record(np.empty(shape), np.empty(shape, dtype=bool), RowLoss(loss.kind, loss.levels[some]))
-        _record(some, self.rows.forecasts, self.medians, self.outcomes, self.present, self.units, record)
-        return record
+        loss = self.panel.loss
+        scaled_errors = ScaledErrors(
+            np.empty(shape), np.empty(shape, dtype=bool), RowLoss(loss.kind, loss.levels[some])
+        )
+        _scale_errors(
+            some, self.panel.forecasts, self.medians, self.outcomes, self.present, self.error_scales, scaled_errors
+        )
+        return scaled_errors
 
-    def parts(self, turns: Turns, width: int) -> Iterator[Part]:
+    def batches(self, steps: Steps, width: int) -> Iterator[Batch]:
         made = (
-            Part(each, self.forecasts(each.issued), self.present[each.issued], self.record(each.learned))
-            for each in windows(turns, width)
+            Batch(each, self.forecasts(each.predicted), self.present[each.predicted], self.scaled_errors(each.learned))
+            for each in windows(steps, width)
         )
         return prefetch(made, len(self.outcomes))
 
@@ -79,12 +83,18 @@ def _centred(forecasts: Floats, medians: Floats, present: Flags) -> Floats:
 
 
 @kernel
-def _record(
-    rows: Ints, forecasts: Floats, medians: Floats, outcomes: Floats, present: Flags, units: Units, record: Record
+def _scale_errors(
+    rows: Ints,
+    forecasts: Floats,
+    medians: Floats,
+    outcomes: Floats,
+    present: Flags,
+    error_scales: ErrorScales,
+    scaled_errors: ScaledErrors,
 ) -> None:
     for place, row in enumerate(rows):
-        factor = measuring_factor(units, row)
+        factor = measuring_factor(error_scales, row)
         for i in range(forecasts.shape[1]):
             error = clipped((forecasts[row, i] - medians[row] - outcomes[row]) * factor)
-            record.errors[place, i] = error if present[row, i] else 0.0
-            record.present[place, i] = present[row, i]
+            scaled_errors.errors[place, i] = error if present[row, i] else 0.0
+            scaled_errors.present[place, i] = present[row, i]

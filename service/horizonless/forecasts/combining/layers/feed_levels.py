@@ -20,9 +20,15 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, chunks, factorize, row_medians
 from horizonless.common.compiled import inner, kernel
-from horizonless.forecasts.combining.layers.steps import copies, each_turn, is_first_in_update, issued_in, learned_in
-from horizonless.forecasts.combining.panel import Arranged
-from horizonless.forecasts.combining.timeline import Turns
+from horizonless.forecasts.combining.layers.steps import (
+    each_step,
+    is_first_in_update,
+    learned_in,
+    predicted_in,
+    scope_count,
+)
+from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels.feeds import FEWEST_OUTCOMES, side_of_range
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 from horizonless.learners.kernels.verdicts import (
@@ -88,22 +94,22 @@ class _History(NamedTuple):
     gains: Floats
 
 
-def widespread_verdicts(rows: Arranged, turns: Turns) -> Verdicts:
+def widespread_verdicts(panel: SortedPanel, steps: Steps) -> Verdicts:
     """Of shape (rows, blended experts)."""
-    verdicts = np.zeros(rows.forecasts.shape, dtype=np.uint8)
-    if (blocks := _blocks(rows)) is None:
+    verdicts = np.zeros(panel.forecasts.shape, dtype=np.uint8)
+    if (blocks := _blocks(panel)) is None:
         return verdicts
     cutoff_starts = np.searchsorted(blocks.cutoff, np.arange(blocks.cutoff[-1] + 2))
-    levels = _levels(rows, turns, blocks, cutoff_starts[:-1])
+    levels = _levels(panel, steps, blocks, cutoff_starts[:-1])
     by_update = np.argsort(blocks.update, kind="stable")
     history = _blank_history(blocks, _cutoff_levels(levels.forecasts, cutoff_starts))
     _judge_cutoffs(blocks, cutoff_starts, by_update, levels, history, verdicts)
     return verdicts
 
 
-def _blocks(rows: Arranged) -> _Blocks | None:
+def _blocks(panel: SortedPanel) -> _Blocks | None:
     """Only those with enough series, or None if there is none."""
-    timeline = rows.timeline
+    timeline = panel.timeline
     is_a_start = (timeline.update[1:] != timeline.update[:-1]) | (timeline.cutoff[1:] != timeline.cutoff[:-1])
     starts = np.append(0, 1 + np.flatnonzero(is_a_start))
     stops = np.append(starts[1:], len(timeline.update))
@@ -126,11 +132,11 @@ def _blocks(rows: Arranged) -> _Blocks | None:
     )
 
 
-def _levels(rows: Arranged, turns: Turns, blocks: _Blocks, firsts: Ints) -> _Levels:
+def _levels(panel: SortedPanel, steps: Steps, blocks: _Blocks, firsts: Ints) -> _Levels:
     """`firsts` lists the first block of each cutoff."""
-    series = rows.timeline.series
-    recent = np.full((copies(series), _RECENT_OUTCOMES), np.nan)
-    means, latest = _recent_outcomes(turns, series, rows.outcomes, recent)
+    series = panel.timeline.series
+    recent = np.full((scope_count(series), _RECENT_OUTCOMES), np.nan)
+    means, latest = _recent_outcomes(steps, series, panel.outcomes, recent)
 
     def levels_of(values: Floats, some: Ints | slice) -> tuple[Floats, Floats]:
         starts = blocks.starts[some]
@@ -139,8 +145,8 @@ def _levels(rows: Arranged, turns: Turns, blocks: _Blocks, firsts: Ints) -> _Lev
         medians[series_counts < _FEWEST_SERIES] = np.nan
         return medians, series_counts
 
-    forecasts, series_counts = levels_of(rows.forecasts, slice(None))
-    outcomes, _ = levels_of(rows.outcomes[:, None], slice(None))
+    forecasts, series_counts = levels_of(panel.forecasts, slice(None))
+    outcomes, _ = levels_of(panel.outcomes[:, None], slice(None))
     latest_outcomes, series_with_sales = levels_of(latest[:, None], firsts)
     # Where most series sold nothing, the few that did say nothing of the table's level.
     latest_outcomes[2 * series_with_sales.ravel() < series_counts[firsts].max(axis=1)] = np.nan
@@ -167,21 +173,21 @@ def _alike_in_size(sizes: Ints, columns: int) -> Iterator[tuple[Ints, int]]:
 
 
 def _blank_history(blocks: _Blocks, cutoff_levels: Floats) -> _History:
-    groups = copies(blocks.group)
+    groups = scope_count(blocks.group)
     cutoffs, experts = cutoff_levels.shape
     return _History(
         cutoff_ranges=np.ones((groups, experts, 2)),
         time_ranges=np.ones((groups, experts, 2)),
         cutoff_counts=np.zeros((groups, experts), dtype=np.int64),
         last_verdicts=np.zeros((groups, experts), dtype=np.uint8),
-        announced=np.full((copies(blocks.time), experts), np.nan),
+        announced=np.full((scope_count(blocks.time), experts), np.nan),
         cutoff_levels=cutoff_levels,
         gains=np.zeros((cutoffs, experts)),
     )
 
 
 @kernel
-def _recent_outcomes(turns: Turns, series: Ints, outcomes: Floats, recent: Floats) -> tuple[Floats, Floats]:
+def _recent_outcomes(steps: Steps, series: Ints, outcomes: Floats, recent: Floats) -> tuple[Floats, Floats]:
     """As each row is issued: the mean of its series' recent outcomes, and the latest of them.
 
     `recent` has the shape (series, _RECENT_OUTCOMES), with the latest first.
@@ -189,14 +195,14 @@ def _recent_outcomes(turns: Turns, series: Ints, outcomes: Floats, recent: Float
     means = np.empty(len(series))
     latest = np.empty(len(series))
     current_means = np.full(len(recent), np.nan)
-    last_turns = np.zeros(len(recent), np.int64)
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
+    last_steps = np.zeros(len(recent), np.int64)
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
             means[row] = current_means[series[row]]
             latest[row] = recent[series[row], 0]
-        for row in learned_in(turns, turn):
+        for row in learned_in(steps, step):
             own = series[row]
-            if is_first_in_update(last_turns, own, turn):
+            if is_first_in_update(last_steps, own, step):
                 for place in range(_RECENT_OUTCOMES - 1, 0, -1):
                     recent[own, place] = recent[own, place - 1]
                 recent[own, 0] = outcomes[row]

@@ -7,9 +7,9 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import inner, kernel
 from horizonless.forecasts.combining.layers.feed_levels import widespread_verdicts
-from horizonless.forecasts.combining.layers.steps import copies, each_turn, is_first_in_update, learned_in
-from horizonless.forecasts.combining.panel import Arranged
-from horizonless.forecasts.combining.timeline import Turns
+from horizonless.forecasts.combining.layers.steps import each_step, is_first_in_update, learned_in, scope_count
+from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels import feeds
 from horizonless.learners.kernels.verdicts import FeedMemory, Verdicts
 
@@ -29,21 +29,21 @@ class _Table(NamedTuple):
     outcomes: Floats
 
 
-def feed_verdicts(rows: Arranged) -> Verdicts:
+def feed_verdicts(panel: SortedPanel) -> Verdicts:
     """Of shape (rows, blended experts)."""
-    timeline = rows.timeline
-    turns = timeline.turns(rows.scored)
-    verdicts = widespread_verdicts(rows, turns)
+    timeline = panel.timeline
+    steps = timeline.steps(panel.scored)
+    verdicts = widespread_verdicts(panel, steps)
     submission = factorize(timeline.group, timeline.cutoff, timeline.series)
-    table = _Table(submission, timeline.series, timeline.update, rows.forecasts, rows.medians, rows.outcomes)
+    table = _Table(submission, timeline.series, timeline.update, panel.forecasts, panel.medians, panel.outcomes)
     starts = np.append(0, np.bincount(submission).cumsum())
-    memory = FeedMemory.blank(copies(timeline.series), len(rows.blended))
-    _judge_each_series(turns, table, starts, memory, verdicts)
+    memory = FeedMemory.blank(scope_count(timeline.series), len(panel.blended))
+    _judge_each_series(steps, table, starts, memory, verdicts)
     return verdicts
 
 
 @kernel
-def _judge_each_series(turns: Turns, table: _Table, starts: Ints, memory: FeedMemory, verdicts: Verdicts) -> None:
+def _judge_each_series(steps: Steps, table: _Table, starts: Ints, memory: FeedMemory, verdicts: Verdicts) -> None:
     """Adds to `verdicts`. Submission k has the rows `order[starts[k] : starts[k + 1]]`."""
     order = _by_submission(table.submission, starts)
     forecasts = table.forecasts
@@ -51,11 +51,11 @@ def _judge_each_series(turns: Turns, table: _Table, starts: Ints, memory: FeedMe
     work = feeds.workspace(forecasts.shape[1])
     found = np.empty(forecasts.shape[1], np.uint8)
     last_submissions = np.full(len(memory.outcomes.counts), -1)
-    last_turns = np.zeros(len(last_submissions), np.int64)
+    last_steps = np.zeros(len(last_submissions), np.int64)
     has_widespread = verdicts.any()
     submission = 0
-    for turn in each_turn(turns):
-        while starts[submission] < turns.clock.issued[turn + 1]:
+    for step in each_step(steps):
+        while starts[submission] < steps.schedule.predicted[step + 1]:
             rows = order[starts[submission] : starts[submission + 1]]
             series = table.series[rows[0]]
             last = last_submissions[series]
@@ -82,10 +82,10 @@ def _judge_each_series(turns: Turns, table: _Table, starts: Ints, memory: FeedMe
                 _write_verdicts(found, rows, forecasts, verdicts)
             last_submissions[series] = submission
             submission += 1
-        for row in learned_in(turns, turn):
+        for row in learned_in(steps, step):
             series = table.series[row]
             feeds.learn_errors(memory, series, forecasts[row], consensus[row], table.outcomes[row], verdicts[row])
-            if is_first_in_update(last_turns, series, turn):
+            if is_first_in_update(last_steps, series, step):
                 feeds.learn_outcome(memory, series, table.outcomes[row])
 
 

@@ -9,18 +9,18 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, safe_divide
 from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import run_all
-from horizonless.forecasts.combining.layers.cleaned import Screened
-from horizonless.forecasts.combining.layers.error_scales import FAR, TINY
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
+from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY
 from horizonless.forecasts.combining.layers.members import POWER, weigh
 from horizonless.forecasts.combining.layers.steps import (
-    copies,
-    each_turn,
-    faded_sums,
+    decayed_sums,
+    each_step,
     is_first_in_update,
-    issued_in,
     learned_in,
+    predicted_in,
+    scope_count,
 )
-from horizonless.forecasts.combining.timeline import Timeline, Turns
+from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 
 # A cell borrows this many rows' worth from its series, and a lead from its group.
@@ -46,10 +46,10 @@ class Scale(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Scales:
+class IntervalScales:
     timeline: Timeline
-    turns: Turns
-    screened: Screened
+    steps: Steps
+    cleaned: CleanedForecasts
     forecast: Floats
     # The deviation of the blends that it was mixed from.
     blend_disagreement: Floats
@@ -57,38 +57,38 @@ class Scales:
     @property
     def centre(self) -> Floats:
         """The forecast, measured from each row's median."""
-        return self.forecast - self.screened.medians
+        return self.forecast - self.cleaned.medians
 
     @cached_property
     def errors(self) -> Floats:
         """Outcomes less forecasts: damped, and clipped at FAR units."""
-        measured = np.nan_to_num(self.screened.units.measure(self.screened.outcomes - self.centre))
+        measured = np.nan_to_num(self.cleaned.error_scales.measure(self.cleaned.outcomes - self.centre))
         measured[abs(measured) < _ROUNDING] = 0.0
-        return measured * self.screened.units.learned
+        return measured * self.cleaned.error_scales.learned
 
     def of_the_series(self) -> list[Scale]:
         """NaN until the series has an error."""
         timeline = self.timeline
-        screened = self.screened
+        cleaned = self.cleaned
         sizes = abs(self.errors)
 
         def over_the_usual(values: Floats, as_learned: Floats) -> Floats:
-            return np.minimum(safe_divide(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), FAR)
+            return np.minimum(safe_divide(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), CLIP_LIMIT)
 
         def by_spread() -> list[Scale]:
-            spreads = screened.rowwise(_spreads, self.centre)
+            spreads = cleaned.rowwise(_spreads, self.centre)
             widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * over_the_usual(spreads, spreads)
             plain = [self._usual(sizes, _EVER), self._usual(sizes, _SHORT), self._usual(sizes, _MIDDLE) * widening]
             return [Scale(each, timeline.group_lead) for each in plain]
 
         def by_height() -> list[Scale]:
-            height = over_the_usual(abs(self.forecast), abs(self.forecast) * screened.units.damping)
+            height = over_the_usual(abs(self.forecast), abs(self.forecast) * cleaned.error_scales.damping)
             grown = self._usual(sizes, _LONG) * np.sqrt(_FLOOR + (1 - _FLOOR) * height)
             bands = factorize(timeline.group, _BANDS.searchsorted(height))
             del height
-            deviation = over_the_usual(self._deviations, self._deviations_in_units() * screened.units.learned)
+            deviation = over_the_usual(self._deviations, self._deviations_in_units() * cleaned.error_scales.learned)
             model_disagreement = factorize(
-                timeline.group, screened.rowwise(_disagreement_classes, screened.units.at_issue)
+                timeline.group, cleaned.rowwise(_disagreement_classes, cleaned.error_scales.at_prediction)
             )
             return [Scale(grown, bands), Scale(grown * np.sqrt(_FLOOR + (1 - _FLOOR) * deviation), model_disagreement)]
 
@@ -102,7 +102,7 @@ class Scales:
         sizes = abs(self.errors)
         heights = abs(self.forecast)
         usual = self._usual_in_the_group
-        error = usual(safe_divide(sizes, self.screened.units.learned, 0.0, TINY))
+        error = usual(safe_divide(sizes, self.cleaned.error_scales.learned, 0.0, TINY))
         by_height = heights * usual(safe_divide(sizes, np.maximum(heights, sizes), 0.0, TINY))
         by_deviation = self._deviations * safe_divide(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
         scale = np.hypot(by_height, by_deviation) / np.sqrt(2)
@@ -113,45 +113,51 @@ class Scales:
 
         It comes of blends that differ by more than a unit, as at a first promotion, and of experts that a row lacks.
         """
-        units = np.where(self.screened.units.at_issue > 0, self.screened.units.at_issue, guessed_units)
-        of_blends = np.sqrt(np.maximum(self.blend_disagreement - units, 0)) * np.sqrt(self.blend_disagreement + units)
-        if self.screened.present.all():
+        error_scales = np.where(
+            self.cleaned.error_scales.at_prediction > 0, self.cleaned.error_scales.at_prediction, guessed_units
+        )
+        of_blends = np.sqrt(np.maximum(self.blend_disagreement - error_scales, 0)) * np.sqrt(
+            self.blend_disagreement + error_scales
+        )
+        if self.cleaned.present.all():
             return of_blends
         # Where the rest are exact, the unit may be the error of the very expert that is missing.
-        return np.hypot(of_blends, self._lacking() * np.fmin(units, FAR * guessed_units))
+        return np.hypot(of_blends, self._lacking() * np.fmin(error_scales, CLIP_LIMIT * guessed_units))
 
     def _lacking(self) -> Floats:
         """In units, and past what is usual."""
-        present = self.screened.present
-        units = self.screened.units
-        errors = self.screened.rowwise(_errors, np.nan_to_num(self.centre), self.screened.outcomes)
-        gained = added_losses(self._learning_turns, self.timeline.group_lead, units.measure(errors), present)
-        gained -= np.where(units.at_issue > 0, self._usual(gained, _MIDDLE), self._usual_in_the_group(gained))
+        present = self.cleaned.present
+        error_scales = self.cleaned.error_scales
+        errors = self.cleaned.rowwise(_errors, np.nan_to_num(self.centre), self.cleaned.outcomes)
+        gained = added_losses(self._learning_steps, self.timeline.group_lead, error_scales.measure(errors), present)
+        gained -= np.where(
+            error_scales.at_prediction > 0, self._usual(gained, _MIDDLE), self._usual_in_the_group(gained)
+        )
         return np.sqrt(np.fmax(gained, 0))
 
     @cached_property
-    def _learning_turns(self) -> Turns:
+    def _learning_steps(self) -> Steps:
         """Without the rows of a product that is not yet on sale, which would teach that forecasts are exact."""
-        return self.timeline.turns(self.screened.units.learned > 0)
+        return self.timeline.steps(self.cleaned.error_scales.learned > 0)
 
     def _usual_in_the_group(self, values: Floats) -> Floats:
-        return _usual(self._learning_turns, self.timeline.group, self.timeline.group_lead, values, _LONG)
+        return _usual(self._learning_steps, self.timeline.group, self.timeline.group_lead, values, _LONG)
 
     def _usual(self, values: Floats, forget: float) -> Floats:
-        return _usual(self.turns, self.timeline.series, self.timeline.cell, values, forget)
+        return _usual(self.steps, self.timeline.series, self.timeline.cell, values, forget)
 
     @cached_property
     def _deviations(self) -> Floats:
-        return self.screened.rowwise(_deviations)
+        return self.cleaned.rowwise(_deviations)
 
     def _deviations_in_units(self) -> Floats:
-        return self.screened.units.measure(self._deviations.copy())
+        return self.cleaned.error_scales.measure(self._deviations.copy())
 
 
-def _usual(turns: Turns, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
+def _usual(steps: Steps, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
     """The faded mean in the narrow scope, drawn towards that in the wide one. NaN until that has a value."""
-    in_wide = safe_divide(*faded_sums(turns, wide, values, forget), np.nan, TINY)
-    sums, counts = faded_sums(turns, narrow, values, forget)
+    in_wide = safe_divide(*decayed_sums(steps, wide, values, forget), np.nan, TINY)
+    sums, counts = decayed_sums(steps, narrow, values, forget)
     sums += np.multiply(in_wide, _BORROWED_ROWS, out=in_wide)
     sums /= np.add(counts, _BORROWED_ROWS, out=counts)
     return sums
@@ -172,47 +178,47 @@ def _deviations(forecasts: Floats, present: Flags) -> Floats:
     return np.sqrt(row_sums(centred * centred) / counts)
 
 
-def _disagreement_classes(forecasts: Floats, present: Flags, units: Floats) -> Ints:
+def _disagreement_classes(forecasts: Floats, present: Flags, error_scales: Floats) -> Ints:
     """A code for the expert that is furthest from the median, and its side; or 0 if it is within a unit, or tied."""
     distances = abs(forecasts)
     expert = distances.argmax(axis=1)
     furthest = forecasts[np.arange(len(expert)), expert]
     is_alone = row_sums(distances * PAST_ROUNDING >= abs(furthest)[:, None]) == 1
-    return (1 + 2 * expert + (furthest > 0)) * (is_alone & (abs(furthest) > units * PAST_ROUNDING))
+    return (1 + 2 * expert + (furthest > 0)) * (is_alone & (abs(furthest) > error_scales * PAST_ROUNDING))
 
 
 # As long a memory as makes an expert the leader.
 _PRODUCT_DECAY = 1 - 0.02
 
 
-def added_losses(turns: Turns, scope: Ints, errors: Floats, present: Flags) -> Floats:
+def added_losses(steps: Steps, scope: Ints, errors: Floats, present: Flags) -> Floats:
     """In units: the square loss of a blend of those present, less that of a blend of all; or 0 if that is more.
 
     Both come from the faded products of the experts' errors, and weigh each by its own. An absent expert's entry in
     `errors` is the combination's, so one that stays away is missed less and less. One never seen is not missed.
     """
-    count = copies(scope)
+    count = scope_count(scope)
     experts = errors.shape[1]
     products = np.zeros((count, experts, experts))
     seen = np.zeros((count, experts), dtype=bool)
     gained = np.zeros(len(scope))
-    _find_added_losses(turns, scope, errors, present, products, seen, gained)
+    _find_added_losses(steps, scope, errors, present, products, seen, gained)
     return gained
 
 
 @kernel
 def _find_added_losses(
-    turns: Turns, scope: Ints, errors: Floats, present: Flags, products: Floats, seen: Flags, gained: Floats
+    steps: Steps, scope: Ints, errors: Floats, present: Flags, products: Floats, seen: Flags, gained: Floats
 ) -> None:
     """`products` are lower triangles."""
     count, experts = seen.shape
     rows = np.zeros(count)
-    last_turns = np.zeros(count, np.int64)
+    last_steps = np.zeros(count, np.int64)
     everyone = np.empty(experts, np.bool_)
     losses = np.empty(experts)
     weights = np.empty(experts)
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
             copy = scope[row]
             lacks_one = False
             for i in range(experts):
@@ -224,14 +230,14 @@ def _find_added_losses(
                 lacking = _loss(products[copy], weights)
                 weigh(losses, rows[copy], everyone, POWER, weights)
                 gained[row] = max(lacking - _loss(products[copy], weights), 0.0) / rows[copy]
-        for row in learned_in(turns, turn):
+        for row in learned_in(steps, step):
             copy = scope[row]
-            fade = _PRODUCT_DECAY if is_first_in_update(last_turns, copy, turn) else 1.0
-            rows[copy] = rows[copy] * fade + 1
+            decay = _PRODUCT_DECAY if is_first_in_update(last_steps, copy, step) else 1.0
+            rows[copy] = rows[copy] * decay + 1
             for i in range(experts):
                 seen[copy, i] |= present[row, i]
                 for j in range(i + 1):
-                    products[copy, i, j] = products[copy, i, j] * fade + errors[row, i] * errors[row, j]
+                    products[copy, i, j] = products[copy, i, j] * decay + errors[row, i] * errors[row, j]
 
 
 @inner

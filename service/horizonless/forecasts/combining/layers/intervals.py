@@ -11,19 +11,19 @@ from horizonless.common.arrays import Flags, Floats, Ints, chunks, factorize
 from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.layers.error_scales import TINY
-from horizonless.forecasts.combining.layers.interval_scales import Scale, Scales
+from horizonless.forecasts.combining.layers.interval_scales import IntervalScales, Scale
 from horizonless.forecasts.combining.layers.members import weigh
 from horizonless.forecasts.combining.layers.steps import (
-    copies,
-    each_turn,
-    faded_sums,
+    decayed_sums,
+    each_step,
     is_first_in_update,
-    issued_in,
     learned_in,
+    predicted_in,
+    scope_count,
 )
 from horizonless.forecasts.combining.losses import pinball
-from horizonless.forecasts.combining.panel import Arranged
-from horizonless.forecasts.combining.timeline import Turns
+from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps
 
 # Candidates are always judged here, so that a quantile does not depend on which others were asked for.
 _JUDGED = (0.025, 0.1, 0.9, 0.975)
@@ -56,11 +56,11 @@ class _Candidate(NamedTuple):
         return self.scale[rows] * self.shape[level][self.occasion[rows]]
 
 
-def error_quantiles(scales: Scales, levels: list[float], progress: Callable[[float], None]) -> Margins:
+def error_quantiles(scales: IntervalScales, levels: list[float], progress: Callable[[float], None]) -> Margins:
     timeline = scales.timeline
-    turns = scales.turns
-    learned = scales.screened.units.learned > 0
-    errors_known = faded_sums(turns, timeline.cell, scales.errors, 0.0)[1]
+    steps = scales.steps
+    learned = scales.cleaned.error_scales.learned > 0
+    errors_known = decayed_sums(steps, timeline.cell, scales.errors, 0.0)[1]
     wanted = [*levels, 0.5]
     shapely = learned & (errors_known > FEW_ERRORS)
     count = len(learned)
@@ -73,7 +73,7 @@ def error_quantiles(scales: Scales, levels: list[float], progress: Callable[[flo
     # Zeros before a launch say nothing of the errors after it.
     telling = (learned | (scales.forecast != 0)).astype(float)
     (of_the_group, unit) = scales.of_the_group()
-    own = np.minimum(faded_sums(turns, timeline.series, telling, 0.0)[0] / _OWN_ERRORS, 1)
+    own = np.minimum(decayed_sums(steps, timeline.series, telling, 0.0)[0] / _OWN_ERRORS, 1)
     young = np.flatnonzero((own < 1) & ~np.isnan(of_the_group.sizes))
     borrowed = _candidates(scales, of_the_group, learned, wanted)[0]
     own = own[young]
@@ -94,7 +94,7 @@ def _widened(margin: Floats, middle: Floats, level: float, deviation: Floats) ->
     return middle + np.copysign(np.hypot(margin - middle, more), level - 0.5)
 
 
-def _candidates(scales: Scales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:
+def _candidates(scales: IntervalScales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:
     """With the errors' shape as it is, and made symmetric."""
     timeline = scales.timeline
     errors = scales.errors
@@ -103,20 +103,20 @@ def _candidates(scales: Scales, scale: Scale, is_learned: Flags, levels: list[fl
     occasion = factorize(timeline.known, scale.scope)
     standardised = np.divide(errors, scale.sizes, out=np.zeros_like(errors), where=is_learned)
     read_at = np.unique([*wanted, *(1 - level for level in wanted)])
-    table = standard_quantiles(timeline.turns(is_learned), scale.scope, occasion, standardised, read_at)
+    table = standard_quantiles(timeline.steps(is_learned), scale.scope, occasion, standardised, read_at)
     skewed = dict(zip(read_at.tolist(), table.T, strict=True))
     symmetric = {level: (skewed[level] - skewed[1 - level]) / 2 for level in wanted}
     return [_Candidate(scale.sizes, shape, occasion) for shape in (skewed, symmetric)]
 
 
-def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
+def _mixed(scales: IntervalScales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
     """By their pinball loss so far, over the group."""
     timeline = scales.timeline
     errors = scales.errors
-    units = scales.screened.units.learned
-    judged = (units > 0) & ~np.isnan(candidates[0].scale)
+    error_scales = scales.cleaned.error_scales.learned
+    judged = (error_scales > 0) & ~np.isnan(candidates[0].scale)
     updates = int(timeline.update.max()) + 1
-    units = np.where(judged, units, np.inf)
+    error_scales = np.where(judged, error_scales, np.inf)
     shares = np.empty((updates, len(candidates)))
     group = np.empty(updates, dtype=np.int64)
     some_rows = list(chunks(len(errors), 1))
@@ -125,7 +125,7 @@ def _mixed(scales: Scales, candidates: list[_Candidate], levels: list[float]) ->
         losses = np.empty(len(errors))
         for rows in some_rows:
             misses = (pinball(candidates[column].margins(level, rows) - errors[rows], level) for level in _JUDGED)
-            losses[rows] = np.where(judged[rows], np.minimum(sum(misses) / units[rows], _MOST_LOSS), 0.0)
+            losses[rows] = np.where(judged[rows], np.minimum(sum(misses) / error_scales[rows], _MOST_LOSS), 0.0)
         shares[:, column] = np.bincount(timeline.update, losses)
 
     def mix(rows: slice) -> None:
@@ -168,33 +168,33 @@ _PRIOR = 50 * np.diff(stdtr(5, _EDGES))
 _HISTOGRAM_DECAY = 1 - 0.005
 
 
-def standard_quantiles(turns: Turns, scope: Ints, occasion: Ints, standardised: Floats, levels: Floats) -> Floats:
+def standard_quantiles(steps: Steps, scope: Ints, occasion: Ints, standardised: Floats, levels: Floats) -> Floats:
     """A row of quantiles at the rising `levels` for each occasion: a set of rows issued in one turn and scope."""
-    table = np.full((copies(occasion), len(levels)), np.nan)
-    counts = np.zeros((copies(scope), BINS))
-    last_turns = np.zeros(copies(scope), int)
-    _fill_and_read_histograms(turns, scope, occasion, standardised, levels, counts, last_turns, table)
+    table = np.full((scope_count(occasion), len(levels)), np.nan)
+    counts = np.zeros((scope_count(scope), BINS))
+    last_steps = np.zeros(scope_count(scope), int)
+    _fill_and_read_histograms(steps, scope, occasion, standardised, levels, counts, last_steps, table)
     return table
 
 
 @kernel
 def _fill_and_read_histograms(
-    turns: Turns,
+    steps: Steps,
     scope: Ints,
     occasion: Ints,
     standardised: Floats,
     levels: Floats,
     counts: Floats,
-    last_turns: Ints,
+    last_steps: Ints,
     table: Floats,
 ) -> None:
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
             if math.isnan(table[occasion[row], 0]):
                 _read(counts[scope[row]], levels, table[occasion[row]])
-        for row in learned_in(turns, turn):
+        for row in learned_in(steps, step):
             copy = scope[row]
-            if is_first_in_update(last_turns, copy, turn):
+            if is_first_in_update(last_steps, copy, step):
                 for bin in range(BINS):
                     counts[copy, bin] *= _HISTOGRAM_DECAY
             # Shared between the two nearest bins, so that rounding cannot move a whole row across an edge.
@@ -218,15 +218,15 @@ def _read(counts: Floats, levels: Floats, quantiles: Floats) -> None:
         quantiles[i] = min(_EDGES[bin] + inside * (_EDGES[bin + 1] - _EDGES[bin]), _EDGES[bin + 1])
 
 
-def widening_factors(rows: Arranged, turns: Turns) -> Floats:
+def widening_factors(panel: SortedPanel, steps: Steps) -> Floats:
     """What to multiply each row's interval by: the root of its steps ahead, over those of the errors known."""
-    timeline = rows.timeline
-    leads = rows.timeline.lead.astype(float)
-    sums, counts = faded_sums(turns, timeline.group, leads, 0.0)
-    is_untried = (faded_sums(turns, timeline.group_lead, leads, 0.0)[1] == 0) & (counts > 0)
+    timeline = panel.timeline
+    leads = panel.timeline.lead.astype(float)
+    sums, counts = decayed_sums(steps, timeline.group, leads, 0.0)
+    is_untried = (decayed_sums(steps, timeline.group_lead, leads, 0.0)[1] == 0) & (counts > 0)
     further = np.maximum(np.divide(leads * counts, sums, out=np.ones_like(sums), where=is_untried), 1)
-    if rows.table.cutoffs is None:
+    if panel.table.cutoffs is None:
         # Without cutoffs the clock runs on past the last outcome, as if each row to come knew the one before.
-        unknown = np.maximum(timeline.known - 1 - rows.latest_updates, 0)
+        unknown = np.maximum(timeline.known - 1 - panel.latest_updates, 0)
         further *= 1 + unknown / (1 + timeline.update - timeline.known)
     return np.sqrt(further)

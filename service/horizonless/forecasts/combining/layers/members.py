@@ -9,23 +9,23 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums
 from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import run_all
-from horizonless.forecasts.combining.layers.cleaned import Part
+from horizonless.forecasts.combining.layers.cleaned import Batch
 from horizonless.forecasts.combining.layers.steps import (
-    Record,
-    Scope,
+    ScaledErrors,
     Window,
-    copies,
-    each_turn,
+    WindowScopes,
+    each_step,
     is_as_before,
     is_first_in_update,
-    issued_in,
     learned_in,
+    predicted_in,
+    scope_count,
 )
-from horizonless.forecasts.combining.panel import Arranged
-from horizonless.forecasts.combining.timeline import Timeline, Turns
+from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels import ml_poly
-from horizonless.learners.kernels.gradients import slope_at
-from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE, PolySums, Slope
+from horizonless.learners.kernels.gradients import gradient_at
+from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE, Gradient, PolySums
 
 # An expert with a tenth more loss gets a seventh of the weight. A whole group's rows can tell so small a gap.
 _SHARP_POWER = 20
@@ -44,40 +44,48 @@ class LossWeights:
     def __init__(self, scope: Ints, experts: int, forget: float, power: int = POWER, afresh: bool = True) -> None:
         self._scope = scope
         self._settings = (1.0 - forget, power, afresh)
-        count = copies(scope)
+        count = scope_count(scope)
         self._held = np.zeros((count, experts)), np.zeros(count), np.zeros(count, int)
         self._latest = np.full(count, -1)
 
-    def next(self, window: Window, present: Flags, record: Record) -> Floats:
+    def next(self, window: Window, present: Flags, scaled_errors: ScaledErrors) -> Floats:
         """Unless `afresh`, they are NaN in a row whose scope has learned nothing."""
         weights = np.empty(present.shape)
-        scope = Scope.of(self._scope, window)
+        scope = WindowScopes.of(self._scope, window)
         _predict_and_update_losses(
-            window.turns, window.first_turn, scope, present, record, self._latest, *self._settings, *self._held, weights
+            window.steps,
+            window.first_step,
+            scope,
+            present,
+            scaled_errors,
+            self._latest,
+            *self._settings,
+            *self._held,
+            weights,
         )
         return weights
 
 
 @kernel
 def _predict_and_update_losses(
-    turns: Turns,
-    first_turn: int,
-    scope: Scope,
+    steps: Steps,
+    first_step: int,
+    scope: WindowScopes,
     present: Flags,
-    record: Record,
+    scaled_errors: ScaledErrors,
     latest: Ints,
     keep: float,
     power: int,
     afresh: bool,
     sums: Floats,
     rows: Floats,
-    last_turns: Ints,
+    last_steps: Ints,
     weights: Floats,
 ) -> None:
     """`latest` has the last row that each copy issued, if that was since its last update and in this window."""
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
-            copy = scope.issued[row]
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
+            copy = scope.predicted[row]
             before = latest[copy]
             latest[copy] = row
             if not (afresh or rows[copy]):
@@ -88,33 +96,33 @@ def _predict_and_update_losses(
                     weights[row, i] = weights[before, i]
             else:
                 weigh(sums[copy], rows[copy], present[row], power, weights[row])
-        for row in learned_in(turns, turn):
+        for row in learned_in(steps, step):
             copy = scope.learned[row]
-            fade = keep if is_first_in_update(last_turns, copy, first_turn + turn) else 1.0
-            add_losses(sums[copy], fade, record, row)
-            rows[copy] = rows[copy] * fade + 1
+            decay = keep if is_first_in_update(last_steps, copy, first_step + step) else 1.0
+            add_losses(sums[copy], decay, scaled_errors, row)
+            rows[copy] = rows[copy] * decay + 1
             latest[copy] = -1
-    for copy in scope.issued:
+    for copy in scope.predicted:
         latest[copy] = -1
 
 
 @inner
-def add_losses(sums: Floats, fade: float, record: Record, row: int) -> None:
+def add_losses(sums: Floats, decay: float, scaled_errors: ScaledErrors, row: int) -> None:
     """An absent expert is charged the row's mean loss, so that absence neither helps nor harms it."""
     total = 0.0
     count = 0
-    kind = record.loss.kind
-    level = record.loss.levels[row]
+    kind = scaled_errors.loss.kind
+    level = scaled_errors.loss.levels[row]
     for i in range(len(sums)):
-        sums[i] *= fade
-        if record.present[row, i]:
-            error = record.errors[row, i]
+        sums[i] *= decay
+        if scaled_errors.present[row, i]:
+            error = scaled_errors.errors[row, i]
             loss = error * error if kind == SQUARE else abs(error * (1.0 if kind == ABSOLUTE else (error > 0) - level))
             sums[i] = sums[i] + loss
             total = total + loss
             count = count + 1
     for i in range(len(sums) * (count < len(sums))):
-        if not record.present[row, i]:
+        if not scaled_errors.present[row, i]:
             sums[i] += total / count
 
 
@@ -140,63 +148,65 @@ def weigh(sums: Floats, rows: float, present: Flags, power: int, weights: Floats
 _ROUNDING = 1e-9
 
 
-class PolyWeights:
+class MlPolyWeights:
     def __init__(self, scope: Ints, experts: int) -> None:
         self._scope = scope
-        count = copies(scope)
+        count = scope_count(scope)
         sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
         self._held = sums, np.zeros((count, experts)), np.zeros(count, int), np.zeros((count, experts))
 
-    def next(self, window: Window, present: Flags, record: Record) -> Floats:
+    def next(self, window: Window, present: Flags, scaled_errors: ScaledErrors) -> Floats:
         """NaN in a row where nobody present has a positive regret. The absent have errors of 0."""
         weights = np.empty(present.shape)
-        scope = Scope.of(self._scope, window)
-        _predict_and_update_ml_poly(window.turns, window.first_turn, scope, present, record, *self._held, weights)
+        scope = WindowScopes.of(self._scope, window)
+        _predict_and_update_ml_poly(
+            window.steps, window.first_step, scope, present, scaled_errors, *self._held, weights
+        )
         return weights
 
 
 @kernel
 def _predict_and_update_ml_poly(
-    turns: Turns,
-    first_turn: int,
-    scope: Scope,
+    steps: Steps,
+    first_step: int,
+    scope: WindowScopes,
     present: Flags,
-    record: Record,
+    scaled_errors: ScaledErrors,
     sums: PolySums,
     pending: Floats,
-    last_turns: Ints,
+    last_steps: Ints,
     scores: Floats,
     weights: Floats,
 ) -> None:
     """`scores` are each copy's weights before they are scaled to the experts present."""
     experts = weights.shape[1]
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
-            copy = scope.issued[row]
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
+            copy = scope.predicted[row]
             total = 0.0
             for i in range(experts):
                 total += scores[copy, i] * present[row, i]
             factor = 1 / total if total else np.nan
             for i in range(experts):
                 weights[row, i] = scores[copy, i] * present[row, i] * factor
-        due = learned_in(turns, turn)
+        due = learned_in(steps, step)
         for row in due:
-            _add_regrets(scores, scope.learned[row], record, row, pending)
+            _add_regrets(scores, scope.learned[row], scaled_errors, row, pending)
         for row in due:
-            if is_first_in_update(last_turns, scope.learned[row], first_turn + turn):
+            if is_first_in_update(last_steps, scope.learned[row], first_step + step):
                 _update(sums, scope.learned[row], pending, scores)
 
 
 @inner
-def _add_regrets(scores: Floats, copy: int, record: Record, row: int, regrets: Floats) -> None:
+def _add_regrets(scores: Floats, copy: int, scaled_errors: ScaledErrors, row: int, regrets: Floats) -> None:
     blend = 0.0
     total = 0.0
     plain = 0.0
     count = 0
     largest = 1.0
     for i in range(scores.shape[1]):
-        error = record.errors[row, i]
-        is_present = record.present[row, i]
+        error = scaled_errors.errors[row, i]
+        is_present = scaled_errors.present[row, i]
         blend = blend + scores[copy, i] * error
         total = total + scores[copy, i] * is_present
         plain = plain + error
@@ -204,11 +214,15 @@ def _add_regrets(scores: Floats, copy: int, record: Record, row: int, regrets: F
         largest = max(largest, abs(error))
     blend = blend / total if total else plain / count
     noise = _ROUNDING * largest
-    factor = slope_at(Slope(record.loss.kind, record.loss.levels[row]), blend, 0.0) if abs(blend) > noise else 0.0
+    factor = (
+        gradient_at(Gradient(scaled_errors.loss.kind, scaled_errors.loss.levels[row]), blend, 0.0)
+        if abs(blend) > noise
+        else 0.0
+    )
     for i in range(scores.shape[1]):
-        advantage = blend - record.errors[row, i]
+        advantage = blend - scaled_errors.errors[row, i]
         regrets[copy, i] = _sum(
-            regrets[copy, i], factor * advantage * (record.present[row, i] & (abs(advantage) > noise))
+            regrets[copy, i], factor * advantage * (scaled_errors.present[row, i] & (abs(advantage) > noise))
         )
 
 
@@ -288,52 +302,54 @@ def _one_row(forecasts: Floats, weights: Floats, experts: Ints, below: float, re
 
 
 class Members:
-    def __init__(self, timeline: Timeline, rows: Arranged) -> None:
-        experts = len(rows.blended)
-        are_points = rows.loss.kind != PINBALL
-        self._prior = rows.prior
-        self._updates_known = None if rows.prior is None else rows.updates_known()
+    def __init__(self, timeline: Timeline, panel: SortedPanel) -> None:
+        experts = len(panel.blended)
+        are_points = panel.loss.kind != PINBALL
+        self._prior = panel.prior
+        self._updates_known = None if panel.prior is None else panel.updates_known()
         self._recent = LossWeights(timeline.group, experts, _SHORT)
         # The two blends that trust a group's best made most hubs' quantiles a little worse.
         self._of_the_group = LossWeights(timeline.group, experts, _LONG, _SHARP_POWER if are_points else POWER)
-        self._particular: list[LossWeights | PolyWeights] = [
-            *([PolyWeights(timeline.group, experts)] if are_points else []),
+        self._particular: list[LossWeights | MlPolyWeights] = [
+            *([MlPolyWeights(timeline.group, experts)] if are_points else []),
             LossWeights(timeline.series, experts, _LONG, afresh=False),
-            PolyWeights(timeline.series, experts),
-            PolyWeights(timeline.cell, experts),
+            MlPolyWeights(timeline.series, experts),
+            MlPolyWeights(timeline.cell, experts),
         ]
         self._are_points = are_points
 
     def __len__(self) -> int:
         return 4 + self._are_points + len(self._particular)
 
-    def next(self, part: Part) -> list[Floats]:
+    def next(self, batch: Batch) -> list[Floats]:
         """Each member's weights for the rows of a window.
 
         One that has nothing to go by in a row takes those of the one before. So a new series gets its group's.
         """
-        works = [partial(self._learned, each, part) for each in (self._of_the_group, *self._particular)]
-        cautious, *chain = run_all(partial(self._cautious, part), *works, cells=part.forecasts.size)
+        works = [partial(self._learned, each, batch) for each in (self._of_the_group, *self._particular)]
+        cautious, *chain = run_all(partial(self._cautious, batch), *works, cells=batch.forecasts.size)
         learned = [each for (each,) in chain]
         for before, weights in pairwise(learned):
             lacking = np.flatnonzero(np.isnan(weights[:, 0]))
             weights[lacking] = before[lacking]
         return cautious + learned[not self._are_points :]
 
-    def _cautious(self, part: Part) -> list[Floats]:
+    def _cautious(self, batch: Batch) -> list[Floats]:
         """The average and the median; and both again, weighted by recent loss."""
-        rising = np.argsort(part.forecasts, axis=1)
-        present = part.present
-        means = [self._tilted(_even(present), part), *self._learned(self._recent, part)]
-        return [each for mean in means for each in (mean, median_weights(part.forecasts, rising, present, mean.copy()))]
+        rising = np.argsort(batch.forecasts, axis=1)
+        present = batch.present
+        means = [self._tilted(_even(present), batch), *self._learned(self._recent, batch)]
+        return [
+            each for mean in means for each in (mean, median_weights(batch.forecasts, rising, present, mean.copy()))
+        ]
 
-    def _learned(self, learner: LossWeights | PolyWeights, part: Part) -> list[Floats]:
-        return [self._tilted(learner.next(part.window, part.present, part.record), part)]
+    def _learned(self, learner: LossWeights | MlPolyWeights, batch: Batch) -> list[Floats]:
+        return [self._tilted(learner.next(batch.window, batch.present, batch.scaled_errors), batch)]
 
-    def _tilted(self, weights: Floats, part: Part) -> Floats:
+    def _tilted(self, weights: Floats, batch: Batch) -> Floats:
         """Times a power of the prior that falls as evidence comes in."""
         if self._prior is not None and self._updates_known is not None:
-            power = _PRIOR_UPDATES / (_PRIOR_UPDATES + self._updates_known[part.window.issued])
+            power = _PRIOR_UPDATES / (_PRIOR_UPDATES + self._updates_known[batch.window.predicted])
             weights *= self._prior ** power[:, None]
             totals = row_sums(weights)[:, None]
             np.divide(weights, totals, out=weights, where=totals > 0)

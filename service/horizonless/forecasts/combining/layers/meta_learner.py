@@ -9,11 +9,11 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
-from horizonless.forecasts.combining.layers.cleaned import Screened
-from horizonless.forecasts.combining.layers.error_scales import Units, clipped, measuring_factor
-from horizonless.forecasts.combining.layers.members import Members, PolyWeights
-from horizonless.forecasts.combining.layers.steps import Record, windows
-from horizonless.forecasts.combining.timeline import Turns
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
+from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, measuring_factor
+from horizonless.forecasts.combining.layers.members import Members, MlPolyWeights
+from horizonless.forecasts.combining.layers.steps import ScaledErrors, windows
+from horizonless.forecasts.combining.timeline import Steps
 
 
 class Blend(NamedTuple):
@@ -26,31 +26,31 @@ class Blend(NamedTuple):
 
 
 def blended(
-    screened: Screened, turns: Turns, members: Members, weighed_rows: Ints, progress: Callable[[float], None]
+    cleaned: CleanedForecasts, steps: Steps, members: Members, weighed_rows: Ints, progress: Callable[[float], None]
 ) -> Blend:
-    rows = screened.rows
-    (count, experts) = screened.present.shape
+    panel = cleaned.panel
+    (count, experts) = cleaned.present.shape
     scope = (
-        rows.timeline.group
-        if rows.table.levels is None
-        else factorize(rows.timeline.group, factorize(rows.loss.levels))
+        panel.timeline.group
+        if panel.table.levels is None
+        else factorize(panel.timeline.group, factorize(panel.loss.levels))
     )
-    top = PolyWeights(scope, len(members))
+    top = MlPolyWeights(scope, len(members))
     width = max(experts, len(members))
     # A ring, which keeps a row until it is learned.
-    longest_wait = max(x.issued.stop - x.learned.min(initial=x.issued.start) for x in windows(turns, width))
+    longest_wait = max(x.predicted.stop - x.learned.min(initial=x.predicted.start) for x in windows(steps, width))
     errors = np.empty((longest_wait, len(members)))
-    blend_disagreement = np.empty(count) if rows.options.quantiles else None
+    blend_disagreement = np.empty(count) if panel.options.quantiles else None
     blend = Blend(np.empty(count), blend_disagreement, np.zeros((len(weighed_rows), experts)))
-    weighed = ((part, members.next(part)) for part in screened.parts(turns, width))
-    for (window, forecasts, _, record), weights in prefetch(weighed, count):
-        some = window.issued
+    weighed = ((batch, members.next(batch)) for batch in cleaned.batches(steps, width))
+    for (window, forecasts, _, scaled_errors), weights in prefetch(weighed, count):
+        some = window.predicted
         blends = np.empty((len(forecasts), len(members)))
         for member, each in enumerate(weights):
             _blend(each, forecasts, member, blends)
-        _keep_errors(blends, some.start, screened.outcomes, screened.units, errors)
+        _keep_errors(blends, some.start, cleaned.outcomes, cleaned.error_scales, errors)
         learned = errors.take(window.learned % longest_wait, axis=0)
-        updates = Record(learned, np.ones(learned.shape, dtype=bool), record.loss)
+        updates = ScaledErrors(learned, np.ones(learned.shape, dtype=bool), scaled_errors.loss)
         shares = top.next(window, np.ones(blends.shape, dtype=bool), updates)
         _mix(shares, blends, blend.values[some])
         if blend.blend_disagreement is not None:
@@ -74,9 +74,9 @@ def _blend(weights: Floats, forecasts: Floats, member: int, blends: Floats) -> N
 
 
 @kernel
-def _keep_errors(blends: Floats, first_row: int, outcomes: Floats, units: Units, ring: Floats) -> None:
+def _keep_errors(blends: Floats, first_row: int, outcomes: Floats, error_scales: ErrorScales, ring: Floats) -> None:
     for row in range(first_row, first_row + len(blends)):
-        factor = measuring_factor(units, row)
+        factor = measuring_factor(error_scales, row)
         place = row % len(ring)
         for member in range(blends.shape[1]):
             ring[place, member] = clipped((blends[row - first_row, member] - outcomes[row]) * factor)

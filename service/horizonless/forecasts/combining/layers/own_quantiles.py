@@ -7,10 +7,10 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, safe_divide
 from horizonless.forecasts.combining.layers.error_scales import TINY
-from horizonless.forecasts.combining.layers.steps import faded_sums
+from horizonless.forecasts.combining.layers.steps import decayed_sums
 from horizonless.forecasts.combining.losses import pinball
 from horizonless.forecasts.combining.options import CombineOptions
-from horizonless.forecasts.combining.panel import Arranged
+from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.loss_functions import PinballLoss
 
 # The ends of the learned interval by whose width a model's quantile is held near the learned one.
@@ -26,41 +26,41 @@ _MOST_RATIO = 10.0
 
 @dataclass(frozen=True)
 class OwnQuantiles:
-    rows: Arranged
+    panel: SortedPanel
     # Where each point forecast was used; the width of the learned 80% interval; and the range of a quantile.
     present: Flags
     widths: Floats
     limits: tuple[Floats | float, Floats | float]
 
-    def as_a_table(self, level: float, learned: Floats) -> Arranged:
+    def as_a_table(self, level: float, learned: Floats) -> SortedPanel:
         """In the order of issue. A quantile is absent where its model's point forecast was set aside."""
-        rows = self.rows
+        panel = self.panel
         columns = {_LEARNED: learned}
-        for name, _, owner in (each for each in rows.own_quantiles if each.level == level):
-            own = np.clip(rows.expert(name), *self.limits)
+        for name, _, owner in (each for each in panel.own_quantiles if each.level == level):
+            own = np.clip(panel.expert(name), *self.limits)
             if owner is not None:
-                place = rows.blended.index(owner)
-                own[~self.present[:, place] & ~np.isnan(rows.forecasts[:, place])] = np.nan
+                place = panel.blended.index(owner)
+                own[~self.present[:, place] & ~np.isnan(panel.forecasts[:, place])] = np.nan
             columns[name] = self._held_near(own, learned, level)
-        table = replace(rows.table, experts=[*columns], forecasts=columns.__getitem__, outcomes=rows.outcomes)
+        table = replace(panel.table, experts=[*columns], forecasts=columns.__getitem__, outcomes=panel.outcomes)
         options = CombineOptions.model_construct(
             loss=PinballLoss(type="pinball", quantile=level),
             prior={_LEARNED: _PRIOR},
-            set_aside=rows.options.set_aside,
+            set_aside=panel.options.set_aside,
             outcome_range=[None, None],
         )
-        return Arranged(table, options, replace(rows.timeline, source=np.arange(len(learned))))
+        return SortedPanel(table, options, replace(panel.timeline, source=np.arange(len(learned))))
 
     def _held_near(self, own: Floats, learned: Floats, level: float) -> Floats:
         """Within half a width, times the square of how much better it has been in the series.
 
         A model's interval is often many times too wide in a small series, and the cautious blends would take that in.
         """
-        timeline = self.rows.timeline
-        outcomes = self.rows.outcomes
-        turns = timeline.turns(~np.isnan(own + learned + outcomes))
+        timeline = self.panel.timeline
+        outcomes = self.panel.outcomes
+        steps = timeline.steps(~np.isnan(own + learned + outcomes))
         (theirs, counts), (ours, _) = (
-            faded_sums(turns, timeline.series, pinball(each - outcomes, level), 0.0) for each in (own, learned)
+            decayed_sums(steps, timeline.series, pinball(each - outcomes, level), 0.0) for each in (own, learned)
         )
         ratios = safe_divide(ours, np.maximum(theirs, ours / _MOST_RATIO), 1.0, TINY).clip(min=1 / _MOST_RATIO)
         radii = self.widths / 2 * ratios ** (2 * counts / (counts + _HALF_ROWS))

@@ -9,23 +9,23 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch, run_concurrently
-from horizonless.forecasts.combining.layers.cleaned import Screened
-from horizonless.forecasts.combining.layers.error_scales import FAR, TINY, error_sizes, find_units
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
+from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY, error_sizes, find_error_scales
 from horizonless.forecasts.combining.layers.feeds import feed_verdicts
 from horizonless.forecasts.combining.layers.members import add_losses
 from horizonless.forecasts.combining.layers.steps import (
-    Record,
-    Scope,
+    ScaledErrors,
     Window,
-    copies,
-    each_turn,
+    WindowScopes,
+    each_step,
     is_first_in_update,
-    issued_in,
     learned_in,
+    predicted_in,
+    scope_count,
     windows,
 )
-from horizonless.forecasts.combining.panel import Arranged
-from horizonless.forecasts.combining.timeline import Timeline, Turns
+from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 from horizonless.learners.kernels.verdicts import ASIDE, Verdicts
 
@@ -42,60 +42,64 @@ class Outliers(NamedTuple):
     damped: Ints
 
 
-def screened(rows: Arranged) -> tuple[Timeline, Screened, Outliers, Verdicts]:
+def screen(panel: SortedPanel) -> tuple[Timeline, CleanedForecasts, Outliers, Verdicts]:
     """A broken feed counts as absent from the start."""
-    medians = rows.medians
-    as_sent, verdicts = run_concurrently(lambda: _as_sent(rows), lambda: feed_verdicts(rows), medians.size)
+    medians = panel.medians
+    as_sent, verdicts = run_concurrently(lambda: _as_sent(panel), lambda: feed_verdicts(panel), medians.size)
     present, sizes, spreads = as_sent
     del as_sent
-    if rows.options.set_aside and len(some := np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])):
-        kept = np.where(verdicts[some] & ASIDE, np.nan, rows.forecasts[some])
+    if panel.options.set_aside and len(some := np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])):
+        kept = np.where(verdicts[some] & ASIDE, np.nan, panel.forecasts[some])
         medians = medians.copy()
         present[some] = ~np.isnan(kept)
         medians[some] = row_medians(kept)
-        sizes[some] = error_sizes(kept, rows.outcomes[some])
+        sizes[some] = error_sizes(kept, panel.outcomes[some])
         spreads[some] = _spreads(kept, medians[some])
-    outcomes = np.where(rows.scored, rows.outcomes - medians, 0.0)
-    timeline, false_starts = started_again(rows.timeline, rows.timeline.turns(sizes > 0), sizes)
-    turns = timeline.turns(rows.scored)
-    units = find_units(turns, timeline.series, sizes, spreads)
+    outcomes = np.where(panel.scored, panel.outcomes - medians, 0.0)
+    timeline, false_starts = started_again(panel.timeline, panel.timeline.steps(sizes > 0), sizes)
+    steps = timeline.steps(panel.scored)
+    error_scales = find_error_scales(steps, timeline.series, sizes, spreads)
     del sizes
-    damped = np.flatnonzero(false_starts | (units.damping < np.where(units.settled, 1, 1 / _SURE_OUTLIER)))
-    inputs = Screened(rows, medians, outcomes, present, units)
+    damped = np.flatnonzero(
+        false_starts | (error_scales.damping < np.where(error_scales.settled, 1, 1 / _SURE_OUTLIER))
+    )
+    cleaned = CleanedForecasts(panel, medians, outcomes, present, error_scales)
     found = Outliers(np.zeros((2, 0), dtype=np.int64), np.zeros(0, dtype=bool), damped)
-    if rows.options.set_aside:
-        reference_scales = np.maximum(units.at_issue, spreads, out=spreads)
+    if panel.options.set_aside:
+        reference_scales = np.maximum(error_scales.at_prediction, spreads, out=spreads)
         flags = outlying_forecasts(
-            turns, timeline.series, rows, medians, present, reference_scales, _leading(inputs, timeline)
+            steps, timeline.series, panel, medians, present, reference_scales, _leading(cleaned, timeline)
         )
         if flags.any():
             throughout(flags, present, timeline)
             row, expert = outliers = np.array(np.divmod(np.flatnonzero(flags), flags.shape[1]))
-            distances = abs(rows.forecasts[row, expert] - medians[row])
-            is_extreme = distances > _SURE_OUTLIER * FAR * reference_scales[row]
-            is_sure = units.settled[row] | is_extreme
+            distances = abs(panel.forecasts[row, expert] - medians[row])
+            is_extreme = distances > _SURE_OUTLIER * CLIP_LIMIT * reference_scales[row]
+            is_sure = error_scales.settled[row] | is_extreme
             found = Outliers(outliers[:, is_sure], is_extreme[is_sure], damped)
             present[row, expert] = False
-    return timeline, inputs, found, verdicts
+    return timeline, cleaned, found, verdicts
 
 
-def _as_sent(rows: Arranged) -> tuple[Flags, Floats, Floats]:
+def _as_sent(panel: SortedPanel) -> tuple[Flags, Floats, Floats]:
     """Who is present in each row, the size of its errors, and its experts' spread."""
-    sizes = rowwise(error_sizes, rows.forecasts, rows.outcomes)
-    spreads = rowwise(_spreads, rows.forecasts, rows.medians)
-    return rowwise(lambda some: ~np.isnan(some), rows.forecasts), sizes, spreads
+    sizes = rowwise(error_sizes, panel.forecasts, panel.outcomes)
+    spreads = rowwise(_spreads, panel.forecasts, panel.medians)
+    return rowwise(lambda some: ~np.isnan(some), panel.forecasts), sizes, spreads
 
 
 def _spreads(forecasts: Floats, medians: Floats) -> Floats:
     return row_medians(abs(forecasts - medians[:, None]))
 
 
-def _leading(inputs: Screened, timeline: Timeline) -> Flags:
-    count, experts = inputs.present.shape
+def _leading(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
+    count, experts = cleaned.present.shape
     leaders = Leaders(timeline.group, experts)
-    each_window = windows(timeline.turns(inputs.units.learned > 0), experts)
-    recorded = prefetch(((each, inputs.record(each.learned)) for each in each_window), count)
-    return np.concatenate([leaders.next(each, inputs.present[each.issued], record) for each, record in recorded])
+    each_window = windows(timeline.steps(cleaned.error_scales.learned > 0), experts)
+    recorded = prefetch(((each, cleaned.scaled_errors(each.learned)) for each in each_window), count)
+    return np.concatenate(
+        [leaders.next(each, cleaned.present[each.predicted], scaled_errors) for each, scaled_errors in recorded]
+    )
 
 
 # Real errors seldom stay this many times under the first, for this many updates in a row.
@@ -105,12 +109,12 @@ _IN_A_ROW = 3
 _FIRST_UPDATES = 10
 
 
-def started_again(timeline: Timeline, turns: Turns, sizes: Floats) -> tuple[Timeline, Flags]:
+def started_again(timeline: Timeline, steps: Steps, sizes: Floats) -> tuple[Timeline, Flags]:
     """The timeline for the layers, and the first rows of each false start."""
     series = timeline.series
-    never = len(turns.clock.issued)
-    first, found = np.full((2, copies(series)), never)
-    _find_false_starts(turns, series, sizes, first, found)
+    never = len(steps.schedule.predicted)
+    first, found = np.full((2, scope_count(series)), never)
+    _find_false_starts(steps, series, sizes, first, found)
     is_false = (found < never)[series] & (timeline.update == first[series])
     if not is_false.any():
         return timeline, is_false
@@ -119,27 +123,27 @@ def started_again(timeline: Timeline, turns: Turns, sizes: Floats) -> tuple[Time
 
 
 @kernel
-def _find_false_starts(turns: Turns, series: Ints, sizes: Floats, first: Ints, found: Ints) -> None:
+def _find_false_starts(steps: Steps, series: Ints, sizes: Floats, first: Ints, found: Ints) -> None:
     """Fills in the turn of each series' first update, and that in which it proved false."""
     count = len(first)
     largest = np.zeros(count)
     at_first = np.zeros(count)
     updates = np.zeros(count, np.int64)
     small = np.zeros(count, np.int64)
-    last_turns = np.zeros(count, np.int64)
-    for turn in each_turn(turns):
-        rows = learned_in(turns, turn)
+    last_steps = np.zeros(count, np.int64)
+    for step in each_step(steps):
+        rows = learned_in(steps, step)
         for row in rows:
             largest[series[row]] = max(largest[series[row]], sizes[row])
         for row in rows:
             copy = series[row]
-            if updates[copy] < _FIRST_UPDATES + _IN_A_ROW and is_first_in_update(last_turns, copy, turn):
+            if updates[copy] < _FIRST_UPDATES + _IN_A_ROW and is_first_in_update(last_steps, copy, step):
                 if not updates[copy]:
-                    first[copy] = turn
+                    first[copy] = step
                     at_first[copy] = largest[copy]
                 small[copy] = small[copy] + 1 if _SMALLER * PAST_ROUNDING * largest[copy] < at_first[copy] else 0
                 if small[copy] == _IN_A_ROW:
-                    found[copy] = min(found[copy], turn)
+                    found[copy] = min(found[copy], step)
                 updates[copy] = updates[copy] + 1
                 largest[copy] = 0.0
 
@@ -156,19 +160,19 @@ _FEWEST_OUTLIERS = 20
 class Leaders:
     def __init__(self, group: Ints, experts: int) -> None:
         self._group = group
-        self._sums = np.zeros((copies(group), experts))
+        self._sums = np.zeros((scope_count(group), experts))
 
-    def next(self, window: Window, present: Flags, record: Record) -> Flags:
+    def next(self, window: Window, present: Flags, scaled_errors: ScaledErrors) -> Flags:
         """In each row, the experts with the least recent loss over the group; or none, if all are level."""
         leading = np.zeros_like(present)
-        _lead(window.turns, Scope.of(self._group, window), present, record, self._sums, leading)
+        _lead(window.steps, WindowScopes.of(self._group, window), present, scaled_errors, self._sums, leading)
         return leading
 
 
 def outlying_forecasts(
-    turns: Turns,
+    steps: Steps,
     series: Ints,
-    rows: Arranged,
+    panel: SortedPanel,
     medians: Floats,
     present: Flags,
     reference_scales: Floats,
@@ -180,9 +184,9 @@ def outlying_forecasts(
     that it has been while missing by under half as much as the median, and within twice that it is spared.
     """
     outliers = np.zeros_like(leading)
-    reach = np.zeros((copies(series), leading.shape[1]))
+    reach = np.zeros((scope_count(series), leading.shape[1]))
     _mark_outliers(
-        turns, series, rows.forecasts, medians, present, rows.outcomes, reference_scales, leading, reach, outliers
+        steps, series, panel.forecasts, medians, present, panel.outcomes, reference_scales, leading, reach, outliers
     )
     return outliers
 
@@ -205,12 +209,14 @@ def throughout(outliers: Flags, present: Flags, timeline: Timeline) -> None:
 
 
 @kernel
-def _lead(turns: Turns, group: Scope, present: Flags, record: Record, sums: Floats, leading: Flags) -> None:
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
+def _lead(
+    steps: Steps, group: WindowScopes, present: Flags, scaled_errors: ScaledErrors, sums: Floats, leading: Flags
+) -> None:
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
             least = math.inf
             most = 0.0
-            copy = group.issued[row]
+            copy = group.predicted[row]
             for i in range(leading.shape[1]):
                 if present[row, i]:
                     least = min(least, sums[copy, i])
@@ -218,15 +224,15 @@ def _lead(turns: Turns, group: Scope, present: Flags, record: Record, sums: Floa
             for i in range(leading.shape[1]):
                 leading[row, i] = sums[copy, i] <= least * PAST_ROUNDING < most
         # An update is of one group.
-        fade = _LEADER_DECAY
-        for row in learned_in(turns, turn):
-            add_losses(sums[group.learned[row]], fade, record, row)
-            fade = 1.0
+        decay = _LEADER_DECAY
+        for row in learned_in(steps, step):
+            add_losses(sums[group.learned[row]], decay, scaled_errors, row)
+            decay = 1.0
 
 
 @kernel
 def _mark_outliers(
-    turns: Turns,
+    steps: Steps,
     series: Ints,
     forecasts: Floats,
     medians: Floats,
@@ -237,14 +243,14 @@ def _mark_outliers(
     reach: Floats,
     outliers: Flags,
 ) -> None:
-    for turn in each_turn(turns):
-        for row in issued_in(turns, turn):
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
             for i in range(forecasts.shape[1]):
-                fence = _LEADERS_FENCE if leading[row, i] else FAR
+                fence = _LEADERS_FENCE if leading[row, i] else CLIP_LIMIT
                 limit = max(fence * reference_scales[row], 2 * reach[series[row], i]) * PAST_ROUNDING
                 is_out = reference_scales[row] > TINY and abs(forecasts[row, i] - medians[row]) > limit
                 outliers[row, i] = is_out and present[row, i]
-        for row in learned_in(turns, turn):
+        for row in learned_in(steps, step):
             for i in range(forecasts.shape[1]):
                 forecast = forecasts[row, i] - medians[row]
                 outcome = outcomes[row] - medians[row]
