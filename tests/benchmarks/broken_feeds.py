@@ -107,7 +107,7 @@ def most_at_zero(forecasts, outcomes, **timing):
             errors[place] += _live_error(broken, outcomes, start, timing)
         state = horizonless.replay(strategies=[AUTO], forecasts=broken[:start], outcomes=outcomes[:start], **timing)
         reply = horizonless.step(state=state["results"][0]["state"], next_forecasts=broken[start])
-        warned += any("says 0," in warning["detail"] for warning in reply["warnings"])
+        warned += any("says 0 " in warning["detail"] for warning in reply["warnings"])
     return errors[1] / errors[0], warned
 
 

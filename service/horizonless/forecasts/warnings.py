@@ -51,7 +51,8 @@ def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     if more := sorted({change.expert for change in combined.changes} - described):
         yield f"So it is with {quote_few([panel.blended[expert] for expert in more])}."
     if panel.scored.any() and len(empty := panel.upcoming[np.isnan(combined.forecast[panel.upcoming])]):
-        yield f"No model has a forecast for {_counted(empty)}, such as {_example(panel, empty)}, so the result has none."
+        example = _example(panel, empty)
+        yield f"No model has a forecast for {_counted(empty)}, such as {example}, so the result has none."
 
 
 def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:

@@ -194,7 +194,7 @@ class Learner:
         return Played(learner, self.round, rounds, weights, regrets, outlier_actions, verdicts)
 
     def learn_predicted(self, whole: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
-        """Learn one round that was issued earlier, with `mixture`. If it `is_undelayed`, that is still the learner's own.
+        """Learn one round that was issued earlier, with `mixture`. If it `is_undelayed`, that is still current.
 
         `whole` and `mixture` also cover experts that have left since. Those that remain stand at `places`.
         """

@@ -1,7 +1,7 @@
 """How a forecast is scored against an outcome. Each function is convex in the forecast."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -106,6 +106,11 @@ class LogLoss(LossFunction):
             )
 
 
+def pinball(errors: Any, levels: Floats | float) -> Any:
+    """The pinball loss of forecasts less outcomes. The kernels compile it too, for single numbers."""
+    return abs(errors * ((errors > 0) - levels))
+
+
 class PinballLoss(LossFunction):
     """(forecast − outcome) · (1{outcome < forecast} − quantile), for forecasts of a quantile."""
 
@@ -113,8 +118,7 @@ class PinballLoss(LossFunction):
     quantile: Annotated[float, Field(gt=0, lt=1)]
 
     def value(self, forecasts: Floats, outcomes: Floats) -> Floats:
-        miss = forecasts - outcomes
-        return abs(miss * ((miss > 0) - self.quantile))
+        return pinball(forecasts - outcomes, self.quantile)
 
     @property
     def gradient(self) -> Gradient:

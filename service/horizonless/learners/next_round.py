@@ -45,7 +45,7 @@ class NextRound(NamedTuple):
         if self.forecasts is None or not len(places := np.flatnonzero(are_suspect(self.verdicts))):
             return []
         findings = [
-            f"{self.expert_index.name(place)} says {self.forecasts[place]:g}, and is {FAULTS[self.verdicts[place] & FAULT]}"
+            f"{self.expert_index.name(place)} says {self.forecasts[place]:g} ({FAULTS[self.verdicts[place] & FAULT]})"
             for place in places[:MOST_NAMED]
         ]
         listed = first_few(findings, len(places))

@@ -6,16 +6,17 @@ import numpy as np
 
 from horizonless.common.arrays import Floats
 from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE
-from horizonless.learners.loss_functions import LossFunction, SquareLoss
+from horizonless.learners.loss_functions import LossFunction, SquareLoss, pinball
 
 
 class RowLoss(NamedTuple):
+    # SQUARE, ABSOLUTE or PINBALL.
     kind: int
     # Each row's quantile, under pinball loss.
     levels: Floats
 
     def of(self, errors: Floats) -> Floats:
-        """`errors` are forecasts less outcomes: a row or an entry for each row."""
+        """The losses of forecasts less outcomes, whose shape is (rows,) or (rows, any)."""
         if self.kind == SQUARE:
             return errors * errors
         if self.kind == ABSOLUTE:
@@ -26,7 +27,3 @@ class RowLoss(NamedTuple):
 def row_loss(loss: LossFunction | None, levels: Floats | None, rows: int) -> RowLoss:
     kind, quantile = (loss or SquareLoss()).gradient
     return RowLoss(kind, np.broadcast_to(quantile, rows)) if levels is None else RowLoss(PINBALL, levels)
-
-
-def pinball(errors: Floats, levels: Floats | float) -> Floats:
-    return abs(errors * ((errors > 0) - levels))

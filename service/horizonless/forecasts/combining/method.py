@@ -1,34 +1,37 @@
-"""The layers, one after another. Importing this imports numba.
+"""The method of `combine`: the layers, one after another. Importing this imports numba.
 
-Rows are issued in order of cutoff. Before each, the rows that have become usable are learned, one time after another.
-Every layer is judged on what the one before it issued, and never on what it would say now.
-Before them all, a broken feed is made absent: see layers/feed_levels.py and learners/kernels/feeds.py.
+Rows are predicted in the order of their cutoffs. Before each, the outcomes known by then are learned, one time after
+another. layers/__init__.py explains the terms.
 
-1. Each series has a unit, the size of its usual error. Errors are damped and clipped at ten units. If, early on, three
-   times in a row have errors under a thirtieth of the first's, the series starts again as a new one.
-2. A forecast more than ten units, and ten times the experts' spread, from the row's median counts as absent, unless
-   its expert has been right that far out. For the expert with the least recent loss over the group, it is 100 times.
-   An expert that is set aside in a quarter of a cutoff's rows, and in at least 20, is so in all.
+1. Each series has an error scale, the size of its usual error. Errors are damped and clipped at ten times that. If,
+   early on, three times in a row have errors under a thirtieth of the first's, the series starts again as a new one.
+2. A broken feed counts as absent: see layers/feed_levels.py and learners/kernels/feeds.py. So does a forecast more than
+   ten error scales, and ten times the experts' spread, from the row's median, unless its expert has been right that far
+   out. For the expert with the least recent loss over the group, it is 100 times. An expert that is such an outlier in
+   a quarter of a cutoff's rows, and in at least 20, is one in all.
 3. Nine blends: the average and the median; both again, weighted by recent loss over the group; for the group, a mean
    weighted sharply by loss, and ml_poly; a mean weighted by recent loss in the series; and ml_poly for each series,
    and for each series and lead. The last four take the weights of the one before while they have nothing to go by.
    Under pinball loss the fifth and sixth are left out. A prior multiplies each blend's weights, raised to the power
    10 / (10 + the times learned).
-4. One ml_poly for each group and level mixes the blends.
+4. One ml_poly for each group and quantile level mixes the blends.
 5. Under square loss, a ridge regression of the residual on its own recent means removes a bias that all experts share.
-6. For intervals, five estimates of the error's scale, each times an exponentially weighted histogram of its shape,
-   skewed and symmetric, are mixed by pinball loss. Two follow the experts' disagreement, and two the forecast's size.
-   For its first ten errors, a series leans on what size and disagreement have meant in its group. One more error is
-   added where the blends differ by over a unit, and for absent experts, from the products of the experts' past errors.
+6. For intervals, five estimates of the error's size, each times a decayed histogram of its shape, skewed and symmetric,
+   are mixed by pinball loss. Two follow the experts' disagreement, and two the forecast's size. For its first ten
+   errors, a series leans on what size and disagreement have meant in its group. One more error is added where the
+   blends differ by over an error scale, and where experts are absent.
 7. Where the table has the models' own quantiles at a level, they and the learned one go through layers 1 to 4 again.
    Each is first held within half the learned 80% interval's width of that one, or more if its record is better.
+
+Arrays are as long as the table, so each is deleted as soon as it has served.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats
+from horizonless.common.arrays import Flags, Floats
 from horizonless.forecasts.combining.alerts import changes, outliers_to_report, rows_to_weigh
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.layers import meta_learner
@@ -42,77 +45,94 @@ from horizonless.forecasts.combining.outcome_range import limits
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.kernels.shared import SQUARE
 
-# The shares of the time that have passed before the blends and after them, and the time of intervals over all that.
+# For reports of progress: the shares of a run with no intervals that have passed before the blends, and after them.
 _SCREENED = 0.3
 _BLENDED = 0.9
+# Intervals add this share to such a run.
 _INTERVALS = 0.7
+
+
+class _Intervals(NamedTuple):
+    quantiles: list[Floats]
+    errors_known: Floats | None = None
+    widened: Flags | None = None
 
 
 def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
     """`progress` is told the share of the work that is done."""
     options = panel.options
-    has_levels = panel.table.levels is not None
     whole = 1 + _INTERVALS if options.quantiles else 1
+
     timeline, cleaned, outliers, verdicts = screen(panel)
-    steps = timeline.steps(cleaned.error_scales.learned > 0)
     suspects = changes(cleaned, verdicts)
     del verdicts
     outliers = outliers_to_report(panel, outliers)
-    weighed = np.arange(len(panel.table)) if options.weights else rows_to_weigh(suspects)
+
+    steps = timeline.steps(cleaned.error_scales.learned > 0)
+    weighed_rows = np.arange(len(panel.table)) if options.weights else rows_to_weigh(suspects)
     blend, blend_disagreement, weights = meta_learner.blended(
         cleaned,
         steps,
         Members(timeline, panel),
-        weighed,
+        weighed_rows,
         progress=lambda share: progress((_SCREENED + share * (_BLENDED - _SCREENED)) / whole),
     )
-    changed = [change for change in suspects if change.matters(weighed, weights)]
+    reported = [change for change in suspects if change.matters(weighed_rows, weights)]
 
     forecast = cleaned.medians + blend
     if options.offset and panel.loss.kind == SQUARE:
         forecast += offsets(timeline, steps, cleaned.error_scales, cleaned.outcomes - blend)
     floor, ceiling, quantile_ceiling = limits(panel, cleaned.present)
-    forecast = np.clip(forecast, floor, quantile_ceiling if has_levels else ceiling)
+    forecast = np.clip(forecast, floor, ceiling if panel.table.levels is None else quantile_ceiling)
     if timeline.forecast is not None:
         forecast = meta_learner.uncrossed(forecast, timeline.forecast)
     offset = forecast - cleaned.medians - blend if options.weights else None
-    del steps, blend, ceiling, weighed
+    del steps, blend, ceiling, weighed_rows
 
-    quantiles = []
-    errors_known = None
-    widening = None
+    intervals = _Intervals(quantiles=[])
     if options.quantiles and blend_disagreement is not None:
-        steps = timeline.steps(panel.scored)
-        margins, errors_known = error_quantiles(
-            IntervalScales(timeline, steps, cleaned, forecast, blend_disagreement),
-            [*options.quantiles, *(WIDTH_LEVELS if panel.own_quantiles else ())],
-            lambda share: progress((1 + share * _INTERVALS) / whole),
+        intervals = _intervals(
+            IntervalScales(timeline, timeline.steps(panel.scored), cleaned, forecast, blend_disagreement),
+            options.quantiles,
+            (floor, quantile_ceiling),
+            progress=lambda share: progress((1 + share * _INTERVALS) / whole),
         )
-        widening = widening_factors(panel, steps)
-        quantiles = [np.clip(forecast + widening * each, floor, quantile_ceiling, out=each) for each in margins]
-        if panel.own_quantiles:
-            *quantiles, low, high = quantiles
-            own = OwnQuantiles(panel, cleaned.present, high - low, (floor, quantile_ceiling))
-            quantiles = _with_own(own, quantiles, options.quantiles)
     return Combined(
         forecast=forecast,
-        quantiles=quantiles,
+        quantiles=intervals.quantiles,
         weights=weights if options.weights else None,
         offset=offset,
         set_aside=outliers.set_aside,
         damped=outliers.damped,
-        changes=changed,
-        errors_known=errors_known,
-        widened=None if widening is None else widening > 1,
+        changes=reported,
+        errors_known=intervals.errors_known,
+        widened=intervals.widened,
     )
 
 
-def _with_own(own: OwnQuantiles, learned: list[Floats], levels: list[float]) -> list[Floats]:
-    shared = {each.level for each in own.panel.own_quantiles}
-    blended = [
-        np.clip(combine(own.as_a_table(level, each), lambda share: None).forecast, *own.limits)
-        if level in shared
-        else each
-        for level, each in zip(levels, learned, strict=True)
-    ]
-    return in_order(blended, levels)
+def _intervals(
+    scales: IntervalScales,
+    levels: list[float],
+    value_range: tuple[Floats | float, Floats | float],
+    progress: Callable[[float], None],
+) -> _Intervals:
+    """Layers 6 and 7."""
+    panel = scales.cleaned.panel
+    all_levels = [*levels, *WIDTH_LEVELS] if panel.own_quantiles else levels
+    margins, errors_known = error_quantiles(scales, all_levels, progress)
+    widening = widening_factors(panel, scales.steps)
+    quantiles = [np.clip(scales.forecast + widening * margin, *value_range, out=margin) for margin in margins]
+    if panel.own_quantiles:
+        *quantiles, low, high = quantiles
+        own = OwnQuantiles(panel, scales.cleaned.present, high - low, value_range)
+        quantiles = in_order(
+            [_with_own(own, level, learned) for level, learned in zip(levels, quantiles, strict=True)], levels
+        )
+    return _Intervals(quantiles, errors_known, widening > 1)
+
+
+def _with_own(own: OwnQuantiles, level: float, learned: Floats) -> Floats:
+    if level not in {column.level for column in own.panel.own_quantiles}:
+        return learned
+    combined = combine(own.as_a_panel(level, learned), progress=lambda share: None)
+    return np.clip(combined.forecast, *own.limits)

@@ -1,4 +1,4 @@
-"""What the layers that blend start from: the forecasts without broken feeds and outliers, and their errors."""
+"""What the layers that blend start from: the forecasts without broken feeds and outliers, and their scaled errors."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,24 +9,26 @@ import numpy as np
 from horizonless.common.arrays import Array, Flags, Floats, Ints, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
-from horizonless.forecasts.combining.layers.error_scales import (
-    ErrorScales,
-    clipped,
-    measuring_factor,
-)
-from horizonless.forecasts.combining.layers.steps import (
-    ScaledErrors,
-    Window,
-    windows,
-)
+from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
+from horizonless.forecasts.combining.layers.steps import Window, windows
 from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps
 
 
+class ScaledErrors(NamedTuple):
+    """For the rows that a window learns. The arrays have the shape (rows, experts), and the absent have errors of 0."""
+
+    errors: Floats
+    present: Flags
+    loss: RowLoss
+
+
 class Batch(NamedTuple):
+    """The numbers for one window."""
+
     window: Window
-    # Of the rows that it issues.
+    # (predicted rows, experts)
     forecasts: Floats
     present: Flags
     scaled_errors: ScaledErrors
@@ -34,67 +36,57 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class CleanedForecasts:
-    """Forecasts and outcomes are measured from each row's median, which keeps their digits. The absent are 0."""
+    """Forecasts and outcomes are centred on each row's median, so that a large level costs no digits."""
 
     panel: SortedPanel
-    # Without the broken feeds.
+    # (rows,): the medians leave out broken feeds, and the outcomes are centred on them.
     medians: Floats
     outcomes: Floats
+    # (rows, experts): false where a forecast is absent or set aside.
     present: Flags
     error_scales: ErrorScales
 
-    def forecasts(self, some: slice) -> Floats:
-        return _centred(self.panel.forecasts[some], self.medians[some], self.present[some])
-
     def rowwise(self, compute: Callable[..., Array], *more: Floats) -> Array:
-        """`compute(forecasts, present, *more)`."""
+        """`compute(centred forecasts, present, *more)`, a chunk of rows at a time."""
 
-        def chunk(forecasts: Floats, medians: Floats, present: Flags, *more: Floats) -> Array:
+        def on_chunk(forecasts: Floats, medians: Floats, present: Flags, *more: Floats) -> Array:
             return compute(_centred(forecasts, medians, present), present, *more)
 
-        return rowwise(chunk, self.panel.forecasts, self.medians, self.present, *more)
+        return rowwise(on_chunk, self.panel.forecasts, self.medians, self.present, *more)
 
-    def scaled_errors(self, some: Ints) -> ScaledErrors:
-        shape = (len(some), self.present.shape[1])
-        loss = self.panel.loss
-        scaled_errors = ScaledErrors(
-            np.empty(shape), np.empty(shape, dtype=bool), RowLoss(loss.kind, loss.levels[some])
-        )
-        _scale_errors(
-            some, self.panel.forecasts, self.medians, self.outcomes, self.present, self.error_scales, scaled_errors
-        )
-        return scaled_errors
+    def scaled_errors(self, rows: Ints) -> ScaledErrors:
+        present = self.present.take(rows, axis=0)
+        errors = _scaled_errors(rows, present, self.panel.forecasts, self.medians, self.outcomes, self.error_scales)
+        return ScaledErrors(errors, present, RowLoss(self.panel.loss.kind, self.panel.loss.levels[rows]))
 
     def batches(self, steps: Steps, width: int) -> Iterator[Batch]:
-        made = (
-            Batch(each, self.forecasts(each.predicted), self.present[each.predicted], self.scaled_errors(each.learned))
-            for each in windows(steps, width)
-        )
-        return prefetch(made, len(self.outcomes))
+        return prefetch(map(self._batch, windows(steps, width)), len(self.outcomes))
+
+    def _batch(self, window: Window) -> Batch:
+        rows = window.predicted
+        forecasts = _centred(self.panel.forecasts[rows], self.medians[rows], self.present[rows])
+        return Batch(window, forecasts, self.present[rows], self.scaled_errors(window.learned))
 
 
 @kernel
 def _centred(forecasts: Floats, medians: Floats, present: Flags) -> Floats:
+    """Each forecast less its row's median, and 0 for the absent."""
     centred = np.empty_like(forecasts)
     for row in range(len(forecasts)):
-        for i in range(forecasts.shape[1]):
-            centred[row, i] = forecasts[row, i] - medians[row] if present[row, i] else 0.0
+        for expert in range(forecasts.shape[1]):
+            centred[row, expert] = forecasts[row, expert] - medians[row] if present[row, expert] else 0.0
     return centred
 
 
 @kernel
-def _scale_errors(
-    rows: Ints,
-    forecasts: Floats,
-    medians: Floats,
-    outcomes: Floats,
-    present: Flags,
-    error_scales: ErrorScales,
-    scaled_errors: ScaledErrors,
-) -> None:
+def _scaled_errors(
+    rows: Ints, present: Flags, forecasts: Floats, medians: Floats, outcomes: Floats, scales: ErrorScales
+) -> Floats:
+    """`present` and the result are for those `rows`. The other arrays are for the whole table."""
+    errors = np.empty(present.shape)
     for place, row in enumerate(rows):
-        factor = measuring_factor(error_scales, row)
-        for i in range(forecasts.shape[1]):
-            error = clipped((forecasts[row, i] - medians[row] - outcomes[row]) * factor)
-            scaled_errors.errors[place, i] = error if present[row, i] else 0.0
-            scaled_errors.present[place, i] = present[row, i]
+        factor = scaling_factor(scales, row)
+        for expert in range(forecasts.shape[1]):
+            error = clipped((forecasts[row, expert] - medians[row] - outcomes[row]) * factor)
+            errors[place, expert] = error if present[place, expert] else 0.0
+    return errors

@@ -1,4 +1,4 @@
-"""For layer 6: guesses at the size of each row's error, each with the rows that share its histogram."""
+"""For layer 6: estimates of how large each row's error will be."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import run_all
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY
-from horizonless.forecasts.combining.layers.members import POWER, weigh
+from horizonless.forecasts.combining.layers.members import POWER, weigh_by_loss
 from horizonless.forecasts.combining.layers.steps import (
     decayed_sums,
     each_step,
@@ -23,229 +23,238 @@ from horizonless.forecasts.combining.layers.steps import (
 from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 
-# A cell borrows this many rows' worth from its series, and a lead from its group.
-_BORROWED_ROWS = 10
-# Memories of all time, and of some 5, 20 and 50 updates.
-_EVER = 0.0
-_SHORT = 0.2
-_MIDDLE = 0.05
-_LONG = 0.02
-# The share of the third scale that follows the experts' disagreement.
+# A cell's mean is shrunk towards its series' by this many rows, and a lead's towards its group's.
+_SHRINKAGE_ROWS = 10
+# The shares forgotten at each update, for memories of all time and of some 5, 20 and 50 updates.
+_FULL_MEMORY = 0.0
+_SHORT_MEMORY = 0.2
+_MIDDLE_MEMORY = 0.05
+_LONG_MEMORY = 0.02
+# The share of the third scale that follows the experts' spread.
 _SPREAD_SHARE = 0.7
-# What is left of the error's variance when the forecast, or the experts' deviation, falls to 0.
-_FLOOR = 0.1
-# Of the forecast over its usual size. Errors lean one way in a promotion, and the other in a lull.
-_BANDS = np.array([0.5, 0.8, 1.25, 2.0]) * PAST_ROUNDING
-# In units. A smaller error is the rounding of a blend, and no scale to divide by.
+# The share of the error's variance that is left when the forecast, or the experts' deviation, falls to 0.
+_VARIANCE_FLOOR = 0.1
+# Bounds on the forecast over its usual size. Errors lean one way in a promotion, and the other in a lull.
+_SIZE_BANDS = np.array([0.5, 0.8, 1.25, 2.0]) * PAST_ROUNDING
+# In error scales. A smaller error is the rounding of a blend, and nothing to divide by.
 _ROUNDING = 1e-9
 
 
 class Scale(NamedTuple):
+    # (rows,): the estimated size of the error, and the scope whose rows share one histogram.
     sizes: Floats
     scope: Ints
 
 
 @dataclass(frozen=True)
 class IntervalScales:
+    """Every array here has the shape (rows,). A *usual* value is a decayed mean of those known at the row's cutoff."""
+
     timeline: Timeline
     steps: Steps
     cleaned: CleanedForecasts
     forecast: Floats
-    # The deviation of the blends that it was mixed from.
+    # The standard deviation of the member blends that the forecast was mixed from.
     blend_disagreement: Floats
-
-    @property
-    def centre(self) -> Floats:
-        """The forecast, measured from each row's median."""
-        return self.forecast - self.cleaned.medians
 
     @cached_property
     def errors(self) -> Floats:
-        """Outcomes less forecasts: damped, and clipped at FAR units."""
-        measured = np.nan_to_num(self.cleaned.error_scales.measure(self.cleaned.outcomes - self.centre))
-        measured[abs(measured) < _ROUNDING] = 0.0
-        return measured * self.cleaned.error_scales.learned
+        """Outcomes less forecasts, damped and clipped, in the data's own units."""
+        scaled = np.nan_to_num(self.cleaned.error_scales.scale(self.cleaned.outcomes - self._centred_forecast))
+        scaled[abs(scaled) < _ROUNDING] = 0.0
+        return scaled * self.cleaned.error_scales.learned
 
     def of_the_series(self) -> list[Scale]:
-        """NaN until the series has an error."""
-        timeline = self.timeline
-        cleaned = self.cleaned
+        """Five scales from each series' own errors. They are NaN until it has one."""
         sizes = abs(self.errors)
+        by_memory, by_forecast = run_all(
+            lambda: self._by_past_errors(sizes), lambda: self._by_the_forecast(sizes), cells=len(sizes)
+        )
+        return by_memory + by_forecast
 
-        def over_the_usual(values: Floats, as_learned: Floats) -> Floats:
-            return np.minimum(safe_divide(values, self._usual(as_learned, _MIDDLE), 1.0, TINY), CLIP_LIMIT)
+    def _by_past_errors(self, sizes: Floats) -> list[Scale]:
+        """The mean error of all time; that of late; and one between, which grows with the experts' spread."""
+        spreads = self.cleaned.rowwise(_spreads, self._centred_forecast)
+        widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * self._over_the_usual(spreads, spreads)
+        scope = self.timeline.group_lead
+        return [
+            Scale(self._usual(sizes, _FULL_MEMORY), scope),
+            Scale(self._usual(sizes, _SHORT_MEMORY), scope),
+            Scale(self._usual(sizes, _MIDDLE_MEMORY) * widening, scope),
+        ]
 
-        def by_spread() -> list[Scale]:
-            spreads = cleaned.rowwise(_spreads, self.centre)
-            widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * over_the_usual(spreads, spreads)
-            plain = [self._usual(sizes, _EVER), self._usual(sizes, _SHORT), self._usual(sizes, _MIDDLE) * widening]
-            return [Scale(each, timeline.group_lead) for each in plain]
-
-        def by_height() -> list[Scale]:
-            height = over_the_usual(abs(self.forecast), abs(self.forecast) * cleaned.error_scales.damping)
-            grown = self._usual(sizes, _LONG) * np.sqrt(_FLOOR + (1 - _FLOOR) * height)
-            bands = factorize(timeline.group, _BANDS.searchsorted(height))
-            del height
-            deviation = over_the_usual(self._deviations, self._deviations_in_units() * cleaned.error_scales.learned)
-            model_disagreement = factorize(
-                timeline.group, cleaned.rowwise(_disagreement_classes, cleaned.error_scales.at_prediction)
-            )
-            return [Scale(grown, bands), Scale(grown * np.sqrt(_FLOOR + (1 - _FLOOR) * deviation), model_disagreement)]
-
-        return [each for some in run_all(by_spread, by_height, cells=len(sizes)) for each in some]
+    def _by_the_forecast(self, sizes: Floats) -> list[Scale]:
+        """One that grows with the root of the forecast's size, and one that also grows with the experts' deviation."""
+        error_scales = self.cleaned.error_scales
+        relative_size = self._over_the_usual(abs(self.forecast), abs(self.forecast) * error_scales.damping)
+        by_size = self._usual(sizes, _LONG_MEMORY) * _growth(relative_size)
+        size_bands = factorize(self.timeline.group, _SIZE_BANDS.searchsorted(relative_size))
+        del relative_size
+        relative_deviation = self._over_the_usual(self._deviations, self._scaled_deviations() * error_scales.learned)
+        dissenters = factorize(self.timeline.group, self.cleaned.rowwise(_dissenters, error_scales.at_prediction))
+        return [Scale(by_size, size_bands), Scale(by_size * _growth(relative_deviation), dissenters)]
 
     def of_the_group(self) -> tuple[Scale, Floats]:
-        """For a series with no past: what its forecast's size, and its experts' deviation, have meant in the others.
+        """For a series with no past: what the forecast's size and the experts' deviation have meant in other series.
 
-        Also the unit that goes with that scale. NaN until the group has an error.
+        Also returns the error scale that this implies. Both are NaN until the group has an error.
         """
-        sizes = abs(self.errors)
-        heights = abs(self.forecast)
+        error_sizes = abs(self.errors)
+        forecast_sizes = abs(self.forecast)
         usual = self._usual_in_the_group
-        error = usual(safe_divide(sizes, self.cleaned.error_scales.learned, 0.0, TINY))
-        by_height = heights * usual(safe_divide(sizes, np.maximum(heights, sizes), 0.0, TINY))
-        by_deviation = self._deviations * safe_divide(error, usual(self._deviations_in_units()), 0.0, _ROUNDING)
-        scale = np.hypot(by_height, by_deviation) / np.sqrt(2)
-        return Scale(scale, self.timeline.group), safe_divide(scale, error, 0.0, _ROUNDING)
+        scaled_error = usual(safe_divide(error_sizes, self.cleaned.error_scales.learned, 0.0, TINY))
+        error_per_size = usual(safe_divide(error_sizes, np.maximum(forecast_sizes, error_sizes), 0.0, TINY))
+        error_per_deviation = safe_divide(scaled_error, usual(self._scaled_deviations()), 0.0, _ROUNDING)
+        scale = np.hypot(forecast_sizes * error_per_size, self._deviations * error_per_deviation) / np.sqrt(2)
+        return Scale(scale, self.timeline.group), safe_divide(scale, scaled_error, 0.0, _ROUNDING)
 
-    def unusual(self, guessed_units: Floats) -> Floats:
-        """The deviation of an error that the past does not show.
+    def extra_deviation(self, guessed_error_scales: Floats) -> Floats:
+        """The standard deviation of an error that the past does not show.
 
-        It comes of blends that differ by more than a unit, as at a first promotion, and of experts that a row lacks.
+        It comes from blends that differ by over an error scale, as at a first promotion, and from absent experts.
         """
-        error_scales = np.where(
-            self.cleaned.error_scales.at_prediction > 0, self.cleaned.error_scales.at_prediction, guessed_units
-        )
-        of_blends = np.sqrt(np.maximum(self.blend_disagreement - error_scales, 0)) * np.sqrt(
-            self.blend_disagreement + error_scales
-        )
+        known = self.cleaned.error_scales.at_prediction
+        error_scales = np.where(known > 0, known, guessed_error_scales)
+        # This is √(d² − s²), without squares that could overflow.
+        excess = np.maximum(self.blend_disagreement - error_scales, 0)
+        from_blends = np.sqrt(excess) * np.sqrt(self.blend_disagreement + error_scales)
         if self.cleaned.present.all():
-            return of_blends
-        # Where the rest are exact, the unit may be the error of the very expert that is missing.
-        return np.hypot(of_blends, self._lacking() * np.fmin(error_scales, CLIP_LIMIT * guessed_units))
+            return from_blends
+        # Where the other experts are exact, the series' own error scale may be that of the very one that is absent.
+        return np.hypot(from_blends, self._from_absences() * np.fmin(error_scales, CLIP_LIMIT * guessed_error_scales))
 
-    def _lacking(self) -> Floats:
-        """In units, and past what is usual."""
-        present = self.cleaned.present
+    def _from_absences(self) -> Floats:
+        """In error scales: the root of the square loss that a row gains by its absences, beyond what is usual."""
         error_scales = self.cleaned.error_scales
-        errors = self.cleaned.rowwise(_errors, np.nan_to_num(self.centre), self.cleaned.outcomes)
-        gained = added_losses(self._learning_steps, self.timeline.group_lead, error_scales.measure(errors), present)
-        gained -= np.where(
-            error_scales.at_prediction > 0, self._usual(gained, _MIDDLE), self._usual_in_the_group(gained)
+        errors = self.cleaned.rowwise(_expert_errors, np.nan_to_num(self._centred_forecast), self.cleaned.outcomes)
+        scope = self.timeline.group_lead
+        added = _added_losses(
+            self._learning_steps, scope, scope_count(scope), error_scales.scale(errors), self.cleaned.present
         )
-        return np.sqrt(np.fmax(gained, 0))
+        has_a_past = error_scales.at_prediction > 0
+        added -= np.where(has_a_past, self._usual(added, _MIDDLE_MEMORY), self._usual_in_the_group(added))
+        return np.sqrt(np.fmax(added, 0))
+
+    @property
+    def _centred_forecast(self) -> Floats:
+        return self.forecast - self.cleaned.medians
 
     @cached_property
     def _learning_steps(self) -> Steps:
-        """Without the rows of a product that is not yet on sale, which would teach that forecasts are exact."""
+        """Without the rows of a product that is not yet on sale, from which forecasts would seem to be exact."""
         return self.timeline.steps(self.cleaned.error_scales.learned > 0)
 
-    def _usual_in_the_group(self, values: Floats) -> Floats:
-        return _usual(self._learning_steps, self.timeline.group, self.timeline.group_lead, values, _LONG)
-
     def _usual(self, values: Floats, forget: float) -> Floats:
-        return _usual(self.steps, self.timeline.series, self.timeline.cell, values, forget)
+        return _shrunk_mean(self.steps, self.timeline.series, self.timeline.cell, values, forget)
+
+    def _usual_in_the_group(self, values: Floats) -> Floats:
+        return _shrunk_mean(self._learning_steps, self.timeline.group, self.timeline.group_lead, values, _LONG_MEMORY)
+
+    def _over_the_usual(self, values: Floats, damped_values: Floats) -> Floats:
+        """The usual value is learned from the damped ones, so that one outlier does not spoil it."""
+        return np.minimum(safe_divide(values, self._usual(damped_values, _MIDDLE_MEMORY), 1.0, TINY), CLIP_LIMIT)
 
     @cached_property
     def _deviations(self) -> Floats:
-        return self.cleaned.rowwise(_deviations)
+        return self.cleaned.rowwise(_standard_deviations)
 
-    def _deviations_in_units(self) -> Floats:
-        return self.cleaned.error_scales.measure(self._deviations.copy())
+    def _scaled_deviations(self) -> Floats:
+        return self.cleaned.error_scales.scale(self._deviations.copy())
 
 
-def _usual(steps: Steps, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
-    """The faded mean in the narrow scope, drawn towards that in the wide one. NaN until that has a value."""
+def _growth(relative: Floats) -> Floats:
+    """The factor on an error whose variance grows in line with something, given that thing over its usual value."""
+    return np.sqrt(_VARIANCE_FLOOR + (1 - _VARIANCE_FLOOR) * relative)
+
+
+def _shrunk_mean(steps: Steps, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
+    """The decayed mean in the narrow scope, shrunk towards that in the wide one. NaN until that has a value."""
     in_wide = safe_divide(*decayed_sums(steps, wide, values, forget), np.nan, TINY)
     sums, counts = decayed_sums(steps, narrow, values, forget)
-    sums += np.multiply(in_wide, _BORROWED_ROWS, out=in_wide)
-    sums /= np.add(counts, _BORROWED_ROWS, out=counts)
+    # In place, since each array is as long as the table.
+    in_wide *= _SHRINKAGE_ROWS
+    sums += in_wide
+    counts += _SHRINKAGE_ROWS
+    sums /= counts
     return sums
 
 
-def _errors(forecasts: Floats, present: Flags, centre: Floats, outcomes: Floats) -> Floats:
-    return np.where(present, forecasts, centre[:, None]) - outcomes[:, None]
+def _expert_errors(forecasts: Floats, present: Flags, combined: Floats, outcomes: Floats) -> Floats:
+    """Of shape (rows, experts). An absent expert has the combination's error."""
+    return np.where(present, forecasts, combined[:, None]) - outcomes[:, None]
 
 
-def _spreads(forecasts: Floats, present: Flags, centre: Floats) -> Floats:
-    return row_medians(np.where(present, abs(forecasts - centre[:, None]), np.nan))
+def _spreads(forecasts: Floats, present: Flags, combined: Floats) -> Floats:
+    """The median distance of each row's forecasts from the combination."""
+    return row_medians(np.where(present, abs(forecasts - combined[:, None]), np.nan))
 
 
-def _deviations(forecasts: Floats, present: Flags) -> Floats:
-    """Standard deviations. The absent are 0 in `forecasts`."""
+def _standard_deviations(forecasts: Floats, present: Flags) -> Floats:
+    """Of each row's forecasts. The absent are 0 in `forecasts`."""
     counts = np.maximum(row_sums(present), 1)
     centred = (forecasts - (row_sums(forecasts) / counts)[:, None]) * present
     return np.sqrt(row_sums(centred * centred) / counts)
 
 
-def _disagreement_classes(forecasts: Floats, present: Flags, error_scales: Floats) -> Ints:
-    """A code for the expert that is furthest from the median, and its side; or 0 if it is within a unit, or tied."""
+def _dissenters(forecasts: Floats, present: Flags, error_scales: Floats) -> Ints:
+    """A code for the expert that is furthest from the median, and its side; 0 if it is tied or is not far."""
     distances = abs(forecasts)
     expert = distances.argmax(axis=1)
     furthest = forecasts[np.arange(len(expert)), expert]
     is_alone = row_sums(distances * PAST_ROUNDING >= abs(furthest)[:, None]) == 1
-    return (1 + 2 * expert + (furthest > 0)) * (is_alone & (abs(furthest) > error_scales * PAST_ROUNDING))
-
-
-# As long a memory as makes an expert the leader.
-_PRODUCT_DECAY = 1 - 0.02
-
-
-def added_losses(steps: Steps, scope: Ints, errors: Floats, present: Flags) -> Floats:
-    """In units: the square loss of a blend of those present, less that of a blend of all; or 0 if that is more.
-
-    Both come from the faded products of the experts' errors, and weigh each by its own. An absent expert's entry in
-    `errors` is the combination's, so one that stays away is missed less and less. One never seen is not missed.
-    """
-    count = scope_count(scope)
-    experts = errors.shape[1]
-    products = np.zeros((count, experts, experts))
-    seen = np.zeros((count, experts), dtype=bool)
-    gained = np.zeros(len(scope))
-    _find_added_losses(steps, scope, errors, present, products, seen, gained)
-    return gained
+    is_far = abs(furthest) > error_scales * PAST_ROUNDING
+    return np.where(is_alone & is_far, 1 + 2 * expert + (furthest > 0), 0)
 
 
 @kernel
-def _find_added_losses(
-    steps: Steps, scope: Ints, errors: Floats, present: Flags, products: Floats, seen: Flags, gained: Floats
-) -> None:
-    """`products` are lower triangles."""
-    count, experts = seen.shape
-    rows = np.zeros(count)
-    last_steps = np.zeros(count, np.int64)
+def _added_losses(steps: Steps, scope: Ints, scopes: int, errors: Floats, present: Flags) -> Floats:
+    """For each row: the square loss of a blend of those present, less that of a blend of all; or 0 if that is more.
+
+    `errors` are scaled, and have the shape (rows, experts). Each loss is wᵀCw, where C holds the decayed means of the
+    products of the experts' errors, and w weighs each expert by its own loss. An absent expert has the combination's
+    error, so one that stays away is missed less and less. One that was never seen is not missed.
+    """
+    experts = errors.shape[1]
+    added = np.zeros(len(scope))
+    # Only the lower triangles are kept.
+    products = np.zeros((scopes, experts, experts))
+    was_seen = np.zeros((scopes, experts), np.bool_)
+    row_counts = np.zeros(scopes)
+    last_steps = np.zeros(scopes, np.int64)
     everyone = np.empty(experts, np.bool_)
     losses = np.empty(experts)
     weights = np.empty(experts)
     for step in each_step(steps):
         for row in predicted_in(steps, step):
-            copy = scope[row]
+            own = scope[row]
             lacks_one = False
-            for i in range(experts):
-                everyone[i] = present[row, i] or seen[copy, i]
-                losses[i] = products[copy, i, i]
-                lacks_one |= everyone[i] != present[row, i]
+            for expert in range(experts):
+                everyone[expert] = present[row, expert] or was_seen[own, expert]
+                losses[expert] = products[own, expert, expert]
+                lacks_one |= everyone[expert] != present[row, expert]
             if lacks_one:
-                weigh(losses, rows[copy], present[row], POWER, weights)
-                lacking = _loss(products[copy], weights)
-                weigh(losses, rows[copy], everyone, POWER, weights)
-                gained[row] = max(lacking - _loss(products[copy], weights), 0.0) / rows[copy]
+                weigh_by_loss(losses, row_counts[own], present[row], POWER, weights)
+                with_those_present = _quadratic_form(products[own], weights)
+                weigh_by_loss(losses, row_counts[own], everyone, POWER, weights)
+                added[row] = max(with_those_present - _quadratic_form(products[own], weights), 0.0) / row_counts[own]
         for row in learned_in(steps, step):
-            copy = scope[row]
-            decay = _PRODUCT_DECAY if is_first_in_update(last_steps, copy, step) else 1.0
-            rows[copy] = rows[copy] * decay + 1
+            own = scope[row]
+            decay = 1 - _LONG_MEMORY if is_first_in_update(last_steps, own, step) else 1.0
+            row_counts[own] = row_counts[own] * decay + 1
             for i in range(experts):
-                seen[copy, i] |= present[row, i]
+                was_seen[own, i] |= present[row, i]
                 for j in range(i + 1):
-                    products[copy, i, j] = products[copy, i, j] * decay + errors[row, i] * errors[row, j]
+                    products[own, i, j] = products[own, i, j] * decay + errors[row, i] * errors[row, j]
+    return added
 
 
 @inner
-def _loss(products: Floats, weights: Floats) -> float:
+def _quadratic_form(lower_triangle: Floats, weights: Floats) -> float:
+    """wᵀCw, for a symmetric C."""
     total = 0.0
     for i in range(len(weights)):
-        across = 0.0
+        off_diagonal = 0.0
         for j in range(i):
-            across += products[i, j] * weights[j]
-        total += weights[i] * (2 * across + products[i, i] * weights[i])
+            off_diagonal += lower_triangle[i, j] * weights[j]
+        total += weights[i] * (2 * off_diagonal + lower_triangle[i, i] * weights[i])
     return total

@@ -1,4 +1,9 @@
-"""Layer 6: quantiles of the final forecast's error, as a scale times a shape, mixed over ten candidates."""
+"""Layer 6: quantiles of the final forecast's error.
+
+A *candidate* gives a quantile as a scale, from interval_scales.py, times a quantile of the past errors divided by their
+scales. Those come from a decayed histogram. Five scales, each with a skewed and a symmetric shape, make ten candidates,
+which are mixed by their pinball loss.
+"""
 
 import math
 from collections.abc import Callable
@@ -12,7 +17,7 @@ from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.layers.error_scales import TINY
 from horizonless.forecasts.combining.layers.interval_scales import IntervalScales, Scale
-from horizonless.forecasts.combining.layers.members import weigh
+from horizonless.forecasts.combining.layers.members import weigh_by_loss
 from horizonless.forecasts.combining.layers.steps import (
     decayed_sums,
     each_step,
@@ -21,22 +26,31 @@ from horizonless.forecasts.combining.layers.steps import (
     predicted_in,
     scope_count,
 )
-from horizonless.forecasts.combining.losses import pinball
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps
+from horizonless.learners.loss_functions import pinball
 
-# Candidates are always judged here, so that a quantile does not depend on which others were asked for.
-_JUDGED = (0.025, 0.1, 0.9, 0.975)
+# Candidates are always judged at these levels, so that a quantile does not depend on which others were asked for.
+_JUDGED_LEVELS = (0.025, 0.1, 0.9, 0.975)
 # The candidates' losses differ by a few per cent, so it takes a high power to tell them apart.
 _POWER = 20
-# In units. One spike must not decide between the candidates.
+# In error scales. One spike must not decide between the candidates.
 _MOST_LOSS = 30.0
 # A scale from no more errors than this is too noisy to say anything of the shape.
 FEW_ERRORS = 4
 # Until it has this many errors, a series takes a falling share of its intervals from its group.
 _OWN_ERRORS = 10
-# Of the Student's t of an unusual error. Its deviation is a guess, so its tails are heavier than normal.
-_DEGREES = 10
+# An extra error follows Student's t with these degrees of freedom. Its size is a guess, so its tails are heavy.
+_DEGREES_OF_FREEDOM = 10
+
+# A histogram's edges are sinh(−6 … 6): a twentieth of a scale apart in the middle, and out to 200 scales.
+BINS = 240
+_HALF_RANGE = 6.0
+_EDGES = np.sinh(np.linspace(-_HALF_RANGE, _HALF_RANGE, BINS + 1))
+# Fifty rows' worth of Student's t join each histogram, so that a short history does not give narrow intervals.
+_PRIOR_COUNTS = 50 * np.diff(stdtr(5, _EDGES))
+# A tail quantile needs some 200 updates.
+_HISTOGRAM_DECAY = 1 - 0.005
 
 
 class Margins(NamedTuple):
@@ -47,186 +61,191 @@ class Margins(NamedTuple):
 
 
 class _Candidate(NamedTuple):
+    # (rows,)
     scale: Floats
-    # For each level, a standard quantile for each occasion: a set of rows that read one histogram at one time.
-    shape: dict[float, Floats]
-    occasion: Ints
+    # (rows,): rows that read the same histogram in the same step share a number, which is their *reading*.
+    reading: Ints
+    # For each level, of shape (readings,): the quantile of the errors divided by their scales.
+    standard_quantiles: dict[float, Floats]
 
     def margins(self, level: float, rows: Ints | slice) -> Floats:
-        return self.scale[rows] * self.shape[level][self.occasion[rows]]
+        return self.scale[rows] * self.standard_quantiles[level][self.reading[rows]]
 
 
 def error_quantiles(scales: IntervalScales, levels: list[float], progress: Callable[[float], None]) -> Margins:
-    timeline = scales.timeline
-    steps = scales.steps
-    learned = scales.cleaned.error_scales.learned > 0
-    errors_known = decayed_sums(steps, timeline.cell, scales.errors, 0.0)[1]
-    wanted = [*levels, 0.5]
-    shapely = learned & (errors_known > FEW_ERRORS)
-    count = len(learned)
-    pairs = parallel_map(lambda scale: _candidates(scales, scale, shapely, wanted), scales.of_the_series(), count)
+    is_learned = scales.cleaned.error_scales.learned > 0
+    _, errors_known = decayed_sums(scales.steps, scales.timeline.cell, scales.errors, 0.0)
+    shows_the_shape = is_learned & (errors_known > FEW_ERRORS)
+    # The median is the point about which an interval is widened.
+    with_median = [*levels, 0.5]
+    pairs = parallel_map(
+        lambda scale: _candidates(scales, scale, shows_the_shape, with_median), scales.of_the_series(), len(is_learned)
+    )
     progress(1 / 2)
-    margins = _mixed(scales, [each for pair in pairs for each in pair], wanted)
+    margins = _mixed(scales, [candidate for pair in pairs for candidate in pair], with_median)
     del pairs
     progress(3 / 4)
 
-    # Zeros before a launch say nothing of the errors after it.
-    telling = (learned | (scales.forecast != 0)).astype(float)
-    (of_the_group, unit) = scales.of_the_group()
-    own = np.minimum(decayed_sums(steps, timeline.series, telling, 0.0)[0] / _OWN_ERRORS, 1)
-    young = np.flatnonzero((own < 1) & ~np.isnan(of_the_group.sizes))
-    borrowed = _candidates(scales, of_the_group, learned, wanted)[0]
-    own = own[young]
-    for margin, level in zip(margins, wanted, strict=True):
-        margin[young] = own * np.nan_to_num(margin[young]) + (1 - own) * borrowed.margins(level, young)
-    del telling, of_the_group, borrowed
-    middle = margins.pop()
-    unusual = scales.unusual(unit)
-    wider = np.flatnonzero(unusual > 0)
+    group_scale, guessed_error_scales = scales.of_the_group()
+    _lean_on_the_group(scales, group_scale, with_median, margins)
+    del group_scale
+    median = margins.pop()
+    extra = scales.extra_deviation(guessed_error_scales)
+    rows = np.flatnonzero(extra > 0)
     for margin, level in zip(margins, levels, strict=True):
-        margin[wider] = _widened(margin[wider], middle[wider], level, unusual[wider])
+        margin[rows] = _with_extra_error(margin[rows], median[rows], level, extra[rows])
     return Margins(margins, errors_known)
 
 
-def _widened(margin: Floats, middle: Floats, level: float, deviation: Floats) -> Floats:
-    """As by one more, independent error."""
-    more = float(stdtrit(_DEGREES, level)) * deviation
-    return middle + np.copysign(np.hypot(margin - middle, more), level - 0.5)
+def _lean_on_the_group(scales: IntervalScales, group_scale: Scale, levels: list[float], margins: list[Floats]) -> None:
+    """Mixes the group's margins into those of series with few errors of their own, in place."""
+    is_learned = scales.cleaned.error_scales.learned > 0
+    # Zeros before a launch say nothing of the errors after it.
+    is_telling = is_learned | (scales.forecast != 0)
+    error_counts, _ = decayed_sums(scales.steps, scales.timeline.series, is_telling.astype(float), 0.0)
+    rows = np.flatnonzero((error_counts < _OWN_ERRORS) & ~np.isnan(group_scale.sizes))
+    own_share = error_counts[rows] / _OWN_ERRORS
+    del error_counts
+    of_the_group, _ = _candidates(scales, group_scale, is_learned, levels)
+    for margin, level in zip(margins, levels, strict=True):
+        margin[rows] = own_share * np.nan_to_num(margin[rows]) + (1 - own_share) * of_the_group.margins(level, rows)
 
 
-def _candidates(scales: IntervalScales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:
-    """With the errors' shape as it is, and made symmetric."""
-    timeline = scales.timeline
-    errors = scales.errors
-    wanted = (*_JUDGED, *levels)
-    is_learned = is_learned & (scale.sizes > TINY)
-    occasion = factorize(timeline.known, scale.scope)
-    standardised = np.divide(errors, scale.sizes, out=np.zeros_like(errors), where=is_learned)
-    read_at = np.unique([*wanted, *(1 - level for level in wanted)])
-    table = standard_quantiles(timeline.steps(is_learned), scale.scope, occasion, standardised, read_at)
-    skewed = dict(zip(read_at.tolist(), table.T, strict=True))
-    symmetric = {level: (skewed[level] - skewed[1 - level]) / 2 for level in wanted}
-    return [_Candidate(scale.sizes, shape, occasion) for shape in (skewed, symmetric)]
-
-
-def _mixed(scales: IntervalScales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
-    """By their pinball loss so far, over the group."""
-    timeline = scales.timeline
-    errors = scales.errors
-    error_scales = scales.cleaned.error_scales.learned
-    judged = (error_scales > 0) & ~np.isnan(candidates[0].scale)
-    updates = int(timeline.update.max()) + 1
-    error_scales = np.where(judged, error_scales, np.inf)
-    shares = np.empty((updates, len(candidates)))
-    group = np.empty(updates, dtype=np.int64)
-    some_rows = list(chunks(len(errors), 1))
-
-    def judge(column: int) -> None:
-        losses = np.empty(len(errors))
-        for rows in some_rows:
-            misses = (pinball(candidates[column].margins(level, rows) - errors[rows], level) for level in _JUDGED)
-            losses[rows] = np.where(judged[rows], np.minimum(sum(misses) / error_scales[rows], _MOST_LOSS), 0.0)
-        shares[:, column] = np.bincount(timeline.update, losses)
-
-    def mix(rows: slice) -> None:
-        # A row that knows no update has no scale either.
-        for share, candidate in zip(shares[timeline.known[rows] - 1].T, candidates, strict=True):
-            scale = candidate.scale[rows] * share
-            occasion = candidate.occasion[rows]
-            for margin, level in zip(margins, levels, strict=True):
-                margin[rows] += scale * candidate.shape[level][occasion]
-
-    parallel_map(judge, range(len(candidates)), len(errors))
-    group[timeline.update] = timeline.group
-    _weigh_each_update(group, np.bincount(timeline.update, judged).astype(float), shares)
-    margins = [np.zeros(len(errors)) for _ in levels]
-    parallel_map(mix, some_rows, len(errors))
-    return margins
-
-
-@kernel
-def _weigh_each_update(group: Ints, rows: Floats, losses: Floats) -> None:
-    """Turns each update's losses into the weights that hold after it."""
-    sums = np.zeros(losses.shape[1])
-    everyone = np.ones(losses.shape[1], np.bool_)
-    count = 0.0
-    for update in range(len(group)):
-        keep = 1.0 if update and group[update] == group[update - 1] else 0.0
-        count = count * keep + rows[update]
-        for i in range(len(sums)):
-            sums[i] = sums[i] * keep + losses[update, i]
-        weigh(sums, count, everyone, _POWER, losses[update])
-
-
-# Edges are sinh(−6 … 6): a twentieth of a scale apart in the middle, and out to 200 scales.
-BINS = 240
-_REACH = 6.0
-_EDGES = np.sinh(np.linspace(-_REACH, _REACH, BINS + 1))
-# Fifty rows' worth of heavy tails, so that a short history does not give narrow intervals.
-_PRIOR = 50 * np.diff(stdtr(5, _EDGES))
-# A tail quantile needs some 200 updates.
-_HISTOGRAM_DECAY = 1 - 0.005
-
-
-def standard_quantiles(steps: Steps, scope: Ints, occasion: Ints, standardised: Floats, levels: Floats) -> Floats:
-    """A row of quantiles at the rising `levels` for each occasion: a set of rows issued in one turn and scope."""
-    table = np.full((scope_count(occasion), len(levels)), np.nan)
-    counts = np.zeros((scope_count(scope), BINS))
-    last_steps = np.zeros(scope_count(scope), int)
-    _fill_and_read_histograms(steps, scope, occasion, standardised, levels, counts, last_steps, table)
-    return table
-
-
-@kernel
-def _fill_and_read_histograms(
-    steps: Steps,
-    scope: Ints,
-    occasion: Ints,
-    standardised: Floats,
-    levels: Floats,
-    counts: Floats,
-    last_steps: Ints,
-    table: Floats,
-) -> None:
-    for step in each_step(steps):
-        for row in predicted_in(steps, step):
-            if math.isnan(table[occasion[row], 0]):
-                _read(counts[scope[row]], levels, table[occasion[row]])
-        for row in learned_in(steps, step):
-            copy = scope[row]
-            if is_first_in_update(last_steps, copy, step):
-                for bin in range(BINS):
-                    counts[copy, bin] *= _HISTOGRAM_DECAY
-            # Shared between the two nearest bins, so that rounding cannot move a whole row across an edge.
-            place = min(max((math.asinh(standardised[row]) / _REACH + 1) * BINS / 2 - 0.5, 0.0), BINS - 1.0)
-            bin = min(int(place), BINS - 2)
-            counts[copy, bin] += bin + 1 - place
-            counts[copy, bin + 1] += place - bin
-
-
-@inner
-def _read(counts: Floats, levels: Floats, quantiles: Floats) -> None:
-    total = 0.0
-    for bin in range(BINS):
-        total += counts[bin] + _PRIOR[bin]
-    bin = 0
-    below = 0.0
-    for i in range(len(levels)):
-        while bin < BINS - 1 and below + (counts[bin] + _PRIOR[bin]) < levels[i] * total:
-            bin, below = bin + 1, below + (counts[bin] + _PRIOR[bin])
-        inside = (levels[i] * total - below) / (counts[bin] + _PRIOR[bin])
-        quantiles[i] = min(_EDGES[bin] + inside * (_EDGES[bin + 1] - _EDGES[bin]), _EDGES[bin + 1])
+def _with_extra_error(margin: Floats, median: Floats, level: float, deviation: Floats) -> Floats:
+    """Widens a margin as one more independent error would: their distances from the median add in squares."""
+    extra = float(stdtrit(_DEGREES_OF_FREEDOM, level)) * deviation
+    return median + np.copysign(np.hypot(margin - median, extra), level - 0.5)
 
 
 def widening_factors(panel: SortedPanel, steps: Steps) -> Floats:
-    """What to multiply each row's interval by: the root of its steps ahead, over those of the errors known."""
+    """What to multiply each row's interval by, where no error at its lead is known yet.
+
+    Errors are then taken to grow as a random walk's do: by the root of the lead, over that of the mean lead known.
+    """
     timeline = panel.timeline
-    leads = panel.timeline.lead.astype(float)
-    sums, counts = decayed_sums(steps, timeline.group, leads, 0.0)
-    is_untried = (decayed_sums(steps, timeline.group_lead, leads, 0.0)[1] == 0) & (counts > 0)
-    further = np.maximum(np.divide(leads * counts, sums, out=np.ones_like(sums), where=is_untried), 1)
+    leads = timeline.lead.astype(float)
+    lead_sums, error_counts = decayed_sums(steps, timeline.group, leads, 0.0)
+    _, errors_at_the_lead = decayed_sums(steps, timeline.group_lead, leads, 0.0)
+    is_untried = (errors_at_the_lead == 0) & (error_counts > 0)
+    ratios = np.maximum(np.divide(leads * error_counts, lead_sums, out=np.ones_like(leads), where=is_untried), 1)
     if panel.table.cutoffs is None:
-        # Without cutoffs the clock runs on past the last outcome, as if each row to come knew the one before.
-        unknown = np.maximum(timeline.known - 1 - panel.latest_updates, 0)
-        further *= 1 + unknown / (1 + timeline.update - timeline.known)
-    return np.sqrt(further)
+        # Without cutoffs, each row to come counts as knowing the one before. Add the steps whose outcomes it lacks.
+        unknown_steps = np.maximum(timeline.known - 1 - panel.latest_updates, 0)
+        ratios *= 1 + unknown_steps / (1 + timeline.update - timeline.known)
+    return np.sqrt(ratios)
+
+
+def _candidates(scales: IntervalScales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:
+    """Two for one scale: with the errors' shape as it is, and made symmetric."""
+    timeline = scales.timeline
+    wanted = (*_JUDGED_LEVELS, *levels)
+    is_learned = is_learned & (scale.sizes > TINY)
+    standardised = np.divide(scales.errors, scale.sizes, out=np.zeros_like(scales.errors), where=is_learned)
+    reading = factorize(timeline.known, scale.scope)
+    with_mirrors = np.unique([*wanted, *(1 - level for level in wanted)])
+    quantiles = np.full((scope_count(reading), len(with_mirrors)), np.nan)
+    counts = np.zeros((scope_count(scale.scope), BINS))
+    _read_histograms(timeline.steps(is_learned), scale.scope, reading, standardised, with_mirrors, counts, quantiles)
+    skewed = dict(zip(with_mirrors.tolist(), quantiles.T, strict=True))
+    symmetric = {level: (skewed[level] - skewed[1 - level]) / 2 for level in wanted}
+    return [_Candidate(scale.sizes, reading, skewed), _Candidate(scale.sizes, reading, symmetric)]
+
+
+@kernel
+def _read_histograms(
+    steps: Steps, scope: Ints, reading: Ints, errors: Floats, levels: Floats, counts: Floats, quantiles: Floats
+) -> None:
+    """Keeps a histogram of `errors` for each scope in `counts`, of shape (scopes, BINS).
+
+    It fills in `quantiles`, of shape (readings, levels), which start as NaN. `levels` are sorted.
+    """
+    last_steps = np.zeros(len(counts), np.int64)
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
+            if math.isnan(quantiles[reading[row], 0]):
+                _histogram_quantiles(counts[scope[row]], levels, quantiles[reading[row]])
+        for row in learned_in(steps, step):
+            own = scope[row]
+            if is_first_in_update(last_steps, own, step):
+                for bin in range(BINS):
+                    counts[own, bin] *= _HISTOGRAM_DECAY
+            # An error is shared between the two nearest bins, so that rounding cannot move all of it across an edge.
+            position = min(max((math.asinh(errors[row]) / _HALF_RANGE + 1) * BINS / 2 - 0.5, 0.0), BINS - 1.0)
+            bin = min(int(position), BINS - 2)
+            counts[own, bin] += bin + 1 - position
+            counts[own, bin + 1] += position - bin
+
+
+@inner
+def _histogram_quantiles(counts: Floats, levels: Floats, quantiles: Floats) -> None:
+    """Fills in `quantiles` from one histogram and the prior, by linear interpolation inside a bin."""
+    total = 0.0
+    for bin in range(BINS):
+        total += counts[bin] + _PRIOR_COUNTS[bin]
+    bin = 0
+    below = 0.0
+    for place, level in enumerate(levels):
+        while bin < BINS - 1 and below + (counts[bin] + _PRIOR_COUNTS[bin]) < level * total:
+            below += counts[bin] + _PRIOR_COUNTS[bin]
+            bin += 1
+        share_of_bin = (level * total - below) / (counts[bin] + _PRIOR_COUNTS[bin])
+        quantiles[place] = min(_EDGES[bin] + share_of_bin * (_EDGES[bin + 1] - _EDGES[bin]), _EDGES[bin + 1])
+
+
+def _mixed(scales: IntervalScales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
+    """Each level's margins, with the candidates weighted by their pinball loss so far over the row's group."""
+    timeline = scales.timeline
+    shares = _candidate_shares(scales, candidates)
+    row_count = len(scales.errors)
+    margins = [np.zeros(row_count) for _ in levels]
+
+    def mix(rows: slice) -> None:
+        # A row that knows no update reads the shares at −1. That does no harm, since its scale is NaN.
+        for share, candidate in zip(shares[timeline.known[rows] - 1].T, candidates, strict=True):
+            scale = candidate.scale[rows] * share
+            reading = candidate.reading[rows]
+            for margin, level in zip(margins, levels, strict=True):
+                margin[rows] += scale * candidate.standard_quantiles[level][reading]
+
+    parallel_map(mix, list(chunks(row_count, 1)), row_count)
+    return margins
+
+
+def _candidate_shares(scales: IntervalScales, candidates: list[_Candidate]) -> Floats:
+    """Of shape (updates, candidates): the weights that hold after each update."""
+    timeline = scales.timeline
+    errors = scales.errors
+    is_judged = (scales.cleaned.error_scales.learned > 0) & ~np.isnan(candidates[0].scale)
+    divisors = np.where(is_judged, scales.cleaned.error_scales.learned, np.inf)
+    update_count = scope_count(timeline.update)
+    losses = np.empty((update_count, len(candidates)))
+
+    def sum_losses(column: int) -> None:
+        candidate = candidates[column]
+        by_row = np.empty(len(errors))
+        for rows in chunks(len(errors), 1):
+            total = sum(pinball(candidate.margins(level, rows) - errors[rows], level) for level in _JUDGED_LEVELS)
+            by_row[rows] = np.where(is_judged[rows], np.minimum(total / divisors[rows], _MOST_LOSS), 0.0)
+        losses[:, column] = np.bincount(timeline.update, by_row)
+
+    parallel_map(sum_losses, range(len(candidates)), len(errors))
+    group = np.empty(update_count, dtype=np.int64)
+    group[timeline.update] = timeline.group
+    _losses_to_weights(group, np.bincount(timeline.update, is_judged).astype(float), losses)
+    return losses
+
+
+@kernel
+def _losses_to_weights(group: Ints, row_counts: Floats, losses: Floats) -> None:
+    """Turns each update's row of `losses`, in place, into weights by the sums so far in its group."""
+    sums = np.zeros(losses.shape[1])
+    everyone = np.ones(losses.shape[1], np.bool_)
+    row_count = 0.0
+    for update in range(len(group)):
+        if update and group[update] != group[update - 1]:
+            sums[:] = 0.0
+            row_count = 0.0
+        row_count += row_counts[update]
+        for candidate in range(len(sums)):
+            sums[candidate] += losses[update, candidate]
+        weigh_by_loss(sums, row_count, everyone, _POWER, losses[update])

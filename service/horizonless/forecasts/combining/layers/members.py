@@ -1,21 +1,23 @@
-"""Layer 3: a panel of blends, from the most cautious to the most particular."""
+"""Layer 3: the member blends, from the most cautious to the most particular, and their three kinds of weights.
+
+The kinds are weights by recent loss, the weights of ml_poly, and those that give a weighted median.
+"""
 
 import math
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums
 from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import run_all
-from horizonless.forecasts.combining.layers.cleaned import Batch
+from horizonless.forecasts.combining.layers.cleaned import Batch, ScaledErrors
 from horizonless.forecasts.combining.layers.steps import (
-    ScaledErrors,
     Window,
     WindowScopes,
     each_step,
-    is_as_before,
     is_first_in_update,
     learned_in,
     predicted_in,
@@ -26,328 +28,77 @@ from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels import ml_poly
 from horizonless.learners.kernels.gradients import gradient_at
 from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE, Gradient, PolySums
+from horizonless.learners.loss_functions import pinball
 
-# An expert with a tenth more loss gets a seventh of the weight. A whole group's rows can tell so small a gap.
+# With this power, an expert with twice the loss gets an eighth of the weight.
+POWER = 3
+# With this one, a tenth more loss gives a seventh of the weight. A whole group's rows can tell so small a gap.
 _SHARP_POWER = 20
-# A group learns from many rows an update, so it can remember 10 updates where a series, or a sharp choice, needs 50.
-_SHORT = 0.1
-_LONG = 0.02
+# The shares forgotten at each update. A group learns from many rows at once, so it can remember only 10 updates. A
+# series, or a sharp choice, needs 50.
+_SHORT_MEMORY = 0.1
+_LONG_MEMORY = 0.02
 # After this many updates, a prior counts by its square root.
 _PRIOR_UPDATES = 10
-
-
-# An expert with twice the loss gets an eighth of the weight.
-POWER = 3
-
-
-class LossWeights:
-    def __init__(self, scope: Ints, experts: int, forget: float, power: int = POWER, afresh: bool = True) -> None:
-        self._scope = scope
-        self._settings = (1.0 - forget, power, afresh)
-        count = scope_count(scope)
-        self._held = np.zeros((count, experts)), np.zeros(count), np.zeros(count, int)
-        self._latest = np.full(count, -1)
-
-    def next(self, window: Window, present: Flags, scaled_errors: ScaledErrors) -> Floats:
-        """Unless `afresh`, they are NaN in a row whose scope has learned nothing."""
-        weights = np.empty(present.shape)
-        scope = WindowScopes.of(self._scope, window)
-        _predict_and_update_losses(
-            window.steps,
-            window.first_step,
-            scope,
-            present,
-            scaled_errors,
-            self._latest,
-            *self._settings,
-            *self._held,
-            weights,
-        )
-        return weights
-
-
-@kernel
-def _predict_and_update_losses(
-    steps: Steps,
-    first_step: int,
-    scope: WindowScopes,
-    present: Flags,
-    scaled_errors: ScaledErrors,
-    latest: Ints,
-    keep: float,
-    power: int,
-    afresh: bool,
-    sums: Floats,
-    rows: Floats,
-    last_steps: Ints,
-    weights: Floats,
-) -> None:
-    """`latest` has the last row that each copy issued, if that was since its last update and in this window."""
-    for step in each_step(steps):
-        for row in predicted_in(steps, step):
-            copy = scope.predicted[row]
-            before = latest[copy]
-            latest[copy] = row
-            if not (afresh or rows[copy]):
-                for i in range(weights.shape[1]):
-                    weights[row, i] = np.nan
-            elif is_as_before(present, row, before):
-                for i in range(weights.shape[1]):
-                    weights[row, i] = weights[before, i]
-            else:
-                weigh(sums[copy], rows[copy], present[row], power, weights[row])
-        for row in learned_in(steps, step):
-            copy = scope.learned[row]
-            decay = keep if is_first_in_update(last_steps, copy, first_step + step) else 1.0
-            add_losses(sums[copy], decay, scaled_errors, row)
-            rows[copy] = rows[copy] * decay + 1
-            latest[copy] = -1
-    for copy in scope.predicted:
-        latest[copy] = -1
-
-
-@inner
-def add_losses(sums: Floats, decay: float, scaled_errors: ScaledErrors, row: int) -> None:
-    """An absent expert is charged the row's mean loss, so that absence neither helps nor harms it."""
-    total = 0.0
-    count = 0
-    kind = scaled_errors.loss.kind
-    level = scaled_errors.loss.levels[row]
-    for i in range(len(sums)):
-        sums[i] *= decay
-        if scaled_errors.present[row, i]:
-            error = scaled_errors.errors[row, i]
-            loss = error * error if kind == SQUARE else abs(error * (1.0 if kind == ABSOLUTE else (error > 0) - level))
-            sums[i] = sums[i] + loss
-            total = total + loss
-            count = count + 1
-    for i in range(len(sums) * (count < len(sums))):
-        if not scaled_errors.present[row, i]:
-            sums[i] += total / count
-
-
-@inner
-def weigh(sums: Floats, rows: float, present: Flags, power: int, weights: Floats) -> None:
-    """∝ (S + c)^−power. S is an expert's faded sum of losses, and c is one more row of the best's."""
-    least = math.inf
-    total = 0.0
-    for i in range(len(sums)):
-        if present[i]:
-            least = min(least, sums[i])
-    smoothing = least / max(rows, 1.0)
-    for i in range(len(sums)):
-        weights[i] = 0.0
-        if present[i]:
-            weights[i] = 1.0 if sums[i] == least else ((least + smoothing) / (sums[i] + smoothing)) ** power
-            total += weights[i]
-    for i in range(len(sums)):
-        weights[i] /= total or 1.0
-
-
-# A difference under this share of what it came from is rounding, which a scale-free learner would take for an update.
+# The average and the median, each with even weights and with weights by recent loss.
+_CAUTIOUS_MEMBERS = 4
+# A difference under this share of what it came from is rounding, which ml_poly would take for a real regret.
 _ROUNDING = 1e-9
 
-
-class MlPolyWeights:
-    def __init__(self, scope: Ints, experts: int) -> None:
-        self._scope = scope
-        count = scope_count(scope)
-        sums = PolySums(np.zeros((count, experts)), np.zeros((count, experts)), np.zeros(count))
-        self._held = sums, np.zeros((count, experts)), np.zeros(count, int), np.zeros((count, experts))
-
-    def next(self, window: Window, present: Flags, scaled_errors: ScaledErrors) -> Floats:
-        """NaN in a row where nobody present has a positive regret. The absent have errors of 0."""
-        weights = np.empty(present.shape)
-        scope = WindowScopes.of(self._scope, window)
-        _predict_and_update_ml_poly(
-            window.steps, window.first_step, scope, present, scaled_errors, *self._held, weights
-        )
-        return weights
-
-
-@kernel
-def _predict_and_update_ml_poly(
-    steps: Steps,
-    first_step: int,
-    scope: WindowScopes,
-    present: Flags,
-    scaled_errors: ScaledErrors,
-    sums: PolySums,
-    pending: Floats,
-    last_steps: Ints,
-    scores: Floats,
-    weights: Floats,
-) -> None:
-    """`scores` are each copy's weights before they are scaled to the experts present."""
-    experts = weights.shape[1]
-    for step in each_step(steps):
-        for row in predicted_in(steps, step):
-            copy = scope.predicted[row]
-            total = 0.0
-            for i in range(experts):
-                total += scores[copy, i] * present[row, i]
-            factor = 1 / total if total else np.nan
-            for i in range(experts):
-                weights[row, i] = scores[copy, i] * present[row, i] * factor
-        due = learned_in(steps, step)
-        for row in due:
-            _add_regrets(scores, scope.learned[row], scaled_errors, row, pending)
-        for row in due:
-            if is_first_in_update(last_steps, scope.learned[row], first_step + step):
-                _update(sums, scope.learned[row], pending, scores)
-
-
-@inner
-def _add_regrets(scores: Floats, copy: int, scaled_errors: ScaledErrors, row: int, regrets: Floats) -> None:
-    blend = 0.0
-    total = 0.0
-    plain = 0.0
-    count = 0
-    largest = 1.0
-    for i in range(scores.shape[1]):
-        error = scaled_errors.errors[row, i]
-        is_present = scaled_errors.present[row, i]
-        blend = blend + scores[copy, i] * error
-        total = total + scores[copy, i] * is_present
-        plain = plain + error
-        count = count + is_present
-        largest = max(largest, abs(error))
-    blend = blend / total if total else plain / count
-    noise = _ROUNDING * largest
-    factor = (
-        gradient_at(Gradient(scaled_errors.loss.kind, scaled_errors.loss.levels[row]), blend, 0.0)
-        if abs(blend) > noise
-        else 0.0
-    )
-    for i in range(scores.shape[1]):
-        advantage = blend - scaled_errors.errors[row, i]
-        regrets[copy, i] = _sum(
-            regrets[copy, i], factor * advantage * (scaled_errors.present[row, i] & (abs(advantage) > noise))
-        )
-
-
-@inner
-def _update(sums: PolySums, copy: int, regrets: Floats, scores: Floats) -> None:
-    ml_poly.update(sums, copy, regrets[copy], 1.0)
-    for i in range(regrets.shape[1]):
-        sums.regrets[copy, i] *= abs(sums.regrets[copy, i]) >= _ROUNDING * abs(regrets[copy, i])
-        regrets[copy, i] = 0.0
-        scores[copy, i] = ml_poly.score(sums, copy, i)
-
-
-@inner
-def _sum(total: float, term: float) -> float:
-    """0 if the two cancel, as they often do in whole-number data."""
-    return total + term if abs(total + term) > _ROUNDING * abs(term) else 0.0
-
-
-def median_weights(forecasts: Floats, rising: Ints, present: Flags, weights: Floats) -> Floats:
-    """Turns `weights` into those that give their median. `rising` sorts each row of `forecasts`.
-
-    Tied forecasts share their weight equally. Each stands at its cumulative weight less half its own, and the median
-    is interpolated between them.
-    """
-    _each_row(forecasts, rising, present, weights, np.empty(forecasts.shape[1], int), np.empty(forecasts.shape[1]))
-    return weights
-
-
-@kernel
-def _each_row(forecasts: Floats, rising: Ints, present: Flags, weights: Floats, kept: Ints, given: Floats) -> None:
-    for row in range(len(forecasts)):
-        count = 0
-        start = 0
-        below = 0.0
-        before = 0.0
-        has_ties = False
-        last = np.nan
-        for place in range(len(kept)):
-            i = kept[count] = rising[row, place]
-            given[i] = weights[row, i]
-            weights[row, i] = 0.0
-            if present[row, i]:
-                # With no ties, the walk may start at the last forecast before the middle.
-                is_early = below + given[i] / 2 < 0.5
-                start = count if is_early else start
-                before = below if is_early else before
-                count = count + 1
-                below = below + given[i]
-                has_ties = has_ties | (forecasts[row, i] == last)
-                last = forecasts[row, i]
-        start, before = (0, 0.0) if has_ties else (start, before)
-        _one_row(forecasts[row], given, kept[start:count], before, weights[row])
-
-
-@inner
-def _one_row(forecasts: Floats, weights: Floats, experts: Ints, below: float, result: Floats) -> None:
-    """Walks the runs of tied forecasts from the weight `below`, until the last of a run stands at or past a half."""
-    start = 0
-    previous_start = 0
-    previous_place = 0.0
-    while start < len(experts):
-        end = start
-        mass = 0.0
-        while end < len(experts) and forecasts[experts[end]] == forecasts[experts[start]]:
-            end, mass = end + 1, mass + weights[experts[end]]
-        half_each = mass / (end - start) / 2
-        first_place = below + half_each
-        last_place = below + mass - half_each
-        if last_place >= 0.5 or end == len(experts):
-            share = (0.5 - previous_place) / (first_place - previous_place) if start and first_place > 0.5 else 1.0
-            for place in range(previous_start, start):
-                result[experts[place]] = (1 - share) / (start - previous_start)
-            for place in range(start, end):
-                result[experts[place]] = share / (end - start)
-            return
-        start, below, previous_start, previous_place = end, below + mass, start, last_place
+_pinball = inner(pinball)
 
 
 class Members:
+    """All the member blends. Call `predict_and_update` on each batch in turn."""
+
     def __init__(self, timeline: Timeline, panel: SortedPanel) -> None:
         experts = len(panel.blended)
-        are_points = panel.loss.kind != PINBALL
         self._prior = panel.prior
         self._updates_known = None if panel.prior is None else panel.updates_known()
-        self._recent = LossWeights(timeline.group, experts, _SHORT)
-        # The two blends that trust a group's best made most hubs' quantiles a little worse.
-        self._of_the_group = LossWeights(timeline.group, experts, _LONG, _SHARP_POWER if are_points else POWER)
-        self._particular: list[LossWeights | MlPolyWeights] = [
-            *([MlPolyWeights(timeline.group, experts)] if are_points else []),
-            LossWeights(timeline.series, experts, _LONG, afresh=False),
-            MlPolyWeights(timeline.series, experts),
-            MlPolyWeights(timeline.cell, experts),
-        ]
-        self._are_points = are_points
+        self._recent = LossWeights(timeline.group, experts, _SHORT_MEMORY)
+        # Each learner falls back on the one before it, in a row where it has nothing to go by.
+        self._chain: list[LossWeights | MlPolyWeights] = []
+        if panel.loss.kind == PINBALL:
+            # Blends that trust a group's best expert made most hubs' quantiles worse. So this is only a fallback.
+            self._chain.append(LossWeights(timeline.group, experts, _LONG_MEMORY))
+            self._first_member = 1
+        else:
+            self._chain.append(LossWeights(timeline.group, experts, _LONG_MEMORY, _SHARP_POWER))
+            self._chain.append(MlPolyWeights(timeline.group, experts))
+            self._first_member = 0
+        self._chain.append(LossWeights(timeline.series, experts, _LONG_MEMORY, starts_even=False))
+        self._chain.append(MlPolyWeights(timeline.series, experts))
+        self._chain.append(MlPolyWeights(timeline.cell, experts))
 
     def __len__(self) -> int:
-        return 4 + self._are_points + len(self._particular)
+        return _CAUTIOUS_MEMBERS + len(self._chain) - self._first_member
 
-    def next(self, batch: Batch) -> list[Floats]:
-        """Each member's weights for the rows of a window.
-
-        One that has nothing to go by in a row takes those of the one before. So a new series gets its group's.
-        """
-        works = [partial(self._learned, each, batch) for each in (self._of_the_group, *self._particular)]
-        cautious, *chain = run_all(partial(self._cautious, batch), *works, cells=batch.forecasts.size)
-        learned = [each for (each,) in chain]
-        for before, weights in pairwise(learned):
+    def predict_and_update(self, batch: Batch) -> list[Floats]:
+        """Each member's weights, of shape (the batch's predicted rows, experts)."""
+        tasks = [partial(self._weights_of, learner, batch) for learner in self._chain]
+        cautious, *rest = run_all(partial(self._cautious, batch), *tasks, cells=batch.forecasts.size)
+        chain = [weights for (weights,) in rest]
+        for fallback, weights in pairwise(chain):
             lacking = np.flatnonzero(np.isnan(weights[:, 0]))
-            weights[lacking] = before[lacking]
-        return cautious + learned[not self._are_points :]
+            weights[lacking] = fallback[lacking]
+        return cautious + chain[self._first_member :]
 
     def _cautious(self, batch: Batch) -> list[Floats]:
-        """The average and the median; and both again, weighted by recent loss."""
-        rising = np.argsort(batch.forecasts, axis=1)
-        present = batch.present
-        means = [self._tilted(_even(present), batch), *self._learned(self._recent, batch)]
-        return [
-            each for mean in means for each in (mean, median_weights(batch.forecasts, rising, present, mean.copy()))
-        ]
+        even = batch.present / np.maximum(row_sums(batch.present), 1)[:, None]
+        order = np.argsort(batch.forecasts, axis=1)
+        members = []
+        for weights in (self._with_prior(even, batch), *self._weights_of(self._recent, batch)):
+            members.append(weights)
+            members.append(_median_weights(batch.forecasts, order, batch.present, weights))
+        return members
 
-    def _learned(self, learner: LossWeights | MlPolyWeights, batch: Batch) -> list[Floats]:
-        return [self._tilted(learner.next(batch.window, batch.present, batch.scaled_errors), batch)]
+    def _weights_of(self, learner: "LossWeights | MlPolyWeights", batch: Batch) -> list[Floats]:
+        """A list of one, so that it can run beside `_cautious`."""
+        weights = learner.predict_and_update(batch.window, batch.present, batch.scaled_errors)
+        return [self._with_prior(weights, batch)]
 
-    def _tilted(self, weights: Floats, batch: Batch) -> Floats:
-        """Times a power of the prior that falls as evidence comes in."""
+    def _with_prior(self, weights: Floats, batch: Batch) -> Floats:
+        """Multiplies them, in place, by a power of the prior that falls as evidence comes in."""
         if self._prior is not None and self._updates_known is not None:
             power = _PRIOR_UPDATES / (_PRIOR_UPDATES + self._updates_known[batch.window.predicted])
             weights *= self._prior ** power[:, None]
@@ -356,5 +107,304 @@ class Members:
         return weights
 
 
-def _even(present: Flags) -> Floats:
-    return present / np.maximum(row_sums(present), 1)[:, None]
+class _LossState(NamedTuple):
+    decay: float
+    power: int
+    starts_even: bool
+    # (scopes, experts): the decayed sums of losses.
+    losses: Floats
+    # (scopes,): the decayed count of rows, and what `is_first_in_update` records.
+    row_counts: Floats
+    last_steps: Ints
+    # (scopes,): the window's last row predicted since the scope's last update, or −1. Its weights can be used again.
+    last_rows: Ints
+
+
+class LossWeights:
+    """Weights that fall as a power of each expert's recent loss in a scope."""
+
+    def __init__(self, scope: Ints, experts: int, forget: float, power: int = POWER, starts_even: bool = True) -> None:
+        """Unless it `starts_even`, its weights are NaN in a scope that has learned nothing."""
+        count = scope_count(scope)
+        self._scope = scope
+        self._state = _LossState(
+            decay=1.0 - forget,
+            power=power,
+            starts_even=starts_even,
+            losses=np.zeros((count, experts)),
+            row_counts=np.zeros(count),
+            last_steps=np.zeros(count, dtype=np.int64),
+            last_rows=np.full(count, -1),
+        )
+
+    def predict_and_update(self, window: Window, present: Flags, errors: ScaledErrors) -> Floats:
+        """`present` and the weights have the shape (the window's predicted rows, experts)."""
+        weights = np.empty(present.shape)
+        scopes = WindowScopes.of(self._scope, window)
+        _play_loss_weights(window.steps, window.first_step, scopes, present, errors, self._state, weights)
+        return weights
+
+
+@kernel
+def _play_loss_weights(
+    steps: Steps,
+    first_step: int,
+    scopes: WindowScopes,
+    present: Flags,
+    errors: ScaledErrors,
+    state: _LossState,
+    weights: Floats,
+) -> None:
+    experts = weights.shape[1]
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
+            scope = scopes.predicted[row]
+            last_row = state.last_rows[scope]
+            state.last_rows[scope] = row
+            if not (state.starts_even or state.row_counts[scope]):
+                for expert in range(experts):
+                    weights[row, expert] = np.nan
+            elif last_row >= 0 and _have_the_same_experts(present, row, last_row):
+                for expert in range(experts):
+                    weights[row, expert] = weights[last_row, expert]
+            else:
+                weigh_by_loss(state.losses[scope], state.row_counts[scope], present[row], state.power, weights[row])
+        for row in learned_in(steps, step):
+            scope = scopes.learned[row]
+            decay = state.decay if is_first_in_update(state.last_steps, scope, first_step + step) else 1.0
+            add_losses(state.losses[scope], decay, errors, row)
+            state.row_counts[scope] = state.row_counts[scope] * decay + 1
+            state.last_rows[scope] = -1
+    # The next window numbers its rows from 0 again.
+    for scope in scopes.predicted:
+        state.last_rows[scope] = -1
+
+
+@inner
+def _have_the_same_experts(present: Flags, row: int, other_row: int) -> bool:
+    same = True
+    for expert in range(present.shape[1]):
+        same &= present[row, expert] == present[other_row, expert]
+    return same
+
+
+@inner
+def add_losses(losses: Floats, decay: float, errors: ScaledErrors, row: int) -> None:
+    """Decays `losses`, of shape (experts,), and adds one row's.
+
+    An absent expert is charged the row's mean loss, so that absence neither helps nor harms it.
+    """
+    total = 0.0
+    count = 0
+    for expert in range(len(losses)):
+        losses[expert] *= decay
+        if errors.present[row, expert]:
+            loss = _loss(errors.loss.kind, errors.errors[row, expert], errors.loss.levels[row])
+            losses[expert] += loss
+            total += loss
+            count += 1
+    if count < len(losses):
+        for expert in range(len(losses)):
+            if not errors.present[row, expert]:
+                losses[expert] += total / count
+
+
+@inner
+def _loss(kind: int, error: float, level: float) -> float:
+    if kind == SQUARE:
+        return error * error
+    return abs(error) if kind == ABSOLUTE else _pinball(error, level)
+
+
+@inner
+def weigh_by_loss(losses: Floats, row_count: float, present: Flags, power: int, weights: Floats) -> None:
+    """Fills in weights ∝ (S + c)^−power, over the experts present. The arrays have the shape (experts,).
+
+    S is an expert's sum of `losses` over `row_count` rows. The smoothing c is the best expert's loss in one such row.
+    """
+    least = math.inf
+    for expert in range(len(losses)):
+        if present[expert]:
+            least = min(least, losses[expert])
+    smoothing = least / max(row_count, 1.0)
+    total = 0.0
+    for expert in range(len(losses)):
+        weights[expert] = 0.0
+        if present[expert]:
+            # The best expert's ratio would be 0/0 if it had no loss.
+            is_best = losses[expert] == least
+            weights[expert] = 1.0 if is_best else ((least + smoothing) / (losses[expert] + smoothing)) ** power
+            total += weights[expert]
+    for expert in range(len(losses)):
+        weights[expert] /= total or 1.0
+
+
+class _MlPolyState(NamedTuple):
+    sums: PolySums
+    # (scopes, experts): the weights before they are scaled to the experts present, and this update's regrets so far.
+    scores: Floats
+    new_regrets: Floats
+    # (scopes,): what `is_first_in_update` records.
+    last_steps: Ints
+
+
+class MlPolyWeights:
+    """ml_poly with the gradient trick, in each scope. All the rows of an update count as one round."""
+
+    def __init__(self, scope: Ints, experts: int) -> None:
+        count = scope_count(scope)
+        shape = (count, experts)
+        self._scope = scope
+        self._state = _MlPolyState(
+            sums=PolySums(np.zeros(shape), np.zeros(shape), np.zeros(count)),
+            scores=np.zeros(shape),
+            new_regrets=np.zeros(shape),
+            last_steps=np.zeros(count, dtype=np.int64),
+        )
+
+    def predict_and_update(self, window: Window, present: Flags, errors: ScaledErrors) -> Floats:
+        """As for `LossWeights`. The weights are NaN in a row where nobody present has a positive regret."""
+        weights = np.empty(present.shape)
+        scopes = WindowScopes.of(self._scope, window)
+        _play_ml_poly(window.steps, window.first_step, scopes, present, errors, self._state, weights)
+        return weights
+
+
+@kernel
+def _play_ml_poly(
+    steps: Steps,
+    first_step: int,
+    scopes: WindowScopes,
+    present: Flags,
+    errors: ScaledErrors,
+    state: _MlPolyState,
+    weights: Floats,
+) -> None:
+    experts = weights.shape[1]
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
+            scope = scopes.predicted[row]
+            total = 0.0
+            for expert in range(experts):
+                total += state.scores[scope, expert] * present[row, expert]
+            factor = 1 / total if total else np.nan
+            for expert in range(experts):
+                weights[row, expert] = state.scores[scope, expert] * present[row, expert] * factor
+        due = learned_in(steps, step)
+        for row in due:
+            _add_regrets(state, scopes.learned[row], errors, row)
+        for row in due:
+            if is_first_in_update(state.last_steps, scopes.learned[row], first_step + step):
+                _update_ml_poly(state, scopes.learned[row])
+
+
+@inner
+def _add_regrets(state: _MlPolyState, scope: int, errors: ScaledErrors, row: int) -> None:
+    """Adds r_i = ℓ′(e) · (e − e_i) to `new_regrets`, where e_i is an expert's error and e is the blend's."""
+    experts = state.scores.shape[1]
+    weighted_sum = 0.0
+    total_score = 0.0
+    plain_sum = 0.0
+    count = 0
+    largest = 1.0
+    for expert in range(experts):
+        error = errors.errors[row, expert]
+        weighted_sum += state.scores[scope, expert] * error
+        total_score += state.scores[scope, expert] * errors.present[row, expert]
+        plain_sum += error
+        count += errors.present[row, expert]
+        largest = max(largest, abs(error))
+    blend_error = weighted_sum / total_score if total_score else plain_sum / count
+    noise = _ROUNDING * largest
+    loss = Gradient(errors.loss.kind, errors.loss.levels[row])
+    gradient = gradient_at(loss, blend_error, 0.0) if abs(blend_error) > noise else 0.0
+    for expert in range(experts):
+        advantage = blend_error - errors.errors[row, expert]
+        counts = errors.present[row, expert] & (abs(advantage) > noise)
+        state.new_regrets[scope, expert] = _sum_or_zero(state.new_regrets[scope, expert], gradient * advantage * counts)
+
+
+@inner
+def _update_ml_poly(state: _MlPolyState, scope: int) -> None:
+    """Takes in the `new_regrets`, and clears them."""
+    ml_poly.update(state.sums, scope, state.new_regrets[scope], 1.0)
+    regrets = state.sums.regrets
+    for expert in range(regrets.shape[1]):
+        # A total that has all but cancelled becomes 0, or its sign would be that of the rounding.
+        regrets[scope, expert] *= abs(regrets[scope, expert]) >= _ROUNDING * abs(state.new_regrets[scope, expert])
+        state.new_regrets[scope, expert] = 0.0
+        state.scores[scope, expert] = ml_poly.score(state.sums, scope, expert)
+
+
+@inner
+def _sum_or_zero(total: float, term: float) -> float:
+    """Exactly 0 if the two cancel, as they often do in whole-number data."""
+    return total + term if abs(total + term) > _ROUNDING * abs(term) else 0.0
+
+
+@kernel
+def _median_weights(forecasts: Floats, order: Ints, present: Flags, weights: Floats) -> Floats:
+    """The weights whose weighted mean is the median under `weights`. All arrays have the shape (rows, experts).
+
+    `order` sorts each row of `forecasts`. Each forecast has a position: its cumulative weight less half its own, where
+    tied forecasts share their weight equally. The median is interpolated between the two positions around one half.
+    """
+    result = np.zeros(weights.shape)
+    sorted_experts = np.empty(forecasts.shape[1], np.int64)
+    for row in range(len(forecasts)):
+        count = 0
+        cumulative = 0.0
+        previous = np.nan
+        has_ties = False
+        # The last forecast whose position is under one half, and the weight before it.
+        start = 0
+        weight_before = 0.0
+        for expert in order[row]:
+            if present[row, expert]:
+                is_early = cumulative + weights[row, expert] / 2 < 0.5
+                start = count if is_early else start
+                weight_before = cumulative if is_early else weight_before
+                has_ties |= forecasts[row, expert] == previous
+                previous = forecasts[row, expert]
+                cumulative += weights[row, expert]
+                sorted_experts[count] = expert
+                count += 1
+        # Ties move the positions, so then the search cannot skip the early forecasts.
+        if has_ties:
+            start = 0
+            weight_before = 0.0
+        _interpolate_median(forecasts[row], weights[row], sorted_experts[start:count], weight_before, result[row])
+    return result
+
+
+@inner
+def _interpolate_median(forecasts: Floats, weights: Floats, experts: Ints, below: float, result: Floats) -> None:
+    """Goes through the runs of tied forecasts, and splits the result between the two runs around one half.
+
+    `experts` are in the order of their forecasts, and `below` is the weight of any that come before them.
+    """
+    start = 0
+    previous_start = 0
+    previous_position = 0.0
+    while start < len(experts):
+        end = start
+        run_weight = 0.0
+        while end < len(experts) and forecasts[experts[end]] == forecasts[experts[start]]:
+            run_weight += weights[experts[end]]
+            end += 1
+        half_of_one = run_weight / (end - start) / 2
+        first_position = below + half_of_one
+        last_position = below + run_weight - half_of_one
+        if last_position >= 0.5 or end == len(experts):
+            share = 1.0
+            if start and first_position > 0.5:
+                share = (0.5 - previous_position) / (first_position - previous_position)
+            for place in range(previous_start, start):
+                result[experts[place]] = (1 - share) / (start - previous_start)
+            for place in range(start, end):
+                result[experts[place]] = share / (end - start)
+            return
+        previous_start = start
+        previous_position = last_position
+        below += run_weight
+        start = end

@@ -1,4 +1,4 @@
-"""Layer 4: one ml_poly for each group and level, over the members' blends as they were issued."""
+"""Layer 4: one ml_poly for each group and quantile level mixes the member blends, as they were predicted."""
 
 import math
 from collections.abc import Callable
@@ -9,74 +9,86 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
-from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
-from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, measuring_factor
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
+from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
 from horizonless.forecasts.combining.layers.members import Members, MlPolyWeights
-from horizonless.forecasts.combining.layers.steps import ScaledErrors, windows
+from horizonless.forecasts.combining.layers.steps import windows
 from horizonless.forecasts.combining.timeline import Steps
 
 
 class Blend(NamedTuple):
-    # Measured from each row's median.
+    # (rows,): the combined forecast, centred on each row's median.
     values: Floats
-    # For intervals: the deviation of the members' blends.
+    # (rows,): the standard deviation of the members' blends about it. None unless intervals were asked for.
     blend_disagreement: Floats | None
-    # The experts' weights in the rows that were asked for, which rise.
+    # (weighed rows, experts)
     weights: Floats
 
 
 def blended(
     cleaned: CleanedForecasts, steps: Steps, members: Members, weighed_rows: Ints, progress: Callable[[float], None]
 ) -> Blend:
+    """`weighed_rows` are sorted, and are those for which each expert's final weight is wanted."""
     panel = cleaned.panel
-    (count, experts) = cleaned.present.shape
-    scope = (
-        panel.timeline.group
-        if panel.table.levels is None
-        else factorize(panel.timeline.group, factorize(panel.loss.levels))
-    )
-    top = MlPolyWeights(scope, len(members))
+    row_count, experts = cleaned.present.shape
+    scope = panel.timeline.group
+    if panel.table.levels is not None:
+        scope = factorize(scope, factorize(panel.loss.levels))
+    mixer = MlPolyWeights(scope, len(members))
     width = max(experts, len(members))
-    # A ring, which keeps a row until it is learned.
-    longest_wait = max(x.predicted.stop - x.learned.min(initial=x.predicted.start) for x in windows(steps, width))
-    errors = np.empty((longest_wait, len(members)))
-    blend_disagreement = np.empty(count) if panel.options.quantiles else None
-    blend = Blend(np.empty(count), blend_disagreement, np.zeros((len(weighed_rows), experts)))
-    weighed = ((batch, members.next(batch)) for batch in cleaned.batches(steps, width))
-    for (window, forecasts, _, scaled_errors), weights in prefetch(weighed, count):
-        some = window.predicted
-        blends = np.empty((len(forecasts), len(members)))
-        for member, each in enumerate(weights):
-            _blend(each, forecasts, member, blends)
-        _keep_errors(blends, some.start, cleaned.outcomes, cleaned.error_scales, errors)
-        learned = errors.take(window.learned % longest_wait, axis=0)
-        updates = ScaledErrors(learned, np.ones(learned.shape, dtype=bool), scaled_errors.loss)
-        shares = top.next(window, np.ones(blends.shape, dtype=bool), updates)
-        _mix(shares, blends, blend.values[some])
+    member_errors = np.empty((_longest_wait(steps, width), len(members)))
+    blend = Blend(
+        values=np.empty(row_count),
+        blend_disagreement=np.empty(row_count) if panel.options.quantiles else None,
+        weights=np.zeros((len(weighed_rows), experts)),
+    )
+
+    with_weights = ((batch, members.predict_and_update(batch)) for batch in cleaned.batches(steps, width))
+    for batch, member_weights in prefetch(with_weights, row_count):
+        rows = batch.window.predicted
+        blends = np.empty((len(batch.forecasts), len(members)))
+        for member, weights in enumerate(member_weights):
+            _write_blends(weights, batch.forecasts, member, blends)
+        _write_errors(blends, rows.start, cleaned.outcomes, cleaned.error_scales, member_errors)
+
+        due = member_errors.take(batch.window.learned % len(member_errors), axis=0)
+        errors = ScaledErrors(due, np.ones(due.shape, dtype=bool), batch.scaled_errors.loss)
+        shares = mixer.predict_and_update(batch.window, np.ones(blends.shape, dtype=bool), errors)
+        _mix(shares, blends, blend.values[rows])
+
         if blend.blend_disagreement is not None:
-            blends -= blend.values[some, None]
-            blend.blend_disagreement[some] = np.sqrt(np.einsum("ij,ij,ij->i", shares, blends, blends))
-        wanted = slice(*weighed_rows.searchsorted([some.start, some.stop]))
-        among = weighed_rows[wanted] - some.start
-        for share, each in zip(shares[among].T, weights, strict=True):
-            blend.weights[wanted] += share[:, None] * each.take(among, axis=0)
-        progress(some.stop / count)
+            blends -= blend.values[rows, None]
+            blend.blend_disagreement[rows] = np.sqrt(np.einsum("ij,ij,ij->i", shares, blends, blends))
+        wanted = slice(*weighed_rows.searchsorted([rows.start, rows.stop]))
+        places = weighed_rows[wanted] - rows.start
+        for share, weights in zip(shares[places].T, member_weights, strict=True):
+            blend.weights[wanted] += share[:, None] * weights.take(places, axis=0)
+        progress(rows.stop / row_count)
     return blend
 
 
+def _longest_wait(steps: Steps, width: int) -> int:
+    """The most rows predicted between a row and its outcome. A ring buffer of this length keeps each row until then."""
+    return max(
+        window.predicted.stop - window.learned.min(initial=window.predicted.start) for window in windows(steps, width)
+    )
+
+
 @kernel
-def _blend(weights: Floats, forecasts: Floats, member: int, blends: Floats) -> None:
+def _write_blends(weights: Floats, forecasts: Floats, member: int, blends: Floats) -> None:
+    """Fills in one member's column of `blends`, with each row's weighted mean of the forecasts."""
     for row in range(len(forecasts)):
         total = 0.0
-        for i in range(forecasts.shape[1]):
-            total += weights[row, i] * forecasts[row, i]
+        for expert in range(forecasts.shape[1]):
+            total += weights[row, expert] * forecasts[row, expert]
         blends[row, member] = total
 
 
 @kernel
-def _keep_errors(blends: Floats, first_row: int, outcomes: Floats, error_scales: ErrorScales, ring: Floats) -> None:
+def _write_errors(blends: Floats, first_row: int, outcomes: Floats, scales: ErrorScales, ring: Floats) -> None:
+    """Puts the scaled errors of a batch's blends in the ring buffer. None is read before its outcome is known."""
     for row in range(first_row, first_row + len(blends)):
-        factor = measuring_factor(error_scales, row)
+        factor = scaling_factor(scales, row)
         place = row % len(ring)
         for member in range(blends.shape[1]):
             ring[place, member] = clipped((blends[row - first_row, member] - outcomes[row]) * factor)
@@ -84,7 +96,7 @@ def _keep_errors(blends: Floats, first_row: int, outcomes: Floats, error_scales:
 
 @kernel
 def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
-    """Shares that are NaN become equal."""
+    """Fills in `values` with each row's mix of the blends. Shares that are NaN become equal, in place."""
     for row in range(len(blends)):
         total = 0.0
         for member in range(blends.shape[1]):
@@ -95,7 +107,7 @@ def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
 
 
 def uncrossed(values: Floats, forecast: Ints) -> Floats:
-    """The quantiles of each forecast, which stand in the order of their levels, sorted."""
+    """Sorts the quantiles of each forecast. `forecast` numbers them, and their rows are in order of level."""
     rows = np.flatnonzero(~np.isnan(values))
     result = values.copy()
     result[rows] = values[rows[np.lexsort((values[rows], forecast[rows]))]]

@@ -1,4 +1,4 @@
-"""Layers 1 and 2 in turn: what all the later layers start from."""
+"""Layer 2: what is kept from the blends. That is broken feeds, single outliers, and a series' false start."""
 
 import math
 from dataclasses import replace
@@ -9,13 +9,11 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch, run_concurrently
-from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY, error_sizes, find_error_scales
 from horizonless.forecasts.combining.layers.feeds import feed_verdicts
 from horizonless.forecasts.combining.layers.members import add_losses
 from horizonless.forecasts.combining.layers.steps import (
-    ScaledErrors,
-    Window,
     WindowScopes,
     each_step,
     is_first_in_update,
@@ -29,230 +27,246 @@ from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 from horizonless.learners.kernels.verdicts import ASIDE, Verdicts
 
-# Until its unit settles, a series passes FAR units by chance. Then only this many times further is worth a warning.
-_SURE_OUTLIER = 100.0
+# Until its scale settles, a series passes the clip limit by chance. Only this many times further is sure.
+_EXTREME = 100.0
+# A promotion can be tens of error scales out. A wrong unit or a typing error is mostly hundreds.
+_LEADERS_LIMIT = 100.0
+# Promotions are rare, so the leader is chosen over some 50 updates.
+_LEADER_DECAY = 1 - 0.02
+# No promotion makes outliers of this share of a cutoff's rows, and of this many.
+_MUCH_OF_A_CUTOFF = 0.25
+_FEWEST_OUTLIERS = 20
+# Real errors seldom stay this many times under the first, for this many updates in a row.
+_FAR_SMALLER = 30.0
+_UPDATES_IN_A_ROW = 3
+# Small errors that set in after this many updates are a quiet season, after which the old scale is needed again.
+_FIRST_UPDATES = 10
 
 
 class Outliers(NamedTuple):
+    """Those that may call for a warning."""
+
     # (2, count): the row and the expert of each forecast that was set aside.
     set_aside: Ints
     # (count,): whether it was a hundred times past the limit.
     are_extreme: Flags
-    # The rows whose outcomes were scaled down.
+    # The rows whose errors were damped.
     damped: Ints
 
 
-def screen(panel: SortedPanel) -> tuple[Timeline, CleanedForecasts, Outliers, Verdicts]:
-    """A broken feed counts as absent from the start."""
-    medians = panel.medians
-    as_sent, verdicts = run_concurrently(lambda: _as_sent(panel), lambda: feed_verdicts(panel), medians.size)
-    present, sizes, spreads = as_sent
-    del as_sent
-    if panel.options.set_aside and len(some := np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])):
-        kept = np.where(verdicts[some] & ASIDE, np.nan, panel.forecasts[some])
-        medians = medians.copy()
-        present[some] = ~np.isnan(kept)
-        medians[some] = row_medians(kept)
-        sizes[some] = error_sizes(kept, panel.outcomes[some])
-        spreads[some] = _spreads(kept, medians[some])
-    outcomes = np.where(panel.scored, panel.outcomes - medians, 0.0)
-    timeline, false_starts = started_again(panel.timeline, panel.timeline.steps(sizes > 0), sizes)
+class Screening(NamedTuple):
+    # A series that had a false start counts as two in this timeline.
+    timeline: Timeline
+    cleaned: CleanedForecasts
+    outliers: Outliers
+    feed_verdicts: Verdicts
+
+
+class _RowSummaries(NamedTuple):
+    # (rows, experts)
+    present: Flags
+    # (rows,): the median forecast, the median distance from it, and the median absolute error.
+    medians: Floats
+    spreads: Floats
+    error_sizes: Floats
+
+
+def screen(panel: SortedPanel) -> Screening:
+    summaries, verdicts = _without_broken_feeds(panel)
+    present, medians, spreads, sizes = summaries
+    del summaries
+    timeline, false_starts = _restarted_after_false_starts(panel.timeline, sizes)
     steps = timeline.steps(panel.scored)
-    error_scales = find_error_scales(steps, timeline.series, sizes, spreads)
+    scales = find_error_scales(steps, timeline.series, sizes, spreads)
     del sizes
-    damped = np.flatnonzero(
-        false_starts | (error_scales.damping < np.where(error_scales.settled, 1, 1 / _SURE_OUTLIER))
+    cleaned = CleanedForecasts(panel, medians, np.where(panel.scored, panel.outcomes - medians, 0.0), present, scales)
+    damped = np.flatnonzero(false_starts | (scales.damping < np.where(scales.settled, 1, 1 / _EXTREME)))
+
+    yardsticks = np.maximum(scales.at_prediction, spreads, out=spreads)
+    rows, experts = _outliers(cleaned, timeline, steps, yardsticks)
+    present[rows, experts] = False
+    are_extreme = abs(panel.forecasts[rows, experts] - medians[rows]) > _EXTREME * CLIP_LIMIT * yardsticks[rows]
+    are_sure = scales.settled[rows] | are_extreme
+    outliers = Outliers(np.array([rows, experts])[:, are_sure], are_extreme[are_sure], damped)
+    return Screening(timeline, cleaned, outliers, verdicts)
+
+
+def _without_broken_feeds(panel: SortedPanel) -> tuple[_RowSummaries, Verdicts]:
+    """Few rows have a broken feed. So all are summarised while the feeds are judged, and those few again."""
+    summaries, verdicts = run_concurrently(
+        lambda: _summaries(panel.forecasts, panel.medians, panel.outcomes),
+        lambda: feed_verdicts(panel),
+        panel.medians.size,
     )
-    cleaned = CleanedForecasts(panel, medians, outcomes, present, error_scales)
-    found = Outliers(np.zeros((2, 0), dtype=np.int64), np.zeros(0, dtype=bool), damped)
-    if panel.options.set_aside:
-        reference_scales = np.maximum(error_scales.at_prediction, spreads, out=spreads)
-        flags = outlying_forecasts(
-            steps, timeline.series, panel, medians, present, reference_scales, _leading(cleaned, timeline)
-        )
-        if flags.any():
-            throughout(flags, present, timeline)
-            row, expert = outliers = np.array(np.divmod(np.flatnonzero(flags), flags.shape[1]))
-            distances = abs(panel.forecasts[row, expert] - medians[row])
-            is_extreme = distances > _SURE_OUTLIER * CLIP_LIMIT * reference_scales[row]
-            is_sure = error_scales.settled[row] | is_extreme
-            found = Outliers(outliers[:, is_sure], is_extreme[is_sure], damped)
-            present[row, expert] = False
-    return timeline, cleaned, found, verdicts
+    rows = np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])
+    if panel.options.set_aside and len(rows):
+        kept = np.where(verdicts[rows] & ASIDE, np.nan, panel.forecasts[rows])
+        summaries = summaries._replace(medians=panel.medians.copy())
+        for whole, part in zip(summaries, _summaries(kept, row_medians(kept), panel.outcomes[rows]), strict=True):
+            whole[rows] = part
+    return summaries, verdicts
 
 
-def _as_sent(panel: SortedPanel) -> tuple[Flags, Floats, Floats]:
-    """Who is present in each row, the size of its errors, and its experts' spread."""
-    sizes = rowwise(error_sizes, panel.forecasts, panel.outcomes)
-    spreads = rowwise(_spreads, panel.forecasts, panel.medians)
-    return rowwise(lambda some: ~np.isnan(some), panel.forecasts), sizes, spreads
-
-
-def _spreads(forecasts: Floats, medians: Floats) -> Floats:
-    return row_medians(abs(forecasts - medians[:, None]))
-
-
-def _leading(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
-    count, experts = cleaned.present.shape
-    leaders = Leaders(timeline.group, experts)
-    each_window = windows(timeline.steps(cleaned.error_scales.learned > 0), experts)
-    recorded = prefetch(((each, cleaned.scaled_errors(each.learned)) for each in each_window), count)
-    return np.concatenate(
-        [leaders.next(each, cleaned.present[each.predicted], scaled_errors) for each, scaled_errors in recorded]
+def _summaries(forecasts: Floats, medians: Floats, outcomes: Floats) -> _RowSummaries:
+    return _RowSummaries(
+        present=rowwise(lambda chunk: ~np.isnan(chunk), forecasts),
+        medians=medians,
+        spreads=rowwise(lambda chunk, middles: row_medians(abs(chunk - middles[:, None])), forecasts, medians),
+        error_sizes=rowwise(error_sizes, forecasts, outcomes),
     )
 
 
-# Real errors seldom stay this many times under the first, for this many updates in a row.
-_SMALLER = 30.0
-_IN_A_ROW = 3
-# Small errors that set in later are a quiet season, after which the unit is needed again.
-_FIRST_UPDATES = 10
+def _restarted_after_false_starts(timeline: Timeline, sizes: Floats) -> tuple[Timeline, Flags]:
+    """A series whose first errors prove to be far too large starts again, as a new one. Also returns those first rows.
 
-
-def started_again(timeline: Timeline, steps: Steps, sizes: Floats) -> tuple[Timeline, Flags]:
-    """The timeline for the layers, and the first rows of each false start."""
+    Any later outlier is damped by the error scale. The first makes that scale, so only the rows after it can show it.
+    """
     series = timeline.series
+    steps = timeline.steps(sizes > 0)
     never = len(steps.schedule.predicted)
-    first, found = np.full((2, scope_count(series)), never)
-    _find_false_starts(steps, series, sizes, first, found)
-    is_false = (found < never)[series] & (timeline.update == first[series])
+    first_steps = np.full(scope_count(series), never)
+    restart_steps = np.full(scope_count(series), never)
+    _find_false_starts(steps, series, sizes, first_steps, restart_steps)
+    is_false = (restart_steps < never)[series] & (timeline.update == first_steps[series])
     if not is_false.any():
         return timeline, is_false
-    series = factorize(series, (timeline.known > found[series]).astype(np.int64))
+    is_after_restart = timeline.known > restart_steps[series]
+    series = factorize(series, is_after_restart.astype(np.int64))
     return replace(timeline, series=series, cell=factorize(timeline.lead, series)), is_false
 
 
 @kernel
-def _find_false_starts(steps: Steps, series: Ints, sizes: Floats, first: Ints, found: Ints) -> None:
-    """Fills in the turn of each series' first update, and that in which it proved false."""
-    count = len(first)
-    largest = np.zeros(count)
-    at_first = np.zeros(count)
+def _find_false_starts(steps: Steps, series: Ints, sizes: Floats, first_steps: Ints, restart_steps: Ints) -> None:
+    """Fills in, for each series, the step of its first update and the step in which that proved false."""
+    count = len(first_steps)
+    largest_now = np.zeros(count)
+    largest_at_first = np.zeros(count)
     updates = np.zeros(count, np.int64)
-    small = np.zeros(count, np.int64)
+    small_in_a_row = np.zeros(count, np.int64)
     last_steps = np.zeros(count, np.int64)
     for step in each_step(steps):
         rows = learned_in(steps, step)
         for row in rows:
-            largest[series[row]] = max(largest[series[row]], sizes[row])
+            largest_now[series[row]] = max(largest_now[series[row]], sizes[row])
         for row in rows:
-            copy = series[row]
-            if updates[copy] < _FIRST_UPDATES + _IN_A_ROW and is_first_in_update(last_steps, copy, step):
-                if not updates[copy]:
-                    first[copy] = step
-                    at_first[copy] = largest[copy]
-                small[copy] = small[copy] + 1 if _SMALLER * PAST_ROUNDING * largest[copy] < at_first[copy] else 0
-                if small[copy] == _IN_A_ROW:
-                    found[copy] = min(found[copy], step)
-                updates[copy] = updates[copy] + 1
-                largest[copy] = 0.0
+            own = series[row]
+            if updates[own] < _FIRST_UPDATES + _UPDATES_IN_A_ROW and is_first_in_update(last_steps, own, step):
+                if not updates[own]:
+                    first_steps[own] = step
+                    largest_at_first[own] = largest_now[own]
+                is_small = _FAR_SMALLER * PAST_ROUNDING * largest_now[own] < largest_at_first[own]
+                small_in_a_row[own] = small_in_a_row[own] + 1 if is_small else 0
+                if small_in_a_row[own] == _UPDATES_IN_A_ROW:
+                    restart_steps[own] = min(restart_steps[own], step)
+                updates[own] += 1
+                largest_now[own] = 0.0
 
 
-# A promotion can be tens of units out. A slip of units or of the hand is mostly hundreds.
-_LEADERS_FENCE = 100.0
-# Events are rare, so that record is kept over some 50 updates.
-_LEADER_DECAY = 1 - 0.02
-# Of the rows of one cutoff. No promotion puts this share, and this many, past their fence at once.
-_MUCH = 0.25
-_FEWEST_OUTLIERS = 20
+class _OutlierInputs(NamedTuple):
+    # (rows, experts)
+    forecasts: Floats
+    present: Flags
+    is_leader: Flags
+    # (rows,)
+    series: Ints
+    medians: Floats
+    outcomes: Floats
+    yardsticks: Floats
 
 
-class Leaders:
-    def __init__(self, group: Ints, experts: int) -> None:
-        self._group = group
-        self._sums = np.zeros((scope_count(group), experts))
+def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, yardsticks: Floats) -> tuple[Ints, Ints]:
+    """The row and the expert of each forecast that is over ten `yardsticks` from its row's median.
 
-    def next(self, window: Window, present: Flags, scaled_errors: ScaledErrors) -> Flags:
-        """In each row, the experts with the least recent loss over the group; or none, if all are level."""
-        leading = np.zeros_like(present)
-        _lead(window.steps, WindowScopes.of(self._group, window), present, scaled_errors, self._sums, leading)
-        return leading
-
-
-def outlying_forecasts(
-    steps: Steps,
-    series: Ints,
-    panel: SortedPanel,
-    medians: Floats,
-    present: Flags,
-    reference_scales: Floats,
-    leading: Flags,
-) -> Flags:
-    """An outlier is further from the row's median than FAR times its reference scale.
-
-    A leader has a wider fence, so it is believed at a series' first promotion. Any expert's reach is the furthest out
-    that it has been while missing by under half as much as the median, and within twice that it is spared.
+    The expert with the least recent loss has a wider limit, so it is believed at a series' first promotion. Any expert
+    is believed out to twice the distance at which it has been right in that series.
     """
-    outliers = np.zeros_like(leading)
-    reach = np.zeros((scope_count(series), leading.shape[1]))
-    _mark_outliers(
-        steps, series, panel.forecasts, medians, present, panel.outcomes, reference_scales, leading, reach, outliers
+    panel = cleaned.panel
+    if not panel.options.set_aside:
+        return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
+    given = _OutlierInputs(
+        forecasts=panel.forecasts,
+        present=cleaned.present,
+        is_leader=_leaders(cleaned, timeline),
+        series=timeline.series,
+        medians=cleaned.medians,
+        outcomes=panel.outcomes,
+        yardsticks=yardsticks,
     )
-    return outliers
+    is_outlier = np.zeros_like(cleaned.present)
+    _mark_outliers(steps, given, scope_count(timeline.series), is_outlier)
+    if is_outlier.any():
+        _mark_whole_cutoffs(is_outlier, cleaned.present, timeline)
+    return np.divmod(np.flatnonzero(is_outlier), is_outlier.shape[1])
 
 
-def throughout(outliers: Flags, present: Flags, timeline: Timeline) -> None:
-    """An expert that is an outlier in much of a cutoff has failed there, also where a series' large errors hide that.
+@kernel
+def _mark_outliers(steps: Steps, given: _OutlierInputs, series_count: int, is_outlier: Flags) -> None:
+    """An expert was right if it missed by under half as much as the median did."""
+    experts = given.forecasts.shape[1]
+    confirmed_distances = np.zeros((series_count, experts))
+    for step in each_step(steps):
+        for row in predicted_in(steps, step):
+            yardstick = given.yardsticks[row]
+            for expert in range(experts):
+                multiple = _LEADERS_LIMIT if given.is_leader[row, expert] else CLIP_LIMIT
+                limit = max(multiple * yardstick, 2 * confirmed_distances[given.series[row], expert]) * PAST_ROUNDING
+                is_out = yardstick > TINY and abs(given.forecasts[row, expert] - given.medians[row]) > limit
+                is_outlier[row, expert] = is_out and given.present[row, expert]
+        for row in learned_in(steps, step):
+            own = given.series[row]
+            outcome = given.outcomes[row] - given.medians[row]
+            for expert in range(experts):
+                forecast = given.forecasts[row, expert] - given.medians[row]
+                if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
+                    confirmed_distances[own, expert] = max(confirmed_distances[own, expert], abs(forecast))
 
-    It adds those forecasts to `outliers`. Both arrays have the shape (rows, experts).
-    """
+
+def _mark_whole_cutoffs(is_outlier: Flags, present: Flags, timeline: Timeline) -> None:
+    """An expert that is an outlier in much of a cutoff is one in all of it, also where large errors hide that."""
     opens_a_cutoff = (timeline.cutoff[1:] != timeline.cutoff[:-1]) | (timeline.group[1:] != timeline.group[:-1])
-    bounds = np.concatenate([[0], 1 + np.flatnonzero(opens_a_cutoff), [len(outliers)]])
-    outlying_rows = np.flatnonzero(outliers) // outliers.shape[1]
+    bounds = np.concatenate([[0], 1 + np.flatnonzero(opens_a_cutoff), [len(is_outlier)]])
+    outlying_rows = np.flatnonzero(is_outlier) // is_outlier.shape[1]
     for cutoff in np.flatnonzero(np.diff(outlying_rows.searchsorted(bounds)) >= _FEWEST_OUTLIERS):
         rows = slice(bounds[cutoff], bounds[cutoff + 1])
-        counts = outliers[rows].sum(axis=0)
-        has_failed = (counts >= _FEWEST_OUTLIERS) & (counts > _MUCH * present[rows].sum(axis=0))
-        failed = outliers[rows] | (has_failed & present[rows])
+        counts = is_outlier[rows].sum(axis=0)
+        has_failed = (counts >= _FEWEST_OUTLIERS) & (counts > _MUCH_OF_A_CUTOFF * present[rows].sum(axis=0))
+        failed = is_outlier[rows] | (has_failed & present[rows])
         leaves_someone = row_sums(failed) < row_sums(present[rows])
-        outliers[rows][leaves_someone] = failed[leaves_someone]
+        is_outlier[rows][leaves_someone] = failed[leaves_someone]
+
+
+def _leaders(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
+    """Of shape (rows, experts): those with the least recent loss over the row's group. If all are level, none leads."""
+    row_count, experts = cleaned.present.shape
+    is_leader = np.zeros_like(cleaned.present)
+    losses = np.zeros((scope_count(timeline.group), experts))
+    steps = timeline.steps(cleaned.error_scales.learned > 0)
+    with_errors = ((window, cleaned.scaled_errors(window.learned)) for window in windows(steps, experts))
+    for window, errors in prefetch(with_errors, row_count):
+        groups = WindowScopes.of(timeline.group, window)
+        rows = window.predicted
+        _mark_leaders(window.steps, groups, cleaned.present[rows], errors, losses, is_leader[rows])
+    return is_leader
 
 
 @kernel
-def _lead(
-    steps: Steps, group: WindowScopes, present: Flags, scaled_errors: ScaledErrors, sums: Floats, leading: Flags
+def _mark_leaders(
+    steps: Steps, groups: WindowScopes, present: Flags, errors: ScaledErrors, losses: Floats, is_leader: Flags
 ) -> None:
+    """For one window. `losses` has the shape (groups, experts), and carries the decayed sums on to the next."""
     for step in each_step(steps):
         for row in predicted_in(steps, step):
+            group = groups.predicted[row]
             least = math.inf
             most = 0.0
-            copy = group.predicted[row]
-            for i in range(leading.shape[1]):
-                if present[row, i]:
-                    least = min(least, sums[copy, i])
-                    most = max(most, sums[copy, i])
-            for i in range(leading.shape[1]):
-                leading[row, i] = sums[copy, i] <= least * PAST_ROUNDING < most
-        # An update is of one group.
+            for expert in range(losses.shape[1]):
+                if present[row, expert]:
+                    least = min(least, losses[group, expert])
+                    most = max(most, losses[group, expert])
+            for expert in range(losses.shape[1]):
+                is_leader[row, expert] = losses[group, expert] <= least * PAST_ROUNDING < most
+        # All the rows of an update are in one group, whose sums decay at the first.
         decay = _LEADER_DECAY
         for row in learned_in(steps, step):
-            add_losses(sums[group.learned[row]], decay, scaled_errors, row)
+            add_losses(losses[groups.learned[row]], decay, errors, row)
             decay = 1.0
-
-
-@kernel
-def _mark_outliers(
-    steps: Steps,
-    series: Ints,
-    forecasts: Floats,
-    medians: Floats,
-    present: Flags,
-    outcomes: Floats,
-    reference_scales: Floats,
-    leading: Flags,
-    reach: Floats,
-    outliers: Flags,
-) -> None:
-    for step in each_step(steps):
-        for row in predicted_in(steps, step):
-            for i in range(forecasts.shape[1]):
-                fence = _LEADERS_FENCE if leading[row, i] else CLIP_LIMIT
-                limit = max(fence * reference_scales[row], 2 * reach[series[row], i]) * PAST_ROUNDING
-                is_out = reference_scales[row] > TINY and abs(forecasts[row, i] - medians[row]) > limit
-                outliers[row, i] = is_out and present[row, i]
-        for row in learned_in(steps, step):
-            for i in range(forecasts.shape[1]):
-                forecast = forecasts[row, i] - medians[row]
-                outcome = outcomes[row] - medians[row]
-                if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
-                    reach[series[row], i] = max(reach[series[row], i], abs(forecast))

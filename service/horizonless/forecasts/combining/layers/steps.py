@@ -1,15 +1,17 @@
-"""The clock as the layers walk it: in each turn some rows are issued, and then one update is learned."""
+"""How the layers go through the steps: all at once, or in windows of a few thousand rows."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, chunks
+from horizonless.common.arrays import Floats, Ints, chunks
 from horizonless.common.compiled import inner, kernel
-from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels.shared import EventSchedule
+
+# Two megabytes of floats: enough to repay a call and a thread, and little enough to stay in the processor's cache.
+WINDOW_CELLS = 2**18
 
 
 @inner
@@ -24,89 +26,80 @@ def predicted_in(steps: Steps, step: int) -> range:
 
 @kernel
 def learned_in(steps: Steps, step: int) -> Ints:
-    """A kernel only because an inner function cannot return a slice."""
+    """The rows whose outcomes come in this step. It is a kernel since an inner function cannot return a slice."""
     return steps.rows[steps.schedule.learned[step] : steps.schedule.learned[step + 1]]
 
 
 @inner
-def is_first_in_update(last_steps: Ints, copy: int, step: int) -> bool:
-    """True once for each copy of a learner that has a row in this update. `last_steps` starts as zeros."""
-    first: bool = last_steps[copy] != step + 1
-    last_steps[copy] = step + 1
-    return first
+def is_first_in_update(last_steps: Ints, scope: int, step: int) -> bool:
+    """True for a scope's first row in this step, so that its sums decay once however many rows it has.
 
-
-@inner
-def is_as_before(present: Flags, row: int, before: int) -> bool:
-    """Whether the same experts are present as in an earlier row. `before` is −1 if there is none."""
-    if before < 0:
-        return False
-    same = True
-    for i in range(present.shape[1]):
-        same &= present[row, i] == present[before, i]
-    return same
+    `last_steps` has an entry for each scope, and starts as zeros. This function records the step there.
+    """
+    is_first = last_steps[scope] != step + 1
+    last_steps[scope] = step + 1
+    return is_first
 
 
 def scope_count(scope: Ints) -> int:
     return int(scope.max()) + 1
 
 
+class DecayedSum(NamedTuple):
+    """S ← decay · S + Σ values at each update, and likewise for their count. Arrays have the shape (scopes,)."""
+
+    decay: float
+    sums: Floats
+    counts: Floats
+    last_steps: Ints
+
+
+@kernel
+def decayed_sum(decay: float, scopes: int) -> DecayedSum:
+    return DecayedSum(decay, np.zeros(scopes), np.zeros(scopes), np.zeros(scopes, np.int64))
+
+
+@inner
+def add_value(running: DecayedSum, scope: int, step: int, value: float) -> None:
+    decay = running.decay if is_first_in_update(running.last_steps, scope, step) else 1.0
+    running.sums[scope] = running.sums[scope] * decay + value
+    running.counts[scope] = running.counts[scope] * decay + 1
+
+
 def decayed_sums(steps: Steps, scope: Ints, values: Floats, forget: float) -> tuple[Floats, Floats]:
-    """As each row is issued: the sum of the values learned in its scope, and their count, both faded by update."""
+    """For each row, as it is predicted: the decayed sum of the values learned in its scope, and their decayed count."""
     sums = np.empty(len(scope))
     counts = np.empty(len(scope))
-    _fade(
-        steps,
-        scope,
-        values,
-        1.0 - forget,
-        np.zeros((scope_count(scope), 2)),
-        np.zeros(scope_count(scope), int),
-        sums,
-        counts,
-    )
+    _track_sums(steps, scope, values, decayed_sum(1.0 - forget, scope_count(scope)), sums, counts)
     return sums, counts
 
 
 @kernel
-def _fade(
-    steps: Steps, scope: Ints, values: Floats, keep: float, held: Floats, last_steps: Ints, sums: Floats, counts: Floats
-) -> None:
+def _track_sums(steps: Steps, scope: Ints, values: Floats, running: DecayedSum, sums: Floats, counts: Floats) -> None:
     for step in each_step(steps):
         for row in predicted_in(steps, step):
-            sums[row] = held[scope[row], 0]
-            counts[row] = held[scope[row], 1]
+            sums[row] = running.sums[scope[row]]
+            counts[row] = running.counts[scope[row]]
         for row in learned_in(steps, step):
-            copy = scope[row]
-            decay = keep if is_first_in_update(last_steps, copy, step) else 1.0
-            held[copy, 0] = held[copy, 0] * decay + values[row]
-            held[copy, 1] = held[copy, 1] * decay + 1
-
-
-# Two megabytes of floats: each step on a window repays its call and its thread, and finds it in the processor's cache.
-WINDOW_CELLS = 2**18
+            add_value(running, scope[row], step, values[row])
 
 
 class Window(NamedTuple):
-    """Some rows in a row, and the whole updates that come due while they are issued."""
+    """A batch of consecutive rows to predict, and the whole updates that come due in the meantime.
+
+    An array with a cell for each row and expert is large, so the layers that need one go a window at a time.
+    """
 
     predicted: slice
     learned: Ints
-    # These count along the two above, from 0.
+    # Its offsets are into `predicted` and `learned`, and not into the table.
     steps: Steps
+    # The number that its first step has in the whole table.
     first_step: int
 
 
-class ScaledErrors(NamedTuple):
-    """What forecasts are judged by, in a window's learned rows: their errors in units, under a loss."""
-
-    errors: Floats
-    present: Flags
-    loss: RowLoss
-
-
 class WindowScopes(NamedTuple):
-    """Which copy of a learner each of a window's rows belongs to."""
+    """A scope, for the rows that a window predicts and for those that it learns."""
 
     predicted: Ints
     learned: Ints
@@ -117,17 +110,20 @@ class WindowScopes(NamedTuple):
 
 
 def windows(steps: Steps, width: int) -> Iterator[Window]:
-    """Updates that no row may use are in none."""
-    (predicted, learned) = steps.schedule
-    first = 0
-    for rows in chunks(count := int(predicted[-1]), width, WINDOW_CELLS):
+    """`width` is the cells in a row. Updates that come after the last prediction are in no window."""
+    predicted, learned = steps.schedule
+    row_count = int(predicted[-1])
+    first_step = 0
+    for rows in chunks(row_count, width, WINDOW_CELLS):
         start = rows.start
-        stop = min(rows.stop, count)
-        last = int(predicted.searchsorted(stop - 1, side="right")) - 1
+        stop = min(rows.stop, row_count)
+        # The last step may have more rows to predict, so its update waits for the next window.
+        last_step = int(predicted.searchsorted(stop - 1, side="right")) - 1
+        offsets = slice(first_step, last_step + 2)
         schedule = EventSchedule(
-            predicted[first : last + 2].clip(start, stop) - start,
-            np.minimum(learned[first : last + 2], learned[last]) - learned[first],
+            predicted=predicted[offsets].clip(start, stop) - start,
+            learned=np.minimum(learned[offsets], learned[last_step]) - learned[first_step],
         )
-        due = steps.rows[learned[first] : learned[last]]
-        yield Window(slice(start, stop), due, Steps(schedule, np.arange(len(due))), first)
-        first = last
+        due = steps.rows[learned[first_step] : learned[last_step]]
+        yield Window(slice(start, stop), due, Steps(schedule, np.arange(len(due))), first_step)
+        first_step = last_step
