@@ -188,7 +188,7 @@ def combine(request):
     times, learned = sorted({row.time for row in rows}), 0
     ordered = sorted((row for row in rows if row.forecasts), key=lambda row: (row.cutoff, row.level or 0))
     levels = SlowLevels()
-    feeds = defaultdict(lambda: SlowFeeds(is_live=False))
+    feeds = defaultdict(lambda: SlowFeeds(is_live=False, are_quantiles=loss["type"] == "pinball"))
     earlier = {}
     for cutoff in sorted({row.cutoff for row in rows}):
         while learned < sum(time <= cutoff for time in times) - request.get("delay", 0):

@@ -151,6 +151,35 @@ def test_a_model_that_follows_a_leap_in_one_series_is_believed():
     assert at_cutoff(frame, 20)[1].a.min() > 0
 
 
+@pytest.mark.parametrize("factor", [0, -1, 12, 1 / 12])
+@pytest.mark.parametrize("models", [["a"], ["a", "b", "d"]])
+def test_a_fault_at_one_lead_in_some_series_counts_as_absent(factor, models):
+    rows = IS_BROKEN & (CLEAN.ds == CLEAN.cutoff + 1)
+    for cutoff in range(19, 23):
+        combined, _, warning = at_cutoff(broken_everywhere(CLEAN, models, factor, rows), cutoff)
+        np.testing.assert_allclose(combined, at_cutoff(broken_everywhere(CLEAN, models, np.nan, rows), cutoff)[0], 1e-9)
+        assert ("'a'" in warning) == (cutoff < 22)
+
+
+def test_a_late_rise_at_one_lead_may_be_a_promotion_like_an_earlier_one():
+    frame = broken_everywhere(CLEAN, ["y"], 8, CLEAN.ds == 3)
+    frame = broken_everywhere(frame, ["a", "b", "d"], 12, IS_BROKEN & (CLEAN.ds == CLEAN.cutoff + 1))
+    assert "still used" in at_cutoff(frame, 19)[2]
+
+
+@pytest.mark.parametrize("models", [["a"], ["a", "b", "d"]])
+def test_a_join_that_doubles_some_series_counts_as_absent(models):
+    for cutoff in range(19, 23):
+        combined = at_cutoff(broken_everywhere(CLEAN, models, 2, IS_BROKEN), cutoff)[0]
+        np.testing.assert_allclose(combined, at_cutoff(broken_everywhere(CLEAN, models, np.nan, IS_BROKEN), cutoff)[0])
+
+
+def test_a_repaired_model_is_believed_though_it_forecasts_a_promotion():
+    frame = broken_everywhere(CLEAN, ["a"], 12, IS_BROKEN)
+    frame = broken_everywhere(frame, ["a"], 2.5, CLEAN.unique_id.isin(["s1"]) & (CLEAN.cutoff == 22))
+    assert at_cutoff(frame, 22)[1].a.min() > 0
+
+
 def test_a_broken_majority_does_not_lift_the_floor_at_zero():
     frame = WIDE.assign(
         y=WIDE.y * np.random.default_rng(0).choice([0.01, 1, 1, 1], (12, 27))[WIDE.index // 72, WIDE.ds]
@@ -208,6 +237,10 @@ def eventful_tables(draw):
         frame = broken_everywhere(frame, models, factor := draw(st.sampled_from([0, -1, 0.5, 2, 12])), rows)
         if factor > 0 and draw(st.booleans()):
             frame = broken_everywhere(frame, ["y"], factor, frame.ds.between(start + 1, start + 3))
+    if draw(st.booleans()):
+        rows = (frame.unique_id == "s0") & (frame.ds - frame.cutoff == draw(st.integers(1, 3))) & (frame.cutoff > 9)
+        models = draw(st.sets(st.sampled_from(EXPERTS), min_size=1))
+        frame = broken_everywhere(frame, models, draw(st.sampled_from([0, -1, 0.1, 12])), rows)
     for _ in range(draw(st.integers(1, 4))):
         start, fault = draw(st.integers(2, 14)), draw(st.sampled_from(list(FAULTS)))
         is_in = frame.unique_id.isin(draw(st.sets(st.sampled_from(["s0", "s1", "s2"]), min_size=1)))

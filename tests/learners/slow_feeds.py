@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from statistics import fmean, median
 
 
@@ -48,8 +49,9 @@ class SlowFeeds:
     It gets a `consensus`, `verdicts` by name, and the names that are `aside`.
     """
 
-    def __init__(self, is_live):
+    def __init__(self, is_live, are_quantiles=False):
         self.is_live = is_live
+        self.are_quantiles = are_quantiles
         self.records = defaultdict(Record)
         self.outcomes = {}
         self.error_scale = 0.0
@@ -72,9 +74,13 @@ class SlowFeeds:
                 if found[name] == SOUND:
                     found[name] = self.on_level(name, rows, earlier, distances, voters & distances.keys())
 
-        for row in rows:
+        for row, before in zip_longest(rows, self.overlap(rows, earlier)):
             row.verdicts = {name: found[name] for name in row.forecasts if name not in row.widespread}
-            row.aside = {name for name in row.forecasts if (found | row.widespread)[name].standing == "aside"}
+            row.every_verdict = {name: (found | row.widespread)[name] for name in row.forecasts}
+            if rows[0].time != rows[-1].time and len(self.outcomes) >= 8 and not self.are_quantiles:
+                sound = [name for name, verdict in row.every_verdict.items() if verdict == SOUND]
+                row.every_verdict |= {name: self.on_lead(name, row, before) for name in sound}
+            row.aside = {name for name, verdict in row.every_verdict.items() if verdict.standing == "aside"}
             if row.aside == row.forecasts.keys():
                 row.aside = set()
         return [(name, found[name], stuck[name], distances[name]) for name in distances.keys() - whole], rows
@@ -108,16 +114,44 @@ class SlowFeeds:
         both = [(now.forecasts, then.forecasts) for now, then in pairs if name in now.forecasts.keys() & then.forecasts]
         return fmean(abs(now[name] - then[name]) for now, then in both) if both else math.inf
 
-    def contradiction(self, name, rows, earlier):
+    def sharp_revision(self, name, rows, earlier):
         shared = zip(rows, self.overlap(rows, earlier), strict=False)
         pairs = [(now.forecasts.get(name, 0), then.forecasts.get(name, 0)) for now, then in shared]
         if len(pairs) < 2 or min(map(min, pairs)) <= 0:
             return None
-        if (earlier[-1].verdicts | earlier[-1].widespread).get(name, SOUND).standing != "believed":
-            return None
-        if all(exceeds(now, 4 * then) for now, then in pairs):
+
+        def is_sharp(more, less):
+            return exceeds(more, 4 * less) or (exceeds(more, 1.4 * less) and exceeds(more - less, self.far(name)))
+
+        if all(is_sharp(now, then) for now, then in pairs):
             return "high"
-        return "low" if all(exceeds(then, 4 * now) for now, then in pairs) else None
+        return "low" if all(is_sharp(then, now) for now, then in pairs) else None
+
+    def far(self, name):
+        return max(10 * self.error_scale, 2 * self.records[name].largest_distance) or math.inf
+
+    def contradiction(self, name, rows, earlier):
+        side = self.sharp_revision(name, rows, earlier)
+        was_believed = side and earlier[-1].every_verdict.get(name, SOUND).standing == "believed"
+        return side if was_believed else None
+
+    def on_lead(self, name, row, earlier):
+        """`earlier` is the row about the same time at the cutoff before, or None."""
+        forecast = row.forecasts[name]
+        lowest = min(self.outcomes.values())
+        if lowest <= 0 or not (exceeds(lowest, 2 * forecast) or forecast > max(self.outcomes.values())):
+            return SOUND
+        fall = Verdict("zeros" if forecast == 0 else "low", "aside")
+        if earlier is None:
+            return fall if forecast <= 0 else SOUND
+        said = [earlier.forecasts.get(name, 0), earlier.consensus or 0]
+        if min(said) <= 0 or earlier.every_verdict[name] != SOUND:
+            return SOUND
+        if exceeds(min(said), 4 * forecast):
+            return fall
+        if not exceeds(forecast, 6 * max(said)):
+            return SOUND
+        return Verdict("high", "aside" if exceeds(forecast, 2 * max(self.outcomes.values())) else "doubted")
 
     def follows_the_outcome(self, name, rows, side):
         if not (self.outcomes and (latest := self.outcomes[max(self.outcomes)])):
@@ -176,8 +210,13 @@ class SlowFeeds:
         def is_far(factor, leap=0):
             return exceeds(least_distance, factor * max(largest, others, leap))
 
+        is_halfway = is_apart(2)
+        if len(self.overlap(rows, earlier)) > 1 and is_apart(1.4):
+            is_halfway |= exceeds(2 * least_distance, self.far(name))
         if last.fault == fault:
-            return replace(last, is_new=False) if is_apart(2) or is_far(2) else SOUND
+            has_turned = self.sharp_revision(name, rows, earlier) not in (None, fault)
+            has_come_back = has_turned and exceeds(self.revision(name, rows, earlier), distance)
+            return replace(last, is_new=False) if (is_halfway or is_far(2)) and not has_come_back else SOUND
         if fault == "high":
             beyond = sum(middle for value, middle in pairs if exceeds(value, 2 * middle))
         else:
@@ -196,7 +235,7 @@ class SlowFeeds:
             has_jumped = exceeds(distance, 2 * largest) or (has_jumped and is_extreme)
         leap = abs(total / len(pairs) - abs(self.outcomes[max(self.outcomes)]))
         contradicts_itself = self.contradiction(name, rows, earlier) == fault
-        if not (((has_other_units or is_far(4, leap)) and has_jumped) or (contradicts_itself and is_apart(2))):
+        if not (((has_other_units or is_far(4, leap)) and has_jumped) or (contradicts_itself and is_halfway)):
             return SOUND
         if self.follows_the_outcome(name, rows, fault):
             return SOUND
@@ -222,8 +261,8 @@ class SlowFeeds:
         if row.consensus is None:
             return
         error = abs(row.consensus - row.outcome)
-        for name, verdict in (row.verdicts | row.widespread).items():
-            if verdict.fault == "zeros" and name in row.forecasts:
+        for name, verdict in row.every_verdict.items():
+            if verdict.fault == "zeros":
                 self.records[name].zeros_were_right = row.outcome == 0
         for name, verdict in row.verdicts.items():
             if verdict.fault:

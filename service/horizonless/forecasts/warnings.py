@@ -59,7 +59,7 @@ def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:
     if change.kind == ABSENT:
         return "absent"
     if change.kind == OUTLYING:
-        return "set aside"
+        return "far from the other models, and set aside,"
     if change.kind == ZEROS:
         return FAULTS[ZEROS]
     # A forecast that was used is a part of the result, which is then no yardstick for it.

@@ -16,7 +16,17 @@ from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 from horizonless.forecasts.combining.layers.screening import Outliers
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Timeline
-from horizonless.learners.kernels.verdicts import ASIDE, DOUBTED, FAULT, NEW, REPEATED, WIDESPREAD, ZEROS, Verdicts
+from horizonless.learners.kernels.verdicts import (
+    ASIDE,
+    DOUBTED,
+    FAULT,
+    NEW,
+    ONE_LEAD,
+    REPEATED,
+    WIDESPREAD,
+    ZEROS,
+    Verdicts,
+)
 
 # An absence is news if it is this many times as common as it has been.
 _UNUSUAL = 3
@@ -167,8 +177,8 @@ class _Past:
     def _earlier(self, changed: Ints, verdicts: Verdicts) -> Ints:
         """The other rows in which the expert has had the fault of those."""
         timeline = self._panel.timeline
-        fault = verdicts[changed[0]] & FAULT
-        alike = np.flatnonzero(verdicts & (FAULT | WIDESPREAD) == fault)
+        kind = FAULT | WIDESPREAD | ONE_LEAD
+        alike = np.flatnonzero(verdicts & kind == (verdicts[changed] & kind).min())
         onsets = alike[verdicts[alike] & NEW > 0]
         # The present fault began in each of its series at that series' last onset, and is left out from there on.
         last_onsets = np.zeros(timeline.series.max() + 1, dtype=np.int64)

@@ -4,15 +4,17 @@ A *submission* is what one expert says of one series at one cutoff. For a live l
 
 1. A submission is *stuck* if it is all 0, or repeats the one before, and that is not normal for the expert.
 2. The *consensus* is the median forecast. An expert has no vote in it while it is set aside for its level, or is twice
-   beyond every outcome so far, or *contradicts itself*: it has changed all that it said of the same times by a factor
-   of 4. So a few sound experts outvote many broken ones.
+   beyond every outcome so far, or *contradicts itself*: it has revised all that it said of the same times, by a factor
+   of 4, or of 1.4 if that is ten usual errors. So a few sound experts outvote many broken ones.
 3. A submission is *out of line* if it has jumped to 4 times the consensus, or a quarter, at nearly every lead. It also
-   is if every lead is 4 times as far from the consensus as the experts have lately been. Twice the consensus, or half,
-   is enough if the expert contradicts itself. No move counts that only follows the latest outcome.
+   is if every lead is 4 times as far from the consensus as the experts have lately been. Twice the consensus, or five
+   usual errors, is enough if the expert contradicts itself. No move counts that only follows the latest outcome.
 4. A submission that is stuck or out of line is set aside, and so are the next ones while that lasts. The expert is
    believed again if its errors since the fault began are at most a third of the consensus'.
 5. Two faults are believed until the consensus has done better. One is zeros, if the expert's last zeros were right.
    The other is a jump in a table with one lead, which may be a promotion.
+6. Where every outcome has been positive, a single forecast among several leads is set aside if it is newly 0 or less.
+   So it is if it lies twice beyond every outcome, and is a quarter or six times what was said of its time before.
 """
 
 import math
@@ -31,6 +33,7 @@ from horizonless.learners.kernels.verdicts import (
     HIGH,
     LOW,
     NEW,
+    ONE_LEAD,
     REPEAT_GRACE,
     REPEATED,
     WIDESPREAD,
@@ -43,6 +46,8 @@ from horizonless.learners.kernels.verdicts import (
 # A slip of units is a factor of 7 or more. Noise can hide a part of that.
 _FOUR_TIMES = 4 * PAST_ROUNDING
 _TWICE = 2 * PAST_ROUNDING
+# As ratios, this is halfway between a sound forecast and one that has doubled.
+SMALLEST_FACTOR = 1.4 * PAST_ROUNDING
 _EXTREME = 6 * PAST_ROUNDING
 _MANY_ERRORS = 10 * PAST_ROUNDING
 # As a share of the consensus' total, since a lead where the consensus is almost 0 has no steady ratio.
@@ -158,7 +163,7 @@ def judge(memory: FeedMemory, given: Submissions, work: Workspace, verdicts: Ver
             continue
         # Most submissions are too near the consensus for any of the tests, which then need not run.
         is_near = _TWICE * distance < least_consensus and distance < 2 * total_of_largest / voters
-        if is_near:
+        if is_near and not (work.has_no_vote[expert] or memory.experts.verdicts[given.series, expert]):
             continue
         if work.has_no_vote[expert]:
             others = total_distance / voters
@@ -215,7 +220,7 @@ def _has_no_vote(memory: FeedMemory, given: Submissions, expert: int, verdict: i
         return True
     if _beyond_all_outcomes(memory, given, expert):
         return True
-    contradiction = _contradiction(given, expert)
+    contradiction = _contradiction(memory, given, expert)
     return contradiction != 0 and not _follows_the_latest_outcome(memory, given, expert, contradiction)
 
 
@@ -345,11 +350,17 @@ def _verdict_on_level(memory: FeedMemory, given: Submissions, expert: int, dista
     fault = HIGH if found.own > found.consensus else LOW
     largest = max(memory.experts.largest_distances[given.series, expert], spread.largest, error_scale)
 
+    is_halfway = _is_apart(found, _TWICE)
+    if given.overlap > 1 and _is_apart(found, SMALLEST_FACTOR):
+        is_halfway |= 2 * found.least_distance > _far_beyond_noise(memory, given.series, expert)
+
     last: int = memory.experts.verdicts[given.series, expert]
     if last & FAULT == fault:
         # Half as much keeps a fault going, so that noise does not end it early.
-        lasts = _is_apart(found, _TWICE) or found.least_distance > _TWICE * max(largest, spread.others)
-        return last & ~NEW if lasts else 0
+        lasts = is_halfway or found.least_distance > _TWICE * max(largest, spread.others)
+        has_turned = _sharp_revision(memory, given, expert) not in (0, fault)
+        has_come_back = has_turned and _mean_revision(given, expert) > distance * PAST_ROUNDING
+        return last & ~NEW if lasts and not has_come_back else 0
 
     # Where the consensus itself has leapt, all distances grow with it.
     leap = abs(found.consensus / found.leads - abs(memory.outcomes.latest[given.series]))
@@ -362,7 +373,7 @@ def _verdict_on_level(memory: FeedMemory, given: Submissions, expert: int, dista
         and not _has_both_signs(memory, given.series)
     )
     has_jumped = (is_far or has_other_units) and _is_sudden(memory, given, expert, found, distance, largest)
-    if not (has_jumped or (_is_apart(found, _TWICE) and _contradiction(given, expert) == fault)):
+    if not (has_jumped or (is_halfway and _contradiction(memory, given, expert) == fault)):
         return 0
     if _follows_the_latest_outcome(memory, given, expert, fault):
         return 0
@@ -393,21 +404,45 @@ def _is_sudden(
 
 
 @inner
-def _contradiction(given: Submissions, expert: int) -> int:
-    """HIGH or LOW if it has multiplied by 4, or divided, each of its earlier forecasts of these times; and else 0."""
+def _contradiction(memory: FeedMemory, given: Submissions, expert: int) -> int:
+    """HIGH or LOW if it has sharply revised each of its earlier forecasts of these times that way, and else 0."""
     # To take back a broken submission is no contradiction.
-    if given.overlap < 2 or given.earlier_verdicts[expert] & (ASIDE | DOUBTED):
+    if given.overlap and given.earlier_verdicts[expert] & (ASIDE | DOUBTED):
         return 0
+    return _sharp_revision(memory, given, expert)
+
+
+@inner
+def _sharp_revision(memory: FeedMemory, given: Submissions, expert: int) -> int:
+    """HIGH or LOW if two positive forecasts or more, which is all that overlap, have all moved sharply that way.
+
+    That is by a factor of 4, or by a smaller one that is also far beyond the series' noise.
+    """
+    if given.overlap < 2:
+        return 0
+    far = _far_beyond_noise(memory, given.series, expert)
     has_risen = True
     has_fallen = True
     for place, earlier_row in enumerate(given.earlier_rows[-given.overlap :]):
         now = given.forecasts[given.rows[place], expert]
         before = given.earlier_forecasts[earlier_row, expert]
-        has_risen &= now > _FOUR_TIMES * before > 0
-        has_fallen &= before > _FOUR_TIMES * now > 0
+        has_risen &= _is_sharply_above(now, before, far)
+        has_fallen &= _is_sharply_above(before, now, far)
         if not (has_risen or has_fallen):
             return 0
     return HIGH if has_risen else LOW
+
+
+@inner
+def _is_sharply_above(more: float, less: float, far: float) -> bool:
+    return less > 0 and (more > _FOUR_TIMES * less or (more > SMALLEST_FACTOR * less and more - less > far))
+
+
+@inner
+def _far_beyond_noise(memory: FeedMemory, series: int, expert: int) -> float:
+    """A distance: ten of the consensus' usual errors, and twice as far from it as the expert has lately been."""
+    largest = memory.experts.largest_distances[series, expert]
+    return max(_MANY_ERRORS * memory.outcomes.error_scales[series], _TWICE * largest) or math.inf
 
 
 @inner
@@ -442,6 +477,54 @@ def _compare(given: Submissions, expert: int) -> _Comparison:
         least_distance = min(least_distance, abs(forecast - consensus))
     divisor = consensus_total or 1.0
     return _Comparison(leads, own_total, consensus_total, above / divisor, below / divisor, least_distance)
+
+
+@inner
+def judge_leads(memory: FeedMemory, given: Submissions, verdicts: Verdicts) -> bool:
+    """For a table with several leads: fills in verdicts on single forecasts, and says whether there is any.
+
+    `verdicts` has the shape (all rows, experts). Those that are not 0 stay as they are.
+    """
+    if given.may_be_an_event or memory.outcomes.counts[given.series] < _MANY_OUTCOMES:
+        return False
+    # Among sales that can be 0, one small forecast is ordinary.
+    lowest = memory.outcomes.lowest[given.series]
+    if lowest <= 0:
+        return False
+    highest = memory.outcomes.highest[given.series]
+    has_any = False
+    for place, row in enumerate(given.rows):
+        for expert in range(verdicts.shape[1]):
+            forecast = given.forecasts[row, expert]
+            is_ordinary = lowest <= _TWICE * forecast and forecast <= highest
+            if not (is_ordinary or verdicts[row, expert] or math.isnan(forecast)):
+                verdicts[row, expert] = _verdict_on_lead(given, place, expert, highest, verdicts)
+                has_any |= verdicts[row, expert] != 0
+    return has_any
+
+
+@inner
+def _verdict_on_lead(given: Submissions, place: int, expert: int, highest: float, verdicts: Verdicts) -> int:
+    """For a forecast outside the outcomes so far. It is held against what was said of its time at the cutoff before."""
+    forecast = given.forecasts[given.rows[place], expert]
+    flags = ONE_LEAD | NEW
+    for earlier_row in given.earlier_rows:
+        if verdicts[earlier_row, expert] & ONE_LEAD:
+            flags = ONE_LEAD
+    fall = (ZEROS if forecast == 0 else LOW) | flags | ASIDE
+    if place >= given.overlap:
+        return fall if forecast <= 0 else 0
+    earlier_row = given.earlier_rows[len(given.earlier_rows) - given.overlap + place]
+    own = given.earlier_forecasts[earlier_row, expert]
+    consensus = given.consensus[earlier_row]
+    if not (own > 0 and consensus > 0) or verdicts[earlier_row, expert]:
+        return 0
+    if _FOUR_TIMES * forecast < min(own, consensus):
+        return fall
+    if not forecast > _EXTREME * max(own, consensus):
+        return 0
+    # A promotion that is announced late looks the same, but seldom doubles the `highest` outcome so far.
+    return HIGH | flags | (ASIDE if forecast > _TWICE * highest else DOUBTED)
 
 
 @inner
@@ -502,7 +585,7 @@ def learn_errors(
     for expert, verdict in enumerate(verdicts):
         if verdict & FAULT == ZEROS:
             memory.experts.zeros_were_right[series, expert] = outcome == 0
-        if verdict and not verdict & WIDESPREAD:
+        if verdict and not verdict & (WIDESPREAD | ONE_LEAD):
             _review_fault(memory, series, expert, verdict & FAULT, forecasts[expert], consensus, outcome)
     scale = memory.outcomes.error_scales[series]
     if scale > _ROUNDING * error:

@@ -18,6 +18,8 @@ DOUBTED = 16
 NEW = 32
 # The fault was found across the series of a table, and not in one series.
 WIDESPREAD = 64
+# The fault is in one forecast, and not in the whole submission.
+ONE_LEAD = 128
 
 Verdicts = NDArray[np.uint8]
 

@@ -29,7 +29,7 @@ from horizonless.forecasts.combining.layers.steps import (
 )
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps
-from horizonless.learners.kernels.feeds import FEWEST_OUTCOMES, side_of_range
+from horizonless.learners.kernels.feeds import FEWEST_OUTCOMES, SMALLEST_FACTOR, side_of_range
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 from horizonless.learners.kernels.verdicts import (
     ASIDE,
@@ -45,8 +45,7 @@ _FEWEST_SERIES = 3
 # The narrow factor needs a steady median and a settled range: this many series, and this many earlier cutoffs.
 _MANY_SERIES = 10
 _MANY_CUTOFFS = 8
-# As ratios, this is halfway between a sound model and one that has doubled.
-_NARROW_FACTOR = 1.4 * PAST_ROUNDING
+_NARROW_FACTOR = SMALLEST_FACTOR
 _WIDE_FACTOR = 4 * PAST_ROUNDING
 _SEASONAL_FACTOR = 3 * PAST_ROUNDING
 # A level was right if it missed the outcomes' by less than 1 did, by this factor.

@@ -11,6 +11,7 @@ from horizonless.forecasts.combining.layers.steps import each_step, is_first_in_
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels import feeds
+from horizonless.learners.kernels.shared import PINBALL
 from horizonless.learners.kernels.verdicts import FeedMemory, Verdicts
 
 # With the latest outcome as the casting vote, one of two models can be told to be the broken one.
@@ -18,7 +19,7 @@ _FEWEST_EXPERTS = 2
 
 
 class _Table(NamedTuple):
-    """Each array has the rows, in the order of issue, on its first axis."""
+    """Each array has the rows, in the order of prediction, on its first axis."""
 
     # A number for each pair of cutoff and series, which rises with the cutoff.
     submission: Ints
@@ -27,6 +28,8 @@ class _Table(NamedTuple):
     forecasts: Floats
     medians: Floats
     outcomes: Floats
+    # A low quantile, or a high one, may rightly lie outside all the outcomes.
+    are_quantiles: bool
 
 
 def feed_verdicts(panel: SortedPanel) -> Verdicts:
@@ -35,7 +38,15 @@ def feed_verdicts(panel: SortedPanel) -> Verdicts:
     steps = timeline.steps(panel.scored)
     verdicts = widespread_verdicts(panel, steps)
     submission = factorize(timeline.group, timeline.cutoff, timeline.series)
-    table = _Table(submission, timeline.series, timeline.update, panel.forecasts, panel.medians, panel.outcomes)
+    table = _Table(
+        submission,
+        timeline.series,
+        timeline.update,
+        panel.forecasts,
+        panel.medians,
+        panel.outcomes,
+        panel.loss.kind == PINBALL,
+    )
     starts = np.append(0, np.bincount(submission).cumsum())
     memory = FeedMemory.blank(scope_count(timeline.series), len(panel.blended))
     _judge_each_series(steps, table, starts, memory, verdicts)
@@ -80,6 +91,9 @@ def _judge_each_series(steps: Steps, table: _Table, starts: Ints, memory: FeedMe
             feeds.remember(memory, given, work, found)
             if has_widespread or found.any():
                 _write_verdicts(found, rows, forecasts, verdicts)
+            if not table.are_quantiles and feeds.judge_leads(memory, given, verdicts):
+                for row in rows:
+                    feeds.keep_someone(forecasts[row], verdicts[row])
             last_submissions[series] = submission
             submission += 1
         for row in learned_in(steps, step):
