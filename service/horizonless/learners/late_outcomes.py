@@ -20,15 +20,15 @@ def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | No
     if learner.expert_index != known:
         own = _own_mixture(learner, ticket)
     everyone = learner.expert_index.joined(ticket.experts)
-    whole = Rounds.observed(learner.feedback, everyone.matrix([values]), [outcome], learner.config.loss)
+    whole = Rounds.from_feedback(learner.feedback, everyone.matrix([values]), [outcome], learner.config.loss)
     if own is not None and _is_undelayed(ticket, own, present := whole.present[0]):
-        mixture = learner.mixture(present) if whole.scored[0] and (present != ticket.at_hand).any() else own
+        mixture = learner.mixture(present) if whole.scored[0] and (present != ticket.eligible).any() else own
         return learner.learn_predicted(whole, mixture, np.arange(len(everyone)), is_undelayed=True)
     places = everyone.places_in(ticket.expert_index)
     members, shares = ticket.mixture
     members = rearranged(members, places)
     if whole.scored[0]:
-        members = _among(members, rearranged(ticket.at_hand.astype(float), places) > 0, whole.present[0])
+        members = _among(members, rearranged(ticket.eligible.astype(float), places) > 0, whole.present[0])
     return learner.learn_predicted(whole, Mixture(members, shares), learner.expert_index.places_in(everyone))
 
 
@@ -50,7 +50,7 @@ def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner
 def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
     """What the learner would issue now, if it is still in the ticket's round with the ticket's experts."""
     return (
-        learner.mixture(ticket.at_hand)
+        learner.mixture(ticket.eligible)
         if (ticket.round, ticket.expert_index) == (learner.round, learner.expert_index)
         else None
     )
@@ -59,13 +59,13 @@ def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
 def _is_undelayed(ticket: Ticket, own: Mixture, present: Flags) -> bool:
     """Whether the learner would issue the same again, to all who are present. Then nothing was late."""
     is_same = all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(own, ticket.mixture, strict=True))
-    return is_same and not (present & ~ticket.at_hand).any()
+    return is_same and not (present & ~ticket.eligible).any()
 
 
-def _among(members: Floats, at_hand: Flags, present: Flags) -> Floats:
+def _among(members: Floats, eligible: Flags, present: Flags) -> Floats:
     """Each member's weights, given that only the experts present have a value. With none on those, equal ones."""
-    if not (at_hand & ~present).any():
+    if not (eligible & ~present).any():
         return members
     kept = members * present
-    fallback = at_hand & present if (at_hand & present).any() else present
+    fallback = eligible & present if (eligible & present).any() else present
     return normalised(np.where(kept.any(axis=1, keepdims=True), kept, fallback))

@@ -159,30 +159,32 @@ class Learner:
         if not self.expert_index:
             return self._skipping(rounds)
         with self._naming_the_round():
-            updates = rounds.updates(self.round, self.config.uses_gradients)
+            observed = rounds.for_update_rule(self.round, self.config.uses_gradients)
             feed_monitor = self._feed_monitor()
             verdicts = None
             if feed_monitor is not None and rounds.outcomes is not None:
                 feed_monitor, verdicts, as_learned = feed_monitor.play(
                     rounds.values, rounds.outcomes, schedule, pending
                 )
-                at_hand, present = (rounds.present & ~are_aside(each) for each in (verdicts, as_learned))
-                updates = updates._replace(at_hand=at_hand, present=present)
+                eligible, present = (rounds.present & ~are_aside(each) for each in (verdicts, as_learned))
+                observed = observed._replace(eligible=eligible, present=present)
             with overflow_refused():
                 sums, own, outlier_actions = self.update_rule.play(
-                    self.sums, updates, schedule, progress, pending, used
+                    self.sums, observed, schedule, progress, pending, used
                 )
                 undelayed = own
                 if schedule != UNDELAYED and self._counts_lateness:
                     undelayed = self.update_rule.play(
-                        self.sums, updates, UNDELAYED, lambda rows: None, pending, None
+                        self.sums, observed, UNDELAYED, lambda rows: None, pending, None
                     ).weights
             weights = own if used is None else np.where(np.isnan(used), own, used)
-            paid = rounds.paid(weights)
+            own_losses = rounds.own_losses(weights)
             is_undelayed = used is None and schedule == UNDELAYED
-            paid_if_undelayed = paid if is_undelayed else rounds.paid(undelayed) if self._counts_lateness else None
-            regret_totals, regrets = self.regret_totals.charged(
-                rounds, paid, rounds.rounding(updates, undelayed), paid_if_undelayed
+            losses_if_undelayed = (
+                own_losses if is_undelayed else rounds.own_losses(undelayed) if self._counts_lateness else None
+            )
+            regret_totals, regrets = self.regret_totals.after_rounds(
+                rounds, own_losses, rounds.rounding(observed, undelayed), losses_if_undelayed
             )
         learner = replace(
             self,
@@ -200,24 +202,24 @@ class Learner:
         """
         rounds = replace(whole, values=rearranged(whole.values, places))
         with self._naming_the_round():
-            as_predicted = whole.updates(self.round, self.config.uses_gradients)
+            as_predicted = whole.for_update_rule(self.round, self.config.uses_gradients)
             predicted = self.update_rule.predictions(mixture, as_predicted.values)
-            paid = whole.paid(predicted.weights)
+            own_losses = whole.own_losses(predicted.weights)
             rounding = whole.rounding(as_predicted, predicted.weights)
             predicted = predicted._replace(weights=rearranged(predicted.weights, places))
             with overflow_refused():
-                updates = rounds.updates(self.round, self.config.uses_gradients)
+                observed = rounds.for_update_rule(self.round, self.config.uses_gradients)
                 feed_monitor = self._feed_monitor()
                 if feed_monitor is not None and rounds.outcomes is not None:
                     feed_monitor, _, as_learned = feed_monitor.learn(rounds.values, rounds.outcomes)
-                    updates = updates._replace(present=rounds.present & ~are_aside(as_learned))
-                sums, weights, outlier_actions = self.update_rule.learn(self.sums, updates, predicted)
-            paid_if_undelayed = paid if is_undelayed or self._counts_lateness else None
+                    observed = observed._replace(present=rounds.present & ~are_aside(as_learned))
+                sums, weights, outlier_actions = self.update_rule.learn(self.sums, observed, predicted)
+            losses_if_undelayed = own_losses if is_undelayed or self._counts_lateness else None
             if self._counts_lateness and rounds.scored[0] and not is_undelayed:
                 undelayed = self.weights(self.mixture(rounds.present[0]))[None]
-                paid_if_undelayed = rounds.paid(undelayed)
-                rounding = np.maximum(rounding, rounds.rounding(updates, undelayed))
-            regret_totals, regrets = self.regret_totals.charged(rounds, paid, rounding, paid_if_undelayed)
+                losses_if_undelayed = rounds.own_losses(undelayed)
+                rounding = np.maximum(rounding, rounds.rounding(observed, undelayed))
+            regret_totals, regrets = self.regret_totals.after_rounds(rounds, own_losses, rounding, losses_if_undelayed)
         learner = replace(self, sums=sums, round=self.round + 1, regret_totals=regret_totals, feed_monitor=feed_monitor)
         return Played(learner, self.round, whole, weights, regrets, outlier_actions)
 

@@ -23,7 +23,7 @@ class NextRound(NamedTuple):
     learner: Learner
     # The learner's, and any newcomers. They join for good only when an observation brings them.
     expert_index: ExpertIndex
-    at_hand: Flags
+    eligible: Flags
     mixture: Mixture
     forecasts: Floats | None
     probabilities: Shaped
@@ -32,12 +32,12 @@ class NextRound(NamedTuple):
     verdicts: Verdicts
 
     def ticket(self) -> dict[str, Any]:
-        return tickets.save(self.learner, self.expert_index, self.at_hand, self.mixture, self.forecasts)
+        return tickets.save(self.learner, self.expert_index, self.eligible, self.mixture, self.forecasts)
 
     def warnings(self) -> list[ApiWarning]:
         if not self.learner.regret_totals.any_scored:
             return []
-        unknown = self.at_hand & (self.expert_index.places_in(self.learner.expert_index) < 0)
+        unknown = self.eligible & (self.expert_index.places_in(self.learner.expert_index) < 0)
         newcomers = unknown_experts([self.expert_index.names[place] for place in np.flatnonzero(unknown)])
         return newcomers + (self._broken_feeds() or self._outlying_forecast())
 
@@ -59,7 +59,7 @@ class NextRound(NamedTuple):
         """If `auto` would damp this round, should the median forecast come true."""
         if self.forecasts is None or not self.learner.monitors_feeds:
             return []
-        forecasts = np.where(self.at_hand, self.forecasts, np.nan)[None]
+        forecasts = np.where(self.eligible, self.forecasts, np.nan)[None]
         learner = self.learner.joined(self.expert_index.experts or ())
         try:
             with np.errstate(over="ignore"):
@@ -83,15 +83,15 @@ def predict(learner: Learner, forecasts: Values | None, available: list[str | in
     with pointing_at(field):
         widened = learner if forecasts is None else learner.joined(experts_of(forecasts))
     with pointing_at("/available"):
-        widened, at_hand = _limited_to(widened, available)
+        widened, eligible = _limited_to(widened, available)
     expert_index = widened.expert_index
     loss = learner.config.loss
     with pointing_at(field):
         upcoming = None if forecasts is None else Rounds(expert_index.matrix([forecasts]), None, loss)
         if upcoming is not None:
             loss.check(upcoming.values, np.array([np.nan]))
-            at_hand &= upcoming.present[0]
-        if not at_hand.any():
+            eligible &= upcoming.present[0]
+        if not eligible.any():
             raise Refusal(
                 "inconsistent_request",
                 "No expert is at hand for the next round, so there is nothing to weigh. Send a forecast for at least "
@@ -99,13 +99,13 @@ def predict(learner: Learner, forecasts: Values | None, available: list[str | in
             )
         verdicts = np.zeros(len(expert_index), dtype=np.uint8)
         if upcoming is not None and widened.feed_monitor is not None:
-            verdicts = widened.feed_monitor.verdicts(np.where(at_hand, upcoming.values[0], np.nan))
-            at_hand &= ~are_aside(verdicts)
-        mixture = widened.mixture(at_hand)
+            verdicts = widened.feed_monitor.verdicts(np.where(eligible, upcoming.values[0], np.nan))
+            eligible &= ~are_aside(verdicts)
+        mixture = widened.mixture(eligible)
         weights = widened.weights(mixture)
         row = None if upcoming is None else upcoming.values[0]
         forecast = None if upcoming is None else float(finite(upcoming.blends(weights))[0])
-    return NextRound(learner, expert_index, at_hand, mixture, row, expert_index.shaped(weights), forecast, verdicts)
+    return NextRound(learner, expert_index, eligible, mixture, row, expert_index.shaped(weights), forecast, verdicts)
 
 
 def _limited_to(learner: Learner, available: list[str | int] | None) -> tuple[Learner, Flags]:

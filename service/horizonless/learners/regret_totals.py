@@ -36,20 +36,22 @@ class RegretTotals:
         """What rounding and late outcomes add to the bound."""
         return self.rounding + max(self.lateness, 0.0)
 
-    def charged(
-        self, rounds: Rounds, paid: Floats, rounding: Floats, undelayed: Floats | None
+    def after_rounds(
+        self, rounds: Rounds, own_losses: Floats, rounding: Floats, undelayed: Floats | None
     ) -> tuple["RegretTotals", Floats]:
-        """After paying `paid` in those rounds; and the regrets after each.
+        """After paying `own_losses` in those rounds; and the regrets after each.
 
         `undelayed` is what a prompt learner would have paid. Without it the bound is void.
         """
         with np.errstate(all="ignore"):
-            totals = finite(running_sum(self.total_loss, paid), skip=1)
-            regrets = rounds.counted * (paid[:, None] - rounds.expert_losses)
+            totals = finite(running_sum(self.total_loss, own_losses), skip=1)
+            regrets = rounds.counted * (own_losses[:, None] - rounds.expert_losses)
             regrets = finite(running_sum(self.regrets, regrets), skip=1)
             roundings = finite(running_sum(self.rounding, rounding), skip=1)
             lateness = (
-                self.lateness if undelayed is None or undelayed is paid else self._later(rounds, paid - undelayed)
+                self.lateness
+                if undelayed is None or undelayed is own_losses
+                else self._later(rounds, own_losses - undelayed)
             )
         any_scored = self.any_scored or bool(rounds.scored.any())
         bounded = self.bounded and undelayed is not None

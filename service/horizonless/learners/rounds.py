@@ -25,7 +25,7 @@ class Rounds:
     loss: LossFunction
 
     @classmethod
-    def observed(
+    def from_feedback(
         cls, feedback: str | None, values: Floats, outcomes: Sequence[float | None], loss: LossFunction
     ) -> "Rounds":
         if feedback == "forecasts":
@@ -63,7 +63,7 @@ class Rounds:
         with np.errstate(all="ignore"):
             return finite(np.where(self.counted, self.loss.value(self.values, self.outcomes[:, None]), 0.0))
 
-    def updates(self, first_round: int, uses_gradients: bool) -> Observed:
+    def for_update_rule(self, first_round: int, uses_gradients: bool) -> Observed:
         losses = self.expert_losses
         present = self.present
         if self.outcomes is None or not uses_gradients:
@@ -80,7 +80,7 @@ class Rounds:
             blends: Floats = (weights * self.filled).sum(axis=1)
         return blends
 
-    def paid(self, weights: Floats) -> Floats:
+    def own_losses(self, weights: Floats) -> Floats:
         """0 in the rounds that are not scored."""
         losses = blends = self.blends(weights)
         if self.outcomes is not None:
@@ -89,15 +89,15 @@ class Rounds:
                 losses = self.loss.value(np.where(missed | np.isinf(blends), blends, self.outcomes), self.outcomes)
         return finite(np.where(self.scored, losses, 0.0))
 
-    def rounding(self, updates: Observed, weights: Floats) -> Floats:
+    def rounding(self, observed: Observed, weights: Floats) -> Floats:
         """How much regret each round can hide below what a learner counts as rounding."""
         largest = abs(self.expert_losses).max(axis=1)
-        if updates.gradient.loss != NO_GRADIENT:
+        if observed.gradient.loss != NO_GRADIENT:
             from horizonless.learners.kernels.gradients import gradients_at
 
-            gradients = gradients_at(updates.gradient, self.blends(weights), updates.outcomes)
+            gradients = gradients_at(observed.gradient, self.blends(weights), observed.outcomes)
             with np.errstate(all="ignore"):
-                largest = np.maximum(largest, abs(updates.values).max(axis=1) * abs(gradients))
+                largest = np.maximum(largest, abs(observed.values).max(axis=1) * abs(gradients))
         return np.where(self.scored, 2 * ROUNDING * largest, 0.0)
 
 

@@ -142,26 +142,26 @@ class EnsembleRule:
     def play(
         self,
         sums: Statistics,
-        updates: Observed,
+        observed: Observed,
         schedule: Schedule,
         progress: Progress,
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
-        count = len(updates.values)
-        predicted = self._no_predictions(updates.values)
+        count = len(observed.values)
+        predicted = self._no_predictions(observed.values)
         known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
-        result = self._run(sums, updates, known, predicted)
+        result = self._run(sums, observed, known, predicted)
         if pending:
             result = result._replace(
                 outlier_actions=result.outlier_actions
-                + self._run(result.sums, updates, to_come, predicted).outlier_actions
+                + self._run(result.sums, observed, to_come, predicted).outlier_actions
             )
         progress(count)
         return result
 
-    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
-        return self._run(sums, updates, event_schedule.for_one_predicted_row(), predicted)
+    def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
+        return self._run(sums, observed, event_schedule.for_one_predicted_row(), predicted)
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
@@ -174,12 +174,12 @@ class EnsembleRule:
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         return costs.ensemble_rounds(count + 1, experts, len(self.members.ml_poly), len(self.members.adahedge))
 
-    def _run(self, sums: Statistics, updates: Observed, events: EventSchedule, predicted: Predictions) -> UpdateResult:
+    def _run(self, sums: Statistics, observed: Observed, events: EventSchedule, predicted: Predictions) -> UpdateResult:
         from horizonless.learners.kernels.ensemble import play
 
         sums = {part: {name: array.copy() for name, array in arrays.items()} for part, arrays in sums.items()}
-        outlier_actions = np.zeros(len(updates.values), dtype=np.int64)
-        if (row := play(self._for_kernel(sums), updates, events, predicted, outlier_actions)) >= 0:
+        outlier_actions = np.zeros(len(observed.values), dtype=np.int64)
+        if (row := play(self._for_kernel(sums), observed, events, predicted, outlier_actions)) >= 0:
             raise overflow(row)
         return UpdateResult(sums, finite(predicted.weights), outlier_actions)
 

@@ -50,23 +50,23 @@ class BoundedLossRule(ABC, Generic[Rule]):
     def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
         return Predictions(mixture.members, np.zeros((1, 1)), np.zeros((1, 1)))
 
-    def _result(self, sums: Statistics, weights: Floats, updates: Observed) -> UpdateResult:
+    def _result(self, sums: Statistics, weights: Floats, observed: Observed) -> UpdateResult:
         # Only a round with no outcome can have absences here. There are no weights for it.
-        weights[~updates.present.all(axis=1)] = np.nan
+        weights[~observed.present.all(axis=1)] = np.nan
         return UpdateResult(sums, weights, np.zeros(len(weights), dtype=np.int64))
 
     def _in_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
         return None if bound is None else (bound * self.loss_range.width if rounds else 0.0) + 2 * float(clipped[0])
 
-    def _scaled(self, updates: Observed, clipped: Floats) -> tuple[Floats, Floats]:
+    def _scaled(self, observed: Observed, clipped: Floats) -> tuple[Floats, Floats]:
         """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
-        if (row := first_true(updates.scored & ~updates.present.all(axis=1))) is not None:
+        if (row := first_true(observed.scored & ~observed.present.all(axis=1))) is not None:
             raise self._fixed_experts("be absent", row)
         low = self.loss_range.low
         width = self.loss_range.width
-        losses = np.where(updates.scored[:, None], updates.values, low)
+        losses = np.where(observed.scored[:, None], observed.values, low)
         if (row := self.loss_range.first_outside(losses, 1)) is not None:
-            raise self._outside(losses[updates.scored], row)
+            raise self._outside(losses[observed.scored], row)
         scaled = self._playable(self.loss_range.scale(losses, 1))
         return scaled, running_sum(clipped[0], abs(scaled * width + low - losses).max(axis=1))[-1:].copy()
 

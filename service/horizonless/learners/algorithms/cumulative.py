@@ -27,24 +27,24 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
     def play(
         self,
         sums: Statistics,
-        updates: Observed,
+        observed: Observed,
         schedule: Schedule,
         progress: Progress,
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
         # Rows with no outcome add nothing to the sums.
-        sums, totals = self._added(sums, updates)
-        known, known_of = np.unique(schedule.known(len(updates.values)), return_inverse=True)
+        sums, totals = self._added(sums, observed)
+        known, known_of = np.unique(schedule.known(len(observed.values)), return_inverse=True)
         decided = np.empty((len(known), totals.shape[1]))
         for some in chunks(len(known), 1, _PROGRESS_ROWS):
-            decided[some] = self.strategy.decide(totals[known[some]], updates.first_round + known[some].astype(float))
+            decided[some] = self.strategy.decide(totals[known[some]], observed.first_round + known[some].astype(float))
             progress(len(known[some]))
         progress(len(known_of) - len(known))
-        return self._result(sums, decided[known_of], updates)
+        return self._result(sums, decided[known_of], observed)
 
-    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
-        return UpdateResult(self._added(sums, updates)[0], predicted.weights, np.zeros(1, dtype=np.int64))
+    def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
+        return UpdateResult(self._added(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         losses = sums["cumulative"]["losses"]
@@ -63,9 +63,9 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
     def _playable(self, scaled: Floats) -> Floats:
         return self.strategy.checked_round_losses(scaled)
 
-    def _added(self, sums: Statistics, updates: Observed) -> tuple[Statistics, Floats]:
+    def _added(self, sums: Statistics, observed: Observed) -> tuple[Statistics, Floats]:
         """The sums after these rows; and the cumulative losses before each, and after the last."""
-        scaled, clipped = self._scaled(updates, sums["cumulative"]["clipped"])
+        scaled, clipped = self._scaled(observed, sums["cumulative"]["clipped"])
         totals = running_sum(sums["cumulative"]["losses"], scaled)
         return _sums(totals[-1], clipped), totals
 

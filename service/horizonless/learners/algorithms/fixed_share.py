@@ -29,18 +29,18 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
     def play(
         self,
         sums: Statistics,
-        updates: Observed,
+        observed: Observed,
         schedule: Schedule,
         progress: Progress,
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
-        sums, lags = self._played(sums, updates, pending)
-        progress(len(updates.values))
-        return self._result(sums, normalised(np.exp(-lags[schedule.known(len(updates.values))])), updates)
+        sums, lags = self._played(sums, observed, pending)
+        progress(len(observed.values))
+        return self._result(sums, normalised(np.exp(-lags[schedule.known(len(observed.values))])), observed)
 
-    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
-        return UpdateResult(self._played(sums, updates)[0], predicted.weights, np.zeros(1, dtype=np.int64))
+    def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
+        return UpdateResult(self._played(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         bound = self.strategy.bound(len(sums["fixed_share"]["lags"]), max(rounds, 1), switches).value
@@ -52,13 +52,13 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
     def _decided(self, sums: Statistics, round: int) -> Floats:
         return normalised(np.exp(-sums["fixed_share"]["lags"]))
 
-    def _played(self, sums: Statistics, updates: Observed, pending: int = 0) -> tuple[Statistics, Floats]:
+    def _played(self, sums: Statistics, observed: Observed, pending: int = 0) -> tuple[Statistics, Floats]:
         """The sums after all but the `pending` rows; and the lags before each row, and after the last."""
         from horizonless.learners.kernels.fixed_share import play_rounds
 
-        scaled, clipped = self._scaled(updates, sums["fixed_share"]["clipped"])
+        scaled, clipped = self._scaled(observed, sums["fixed_share"]["clipped"])
         (count, experts) = scaled.shape
-        first = updates.first_round
+        first = observed.first_round
         lags = np.empty((count + 1, experts))
         lags[0] = sums["fixed_share"]["lags"]
         rates = learning_rates(experts, np.maximum(np.arange(first - 1.0, first + count), 1))

@@ -62,34 +62,34 @@ class ScaleFreeRule:
     def play(
         self,
         sums: Statistics,
-        updates: Observed,
+        observed: Observed,
         schedule: Schedule,
         progress: Progress,
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
         regrets, spreads = _unpacked(sums)
-        count = len(updates.values)
+        count = len(observed.values)
         # Before each row: the regrets, and the rule's play over all the experts. Each is (rows, 1, experts).
         past_regrets, plays = np.empty((2, count, 1, len(regrets)))
-        weights = np.zeros_like(updates.values)
+        weights = np.zeros_like(observed.values)
         for row, known in enumerate(schedule.known(count).tolist()):
             past_regrets[row] = regrets
             plays[row] = rule.play(past_regrets[row])
-            if updates.at_hand[row].any():
-                weights[row] = _among(updates.at_hand[row], plays[known], past_regrets[known])
-            if updates.scored[row]:
+            if observed.eligible[row].any():
+                weights[row] = _among(observed.eligible[row], plays[known], past_regrets[known])
+            if observed.scored[row]:
                 played = weights[row] if used is None or np.isnan(used[row, 0]) else used[row]
                 with overflow_refused(row):
-                    increments = _round_regrets(updates, row, *_blend(played, updates.values[row]))
+                    increments = _round_regrets(observed, row, *_blend(played, observed.values[row]))
                     regrets, spreads = self._added(regrets, spreads, increments, plays[row, 0])
             progress(1)
         return UpdateResult(_packed(regrets, spreads), weights, np.zeros(count, dtype=np.int64))
 
-    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
+    def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
         regrets, spreads = _unpacked(sums)
-        if updates.scored[0]:
-            increments = _round_regrets(updates, 0, predicted.blends[0, 0], predicted.magnitudes[0, 0])
+        if observed.scored[0]:
+            increments = _round_regrets(observed, 0, predicted.blends[0, 0], predicted.magnitudes[0, 0])
             regrets, spreads = self._added(regrets, spreads, increments, rule.play(regrets[None])[0])
         return UpdateResult(_packed(regrets, spreads), predicted.weights, np.zeros(1, dtype=np.int64))
 
@@ -128,14 +128,14 @@ def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
     return pivot + (weights * (values - pivot)).sum(), (weights * abs(values)).sum()
 
 
-def _round_regrets(updates: Observed, row: int, blend: float, magnitude: float) -> Floats:
+def _round_regrets(observed: Observed, row: int, blend: float, magnitude: float) -> Floats:
     """Our loss less each expert's, and 0 for the absent."""
-    regrets: Floats = (blend - updates.values[row]) * updates.present[row]
-    if updates.gradient.loss == NO_GRADIENT:
+    regrets: Floats = (blend - observed.values[row]) * observed.present[row]
+    if observed.gradient.loss == NO_GRADIENT:
         return regrets
     from horizonless.learners.kernels.gradients import loss_factor
 
-    return regrets * loss_factor(updates, row, blend, magnitude)
+    return regrets * loss_factor(observed, row, blend, magnitude)
 
 
 def _packed(regrets: Floats, spreads: Spreads) -> Statistics:

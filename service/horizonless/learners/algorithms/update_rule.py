@@ -57,7 +57,7 @@ class UpdateRule(Protocol):
     def play(
         self,
         sums: Statistics,
-        updates: Observed,
+        observed: Observed,
         schedule: Schedule,
         progress: Progress,
         pending: int,
@@ -68,7 +68,7 @@ class UpdateRule(Protocol):
         A row of `used` that is not NaN holds the weights really played.
         """
 
-    def learn(self, sums: Statistics, updates: Observed, predicted: Predictions) -> UpdateResult:
+    def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
         """Learn one row that was issued earlier."""
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:

@@ -25,14 +25,14 @@ from horizonless.learners.kernels.shared import (
 
 @kernel
 def play(
-    sums: EnsembleSums, updates: Observed, events: EventSchedule, predicted: Predictions, outlier_actions: Ints
+    sums: EnsembleSums, observed: Observed, events: EventSchedule, predicted: Predictions, outlier_actions: Ints
 ) -> int:
     """Issue and learn the rows as the clock says, changing `sums` and filling in `predicted` and `outlier_actions`.
 
     Gives the row at which a sum overflowed, or −1.
     """
     size = predicted.blends.shape[1]
-    experts = updates.values.shape[1]
+    experts = observed.values.shape[1]
     members = np.empty((size, experts))
     shares = np.empty(size)
     everyone = np.ones(size, np.bool_)
@@ -42,19 +42,19 @@ def play(
         last_weighed = -1
         for row in range(events.predicted[step], events.predicted[step + 1]):
             last_weighed = row
-            if _weigh(sums, updates.at_hand[row], everyone, members, shares):
-                _record(members, shares, updates.values, predicted, row)
+            if _weigh(sums, observed.eligible[row], everyone, members, shares):
+                _record(members, shares, observed.values, predicted, row)
         for row in range(events.learned[step], events.learned[step + 1]):
-            if size > 1 and outliers.is_time_to_review(sums, updates.first_round + row):
-                outlier_actions[row] = outliers.review_early_rounds(sums, updates, row)
+            if size > 1 and outliers.is_time_to_review(sums, observed.first_round + row):
+                outlier_actions[row] = outliers.review_early_rounds(sums, observed, row)
                 last_weighed = -1
-            if not updates.scored[row]:
+            if not observed.scored[row]:
                 continue
-            if size > 1 and outliers.shrink_what_is_past(sums, updates, row):
+            if size > 1 and outliers.shrink_what_is_past(sums, observed, row):
                 last_weighed = -1
             if row != last_weighed:
-                _weigh(sums, updates.present[row], everyone, members, shares)
-            if not _learn(sums, updates, row, predicted, members, shares, regrets, top_regrets, outlier_actions):
+                _weigh(sums, observed.present[row], everyone, members, shares)
+            if not _learn(sums, observed, row, predicted, members, shares, regrets, top_regrets, outlier_actions):
                 return row
     return -1
 
@@ -113,7 +113,7 @@ def _record(members: Floats, shares: Floats, values: Floats, predicted: Predicti
 @inner
 def _learn(
     sums: EnsembleSums,
-    updates: Observed,
+    observed: Observed,
     row: int,
     predicted: Predictions,
     members: Floats,
@@ -123,22 +123,22 @@ def _learn(
     outlier_actions: Ints,
 ) -> bool:
     """Members learn at their present weights. The top judges each by what it issued. False on an overflow."""
-    values = updates.values[row]
+    values = observed.values[row]
     polys = len(sums.ml_poly.largest_square)
     has_top = len(shares) > 1
     noise = 0.0
     finite = True
     damped = False
     for i in range(len(values)):
-        noise = max(noise, ROUNDING * abs(values[i]) * updates.present[row, i])
-    limit = outliers.regret_limit(sums, updates.first_round + row) if has_top else np.inf
+        noise = max(noise, ROUNDING * abs(values[i]) * observed.present[row, i])
+    limit = outliers.regret_limit(sums, observed.first_round + row) if has_top else np.inf
     first_excess = outliers.excess_to_warn_of(sums) if has_top else np.inf
 
     for member in range(len(sums.decays)):
         blend, magnitude = _blend(members[member], values)
-        factor = loss_factor(updates, row, blend, magnitude)
+        factor = loss_factor(observed, row, blend, magnitude)
         for i in range(len(values)):
-            regrets[i] = _advantage(blend, values[i], noise) * factor if updates.present[row, i] else 0.0
+            regrets[i] = _advantage(blend, values[i], noise) * factor if observed.present[row, i] else 0.0
         damped |= outliers.damp(regrets, limit) > (first_excess if member == 0 else outliers.SURE_OUTLIER)
         if member < polys:
             finite &= ml_poly.update(sums.ml_poly, member, regrets, sums.decays[member])
@@ -148,7 +148,7 @@ def _learn(
     for top in range(len(sums.top.largest_square)):
         blend = _blend(shares, predicted.blends[row])[0]
         magnitude = _blend(shares, predicted.magnitudes[row])[0]
-        factor = loss_factor(updates, row, blend, magnitude)
+        factor = loss_factor(observed, row, blend, magnitude)
         for member in range(len(shares)):
             top_regrets[member] = _advantage(blend, predicted.blends[row, member], noise) * factor
         damped |= outliers.damp(top_regrets, limit) > outliers.SURE_OUTLIER

@@ -31,11 +31,11 @@ def gradient_at(gradient: Gradient, forecast: float, outcome: float) -> float:
 
 
 @inner
-def loss_factor(updates: Observed, row: int, blend: float, magnitude: float) -> float:
+def loss_factor(observed: Observed, row: int, blend: float, magnitude: float) -> float:
     """What turns a row's values into losses, and so its advantages into regrets."""
-    outcome = updates.outcomes[row]
-    hit = updates.gradient.loss != NO_GRADIENT and abs(blend - outcome) <= HIT * magnitude
-    return 0.0 if hit else gradient_at(updates.gradient, blend, outcome)
+    outcome = observed.outcomes[row]
+    hit = observed.gradient.loss != NO_GRADIENT and abs(blend - outcome) <= HIT * magnitude
+    return 0.0 if hit else gradient_at(observed.gradient, blend, outcome)
 
 
 @kernel

@@ -70,10 +70,10 @@ def is_time_to_review(sums: EnsembleSums, round: int) -> bool:
 
 
 @inner
-def review_early_rounds(sums: EnsembleSums, updates: Observed, row: int) -> int:
+def review_early_rounds(sums: EnsembleSums, observed: Observed, row: int) -> int:
     """Clear the sums if one early round dwarfs both the others and this one, `row`."""
     reference_scale = sums.ml_poly.largest_square[0]
-    usual = max(_other_squares(sums), _largest_possible_regret(updates, row) ** 2 if updates.scored[row] else 0.0)
+    usual = max(_other_squares(sums), _largest_possible_regret(observed, row) ** 2 if observed.scored[row] else 0.0)
     if not reference_scale > _OUT_OF_SCALE * usual > 0:
         return ORDINARY
     for poly in (sums.ml_poly, sums.top):
@@ -88,12 +88,12 @@ def review_early_rounds(sums: EnsembleSums, updates: Observed, row: int) -> int:
 
 
 @inner
-def shrink_what_is_past(sums: EnsembleSums, updates: Observed, row: int) -> bool:
+def shrink_what_is_past(sums: EnsembleSums, observed: Observed, row: int) -> bool:
     """Free the top and the middle memory of rounds that dwarf both the recent ones and `row`. True if either was."""
     recent = sums.ml_poly.largest_square[_SHORT_MEMORY]
     if not max(sums.top.largest_square[0], sums.ml_poly.largest_square[_MIDDLE_MEMORY]) > _OUT_OF_SCALE * recent:
         return False
-    possible = _largest_possible_regret(updates, row)
+    possible = _largest_possible_regret(observed, row)
     shrunk = False
     for poly, copy in ((sums.top, 0), (sums.ml_poly, _MIDDLE_MEMORY)):
         if possible > 0 and poly.largest_square[copy] > _OUT_OF_SCALE * max(recent, possible**2):
@@ -112,15 +112,15 @@ def _other_squares(sums: EnsembleSums) -> float:
 
 
 @inner
-def _largest_possible_regret(updates: Observed, row: int) -> float:
+def _largest_possible_regret(observed: Observed, row: int) -> float:
     """Under any weights. It stays large beside a near-perfect expert, where the regrets themselves vanish."""
     low = math.inf
     high = -math.inf
-    for i in range(updates.values.shape[1]):
-        if updates.present[row, i]:
-            low = min(low, updates.values[row, i])
-            high = max(high, updates.values[row, i])
-    outcome = updates.outcomes[row]
+    for i in range(observed.values.shape[1]):
+        if observed.present[row, i]:
+            low = min(low, observed.values[row, i])
+            high = max(high, observed.values[row, i])
+    outcome = observed.outcomes[row]
     return (high - low) * max(
-        abs(gradient_at(updates.gradient, low, outcome)), abs(gradient_at(updates.gradient, high, outcome))
+        abs(gradient_at(observed.gradient, low, outcome)), abs(gradient_at(observed.gradient, high, outcome))
     )

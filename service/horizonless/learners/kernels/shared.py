@@ -42,7 +42,7 @@ class Observed(NamedTuple):
     values: Floats
     present: Flags
     # Those weighed as a round is issued. They differ from `present` only where `auto` has set a forecast aside.
-    at_hand: Flags
+    eligible: Flags
     scored: Flags
     outcomes: Floats
     gradient: Gradient

@@ -213,7 +213,7 @@ class Backtest:
         if self._sequence is None:
             return None
         with np.errstate(all="ignore"):
-            return finite((self._rounds.paid(played.weights) - self._sequence.losses).cumsum())
+            return finite((self._rounds.own_losses(played.weights) - self._sequence.losses).cumsum())
 
     def _forecasts(self, played: Played, first_row: int) -> list[float | None]:
         rounds = Rounds(self._rounds.values[first_row:], None, self._rounds.loss)
@@ -239,7 +239,7 @@ class Backtest:
 
     def _average(self) -> Baseline:
         present = self._rounds.present
-        total = float(self._totals(self._rounds.paid(present / np.maximum(present.sum(axis=1), 1)[:, None])))
+        total = float(self._totals(self._rounds.own_losses(present / np.maximum(present.sum(axis=1), 1)[:, None])))
         return {"total_loss": total, "mean_loss": self._mean(total)}
 
     def _best_expert(self) -> BestExpert | None:

@@ -136,7 +136,7 @@ def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -
 def _play(learner: Learner, observations: Sequence[Observation]) -> Played:
     values = learner.expert_index.matrix([observation.values for observation in observations])
     outcomes = [each.outcome for each in observations if isinstance(each, ForecastObservation)]
-    rounds = Rounds.observed(learner.feedback, values, outcomes, learner.config.loss)
+    rounds = Rounds.from_feedback(learner.feedback, values, outcomes, learner.config.loss)
     return learner.play(rounds, used=_used(learner.expert_index, observations, rounds))
 
 

@@ -55,14 +55,14 @@ class Ticket(LearnerConfig):
         return Mixture(np.array(self.members), np.array(self.shares))
 
     @property
-    def at_hand(self) -> Flags:
-        at_hand = np.ones(len(self.expert_index), dtype=bool)
-        at_hand[self.left_out] = False
-        return at_hand
+    def eligible(self) -> Flags:
+        eligible = np.ones(len(self.expert_index), dtype=bool)
+        eligible[self.left_out] = False
+        return eligible
 
 
 def save(
-    learner: Learner, expert_index: ExpertIndex, at_hand: Flags, mixture: Mixture, forecasts: Floats | None
+    learner: Learner, expert_index: ExpertIndex, eligible: Flags, mixture: Mixture, forecasts: Floats | None
 ) -> dict[str, Any]:
     """`expert_index` is the learner's, with the newcomers that were weighed."""
     ticket = {
@@ -72,7 +72,7 @@ def save(
         "round": learner.round,
         "experts": expert_index.experts,
         "new": np.flatnonzero(expert_index.places_in(learner.expert_index) < 0).tolist(),
-        "left_out": np.flatnonzero(~at_hand).tolist(),
+        "left_out": np.flatnonzero(~eligible).tolist(),
         "forecasts": None if forecasts is None else or_null(forecasts),
         "members": mixture.members.tolist(),
         "shares": mixture.shares.tolist(),
@@ -116,7 +116,7 @@ def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mixture | N
         and not knew <= set(learner.expert_index.names)
     ):
         return True
-    has_learned = bool(np.ptp(mixture.members[:, ticket.at_hand], axis=1).any())
+    has_learned = bool(np.ptp(mixture.members[:, ticket.eligible], axis=1).any())
     if not (learner.regret_totals.bounded and learner.expert_index):
         return False
     if has_learned and (not learner.regret_totals.any_scored or not knew <= set(learner.expert_index.names)):
