@@ -17,12 +17,12 @@ def observations(count: int, batches: int, experts: int) -> float:
 
 
 def tickets(count: int, experts: int, members: int) -> float:
-    """Opening or writing them."""
+    """Reading or writing tickets."""
     return count * (5e-4 + experts * (members + 1) * 2.5e-6)
 
 
 def scoring(rounds: int, experts: int) -> float:
-    """By the memory that it holds, whose cost covers the time too."""
+    """Scoring needs more memory than time, so the cost of its memory covers both."""
     return memory_cost(rounds * (128 + 64 * experts))
 
 
@@ -31,7 +31,7 @@ def ensemble_rounds(rounds: int, experts: int, ml_polys: int, adahedges: int) ->
 
 
 def scale_free_rounds(rounds: int, experts: int) -> float:
-    """Each is a search of its own in numpy, or two if the leaders are absent."""
+    """Each round is a search in numpy, or two if the leaders are absent."""
     return rounds * (2e-4 + 1e-6 * experts)
 
 

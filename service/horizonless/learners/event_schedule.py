@@ -1,4 +1,4 @@
-"""Which rows are known to which. Each row is issued, and later learned from what was issued."""
+"""Builds the `EventSchedule` that says in which order rows are predicted and their outcomes learned."""
 
 import numpy as np
 
@@ -8,28 +8,31 @@ from horizonless.learners.kernels.shared import EventSchedule
 
 
 def from_known(known: Ints, update_starts: Ints) -> EventSchedule:
-    """A turn for each update, and before it the rows that do not know that update yet.
+    """One step for each update. It first predicts the rows that are the last not to know that update.
 
-    `known` counts the updates that each row may use, and never falls. `update_starts` ends with the number of rows.
+    `known` counts the updates that each row may use, and never falls. `update_starts` has each update's first row,
+    and then the number of rows.
     """
     return EventSchedule(np.searchsorted(known, np.arange(len(update_starts))), update_starts)
 
 
 def for_one_predicted_row() -> EventSchedule:
-    """A ticket's: the row was issued in an earlier call."""
-    return EventSchedule(np.array([1, 1]), np.array([0, 1]))
+    """Only learns: the row was predicted in an earlier call, and has come back with its ticket."""
+    return EventSchedule(predicted=np.array([1, 1]), learned=np.array([0, 1]))
 
 
 def for_one_row_to_come() -> EventSchedule:
-    return EventSchedule(np.array([0, 1]), np.array([0, 0]))
+    """Only predicts."""
+    return EventSchedule(predicted=np.array([0, 1]), learned=np.array([0, 0]))
 
 
 def for_schedule(schedule: Schedule, count: int) -> EventSchedule:
+    """For `count` rounds, each of which is one update."""
     return from_known(schedule.known(count), np.arange(count + 1))
 
 
 def split(events: EventSchedule, step: int) -> tuple[EventSchedule, EventSchedule]:
-    """The turns before that one, and the rest."""
-    return EventSchedule(events.predicted[: step + 1], events.learned[: step + 1]), EventSchedule(
-        events.predicted[step:], events.learned[step:]
-    )
+    """The steps before that one, and the rest."""
+    before = EventSchedule(events.predicted[: step + 1], events.learned[: step + 1])
+    rest = EventSchedule(events.predicted[step:], events.learned[step:])
+    return before, rest

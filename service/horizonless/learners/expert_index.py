@@ -14,7 +14,7 @@ Values = list[float | None] | dict[str, float | None]
 
 @dataclass(frozen=True)
 class ExpertIndex:
-    """Arrays of experts follow its order."""
+    """A learner's experts, by name or by position. Every array of experts follows its order."""
 
     # Names in order, a count, or None before there are any.
     experts: list[str] | int | None = None
@@ -31,7 +31,7 @@ class ExpertIndex:
         return quote(self.names[place]) if self.names else f"expert {place}"
 
     def joined(self, experts: Iterable[str] | int) -> "ExpertIndex":
-        """With the names not yet known. A count starts a positional roster, or must match it."""
+        """With the names not yet known. A count starts a positional index, or must match it."""
         if isinstance(experts, int):
             if self.experts not in (None, experts):
                 raise self._mismatch(f"{experts} by position")
@@ -63,6 +63,7 @@ class ExpertIndex:
         return np.array(lists, dtype=float).reshape(len(rows), len(self))
 
     def shaped(self, weights: Floats) -> Shaped:
+        """As a reply has them: a list by position, or an object by name."""
         values: list[float] = weights.tolist()
         return values if isinstance(self.experts, int) else dict(zip(self.names, values, strict=True))
 
@@ -75,6 +76,7 @@ class ExpertIndex:
 
 
 def experts_of(values: Values) -> list[str] | int:
+    """The names in a row of values, or their count if it goes by position."""
     return len(values) if isinstance(values, list) else list(values)
 
 

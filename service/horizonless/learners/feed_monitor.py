@@ -1,4 +1,4 @@
-"""The live `auto`'s watch for a broken feed: a thin layer over its kernel, which is imported on first use."""
+"""How the live `auto` monitors its feeds: the state around kernels/feeds.py, which is imported on first use."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _SIGNED = ("latest", "lowest", "highest", "last_forecasts")
 
 class Monitored(NamedTuple):
     feed_monitor: "FeedMonitor"
-    # (rounds, experts)
+    # (rounds, experts): the verdicts when each round was predicted, and when its outcome was learned.
     as_predicted: Verdicts
     as_learned: Verdicts
 
@@ -65,15 +65,15 @@ class FeedMonitor:
         return FeedMonitor(arrays)
 
     def verdicts(self, forecasts: Floats) -> Verdicts:
-        """On one round that is to be issued."""
+        """On one round that is to be predicted."""
         return self._run(forecasts[None], np.full(1, np.nan), event_schedule.for_one_row_to_come()).as_predicted.ravel()
 
     def learn(self, forecasts: Floats, outcomes: Floats) -> Monitored:
-        """One round that was issued earlier."""
+        """Learns one round that was predicted earlier."""
         return self._run(forecasts, outcomes, event_schedule.for_one_predicted_row())
 
     def play(self, forecasts: Floats, outcomes: Floats, schedule: Schedule, pending: int) -> Monitored:
-        """The watch stops before the last `pending` rounds."""
+        """Judges every round. The monitor that it returns has not seen the last `pending`."""
         known, to_come = event_schedule.split(
             event_schedule.for_schedule(schedule, len(outcomes)), len(outcomes) - pending
         )

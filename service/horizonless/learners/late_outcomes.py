@@ -14,22 +14,29 @@ _SAME_WEIGHTS = 1e-12
 
 
 def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
-    check_owner(ticket, learner, own := _own_mixture(learner, ticket))
+    """Learns the round that the ticket records. `values` are its losses, rewards or forecasts."""
+    own = _own_mixture(learner, ticket)
+    check_owner(ticket, learner, own)
     known = learner.expert_index
     learner = _with_newcomers(learner, ticket, values)
     if learner.expert_index != known:
         own = _own_mixture(learner, ticket)
+    # The ticket may have experts that have left since, whose part in its weights still counts in our loss.
     everyone = learner.expert_index.joined(ticket.experts)
     whole = Rounds.from_feedback(learner.feedback, everyone.matrix([values]), [outcome], learner.config.loss)
-    if own is not None and _is_undelayed(ticket, own, present := whole.present[0]):
-        mixture = learner.mixture(present) if whole.scored[0] and (present != ticket.eligible).any() else own
+    present = whole.present[0]
+
+    if own is not None and _is_undelayed(ticket, own, present):
+        some_are_missing = whole.scored[0] and (present != ticket.eligible).any()
+        mixture = learner.mixture(present) if some_are_missing else own
         return learner.learn_predicted(whole, mixture, np.arange(len(everyone)), is_undelayed=True)
+
     places = everyone.places_in(ticket.expert_index)
-    members, shares = ticket.mixture
-    members = rearranged(members, places)
+    members = rearranged(ticket.mixture.members, places)
     if whole.scored[0]:
-        members = _among(members, rearranged(ticket.eligible.astype(float), places) > 0, whole.present[0])
-    return learner.learn_predicted(whole, Mixture(members, shares), learner.expert_index.places_in(everyone))
+        members = _among(members, rearranged(ticket.eligible.astype(float), places) > 0, present)
+    mixture = Mixture(members, ticket.mixture.shares)
+    return learner.learn_predicted(whole, mixture, learner.expert_index.places_in(everyone))
 
 
 def forecasts_of(ticket: Ticket) -> Values | None:
@@ -39,7 +46,10 @@ def forecasts_of(ticket: Ticket) -> Values | None:
 
 
 def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner:
-    """A name that the learner knew when it issued the ticket is either still there, or was removed for good."""
+    """Adds the experts that were new at the ticket's round, or are new in `values`.
+
+    Any other name on the ticket is either still known, or was removed and must not come back.
+    """
     names = ticket.expert_index.names
     sent = experts_of(values)
     if not names or isinstance(sent, int):
@@ -48,7 +58,7 @@ def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner
 
 
 def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
-    """What the learner would issue now, if it is still in the ticket's round with the ticket's experts."""
+    """What the learner would predict now, if it is still in the ticket's round with the ticket's experts."""
     return (
         learner.mixture(ticket.eligible)
         if (ticket.round, ticket.expert_index) == (learner.round, learner.expert_index)
@@ -57,13 +67,13 @@ def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
 
 
 def _is_undelayed(ticket: Ticket, own: Mixture, present: Flags) -> bool:
-    """Whether the learner would issue the same again, to all who are present. Then nothing was late."""
+    """Whether the learner would predict the same again, to all who are present. Then nothing was late."""
     is_same = all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(own, ticket.mixture, strict=True))
     return is_same and not (present & ~ticket.eligible).any()
 
 
 def _among(members: Floats, eligible: Flags, present: Flags) -> Floats:
-    """Each member's weights, given that only the experts present have a value. With none on those, equal ones."""
+    """Scales each member's weights to the experts present. A member that gave them no weight gets even weights."""
     if not (eligible & ~present).any():
         return members
     kept = members * present

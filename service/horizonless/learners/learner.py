@@ -50,34 +50,41 @@ class LearnerConfig(Model):
             return EnsembleRule(self.strategy.members)
         if isinstance(self.strategy, ScaleFreeLearner):
             return ScaleFreeRule(self.strategy.forget)
-        ends = (LossRange(-high, -low), True) if feedback == "rewards" else (LossRange(low, high), False)
+        are_rewards = feedback == "rewards"
+        loss_range = LossRange(-high, -low) if are_rewards else LossRange(low, high)
         if isinstance(self.strategy, FixedShare):
-            return FixedShareRule(self.strategy, *ends)
-        return CumulativeLossRule(self.strategy, *ends)
+            return FixedShareRule(self.strategy, loss_range, are_rewards)
+        return CumulativeLossRule(self.strategy, loss_range, are_rewards)
 
     def saved(self) -> dict[str, Any]:
-        """With no delay of 0, which a release from before delays would refuse."""
+        """As a state or a ticket has it. A delay of 0 is left out, since an older release would refuse it."""
         fields = self.model_dump()
-        return fields | {"strategy": {name: x for name, x in fields["strategy"].items() if (name, x) != ("delay", 0)}}
+        if fields["strategy"].get("delay") == 0:
+            del fields["strategy"]["delay"]
+        return fields
 
 
 class Played(NamedTuple):
-    """Some rounds as they went, one a row, and the learner after them."""
+    """Some rounds as they went, and the learner after them."""
 
     learner: "Learner"
     first_round: int
     rounds: Rounds
+    # (rounds, experts): the weights played, and the cumulative regrets after each round.
     weights: Floats
     regrets: Floats
+    # (rounds,): ORDINARY, DAMPED or RESTARTED.
     outlier_actions: Ints
-    # Only from a learner that watches its feeds.
+    # (rounds, experts), from a learner that monitors its feeds.
     verdicts: Verdicts | None = None
 
 
 @dataclass(frozen=True)
 class Learner:
     config: LearnerConfig
+    # What its update rule has learned.
     sums: Statistics
+    # The kind of observation that it takes, which the first one fixes.
     feedback: Feedback | None = None
     expert_index: ExpertIndex = field(default_factory=ExpertIndex)
     round: int = 1
@@ -102,9 +109,14 @@ class Learner:
         return self._may_monitor and self.feedback is not None
 
     def regret_bound(self, switches: int = 0) -> float | None:
-        may_hold = self._counts_lateness or self.update_rule.learns_as_played
-        bound = self.update_rule.bound(self.sums, self.round - 1, switches) if may_hold and self.expert_index else None
-        return None if bound is None or not np.isfinite(total := bound + self.regret_totals.slack) else float(total)
+        """The update rule's bound, plus what rounding and late outcomes have added. None if no theorem applies."""
+        if not (self.expert_index and (self._counts_lateness or self.update_rule.learns_as_played)):
+            return None
+        bound = self.update_rule.bound(self.sums, self.round - 1, switches)
+        if bound is None:
+            return None
+        total = bound + self.regret_totals.slack
+        return float(total) if np.isfinite(total) else None
 
     def expecting(self, feedback: Feedback) -> "Learner":
         """Fix the kind of observation, or refuse another kind than the one fixed."""
@@ -134,14 +146,16 @@ class Learner:
         playing = self.update_rule.cost(max(experts, 1), self.round, max(count, 1), schedule)
         if schedule != UNDELAYED and self._counts_lateness:
             playing += self.update_rule.cost(max(experts, 1), self.round, max(count, 1), UNDELAYED)
-        return playing + costs.scoring(count, experts) + costs.feed_monitor(count, experts) * self._may_monitor
+        monitoring = costs.feed_monitor(count, experts) if self._may_monitor else 0.0
+        return playing + costs.scoring(count, experts) + monitoring
 
     def mixture(self, present: Flags) -> Mixture:
-        """The weights for the next round, in parts."""
+        """Each member's weights for the next round, and its share."""
         with overflow_refused():
             return self.update_rule.mixture(self.sums, present, self.round)
 
     def weights(self, mixture: Mixture) -> Floats:
+        """The experts' final weights under that mixture."""
         return self.update_rule.predictions(mixture, np.zeros((1, len(self.expert_index)))).weights[0]
 
     def play(
@@ -152,9 +166,9 @@ class Learner:
         progress: Progress = lambda rows: None,
         pending: int = 0,
     ) -> Played:
-        """Issue and learn some rounds. A row of `used` that is not NaN holds the weights really played.
+        """Predicts and learns some rounds. A row of `used` that is not NaN holds the weights really played.
 
-        The last `pending` rounds have no outcome yet. They are issued, and the learner stops before them.
+        The last `pending` rounds have no outcome yet. They are predicted, and the learner stops before them.
         """
         if not self.expert_index:
             return self._skipping(rounds)
@@ -166,12 +180,14 @@ class Learner:
                 feed_monitor, verdicts, as_learned = feed_monitor.play(
                     rounds.values, rounds.outcomes, schedule, pending
                 )
-                eligible, present = (rounds.present & ~are_aside(each) for each in (verdicts, as_learned))
-                observed = observed._replace(eligible=eligible, present=present)
+                observed = observed._replace(
+                    eligible=rounds.present & ~are_aside(verdicts), present=rounds.present & ~are_aside(as_learned)
+                )
             with overflow_refused():
                 sums, own, outlier_actions = self.update_rule.play(
                     self.sums, observed, schedule, progress, pending, used
                 )
+                # The bound is proven for a learner with no delay, so that one is played too, to see what delay cost.
                 undelayed = own
                 if schedule != UNDELAYED and self._counts_lateness:
                     undelayed = self.update_rule.play(
@@ -179,10 +195,11 @@ class Learner:
                     ).weights
             weights = own if used is None else np.where(np.isnan(used), own, used)
             own_losses = rounds.own_losses(weights)
-            is_undelayed = used is None and schedule == UNDELAYED
-            losses_if_undelayed = (
-                own_losses if is_undelayed else rounds.own_losses(undelayed) if self._counts_lateness else None
-            )
+            losses_if_undelayed = None
+            if used is None and schedule == UNDELAYED:
+                losses_if_undelayed = own_losses
+            elif self._counts_lateness:
+                losses_if_undelayed = rounds.own_losses(undelayed)
             regret_totals, regrets = self.regret_totals.after_rounds(
                 rounds, own_losses, rounds.rounding(observed, undelayed), losses_if_undelayed
             )
@@ -196,9 +213,10 @@ class Learner:
         return Played(learner, self.round, rounds, weights, regrets, outlier_actions, verdicts)
 
     def learn_predicted(self, whole: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
-        """Learn one round that was issued earlier, with `mixture`. If it `is_undelayed`, that is still current.
+        """Learns one round that was predicted earlier, with `mixture`.
 
-        `whole` and `mixture` also cover experts that have left since. Those that remain stand at `places`.
+        `whole` and `mixture` also cover experts that have left since. Those that remain stand at `places`. If the round
+        `is_undelayed`, the learner would predict the same now.
         """
         rounds = replace(whole, values=rearranged(whole.values, places))
         with self._naming_the_round():
@@ -234,15 +252,17 @@ class Learner:
         return self.regret_totals.bounded and update_rule.has_a_bound and not update_rule.learns_as_played
 
     def _feed_monitor(self) -> FeedMonitor | None:
+        """Its own, or a new one if it should have one by now."""
         is_due = self.feed_monitor is None and self.monitors_feeds and len(self.expert_index) >= FEWEST_LIVE
         return FeedMonitor.blank(len(self.expert_index)) if is_due else self.feed_monitor
 
     def _skipping(self, rounds: Rounds) -> Played:
+        """With no expert yet, rounds only pass."""
         learner = replace(self, round=self.round + len(rounds))
         return Played(learner, self.round, rounds, rounds.filled, rounds.filled, np.zeros(len(rounds), dtype=np.int64))
 
     def _with_experts(self, expert_index: ExpertIndex) -> "Learner":
-        # A roster only grows or only shrinks at a time, so its size tells whether anyone came or went.
+        # One call only adds experts or only removes them, so the count tells whether anyone came or went.
         if len(expert_index) == len(self.expert_index):
             return replace(self, expert_index=expert_index)
         places = expert_index.places_in(self.expert_index)
@@ -258,6 +278,7 @@ class Learner:
 
     @contextmanager
     def _naming_the_round(self) -> Iterator[None]:
+        """Adds the round to a refusal, which knows only its row."""
         try:
             yield
         except Refusal as refusal:

@@ -80,9 +80,9 @@ def _order_of_the_first_series(fields: dict[str, Any]) -> list[str] | None:
     """The library answers a Series with a list in its order, unless a state or `experts` gives the names."""
     if "state" in fields or "experts" in fields:
         return None
-    observations = [each for each in fields.get("observations", ()) if isinstance(each, Mapping)]
-    sent = [each.get(field) for each in observations for field in conversions.ROW_FIELDS]
-    series = (each for each in (*sent, fields.get("next_forecasts")) if values.labels_of(each) is not None)
+    observations = [sent for sent in fields.get("observations", ()) if isinstance(sent, Mapping)]
+    rows = [observation.get(field) for observation in observations for field in conversions.ROW_FIELDS]
+    series = (row for row in (*rows, fields.get("next_forecasts")) if values.labels_of(row) is not None)
     return values.action_labels(next(series, None))
 
 

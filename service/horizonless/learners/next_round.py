@@ -1,4 +1,4 @@
-"""The round that /v1/step issues: who is at hand, with what weights, and the ticket that records it."""
+"""The round that /v1/step predicts: which experts may get weight, their weights, and the ticket that records it."""
 
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ class NextRound(NamedTuple):
     forecasts: Floats | None
     probabilities: Shaped
     forecast: float | None
-    # Those set aside are not at hand.
+    # On each forecast. One that is set aside is not eligible.
     verdicts: Verdicts
 
     def ticket(self) -> dict[str, Any]:
@@ -56,7 +56,7 @@ class NextRound(NamedTuple):
         return [{"code": "wild_value", "detail": detail}]
 
     def _outlying_forecast(self) -> list[ApiWarning]:
-        """If `auto` would damp this round, should the median forecast come true."""
+        """Warns if `auto` would damp this round as an outlier, should the median forecast come true."""
         if self.forecasts is None or not self.learner.monitors_feeds:
             return []
         forecasts = np.where(self.eligible, self.forecasts, np.nan)[None]
@@ -79,6 +79,7 @@ class NextRound(NamedTuple):
 
 
 def predict(learner: Learner, forecasts: Values | None, available: list[str | int] | None) -> NextRound:
+    """`available` limits the experts that may get weight. So do `forecasts`, to those that have a sound one."""
     field = "/next_forecasts" if forecasts is not None else "/available"
     with pointing_at(field):
         widened = learner if forecasts is None else learner.joined(experts_of(forecasts))
@@ -109,6 +110,7 @@ def predict(learner: Learner, forecasts: Values | None, available: list[str | in
 
 
 def _limited_to(learner: Learner, available: list[str | int] | None) -> tuple[Learner, Flags]:
+    """The learner with any new names among the `available`, and which of its experts are available."""
     if available is None:
         return learner, np.ones(len(learner.expert_index), dtype=bool)
     names = {name for name in available if isinstance(name, str)}

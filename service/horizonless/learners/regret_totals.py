@@ -19,7 +19,7 @@ class RegretTotals:
     bounded: bool = True
     # What floating point may have added to the regrets. It joins the bound.
     rounding: float = 0.0
-    # What the weights that were played lost, less what prompt ones would have. Above 0 it joins the bound.
+    # What the weights that were played lost, less what they would have with no delay. Above 0 it joins the bound.
     lateness: float = 0.0
 
     @property
@@ -27,6 +27,7 @@ class RegretTotals:
         return float(self.regrets.max()) if len(self.regrets) else 0.0
 
     def rearranged(self, places: Ints) -> "RegretTotals":
+        """After experts came or went. That voids the bound, unless nothing has been scored yet."""
         regrets = rearranged(self.regrets, places)
         bounded = self.bounded and not self.any_scored
         return replace(self, regrets=regrets, bounded=bounded, lateness=0.0)
@@ -39,9 +40,10 @@ class RegretTotals:
     def after_rounds(
         self, rounds: Rounds, own_losses: Floats, rounding: Floats, undelayed: Floats | None
     ) -> tuple["RegretTotals", Floats]:
-        """After paying `own_losses` in those rounds; and the regrets after each.
+        """The totals after those rounds, and the cumulative regrets after each, of shape (rounds, experts).
 
-        `undelayed` is what a prompt learner would have paid. Without it the bound is void.
+        The arrays have the shape (rounds,). `undelayed` is what a learner with no delay would have lost. Without it the
+        bound is void.
         """
         with np.errstate(all="ignore"):
             totals = finite(running_sum(self.total_loss, own_losses), skip=1)
@@ -51,7 +53,7 @@ class RegretTotals:
             lateness = (
                 self.lateness
                 if undelayed is None or undelayed is own_losses
-                else self._later(rounds, own_losses - undelayed)
+                else self._lateness_after(rounds, own_losses - undelayed)
             )
         any_scored = self.any_scored or bool(rounds.scored.any())
         bounded = self.bounded and undelayed is not None
@@ -60,7 +62,10 @@ class RegretTotals:
         )
         return regret_totals, regrets[1:]
 
-    def _later(self, rounds: Rounds, costs: Floats) -> float:
-        """Regret leaves out the rounds in which an expert is absent, so a gain in those may not offset a cost."""
+    def _lateness_after(self, rounds: Rounds, costs: Floats) -> float:
+        """Adds each round's cost of delay to `lateness`.
+
+        A regret leaves out the rounds in which its expert is absent, so a gain in those may not offset a cost.
+        """
         costs = np.where(rounds.present.all(axis=1), costs, np.maximum(costs, 0)) * rounds.scored
         return float(finite(running_sum(self.lateness, costs), skip=1)[-1])

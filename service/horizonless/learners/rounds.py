@@ -41,22 +41,23 @@ class Rounds:
 
     @cached_property
     def scored(self) -> Flags:
-        """The rounds that teach something and count in the totals."""
+        """The rounds that have something to learn from, and count in the totals."""
         somebody: Flags = np.logical_or.reduce(self.present, axis=1)
         return somebody if self.outcomes is None else somebody & ~np.isnan(self.outcomes)
 
     @cached_property
     def counted(self) -> Flags:
-        """The cells that count."""
+        """Of shape (rounds, experts): those present in a round that is scored."""
         return self.present & self.scored[:, None]
 
     @cached_property
     def filled(self) -> Floats:
+        """The values, with 0 for the absent."""
         return np.where(self.present, self.values, 0.0)
 
     @cached_property
     def expert_losses(self) -> Floats:
-        """0 in the cells that do not count."""
+        """Of shape (rounds, experts), with 0 in the cells that are not `counted`."""
         if self.outcomes is None:
             return self.filled
         self.loss.check(self.values, np.where(self.scored, self.outcomes, np.nan))
@@ -64,6 +65,7 @@ class Rounds:
             return finite(np.where(self.counted, self.loss.value(self.values, self.outcomes[:, None]), 0.0))
 
     def for_update_rule(self, first_round: int, uses_gradients: bool) -> Observed:
+        """With the gradient trick the rule gets the forecasts, and otherwise each expert's loss."""
         losses = self.expert_losses
         present = self.present
         if self.outcomes is None or not uses_gradients:
@@ -81,7 +83,7 @@ class Rounds:
         return blends
 
     def own_losses(self, weights: Floats) -> Floats:
-        """0 in the rounds that are not scored."""
+        """What those weights lose in each round, and 0 if it is not scored. A miss within rounding is a hit."""
         losses = blends = self.blends(weights)
         if self.outcomes is not None:
             with np.errstate(all="ignore"):
@@ -90,7 +92,7 @@ class Rounds:
         return finite(np.where(self.scored, losses, 0.0))
 
     def rounding(self, observed: Observed, weights: Floats) -> Floats:
-        """How much regret each round can hide below what a learner counts as rounding."""
+        """For each round, the most regret that the update rule may have ignored as rounding. It joins the bound."""
         largest = abs(self.expert_losses).max(axis=1)
         if observed.gradient.loss != NO_GRADIENT:
             from horizonless.learners.kernels.gradients import gradients_at
@@ -120,7 +122,7 @@ def overflow_refused(row: int | None = None) -> Iterator[None]:
 
 
 def finite(rows: Floats, skip: int = 0) -> Floats:
-    """`rows`, unless one has overflowed. The first `skip` come before the rounds."""
+    """Returns `rows`, or refuses the first that has overflowed. The first `skip` are starting values, and no rounds."""
     if (row := first_true(~np.isfinite(rows))) is not None:
         raise overflow(max(row - skip, 0))
     return rows

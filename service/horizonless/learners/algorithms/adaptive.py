@@ -1,4 +1,8 @@
-"""The algorithms that need no loss range and no horizon, as a request names them. Each is an ensemble of members."""
+"""`auto`, `ml_poly` and `adahedge`, which need no loss range and no horizon.
+
+Each is a model that a request names, and says which members it has. One update rule plays any such ensemble, through
+kernels/ensemble.py, which is imported on first use.
+"""
 
 import math
 from abc import abstractmethod
@@ -43,8 +47,9 @@ class Members(NamedTuple):
 
     @property
     def size(self) -> int:
-        learning = len(self.ml_poly) + len(self.adahedge)
-        return learning + (learning > 1)
+        """With the plain average, if it joins."""
+        learners = len(self.ml_poly) + len(self.adahedge)
+        return learners + 1 if learners > 1 else learners
 
 
 class Adaptive(Algorithm):
@@ -94,6 +99,8 @@ class AdaHedge(Adaptive):
 
 @dataclass(frozen=True)
 class EnsembleRule:
+    """The `UpdateRule` of an ensemble. Its sums have the parts `ml_poly`, `adahedge` and `top`, if it uses them."""
+
     members: Members
 
     learns_as_played: ClassVar[bool] = False
@@ -110,6 +117,7 @@ class EnsembleRule:
         return {part: arrays for part, arrays in self._zeros(experts).items() if len(arrays["regrets"])}
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
+        """Only arrays with a column for each expert change. The top's columns are the members."""
         return {
             part: {
                 name: rearranged(array, places) if array.ndim == 2 and part != "top" else array
@@ -119,15 +127,16 @@ class EnsembleRule:
         }
 
     def check(self, sums: Statistics, round: int) -> None:
+        """Sums that overflow as they are turned into weights are refused."""
         if experts := _experts(sums):
             self.mixture(sums, np.ones(experts, dtype=bool), round)
 
     def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
-        from horizonless.learners.kernels.ensemble import weigh
+        from horizonless.learners.kernels.ensemble import predict
 
         mixture = Mixture(np.empty((self.size, len(present))), np.empty(self.size))
-        weigh(self._for_kernel(sums), present, *mixture)
-        # A total that overflows leaves zeros.
+        predict(self._for_kernel(sums), present, *mixture)
+        # Weights that are divided by an infinite total are all 0.
         if not (mixture.members.sum(axis=1) * mixture.shares.sum() > 0).all():
             raise overflow()
         return mixture
@@ -153,10 +162,9 @@ class EnsembleRule:
         known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
         result = self._run(sums, observed, known, predicted)
         if pending:
-            result = result._replace(
-                outlier_actions=result.outlier_actions
-                + self._run(result.sums, observed, to_come, predicted).outlier_actions
-            )
+            # This fills in the rest of `predicted`. Its sums are dropped, since the learner stops before those rounds.
+            rest = self._run(result.sums, observed, to_come, predicted)
+            result = result._replace(outlier_actions=result.outlier_actions + rest.outlier_actions)
         progress(count)
         return result
 
@@ -164,12 +172,13 @@ class EnsembleRule:
         return self._run(sums, observed, event_schedule.for_one_predicted_row(), predicted)
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
-        """adahedge's Δ + ln N/η, which is 2Δ but for the floor under its temperature."""
+        """adahedge's bound is Δ + ln N / η. That is 2Δ, plus a trace from the kernel's floor under 1/η."""
         if switches or not self.has_a_bound:
             return None
         (regrets,) = sums["adahedge"]["regrets"]
         (gap,) = sums["adahedge"]["gap"]
-        return 2 * float(gap) + VANISHING * math.log(len(regrets)) * bool(regrets.any())
+        from_the_floor = VANISHING * math.log(len(regrets)) if regrets.any() else 0.0
+        return 2 * float(gap) + from_the_floor
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         return costs.ensemble_rounds(count + 1, experts, len(self.members.ml_poly), len(self.members.adahedge))
@@ -195,6 +204,7 @@ class EnsembleRule:
         }
 
     def _for_kernel(self, sums: Statistics) -> EnsembleSums:
+        """The same arrays in tuples, with empty ones for the parts that this ensemble lacks."""
         parts = self._zeros(0) | sums
         decays = 1 - np.array(self.members.ml_poly + self.members.adahedge)
         return EnsembleSums(

@@ -1,4 +1,4 @@
-"""What the methods share that need a range of loss, and the same experts in every round."""
+"""The base of the update rules that need a range of loss, and the same experts in every round."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -19,7 +19,9 @@ Rule = TypeVar("Rule", bound=Algorithm)
 
 @dataclass(frozen=True)
 class BoundedLossRule(ABC, Generic[Rule]):
-    """Its sums have an entry `clipped`, which adds up the most that clipping and rounding moved a loss."""
+    """It scales losses to [0, 1]. Its sums have an entry `clipped`: the total, over rounds, of the most that this
+    scaling, with its clipping and rounding, moved any loss. The bound grows by twice that.
+    """
 
     strategy: Rule
     # Of losses, even where the caller sends their negatives as rewards.
@@ -34,9 +36,11 @@ class BoundedLossRule(ABC, Generic[Rule]):
     def blank(self, experts: int) -> Statistics: ...
 
     @abstractmethod
-    def _decided(self, sums: Statistics, round: int) -> Floats: ...
+    def _decided(self, sums: Statistics, round: int) -> Floats:
+        """The weights for that round, of shape (experts,)."""
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
+        """Experts may join only while there is none."""
         if any(not len(array) for arrays in sums.values() for array in arrays.values()):
             self.strategy.check_actions(len(places))
             return self.blank(len(places))
@@ -56,7 +60,11 @@ class BoundedLossRule(ABC, Generic[Rule]):
         return UpdateResult(sums, weights, np.zeros(len(weights), dtype=np.int64))
 
     def _in_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
-        return None if bound is None else (bound * self.loss_range.width if rounds else 0.0) + 2 * float(clipped[0])
+        """A bound for losses in [0, 1], in the caller's units."""
+        if bound is None:
+            return None
+        scaled_back = bound * self.loss_range.width if rounds else 0.0
+        return scaled_back + 2 * float(clipped[0])
 
     def _scaled(self, observed: Observed, clipped: Floats) -> tuple[Floats, Floats]:
         """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
@@ -68,17 +76,20 @@ class BoundedLossRule(ABC, Generic[Rule]):
         if (row := self.loss_range.first_outside(losses, 1)) is not None:
             raise self._outside(losses[observed.scored], row)
         scaled = self._playable(self.loss_range.scale(losses, 1))
-        return scaled, running_sum(clipped[0], abs(scaled * width + low - losses).max(axis=1))[-1:].copy()
+        moved = abs(scaled * width + low - losses).max(axis=1)
+        return scaled, running_sum(clipped[0], moved)[-1:].copy()
 
     def _playable(self, scaled: Floats) -> Floats:
+        """For a strategy that takes only some losses, such as 0 and 1, to round them or refuse."""
         return scaled
 
     def _outside(self, losses: Floats, row: int) -> Refusal:
-        """With the range of all the rows, so that one correction is enough."""
-        kind, sign = ("rewards", -1) if self.are_rewards else ("losses", 1)
-        (least, most), (low, high) = (
-            np.sort(sign * np.array(x) + 0.0) for x in ([losses.min(), losses.max()], self.loss_range)
-        )
+        """The message gives the range of all the rows, so that one correction is enough."""
+        kind = "rewards" if self.are_rewards else "losses"
+        sign = -1 if self.are_rewards else 1
+        # Adding 0 turns −0 into 0.
+        least, most = np.sort(sign * np.array([losses.min(), losses.max()]) + 0.0)
+        low, high = np.sort(sign * np.array(self.loss_range) + 0.0)
         return Refusal(
             "impossible_state",
             f"The {kind} leave the "

@@ -1,4 +1,4 @@
-"""The method that makes any strategy a learner, by keeping its cumulative losses."""
+"""The update rule that makes any strategy of the core a learner, by keeping its cumulative losses."""
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
     ) -> UpdateResult:
         # Rows with no outcome add nothing to the sums.
         sums, totals = self._added(sums, observed)
+        # Rounds that know the same number of outcomes get the same weights, which are computed once.
         known, known_of = np.unique(schedule.known(len(observed.values)), return_inverse=True)
         decided = np.empty((len(known), totals.shape[1]))
         for some in chunks(len(known), 1, _PROGRESS_ROWS):

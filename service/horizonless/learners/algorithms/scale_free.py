@@ -118,11 +118,15 @@ class ScaleFreeRule:
 
 
 def _among(present: Flags, play: Floats, regrets: Floats) -> Floats:
+    """The weights of those present, from the `play` over all. That and `regrets` have the shape (1, experts)."""
     return play if present.all() else rule.among(present[None], play, regrets)
 
 
 def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
-    """P·v and P·|v|. The first is exact where all the weighted values agree, since the rule jumps at a regret of 0."""
+    """The weighted mean of the values, and that of their absolute values.
+
+    The first is exact where all the weighted values agree. It must be, since the rule jumps at a regret of 0.
+    """
     # argmax and dot release the interpreter's lock at every call, which in a long loop starves a server's other calls.
     pivot = values[weights == weights.max()][0]
     return pivot + (weights * (values - pivot)).sum(), (weights * abs(values)).sum()
@@ -133,13 +137,14 @@ def _round_regrets(observed: Observed, row: int, blend: float, magnitude: float)
     regrets: Floats = (blend - observed.values[row]) * observed.present[row]
     if observed.gradient.loss == NO_GRADIENT:
         return regrets
-    from horizonless.learners.kernels.gradients import loss_factor
+    from horizonless.learners.kernels.gradients import gradient_of_blend
 
-    return regrets * loss_factor(observed, row, blend, magnitude)
+    return regrets * gradient_of_blend(observed, row, blend, magnitude)
 
 
 def _packed(regrets: Floats, spreads: Spreads) -> Statistics:
-    return {"scale_free": {"regrets": regrets} | {name: np.array([x]) for name, x in spreads._asdict().items()}}
+    """In the form that a state stores."""
+    return {"scale_free": {"regrets": regrets} | {name: np.array([value]) for name, value in spreads._asdict().items()}}
 
 
 def _unpacked(sums: Statistics) -> tuple[Floats, Spreads]:

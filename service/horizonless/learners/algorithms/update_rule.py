@@ -9,28 +9,31 @@ from horizonless.learners.kernels.shared import Observed, Predictions
 
 # Named arrays for each part of an algorithm, with experts on the last axis. States store these names.
 Statistics = dict[str, dict[str, Floats]]
-# Told of rows as they are done.
+# Called with the number of rows done since the last call.
 Progress = Callable[[int], None]
 
 
 class Mixture(NamedTuple):
-    """One round's weights, in parts: a row of weights for each member, and each member's share."""
+    """One round's weights, before they are mixed. Only `auto` has more than one member."""
 
+    # (members, experts)
     members: Floats
+    # (members,)
     shares: Floats
 
 
 class UpdateResult(NamedTuple):
     sums: Statistics
-    # A row a round: the weights issued, and ORDINARY, DAMPED or RESTARTED.
+    # (rounds, experts): the weights predicted.
     weights: Floats
+    # (rounds,): ORDINARY, DAMPED or RESTARTED.
     outlier_actions: Ints
 
 
 class UpdateRule(Protocol):
     @property
     def size(self) -> int:
-        """The members of a `Mixture`."""
+        """How many members its `Mixture` has."""
 
     @property
     def has_a_bound(self) -> bool:
@@ -40,7 +43,8 @@ class UpdateRule(Protocol):
     def learns_as_played(self) -> bool:
         """Whether its sums hold the losses of the weights really played, and not those of a learner with no delay."""
 
-    def blank(self, experts: int) -> Statistics: ...
+    def blank(self, experts: int) -> Statistics:
+        """The sums before any round."""
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
         """Expert i becomes what expert `places[i]` was, or a new expert where that is −1."""
@@ -52,7 +56,7 @@ class UpdateRule(Protocol):
         """The weights for `round`, among the experts present."""
 
     def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
-        """What `mixture` comes to on one row of values."""
+        """The final weights under `mixture`, and its members' blends of one row of values."""
 
     def play(
         self,
@@ -63,18 +67,18 @@ class UpdateRule(Protocol):
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
-        """Issue every row, and learn all but the last `pending`, which have no outcome. A refusal has its `row`.
+        """Predict every row, and learn all but the last `pending`, which have no outcome. A refusal has its `row`.
 
         A row of `used` that is not NaN holds the weights really played.
         """
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
-        """Learn one row that was issued earlier."""
+        """Learn one row that was predicted earlier."""
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         """The most regret so far against the best sequence with so many switches.
 
-        Unless it `learns_as_played`, it assumes that outcomes came promptly, and that the experts never changed.
+        Unless it `learns_as_played`, it assumes that no outcome came late, and that the experts never changed.
         """
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:

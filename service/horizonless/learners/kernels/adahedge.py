@@ -1,4 +1,10 @@
-"""adahedge (de Rooij, van Erven, Grünwald and Koolen, 2014)."""
+"""adahedge (de Rooij, van Erven, Grünwald and Koolen, 2014).
+
+The weights are softmax(ηR), where R holds the cumulative regrets and η = ln N / Δ. The mixability gap Δ sums each
+round's growth of the potential ln Σ exp(ηR) / η.
+
+Each function works on one `copy` in `sums`. Its other arrays have the shape (experts,).
+"""
 
 import math
 
@@ -9,44 +15,43 @@ from horizonless.learners.kernels.shared import VANISHING, HedgeSums
 
 @inner
 def predict(sums: HedgeSums, copy: int, present: Flags, weights: Floats) -> None:
-    """P = softmax(ηR), with η = ln N/Δ."""
+    """Fills in the weights of those present."""
     temperature = _temperature(sums, copy)
-    lead = -math.inf
+    # Regrets are measured from the largest, so that no exponential overflows.
+    largest = -math.inf
+    for expert in range(len(weights)):
+        if present[expert]:
+            largest = max(largest, sums.regrets[copy, expert])
     total = 0.0
-    for i in range(len(weights)):
-        if present[i]:
-            lead = max(lead, sums.regrets[copy, i])
-    for i in range(len(weights)):
-        weights[i] = math.exp((sums.regrets[copy, i] - lead) / temperature) if present[i] else 0.0
-        total += weights[i]
-    for i in range(len(weights)):
-        weights[i] /= total
+    for expert in range(len(weights)):
+        weights[expert] = math.exp((sums.regrets[copy, expert] - largest) / temperature) if present[expert] else 0.0
+        total += weights[expert]
+    for expert in range(len(weights)):
+        weights[expert] /= total
 
 
 @inner
 def update(sums: HedgeSums, copy: int, regrets: Floats, decay: float) -> bool:
-    """Fade the sums by `decay`, and add one round's regrets. False if a sum has overflowed.
-
-    The gap Δ sums the growth of ln Σ e^{ηR} / η.
-    """
+    """Multiplies the sums by `decay`, and adds one round's regrets. Returns false if a sum has overflowed."""
     sums.gap[copy] *= decay
     temperature = _temperature(sums, copy)
-    lead_before = -math.inf
-    lead_after = -math.inf
-    for i in range(len(regrets)):
-        sums.regrets[copy, i] *= decay
-        lead_before = max(lead_before, sums.regrets[copy, i])
-        lead_after = max(lead_after, sums.regrets[copy, i] + regrets[i])
-    before = 0.0
-    after = 0.0
-    finite = True
-    for i in range(len(regrets)):
-        before += math.exp((sums.regrets[copy, i] - lead_before) / temperature)
-        sums.regrets[copy, i] += regrets[i]
-        after += math.exp((sums.regrets[copy, i] - lead_after) / temperature)
-        finite &= math.isfinite(sums.regrets[copy, i] - lead_after)
-    sums.gap[copy] += max(lead_after - lead_before + temperature * math.log(after / before), 0.0)
-    return finite and math.isfinite(_temperature(sums, copy))
+    largest_before = -math.inf
+    largest_after = -math.inf
+    for expert in range(len(regrets)):
+        sums.regrets[copy, expert] *= decay
+        largest_before = max(largest_before, sums.regrets[copy, expert])
+        largest_after = max(largest_after, sums.regrets[copy, expert] + regrets[expert])
+    total_before = 0.0
+    total_after = 0.0
+    is_finite = True
+    for expert in range(len(regrets)):
+        total_before += math.exp((sums.regrets[copy, expert] - largest_before) / temperature)
+        sums.regrets[copy, expert] += regrets[expert]
+        total_after += math.exp((sums.regrets[copy, expert] - largest_after) / temperature)
+        is_finite &= math.isfinite(sums.regrets[copy, expert] - largest_after)
+    growth = largest_after - largest_before + temperature * math.log(total_after / total_before)
+    sums.gap[copy] += max(growth, 0.0)
+    return is_finite and math.isfinite(_temperature(sums, copy))
 
 
 @inner

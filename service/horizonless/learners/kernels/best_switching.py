@@ -1,4 +1,4 @@
-"""One step of the search for the best sequence of experts."""
+"""One pass of the dynamic programme that finds the best sequence of experts. A *run* is a stretch with one expert."""
 
 import math
 
@@ -10,21 +10,23 @@ from horizonless.common.compiled import kernel
 
 @kernel
 def one_more_run(losses: Floats, before: Floats, least: Floats, last_runs: Ints) -> None:
-    """`before[t]` is the least total of the first t rows. `least` gets the same, with one more run allowed.
+    """`before[t]` is the least total loss of the first t rounds. This fills in `least`, with one more run allowed.
 
-    Row t of `last_runs` gets the first row and the expert of the last run of the best sequence up to row t.
+    `losses` has the shape (rounds, experts), and `last_runs` (rounds, 2). Row t of that gets the first round and the
+    expert of the last run, in the best sequence up to round t.
     """
+    # For each expert: the least total of a sequence that ends with it, and where that last run starts.
     totals = np.full(losses.shape[1], math.inf)
     starts = np.zeros(losses.shape[1], np.int64)
     for row in range(len(losses)):
         best = 0
-        for i in range(len(totals)):
-            if before[row] < totals[i]:
-                totals[i] = before[row]
-                starts[i] = row
-            totals[i] += losses[row, i]
-            if totals[i] < totals[best]:
-                best = i
+        for expert in range(len(totals)):
+            if before[row] < totals[expert]:
+                totals[expert] = before[row]
+                starts[expert] = row
+            totals[expert] += losses[row, expert]
+            if totals[expert] < totals[best]:
+                best = expert
         least[row + 1] = totals[best]
         last_runs[row, 0] = starts[best]
         last_runs[row, 1] = best

@@ -1,173 +1,183 @@
 """An ensemble of learners, with outcomes that may come late: the one loop behind `auto`, `ml_poly` and `adahedge`.
 
-`members` has a row of weights for each member: the copies of ml_poly, those of adahedge, and under a top the plain
-average. `shares` are the top's weights for those rows.
+The *members* are the copies of ml_poly and those of adahedge. If there are several, the plain average is one more, and
+the *top* is an ml_poly that gives each member a share.
 
 When an outcome comes late, each member learns from it at its present weights. The top judges the members by the blends
-that they issued, or it would favour short memories for knowing errors that nobody knew in time.
+that they predicted at the time, or it would favour short memories for knowing errors that nobody knew then.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.compiled import inner, kernel
 from horizonless.learners.kernels import adahedge, ml_poly, outliers
-from horizonless.learners.kernels.gradients import loss_factor
-from horizonless.learners.kernels.shared import (
-    DAMPED,
-    ROUNDING,
-    EnsembleSums,
-    EventSchedule,
-    Observed,
-    Predictions,
-)
+from horizonless.learners.kernels.gradients import gradient_of_blend
+from horizonless.learners.kernels.shared import DAMPED, ROUNDING, EnsembleSums, EventSchedule, Observed, Predictions
+
+
+class _Workspace(NamedTuple):
+    # (members, experts) and (members,): the weights as last predicted, and the top's shares.
+    members: Floats
+    shares: Floats
+    # (members,), all true: no member is ever absent.
+    every_member: Flags
+    # (experts,) and (members,): one round's regrets.
+    regrets: Floats
+    top_regrets: Floats
+
+
+@kernel
+def _workspace(members: Floats, shares: Floats) -> _Workspace:
+    size, experts = members.shape
+    return _Workspace(members, shares, np.ones(size, np.bool_), np.empty(experts), np.empty(size))
 
 
 @kernel
 def play(
     sums: EnsembleSums, observed: Observed, events: EventSchedule, predicted: Predictions, outlier_actions: Ints
 ) -> int:
-    """Issue and learn the rows as the clock says, changing `sums` and filling in `predicted` and `outlier_actions`.
+    """Predicts and learns the rows in the order of `events`. Returns the row at which a sum overflowed, or −1.
 
-    Gives the row at which a sum overflowed, or −1.
+    It changes `sums`, and fills in `predicted` and each row's entry in `outlier_actions`.
     """
     size = predicted.blends.shape[1]
-    experts = observed.values.shape[1]
-    members = np.empty((size, experts))
-    shares = np.empty(size)
-    everyone = np.ones(size, np.bool_)
-    regrets = np.empty(experts)
-    top_regrets = np.empty(size)
+    work = _workspace(np.empty((size, observed.values.shape[1])), np.empty(size))
+    has_top = size > 1
     for step in range(len(events.predicted) - 1):
-        last_weighed = -1
+        # The row whose weights the workspace holds, if the sums have not changed since.
+        current_row = -1
         for row in range(events.predicted[step], events.predicted[step + 1]):
-            last_weighed = row
-            if _weigh(sums, observed.eligible[row], everyone, members, shares):
-                _record(members, shares, observed.values, predicted, row)
+            current_row = row
+            if _predict(sums, observed.eligible[row], work):
+                _record(work.members, work.shares, observed.values, predicted, row)
         for row in range(events.learned[step], events.learned[step + 1]):
-            if size > 1 and outliers.is_time_to_review(sums, observed.first_round + row):
+            if has_top and outliers.is_time_to_review(sums, observed.first_round + row):
                 outlier_actions[row] = outliers.review_early_rounds(sums, observed, row)
-                last_weighed = -1
+                current_row = -1
             if not observed.scored[row]:
                 continue
-            if size > 1 and outliers.shrink_what_is_past(sums, observed, row):
-                last_weighed = -1
-            if row != last_weighed:
-                _weigh(sums, observed.present[row], everyone, members, shares)
-            if not _learn(sums, observed, row, predicted, members, shares, regrets, top_regrets, outlier_actions):
+            if has_top and outliers.shrink_what_is_past(sums, observed, row):
+                current_row = -1
+            if row != current_row:
+                _predict(sums, observed.present[row], work)
+            is_finite, was_damped = _update(sums, observed, row, predicted, work)
+            if was_damped:
+                outlier_actions[row] = max(outlier_actions[row], DAMPED)
+            if not is_finite:
                 return row
     return -1
 
 
 @kernel
-def weigh(sums: EnsembleSums, present: Flags, members: Floats, shares: Floats) -> None:
-    """Fill in `members` and `shares` for a row that `play` will learn in some later call."""
-    _weigh(sums, present, np.ones(len(shares), np.bool_), members, shares)
+def predict(sums: EnsembleSums, present: Flags, members: Floats, shares: Floats) -> None:
+    """Fills in each member's weights and its share, for a round that some later call will learn."""
+    _predict(sums, present, _workspace(members, shares))
 
 
 @kernel
 def record(members: Floats, shares: Floats, values: Floats, predicted: Predictions) -> None:
-    """Fill in `predicted` for that one row, as `play` would have."""
+    """Fills in `predicted` for such a round, as `play` would have. `values` has the shape (1, experts)."""
     for row in range(len(values)):
         _record(members, shares, values, predicted, row)
 
 
 @inner
-def _weigh(sums: EnsembleSums, present: Flags, everyone: Flags, members: Floats, shares: Floats) -> bool:
-    """False if nobody is present."""
+def _predict(sums: EnsembleSums, present: Flags, work: _Workspace) -> bool:
+    """Fills in the workspace's `members` and `shares`. Returns false, and does nothing, if nobody is present."""
     count = 0
-    polys = len(sums.ml_poly.largest_square)
-    for i in range(len(present)):
-        count += present[i]
+    for expert in range(len(present)):
+        count += present[expert]
     if not count:
         return False
-    for copy in range(polys):
-        ml_poly.predict(sums.ml_poly, copy, present, members[copy])
+    ml_polys = len(sums.ml_poly.largest_square)
+    for copy in range(ml_polys):
+        ml_poly.predict(sums.ml_poly, copy, present, work.members[copy])
     for copy in range(len(sums.adahedge.gap)):
-        adahedge.predict(sums.adahedge, copy, present, members[polys + copy])
-    shares[0] = 1.0
-    for top in range(len(sums.top.largest_square)):
-        ml_poly.predict(sums.top, top, everyone, shares)
-        for i in range(len(present)):
-            members[-1, i] = present[i] / count
+        adahedge.predict(sums.adahedge, copy, present, work.members[ml_polys + copy])
+    work.shares[0] = 1.0
+    if len(work.shares) > 1:
+        ml_poly.predict(sums.top, 0, work.every_member, work.shares)
+        # The last member is the plain average.
+        for expert in range(len(present)):
+            work.members[-1, expert] = present[expert] / count
     return True
 
 
 @inner
 def _record(members: Floats, shares: Floats, values: Floats, predicted: Predictions, row: int) -> None:
+    """Writes the row's final weights, and under a top each member's blend."""
     size, experts = members.shape
     total = 0.0
-    for i in range(experts):
+    for expert in range(experts):
         weight = 0.0
         for member in range(size):
-            weight += shares[member] * members[member, i]
-        predicted.weights[row, i] = weight
+            weight += shares[member] * members[member, expert]
+        predicted.weights[row, expert] = weight
         total += weight
     if size > 1:
-        for i in range(experts):
-            predicted.weights[row, i] /= total
+        for expert in range(experts):
+            predicted.weights[row, expert] /= total
         for member in range(size):
-            predicted.blends[row, member], predicted.magnitudes[row, member] = _blend(members[member], values[row])
+            blend, magnitude = _blend(members[member], values[row])
+            predicted.blends[row, member] = blend
+            predicted.magnitudes[row, member] = magnitude
 
 
 @inner
-def _learn(
-    sums: EnsembleSums,
-    observed: Observed,
-    row: int,
-    predicted: Predictions,
-    members: Floats,
-    shares: Floats,
-    regrets: Floats,
-    top_regrets: Floats,
-    outlier_actions: Ints,
-) -> bool:
-    """Members learn at their present weights. The top judges each by what it issued. False on an overflow."""
+def _update(
+    sums: EnsembleSums, observed: Observed, row: int, predicted: Predictions, work: _Workspace
+) -> tuple[bool, bool]:
+    """Learns one row. Returns whether the sums are still finite, and whether it was damped enough for a warning."""
     values = observed.values[row]
-    polys = len(sums.ml_poly.largest_square)
-    has_top = len(shares) > 1
+    present = observed.present[row]
+    ml_polys = len(sums.ml_poly.largest_square)
+    has_top = len(work.shares) > 1
     noise = 0.0
-    finite = True
-    damped = False
-    for i in range(len(values)):
-        noise = max(noise, ROUNDING * abs(values[i]) * observed.present[row, i])
+    for expert in range(len(values)):
+        noise = max(noise, ROUNDING * abs(values[expert]) * present[expert])
     limit = outliers.regret_limit(sums, observed.first_round + row) if has_top else np.inf
-    first_excess = outliers.excess_to_warn_of(sums) if has_top else np.inf
+    first_members_mark = outliers.excess_to_warn_of(sums) if has_top else np.inf
 
+    is_finite = True
+    was_damped = False
     for member in range(len(sums.decays)):
-        blend, magnitude = _blend(members[member], values)
-        factor = loss_factor(observed, row, blend, magnitude)
-        for i in range(len(values)):
-            regrets[i] = _advantage(blend, values[i], noise) * factor if observed.present[row, i] else 0.0
-        damped |= outliers.damp(regrets, limit) > (first_excess if member == 0 else outliers.SURE_OUTLIER)
-        if member < polys:
-            finite &= ml_poly.update(sums.ml_poly, member, regrets, sums.decays[member])
+        blend, magnitude = _blend(work.members[member], values)
+        gradient = gradient_of_blend(observed, row, blend, magnitude)
+        for expert in range(len(values)):
+            work.regrets[expert] = _difference(blend, values[expert], noise) * gradient if present[expert] else 0.0
+        mark = first_members_mark if member == 0 else outliers.SURE_OUTLIER
+        was_damped |= outliers.damp(work.regrets, limit) > mark
+        if member < ml_polys:
+            is_finite &= ml_poly.update(sums.ml_poly, member, work.regrets, sums.decays[member])
         else:
-            finite &= adahedge.update(sums.adahedge, member - polys, regrets, sums.decays[member])
+            is_finite &= adahedge.update(sums.adahedge, member - ml_polys, work.regrets, sums.decays[member])
 
-    for top in range(len(sums.top.largest_square)):
-        blend = _blend(shares, predicted.blends[row])[0]
-        magnitude = _blend(shares, predicted.magnitudes[row])[0]
-        factor = loss_factor(observed, row, blend, magnitude)
-        for member in range(len(shares)):
-            top_regrets[member] = _advantage(blend, predicted.blends[row, member], noise) * factor
-        damped |= outliers.damp(top_regrets, limit) > outliers.SURE_OUTLIER
-        finite &= ml_poly.update(sums.top, top, top_regrets, 1.0)
-    outlier_actions[row] = max(outlier_actions[row], DAMPED * damped)
-    return finite
+    if has_top:
+        blend, _ = _blend(work.shares, predicted.blends[row])
+        magnitude, _ = _blend(work.shares, predicted.magnitudes[row])
+        gradient = gradient_of_blend(observed, row, blend, magnitude)
+        for member in range(len(work.shares)):
+            work.top_regrets[member] = _difference(blend, predicted.blends[row, member], noise) * gradient
+        was_damped |= outliers.damp(work.top_regrets, limit) > outliers.SURE_OUTLIER
+        is_finite &= ml_poly.update(sums.top, 0, work.top_regrets, 1.0)
+    return is_finite, was_damped
 
 
 @inner
 def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
-    """P·v, and P·|v|."""
+    """The weighted mean of the values, and that of their absolute values, which bounds its rounding error."""
     blend = 0.0
     magnitude = 0.0
-    for i in range(len(values)):
-        blend += weights[i] * values[i]
-        magnitude += weights[i] * abs(values[i])
+    for place in range(len(values)):
+        blend += weights[place] * values[place]
+        magnitude += weights[place] * abs(values[place])
     return blend, magnitude
 
 
 @inner
-def _advantage(blend: float, value: float, noise: float) -> float:
+def _difference(blend: float, value: float, noise: float) -> float:
+    """Exactly 0 if it is within the rounding `noise`."""
     return 0.0 if abs(blend - value) <= noise else blend - value

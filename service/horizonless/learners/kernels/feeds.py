@@ -650,7 +650,7 @@ class Stream(NamedTuple):
 def judge_rounds(
     memory: FeedMemory, stream: Stream, events: EventSchedule, as_predicted: Verdicts, as_learned: Verdicts
 ) -> None:
-    """A live learner's memory changes only as it learns. So it judges a round when it is issued, and again then."""
+    """A live learner's memory changes only as it learns. So it judges a round as it predicts, and again then."""
     forecasts = stream.forecasts
     work = workspace(forecasts.shape[1])
     consensus = np.empty(len(forecasts))

@@ -1,4 +1,4 @@
-"""The rounds of fixed share."""
+"""The rounds of fixed share (Cesa-Bianchi, Gaillard, Lugosi and Stoltz, 2012)."""
 
 import math
 
@@ -8,20 +8,23 @@ from horizonless.common.compiled import kernel
 
 @kernel
 def play_rounds(losses: Floats, first_round: int, rates: Floats, lags: Floats) -> None:
-    """V ∝ P^(η_t / η_{t−1}) · exp(−η_t Z), and the next P = (t V + 1/N) / (t + 1).
+    """After round t with losses Z: V ∝ P^(η_t / η_{t−1}) · exp(−η_t Z), and the next P = (t V + 1/N) / (t + 1).
 
-    `rates` start at the round before the first. Each row of `lags` is filled in from the one above.
+    `losses` has the shape (rounds, experts). `rates` are the η, from the round before the first. Weights are held as
+    `lags`, ln(largest weight / each weight), of shape (rounds + 1, experts). The first row is given, and this fills in
+    the rest.
     """
     experts = losses.shape[1]
     for row in range(len(losses)):
-        after = lags[row + 1]
+        # This row of the result holds V, then P, and at last the lags.
+        result = lags[row + 1]
         total = 0.0
-        most = 0.0
-        for i in range(experts):
-            after[i] = math.exp(-rates[row + 1] * (lags[row, i] / rates[row] + losses[row, i]))
-            total += after[i]
-        for i in range(experts):
-            after[i] = (first_round + row) * after[i] / total + 1 / experts
-            most = max(most, after[i])
-        for i in range(experts):
-            after[i] = math.log(most / after[i])
+        for expert in range(experts):
+            result[expert] = math.exp(-rates[row + 1] * (lags[row, expert] / rates[row] + losses[row, expert]))
+            total += result[expert]
+        largest = 0.0
+        for expert in range(experts):
+            result[expert] = (first_round + row) * result[expert] / total + 1 / experts
+            largest = max(largest, result[expert])
+        for expert in range(experts):
+            result[expert] = math.log(largest / result[expert])

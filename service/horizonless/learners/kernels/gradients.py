@@ -9,7 +9,7 @@ from horizonless.learners.kernels.shared import ABSOLUTE, HIT, LOG, NO_GRADIENT,
 
 @inner
 def gradient_at(gradient: Gradient, forecast: float, outcome: float) -> float:
-    """0 where the forecast equals the outcome."""
+    """It is 0 where the forecast equals the outcome, and 1 if the values are losses already."""
     if gradient.loss == NO_GRADIENT:
         return 1.0
     if gradient.loss == LOG:
@@ -31,8 +31,11 @@ def gradient_at(gradient: Gradient, forecast: float, outcome: float) -> float:
 
 
 @inner
-def loss_factor(observed: Observed, row: int, blend: float, magnitude: float) -> float:
-    """What turns a row's values into losses, and so its advantages into regrets."""
+def gradient_of_blend(observed: Observed, row: int, blend: float, magnitude: float) -> float:
+    """The factor that turns blend − value into a regret. It is 0 if the blend is right to within rounding.
+
+    `magnitude` is the blend of the absolute values.
+    """
     outcome = observed.outcomes[row]
     hit = observed.gradient.loss != NO_GRADIENT and abs(blend - outcome) <= HIT * magnitude
     return 0.0 if hit else gradient_at(observed.gradient, blend, outcome)
@@ -40,6 +43,7 @@ def loss_factor(observed: Observed, row: int, blend: float, magnitude: float) ->
 
 @kernel
 def gradients_at(gradient: Gradient, forecasts: Floats, outcomes: Floats) -> Floats:
+    """`gradient_at` for each round. The arrays have the shape (rounds,)."""
     gradients = np.empty(len(forecasts))
     for row in range(len(forecasts)):
         gradients[row] = gradient_at(gradient, forecasts[row], outcomes[row])

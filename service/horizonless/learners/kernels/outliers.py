@@ -39,6 +39,7 @@ _SHORT_MEMORY = 2
 
 @inner
 def regret_limit(sums: EnsembleSums, round: int) -> float:
+    """The largest regret that this round may add: 10√B, or no limit in the first ten rounds."""
     reference_scale = sums.ml_poly.largest_square[0]
     return (
         _MOST_GROWTH * math.sqrt(reference_scale) if round >= _FIRST_JUDGED_ROUND and reference_scale > 0 else math.inf
@@ -47,25 +48,28 @@ def regret_limit(sums: EnsembleSums, round: int) -> float:
 
 @inner
 def damp(regrets: Floats, limit: float) -> float:
-    """Scale the regrets so that none passes the limit. Gives the largest, as it was, over the limit."""
+    """Scales the regrets in place so that none passes the limit. Returns the largest as it was, over the limit."""
     largest = 0.0
-    for i in range(len(regrets)):
-        largest = max(largest, abs(regrets[i]))
+    for expert in range(len(regrets)):
+        largest = max(largest, abs(regrets[expert]))
     if largest > limit:
-        for i in range(len(regrets)):
-            regrets[i] *= limit / largest
+        for expert in range(len(regrets)):
+            regrets[expert] *= limit / largest
     return largest / limit
 
 
 @inner
 def excess_to_warn_of(sums: EnsembleSums) -> float:
-    """For the first member's regrets. A reference scale that rests on one round is often passed by chance."""
+    """How many times past the limit the first member's regrets must be, to call for a warning.
+
+    A reference scale that rests on one round is often passed by chance, so then it takes more.
+    """
     return 1.0 if _other_squares(sums) >= sums.ml_poly.largest_square[0] else math.sqrt(_OUT_OF_SCALE)
 
 
 @inner
 def is_time_to_review(sums: EnsembleSums, round: int) -> bool:
-    """Also later, while the top has learned nothing: then at most one round has taught the members."""
+    """In round 11; and later while the top has learned nothing, since then at most one round has been scored."""
     return round == _FIRST_JUDGED_ROUND or (round > _FIRST_JUDGED_ROUND and not sums.top.largest_square[0])
 
 
@@ -106,20 +110,23 @@ def shrink_what_is_past(sums: EnsembleSums, observed: Observed, row: int) -> boo
 def _other_squares(sums: EnsembleSums) -> float:
     """The first member's largest Σ r², less the reference scale."""
     others = 0.0
-    for i in range(sums.ml_poly.squares.shape[1]):
-        others = max(others, sums.ml_poly.squares[0, i] - sums.ml_poly.largest_square[0])
+    for expert in range(sums.ml_poly.squares.shape[1]):
+        others = max(others, sums.ml_poly.squares[0, expert] - sums.ml_poly.largest_square[0])
     return others
 
 
 @inner
 def _largest_possible_regret(observed: Observed, row: int) -> float:
-    """Under any weights. It stays large beside a near-perfect expert, where the regrets themselves vanish."""
+    """The most that this row could give under any weights.
+
+    It stays large beside a near-perfect expert, where the real regrets vanish.
+    """
     low = math.inf
     high = -math.inf
-    for i in range(observed.values.shape[1]):
-        if observed.present[row, i]:
-            low = min(low, observed.values[row, i])
-            high = max(high, observed.values[row, i])
+    for expert in range(observed.values.shape[1]):
+        if observed.present[row, expert]:
+            low = min(low, observed.values[row, expert])
+            high = max(high, observed.values[row, expert])
     outcome = observed.outcomes[row]
     return (high - low) * max(
         abs(gradient_at(observed.gradient, low, outcome)), abs(gradient_at(observed.gradient, high, outcome))

@@ -1,4 +1,4 @@
-"""The constants and tuples that the kernels share with their callers."""
+"""The constants and tuples that the kernels share with their callers. Importing this does not import numba."""
 
 from typing import NamedTuple
 
@@ -6,75 +6,88 @@ from horizonless.common.arrays import Flags, Floats, Ints
 
 # A regret under this share of the round's largest loss is rounding, which must not pick a leader.
 ROUNDING = 1e-12
-# A blend this close to the outcome hit it. A scale-free learner would take the error's sign for an update.
+# A blend within this share of the outcome is exactly right. A learner with no scale would magnify the rounding error.
 HIT = 1e-13
-# A sum that forgetting has worn down to this counts as 0, and can still be divided by.
+# A sum that has decayed to this counts as 0, and can still be divided by.
 VANISHING = 1e-300
-# Whole-number data lands exactly on a threshold, and must fall on the same side of it in any units.
+# Thresholds are multiplied by this. Whole numbers land exactly on them, and must fall on the same side in any units.
 PAST_ROUNDING = 1 + 1e-9
 
-# Whose slope turns forecasts into losses. With NO_SLOPE the values are losses already.
+# The loss function whose gradient turns forecasts into losses. With NO_GRADIENT the values are losses already.
 NO_GRADIENT, SQUARE, ABSOLUTE, PERCENTAGE, LOG, PINBALL = range(6)
 
-# What `auto` did about an outlier as it learned a row.
+# What `auto` did about an outlier as it learned a row: see outliers.py.
 ORDINARY, DAMPED, RESTARTED = range(3)
 
 
 class Gradient(NamedTuple):
+    """A loss function as a kernel can take it: one of the codes above, and the level of pinball loss."""
+
     loss: int
     quantile: float = 0.0
 
 
 class EventSchedule(NamedTuple):
-    """Turn t issues the rows from issued[t] up to issued[t + 1], and then learns likewise from `learned`."""
+    """The order of predictions and updates. Both arrays hold offsets, and have the shape (steps + 1,).
+
+    Step t predicts the rows from `predicted[t]` up to `predicted[t + 1]`. Then it learns the outcomes of those from
+    `learned[t]` up to `learned[t + 1]`.
+    """
 
     predicted: Ints
     learned: Ints
 
 
 class Observed(NamedTuple):
-    """Consecutive rounds, one a row, as a learner is taught them. `values` are 0 for the absent.
+    """Consecutive rounds as an update rule takes them.
 
-    With a slope they are forecasts, and an expert's loss is slope(blend, outcome) · forecast: the gradient trick.
+    With a gradient, the values are forecasts, and an expert's loss is gradient(blend, outcome) · forecast. That is the
+    gradient trick. Otherwise they are losses.
     """
 
     first_round: int
+    # (rounds, experts). The values of the absent are 0.
     values: Floats
     present: Flags
-    # Those weighed as a round is issued. They differ from `present` only where `auto` has set a forecast aside.
+    # Those that may get weight as a round is predicted. It differs from `present` only where `auto` sets one aside.
     eligible: Flags
+    # (rounds,): whether there is anything to learn, and the outcomes.
     scored: Flags
     outcomes: Floats
     gradient: Gradient
 
 
 class Predictions(NamedTuple):
-    """For each row, the weights issued, and each member's blend of the values and of their magnitudes."""
-
+    # (rounds, experts)
     weights: Floats
+    # (rounds, members): each member's weighted mean of the values, and of their absolute values.
     blends: Floats
     magnitudes: Floats
 
 
 class PolySums(NamedTuple):
-    """A row, or an entry, for each copy of ml_poly."""
+    """Several independent copies of ml_poly. States store these names."""
 
+    # (copies, experts): R_i = Σ r_i, and Σ r_i².
     regrets: Floats
     squares: Floats
+    # (copies,): B, the largest r² yet.
     largest_square: Floats
 
 
 class HedgeSums(NamedTuple):
-    """A row, or an entry, for each copy of adahedge."""
+    """Several independent copies of adahedge. States store these names."""
 
+    # (copies, experts)
     regrets: Floats
+    # (copies,): Δ, the cumulative mixability gap.
     gap: Floats
 
 
 class EnsembleSums(NamedTuple):
-    """`top` has no row in an ensemble of one. `decays` is 1 − forget for each member that learns."""
-
     ml_poly: PolySums
     adahedge: HedgeSums
+    # The ml_poly that mixes the members. It has no copy if there is only one member.
     top: PolySums
+    # 1 − forget, for each copy of ml_poly and then each of adahedge.
     decays: Floats

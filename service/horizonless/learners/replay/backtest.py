@@ -95,6 +95,7 @@ class ReplaySettings(NamedTuple):
 def cost(
     learners: list[Learner], count: int, experts: int, name_bytes: int, pending: int, settings: ReplaySettings
 ) -> float:
+    """Estimated seconds for `count` rounds, of which the last `pending` have no outcome."""
     replying = costs.state(experts) + names_cost(2 * name_bytes) + numbers_cost(pending)
     searching = 0.0
     if settings.trace:
@@ -106,6 +107,8 @@ def cost(
 
 
 class Backtest:
+    """Some learners on the same rounds. `values` has the shape (rounds, experts), and `names` are its columns'."""
+
     def __init__(
         self,
         learners: list[Learner],
@@ -139,7 +142,7 @@ class Backtest:
     def run(
         self, progress: Progress = lambda rows: None, on_curves: Callable[[Curves], None] | None = None
     ) -> ReplayReply:
-        """`progress` is told of rows as each strategy gets through them, and `on_curves` is shown each strategy's."""
+        """`progress` is told how many rows each strategy has got through, and `on_curves` gets its curves."""
         collector = WarningCollector()
         try:
             results = [self._result(learner, collector, progress, on_curves) for learner in self._learners]

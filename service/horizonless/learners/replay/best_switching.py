@@ -1,4 +1,4 @@
-"""The best sequence of experts, in a replay's reply."""
+"""The best sequence of experts in hindsight, if it may change only so often, and its place in a replay's reply."""
 
 from typing import NamedTuple, NotRequired
 
@@ -57,27 +57,30 @@ def best_sequence(losses: Floats, switches: int) -> Ints | None:
 
     count = len(losses)
     losses = np.ascontiguousarray(losses)
-    least = np.append(0, np.full(count, np.inf))
-    last_runs = np.empty((count, 2), dtype=np.int64)
     with np.errstate(over="ignore"):
         unbeatable = losses.min(axis=1).cumsum()[-1]
-        levels = list[tuple[Ints, Ints]]()
-        totals = list[float]()
-    while len(levels) <= min(switches, count - 1) and least[-1] > unbeatable:
+
+    # Each pass allows one more run, until the switches are used up or no more can help.
+    least = np.append(0, np.full(count, np.inf))
+    last_runs = np.empty((count, 2), dtype=np.int64)
+    passes: list[tuple[Ints, Ints]] = []
+    totals: list[float] = []
+    while len(passes) <= min(switches, count - 1) and least[-1] > unbeatable:
         before = least
         least = np.zeros(count + 1)
         one_more_run(losses, before, least, last_runs)
-        # The last run stays the same over long stretches.
-        changes = np.flatnonzero(
-            np.append(True, (last_runs[1:, 0] != last_runs[:-1, 0]) | (last_runs[1:, 1] != last_runs[:-1, 1]))
-        )
-        levels.append((changes, last_runs[changes]))
+        # The last run stays the same over long stretches, so only its changes are kept.
+        has_changed = (last_runs[1:, 0] != last_runs[:-1, 0]) | (last_runs[1:, 1] != last_runs[:-1, 1])
+        changes = np.flatnonzero(np.append(True, has_changed))
+        passes.append((changes, last_runs[changes]))
         totals.append(least[-1])
     if not np.isfinite(least[-1]):
         return None
+
+    # Trace back from the first pass that reached the least total, one run at a time.
     sequence = np.empty(count, dtype=np.int64)
     end = count
-    for changes, runs in reversed(levels[: totals.index(least[-1]) + 1]):
+    for changes, runs in reversed(passes[: totals.index(least[-1]) + 1]):
         if end:
             start, expert = runs[changes.searchsorted(end - 1, side="right") - 1]
             sequence[start:end] = expert

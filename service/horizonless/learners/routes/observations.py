@@ -66,6 +66,7 @@ class TicketObservation(_Observation):
 
 
 def _kind(observation: Any) -> str | None:
+    """The tag of the model that is to validate it, by the first of these keys that it has."""
     if not isinstance(observation, dict):
         return None
     return next((SHAPE_TAG + key for key in ("forecasts", "losses", "rewards", "ticket") if key in observation), None)
@@ -86,7 +87,10 @@ Observation = Annotated[
 
 
 def batches(expert_index: ExpertIndex, observations: Sequence[Observation]) -> list[range]:
-    """Runs that can be learned at once: one kind and shape, and no new expert but in the first. A ticket is alone."""
+    """Splits the observations into runs that can be learned in one call.
+
+    A run has one kind and shape, and only its first brings new experts. An observation with a ticket is a run alone.
+    """
     known = set(expert_index.names)
     starts = []
     last_kind = None
@@ -135,23 +139,26 @@ def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -
 
 def _play(learner: Learner, observations: Sequence[Observation]) -> Played:
     values = learner.expert_index.matrix([observation.values for observation in observations])
-    outcomes = [each.outcome for each in observations if isinstance(each, ForecastObservation)]
+    outcomes = [sent.outcome for sent in observations if isinstance(sent, ForecastObservation)]
     rounds = Rounds.from_feedback(learner.feedback, values, outcomes, learner.config.loss)
     return learner.play(rounds, used=_used(learner.expert_index, observations, rounds))
 
 
 def _used(expert_index: ExpertIndex, observations: Sequence[Observation], rounds: Rounds) -> Floats | None:
+    """The weights that the caller says it `played`, with NaN in the other rounds. None if it says so of no round."""
     given = dict(_played_rows(expert_index, observations))
     if not given:
         return None
     used = np.full_like(rounds.values, np.nan)
+    # Capped at 2, so that a sum of huge weights is refused below and does not overflow.
     used[list(given)] = np.nan_to_num(np.minimum(expert_index.matrix(list(given.values())), 2))
     off = (abs(used.sum(axis=1) - 1) > _PLAYED_TOLERANCE) | ((used * ~rounds.present).sum(axis=1) > _PLAYED_TOLERANCE)
     if (row := first_true(off & rounds.scored)) is not None:
         raise _bad_played("must sum to 1 over the experts present in that round, so scale theirs up if one is not", row)
     # Weights that were stored with few digits would otherwise add a share of each loss to the regret.
     used *= rounds.present
-    np.divide(used, totals := used.sum(axis=1, keepdims=True), out=used, where=totals > 0)
+    totals = used.sum(axis=1, keepdims=True)
+    np.divide(used, totals, out=used, where=totals > 0)
     return used
 
 

@@ -59,10 +59,11 @@ class ReplayOptions(LearningOptions):
     def backtest(self, values: Floats, outcomes: Floats | None, are_rewards: bool = False) -> Backtest:
         """`values` are forecasts if there are `outcomes`, and else losses or rewards."""
         check_distinct(self.experts)
+        feedback: Feedback = "losses" if outcomes is None else "forecasts"
         return Backtest(
             [self.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(self.strategies)],
             self.experts if isinstance(self.experts, list) else None,
-            "rewards" if are_rewards else "losses" if outcomes is None else "forecasts",
+            "rewards" if are_rewards else feedback,
             values,
             outcomes,
             ReplaySettings(self.schedule, self.trace, self.switches),
@@ -103,7 +104,10 @@ def plan(request: ReplayRequest) -> Job[ReplayReply]:
 
 
 def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -> Job[ReplayReply]:
-    """Reading it is work too, so every column counts as an expert. In-process it is a pyarrow table."""
+    """The cost is estimated before the table is read, so every column counts as an expert.
+
+    In-process, `table` is a pyarrow table.
+    """
     has_rows = any(getattr(request, name) is not None for name in ("forecasts", "losses", "rewards"))
     if has_rows or (request.cells and (request.cells == "forecasts") != (outcomes is not None)):
         detail = "Send a table of losses or of rewards, or one of forecasts with outcomes; and no other rows."
@@ -152,7 +156,7 @@ def _replay_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -
 
 def _checked_rows(request: ReplayRequest) -> list[list[float | None]]:
     sent = [name for name in ("forecasts", "losses", "rewards") if getattr(request, name) is not None]
-    field = (*sent, "losses")[0]
+    field = sent[0] if sent else "losses"
     if len(sent) != 1 or (field == "forecasts") != (request.outcomes is not None):
         raise Refusal("inconsistent_request", "Send either losses, rewards, or forecasts with outcomes.", f"/{field}")
     rows: list[list[float | None]] = getattr(request, field)

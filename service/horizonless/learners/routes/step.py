@@ -80,18 +80,18 @@ def plan(request: StepRequest) -> Job[StepReply]:
         raise
     check_distinct(request.experts)
     check_key(request.seed, request.key)
-    parts = batches(learner.expert_index, request.observations)
+    runs = batches(learner.expert_index, request.observations)
     remedy = "Send the observations over several calls, passing the state on, or use fewer experts."
-    return Job(_cost(learner, request, parts), remedy, lambda: _step(learner, request, parts))
+    return Job(_cost(learner, request, runs), remedy, lambda: _step(learner, request, runs))
 
 
-def _step(learner: Learner, request: StepRequest, parts: list[range]) -> StepReply:
+def _step(learner: Learner, request: StepRequest, runs: list[range]) -> StepReply:
     if request.experts is not None:
         with pointing_at("/experts"):
             learner = learner.joined(request.experts)
     collector = WarningCollector()
-    for part in parts:
-        played = learn(learner, request.observations, part)
+    for run in runs:
+        played = learn(learner, request.observations, run)
         collector.note(played)
         learner = played.learner
     if request.remove:
@@ -112,6 +112,7 @@ def _step(learner: Learner, request: StepRequest, parts: list[range]) -> StepRep
 
 
 def _open(request: StepRequest) -> Learner:
+    """A new learner, or the one in the state. Settings sent beside a state must agree with it."""
     if request.state is None:
         if request.strategy is None:
             raise Refusal(
@@ -136,8 +137,9 @@ def _open(request: StepRequest) -> Learner:
     return learner if request.feedback is None else learner.expecting(request.feedback)
 
 
-def _cost(learner: Learner, request: StepRequest, parts: list[range]) -> float:
-    firsts = [request.observations[part.start] for part in parts]
+def _cost(learner: Learner, request: StepRequest, runs: list[range]) -> float:
+    """Estimated seconds, as if every expert that the request names were there from the start."""
+    firsts = [request.observations[run.start] for run in runs]
     redeemed = [first.ticket for first in firsts if first.ticket is not None]
     expert_lists = [learner.expert_index.experts, request.experts, experts_of(request.next_forecasts or {})]
     expert_lists += [experts_of(first.values) for first in firsts] + list(map(tickets.experts_in, redeemed))
@@ -148,7 +150,7 @@ def _cost(learner: Learner, request: StepRequest, parts: list[range]) -> float:
     members = learner.update_rule.size
     return (
         learner.cost(experts, count)
-        + costs.observations(count, len(parts), experts)
+        + costs.observations(count, len(runs), experts)
         + costs.tickets(len(redeemed) + request.ticket, experts, members)
         + costs.state(experts)
     )

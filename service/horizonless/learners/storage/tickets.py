@@ -39,7 +39,7 @@ class Ticket(LearnerConfig):
     new: Items[_Place]
     """The experts that the learner did not know yet."""
     left_out: Items[_Place]
-    """The experts that were not at hand."""
+    """The experts that were not eligible for weight."""
     forecasts: Items[float | None] | None
     members: Items[_Weights]
     shares: _Weights
@@ -100,13 +100,16 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
 
 
 def check_owner(ticket: Ticket, learner: Learner, own: Mixture | None) -> None:
-    """`own` is what the learner would issue in the ticket's place, if it is still in that round."""
+    """`own` is what the learner would predict in the ticket's place, if it is still in that round."""
     if _belongs_to_other_learner(ticket, learner, own):
         raise _invalid("has experts or weights that this learner never had. Send it with the state of its own")
 
 
 def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mixture | None) -> bool:
-    """Only what is certain. A learner that keeps its bound has had the same experts ever since it first learned."""
+    """True only if that is certain.
+
+    The test relies on this: a learner whose bound still holds has had the same experts since it first learned.
+    """
     new = set(ticket.new)
     mixture = ticket.mixture
     knew = {name for place, name in enumerate(ticket.expert_index.names) if place not in new}
@@ -134,6 +137,7 @@ def experts_in(saved: dict[str, Any]) -> list[str] | int:
 
 
 def _is_whole(ticket: Ticket) -> bool:
+    """Whether its lists agree in length, and its weights sum to 1."""
     expert_index = ticket.expert_index
     return (
         ExpertIndex().joined(ticket.experts) == expert_index
