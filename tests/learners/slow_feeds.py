@@ -79,7 +79,7 @@ class SlowFeeds:
             row.every_verdict = {name: (found | row.widespread)[name] for name in row.forecasts}
             if rows[0].time != rows[-1].time and len(self.outcomes) >= 8 and not self.are_quantiles:
                 sound = [name for name, verdict in row.every_verdict.items() if verdict == SOUND]
-                row.every_verdict |= {name: self.on_lead(name, row, before) for name in sound}
+                row.every_verdict |= {name: self.on_lead(name, row, before, earlier) for name in sound}
             row.aside = {name for name, verdict in row.every_verdict.items() if verdict.standing == "aside"}
             if row.aside == row.forecasts.keys():
                 row.aside = set()
@@ -135,11 +135,14 @@ class SlowFeeds:
         was_believed = side and earlier[-1].every_verdict.get(name, SOUND).standing == "believed"
         return side if was_believed else None
 
-    def on_lead(self, name, row, earlier):
+    def on_lead(self, name, row, earlier, submission_before):
         """`earlier` is the row about the same time at the cutoff before, or None."""
         forecast = row.forecasts[name]
         lowest = min(self.outcomes.values())
         if lowest <= 0 or not (exceeds(lowest, 2 * forecast) or forecast > max(self.outcomes.values())):
+            return SOUND
+        believed = [before.forecasts[name] for before in submission_before if before.every_verdict.get(name) == SOUND]
+        if forecast == 0 and 0 in believed:
             return SOUND
         fall = Verdict("zeros" if forecast == 0 else "low", "aside")
         if earlier is None:

@@ -54,32 +54,35 @@ def returned(panel: SortedPanel) -> tuple[int, int]:
     """How many rows the reply has, and how many new columns."""
     options = panel.options
     count = int(np.isnan(panel.table.outcomes).sum()) if options.only_pending else len(panel.table)
-    return count, 1 + len(options.quantiles or ()) + (len(panel.table.experts) + 1) * options.weights
+    weights_and_offset = len(panel.table.experts) + 1 if options.weights else 0
+    return count, 1 + len(options.quantiles or ()) + weights_and_offset
 
 
 def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
-    """With that of writing the reply, which starts once most of the work's memory is free."""
+    """The whole job's, given that of writing its `reply`. That starts once a third of the work's memory is free."""
     table = panel.table
     options = panel.options
     timeline = panel.timeline
     count = len(table)
     experts = len(table.experts)
-    series, cells, leads, groups = (
-        int(x.max()) + 1 for x in (timeline.series, timeline.cell, timeline.group_lead, timeline.group)
-    )
-    parts = [costs.table(count, experts, series, cells), costs.weights(count * options.weights, experts)]
+    series = int(timeline.series.max()) + 1
+    cells = int(timeline.cell.max()) + 1
+    leads = int(timeline.group_lead.max()) + 1
+    groups = int(timeline.group.max()) + 1
+    parts = [costs.table(count, experts, series, cells), costs.weights(count if options.weights else 0, experts)]
     kept = costs.total(*parts).memory
     parts += [
         costs.learning_by_lead(leads, experts),
         costs.descended_blend(count, experts) if experts > MANY_EXPERTS else costs.exact_blend(count, experts, series),
     ]
     if options.quantiles:
-        issues = int(np.count_nonzero(np.diff(timeline.known))) + 1
-        parts += [costs.intervals(count, experts, len(options.quantiles), leads, groups, issues)]
+        cutoffs = int(np.count_nonzero(np.diff(timeline.known))) + 1
+        parts += [costs.intervals(count, experts, len(options.quantiles), leads, groups, cutoffs)]
         # A forecast that is set aside is absent too, and that cannot be told beforehand.
         parts += [costs.absences(count, experts, leads)]
     work = costs.total(*parts)
-    for size in Counter(each.level for each in panel.own_quantiles).values():
+    # Each level with the models' own quantiles is one more combination, while the first one's arrays are kept.
+    for size in Counter(column.level for column in panel.own_quantiles).values():
         again = costs.table(count, size + 1, series, cells)
         work = costs.Cost(work.seconds + again.seconds, max(work.memory, kept + again.memory))
     return costs.Cost(work.seconds + reply.seconds, max(work.memory, kept * 2 / 3 + reply.memory))
@@ -91,13 +94,13 @@ def answer(panel: SortedPanel, progress: Callable[[float], None] = lambda share:
 
 
 def answered(panel: SortedPanel, progress: Callable[[float], None]) -> tuple[dict[str, Any], Floats]:
-    """The reply, and every row's forecast in the order of issue."""
+    """The reply, and every row's forecast in the order of prediction."""
     from horizonless.forecasts.combining.method import combine
 
     options = panel.options
     pending = np.isnan(panel.table.outcomes)
     scorer = Scorer(panel)
-    # This arranges the rows, with all the cores, before the two threads that read them start.
+    # This sorts the forecasts, with all the cores, before the two threads that read them start.
     cells = panel.scored.size * len(panel.table.experts)
     combined, baselines = run_concurrently(
         lambda: combine(panel, progress), lambda: None if pending.all() else baseline_scores(scorer), cells
@@ -129,7 +132,7 @@ def as_json(reply: dict[str, Any]) -> CombineReply:
     if "rows" in reply:
         listed["rows"] = reply["rows"].tolist()
     if "quantiles" in reply:
-        listed["quantiles"] = [each | {"values": or_null(each["values"])} for each in reply["quantiles"]]
+        listed["quantiles"] = [column | {"values": or_null(column["values"])} for column in reply["quantiles"]]
     if "weights" in reply:
         listed["weights"] = {name: or_null(weights) for name, weights in reply["weights"].items()}
     return cast(CombineReply, listed)

@@ -10,7 +10,7 @@ class Cost(NamedTuple):
 
 
 def total(*costs: Cost) -> Cost:
-    return Cost(sum(each.seconds for each in costs), sum(each.memory for each in costs))
+    return Cost(sum(cost.seconds for cost in costs), sum(cost.memory for cost in costs))
 
 
 def table(rows: int, experts: int, series: int, cells: int) -> Cost:
@@ -30,18 +30,20 @@ def weights(rows: int, experts: int) -> Cost:
 
 
 def exact_blend(rows: int, experts: int, series: int) -> Cost:
+    """The best blend in hindsight, by least squares."""
     fitted = min(rows, series * experts) if series > 1 else rows / 2
     return Cost(rows * experts * 5e-8 + (series > 1) * fitted * experts * 2.5e-7, fitted * experts * 32)
 
 
 def descended_blend(rows: int, experts: int) -> Cost:
+    """The same for many experts, by descent."""
     return Cost(rows * experts * 1.5e-7, rows * experts * 20)
 
 
-def intervals(rows: int, experts: int, levels: int, leads: int, groups: int, issues: int) -> Cost:
-    """Each lead has three histograms, and each group one for each class of disagreement. Each is read once an issue."""
+def intervals(rows: int, experts: int, levels: int, leads: int, groups: int, cutoffs: int) -> Cost:
+    """Each lead has three histograms, and each group one for each class of disagreement. Each is read once a cutoff."""
     histograms = 3 * leads + min(rows, groups * (2 * experts + 7))
-    readings = min(rows, issues * (leads / groups + 2 * experts + 7))
+    readings = min(rows, cutoffs * (leads / groups + 2 * experts + 7))
     seconds = (
         3e-3 + levels * 2e-4 + rows * (1.2e-6 + 4e-8 * experts + 3e-8 * levels) + readings * (3e-6 + 5e-8 * levels)
     )
@@ -54,6 +56,7 @@ def absences(rows: int, experts: int, leads: int) -> Cost:
 
 
 def columns(cells: int, format: Literal["json", "csv", "parquet"]) -> Cost:
+    """Writing a reply."""
     seconds, size = {"json": (6e-7, 120), "csv": (1.3e-7, 20), "parquet": (3e-8, 12)}[format]
     return Cost(cells * seconds, cells * size)
 

@@ -48,6 +48,8 @@ class LazyCombination(Combination):
 
 
 class _Results(NamedTuple):
+    """Empty frames that give Dask the columns and types of each result."""
+
     frames: list[Any]
     scores: Any
     warnings: Any
@@ -62,7 +64,7 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) ->
         future = dd.from_pandas(future, npartitions=1)
     if not (future is None or is_dask_dataframe(future)):
         raise InputError("Beside a Dask frame, future must be a Dask or a pandas frame.")
-    report, roles, added = _settled(cv, future, keywords)
+    report, roles, added = _settle_roles(cv, future, keywords)
     named = keywords | roles | {"series": report["roles"].get("series"), "experts": report["experts"]}
     options = options_of(cast(CombineKeywords, named))
     group = roles["group"]
@@ -83,7 +85,7 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) ->
     )
     holder = _records(cv._meta, {"results": object})
     held = dd.map_partitions(
-        partial(_combined, ask, options, metas), *shuffled, checked, meta=holder, align_dataframes=False
+        partial(_combine_partition, ask, options, metas), *shuffled, checked, meta=holder, align_dataframes=False
     )
     *frames, scores, warnings = (
         held.map_partitions(_taken, place, meta=meta) for place, meta in enumerate([*metas.frames, *metas[1:]])
@@ -92,18 +94,19 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) ->
 
 
 def _sample(table: Any) -> RawTable:
+    """The top rows of some partitions, spread over the whole frame."""
     chosen = np.unique(np.linspace(0, table.npartitions - 1, _SAMPLED_PARTITIONS).astype(int)).tolist()
     sample = table.partitions[chosen].map_partitions(lambda part: part.head(_SAMPLED_ROWS)).compute()
     return raw_table_of_arrow(Frame(sample).as_arrow())
 
 
-def _settled(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str, Any], dict[str, str], list[str]]:
+def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str, Any], dict[str, str], list[str]]:
     """A report with no scores; the roles to name for each group; and the names of the new columns."""
     with spelling_options(as_keyword):
         options = checked_keywords(options_of(keywords))
         # A model may have no forecast in the sample, and many elsewhere.
         expected = [str(name) for name, dtype in cv.dtypes.items() if dtype.kind == "f"]
-        layout = read_layout([_sample(x) for x in (cv, future) if x is not None], options, expected)
+        layout = read_layout([_sample(table) for table in (cv, future) if table is not None], options, expected)
     found = layout.roles.without_cutoff() if layout.roles.gives_way_to_blocks(options) else layout.roles
     roles = found.reported()
     if "model" in roles or not roles.keys() & {"time", "cutoff"}:
@@ -116,7 +119,7 @@ def _settled(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str,
         "series_count": None,
         "experts": layout.experts,
         # The experts are then named, which keeps out the quantiles of any other model.
-        "quantile_columns": [each.name for each in layout.own_quantiles if each.owner is not None],
+        "quantile_columns": [column.name for column in layout.own_quantiles if column.owner is not None],
     }
     left_out = {name: spelled(reason, as_keyword) for name, reason in layout.left_out.items()}
     ownerless = [quantile.name for quantile in layout.own_quantiles if quantile.owner is None]
@@ -130,12 +133,12 @@ def _settled(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str,
 
 
 def _column(part: Any, name: str) -> Any:
-    """It may be a level of the index."""
+    """A column, or a level of the index."""
     return Frame(part).columns[name]
 
 
 def _keyed(part: Any, group: str, series: list[str]) -> Any:
-    """As text, which hashes alike in the table and its future, whatever their types."""
+    """Adds the group and the series as text, which hashes alike in the table and its future whatever their types."""
 
     def text(name: str) -> Any:
         labels = _column(part, name)
@@ -157,15 +160,18 @@ def _check_one_group_each(pairs: Any) -> Any:
     return pairs.head(0)
 
 
-def _combined(ask: Ask, options: Options, metas: _Results, *parts_and_check: Any) -> Any:
-    """A frame of one cell, which holds a partition of each result."""
+def _combine_partition(ask: Ask, options: Options, metas: _Results, *parts_and_check: Any) -> Any:
+    """Combines each group in one partition. The last argument is there only to make Dask run the check of the groups.
+
+    Dask wants one frame back, so the results come as a tuple in a frame of one cell. `_taken` picks them out.
+    """
     parts = [part.drop(columns=_SERIES) for part in parts_and_check[:-1]]
     places = [part.groupby(_GROUP, dropna=False).indices for part in parts]
     pieces = [[meta] for meta in metas.frames]
     scores = list[Any]()
     warnings = list[Any]()
-    for group in dict.fromkeys(name for each in places for name in each):
-        own = [part.take(each.get(group, [])).drop(columns=_GROUP) for part, each in zip(parts, places, strict=True)]
+    for group in dict.fromkeys(name for by_group in places for name in by_group):
+        own = [part.take(rows.get(group, [])).drop(columns=_GROUP) for part, rows in zip(parts, places, strict=True)]
         if not len(own[0]):
             # A new group's future is then the whole table, and needs the cutoffs that were named.
             lacking = own[0].columns.intersection(metas.frames[1].columns).difference(own[1].columns)
@@ -175,12 +181,12 @@ def _combined(ask: Ask, options: Options, metas: _Results, *parts_and_check: Any
         with _naming(group), refusing_bad_input():
             frames = list(map(Frame, own))
             report, columns = ask(frames, options)
-            for some, frame in zip(pieces, with_results(frames, report, columns), strict=True):
+            for collected, frame in zip(pieces, with_results(frames, report, columns), strict=True):
                 if len(frame):
-                    some.append(frame.reindex(columns=some[0].columns))
-        scores += [(group, *each) for each in _score_rows(report["scores"])]
-        warnings += [(group, each["code"], each["detail"]) for each in report["warnings"]]
-    results = [concat(some[1:] or some) for some in pieces]
+                    collected.append(frame.reindex(columns=collected[0].columns))
+        scores += [(group, *row) for row in _score_rows(report["scores"])]
+        warnings += [(group, warning["code"], warning["detail"]) for warning in report["warnings"]]
+    results = [concat(collected[1:] or collected) for collected in pieces]
     results += [
         type(meta)(rows, columns=meta.columns).astype(meta.dtypes)
         for meta, rows in zip(metas[1:], (scores, warnings), strict=True)
@@ -211,9 +217,11 @@ def _taken(held: Any, place: int) -> Any:
 
 
 def _records(like: Any, types: Mapping[str, Any]) -> Any:
+    """An empty frame with those columns, from the same library as `like`."""
     return type(like)(columns=list(types)).astype(types)
 
 
 def _empty(added: list[str], part: Any, inferred: dict[str, Any]) -> Any:
+    """What Dask calls the meta of a result: the empty `part`, with the columns that combining adds."""
     lacking = {name: times.array for name, times in inferred.items() if name not in (*part, *part.index.names)}
     return part.assign(**lacking, **{name: np.zeros(0) for name in added})

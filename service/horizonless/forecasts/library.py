@@ -35,7 +35,7 @@ def combine(cv: Any, future: Any = None, **keywords: Unpack[CombineKeywords]) ->
 
     >>> table = {"y": [10, 12, 11, None], "high": [12, 14, 13, 15], "good": [10.5, 12.5, 11.5, 13.5]}
     >>> result = combine(table, offset=False)
-    >>> result.experts, [round(each, 1) for each in result.frame["combined"]]
+    >>> result.experts, [round(value, 1) for value in result.frame["combined"]]
     (['high', 'good'], [11.2, 12.7, 11.5, 13.5])
     """
     with refusing_bad_input():

@@ -30,7 +30,11 @@ def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
         ),
         ("short_history", _short_histories(panel, combined), "Send more outcomes, if there are any."),
     ]
-    return [{"code": code, "detail": f"{text} {remedy}"} for code, each, remedy in found if (text := " ".join(each))]
+    warnings: list[ApiWarning] = []
+    for code, sentences, remedy in found:
+        if text := " ".join(sentences):
+            warnings.append({"code": code, "detail": f"{text} {remedy}"})
+    return warnings
 
 
 def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
@@ -41,9 +45,10 @@ def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
         firsts = firsts[first_rows(factorize(panel.timeline.series[firsts]))]
         named = first_few([_name(panel, row) for row in firsts[_first(panel, firsts)]], len(firsts))
         weight = "" if change.weighed is None else "carried weight, and "
+        pending = " with no outcome" if len(panel.upcoming) else ""
         yield (
             f"{quote(panel.blended[change.expert])} {weight}is now {_state(panel, combined, change)} in "
-            f"{_counted(changed)}{' with no outcome' * bool(len(panel.upcoming))}, such as {named}."
+            f"{_counted(changed)}{pending}, such as {named}."
         )
         if change.kind > 0:
             yield "It is still used there." if change.is_used else "It is set aside there until outcomes bear it out."
@@ -56,6 +61,7 @@ def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
 
 
 def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:
+    """The words after "is now"."""
     if change.kind == ABSENT:
         return "absent"
     if change.kind == OUTLYING:
@@ -63,12 +69,12 @@ def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:
     if change.kind == ZEROS:
         return FAULTS[ZEROS]
     # A forecast that was used is a part of the result, which is then no yardstick for it.
-    issued = combined.forecast[change.rows]
-    if change.kind == REPEATED or change.is_used or not issued.any():
+    combined_forecasts = combined.forecast[change.rows]
+    if change.kind == REPEATED or change.is_used or not combined_forecasts.any():
         return f"{FAULTS[change.kind]},"
     own = panel.forecasts[change.rows, change.expert]
     with np.errstate(over="ignore"):
-        factor = np.median(own[issued != 0] / issued[issued != 0])
+        factor = np.median(own[combined_forecasts != 0] / combined_forecasts[combined_forecasts != 0])
     return f"about {float(f'{factor:.2g}'):,g} times the other models, as if in other units,"
 
 
@@ -76,7 +82,7 @@ def _outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     aside, experts = combined.set_aside
     if len(aside):
         named = [
-            f"{quote(panel.blended[experts[each]])} in {_name(panel, aside[each])}" for each in _first(panel, aside)
+            f"{quote(panel.blended[experts[place]])} in {_name(panel, aside[place])}" for place in _first(panel, aside)
         ]
         pending = np.count_nonzero(np.isnan(panel.outcomes[aside]))
         yield (
@@ -113,6 +119,7 @@ def _short_histories(panel: SortedPanel, combined: Combined) -> Iterator[str]:
 
 
 def _short(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> str:
+    """The words after "No row", for the scopes in which no row has enough. Empty if there is no such scope."""
     is_short = np.bincount(scope, has_enough) == 0
     if is_short.all() or not is_short.any():
         return " of the table" if is_short.all() else ""
@@ -122,7 +129,7 @@ def _short(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> s
 
 
 def _first(panel: SortedPanel, some: Ints) -> Ints:
-    """The places among them of those to name: the rows with no outcome first, and then as they were sent."""
+    """Which of those rows to name, as places in `some`: the rows with no outcome first, and then in the order sent."""
     return np.lexsort((panel.timeline.source[some], ~np.isnan(panel.outcomes[some])))[:MOST_NAMED]
 
 

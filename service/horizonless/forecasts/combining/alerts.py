@@ -6,14 +6,12 @@ A large table has some oddity in every week. So a warning needs news about the f
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import pdtrc
 
 from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, safe_divide
-from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
-from horizonless.forecasts.combining.layers.screening import Outliers
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Timeline
 from horizonless.learners.kernels.verdicts import (
@@ -27,6 +25,10 @@ from horizonless.learners.kernels.verdicts import (
     ZEROS,
     Verdicts,
 )
+
+if TYPE_CHECKING:
+    # It imports numba, which the command must not wait for.
+    from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 
 # An absence is news if it is this many times as common as it has been.
 _UNUSUAL = 3
@@ -45,11 +47,25 @@ ABSENT = -1
 OUTLYING = -2
 
 
+class Outliers(NamedTuple):
+    """Those that may call for a warning."""
+
+    # (2, count): the row and the expert of each forecast that was set aside.
+    set_aside: Ints
+    # (count,): whether it was a hundred times past the limit.
+    are_extreme: Flags
+    # The rows whose errors were damped.
+    damped: Ints
+
+
 class Change(NamedTuple):
+    """One expert's latest forecasts are not as they were."""
+
     expert: int
+    # ABSENT, OUTLYING or a type of fault.
     kind: int
     is_used: bool
-    # In the order of issue.
+    # In the order of prediction.
     rows: Ints
     # The rows that show what weight it would have had, or None if it calls for a warning whatever its weight.
     weighed: Ints | None
@@ -66,22 +82,22 @@ class Change(NamedTuple):
         return bool(weights.mean() >= self.least_weight or is_missed)
 
 
-def changes(cleaned: CleanedForecasts, verdicts: Verdicts) -> list[Change]:
+def changes(cleaned: "CleanedForecasts", verdicts: Verdicts) -> list[Change]:
     """Those of the rows to come. A table that has none is looked at for feeds that are broken at its end."""
     panel = cleaned.panel
     if not panel.scored.any():
         return []
     timeline = panel.timeline
     now = panel.upcoming if len(panel.upcoming) else np.flatnonzero(are_greatest(timeline.cutoff, timeline.series))
-    past = _Past(cleaned, now)
+    finder = _ChangeFinder(cleaned, now)
     found: list[Change] = []
     for expert in range(len(panel.blended)):
         is_used = cleaned.present[:, expert]
         has_a_fault = verdicts[now, expert] & (ASIDE | DOUBTED) > 0
         if has_a_fault.any():
-            found += past.faults(expert, is_used, verdicts[:, expert], now[has_a_fault])
+            found += finder.faults(expert, is_used, verdicts[:, expert], now[has_a_fault])
         if len(panel.upcoming):
-            found += past.gone(expert, is_used, ~has_a_fault)
+            found += finder.gone(expert, is_used, ~has_a_fault)
     found = [change for change in found if len(change.rows)]
     return _widespread_first(found, verdicts)
 
@@ -141,10 +157,10 @@ def _series_count(timeline: Timeline, some: Ints) -> int:
     return len(np.unique(timeline.series[some]))
 
 
-class _Past:
+class _ChangeFinder:
     """Holds the rows `now` against those before them. `is_used` and `verdicts` are one expert's, for every row."""
 
-    def __init__(self, cleaned: CleanedForecasts, now: Ints) -> None:
+    def __init__(self, cleaned: "CleanedForecasts", now: Ints) -> None:
         self._cleaned = cleaned
         self._panel = cleaned.panel
         self._now = now
@@ -189,7 +205,10 @@ class _Past:
         return alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
 
     def gone(self, expert: int, is_used: Flags, has_no_fault: Flags) -> Iterator[Change]:
-        """`has_no_fault` is for the rows now. A new series has nothing to differ from."""
+        """The rows now that lack an expert whose series had it before, if that is unusual for it.
+
+        `has_no_fault` is for the rows now.
+        """
         is_gone = ~is_used[self._now] & has_no_fault
         if not is_gone.any():
             return
@@ -215,12 +234,13 @@ class _Past:
         return found
 
     def _rate_of_going(self, is_used: Flags) -> float:
-        """The share of past rows that lacked it, where the row before had it."""
+        """The share of past rows that lacked the expert, where the row before in their cell had it."""
         order, has_one_before = self._by_cell
         return float(np.mean(~is_used[order[1:]] & is_used[order[:-1]] & has_one_before)) if len(order) > 1 else 0.0
 
     @cached_property
     def _by_cell(self) -> tuple[Ints, Flags]:
+        """The scored rows sorted by cell, and whether each is in the same cell as the next."""
         cell = self._panel.timeline.cell
         scored = np.flatnonzero(self._panel.scored)
         order = scored[np.argsort(cell[scored], kind="stable")]

@@ -1,4 +1,4 @@
-"""What the method gives, with rows in the order of issue and a column for each blended expert."""
+"""What the method gives, with rows in the order of prediction and a column for each blended expert."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ class Combined(NamedTuple):
     # Only if they were asked for.
     weights: Floats | None
     offset: Floats | None
-    # The forecasts that call for a warning, by row and expert; and the rows that do.
+    # What calls for a warning: the row and the expert of each outlier, the rows that were damped, and changed experts.
     set_aside: Ints
     damped: Ints
     changes: list[Change]

@@ -15,7 +15,8 @@ def limits(panel: SortedPanel, present: Flags) -> tuple[Floats | float, Floats |
     Only the forecasts that are `present` count, and so no broken feed does.
     """
     if (given := panel.options.outcome_range) is not None:
-        low, high = (default if end is None else end for end, default in zip(given, (-np.inf, np.inf), strict=True))
+        low = -np.inf if given[0] is None else given[0]
+        high = np.inf if given[1] is None else given[1]
         return low, high, high
     timeline = panel.timeline
     forecasts = panel.forecasts
@@ -33,6 +34,7 @@ def _are_half_at_least_0(forecasts: Floats, present: Flags) -> Flags:
 
 
 def _none_known(timeline: Timeline, flags: Flags) -> Flags:
+    """For each row: whether no flagged row of its series was known at its cutoff."""
     first_update = np.full(timeline.series.max() + 1, len(flags))
     np.minimum.at(first_update, timeline.series[flags], timeline.update[flags])
     return timeline.known <= first_update[timeline.series]

@@ -1,4 +1,4 @@
-"""A table's numbers in the order of issue, as the layers and the scores read them."""
+"""A table's numbers in the order of prediction, as the layers and the scores read them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +31,8 @@ _WIDEST_CHUNK = 64
 
 @dataclass(frozen=True)
 class SortedPanel:
+    """Arrays have the rows on their first axis, in the order of `timeline`. NaN is an absent value."""
+
     table: ForecastTable
     options: CombineOptions
     timeline: Timeline
@@ -42,16 +44,17 @@ class SortedPanel:
 
     @cached_property
     def own_quantiles(self) -> list[OwnQuantile]:
-        return [each for each in self.table.own_quantiles if each.owner is None or each.owner in self.blended]
+        return [column for column in self.table.own_quantiles if column.owner is None or column.owner in self.blended]
 
     @cached_property
     def prior(self) -> Floats | None:
+        """For each blended expert, with the largest at 1. None if all are equal."""
         prior = np.array([self.options.prior.get(name, 1.0) for name in self.blended])
         return None if prior.min() == prior.max() else np.maximum(prior / prior.max(), _LEAST_PRIOR)
 
     @cached_property
     def forecasts(self) -> Floats:
-        """Of the blended experts."""
+        """Of shape (rows, blended experts)."""
         columns = list(map(self.table.forecasts, self.blended))
         source = self.timeline.source
         forecasts = np.empty((len(source), len(columns)))
@@ -72,6 +75,7 @@ class SortedPanel:
 
     @cached_property
     def scored(self) -> Flags:
+        """The rows that have an outcome and a forecast."""
         return ~np.isnan(self.medians) & ~np.isnan(self.outcomes)
 
     @cached_property
@@ -96,51 +100,65 @@ class SortedPanel:
         """The rows to be acted on: past their series' last outcome, and from the latest cutoff for their time."""
         timeline = self.timeline
         rows = np.flatnonzero(np.isnan(self.outcomes))
-        if not len(rows) or not len(rows := rows[timeline.update[rows] > self.latest_updates[rows]]):
+        if len(rows):
+            rows = rows[timeline.update[rows] > self.latest_updates[rows]]
+        if not len(rows):
             return rows
-        when = factorize(timeline.series[rows], timeline.update[rows])
-        current: Ints = rows[are_greatest(timeline.cutoff[rows], when)]
-        return current[~self._are_left_behind(current)]
+        series_time = factorize(timeline.series[rows], timeline.update[rows])
+        rows = rows[are_greatest(timeline.cutoff[rows], series_time)]
+        return rows[~self._have_ended(rows)]
 
-    def _are_left_behind(self, rows: Ints) -> Flags:
-        """Those of a series that has ended: its group has had their outcomes, and is now mostly at a later cutoff.
+    def _have_ended(self, rows: Ints) -> Flags:
+        """Which of those rows are the last forecasts of a series that has ended, such as a delisted product.
 
-        Where each series ends at a time of its own, the latest cutoff is not the commonest.
+        Such a row is from an earlier cutoff, about a time for which its group has had outcomes. But in a table where
+        each series ends at a time of its own, all rows look so. There the latest cutoff is not the commonest.
         """
         timeline = self.timeline
         has_outcome = ~np.isnan(self.outcomes)
         group = timeline.group[rows]
         cutoff = timeline.cutoff[rows]
-        sizes = np.bincount(issue := factorize(group, cutoff))[issue]
-        last_update, latest, at_latest, at_others = np.full((4, timeline.group[-1] + 1), -1)
-        np.maximum.at(last_update, timeline.group[has_outcome], timeline.update[has_outcome])
-        np.maximum.at(latest, group, cutoff)
-        np.maximum.at(at_latest, group, sizes * (is_latest := cutoff == latest[group]))
-        np.maximum.at(at_others, group, sizes * (is_past := ~is_latest & (timeline.update[rows] <= last_update[group])))
-        return is_past & (at_latest > at_others)[group]
+
+        def greatest_in_group(values: Ints, groups: Ints) -> Ints:
+            greatest = np.full(timeline.group[-1] + 1, -1)
+            np.maximum.at(greatest, groups, values)
+            return greatest[group]
+
+        last_update = greatest_in_group(timeline.update[has_outcome], timeline.group[has_outcome])
+        is_latest = cutoff == greatest_in_group(cutoff, group)
+        is_past = ~is_latest & (timeline.update[rows] <= last_update)
+        group_cutoff = factorize(group, cutoff)
+        sizes = np.bincount(group_cutoff)[group_cutoff]
+        latest_is_commonest = greatest_in_group(sizes * is_latest, group) > greatest_in_group(sizes * is_past, group)
+        return is_past & latest_is_commonest
 
     def stale(self, updates: int) -> Ints:
-        """The upcoming rows that could have used so many more updates, had their series' outcomes gone on."""
-        if not len(rows := self.upcoming):
+        """The upcoming rows whose series' outcomes stopped more than so many updates before their cutoff."""
+        rows = self.upcoming
+        if not len(rows):
             return rows
         latest = self.latest_updates[rows]
         return rows[(latest >= 0) & (self.timeline.known[rows] > latest + updates)]
 
     def updates_known(self) -> Ints:
-        """How many updates with something in them each row may use."""
+        """How many of its group's updates each row may use, counting only those with a scored row."""
         timeline = self.timeline
-        before = np.append(0, (np.bincount(timeline.update, self.scored) > 0).cumsum())
-        first_of_group = timeline.known[np.searchsorted(timeline.group, np.arange(timeline.group[-1] + 1))]
-        return before[timeline.known] - before[first_of_group][timeline.group]
+        has_a_scored_row = np.bincount(timeline.update, self.scored) > 0
+        scored_before = np.append(0, has_a_scored_row.cumsum())
+        first_rows_of_groups = np.searchsorted(timeline.group, np.arange(timeline.group[-1] + 1))
+        # A group's first row knows none of its own updates, so its `known` is the group's first.
+        first_updates = timeline.known[first_rows_of_groups]
+        return scored_before[timeline.known] - scored_before[first_updates][timeline.group]
 
     def averages(self) -> Floats:
         return rowwise(_averages, self.forecasts, self.medians)
 
     def expert(self, name: str) -> Floats:
+        """One expert's column, whether or not it is blended."""
         return self.table.forecasts(name).take(self.timeline.source)
 
     def as_sent(self, values: Floats) -> Floats:
-        """Rows in the order of the table."""
+        """Puts rows back in the order of the table."""
         restored = np.empty_like(values)
         restored[self.timeline.source] = values
         return restored

@@ -16,7 +16,7 @@ _EVEN = 0.5
 
 
 def steps_ahead(times: Ints, cutoffs: Ints, kind: Instants, group: Ints, series: Ints, counted: Ints) -> Ints:
-    """The arrays have an entry a row, in the order of issue. `kind` says what the cutoffs are.
+    """The arrays have an entry a row, in the order of prediction. `kind` says what the cutoffs are.
 
     `counted` is the rank of each time among those of its series and cutoff, from 1. It stands in for the distance
     where times are not evenly spaced, and is returned itself where the two agree.

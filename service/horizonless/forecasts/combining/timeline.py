@@ -1,4 +1,4 @@
-"""The order in which a table's rows are issued, and which outcomes each may use."""
+"""The order in which a table's rows are predicted, and which outcomes each may use."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -29,7 +29,7 @@ from horizonless.tables.inferred_cutoffs import filled_cutoffs, numbered
 
 
 class Steps(NamedTuple):
-    """The clock's `learned` counts along `rows`."""
+    """When each row is predicted and learned. `schedule.learned` holds offsets into `rows`."""
 
     schedule: EventSchedule
     rows: Ints
@@ -37,7 +37,7 @@ class Steps(NamedTuple):
 
 @dataclass(frozen=True)
 class Timeline:
-    """Each array has an entry a row, in the order of issue: by group, cutoff, time, series and level."""
+    """Each array has the shape (rows,), in the order of prediction: by group, cutoff, time, series and level."""
 
     # The row's place in the table.
     source: Ints
@@ -50,24 +50,35 @@ class Timeline:
     lead: Ints
     # How far it is past its cutoff, by which it is scored. It is `lead` itself, unless some cutoff lacks a time.
     steps_ahead: Ints
-    # Rows with one of these are the quantiles of one forecast. None without levels.
+    # Rows that share this number are the quantiles of one forecast. None if the table has no levels.
     forecast: Ints | None
     # The rank of its cutoff among the whole table's.
     cutoff: Ints
-    # An update is one time of one group. The row belongs to `update`, and may use its group's before `known`.
+    # An *update* is one time of one group, and they are numbered through all the groups. The row's outcome belongs to
+    # `update`. Its prediction may use those updates of its group that are numbered below `known`.
     update: Ints
     known: Ints
-    # The rows by time, and then in this order.
+    # The rows, sorted by their updates.
     by_update: Ints
 
     def steps(self, learned: Flags) -> Steps:
-        """Issues every row, and learns those flagged."""
+        """Steps that predict every row, and learn those that are flagged."""
         rows = self.by_update if learned.all() else self.by_update[learned[self.by_update]]
         sizes = np.bincount(self.update) - np.bincount(self.update[~learned], minlength=self.update.max() + 1)
         return Steps(from_known(self.known, np.append(0, sizes.cumsum())), rows)
 
 
+class _Timing(NamedTuple):
+    """As in `Timeline`, but with the rows in the table's order."""
+
+    known: Ints
+    cutoff: Ints
+    # None if it is still to be counted from the cutoffs.
+    lead: Ints | None
+
+
 def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
+    """Refuses a table whose rows are repeated, or could use their own outcomes."""
     group = numbered(table.groups, len(table))
     series = group if table.series is None else numbered(table.series, len(table))
     _check_one_group_each(table, series, group)
@@ -75,23 +86,24 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     times = _times(table, series, level)
     updates = _Updates(group, times)
     cutoffs = None if table.cutoffs is None else filled_cutoffs(table, table.cutoffs, series, group, times)
-    known, lead, cutoff = (
-        _in_blocks(updates, options) if cutoffs is None else _at_cutoffs(table, updates, cutoffs, options)
-    )
-    issue = factorize(group, cutoff)
-    in_order, lead = run_concurrently(
-        partial(_in_order_of_issue, table, issue, updates.of_row, series, level),
-        partial(_leads, issue, series, updates.of_row) if lead is None else lead.view,
+    timing = _in_blocks(updates, options) if cutoffs is None else _at_cutoffs(table, updates, cutoffs, options)
+
+    group_cutoff = factorize(group, timing.cutoff)
+    order, lead = run_concurrently(
+        partial(_prediction_order, table, group_cutoff, updates.of_row, series, level),
+        partial(_leads, group_cutoff, series, updates.of_row) if timing.lead is None else timing.lead.view,
         len(table),
     )
-    forecast, source = in_order
-    unsorted = (group, series, lead, updates.of_row, cutoff, known)
-    group, series, lead, update, cutoff, known = parallel_map(lambda each: each[source], unsorted, len(table))
+    forecast, source = order
+    unsorted = (group, series, lead, updates.of_row, timing.cutoff, timing.known)
+    group, series, lead, update, cutoff, known = parallel_map(lambda column: column[source], unsorted, len(table))
     quantiles_of = None if table.levels is None else forecast[source]
-    ahead = lead
+    distance = lead
     if table.cutoffs is not None and cutoffs is not None:
-        ahead = steps_ahead(updates.times[update], cutoffs[source], table.cutoffs, group, series, lead)
-    del in_order, unsorted, updates, issue, forecast, level
+        distance = steps_ahead(updates.times[update], cutoffs[source], table.cutoffs, group, series, lead)
+    # Each of these is as long as the table.
+    del order, unsorted, updates, timing, group_cutoff, forecast, level
+
     by_update, cell, group_lead = run_all(
         lambda: np.argsort(update, kind="stable"),
         lambda: factorize(lead, series),
@@ -99,7 +111,18 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
         cells=len(table),
     )
     return Timeline(
-        source, group, series, cell, group_lead, lead, ahead, quantiles_of, cutoff, update, known, by_update
+        source=source,
+        group=group,
+        series=series,
+        cell=cell,
+        group_lead=group_lead,
+        lead=lead,
+        steps_ahead=distance,
+        forecast=quantiles_of,
+        cutoff=cutoff,
+        update=update,
+        known=known,
+        by_update=by_update,
     )
 
 
@@ -112,8 +135,10 @@ class _Updates:
         self._all_times = np.empty(time.max() + 1, dtype=np.int64)
         self._all_times[time] = times
         self.of_row = factorize(group, time)
-        self.times, self._keys = np.empty((2, self.of_row.max() + 1), dtype=np.int64)
+        self.times = np.empty(self.of_row.max() + 1, dtype=np.int64)
         self.times[self.of_row] = times
+        # One sorted number for each update's group and time, so that a binary search finds any such pair.
+        self._keys = np.empty_like(self.times)
         self._keys[self.of_row] = group * len(self._all_times) + time
         # For each row, the first update of its group.
         self.first = np.searchsorted(self._keys, np.arange(group.max() + 1) * len(self._all_times))[group]
@@ -125,9 +150,7 @@ class _Updates:
         return np.maximum(known - (options.delay if isinstance(options.delay, int) else 0), self.first)
 
 
-def _at_cutoffs(
-    table: ForecastTable, updates: _Updates, cutoffs: Ints, options: CombineOptions
-) -> tuple[Ints, None, Ints]:
+def _at_cutoffs(table: ForecastTable, updates: _Updates, cutoffs: Ints, options: CombineOptions) -> _Timing:
     known, cutoff = run_concurrently(
         lambda: updates.usable_at(cutoffs, options), lambda: factorize_times(cutoffs), len(table)
     )
@@ -140,34 +163,43 @@ def _at_cutoffs(
                 "whose outcome was known. Correct it, or set {delay} if outcomes come late."
             ),
         )
-    return known, None, cutoff
+    return _Timing(known, cutoff, lead=None)
 
 
-def _in_order_of_issue(table: ForecastTable, issue: Ints, update: Ints, series: Ints, level: Ints) -> tuple[Ints, Ints]:
-    """Each row's forecast, and the row that stands at each place."""
+def _prediction_order(
+    table: ForecastTable, group_cutoff: Ints, update: Ints, series: Ints, level: Ints
+) -> tuple[Ints, Ints]:
+    """A number for each row's forecast, which its quantiles share; and the rows in the order of prediction."""
     # Time before series, so that an update's rows lie together in memory.
-    forecast = factorize(issue, update, series)
+    forecast = factorize(group_cutoff, update, series)
     return forecast, _in_order(table, forecast if table.levels is None else factorize(forecast, level))
 
 
-def _in_blocks(updates: _Updates, options: CombineOptions) -> tuple[Ints, Ints, Ints]:
-    """Without cutoffs: what each row knows, its lead, and the rank of its block's first time, which is its cutoff."""
-    place = updates.of_row - updates.first
-    block = options.update_every
+def _in_blocks(updates: _Updates, options: CombineOptions) -> _Timing:
+    """For a table with no cutoffs, whose outcomes come in blocks of `update_every` times, and `delay` late."""
+    place_in_group = updates.of_row - updates.first
+    # How many of its group's times would be known at each row, if outcomes came one by one.
     if isinstance(options.delay, int):
-        due = place - options.delay
+        due = place_in_group - options.delay
     else:
         # A forecast is taken to be made at the time before its own.
-        due = np.where(place > 0, updates.usable_at(updates.times[updates.of_row - 1], options) - updates.first, 0)
-    known = updates.first + Schedule(block).revealed(due)
-    return known, 1 + due % block, factorize_times(updates.times[updates.first + np.maximum(place - due % block, 0)])
+        usable = updates.usable_at(updates.times[updates.of_row - 1], options)
+        due = np.where(place_in_group > 0, usable - updates.first, 0)
+    place_in_block = due % options.update_every
+    block_start = updates.first + np.maximum(place_in_group - place_in_block, 0)
+    return _Timing(
+        known=updates.first + Schedule(options.update_every).revealed(due),
+        cutoff=factorize_times(updates.times[block_start]),
+        lead=1 + place_in_block,
+    )
 
 
-def _leads(issue: Ints, series: Ints, update: Ints) -> Ints:
-    """The rank of each row's time among those of its series and issue, from 1."""
-    issue = factorize(issue, series)
-    # Measured from its issue's first, an update is a small number, which `factorize` counts and need not sort.
-    return 1 + _above_the_least(factorize(issue, _above_the_least(update, issue)), issue)
+def _leads(group_cutoff: Ints, series: Ints, update: Ints) -> Ints:
+    """The rank of each row's time among those of its series and cutoff, from 1."""
+    submission = factorize(group_cutoff, series)
+    # Measured from its submission's first, an update is a small number, which `factorize` need not sort.
+    times = factorize(submission, _above_the_least(update, submission))
+    return 1 + _above_the_least(times, submission)
 
 
 def _above_the_least(values: Ints, scope: Ints) -> Ints:
@@ -175,12 +207,16 @@ def _above_the_least(values: Ints, scope: Ints) -> Ints:
 
 
 def _check_one_group_each(table: ForecastTable, series: Ints, group: Ints) -> None:
-    if table.groups is not None and (row := first_true(group != group[(first := first_rows(series)[series])])):
+    if table.groups is None:
+        return
+    first = first_rows(series)[series]
+    if (row := first_true(group != group[first])) is not None:
         fault = f"its series is in another group in {table.place(first[row])}. Give each series one group."
         raise table.refusal("groups", row, fault)
 
 
 def _times(table: ForecastTable, series: Ints, level: Ints) -> Ints:
+    """With no column of times, each row's place within its series and level."""
     if table.times is not None:
         if (row := first_true(~table.times.given)) is not None:
             raise table.refusal("times", row, "there is no time. Fill it in, or drop the row.")
@@ -191,7 +227,7 @@ def _times(table: ForecastTable, series: Ints, level: Ints) -> Ints:
 
 
 def _in_order(table: ForecastTable, places: Ints) -> Ints:
-    """The row that stands at each place, if no two share one."""
+    """The row that has each of the `places`. Two rows with one place are refused."""
     first = first_rows(places)
     if (row := first_true(first[places] != np.arange(len(table)))) is not None:
         if table.cutoffs is not None and table.cutoffs.given[row] != table.cutoffs.given[first[places[row]]]:

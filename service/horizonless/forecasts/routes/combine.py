@@ -14,7 +14,7 @@ from horizonless.common.validation import pointer
 from horizonless.forecasts import costs
 from horizonless.forecasts.combination import CombineReply, answer, as_json, cost, returned, sorted_panel
 from horizonless.forecasts.combining.options import CombineOptions, Level
-from horizonless.forecasts.routes.instants import local_instants
+from horizonless.forecasts.routes.json_times import local_instants
 from horizonless.tables.forecast_table import LATEST, ForecastTable, tidy_levels
 
 SPLIT_IT = (
@@ -70,7 +70,7 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
         times=times,
         cutoffs=cutoffs,
         levels=None if request.levels is None else tidy_levels(np.array(request.levels)),
-        labels=lambda row: [str(each[row]) for each in (request.series or request.groups, request.times) if each],
+        labels=lambda row: [str(keys[row]) for keys in (request.series or request.groups, request.times) if keys],
     )
     panel = sorted_panel(table, request)
     seconds, memory = cost(panel, costs.columns(math.prod(returned(panel)), "json"))
@@ -79,7 +79,7 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
 
 def _reading_cost(request: CombineRequest) -> float:
     columns = len(request.forecasts) + 1 + sum(getattr(request, name) is not None for name in _KEYS)
-    dates = sum(isinstance(time, str) for each in (request.times, request.cutoffs) for time in set(each or ()))
+    dates = sum(isinstance(time, str) for times in (request.times, request.cutoffs) for time in set(times or ()))
     return costs.arrays(columns * len(request.outcomes), dates)
 
 

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import TypeAdapter
 from pydantic_core import to_json
@@ -29,10 +29,13 @@ _SEND_LESS = (
     "the command `horizonless combine` have no limit."
 )
 _CHARSETS = re.compile("utf-(8|16|32)|ascii|iso|cp|mac|koi8|euc|gb|big5|shift_jis|tis")
+_FORMAT_NAMES: dict[str, Literal["json", "csv", "parquet"]] = {JSON: "json", CSV: "csv", PARQUET: "parquet"}
 _REPLY = TypeAdapter(TableReply)
 
 
 class Part(NamedTuple):
+    """One table of a request: its body, or one part of a multipart form."""
+
     data: bytes
     media_type: str
     charset: str = ""
@@ -52,11 +55,12 @@ def plan(parts: list[Part], options: TableOptions, accept: str, limits: Limits) 
         left = limits
         for part in parts:
             data = decompressed(part.data, left) if format_of(part.data) == "gzip" else part.data
-            raw_tables.append(raw := _raw_table(part._replace(data=data), left, options.outcome))
+            raw = _raw_table(part._replace(data=data), left, options.outcome)
+            raw_tables.append(raw)
             limits.check_cell(raw.longest_cell())
             left = limits.after(len(data), len(raw), len(raw.header))
         job = TableJob(raw_tables, options, spelling, limits)
-    seconds, memory = job.cost("json" if accept == JSON else "csv" if accept == CSV else "parquet")
+    seconds, memory = job.cost(_FORMAT_NAMES[accept])
     return Job(seconds, _SEND_LESS, lambda: _written(job.run(), accept), memory)
 
 
@@ -72,7 +76,9 @@ def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
     is_json = data[:100].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
     if format == "xlsx":
         raise Refusal("unsupported_media_type", "This is a workbook or a zip file. Send its table as CSV or Parquet.")
-    found = PARQUET if format == "parquet" else JSON if is_json else CSV
+    found = JSON if is_json else CSV
+    if format == "parquet":
+        found = PARQUET
     if media_type not in (PARQUET, CSV, JSON, *UNSTATED):
         raise Refusal(
             "unsupported_media_type", f"A table cannot be {quote(media_type)}. Send {PARQUET}, {CSV} or {JSON}."
@@ -91,7 +97,10 @@ def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
 
 
 def _checked_charset(name: str) -> str:
-    """UTF-8 is tried first anyway. Some of Python's codecs are no charsets, and take very long."""
+    """The codec's name, or "" for UTF-8, which is tried first anyway.
+
+    Only real charsets pass. Python has other codecs too, and some of those take very long.
+    """
     # MySQL's name for UTF-8, and what the `file` command says where it cannot tell.
     name = "" if name.lower() in ("utf8mb4", "binary", "unknown-8bit") else name
     with suppress(LookupError, ValueError):
@@ -105,11 +114,12 @@ def _written(result: TableResult, accept: str) -> Written:
     is_compact = result.job.options.compact
     if accept == JSON and is_compact:
         report["columns"] = result.compact().to_pydict()
-    codes = [str(each["code"]) for each in _checked(report)["warnings"]]
+    codes = [str(warning["code"]) for warning in _checked(report)["warnings"]]
     if accept == JSON and is_compact:
         return Written(to_json(report), codes)
     if accept == JSON:
-        rows = b",".join(to_json(_checked(report | {"rows": each})["rows"])[1:-1] for each in result.pending())
+        # Each batch is written as a list, less its brackets, and they are spliced in before the report's last brace.
+        rows = b",".join(to_json(_checked(report | {"rows": batch})["rows"])[1:-1] for batch in result.pending())
         return Written(b'%s,"rows":[%s]}' % (to_json(report)[:-1], rows), codes)
     table = result.compact() if is_compact else result.as_sent()
     sink = io.BytesIO()

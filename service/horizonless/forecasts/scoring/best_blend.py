@@ -1,4 +1,9 @@
-"""The fixed weights with the least ratio in hindsight, under square loss. Importing this imports numba."""
+"""The fixed weights with the least ratio in hindsight, under square loss. Importing this imports numba.
+
+The ratio is Σ_s share_s · ‖E_s w‖, over the series s. E_s holds the series' errors, with a column for each expert,
+divided by the root of the plain average's sum of squares. share_s is the series' share of the rows. Below, `errors` has
+the shape (rows, experts), `series` has an entry for each row, and `series_shares` one for each series.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,12 +17,14 @@ from horizonless.forecasts.combining.options import MANY_EXPERTS
 from horizonless.forecasts.scoring.scorer import Scorer
 
 # Fitting stops when the ratio gains less than this, or after so many fits. Real tables settle in under twenty.
-_GAIN = 1e-10
+_TOLERANCE = 1e-10
 _MOST_FITS = 50
-# A series that a blend fits exactly would otherwise get an infinite say in the next fit.
+# A series that a blend fits exactly would otherwise get an infinite weight in the next fit.
 _LEAST_RATIO = 1e-6
-# With gaps: no weight is 0, so each row has a blend. This many steps of descent cost less than one fit.
+# Where experts are absent, the logarithms of the weights stay within this range. So no weight is 0, and each row has
+# a blend.
 _LOG_RANGE = 100.0
+# This many steps of descent cost less than one fit.
 _STEPS_A_FIT = 2
 # The steps of each descent. Between two, the experts that would get no weight drop out, and any that would come back.
 _DESCENTS = (15, 15, 30, 100, 100, 100)
@@ -30,12 +37,12 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     divisors = np.sqrt(scorer.sums(series, scorer.average_losses, panel.scored))
     counted = np.flatnonzero(panel.scored & (divisors > 0)[series])
     present = ~np.isnan(panel.forecasts)
-    ever = np.flatnonzero(panel.scored @ present)
-    weights = np.full(len(ever), 1 / len(ever))
+    experts = np.flatnonzero(panel.scored @ present)
+    weights = np.full(len(experts), 1 / len(experts))
 
-    def errors_in(some: slice) -> Floats:
-        places = counted[some]
-        errors: Floats = panel.forecasts.take(places, axis=0).take(ever, axis=1) - panel.outcomes[places, None]
+    def errors_in(chunk: slice) -> Floats:
+        places = counted[chunk]
+        errors: Floats = panel.forecasts.take(places, axis=0).take(experts, axis=1) - panel.outcomes[places, None]
         # The average can cancel errors of any size, and their squares must stay finite.
         with np.errstate(over="ignore"):
             errors /= divisors[series[places], None]
@@ -43,22 +50,24 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
         return np.clip(errors, -1e100, 1e100, out=errors)
 
     if len(counted):
-        owners = series[counted]
-        has = present.take(counted, axis=0).take(ever, axis=1)
-        says = np.bincount(owners) / len(owners)
-        if not has.all():
-            weights = _fitted_with_gaps(errors_in, has, owners, says)
-        elif len(ever) > MANY_EXPERTS:
-            weights = _descended(errors_in(slice(None)), owners, says)
+        series_of_counted = series[counted]
+        is_present = present.take(counted, axis=0).take(experts, axis=1)
+        series_shares = np.bincount(series_of_counted) / len(series_of_counted)
+        if not is_present.all():
+            weights = _fit_with_absences(errors_in, is_present, series_of_counted, series_shares)
+        elif len(experts) > MANY_EXPERTS:
+            weights = _fit_by_descent(errors_in(slice(None)), series_of_counted, series_shares)
         else:
-            weights = _fitted(*_condensed(errors_in, owners, len(ever)), says)
-        del owners, has
+            weights = _fit_by_reweighting(*_condensed(errors_in, series_of_counted, len(experts)), series_shares)
+        del series_of_counted, is_present
     everyone = np.zeros(len(panel.blended))
-    everyone[ever] = weights
-    blend = rowwise(partial(_scaled, everyone), panel.forecasts, present)
+    everyone[experts] = weights
+    blend = rowwise(partial(_blend_of_those_present, everyone), panel.forecasts, present)
     blend[~panel.scored] = np.nan
     del present
-    return dict(zip([panel.blended[each] for each in ever], weights.tolist(), strict=True)), scorer.score(blend).ratio
+    return dict(zip([panel.blended[expert] for expert in experts], weights.tolist(), strict=True)), scorer.score(
+        blend
+    ).ratio
 
 
 def _dot(matrix: Floats, vector: Floats) -> Floats:
@@ -66,121 +75,145 @@ def _dot(matrix: Floats, vector: Floats) -> Floats:
     return np.einsum("ij,j->i", matrix, vector)
 
 
-def _scaled(weights: Floats, forecasts: Floats, present: Flags) -> Floats:
+def _blend_of_those_present(weights: Floats, forecasts: Floats, present: Flags) -> Floats:
+    """Each row's weighted mean, with the weights scaled to the experts present."""
     if present.all():
         return _dot(forecasts, weights)
     blends = _dot(np.where(present, forecasts, 0.0), weights)
-    return np.divide(blends, totals := _dot(present.astype(float), weights), out=blends, where=totals > 0)
+    totals = _dot(present.astype(float), weights)
+    return np.divide(blends, totals, out=blends, where=totals > 0)
 
 
-def _fitted(errors: Floats, series: Ints, says: Floats) -> Floats:
-    """The ratio is a mean of roots, so least squares is repeated with each series weighted by 1 / its last ratio.
+def _fit_by_reweighting(errors: Floats, series: Ints, series_shares: Floats) -> Floats:
+    """Iteratively reweighted least squares: each fit weighs a series by 1 / its ratio in the fit before.
 
-    Each fit lowers the ratio, which is convex in the weights.
+    Each fit lowers the whole ratio, which is convex in the weights.
     """
-    ratios = np.ones(len(says))
+    ratios = np.ones(len(series_shares))
     last = np.inf
     for _ in range(_MOST_FITS if series.min() < series.max() else 1):
-        weights = _least_squares(_triangle(errors, np.sqrt(says / np.maximum(ratios, _LEAST_RATIO))[series]))
+        weights = _least_squares(_qr_factor(errors, np.sqrt(series_shares / np.maximum(ratios, _LEAST_RATIO))[series]))
         ratios = np.sqrt(np.bincount(series, _dot(errors, weights) ** 2))
-        if says @ ratios > last - _GAIN:
+        if series_shares @ ratios > last - _TOLERANCE:
             break
-        last = float(says @ ratios)
+        last = float(series_shares @ ratios)
     return weights
 
 
-def _descended(errors: Floats, series: Ints, says: Floats) -> Floats:
-    """The ratio is convex and homogeneous, so half its square less the weights' sum is least in the best direction."""
+def _fit_by_descent(errors: Floats, series: Ints, series_shares: Floats) -> Floats:
+    """For many experts, by L-BFGS-B. It minimises ratio² / 2 − Σ w over all w ≥ 0, and then scales w to sum to 1.
+
+    The ratio is convex and grows in line with w, so that minimum lies in the direction of the best weights.
+    """
     lengths = np.sqrt(np.einsum("ij,ij->j", errors, errors))
     if not lengths.all():
         return normalised((lengths == 0).astype(float))
     # Columns of like length let a descent find its way beside an expert in the wrong units.
-    errors = np.divide(errors, lengths * np.sqrt(says.max()), out=errors)
-    shrink = lengths.min() / lengths
+    errors = np.divide(errors, lengths * np.sqrt(series_shares.max()), out=errors)
+    column_scales = lengths.min() / lengths
 
-    def value_and_slopes(weights: Floats, errors: Floats, shrink: Floats) -> tuple[float, Floats]:
+    def value_and_gradient(weights: Floats, errors: Floats, column_scales: Floats) -> tuple[float, Floats]:
         blends = _dot(errors, weights)
         ratios = np.sqrt(np.bincount(series, blends**2))
-        ratio = float(says @ ratios)
-        pulls = (says / np.maximum(ratios, _LEAST_RATIO**2))[series] * blends
-        return ratio**2 / 2 - float(shrink @ weights), ratio * _dot(errors.T, pulls) - shrink
+        ratio = float(series_shares @ ratios)
+        row_gradients = (series_shares / np.maximum(ratios, _LEAST_RATIO**2))[series] * blends
+        return ratio**2 / 2 - float(column_scales @ weights), ratio * _dot(errors.T, row_gradients) - column_scales
 
-    weights = shrink / len(shrink)
-    kept = np.ones(len(shrink), dtype=bool)
+    weights = column_scales / len(column_scales)
+    kept = np.ones(len(column_scales), dtype=bool)
     for steps in _DESCENTS:
         found = minimize(
-            value_and_slopes,
+            value_and_gradient,
             weights[kept],
-            (errors if kept.all() else errors.compress(kept, axis=1), shrink[kept]),
+            (errors if kept.all() else errors.compress(kept, axis=1), column_scales[kept]),
             method="L-BFGS-B",
             jac=True,
             bounds=Bounds(0, np.inf),
-            options={"maxfun": steps, "ftol": _GAIN / 100, "gtol": 0},
+            options={"maxfun": steps, "ftol": _TOLERANCE / 100, "gtol": 0},
         )
         weights[kept] = found.x
-        wanted = (weights > 0) | (value_and_slopes(weights, errors, shrink)[1] < 0)
+        wanted = (weights > 0) | (value_and_gradient(weights, errors, column_scales)[1] < 0)
         if found.success and not (wanted & ~kept).any():
             break
         kept = wanted
-    return normalised(shrink * weights)
+    return normalised(column_scales * weights)
 
 
-def _fitted_with_gaps(errors_in: Callable[[slice], Floats], present: Flags, series: Ints, says: Floats) -> Floats:
-    """The ratio is then not convex. This descends from weights by each expert's own loss, in their logarithms."""
+def _fit_with_absences(
+    errors_in: Callable[[slice], Floats], present: Flags, series: Ints, series_shares: Floats
+) -> Floats:
+    """With absences the ratio is not convex. This finds a local minimum, by descent in the logarithms of the weights.
+
+    It starts from weights that are inverse to each expert's own loss.
+    """
     # Rows of one series that have the same experts can be condensed.
     block = factorize(series, *np.packbits(present, axis=1).T.astype(np.int64))
     errors, of_row = _condensed(errors_in, block, present.shape[1])
     own_losses = np.einsum("ij,ij->j", errors, errors) / np.maximum(present.sum(axis=0), 1)
     rows = first_rows(block)[of_row]
-    has = present[rows].astype(float)
+    is_present = present[rows].astype(float)
     series = series[rows]
 
-    def ratio_and_slopes(logs: Floats) -> tuple[float, Floats]:
+    def ratio_and_gradient(logs: Floats) -> tuple[float, Floats]:
         weights = np.exp(logs)
-        blends = _dot(errors, weights) / (totals := _dot(has, weights))
+        totals = _dot(is_present, weights)
+        blends = _dot(errors, weights) / totals
         ratios = np.sqrt(np.bincount(series, blends**2))
-        pulls = (says / np.maximum(ratios, _LEAST_RATIO))[series] * blends / totals
-        return float(says @ ratios), weights * (_dot(errors.T, pulls) - _dot(has.T, pulls * blends))
+        row_gradients = (series_shares / np.maximum(ratios, _LEAST_RATIO))[series] * blends / totals
+        return float(series_shares @ ratios), weights * (
+            _dot(errors.T, row_gradients) - _dot(is_present.T, row_gradients * blends)
+        )
 
     start = -np.log(np.maximum(own_losses, _LEAST_RATIO**2))
     found = minimize(
-        ratio_and_slopes,
+        ratio_and_gradient,
         np.maximum(start - start.max(), -_LOG_RANGE),
         method="L-BFGS-B",
         jac=True,
         bounds=[(-_LOG_RANGE, _LOG_RANGE)] * len(start),
-        options={"maxfun": _STEPS_A_FIT * _MOST_FITS, "ftol": _GAIN, "gtol": _GAIN},
+        options={"maxfun": _STEPS_A_FIT * _MOST_FITS, "ftol": _TOLERANCE, "gtol": _TOLERANCE},
     )
     return normalised(np.exp(found.x))
 
 
-def _triangle(errors: Floats, factors: Floats) -> Floats:
-    """R of the scaled rows' QR. By blocks, since one long factoring would hold the interpreter."""
+def _qr_factor(errors: Floats, factors: Floats) -> Floats:
+    """The R of the QR decomposition of the rows, each times its factor. It has the same sums of squares as they do.
+
+    It goes by blocks, since one long factoring would hold the interpreter.
+    """
     square = errors[:0]
-    for some in chunks(len(errors), errors.shape[1]):
-        square = np.asarray(np.linalg.qr(np.vstack([square, errors[some] * factors[some, None]]), mode="r"))
+    for chunk in chunks(len(errors), errors.shape[1]):
+        square = np.asarray(np.linalg.qr(np.vstack([square, errors[chunk] * factors[chunk, None]]), mode="r"))
     return square
 
 
 def _least_squares(square: Floats) -> Floats:
-    """On the simplex. The objective is homogeneous, so a soft sum of 1 finds the direction exactly."""
+    """The weights that sum to 1 and minimise ‖square · w‖.
+
+    The sum is only one more row for non-negative least squares. That changes the solution's length, not its direction.
+    """
     # Columns of like length keep the solver exact beside an expert in the wrong units.
     lengths = np.sqrt(row_sums((square * square).T))
     if not lengths.all():
         return (lengths == 0) / np.count_nonzero(lengths == 0)
-    shrink = lengths.min() / lengths
-    weights: Floats = shrink * nnls(np.vstack([square / lengths, shrink]), np.append(np.zeros(len(square)), 1))[0]
+    column_scales = lengths.min() / lengths
+    weights: Floats = (
+        column_scales * nnls(np.vstack([square / lengths, column_scales]), np.append(np.zeros(len(square)), 1))[0]
+    )
     return normalised(weights)
 
 
 def _condensed(errors_in: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
-    """As many rows a series as there are experts, with the same sum of squares under any weights, if that is fewer."""
+    """Replaces each series' rows by a square root of EᵀE, if that has fewer rows. Returns the rows and their series.
+
+    Under any weights, the sum of squares stays the same.
+    """
     count = series.max() + 1
     if count == 1 or count * experts >= len(series) or experts > MANY_EXPERTS:
         return errors_in(slice(None)), series
     products = np.zeros((count, experts, experts))
-    for some in chunks(len(series), experts):
-        _add_products(errors_in(some), series[some], products)
+    for chunk in chunks(len(series), experts):
+        _add_products(errors_in(chunk), series[chunk], products)
     lengths = np.sqrt(np.einsum("sii->si", products))[:, None, :]
     safe = np.where(lengths > 0, lengths, 1.0)
     values, vectors = np.linalg.eigh(products / safe / safe.transpose(0, 2, 1))
@@ -190,7 +223,7 @@ def _condensed(errors_in: Callable[[slice], Floats], series: Ints, experts: int)
 
 @kernel
 def _add_products(errors: Floats, series: Ints, products: Floats) -> None:
-    """The lower triangles, which are all that `eigh` reads."""
+    """Adds to each series' EᵀE. Only the lower triangles are filled, since `eigh` reads no more."""
     for row in range(len(errors)):
         for i in range(errors.shape[1]):
             for j in range(i + 1):

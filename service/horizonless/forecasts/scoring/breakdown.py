@@ -25,7 +25,7 @@ def model_names(ours: list[str], experts: list[str]) -> list[str]:
 
 
 class Breakdown:
-    """A part is a value of the keys that has an outcome. It has an entry for each model."""
+    """A *subset* is the rows with an outcome that share the keys `by`. Each has an entry for each model."""
 
     def __init__(self, panel: SortedPanel, read: Forecasts, by: Collection[str]) -> None:
         timeline = panel.timeline
@@ -37,8 +37,8 @@ class Breakdown:
             # The table's own, which need not count from 1. Rows with an outcome are never the future's.
             codes = read.stack.first.codes(read.stack.first.raw.find(name))
             keys["lead"] = codes[read.source[timeline.source[self._known]]]
-        self._part = factorize(*keys.values()) if len(self._known) else self._known
-        self._firsts = self._known[first_rows(self._part)] if len(self._known) else self._known
+        self._subset = factorize(*keys.values()) if len(self._known) else self._known
+        self._firsts = self._known[first_rows(self._subset)] if len(self._known) else self._known
         self._models = model_names(["combined", "average"], panel.table.experts)
 
     def __len__(self) -> int:
@@ -46,7 +46,7 @@ class Breakdown:
 
     @property
     def examples(self) -> Ints:
-        """For each entry, a row of the table in its part: one of the earliest."""
+        """For each entry, one of the earliest rows of the table in its subset."""
         return self._panel.timeline.source[self._firsts].repeat(len(self._models))
 
     @property
@@ -54,7 +54,7 @@ class Breakdown:
         return self._panel.timeline.steps_ahead[self._firsts].repeat(len(self._models))
 
     def columns(self, combined: Floats) -> dict[str, Any]:
-        """`combined` is in the order of issue."""
+        """`combined` is in the order of prediction."""
         panel = self._panel
         figures = [self._figures(combined), self._figures(panel.averages())]
         figures += [self._figures(panel.expert(name)) for name in panel.table.experts]
@@ -62,14 +62,14 @@ class Breakdown:
         return {"model": self._models * len(self._firsts)} | found | {"rows": found["rows"].astype(np.int64)}
 
     def _figures(self, forecasts: Floats) -> Floats:
-        """Quantiles are meant to miss, so they have no WAPE or bias."""
+        """Of shape (FIGURES, subsets). Quantiles are meant to miss, so they have no WAPE or bias."""
         losses = Scorer(self._panel).losses(forecasts)[self._known]
         outcomes = self._panel.outcomes[self._known]
         errors = forecasts[self._known] - outcomes
         counted = ~np.isnan(losses)
         rows, loss, misses, bias, size = (
-            np.bincount(self._part, np.where(counted, each, 0.0))
-            for each in (1, losses, abs(errors), errors, abs(outcomes))
+            np.bincount(self._subset, np.where(counted, values, 0.0))
+            for values in (1, losses, abs(errors), errors, abs(outcomes))
         )
         with np.errstate(all="ignore"):
             shares = np.array([misses, bias]) / (size if self._panel.table.levels is None else np.nan)

@@ -1,6 +1,6 @@
 """Whether the combination beats one expert by more than chance.
 
-Errors are correlated over series, leads and time. So the interval comes from a jackknife over a few long runs of
+Errors are correlated over series, leads and time. So the interval comes from a jackknife over a few long blocks of
 cutoffs, which are nearly independent of each other.
 """
 
@@ -13,11 +13,11 @@ from scipy.special import stdtrit
 from horizonless.common.arrays import Flags, Floats, Ints, factorize
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.timeline import Timeline
-from horizonless.forecasts.scoring.scorer import MOST, Scorer, by_series, mean_of
+from horizonless.forecasts.scoring.scorer import LARGEST_RATIO, Scorer, by_series, mean_of
 
-_MOST_RUNS = 10
-_FEWEST_RUNS = 3
-# A run is this many cutoffs longer than one forecast spans, so that neighbouring runs share few errors.
+_MOST_BLOCKS = 10
+_FEWEST_BLOCKS = 3
+# A block is this many cutoffs longer than one forecast spans, so that neighbouring blocks share few errors.
 _MARGIN = 3
 # Of two series, neither is the odd one.
 _FEWEST_TO_DROP_ONE = 3
@@ -37,6 +37,7 @@ class Comparison(NamedTuple):
 
 
 def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
+    """The combination's loss over the champion's, with a 95% interval if there are enough cutoffs."""
     timeline = scorer.panel.timeline
     ours = scorer.losses(combined)
     theirs = scorer.losses(champion)
@@ -46,40 +47,46 @@ def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
         padding = _padding(scorer, theirs, counted & (ours + theirs > 0), counted)
         return by_series(*scorer.ratios(timeline.series, ours + padding, theirs + padding, counted))
 
-    whole, sizes = ratios(both)
-    undecided = Comparison(len(whole), ratio := mean_of(whole, sizes))
+    series_ratios, sizes = ratios(both)
+    ratio = mean_of(series_ratios, sizes)
+    undecided = Comparison(len(series_ratios), ratio)
     if not ratio:
         return undecided
     cutoff = factorize(timeline.cutoff[both])
-    runs = min(_MOST_RUNS, (int(cutoff.max()) + 1) // (_longest_span(timeline, both) + _MARGIN))
-    if runs < _FEWEST_RUNS:
+    block_count = min(_MOST_BLOCKS, (int(cutoff.max()) + 1) // (_longest_span(timeline, both) + _MARGIN))
+    if block_count < _FEWEST_BLOCKS:
         return undecided
-    run = np.full(len(both), -1)
-    run[both] = cutoff * runs // (cutoff.max() + 1)
-    without_each = parallel_map(
-        lambda left_out: mean_of(*ratios(both & (run != left_out))) or 0.0, range(runs), len(run)
+    block = np.full(len(both), -1)
+    block[both] = cutoff * block_count // (cutoff.max() + 1)
+    jackknife_ratios = parallel_map(
+        lambda left_out: mean_of(*ratios(both & (block != left_out))) or 0.0, range(block_count), len(block)
     )
-    if not all(without_each):
+    if not all(jackknife_ratios):
         return undecided
-    width = float(stdtrit(runs - 1, 0.975)) * math.sqrt((runs - 1) * np.var(np.log(without_each)))
+    # Half the interval, on a log scale: Student's t times the jackknife's standard error.
+    width = float(stdtrit(block_count - 1, 0.975)) * math.sqrt((block_count - 1) * np.var(np.log(jackknife_ratios)))
     # A mean of noisy ratios leans high, so "worse" must hold for their geometric mean, and without the worst series.
-    kept = np.argsort(whole, kind="stable")[: len(whole) - (len(whole) >= _FEWEST_TO_DROP_ONE)]
-    geometric = min(np.average(np.log(np.maximum(whole[kept], 1 / MOST)), weights=sizes[kept]), math.log(ratio))
+    kept = np.argsort(series_ratios, kind="stable")
+    if len(kept) >= _FEWEST_TO_DROP_ONE:
+        kept = kept[:-1]
+    geometric = min(
+        np.average(np.log(np.maximum(series_ratios[kept], 1 / LARGEST_RATIO)), weights=sizes[kept]), math.log(ratio)
+    )
     with np.errstate(all="ignore"):
         low, high = np.exp([geometric - width, math.log(ratio) + width]).tolist()
     return undecided._replace(low=low, high=high) if math.isfinite(high) else undecided
 
 
-def _padding(scorer: Scorer, losses: Floats, missed: Flags, counted: Flags) -> Floats:
-    """A series whose outcomes are all 0 has no size, and a miss of next to nothing there would be an infinite ratio.
+def _padding(scorer: Scorer, losses: Floats, has_a_loss: Flags, counted: Flags) -> Floats:
+    """What to add to both models' losses in each row: the champion's mean loss in the median series, or mostly 0.
 
-    So both models' losses there are raised by the champion's in the median series.
+    It is added in series whose outcomes are all 0. There, a miss of next to nothing would give an infinite ratio.
     """
     series = scorer.panel.timeline.series
     rows = np.bincount(series, counted)
     has_size = scorer.sums(series, abs(scorer.panel.outcomes), counted) > 0
     usual = float(np.median(scorer.sums(series, losses, counted)[rows > 0] / rows[rows > 0])) if rows.any() else 0.0
-    return np.where(~has_size & (np.bincount(series, missed) > 0), usual, 0.0)[series]
+    return np.where(~has_size & (np.bincount(series, has_a_loss) > 0), usual, 0.0)[series]
 
 
 def wins(scorer: Scorer, combined: Floats, champion: Floats, scope: Ints) -> tuple[int, int]:
@@ -91,6 +98,6 @@ def wins(scorer: Scorer, combined: Floats, champion: Floats, scope: Ints) -> tup
 
 
 def _longest_span(timeline: Timeline, rows: Flags) -> int:
-    """The most cutoffs that pass between a row's issue and its outcome, its own included."""
+    """The most cutoffs that pass between a row's prediction and its outcome, its own included."""
     last_unaware = np.searchsorted(timeline.known, timeline.update[rows], side="right") - 1
     return int((timeline.cutoff[last_unaware] - timeline.cutoff[rows]).max()) + 1

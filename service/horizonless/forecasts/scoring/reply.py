@@ -9,7 +9,10 @@ from horizonless.common.threads import run_concurrently
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.scoring.champion import compare, wins
 from horizonless.forecasts.scoring.scorer import Scorer
-from horizonless.learners.kernels.shared import ABSOLUTE, SQUARE
+from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE
+
+_LossName = Literal["square", "absolute", "pinball"]
+_LOSS_NAMES: dict[int, _LossName] = {SQUARE: "square", ABSOLUTE: "absolute", PINBALL: "pinball"}
 
 
 class Score(Reply):
@@ -51,7 +54,7 @@ class Champion(Reply):
     """Those at which both were scored, and either had any loss."""
     cutoffs_better: int
     """Those of them at which the combination had the lower loss, summed over the series."""
-    loss: Literal["square", "absolute", "pinball"]
+    loss: _LossName
     """What the two are judged by."""
     ratio: float | None
     """Of the combination over the champion. Where all outcomes are 0, both have the median series' loss added."""
@@ -120,7 +123,7 @@ def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
         "series_better": counts(panel.timeline.series)[0],
         "cutoffs": cutoffs,
         "cutoffs_better": cutoffs_better,
-        "loss": "square" if panel.loss.kind == SQUARE else "absolute" if panel.loss.kind == ABSOLUTE else "pinball",
+        "loss": _LOSS_NAMES[panel.loss.kind],
         "ratio": result.ratio,
         "low": result.low,
         "high": result.high,

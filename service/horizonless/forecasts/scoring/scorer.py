@@ -10,6 +10,12 @@ from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.kernels.shared import HIT, SQUARE
 
+# A series' ratio counts as no more than this, even where its divisor is 0.
+LARGEST_RATIO = 10.0
+# Among fewer than ten series one often stands apart by chance, and among fewer than five none is an outlier.
+_MANY_SERIES = 10
+_SOME_SERIES = 5
+
 
 class Score(NamedTuple):
     rows: int
@@ -21,7 +27,7 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """Scores forecasts against the plain average on the same rows."""
+    """Scores forecasts against the plain average on the same rows. Arrays are in the panel's order."""
 
     def __init__(self, panel: SortedPanel) -> None:
         self.panel = panel
@@ -31,7 +37,7 @@ class Scorer:
         return self.losses(self.panel.averages())
 
     def losses(self, forecasts: Floats) -> Floats:
-        """NaN where there is no forecast or no outcome. A miss within rounding is a hit, and no divisor."""
+        """NaN where there is no forecast or no outcome. A miss within rounding is 0, so that no ratio divides by it."""
 
         def of_some(forecasts: Floats, outcomes: Floats, levels: Floats) -> Floats:
             errors = forecasts - outcomes
@@ -41,11 +47,16 @@ class Scorer:
         return rowwise(of_some, forecasts, self.panel.outcomes, self.panel.loss.levels)
 
     def sums(self, scope: Ints, losses: Floats, counted: Flags) -> Floats:
+        """The total in each scope, over the rows that are `counted`."""
         return np.bincount(scope, losses if counted.all() else np.where(counted, losses, 0.0)).astype(float)
 
     def ratios(self, scope: Ints, losses: Floats, divisors: Floats, counted: Flags) -> tuple[Floats, Floats]:
-        """In each scope, of RMSE under square loss and else of mean loss, or NaN if both are 0; and its rows."""
-        ours, theirs = (self.sums(scope, each, counted) for each in (losses, divisors))
+        """Each scope's ratio of `losses` to `divisors`, or NaN if both are 0; and its count of rows.
+
+        Under square loss it is a ratio of RMSEs.
+        """
+        ours = self.sums(scope, losses, counted)
+        theirs = self.sums(scope, divisors, counted)
         if self.panel.loss.kind == SQUARE:
             ours = np.sqrt(ours)
             theirs = np.sqrt(theirs)
@@ -79,12 +90,15 @@ class Scorer:
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
         lead_of_cell[cell] = ahead
         (leads, place) = np.unique(lead_of_cell, return_inverse=True)
-        counts = ~np.isnan(ratios)
-        ratios[counts] = capped(ratios[counts], place[counts])
-        rows, says, totals = (np.bincount(place, x) for x in (sizes, sizes * counts, sizes * np.nan_to_num(ratios)))
+        has_a_ratio = ~np.isnan(ratios)
+        ratios[has_a_ratio] = capped(ratios[has_a_ratio], place[has_a_ratio])
+        row_counts = np.bincount(place, sizes)
+        # A lead's ratio is the mean of its cells', weighted by their rows.
+        weights = np.bincount(place, sizes * has_a_ratio).tolist()
+        totals = np.bincount(place, sizes * np.nan_to_num(ratios)).tolist()
         return [
-            (lead, int(size), total / say if say else None)
-            for lead, size, total, say in zip(leads.tolist(), rows, totals.tolist(), says.tolist(), strict=True)
+            (lead, int(size), total / weight if weight else None)
+            for lead, size, total, weight in zip(leads.tolist(), row_counts, totals, weights, strict=True)
             if size
         ]
 
@@ -93,6 +107,7 @@ class Scorer:
         return int((self.panel.outcomes <= quantiles).sum()) / counted if counted else None
 
     def coverage_by_level(self, forecasts: Floats) -> list[tuple[float, float | None]]:
+        """For a table of quantiles: each level, and the share of its outcomes at or below the forecast."""
         levels, place = np.unique(self.panel.loss.levels, return_inverse=True)
         below = np.bincount(place, self.panel.outcomes <= forecasts)
         counted = np.bincount(place, self.panel.scored)
@@ -102,43 +117,43 @@ class Scorer:
         ]
 
 
-# A series' ratio counts as no more than this, even where its divisor is 0.
-MOST = 10.0
-# Among fewer than ten series one often stands apart by chance, and among fewer than five none is an outlier.
-_MANY_SERIES = 10
-_SOME_SERIES = 5
-
-
 def capped(ratios: Floats, scope: Ints) -> Floats:
-    """Among many, the highest is no further from the next than the rest span, and nor is the lowest. None is NaN.
+    """Winsorises the ratios in each scope, so that no one series has much say. None may be NaN.
 
-    Among some, the highest is no further than that from twice the next.
+    With ten series or more, the highest may pass the second highest only by the span of all the rest, and likewise for
+    the lowest. With five to nine, only the highest is limited, and it may pass twice the second highest by that span.
     """
-    ratios = np.minimum(ratios, MOST)
+    ratios = np.minimum(ratios, LARGEST_RATIO)
     counts = np.bincount(scope)
     if counts.max(initial=0) < _SOME_SERIES:
         return ratios
-    low, high = (np.where(counts < _SOME_SERIES, np.nan, x * _second_highest(x * ratios, scope)) for x in (-1, 1))
+    # NaN is no limit.
+    second_lowest = np.where(counts < _SOME_SERIES, np.nan, -_second_highest(-ratios, scope))
+    second_highest = np.where(counts < _SOME_SERIES, np.nan, _second_highest(ratios, scope))
+    span = second_highest - second_lowest
     is_many = counts >= _MANY_SERIES
-    span = high - low
-    least = (low - span) * is_many
-    most = np.where(is_many, 1, 2) * high + span
-    return np.fmin(np.fmax(ratios, least[scope]), most[scope])
+    floor = np.where(is_many, second_lowest - span, 0.0)
+    ceiling = np.where(is_many, 1, 2) * second_highest + span
+    return np.fmin(np.fmax(ratios, floor[scope]), ceiling[scope])
 
 
 def _second_highest(values: Floats, scope: Ints) -> Floats:
-    highest, second = np.full((2, scope.max() + 1), -np.inf)
+    """For each scope. It equals the highest if two are tied for that."""
+    highest = np.full(scope.max() + 1, -np.inf)
     np.maximum.at(highest, scope, values)
     is_highest = values == highest[scope]
+    second = np.full(len(highest), -np.inf)
     np.maximum.at(second, scope[~is_highest], values[~is_highest])
     return np.where(np.bincount(scope, is_highest) > 1, highest, second)
 
 
-def by_series(ratios: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """The capped ratios of the series that count, which are those that are not NaN, and their rows."""
-    counts = ~np.isnan(ratios)
-    return capped(ratios[counts], np.zeros(np.count_nonzero(counts), dtype=np.int64)), rows[counts]
+def by_series(ratios: Floats, row_counts: Floats) -> tuple[Floats, Floats]:
+    """The capped ratios of the series whose ratio is not NaN, and their counts of rows."""
+    has_a_ratio = ~np.isnan(ratios)
+    one_scope = np.zeros(np.count_nonzero(has_a_ratio), dtype=np.int64)
+    return capped(ratios[has_a_ratio], one_scope), row_counts[has_a_ratio]
 
 
-def mean_of(ratios: Floats, rows: Floats) -> float | None:
-    return float((ratios * rows).sum() / rows.sum()) if len(ratios) else None
+def mean_of(ratios: Floats, row_counts: Floats) -> float | None:
+    """Weighted by rows."""
+    return float((ratios * row_counts).sum() / row_counts.sum()) if len(ratios) else None

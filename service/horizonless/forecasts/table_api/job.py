@@ -45,13 +45,13 @@ class TableJob:
             raise Refusal("inconsistent_request", detail)
         # The checks point at the arrays of /v1/combine, which a table's caller did not send.
         with pointing_at(None):
-            self._rows = combination.sorted_panel(self.read.table, options.for_arrays())
+            self._panel = combination.sorted_panel(self.read.table, options.for_arrays())
 
     def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
-        """Its reading included."""
-        (count, width) = combination.returned(self._rows)
-        raw_tables = [each.raw for each in self.read.stack.readers]
-        cells = sum(len(each) * len(each.header) for each in raw_tables)
+        """Of reading the table, combining it, and writing the reply in that format."""
+        (count, width) = combination.returned(self._panel)
+        raw_tables = [reader.raw for reader in self.read.stack.readers]
+        cells = sum(len(raw) * len(raw.header) for raw in raw_tables)
         columns = len(raw_tables[0].header)
         if self.options.compact:
             width += 1
@@ -61,38 +61,38 @@ class TableJob:
         else:
             width += columns
         # Text is held twice: as it came, and as numbers or dates.
-        held = sum(x.nbytes + 8 * len(x) * is_text(x) for each in raw_tables for x in each.columns)
+        sent = [column for raw in raw_tables for column in raw.columns]
+        held = sum(column.nbytes + (8 * len(column) if is_text(column) else 0) for column in sent)
         reading = costs.Cost(reading_cost(cells, columns), held)
         if self.options.scores_by:
             reading = costs.total(reading, costs.columns(len(self.breakdown) * _SCORES_WIDTH, "json"))
-        return costs.total(reading, combination.cost(self._rows, costs.columns(count * width, format)))
+        return costs.total(reading, combination.cost(self._panel, costs.columns(count * width, format)))
 
     @cached_property
     def breakdown(self) -> Breakdown:
-        return Breakdown(self._rows, self.read, self.options.scores_by)
+        return Breakdown(self._panel, self.read, self.options.scores_by)
 
     def losses(self, combined: Floats) -> dict[str, Any]:
-        """For a picture: each row's lead, and its loss beside the champion's. `combined` is in the order of issue."""
-        rows = self._rows
-        scorer = Scorer(self._rows)
+        """For a picture: each row's lead, and its loss beside the champion's. `combined` is in the panel's order."""
+        panel = self._panel
+        scorer = Scorer(self._panel)
         if self.options.champion is None:
             return {}
-        found = {"loss": scorer.losses(combined), "champion_loss": scorer.losses(rows.expert(self.options.champion))}
-        return {
-            name: rows.as_sent(each)
-            for name, each in ({"lead": rows.timeline.steps_ahead.astype(float)} | found).items()
-        }
+        found = {"loss": scorer.losses(combined), "champion_loss": scorer.losses(panel.expert(self.options.champion))}
+        found = {"lead": panel.timeline.steps_ahead.astype(float)} | found
+        return {name: panel.as_sent(column) for name, column in found.items()}
 
     def in_full(self) -> "TableJob":
         """The same job, for every row and with its weights."""
         job = copy(self)
         changes = {"weights": True, "only_pending": False}
         job.options = self.options.model_copy(update=changes)
-        job._rows = replace(self._rows, options=self._rows.options.model_copy(update=changes))
+        job._panel = replace(self._panel, options=self._panel.options.model_copy(update=changes))
         return job
 
     def upcoming(self) -> Ints:
-        return np.sort(self._rows.timeline.source[self._rows.upcoming])
+        """The table's rows that will be acted on."""
+        return np.sort(self._panel.timeline.source[self._panel.upcoming])
 
     def reading(self) -> dict[str, Any]:
         """The reply's fields that say how the table was read."""
@@ -100,9 +100,9 @@ class TableJob:
         return {
             "roles": read.roles.reported(),
             "guessed": read.roles.guessed,
-            "series_count": int(self._rows.timeline.series.max()) + 1,
+            "series_count": int(self._panel.timeline.series.max()) + 1,
             "experts": read.table.experts,
-            "quantile_columns": [each.name for each in self._rows.own_quantiles],
+            "quantile_columns": [column.name for column in self._panel.own_quantiles],
             "left_out": {name: spelled(reason, self._spelling) for name, reason in read.left_out.items()},
             "rows_left_out": read.rows_left_out,
             "notes": [spelled(note, self._spelling) for note in read.notes],
@@ -111,7 +111,7 @@ class TableJob:
     def run(self, progress: Callable[[float], None] = lambda share: None, count_rows: bool = False) -> "TableResult":
         """With `count_rows`, warnings count the rows of the result from 0, as the array route's do."""
         table = replace(self.read.table, place="row {}".format) if count_rows else self.read.table
-        reply, combined = combination.answered(replace(self._rows, table=table), progress)
+        reply, combined = combination.answered(replace(self._panel, table=table), progress)
         if alike := self.read.look_alikes:
             detail = f"These are taken as different, and may be one: {first_few(alike)}. If so, spell them alike."
             reply["warnings"].append({"code": "similar_names", "detail": detail})
@@ -124,7 +124,7 @@ class TableResult:
     job: TableJob
     # That of /v1/combine, with arrays for its columns.
     reply: dict[str, Any]
-    # Of every row, in the order of issue.
+    # Of every row, in the order of prediction.
     combined: Floats
 
     def report(self) -> TableReply:
@@ -133,44 +133,52 @@ class TableResult:
         return cast(TableReply, report | ({"scores_by": self._listed_scores()} if self.job.options.scores_by else {}))
 
     def scores_table(self, keys: Mapping[str, str | None]) -> Any:
-        """`keys` has each title's column of the table, or None for `lead` or `row`."""
+        """`scores_by` as an Arrow table. `keys` maps each key's title to a column, or to None for `lead` or `row`."""
         read = self.job.read
-        parts = self.job.breakdown
+        breakdown = self.job.breakdown
         sent = as_sent(read, np.arange(len(read.table)), {})
-        found = parts.columns(self.combined)
-        own = {"lead": parts.leads, "row": read.sent[parts.examples]}
-        named = {title: own[title] if x is None else sent[x].take(parts.examples) for title, x in keys.items()}
-        return pa.table(named | {name: pa.array(each, from_pandas=True) for name, each in found.items()})
+        found = breakdown.columns(self.combined)
+        own = {"lead": breakdown.leads, "row": read.sent[breakdown.examples]}
+        named = {
+            title: own[title] if name is None else sent[name].take(breakdown.examples) for title, name in keys.items()
+        }
+        return pa.table(named | {name: pa.array(column, from_pandas=True) for name, column in found.items()})
 
     def _listed_scores(self) -> dict[str, list[Any]]:
         read = self.job.read
-        parts = self.job.breakdown
+        breakdown = self.job.breakdown
         options = self.job.options
-        keys = {"row": read.sent[parts.examples].tolist()}
-        keys |= {"lead": parts.leads.tolist()} if "lead" in options.scores_by else {}
+        keys = {"row": read.sent[breakdown.examples].tolist()}
+        keys |= {"lead": breakdown.leads.tolist()} if "lead" in options.scores_by else {}
         if not options.compact:
-            keys |= {role: x for role, x in pending_keys(read, parts.examples).items() if role in options.scores_by}
-        found = parts.columns(self.combined)
+            keys |= {
+                role: values
+                for role, values in pending_keys(read, breakdown.examples).items()
+                if role in options.scores_by
+            }
+        found = breakdown.columns(self.combined)
         figures = {name: or_null(found[name]) for name in FIGURES[1:]}
         return keys | {"model": found["model"], "rows": found["rows"].tolist()} | figures
 
     def as_sent(self) -> Any:
-        return as_sent(self.job.read, self._rows, self._new)
+        """An Arrow table of the rows as they came, with the new columns."""
+        return as_sent(self.job.read, self._rows, self._new_columns)
 
     def compact(self) -> Any:
+        """An Arrow table of the new columns, and each row's place among those sent."""
         read = self.job.read
         known = as_read(read, self._rows) if self.job.options.weights else {}
         losses = self.job.losses(self.combined) if self.job.options.weights else {}
-        new = {name: each[self._rows] for name, each in losses.items()} | self._new
+        new = {name: column[self._rows] for name, column in losses.items()} | self._new_columns
         new = {name: pa.array(values, from_pandas=True) for name, values in new.items()}
         if read.inferred is not None:
             known["cutoff_row"] = np.where(read.inferred < 0, -1, read.sent[read.inferred])[self._rows]
         return pa.table({"row": read.sent[self._rows], **known, **new})
 
     def pending(self) -> Iterator[list[dict[str, Any]]]:
-        """In batches, since rows as objects take much memory, and hold the interpreter while they are written."""
+        """The rows with no outcome. They come in batches, since as objects they take much memory."""
         among = np.flatnonzero(np.isnan(self.job.read.table.outcomes[self._rows]))
-        return (self._listed(among[some]) for some in chunks(len(among), len(self._new)))
+        return (self._listed(among[some]) for some in chunks(len(among), len(self._new_columns)))
 
     def upcoming(self, most: int) -> tuple[list[dict[str, Any]], int]:
         """The first of the rows that will be acted on, and how many there are."""
@@ -178,9 +186,10 @@ class TableResult:
         return self._listed(self._rows.searchsorted(rows[:most])), len(rows)
 
     def _listed(self, among: Ints) -> list[dict[str, Any]]:
+        """The rows at those places of the reply's columns, as JSON objects."""
         rows = self._rows[among]
         read = self.job.read
-        new = {name: or_null(values[among]) for name, values in self._new.items()}
+        new = {name: or_null(values[among]) for name, values in self._new_columns.items()}
         columns = {"row": read.sent[rows].tolist(), **pending_keys(read, rows), **new}
         return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
 
@@ -190,9 +199,11 @@ class TableResult:
         return self.reply.get("rows", np.arange(len(self.job.read.table)))
 
     @cached_property
-    def _new(self) -> dict[str, Floats]:
+    def _new_columns(self) -> dict[str, Floats]:
         reply = self.reply
-        by_level = {each["level"]: each["values"] for each in reply.get("quantiles", ())}
-        new = {COMBINED: reply["forecast"]} | {name: by_level[x] for name, x in self.job.options.levels().items()}
+        by_level = {column["level"]: column["values"] for column in reply.get("quantiles", ())}
+        new = {COMBINED: reply["forecast"]} | {
+            name: by_level[level] for name, level in self.job.options.levels().items()
+        }
         new |= {f"{COMBINED}-weight-{name}": weights for name, weights in reply.get("weights", {}).items()}
         return new | ({f"{COMBINED}-offset": reply["offset"]} if "offset" in reply else {})

@@ -511,6 +511,9 @@ def _verdict_on_lead(given: Submissions, place: int, expert: int, highest: float
     for earlier_row in given.earlier_rows:
         if verdicts[earlier_row, expert] & ONE_LEAD:
             flags = ONE_LEAD
+        # It has been believed with a 0 before, as for a day on which the shop closes each week.
+        if forecast == 0 and given.earlier_forecasts[earlier_row, expert] == 0 and not verdicts[earlier_row, expert]:
+            return 0
     fall = (ZEROS if forecast == 0 else LOW) | flags | ASIDE
     if place >= given.overlap:
         return fall if forecast <= 0 else 0

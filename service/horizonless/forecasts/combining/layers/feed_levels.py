@@ -187,7 +187,7 @@ def _blank_history(blocks: _Blocks, cutoff_levels: Floats) -> _History:
 
 @kernel
 def _recent_outcomes(steps: Steps, series: Ints, outcomes: Floats, recent: Floats) -> tuple[Floats, Floats]:
-    """As each row is issued: the mean of its series' recent outcomes, and the latest of them.
+    """As each row is predicted: the mean of its series' recent outcomes, and the latest of them.
 
     `recent` has the shape (series, _RECENT_OUTCOMES), with the latest first.
     """

@@ -9,6 +9,7 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch, run_concurrently
+from horizonless.forecasts.combining.alerts import Outliers
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY, error_sizes, find_error_scales
 from horizonless.forecasts.combining.layers.feeds import feed_verdicts
@@ -25,7 +26,7 @@ from horizonless.forecasts.combining.layers.steps import (
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
-from horizonless.learners.kernels.verdicts import ASIDE, Verdicts
+from horizonless.learners.kernels.verdicts import ASIDE, FAULT, HIGH, ONE_LEAD, Verdicts
 
 # Until its scale settles, a series passes the clip limit by chance. Only this many times further is sure.
 _EXTREME = 100.0
@@ -41,17 +42,6 @@ _FAR_SMALLER = 30.0
 _UPDATES_IN_A_ROW = 3
 # Small errors that set in after this many updates are a quiet season, after which the old scale is needed again.
 _FIRST_UPDATES = 10
-
-
-class Outliers(NamedTuple):
-    """Those that may call for a warning."""
-
-    # (2, count): the row and the expert of each forecast that was set aside.
-    set_aside: Ints
-    # (count,): whether it was a hundred times past the limit.
-    are_extreme: Flags
-    # The rows whose errors were damped.
-    damped: Ints
 
 
 class Screening(NamedTuple):
@@ -85,6 +75,11 @@ def screen(panel: SortedPanel) -> Screening:
     yardsticks = np.maximum(scales.at_prediction, spreads, out=spreads)
     rows, experts = _outliers(cleaned, timeline, steps, yardsticks)
     present[rows, experts] = False
+    if panel.options.set_aside and verdicts.max() >= ONE_LEAD:
+        # The rule for feeds has taken some single forecasts already, and those are reported as outliers too.
+        more_rows, more_experts = np.nonzero(verdicts & (ONE_LEAD | ASIDE | FAULT) == ONE_LEAD | ASIDE | HIGH)
+        rows = np.append(rows, more_rows)
+        experts = np.append(experts, more_experts)
     are_extreme = abs(panel.forecasts[rows, experts] - medians[rows]) > _EXTREME * CLIP_LIMIT * yardsticks[rows]
     are_sure = scales.settled[rows] | are_extreme
     outliers = Outliers(np.array([rows, experts])[:, are_sure], are_extreme[are_sure], damped)

@@ -1,4 +1,4 @@
-"""Times and labels as JSON has them, into arrays."""
+"""The times and cutoffs of /v1/combine, from integers or ISO 8601 text into arrays."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -18,15 +18,17 @@ _MICROSECOND = timedelta(microseconds=1)
 def local_instants(
     times: Sequence[Hashable] | None, cutoffs: Sequence[Hashable] | None, delay_microseconds: int | None
 ) -> list[Instants | None]:
-    """Each time is an integer, ISO 8601 text or None."""
-    read = {field: _instants(*coded(each), field) for field, each in (("times", times), ("cutoffs", cutoffs)) if each}
-    if times and all(each.calendar == "dates with a zone" or not each.given.any() for each, _ in read.values()):
+    """The two as instants, or None for one that was not sent. Dates that have a zone are moved to local time."""
+    sent = {"times": times, "cutoffs": cutoffs}
+    read = {field: _instants(*coded(column), field) for field, column in sent.items() if column}
+    columns = [instants for instants, _ in read.values()]
+    if times and all(column.calendar == "dates with a zone" or not column.given.any() for column in columns):
         missing = np.datetime64("NaT", "us")
-        dated = [np.where(x.given, x.values.view("datetime64[us]"), missing) for x, _ in read.values()]
-        offsets = [each.view("timedelta64[us]") for _, each in read.values()]
-        for (each, _), moved in zip(read.values(), zones.local(dated, offsets, 1, delay_microseconds), strict=True):
-            each.values[each.given] = moved.view(np.int64)[each.given]
-    return [read[field][0] if field in read else None for field in ("times", "cutoffs")]
+        dated = [np.where(column.given, column.values.view("datetime64[us]"), missing) for column in columns]
+        offsets = [offset.view("timedelta64[us]") for _, offset in read.values()]
+        for column, moved in zip(columns, zones.local(dated, offsets, 1, delay_microseconds), strict=True):
+            column.values[column.given] = moved.view(np.int64)[column.given]
+    return [read[field][0] if field in read else None for field in sent]
 
 
 def _instants(codes: Ints, distinct: Sequence[object], field: str) -> tuple[Instants, Ints]:
@@ -59,6 +61,7 @@ def _instants(codes: Ints, distinct: Sequence[object], field: str) -> tuple[Inst
 
 
 def _parsed(time: object) -> tuple[tuple[int, int], Calendar]:
+    """A time in UTC and its offset from UTC, both in microseconds unless it is an integer; and its kind."""
     if isinstance(time, int) and abs(time) <= LATEST:
         return (time, 0), "integers"
     if not isinstance(time, str):
