@@ -505,16 +505,27 @@ def judge_leads(memory: FeedMemory, given: Submissions, verdicts: Verdicts) -> b
 
 @inner
 def _verdict_on_lead(given: Submissions, place: int, expert: int, highest: float, verdicts: Verdicts) -> int:
-    """For a forecast outside the outcomes so far. It is held against what was said of its time at the cutoff before."""
+    """For a forecast outside the outcomes so far, of which `highest` is the highest."""
     forecast = given.forecasts[given.rows[place], expert]
-    flags = ONE_LEAD | NEW
+    fault = _fault_at_lead(given, place, expert, verdicts)
+    if not fault:
+        return 0
+    is_new = True
     for earlier_row in given.earlier_rows:
-        if verdicts[earlier_row, expert] & ONE_LEAD:
-            flags = ONE_LEAD
+        is_new &= not verdicts[earlier_row, expert] & ONE_LEAD
         # It has been believed with a 0 before, as for a day on which the shop closes each week.
-        if forecast == 0 and given.earlier_forecasts[earlier_row, expert] == 0 and not verdicts[earlier_row, expert]:
+        if fault == ZEROS and given.earlier_forecasts[earlier_row, expert] == 0 and not verdicts[earlier_row, expert]:
             return 0
-    fall = (ZEROS if forecast == 0 else LOW) | flags | ASIDE
+    # A promotion that is announced late looks like a fault, but seldom doubles the highest outcome.
+    may_be_a_promotion = fault == HIGH and not forecast > _TWICE * highest
+    return fault | ONE_LEAD | (NEW if is_new else 0) | (DOUBTED if may_be_a_promotion else ASIDE)
+
+
+@inner
+def _fault_at_lead(given: Submissions, place: int, expert: int, verdicts: Verdicts) -> int:
+    """Holds a forecast against what the expert and the consensus said of its time at the cutoff before."""
+    forecast = given.forecasts[given.rows[place], expert]
+    fall = ZEROS if forecast == 0 else LOW
     if place >= given.overlap:
         return fall if forecast <= 0 else 0
     earlier_row = given.earlier_rows[len(given.earlier_rows) - given.overlap + place]
@@ -524,10 +535,7 @@ def _verdict_on_lead(given: Submissions, place: int, expert: int, highest: float
         return 0
     if _FOUR_TIMES * forecast < min(own, consensus):
         return fall
-    if not forecast > _EXTREME * max(own, consensus):
-        return 0
-    # A promotion that is announced late looks the same, but seldom doubles the `highest` outcome so far.
-    return HIGH | flags | (ASIDE if forecast > _TWICE * highest else DOUBTED)
+    return HIGH if forecast > _EXTREME * max(own, consensus) else 0
 
 
 @inner
