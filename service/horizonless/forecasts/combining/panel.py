@@ -166,6 +166,9 @@ class SortedPanel:
 
 def _averages(forecasts: Floats, medians: Floats) -> Floats:
     """Measured from the median, so that equal forecasts average to exactly themselves."""
-    present = ~np.isnan(forecasts)
-    deviations = np.where(present, forecasts - medians[:, None], 0.0)
-    return medians + row_sums(deviations) / np.maximum(row_sums(present), 1)
+    deviations = forecasts - medians[:, None]
+    absent = np.isnan(forecasts)
+    if not absent.any():
+        return medians + row_sums(deviations) / forecasts.shape[1]
+    deviations[absent] = 0.0
+    return medians + row_sums(deviations) / np.maximum(row_sums(~absent), 1)

@@ -100,7 +100,7 @@ def baseline_scores(scorer: Scorer) -> BaselineScores:
     panel = scorer.panel
     blend = best_blend(scorer) if panel.loss.kind == SQUARE and panel.scored.any() else None
     return {
-        "average": _score(scorer, panel.averages()),
+        "average": cast(Score, scorer.average_score._asdict()),
         "median": _score(scorer, panel.medians),
         "experts": {name: _score(scorer, panel.expert(name)) for name in panel.table.experts},
         "best_blend": None if blend is None else {"weights": blend[0], "ratio": blend[1]},

@@ -32,9 +32,20 @@ class Scorer:
     def __init__(self, panel: SortedPanel) -> None:
         self.panel = panel
 
-    @cached_property
+    @property
     def average_losses(self) -> Floats:
-        return self.losses(self.panel.averages())
+        return self._average[0]
+
+    @property
+    def average_score(self) -> Score:
+        return self._average[1]
+
+    @cached_property
+    def _average(self) -> tuple[Floats, Score]:
+        """Both at once, so that the plain average is computed once and need not be kept."""
+        averages = self.panel.averages()
+        losses = self.losses(averages)
+        return losses, self._score(averages, losses, losses)
 
     def losses(self, forecasts: Floats) -> Floats:
         """NaN where there is no forecast or no outcome. A miss within rounding is 0, so that no ratio divides by it."""
@@ -64,13 +75,15 @@ class Scorer:
             return ours / theirs, np.bincount(scope, None if counted.all() else counted).astype(float)
 
     def score(self, forecasts: Floats) -> Score:
-        losses = self.losses(forecasts)
+        average_losses = self.average_losses
+        return self._score(forecasts, self.losses(forecasts), average_losses)
+
+    def _score(self, forecasts: Floats, losses: Floats, average_losses: Floats) -> Score:
         series = self.panel.timeline.series
         counted = ~np.isnan(losses)
-        ratios, sizes = by_series(*self.ratios(series, losses, self.average_losses, counted & self.panel.scored))
+        ratios, sizes = by_series(*self.ratios(series, losses, average_losses, counted & self.panel.scored))
         rows = int(np.count_nonzero(counted))
         mean_loss = float(losses.sum() if rows == len(losses) else np.nansum(losses)) / rows if rows else None
-        del losses
         return Score(rows, len(ratios), mean_loss, *self._wape_and_bias(forecasts, counted), mean_of(ratios, sizes))
 
     def _wape_and_bias(self, forecasts: Floats, counted: Flags) -> tuple[float | None, float | None]:

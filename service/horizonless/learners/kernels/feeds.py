@@ -265,15 +265,11 @@ def side_of_range(value: float, lowest: float, highest: float, factor: float) ->
 @inner
 def _consensus(memory: FeedMemory, given: Submissions, row: int, work: Workspace, everyone_votes: bool) -> float:
     """The median of the votes, or of all forecasts if nobody votes. The latest outcome decides an even count."""
-    present = 0
-    for forecast in given.forecasts[row]:
-        present += not math.isnan(forecast)
+    median: float = given.medians[row]
+    below, above, present = _middle_forecasts(given.forecasts[row], median)
     if present < given.fewest_experts:
         return math.nan
-    median: float = given.medians[row]
-    if everyone_votes:
-        below, above = _middle_forecasts(given.forecasts[row], median)
-    else:
+    if not everyone_votes:
         below, above = _middle_votes(given.forecasts[row], work.has_no_vote)
         if math.isnan(below):
             return median
@@ -282,14 +278,17 @@ def _consensus(memory: FeedMemory, given: Submissions, row: int, work: Workspace
 
 
 @inner
-def _middle_forecasts(forecasts: Floats, median: float) -> tuple[float, float]:
-    """The two middle forecasts, found without sorting."""
+def _middle_forecasts(forecasts: Floats, median: float) -> tuple[float, float, int]:
+    """The two middle forecasts, found without sorting, and the number that are present."""
+    present = 0
     below = -math.inf
     above = math.inf
-    for forecast in forecasts:
+    for expert in range(len(forecasts)):
+        forecast = forecasts[expert]
+        present += not math.isnan(forecast)
         below = max(below, forecast if forecast <= median else -math.inf)
         above = min(above, forecast if forecast >= median else math.inf)
-    return below, above
+    return below, above, present
 
 
 @kernel
