@@ -36,7 +36,7 @@ def serve_an_hour(worker: int, hour: int, path: str, url: str, requests: int) ->
     users = random.Random(f"{worker}:{hour}")
     now = float(hour * HOUR)
     with connect(url) as client, closing(Database(path)) as db:
-        router = Router(db, client, SEED, WAIT, clock=lambda: now)
+        router = Router(db, client, SEED, WAIT, clock=lambda: now, always_rewarded=False)
         clicks = deque[str]()
         router.refresh(list(accepted), caps, FLOOR)
         for count in range(requests):

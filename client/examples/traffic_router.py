@@ -11,29 +11,36 @@ import re
 import sqlite3
 import threading
 import time
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from typing import Any, ClassVar, SupportsFloat
+from datetime import UTC, datetime
+from typing import Any, ClassVar, NamedTuple, SupportsFloat
 
-from horizonless_client import ApiError, Client, Evaluation
+from horizonless_client import ApiError, Client, Evaluation, HorizonlessWarning
 
 HOUR = 3600
 # How much a refresh reads.
 MOST_HOURS = 24 * 28
 FEWEST_HOURS = 8
 MOST_SUMS = 80_000
+# A model that is seldom chosen is remembered by this many of its latest hours with pulls, however old they are.
+REMEMBERED_HOURS = 24
 # What one request may hold, with room to spare under the service's default limits. `batches` counts the work.
 MOST_BYTES = 4_000_000
 MOST_WORK = 60_000
 
 # One segment's sums: by model, then by the sum's name, with an entry for each period.
 SegmentSums = dict[str, dict[str, list[float]]]
+SUM_NAMES = ("pulls", "reward", "squares")
+# How the service's warning names the periods whose rewards seem lost. The latest comes first.
+IGNORED_PERIODS = r"In period (\d+)[^(]*\(of \d+, counted from 0\)"
 
 LOG = """CREATE TABLE IF NOT EXISTS log (
     request TEXT PRIMARY KEY, user_id TEXT NOT NULL, served DOUBLE PRECISION NOT NULL, hour BIGINT NOT NULL,
     segment TEXT NOT NULL, arm TEXT NOT NULL, probability DOUBLE PRECISION NOT NULL,
-    reward DOUBLE PRECISION NOT NULL DEFAULT 0 CHECK (reward BETWEEN 0 AND 1))"""
+    reward DOUBLE PRECISION CHECK (reward BETWEEN 0 AND 1))"""
 INDEX = "CREATE INDEX IF NOT EXISTS log_by_hour ON log (hour)"
 # A table that is renamed keeps its index, and with it the index's name.
 STRAY_INDEX = {
@@ -46,26 +53,33 @@ SUMS = """CREATE TABLE IF NOT EXISTS {table} (
     reward DOUBLE PRECISION NOT NULL CHECK (reward BETWEEN 0 AND pulls),
     squares DOUBLE PRECISION NOT NULL, PRIMARY KEY (hour, segment, arm))"""
 
-SERVE = """INSERT INTO log (request, user_id, served, hour, segment, arm, probability)
-    VALUES (:request, :user, :now, :hour, :segment, :arm, :probability)
+SERVE = """INSERT INTO log (request, user_id, served, hour, segment, arm, probability, reward)
+    VALUES (:request, :user, :now, :hour, :segment, :arm, :probability, :reward)
     ON CONFLICT (request) DO UPDATE SET arm = log.arm RETURNING arm"""
 REWARD = "UPDATE log SET reward = :reward WHERE request = :request AND served > :settled RETURNING arm"
 # It goes on from the latest hour that was summed. One that a faster clock summed must not hide those before it.
 SETTLE = """INSERT INTO sums
     SELECT segment, arm, hour, count(*), sum(reward), sum(reward * reward) FROM log
-    WHERE served <= :settled AND hour >= (SELECT coalesce(max(hour), 0) - 1 FROM sums WHERE hour <= :hour)
+    WHERE served <= :settled AND reward IS NOT NULL
+    AND hour >= (SELECT coalesce(max(hour), 0) - 1 FROM sums WHERE hour <= :hour)
     GROUP BY hour, segment, arm ORDER BY hour, segment, arm
     ON CONFLICT (hour, segment, arm) DO UPDATE
     SET pulls = excluded.pulls, reward = excluded.reward, squares = excluded.squares
     WHERE excluded.pulls >= sums.pulls"""
-READ = """SELECT hour, segment, arm, pulls, reward, squares FROM sums WHERE hour > :oldest AND hour <= :newest
-    UNION ALL
-    SELECT hour, segment, arm, pulls, reward, squares FROM shadow_sums WHERE hour > :oldest AND hour <= :newest"""
+READ = "SELECT hour, segment, arm, pulls, reward, squares FROM {table} WHERE hour > :oldest AND hour <= :newest"
+# Of each model's latest hours with pulls, the totals of those that lie before the window.
+READ_OLDER = """SELECT max(hour), segment, arm, sum(pulls), sum(reward), sum(squares) FROM (
+        SELECT *, dense_rank() OVER (PARTITION BY segment, arm ORDER BY hour DESC) AS recency
+        FROM (SELECT * FROM sums UNION ALL SELECT * FROM shadow_sums) AS all_sums WHERE hour <= :newest) AS ranked
+    WHERE recency <= :hours AND hour <= :oldest GROUP BY segment, arm"""
+# The models that got no reward for ten or more requests of an hour, and for most of them.
+UNREWARDED = """SELECT arm FROM log WHERE hour = :hour AND served <= :settled GROUP BY arm
+    HAVING count(*) - count(reward) >= 10 AND 2 * count(reward) < count(*)"""
 # A user is drawn once, so only one request of each is evidence.
 LOGGED = """SELECT arm, probability, reward, count(*) FROM (
         SELECT *, row_number() OVER (PARTITION BY user_id ORDER BY served, request) AS visit FROM log
         WHERE served >= :since AND served <= :settled) AS visits
-    WHERE visit = 1 GROUP BY arm, probability, reward"""
+    WHERE visit = 1 AND reward IS NOT NULL GROUP BY arm, probability, reward"""
 # Shadow scores are in no log, so they have a table of their own, which SETTLE does not overwrite.
 ADD = """INSERT INTO shadow_sums AS kept VALUES (:segment, :arm, :hour, 1, :reward, :reward * :reward)
     ON CONFLICT (hour, segment, arm) DO UPDATE SET
@@ -175,7 +189,9 @@ def draw(chances: Mapping[str, float], seed: int, key: str) -> str:
 
 
 def stored(reward: SupportsFloat) -> float:
-    """PostgreSQL fails on a square that is too small for a float."""
+    if not 0 <= float(reward) <= 1:
+        raise ValueError(f"A reward must be from 0 to 1, and this one is {reward}. Move and scale it into that range.")
+    # PostgreSQL fails on a square that is too small for a float.
     return round(float(reward), 100)
 
 
@@ -195,17 +211,60 @@ def batches(sums: Mapping[str, SegmentSums], models: int, caps: int) -> list[dic
     return [{name: sums[name] for name in names[first::count]} for first in range(count)]
 
 
+class HourSums(NamedTuple):
+    """A row of `sums` or of `shadow_sums`."""
+
+    hour: int
+    segment: str
+    model: str
+    pulls: float
+    reward: float
+    squares: float
+
+
+def out_of_silent_hours(shadow: list[HourSums], routed: list[HourSums]) -> list[HourSums]:
+    """Move shadow scores on from any hour in which routed requests earned nothing at all.
+
+    The service ignores such an hour if its rewards seem lost. One shadow score in it would hide that.
+    """
+    silent = {row.hour for row in routed} - {row.hour for row in routed if row.reward > 0}
+    moved_to: dict[int, int] = {}
+    for hour in sorted(silent, reverse=True):
+        moved_to[hour] = moved_to.get(hour + 1, hour + 1)
+    return [row._replace(hour=moved_to.get(row.hour, row.hour)) for row in shadow]
+
+
+def in_utc(hour: int) -> str:
+    return f"{datetime.fromtimestamp(hour * HOUR, UTC):%Y-%m-%d %H:%M} UTC"
+
+
 class Router:
-    """A reward counts if it comes within `wait` seconds, and is 0 otherwise. Call `refresh` before `route`."""
+    """A reward counts if it comes within `wait` seconds. Call `refresh` before `route`.
+
+    With `always_rewarded`, every request should get a reward, so one that gets none is left out as lost. Without it,
+    such a request counts as 0, which suits clicks and sales.
+    """
 
     def __init__(
-        self, db: Database, client: Client, seed: int, wait: float, clock: Callable[[], float] = time.time
+        self,
+        db: Database,
+        client: Client,
+        seed: int,
+        wait: float,
+        clock: Callable[[], float] = time.time,
+        always_rewarded: bool | None = None,
     ) -> None:
         self._db = db
         self._client = client
         self._seed = seed
         self._wait = wait
         self._clock = clock
+        self._always_rewarded = always_rewarded
+        self._warned: set[str] = set()
+        # The values that READ_OLDER last ran with, and its rows. It reads the whole table, so it runs once an hour.
+        self._older: tuple[dict[str, int], list[HourSums]] = ({}, [])
+        # The service counts periods, and repeats itself on each refresh. The router says it once, with the hour.
+        warnings.filterwarnings("ignore", f".*{IGNORED_PERIODS}", HorizonlessWarning, module=__name__)
         # By segment and then by model. The segment "" holds every request that is in no other.
         self.chances: dict[str, dict[str, float]] = {}
         self.estimates: dict[str, dict[str, Any]] = {}
@@ -224,11 +283,16 @@ class Router:
         now = self._clock()
         settled = now - self._wait
         self._db.run(SETTLE, settled=settled, hour=int(settled // HOUR))
-        sums = self._read_sums({"", *map(str, segments)}, list(map(str, models)), now)
+        if self._always_rewarded:
+            self._warn_of_unrewarded_models(settled)
+        sums, first_hours = self._read_sums({"", *map(str, segments)}, list(map(str, models)), now)
         found = {}
         try:
             for batch in batches(sums, len(models), len(caps or ())):
-                found.update(self._client.bandit_segments(batch, caps=caps, floor=floor).segments)
+                reply = self._client.bandit_segments(batch, caps=caps, floor=floor)
+                found.update(reply.segments)
+                for warning in reply.warnings:
+                    self._warn_of_an_ignored_hour(warning.detail, first_hours)
         except ApiError as error:
             # A proxy says with 408 or 429 that it is busy.
             if error.status >= 500 or error.status in (408, 429):
@@ -237,23 +301,57 @@ class Router:
         self.chances = {name: segment.probabilities for name, segment in found.items()}
         self.estimates = {name: segment.estimates for name, segment in found.items()}
 
-    def _read_sums(self, segments: set[str], models: list[str], now: float) -> dict[str, SegmentSums]:
+    def _read_sums(self, segments: set[str], models: list[str], now: float) -> tuple[dict[str, SegmentSums], range]:
+        """Each segment's sums by period, and the first hour of each period."""
         window = window_hours(len(segments), len(models))
+        oldest = int((now - self._wait) // HOUR) - window
         # Shadow scores do not wait, so they reach up to the present hour.
-        rows = self._db.run(READ, oldest=int((now - self._wait) // HOUR) - window, newest=int(now // HOUR))
-        first = min((row[0] for row in rows), default=0)
-        span = max((row[0] + 1 for row in rows), default=0) - first
-        # Beside routed requests with a long wait, they span several windows. Longer periods keep the request small.
-        hours_a_period = max(span // window, 1)
-        periods = math.ceil(span / hours_a_period)
-        fields = ("pulls", "reward", "squares")
-        sums = {name: {model: {x: [0.0] * periods for x in fields} for model in models} for name in segments}
-        for hour, segment, model, *values in rows:
-            by_model = sums.get(segment, sums[""])
-            if model in by_model:
-                for field, value in zip(fields, values, strict=True):
-                    by_model[model][field][(hour - first) // hours_a_period] += value
-        return sums
+        newest = int(now // HOUR)
+        routed = self._read(READ.format(table="sums"), oldest=oldest, newest=newest)
+        shadow = self._read(READ.format(table="shadow_sums"), oldest=oldest, newest=newest)
+        rows = routed + out_of_silent_hours(shadow, routed)
+        first = min((row.hour for row in rows), default=newest)
+        # Or else the losers of all segments would leave the window together, and be tried again as new models.
+        older = self._read_older(oldest=oldest, newest=newest, hours=min(window, REMEMBERED_HOURS))
+        rows += [row._replace(hour=first) for row in older]
+        end = max((row.hour + 1 for row in rows), default=first)
+        # Beside routed requests with a long wait, shadow scores span several windows. Longer periods keep it small.
+        first_hours = range(first, end, max((end - first) // window, 1))
+        periods = len(first_hours)
+        sums = {name: {model: {x: [0.0] * periods for x in SUM_NAMES} for model in models} for name in segments}
+        for row in rows:
+            by_model = sums.get(row.segment, sums[""])
+            if row.model in by_model:
+                for name in SUM_NAMES:
+                    by_model[row.model][name][(row.hour - first) // first_hours.step] += getattr(row, name)
+        return sums, first_hours
+
+    def _read(self, statement: str, **values: int) -> list[HourSums]:
+        return [HourSums(*row) for row in self._db.run(statement, **values)]
+
+    def _read_older(self, **values: int) -> list[HourSums]:
+        if self._older[0] != values:
+            self._older = (values, self._read(READ_OLDER, **values))
+        return self._older[1]
+
+    def _warn_of_unrewarded_models(self, settled: float) -> None:
+        """A model that fails before its reward is sent would otherwise keep its traffic unnoticed."""
+        latest = int(settled // HOUR)
+        for hour in (latest - 1, latest):
+            for (model,) in self._db.run(UNREWARDED, hour=hour, settled=settled):
+                self._warn_once(
+                    f"In the hour from {in_utc(hour)}, most requests to {model!r} got no reward, and were left out. "
+                    "Check that rewards arrive, and send one for a request that fails too."
+                )
+
+    def _warn_of_an_ignored_hour(self, detail: str, first_hours: range) -> None:
+        if named := re.match(IGNORED_PERIODS, detail):
+            self._warn_once(f"In the hour from {in_utc(first_hours[int(named[1])])}{detail[named.end() :]}")
+
+    def _warn_once(self, detail: str) -> None:
+        if detail not in self._warned:
+            self._warned.add(detail)
+            warnings.warn(HorizonlessWarning("missing_sum", detail), stacklevel=2)
 
     def route(self, request: object, user: object = None, segment: object = "") -> str:
         """The user's id picks the model, and the request's id keys the log, so a retry gets the model that it had."""
@@ -270,13 +368,20 @@ class Router:
             "segment": segment,
             "arm": arm,
             "probability": chances[segment][arm],
+            "reward": None if self._always_rewarded else 0.0,
         }
         return str(self._db.run(SERVE, now=now, hour=int(now // HOUR), **row)[0][0])
 
     def reward(self, request: object, reward: SupportsFloat) -> bool:
         """False if it does not count, because the request is unknown or its wait is over."""
+        value = stored(reward)
+        if self._always_rewarded is None and 0 < value < 1:
+            self._warn_once(
+                "A request with no reward counts as 0, so one lost cost or score can misroute traffic for days. Give "
+                "the router always_rewarded=True if every request should get a reward, or False if silence means 0."
+            )
         settled = self._clock() - self._wait
-        return bool(self._db.run(REWARD, request=str(request), reward=stored(reward), settled=settled))
+        return bool(self._db.run(REWARD, request=str(request), reward=value, settled=settled))
 
     def shadow(self, model: str, reward: SupportsFloat, segment: object = "") -> None:
         """Count a score that no routed request earned, as when every model is scored. A repeat counts twice."""

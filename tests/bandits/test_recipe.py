@@ -7,11 +7,11 @@ import os
 import re
 import shutil
 import signal
-import sqlite3
 import subprocess
 import threading
 import traceback
 import uuid
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from decimal import Decimal
@@ -23,14 +23,12 @@ import pytest
 
 import horizonless
 from horizonless.bandits.routes.segments import SEGMENTS
-from horizonless_client import ApiError
+from horizonless_client import ApiError, HorizonlessWarning
 from tests.benchmarks.largest import estimate
 from tests.contract.checked_client import CHECKED_PYTHON
 from tests.drills import traffic
 from tests.drills.traffic import EXAMPLES, HOUR
 from tests.support import ROOT
-
-REFUSED = (sqlite3.IntegrityError, psycopg.IntegrityError)
 
 
 @pytest.fixture
@@ -85,7 +83,7 @@ def test_processes_share_one_game_and_lose_no_reward(server, place, db):
 
 def test_rewards_that_come_twice_late_never_or_broken(recipe, db, client):
     now = 1_800_000_000.0
-    router = recipe.Router(db, client, seed=1, wait=600, clock=lambda: now)
+    router = recipe.Router(db, client, seed=1, wait=600, clock=lambda: now, always_rewarded=False)
     router.refresh(["a"], {}, 0)
     assert [router.route(request) for request in ("twice", "late", "never", "broken")] == ["a"] * 4
     router.refresh(["b"], {}, 0)
@@ -93,13 +91,81 @@ def test_rewards_that_come_twice_late_never_or_broken(recipe, db, client):
     for reward in (0.25, Decimal("0.5"), np.float32(0.5)):
         assert router.reward("twice", reward)
     for broken in (math.nan, math.inf, -1, 2):
-        with pytest.raises(REFUSED):
+        with pytest.raises(ValueError, match="must be from 0 to 1"):
             router.reward("broken", broken)
     now += 601
     assert (router.reward("late", 1), router.reward("unknown", 1)) == (False, False)
     for _ in range(2):
         router.refresh(["a", "b"], {}, 0)
         assert db.run("SELECT arm, pulls, reward, squares FROM sums") == [("a", 4, 0.5, 0.25)]
+
+
+def test_lost_costs_are_left_out_and_move_no_traffic(recipe, db, client):
+    now = 0.0
+    router = recipe.Router(db, client, seed=1, wait=1, clock=lambda: now, always_rewarded=True)
+    costs = {"a": 0.0002, "b": 0.0003}
+    noise = np.random.default_rng(0)
+    for hour in range(6):
+        now = hour * HOUR
+        router.refresh(["a", "b"], segments="xy")
+        for count in range(40):
+            model = router.route((hour, count), segment="xy"[count % 2])
+            is_lost = hour == 4 and count % 2 == 0
+            if not is_lost:
+                router.reward((hour, count), 1 - costs[model] * noise.uniform(0.5, 1.5))
+    now += HOUR
+    router.refresh(["a", "b"], segments="xy")
+    assert db.run("SELECT sum(pulls) FROM sums") == [(220,)]
+    assert router.chances["x"]["a"] > 0.95
+    with warnings.catch_warnings(action="ignore"):
+        assert router.evaluate(["a"], since=0, floor=0).rows == 220
+
+
+def test_a_model_that_gets_no_rewards_is_reported_once(recipe, db, client):
+    now = 0.0
+    router = recipe.Router(db, client, seed=1, wait=1, clock=lambda: now, always_rewarded=True)
+    router.refresh(["a"])
+    for request in range(10):
+        router.route(request)
+    now += HOUR
+    with pytest.warns(HorizonlessWarning, match="1970-01-01 00:00 UTC, most requests to 'a' got no reward") as caught:
+        [router.refresh(["a"]) for _ in range(2)]
+    assert len(caught) == 1
+
+
+def test_a_score_asks_what_a_missing_reward_means(recipe, db):
+    with pytest.warns(HorizonlessWarning, match="always_rewarded"):
+        recipe.Router(db, None, seed=1, wait=1).reward("request", 0.9998)
+
+
+def test_an_hour_of_lost_clicks_is_ignored_beside_shadow_scores_and_named_once(recipe, db, client):
+    now = 0.0
+    add = "INSERT INTO sums VALUES ('', :arm, :hour, :pulls, :clicks, :clicks)"
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        router = recipe.Router(db, client, seed=1, wait=0, clock=lambda: now)
+        for hour in range(9):
+            now = hour * HOUR
+            db.run(add, arm="a", hour=hour, pulls=100, clicks=0 if hour == 5 else 80)
+            db.run(add, arm="b", hour=hour, pulls=4, clicks=0 if hour == 5 else 1)
+            router.shadow("b", 1)
+            router.refresh(["a", "b"])
+            assert router.chances[""]["a"] > 0.9
+    (warning,) = caught
+    assert "In the hour from 1970-01-01 05:00 UTC" in str(warning.message)
+
+
+def test_a_loser_is_remembered_after_its_pulls_leave_the_window(recipe, db, client):
+    add = "INSERT INTO sums VALUES ('', :arm, :hour, 100, :clicks, :clicks)"
+    db.run(add, arm="loser", hour=0, clicks=10)
+    for hour in range(recipe.MOST_HOURS + 50):
+        db.run(add, arm="best", hour=hour, clicks=80)
+    spy = Mock(wraps=client)
+    router = recipe.Router(db, spy, seed=1, wait=0, clock=lambda: hour * HOUR)
+    router.refresh(["best", "loser"])
+    sent = spy.bandit_segments.call_args.args[0][""]
+    assert sent["best"]["pulls"] == [100] * recipe.MOST_HOURS
+    assert sent["loser"]["pulls"][0] == 100
+    assert router.chances[""]["best"] > 0.9
 
 
 def test_shadow_sums_add_at_once_in_double_precision_and_refuse_a_nan(recipe, db, place):
@@ -111,8 +177,8 @@ def test_shadow_sums_add_at_once_in_double_precision_and_refuse_a_nan(recipe, db
     db.run("INSERT INTO shadow_sums VALUES ('', 'a', 5, 16777216, 0, 0)")
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, [0.5] * 4 + [math.exp(-400)]))
-    for broken in (math.nan, 7.0):
-        with pytest.raises(REFUSED):
+    for broken in (math.nan, 1.5, -0.5):
+        with pytest.raises(ValueError, match="must be from 0 to 1"):
             add(broken)
     assert db.run("SELECT pulls, reward, squares FROM shadow_sums") == [(16777216 + 250, 100, 50)]
 

@@ -14,7 +14,7 @@ def create_app(url, place, models, segments, wait):
     refreshed_at = now
     db = Database(place)
     db.create()
-    router = Router(db, Client(url), seed=7, wait=wait, clock=lambda: now)
+    router = Router(db, Client(url), seed=7, wait=wait, clock=lambda: now, always_rewarded=True)
     router.refresh(models, segments=segments)
     app = Flask(__name__)
 
