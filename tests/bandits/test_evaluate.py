@@ -310,3 +310,21 @@ def test_a_misspelt_action_and_an_interval_of_many_means_are_warned_of():
     assert warnings({"a": 0.9, "b": 0.1}) == ""
     assert "chose 'B'" in warnings({"a": 0.9, "B": 0.1})
     assert "can tell little about 'p'" in warnings({"b": 1}, reward_range=[0, 100])
+
+
+def test_the_action_that_lost_rows_is_named_first():
+    log = {"actions": ["a", "b"], "probabilities": [0.5, 0.5], "rewards": [1, 1], "counts": [1000, 600]}
+    (warning,) = horizonless.evaluate(**log, policies={"a": {"a": 1}})["warnings"]
+    assert "the action 'b' has 0.75 times the rows that it should, the action 'a' has 1.25" in warning["detail"]
+
+
+def test_a_misspelt_action_costs_only_its_own_policy_and_is_no_broken_log():
+    log = {"actions": ["a", "b"], "probabilities": [0.5, 0.5], "rewards": [0.2, 0.8], "counts": [1000, 1000]}
+    policies = {"a": {"a": 1}, "b": {"b": 1}, "typo": {"a": 0.5, "bb": 0.5}}
+    reply = horizonless.evaluate(**log, policies=policies, floor=0.5, baseline="a")
+    (warning,) = reply["warnings"]
+    assert "Check the spelling" in warning["detail"]
+    assert "does not agree" not in warning["detail"]
+    assert reply["policies"]["b"]["lift"]["verdict"] == "better"
+    typo = reply["policies"]["typo"]
+    assert (typo["low"], typo["high"], typo["lift"]["verdict"]) == (0, 1, "unclear")

@@ -45,15 +45,17 @@ def weights_fit(policy: Policy, log: Log, policies: int) -> bool:
     return all(_likelihood_ratio(values, log.counts) < critical for values in sides)
 
 
-def misfit_of_split(actions: Ints, probabilities: Floats, counts: Floats) -> tuple[int, float] | None:
-    """If a fixed split has the wrong counts: the action that is furthest off, and its rows over those expected.
+def misfit_of_split(actions: Ints, probabilities: Floats, counts: Floats) -> list[tuple[int, float]]:
+    """If a fixed split has the wrong counts: the actions with most rows missing and with most to spare.
+
+    Each comes with its rows over those expected. Both are named, since counts cannot tell lost rows from repeated ones.
 
     `actions` holds each of the codes 0, 1, … at least once.
     """
     shares = probabilities[first_rows(actions)]
     is_fixed = np.allclose(probabilities, shares[actions], rtol=ROUNDING, atol=0)
     if len(shares) < 2 or not is_fixed or abs(shares.sum() - 1) > _SPLIT_ROUNDING:
-        return None
+        return []
     observed = np.bincount(actions, counts)
     expected = counts.sum() * shares / shares.sum()
     ratios = observed / expected
@@ -62,9 +64,9 @@ def misfit_of_split(actions: Ints, probabilities: Floats, counts: Floats) -> tup
     # Pearson's statistic is too large where a rare action came once, and G where there are many small counts.
     statistic = min(pearson.sum(), 2 * observed @ np.log(ratios))
     if statistic < chdtri(len(shares) - 1, _FALSE_ALARM):
-        return None
-    worst = int(pearson.argmax())
-    return worst, float(ratios[worst])
+        return []
+    signed = np.copysign(pearson, ratios - 1)
+    return [(int(action), float(ratios[action])) for action in (signed.argmin(), signed.argmax())]
 
 
 def _likelihood_ratio(values: Floats, counts: Floats) -> float:

@@ -131,6 +131,13 @@ class _LoggedRows:
         self.probabilities = np.maximum(probabilities[rows], _LEAST_PROBABILITY)
         self.log = Log(ends.scale(rewards[rows], 1.0), counts, request.floor * (1 - ROUNDING))
 
+    def among_logged_actions(self, policy: dict[str, float] | list[float]) -> dict[str, float] | list[float]:
+        """The policy without the actions that no row chose, unless that leaves it none."""
+        if isinstance(policy, list):
+            return policy
+        known = {name: chance for name, chance in policy.items() if name in self.codes}
+        return known if any(known.values()) else policy
+
     def weighted(self, policy: dict[str, float] | list[float]) -> Policy:
         if isinstance(policy, list):
             # Its chances of the actions that were not logged are unknown.
@@ -161,18 +168,20 @@ def _answer(request: EvaluateRequest, logged: _LoggedRows, ends: LossRange) -> E
     log = logged.log
     mean_reward = float(log.rewards @ log.counts / log.counts.sum())
     misfits = _misfits(request, logged)
-    is_trusted = not misfits
+    untrusted = set(request.policies) if misfits else _contradicting_the_floor(request, logged)
     baseline = None if request.baseline is None else logged.weighted(request.policies[request.baseline])
     found: dict[str, PolicyValue] = {}
     thin = []
     for name, sent in request.policies.items():
         policy = logged.weighted(sent)
+        is_trusted = name not in untrusted
         value = value_of(policy, log, is_trusted)
         worth = effective_rows(policy, log)
         estimate, low, high = _in_units(value, ends.low, ends.width)
         found[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": worth}
         if baseline is not None and name != request.baseline:
-            found[name]["lift"] = _lift(lift_of(policy, baseline, log, is_trusted), ends.width)
+            lift = lift_of(policy, baseline, log, is_trusted and request.baseline not in untrusted)
+            found[name]["lift"] = _lift(lift, ends.width)
         if is_trusted and _is_thin(value, worth, mean_reward):
             thin.append(name)
     advice = _more_overlap(float(logged.probabilities.min()), request.floor, len(logged.codes))
@@ -187,15 +196,29 @@ def _answer(request: EvaluateRequest, logged: _LoggedRows, ends: LossRange) -> E
 
 def _misfits(request: EvaluateRequest, logged: _LoggedRows) -> list[str]:
     """The ways in which the log contradicts its probabilities or the floor."""
-    if (misfit := misfit_of_split(logged.actions, logged.probabilities, logged.log.counts)) is not None:
-        action, ratio = misfit
-        return [f"the action {quote(list(logged.codes)[action])} has {ratio:.4g} times the rows that it should"]
+    if split := misfit_of_split(logged.actions, logged.probabilities, logged.log.counts):
+        names = list(logged.codes)
+        return [
+            f"the action {quote(names[action])} has {ratio:.4g} times the rows that it should"
+            for action, ratio in split
+        ]
     found = []
     for name, sent in request.policies.items():
-        policy = logged.weighted(sent)
+        # An action that no row chose, such as a misspelt one, is a fault of the policy and not of the log.
+        policy = logged.weighted(logged.among_logged_actions(sent))
         if not weights_fit(policy, logged.log, len(request.policies)):
             found.append(f"{quote(name)} has {mean_weight(policy, logged.log):.4g} times the rows that it should")
     return found
+
+
+def _contradicting_the_floor(request: EvaluateRequest, logged: _LoggedRows) -> set[str]:
+    """The policies with an action that no row chose, though the floor says that some should have."""
+    return {
+        name
+        for name, sent in request.policies.items()
+        if logged.among_logged_actions(sent) != sent
+        and not weights_fit(logged.weighted(sent), logged.log, len(request.policies))
+    }
 
 
 def _in_units(found: Interval, start: float, width: float) -> tuple[float | None, float, float]:
