@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import horizonless
-from horizonless.bandits.algorithms import hierarchy
+from horizonless.bandits.algorithms.tracking import hierarchy
 from horizonless.bandits.routes.segments import SEGMENTS
 from horizonless.common.validation import validated
 from tests.bandits.slow_tracking import by_quadrature

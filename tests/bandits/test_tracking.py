@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import horizonless
-from horizonless.bandits.algorithms.largest_normal import chances_of_mixtures
+from horizonless.bandits.algorithms.probability_of_best import chances_of_mixtures
 from tests.bandits.slow_tracking import by_quadrature, slow_tracking
 from tests.benchmarks import worlds
 from tests.support import assert_close, codes

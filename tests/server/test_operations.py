@@ -14,7 +14,7 @@ import requests
 import horizonless
 import horizonless_client
 from horizonless.common.operation import Operation
-from horizonless.server import metrics
+from horizonless.server.monitoring import metrics
 from tests import servers
 from tests.support import ROOT
 

@@ -10,12 +10,12 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from horizonless.common.errors import Refusal
 from horizonless.common.installation import INSTALLED_PARTS, not_installed
-from horizonless.server import logs, metrics, openapi
-from horizonless.server.calls import NO_ALGORITHM, failure
+from horizonless.server import openapi
 from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH
-from horizonless.server.endpoints import Endpoints
+from horizonless.server.endpoints.json_routes import NO_ALGORITHM, Endpoints, failure
+from horizonless.server.http.problems import problem
+from horizonless.server.monitoring import logs, metrics
 from horizonless.server.parts import operations, part_of, warm_up
-from horizonless.server.problems import problem
 from horizonless.server.settings import Settings
 
 # With no validator, the page asks nothing of any other host.
@@ -31,7 +31,7 @@ def create_app(settings: Settings) -> Flask:
     posts = {operation.path: endpoints.post(operation) for operation in operations(settings.parts)}
     if "forecasts" in settings.parts:
         from horizonless.forecasts.table_api.formats import TABLE_PATH
-        from horizonless.server.table_endpoint import TableEndpoint
+        from horizonless.server.endpoints.table_route import TableEndpoint
 
         posts[TABLE_PATH] = TableEndpoint(settings, endpoints.outbox)
     for path, endpoint in posts.items():

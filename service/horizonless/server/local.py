@@ -9,8 +9,8 @@ from horizonless.common.errors import Refusal
 from horizonless.common.installation import INSTALLED_PARTS, Part, not_installed
 from horizonless.common.library import MAX_SECONDS
 from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH, catalogue
+from horizonless.server.http.problems import problem_document
 from horizonless.server.parts import operations, part_of
-from horizonless.server.problems import problem_document
 from horizonless_client import ApiError, Client
 from horizonless_client.transport import TABLE_PATH, Transport
 
@@ -66,7 +66,7 @@ class _LocalTransport(Transport):
 
 def _table(data: bytes, headers: Mapping[str, str]) -> bytes:
     """With no limit, as `horizonless.combine` has none. Only here are pyarrow and werkzeug needed."""
-    from horizonless.server.table_calls import TableRequest, answer_table
+    from horizonless.server.endpoints.table_request import TableRequest, answer_table
     from horizonless.tables.files.limits import Limits
 
     request = TableRequest(lambda: data, headers["Content-Type"], headers["Accept"])

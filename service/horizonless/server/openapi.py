@@ -12,9 +12,26 @@ from horizonless.common.installation import INSTALLED_PARTS, Part
 from horizonless.common.operation import Operation
 from horizonless.common.warnings import SCHEMA_NAME, ApiWarning
 from horizonless.server.catalogue import HEALTH, AlgorithmsReply
-from horizonless.server.openapi_shared import FAULTS, SECURITY, Schema, fault_response, reference
+from horizonless.server.http.problems import PROBLEM_JSON, Problem
 from horizonless.server.parts import operations
-from horizonless.server.problems import Problem
+
+Schema = dict[str, Any]
+
+FAULTS = {
+    "400": "The body is not JSON.",
+    "401": "The service has an API key, and the bearer token is missing or wrong.",
+    "408": "The body stalled.",
+    "413": "The body is over the limit.",
+    "414": "The URL is over the limit.",
+    "422": "The request is refused; `code` says why.",
+    "431": "The headers are over the limit.",
+    "500": "A fault of the service.",
+    "503": "Too many long requests or large replies are waiting. Try again after `Retry-After` seconds.",
+}
+
+# The key is optional: a service without one takes any caller.
+SECURITY: list[dict[str, list[str]]] = [{}, {"bearer": []}]
+
 
 # Browsers show it and client generators read it, and neither does so for application/yaml.
 MEDIA_TYPE = "text/yaml"
@@ -64,7 +81,6 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
     if "forecasts" in parts:
         from horizonless.forecasts.table_api.formats import TABLE_PATH
         from horizonless.forecasts.table_api.reply import TableReply
-        from horizonless.server.openapi_table import table_post
 
         types.append(TableReply)
         posts[TABLE_PATH] = table_post()
@@ -125,3 +141,83 @@ def _get(name: str, summary: str, schema: Schema, media_type: str = "application
     return {
         "get": {"operationId": name, "summary": summary, "description": f"{summary}.", "responses": {"200": answer}}
     }
+
+
+def reference(model: type) -> Schema:
+    return {"$ref": f"#/components/schemas/{model.__name__}"}
+
+
+def fault_response(status: str, faults: dict[str, str] = FAULTS) -> Schema:
+    return {"description": faults[status], "content": {PROBLEM_JSON: {"schema": reference(Problem)}}}
+
+
+_TABLE_FAULTS = FAULTS | {
+    "400": "The body is damaged, or is not of its stated type.",
+    "413": "The body, or the table in it, is over a limit.",
+    "415": "The body is of another type, or is compressed in another way.",
+}
+
+_TABLE = (
+    "Combine a table as it is. It is read by the same rules as at the command, and the reply says what each column was "
+    "taken for. Rows with no outcome are the future. A body may be compressed, with `Content-Encoding: gzip`. There "
+    "is no state, and no proven bound. The numbers may improve from release to release."
+)
+
+
+def table_post() -> Schema:
+    from horizonless.forecasts.table_api import formats
+    from horizonless.forecasts.table_api.options import TableOptions
+    from horizonless.forecasts.table_api.query import TEXT_SCHEMAS
+    from horizonless.forecasts.table_api.reply import TableReply
+
+    summary = "Combine a table of forecasts, sent as a file"
+    file = {"type": "string", "format": "binary"}
+    columns = {"type": "object", "additionalProperties": {"type": "array", "items": {}}}
+    rows = zip(*formats.EXAMPLE.values(), strict=True)
+    lines = [",".join("" if cell is None else str(cell) for cell in row) for row in (formats.EXAMPLE, *rows)]
+    form = {
+        "type": "object",
+        "description": "Any other part is a parameter, for those too long for a URL.",
+        "properties": {"table": file, "future": file | {"description": "More forecasts, with no outcome yet."}},
+        "required": ["table"],
+    }
+    bodies = {
+        formats.JSON: {"schema": columns, "example": formats.EXAMPLE},
+        formats.CSV: {"schema": {"type": "string"}, "example": "\n".join(lines)},
+        formats.PARQUET: {"schema": file},
+        formats.MULTIPART: {"schema": form},
+    }
+    answer = {
+        "description": "By `Accept`: a report; or the rows sent, in their order, with the new columns. Parquet also "
+        f"has the report, less its rows, in its metadata under `{formats.METADATA_KEY.decode()}`.",
+        "headers": {
+            formats.WARNINGS_HEADER: {"description": "The codes of any warnings.", "schema": {"type": "string"}}
+        },
+        "content": {
+            formats.JSON: {"schema": reference(TableReply)},
+            formats.CSV: {"schema": {"type": "string"}},
+            formats.PARQUET: {"schema": file},
+        },
+    }
+    parameters = TableOptions.model_json_schema()["properties"] | TEXT_SCHEMAS
+    return {
+        "post": {
+            "operationId": "combine_table",
+            "summary": summary,
+            "description": _TABLE,
+            "security": SECURITY,
+            "parameters": [_parameter(name, schema) for name, schema in parameters.items()],
+            "requestBody": {"required": True, "content": bodies},
+            "responses": {
+                "200": answer,
+                **{status: fault_response(status, _TABLE_FAULTS) for status in sorted(_TABLE_FAULTS)},
+            },
+        }
+    }
+
+
+def _parameter(name: str, field: Schema) -> Schema:
+    """A query has no null. An empty value is the same as none."""
+    schema = next(each for each in field.get("anyOf", [field]) if each != {"type": "null"})
+    schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
+    return {"name": name, "in": "query", "allowEmptyValue": True, "description": field["description"], "schema": schema}

@@ -20,8 +20,8 @@ from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseExc
 from gunicorn.workers.ggevent import GeventWorker
 
 from horizonless.common.errors import Refusal
-from horizonless.server.logs import REQUEST_ID, access_line, chosen_id
-from horizonless.server.problems import Answer, problem
+from horizonless.server.http.problems import Answer, problem
+from horizonless.server.monitoring.logs import REQUEST_ID, access_line, chosen_id
 from horizonless.server.process import tune_process
 from horizonless.server.settings import Settings
 

@@ -8,7 +8,7 @@ from scipy.special import betainc, betaincinv
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import TAIL, Bandit, Decision, SumName, Sums
-from horizonless.bandits.algorithms.largest_beta import Betas, most_nodes
+from horizonless.bandits.algorithms.probability_of_best import Betas, most_beta_nodes
 from horizonless.common.arrays import Floats
 from horizonless.common.models import MAX_ROUND
 
@@ -30,7 +30,7 @@ class Thompson(Bandit):
     """Failures that each arm is charged with before any pull."""
 
     def cost(self, arms: int, periods: int) -> float:
-        return costs.beta_nodes(arms, most_nodes(arms))
+        return costs.beta_nodes(arms, most_beta_nodes(arms))
 
     def decide(self, sums: Sums) -> Decision:
         a = self.alpha + sums.rewards.sum(axis=1)

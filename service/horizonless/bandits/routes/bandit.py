@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms import AnyBandit, limited, most_repeats
 from horizonless.bandits.routes.arms import COUNTED, Arm, ArmEstimate, Arms, in_units, missing_sum, unrecorded
-from horizonless.bandits.routes.limits import Cap, caps_of, check_caps, check_floor
+from horizonless.bandits.routes.floor_and_caps import Cap, caps_of, check_caps, check_floor
 from horizonless.common.arrays import Floats
 from horizonless.common.costs import hashes_cost, names_cost
 from horizonless.common.draws import Sampler, StickySampler, check_sticky

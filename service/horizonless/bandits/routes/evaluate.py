@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from horizonless.bandits import costs
-from horizonless.bandits.evaluation import (
+from horizonless.bandits.evaluation.intervals import (
     Interval,
     Log,
     Policy,
@@ -18,7 +18,7 @@ from horizonless.bandits.evaluation import (
     stakes_in,
     value_of,
 )
-from horizonless.bandits.sample_ratio import ROUNDING, misfit_of_split, weights_fit
+from horizonless.bandits.evaluation.sample_ratio import ROUNDING, misfit_of_split, weights_fit
 from horizonless.common.arrays import Floats, coded, factorize, first_rows, first_true
 from horizonless.common.errors import Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import LossRange

@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, PlainValidator
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms import Tracking, limited, most_repeats, segments
-from horizonless.bandits.algorithms.hierarchy import Cells
+from horizonless.bandits.algorithms import Tracking, limited, most_repeats
+from horizonless.bandits.algorithms.tracking import segments
+from horizonless.bandits.algorithms.tracking.hierarchy import Cells
 from horizonless.bandits.routes.arms import (
     COUNTED,
     MAX_PERIODS,
@@ -20,7 +21,7 @@ from horizonless.bandits.routes.arms import (
     missing_sum,
     unrecorded,
 )
-from horizonless.bandits.routes.limits import Cap, caps_of, check_caps, check_floor
+from horizonless.bandits.routes.floor_and_caps import Cap, caps_of, check_caps, check_floor
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import quote
 from horizonless.common.loss_range import LossRange

@@ -29,15 +29,145 @@ import numpy as np
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import TAIL, Bandit, Decision, SumName, Sums
-from horizonless.bandits.algorithms.cycles import shared_factors
-from horizonless.bandits.algorithms.gains import Gains, gains_of
-from horizonless.bandits.algorithms.largest_normal import most_nodes
-from horizonless.bandits.algorithms.mixtures import Mixtures
-from horizonless.bandits.algorithms.totals import Totals
-from horizonless.common.arrays import Flags, Floats, Ints, row_sums
+from horizonless.bandits.algorithms.probability_of_best import chances_of_mixtures, most_normal_nodes
+from horizonless.bandits.algorithms.tracking.reward_scale import Gains, gains_of
+from horizonless.common.arrays import Flags, Floats, Ints, row_sums, safe_divide
 
 if TYPE_CHECKING:
-    from horizonless.bandits.algorithms.beliefs import Followed
+    from horizonless.bandits.algorithms.tracking.kalman import Followed
+
+# An arm of which nothing is known is no likelier to be better than to be worse.
+_MOST_FOR_A_NEW_ARM = 0.5
+# One lucky success is no normal sample. What is held back from an arm halves with each this many that it makes.
+_SUCCESSES_TO_HALVE = 2
+# Keeps the variance of rewards that are all next to nothing above 0.
+_LEAST_SIZE = 1e-30
+
+
+class Totals(NamedTuple):
+    """Over all periods."""
+
+    pulls: Floats
+    gains: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, sums: Gains) -> "Totals":
+        return cls(row_sums(sums.pulls), row_sums(sums.gains), row_sums(sums.squares))
+
+    @property
+    def means(self) -> Floats:
+        return safe_divide(self.gains, self.pulls, 0.0)
+
+    @property
+    def deviations(self) -> Floats:
+        """The sums of the squares around `means`."""
+        return np.maximum(self.squares - self.gains * self.means, 0)
+
+    def noise(self) -> float:
+        """As if one more reward had been a surprise."""
+        return float(
+            (self.deviations.sum() + surprise(self.gains.sum(), self.squares.sum()) ** 2) / (self.pulls.sum() + 1)
+        )
+
+    def own_noises(self) -> Floats:
+        """The next reward may be like the other arms', so a few equal ones prove no small variance."""
+        gaps = self.means - self.means[self.pulls > 0].mean()
+        return (self.deviations + gaps**2) / np.maximum(self.pulls, 1)
+
+    def ceilings(self) -> Floats:
+        # As many equal rewards would give the same sums. An arm that has earned nothing has had no luck.
+        unlucky = np.where(self.pulls > 0, np.inf, 0.0)
+        successes = np.divide(self.gains * self.gains, self.squares, out=unlucky, where=self.squares > 0)
+        return 1 - (1 - _MOST_FOR_A_NEW_ARM) * 0.5 ** (successes / _SUCCESSES_TO_HALVE)
+
+
+def surprise(gains: Floats | float, squares: Floats | float) -> Floats:
+    """Half the size of a success. It comes from the rewards, so the range hardly matters."""
+    sizes = np.minimum(squares / np.maximum(np.maximum(gains, squares), _LEAST_SIZE**2), np.sqrt(squares))
+    return np.where(squares > 0, np.maximum(sizes, _LEAST_SIZE), 1.0) / 2
+
+
+class Mixtures(NamedTuple):
+    """A row for each, and a column for each of its parts."""
+
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    def of(self, rows: Ints | slice) -> "Mixtures":
+        return Mixtures(self.weights[rows], self.means[rows], self.variances[rows])
+
+    def moments(self) -> tuple[Floats, Floats]:
+        means = row_sums(self.weights * self.means)
+        return means, row_sums(self.weights * (self.variances + (self.means - means[:, None]) ** 2))
+
+    def in_two_parts(self) -> "Mixtures":
+        """The heaviest, and the rest as one with their mean and variance."""
+        is_heaviest = np.arange(self.weights.shape[1]) == self.weights.argmax(axis=1)[:, None]
+        shares = [self.weights * is_heaviest, self.weights * ~is_heaviest]
+        weights = [row_sums(each) for each in shares]
+        moments = (
+            self._replace(weights=safe_divide(x, w[:, None], 0.0)).moments()
+            for x, w in zip(shares, weights, strict=True)
+        )
+        return Mixtures(np.column_stack(weights), *map(np.column_stack, zip(*moments, strict=True)))
+
+    def chances(self, arms: Ints) -> Floats:
+        """Of being the largest among those."""
+        return chances_of_mixtures(self.weights[arms], self.means[arms], np.sqrt(self.variances[arms]))
+
+    def estimates(self) -> Floats:
+        from horizonless.bandits.algorithms.tracking.kalman import quantiles
+
+        ends = (quantiles(self.weights, self.means, np.sqrt(self.variances), level) for level in (TAIL, 1 - TAIL))
+        return np.column_stack([row_sums(self.weights * self.means), *ends])
+
+
+# Hours in a day, days in a week, and hours in a week.
+_LENGTHS = (24, 7, 168)
+# With no seasonality F is near 1, and seldom this large.
+_CHANCE = 3.0
+# Of fitting the arms and the phases in turn. More changed no regret.
+_STEPS = 3
+# A phase in which nothing was earned still says a little about the arms, and no phase says everything.
+_LEAST_FACTOR = 0.01
+
+
+def shared_factors(pulls: Floats, rewards: Floats) -> Floats:
+    """For each period, how much more a pull earns then than on average."""
+    periods = pulls.shape[1]
+    factors = np.ones(periods)
+    for length in (each for each in _LENGTHS if periods >= 2 * each):
+        by_cycle = (each[:, periods % length :].reshape(len(pulls), -1, length) for each in (pulls * factors, rewards))
+        # Sums near the ends of floating point give no fit, and no seasonality is taken.
+        with np.errstate(all="ignore"):
+            fitted, belief = _fitted(*by_cycle)
+        if belief > 0 and np.isfinite(fitted).all():
+            factors *= 1 + belief * (fitted[np.arange(-periods, 0) % length] - 1)
+            factors = factors.clip(_LEAST_FACTOR, 1 / _LEAST_FACTOR)
+    return factors
+
+
+def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
+    """From sums by arm, cycle and phase: each phase's factor, and how far to believe them."""
+    by_phase = pulls.sum(axis=1)
+    earned = rewards.sum(axis=0)
+    by_arm = rewards.sum(axis=(1, 2))
+    factors = np.ones(pulls.shape[2])
+    for _ in range(_STEPS):
+        means = safe_divide(by_arm, by_phase @ factors, 0.0)
+        factors = safe_divide(earned.sum(axis=0), usual := means @ by_phase, 1.0)
+    expected = np.einsum("i,ijk->jk", means, pulls)
+    level = usual @ factors / usual.sum()
+    phases = np.count_nonzero(usual)
+    cells = np.count_nonzero(expected)
+    if not 1 < phases <= cells / 2:
+        return factors, 0.0
+    between = usual @ (factors - level) ** 2 / (phases - 1)
+    within = safe_divide((earned - expected * factors) ** 2, expected, 0.0).sum() / (cells - phases)
+    return factors / level, float(1 - _CHANCE * within / between)
+
 
 # Nobody knows how long things will stay as they are. So these are over the whole history, however long: a mean drifts
 # by a tenth of the variance among the arms, and one arm in four jumps, to about twice as far out as the arms lie.
@@ -82,7 +212,9 @@ class Tracking(Bandit):
     algorithm: Literal["tracking"] = "tracking"
 
     def cost(self, arms: int, periods: int) -> float:
-        return PASSES * costs.beliefs(arms * periods) + costs.normal_integral(most_nodes(arms * _components(periods)))
+        return PASSES * costs.beliefs(arms * periods) + costs.normal_integral(
+            most_normal_nodes(arms * _components(periods))
+        )
 
     def decide(self, sums: Sums) -> Decision:
         if not sums.pulls.any():
@@ -150,7 +282,7 @@ def followed(
     seen: _Seen, first: tuple[Floats, Floats], change: tuple[Floats, float], starts: Ints, pace: float, may_ignore: bool
 ) -> "Followed":
     """`first` has each arm's prior mean and variance. `change` has where each jumps to, and the variance among arms."""
-    from horizonless.bandits.algorithms.beliefs import Followed, Priors, Seen, follow
+    from horizonless.bandits.algorithms.tracking.kalman import Followed, Priors, Seen, follow
 
     (arms, periods) = seen[0].shape
     (centres, spread) = change

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from horizonless.common.errors import Refusal
-from horizonless.server.problems import Answer, problem
+from horizonless.server.http.problems import Answer, problem
 from horizonless.server.process import release_memory
 
 # Each piece has the socket's whole time-out. A reply of one piece is not counted: the system's own buffer takes it.

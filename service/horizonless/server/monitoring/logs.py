@@ -11,8 +11,8 @@ from time import perf_counter
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from horizonless.server import metrics
-from horizonless.server.problems import Answer
+from horizonless.server.http.problems import Answer
+from horizonless.server.monitoring import metrics
 
 # Keys of the WSGI environment.
 REQUEST_ID = "horizonless.request_id"

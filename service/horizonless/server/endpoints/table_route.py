@@ -1,23 +1,25 @@
 """/v1/combine/table as a WSGI application. Importing this imports pyarrow."""
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from functools import partial
+from tempfile import SpooledTemporaryFile
 from time import perf_counter
 from wsgiref.types import StartResponse, WSGIEnvironment
 
+import gevent
+
 from horizonless.common.costs import parsing_cost
+from horizonless.common.errors import Refusal
 from horizonless.forecasts.table_api.formats import TABLE_PATH
-from horizonless.server import logs
-from horizonless.server.calls import NO_ALGORITHM, failure
-from horizonless.server.endpoints import failed
-from horizonless.server.intake import Inbox, check_key, has_hung_up
-from horizonless.server.outbox import Outbox, begin
-from horizonless.server.problems import Answer
-from horizonless.server.queues import JobQueue
+from horizonless.server.endpoints.json_routes import NO_ALGORITHM, failed, failure
+from horizonless.server.endpoints.queues import JobQueue
+from horizonless.server.endpoints.table_request import TableRequest, answer_table, warm_up
+from horizonless.server.http.problems import Answer
+from horizonless.server.http.request_body import Inbox, check_key, has_hung_up
+from horizonless.server.http.responses import PIECE_BYTES, Outbox, begin
+from horizonless.server.monitoring import logs
 from horizonless.server.settings import Settings
-from horizonless.server.spool import Spool, SpooledBody
-from horizonless.server.table_calls import TableRequest, answer_table, warm_up
 from horizonless.tables.files.limits import Limits, limit_threads
 
 # Tables and their replies may hold as much disk as this many of the largest.
@@ -72,3 +74,70 @@ class TableEndpoint:
             return answer_table(request, self._limits, settings.max_table_seconds, settings.max_table_memory)
         except Exception as error:
             return failure(error)
+
+
+_SMALL_BYTES = 64 * 1024
+
+
+class Spool:
+    """Room on disk. Only the event loop takes it and gives it back."""
+
+    def __init__(self, room: int) -> None:
+        self._free = room
+
+    def take(self, size: int) -> None:
+        if self._free <= 0:
+            raise Refusal("busy", "Too many large tables are waiting. Try again after Retry-After seconds.")
+        self._free -= size
+
+    def give_back(self, size: int) -> None:
+        self._free += size
+
+
+class SpooledBody:
+    """Bytes in a temporary file, which has no name, and goes when it is closed or the worker ends."""
+
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self.size = 0
+        self._taken = 0
+        self._file = SpooledTemporaryFile(_SMALL_BYTES)  # noqa: SIM115
+
+    def add(self, data: bytes) -> None:
+        if self.size + len(data) > _SMALL_BYTES:
+            self._spool.take(len(data))
+            self._taken += len(data)
+        try:
+            if self._taken:
+                # Or else a large piece is first copied in memory.
+                self._file.rollover()
+            self._file.write(data)
+            self._file.flush()
+        except OSError as fault:
+            detail = f"The server cannot keep a table on its disk: {fault.strerror}. Try again, or free its TMPDIR."
+            raise Refusal("busy", detail) from None
+        self.size += len(data)
+        _let_others_in()
+
+    def read(self) -> bytes:
+        self._file.seek(0)
+        return self._file.read()
+
+    def __iter__(self) -> Iterator[bytes]:
+        self._file.seek(0)
+        while piece := self._file.read(PIECE_BYTES):
+            yield piece
+            _let_others_in()
+
+    def close(self) -> None:
+        """The WSGI server calls this once a reply has gone, or has failed."""
+        self._spool.give_back(self._taken)
+        self._taken = 0
+        # It tries once more to write what a full disk refused.
+        with suppress(OSError):
+            self._file.close()
+
+
+def _let_others_in() -> None:
+    """A fast caller's socket never waits, and would keep the event loop until its table had passed."""
+    gevent.sleep(0)

@@ -21,13 +21,12 @@ from itertools import pairwise
 import numpy as np
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms import hierarchy, tracking
 from horizonless.bandits.algorithms.base import Decision, Sums
-from horizonless.bandits.algorithms.gains import Gains, gains_of
-from horizonless.bandits.algorithms.hierarchy import Cells
-from horizonless.bandits.algorithms.largest_normal import most_nodes
-from horizonless.bandits.algorithms.mixtures import Mixtures
-from horizonless.bandits.algorithms.totals import Totals, surprise
+from horizonless.bandits.algorithms.probability_of_best import most_normal_nodes
+from horizonless.bandits.algorithms.tracking import algorithm, hierarchy
+from horizonless.bandits.algorithms.tracking.algorithm import Mixtures, Totals, surprise
+from horizonless.bandits.algorithms.tracking.hierarchy import Cells
+from horizonless.bandits.algorithms.tracking.reward_scale import Gains, gains_of
 from horizonless.common.arrays import Floats, row_sums, safe_divide
 
 _ROUNDS = 2
@@ -48,10 +47,10 @@ def decide(sums: Sums, cells: Cells) -> list[Decision]:
     """One for each segment."""
     starts = cells.starts()
     if len(starts) == 2:
-        return [tracking.Tracking().decide(sums)]
+        return [algorithm.Tracking().decide(sums)]
     if not sums.pulls.any():
-        return [tracking.undecided(size) for size in np.diff(starts)]
-    found, ignored = tracking.without_unrecorded(partial(_posterior, cells), sums)
+        return [algorithm.undecided(size) for size in np.diff(starts)]
+    found, ignored = algorithm.without_unrecorded(partial(_posterior, cells), sums)
     estimates = found.estimates()
     places = (slice(*ends) for ends in pairwise(starts))
     return [Decision(found.sharper.of(x).chances, found.ceilings[x], estimates[x], ignored[x]) for x in places]
@@ -61,16 +60,16 @@ def cost(sizes: list[int], repeats: list[int], shared_arms: int, periods: int) -
     """`sizes` and `repeats` have an entry for each segment. A shared arm is on offer in more than one."""
     cells = sum(sizes)
     if len(sizes) == 1:
-        return costs.repeated(tracking.Tracking().cost(cells, periods), repeats[0])
-    integrals = (costs.normal_integral(most_nodes(size * min(periods, 2))) for size in sizes)
+        return costs.repeated(algorithm.Tracking().cost(cells, periods), repeats[0])
+    integrals = (costs.normal_integral(most_normal_nodes(size * min(periods, 2))) for size in sizes)
     rounds = _ROUNDS if periods > 1 else 0
-    passes = tracking.PASSES if periods > 1 else 1
+    passes = algorithm.PASSES if periods > 1 else 1
     fits = costs.linear_systems(passes * (1 + rounds) * hierarchy.SYSTEMS, cells, len(sizes), shared_arms)
     filters = passes * costs.beliefs(2 * cells * periods)
     return sum(map(costs.repeated, integrals, repeats)) + fits + filters
 
 
-def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> tracking.Posterior:
+def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> algorithm.Posterior:
     periods = sums.pulls.shape[1]
     gains = gains_of(sums, cells.starts())
     totals = Totals.of(gains)
@@ -81,12 +80,12 @@ def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> tracking.Posterior
         model.follow_effects()
     beliefs, contrasts, factors = model.beliefs()
     has_begun = cells.by_segment(totals.pulls) > 0
-    shares = (tracking.variance_share(periods) - _LEAST_SHARE) * has_begun / has_begun.sum() + _LEAST_SHARE
+    shares = (algorithm.variance_share(periods) - _LEAST_SHARE) * has_begun / has_begun.sum() + _LEAST_SHARE
     sharper = beliefs._replace(variances=contrasts * shares[cells.segments, None])
     if sums.variances is not None:
         beliefs = beliefs._replace(variances=beliefs.variances * _widening(totals, cells)[:, None] + doubts[:, None])
     ceilings = Totals(*map(cells.by_arm, totals)).ceilings()[cells.arms]
-    return tracking.Posterior(gains, beliefs, sharper, ceilings, factors)
+    return algorithm.Posterior(gains, beliefs, sharper, ceilings, factors)
 
 
 def _widening(totals: Totals, cells: Cells) -> Floats:
@@ -135,7 +134,7 @@ class _Model:
         # Within cells. A cell's first pull shows none of it, and until others do it is the whole variance.
         self._noise = float(totals.deviations.sum() + self._variance) / (np.maximum(totals.pulls - 1, 0).sum() + 1)
         self._noises = np.maximum(totals.deviations / np.maximum(totals.pulls, 1), self._noise)
-        self._counted = tracking.counted_pulls(sums)
+        self._counted = algorithm.counted_pulls(sums)
         # By cell and period: the factor of a shared change, and the arm's effect then less its effect now.
         self._factors = np.ones_like(sums.pulls)
         self._moves = np.zeros_like(sums.pulls)
@@ -176,8 +175,8 @@ class _Model:
         gains = by_arm(weights * self._gains)
         totals = row_sums(pulls)
         noises = safe_divide(by_arm(row_sums(counted) * self._noises), totals, 0.0).clip(min=self._noise)
-        centre, self._spread = tracking.centre_and_spread(totals, row_sums(gains - offsets), self._noise)
-        found = tracking.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
+        centre, self._spread = algorithm.centre_and_spread(totals, row_sums(gains - offsets), self._noise)
+        found = algorithm.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
         self._moves = (found.paths - found.paths[:, -1:])[cells.arms]
         self._factors = found.factors[cells.arms]
         effects = Mixtures(*found[:3]).in_two_parts()
@@ -197,7 +196,7 @@ class _Model:
         seen = (counted, self._gains, counted * self._moves, self._noises)
         spread = self._spread + fit.interaction
         # An arm is as likely to change in one of the segments as in all.
-        found = tracking.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1), self._may_ignore)
+        found = algorithm.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1), self._may_ignore)
         now, variances = Mixtures(*found[:3]).moments()
         weights, moves, from_change = self._changes
         from_change = from_change + np.maximum(variances - fit.variances, 0)[:, None]

@@ -17,7 +17,7 @@ from horizonless.common.operation import Job
 from horizonless.forecasts.routes.combine_table import Part, Written, least_job, plan
 from horizonless.forecasts.table_api.formats import CSV, JSON, MULTIPART, PARQUET, WARNINGS_HEADER
 from horizonless.forecasts.table_api.query import read_query
-from horizonless.server.problems import Answer
+from horizonless.server.http.problems import Answer
 from horizonless.server.process import trim_memory
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.opening import decompressed

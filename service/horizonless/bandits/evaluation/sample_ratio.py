@@ -18,7 +18,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtri
 
-from horizonless.bandits.evaluation import Log, Policy, has_floor, most_weight
+from horizonless.bandits.evaluation.intervals import Log, Policy, has_floor, most_weight
 from horizonless.common.arrays import Floats, Ints, first_rows
 
 # The chance of a false alarm: for the test of a split, and for those of all policies together.

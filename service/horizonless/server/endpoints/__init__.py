@@ -1,0 +1,1 @@
+"""The WSGI applications of the /v1 routes, and the queues in which their long jobs wait."""
