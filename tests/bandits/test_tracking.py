@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import horizonless
-from horizonless.bandits.algorithms.probability_of_best import chances_of_mixtures
+from horizonless.bandits.algorithms.probability_of_best import best_of_normal_mixtures
 from tests.bandits.slow_tracking import by_quadrature, slow_tracking
 from tests.benchmarks import worlds
 from tests.support import assert_close, codes
@@ -104,7 +104,7 @@ def test_the_integral(count, scales):
         random.dirichlet([1] * deviations.shape[1], count),
     )
     expected = by_quadrature(np.stack([weights, means, deviations], axis=2).tolist())
-    assert_close(chances_of_mixtures(weights, means, deviations), expected, 1e-7)
+    assert_close(best_of_normal_mixtures(weights, means, deviations), expected, 1e-7)
 
 
 @pytest.mark.parametrize("count", [30, 31, 500])

@@ -12,8 +12,8 @@ from horizonless.common.errors import Refusal
 from horizonless.common.installation import INSTALLED_PARTS, not_installed
 from horizonless.server import openapi
 from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH
-from horizonless.server.endpoints.json_routes import NO_ALGORITHM, Endpoints, failure
-from horizonless.server.http.problems import problem
+from horizonless.server.endpoints.json_routes import NO_ALGORITHM, JsonEndpoints, error_response
+from horizonless.server.http.problems import problem_response
 from horizonless.server.monitoring import logs, metrics
 from horizonless.server.parts import operations, part_of, warm_up
 from horizonless.server.settings import Settings
@@ -27,13 +27,13 @@ def create_app(settings: Settings) -> Flask:
     app = Flask("horizonless", static_folder=None)
     app.url_map.strict_slashes = False
 
-    endpoints = Endpoints(settings)
+    endpoints = JsonEndpoints(settings)
     posts = {operation.path: endpoints.post(operation) for operation in operations(settings.parts)}
     if "forecasts" in settings.parts:
         from horizonless.forecasts.table_api.formats import TABLE_PATH
         from horizonless.server.endpoints.table_route import TableEndpoint
 
-        posts[TABLE_PATH] = TableEndpoint(settings, endpoints.outbox)
+        posts[TABLE_PATH] = TableEndpoint(settings, endpoints.writer)
     for path, endpoint in posts.items():
         _mount(app, "POST", path, endpoint)
     _mount(app, "GET", ALGORITHMS_PATH, endpoints.algorithms())
@@ -68,14 +68,14 @@ def _unrouted(error: Exception) -> Response:
     started = perf_counter()
     if isinstance(error, MethodNotAllowed):
         allowed = ", ".join(sorted(error.valid_methods or ()))
-        answer = problem(Refusal("method_not_allowed", f"This path takes only {allowed}."))
+        answer = problem_response(Refusal("method_not_allowed", f"This path takes only {allowed}."))
         answer = answer._replace(headers=(("Allow", allowed),))
     elif isinstance(error, NotFound):
-        answer = problem(Refusal("not_found", _why_not_found(request.path)))
+        answer = problem_response(Refusal("not_found", _why_not_found(request.path)))
     elif isinstance(error, HTTPException):
-        answer = problem(Refusal("invalid_http", f"{error.name}. Check the request's headers."))
+        answer = problem_response(Refusal("invalid_http", f"{error.name}. Check the request's headers."))
     else:
-        answer = failure(error)
+        answer = error_response(error)
     logs.record(request.environ, "other", NO_ALGORITHM, answer, started)
     return Response(answer.body, answer.status, answer.headers, content_type=answer.content_type)
 

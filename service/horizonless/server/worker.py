@@ -20,8 +20,8 @@ from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseExc
 from gunicorn.workers.ggevent import GeventWorker
 
 from horizonless.common.errors import Refusal
-from horizonless.server.http.problems import Answer, problem
-from horizonless.server.monitoring.logs import REQUEST_ID, access_line, chosen_id
+from horizonless.server.http.problems import HttpResponse, problem_response
+from horizonless.server.monitoring.logs import REQUEST_ID, access_line, request_id_for
 from horizonless.server.process import tune_process
 from horizonless.server.settings import Settings
 
@@ -105,7 +105,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         answer = self._problem_of(error)
         # gunicorn gives the headers only if it has read them all, and then found one of them wrong.
         headers = dict(getattr(getattr(error, "req", None), "headers", ()))
-        request_id = chosen_id(headers.get("X-REQUEST-ID"), for_all=self._settings.access_log)
+        request_id = request_id_for(headers.get("X-REQUEST-ID"), for_all=self._settings.access_log)
         head = [
             f"HTTP/1.1 {answer.status} {HTTPStatus(answer.status).phrase}",
             "Connection: close",
@@ -121,17 +121,17 @@ class Worker(GeventWorker):  # type: ignore[misc]
             client.sendall("\r\n".join([*head, "", ""]).encode() + answer.body)
         util.close_graceful(client, max_drain=_MOST_DISCARDED_BYTES)
 
-    def _problem_of(self, error: ParseException) -> Answer:
+    def _problem_of(self, error: ParseException) -> HttpResponse:
         if isinstance(error, LimitRequestLine):
             detail = (
                 f"The request's first line, with its URL, is over the limit of {self.cfg.limit_request_line} bytes. "
                 "Send a table's parameters as parts of a form, as in curl -F table=@FILE -F experts=a,b."
             )
-            return problem(Refusal("invalid_http", detail), 414)
+            return problem_response(Refusal("invalid_http", detail), 414)
         if isinstance(error, LimitRequestHeaders):
             limits = f"{self.cfg.limit_request_fields} headers of up to {self.cfg.limit_request_field_size} bytes each"
-            return problem(Refusal("invalid_http", f"The headers are too large. Send at most {limits}."), 431)
-        return problem(Refusal("invalid_http", f"The request is not valid HTTP/1.1: {type(error).__name__}."))
+            return problem_response(Refusal("invalid_http", f"The headers are too large. Send at most {limits}."), 431)
+        return problem_response(Refusal("invalid_http", f"The request is not valid HTTP/1.1: {type(error).__name__}."))
 
 
 class _Server(BaseApplication):  # type: ignore[misc]

@@ -30,9 +30,9 @@ class Sums(NamedTuple):
     are_by_period: bool
 
 
-class Decision(NamedTuple):
+class Allocation(NamedTuple):
     # The probabilities of the arms at these places, if no other were on offer.
-    among: Callable[[Ints], Floats]
+    probabilities_among: Callable[[Ints], Floats]
     # The most that each arm should get, whatever the caller's caps.
     ceilings: Floats | float = 1.0
     # For each arm: its mean now, and the ends of a credible interval, scaled as the rewards are.
@@ -50,7 +50,7 @@ class Bandit(Algorithm):
         """The seconds that a decision among all the arms takes, at the rates of costs.py."""
 
     @abstractmethod
-    def decide(self, sums: Sums) -> Decision: ...
+    def decide(self, sums: Sums) -> Allocation: ...
 
     def bound(self, sums: Sums) -> float | None:
         """The most expected regret after these pulls."""

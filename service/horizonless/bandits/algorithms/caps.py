@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from horizonless.bandits.algorithms.base import Decision
+from horizonless.bandits.algorithms.base import Allocation
 from horizonless.common.arrays import Floats
 
 # Far under the error of any chance, and large enough to divide by.
@@ -11,7 +11,7 @@ _NEXT_TO_NONE = 1e-250
 _EXPLORING_SHARE = 0.05
 
 
-def limited(decision: Decision, count: int, floor: float, caps: Floats | None) -> Floats:
+def with_floor_and_caps(decision: Allocation, count: int, floor: float, caps: Floats | None) -> Floats:
     """Each arm has the floor, and the bandit shares out the rest. No cap is under the floor, nor their sum under 1."""
     rest = max(1 - count * floor, 0)
     if caps is None or not rest:
@@ -22,19 +22,19 @@ def limited(decision: Decision, count: int, floor: float, caps: Floats | None) -
     return np.minimum(floor + rest * _under(np.minimum((caps - floor) / rest, 1), decision), caps)
 
 
-def most_repeats(caps: Floats | None, floor: float) -> int:
-    """How often `limited` can decide again. Each time, an arm has filled its cap."""
+def max_reallocations(caps: Floats | None, floor: float) -> int:
+    """How often `with_floor_and_caps` can decide again. Each time, an arm has filled its cap."""
     return 0 if caps is None else int(np.sum(np.sort(caps - floor).cumsum() < 1 - len(caps) * floor))
 
 
-def _under(caps: Floats, decision: Decision) -> Floats:
+def _under(caps: Floats, decision: Allocation) -> Floats:
     """When a capped canary is plainly the best, its excess must go to the best of the rest."""
     found = caps.copy()
     arms = np.arange(len(caps))
     left = 1.0
     ceilings = np.broadcast_to(decision.ceilings, len(caps))
     while left > _NEXT_TO_NONE:
-        chances = capped(decision.among(arms), ceilings[arms])
+        chances = capped(decision.probabilities_among(arms), ceilings[arms])
         shares = np.minimum(caps[arms] / left, 1)
         others = chances <= shares
         if others.sum() < 2 or chances[others].sum() >= _EXPLORING_SHARE:

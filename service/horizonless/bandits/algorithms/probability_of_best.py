@@ -20,7 +20,7 @@ _MOST_ERROR = 1e-7
 _LEAST_CDF = 1e-100
 
 
-def chances_of_largest(densities: Callable[[Floats], Floats], count: int, edges: Floats, terms: int) -> Floats:
+def probability_of_best(densities: Callable[[Floats], Floats], count: int, edges: Floats, terms: int) -> Floats:
     """`densities` takes a row of nodes and gives one for each of `count` variables, from `terms` rows of its own."""
     # From the right, where every F is 1.
     chances = np.zeros(count)
@@ -66,7 +66,7 @@ def most_normal_nodes(parts: int) -> int:
     return parts * min(parts * 20, _MOST_NORMAL_PANELS) * ORDER
 
 
-def chances_of_mixtures(weights: Floats, means: Floats, deviations: Floats) -> Floats:
+def best_of_normal_mixtures(weights: Floats, means: Floats, deviations: Floats) -> Floats:
     """Each has a row a variable, and a column for each of its parts."""
     counts = weights > _NEGLIGIBLE
     means = means - means[counts].max()
@@ -91,7 +91,9 @@ def chances_of_mixtures(weights: Floats, means: Floats, deviations: Floats) -> F
 
     widest = _WIDEST_FOR_FEW if len(starts) <= _FEW else _WIDEST_FOR_MANY
     chances = np.zeros(len(weights))
-    chances[contenders] = chances_of_largest(densities, len(starts), _edges(means, deviations, widest, low), len(means))
+    chances[contenders] = probability_of_best(
+        densities, len(starts), _edges(means, deviations, widest, low), len(means)
+    )
     return chances
 
 
@@ -133,7 +135,7 @@ class Betas:
         self._total = (a + b)[:, None]
         self._log_area = 0.5 * np.log(2 * math.pi * (a + b) / (a * b)) + _stirling(a) + _stirling(b) - _stirling(a + b)
 
-    def chances_of_largest(self) -> Floats:
+    def probability_of_best(self) -> Floats:
         (contenders, edges) = self._panels()
         chances = np.zeros(len(self._mode))
 
@@ -141,7 +143,7 @@ class Betas:
             logs = self._log_densities(nodes - self._mode[contenders], contenders) - self._log_area[contenders, None]
             return np.exp(logs)
 
-        chances[contenders] = chances_of_largest(densities, len(contenders), edges, len(contenders))
+        chances[contenders] = probability_of_best(densities, len(contenders), edges, len(contenders))
         return chances
 
     def _panels(self) -> tuple[Ints, Floats]:

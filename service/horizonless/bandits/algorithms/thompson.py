@@ -7,7 +7,7 @@ from pydantic import Field
 from scipy.special import betainc, betaincinv
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms.base import TAIL, Bandit, Decision, SumName, Sums
+from horizonless.bandits.algorithms.base import TAIL, Allocation, Bandit, SumName, Sums
 from horizonless.bandits.algorithms.probability_of_best import Betas, most_beta_nodes
 from horizonless.common.arrays import Floats
 from horizonless.common.models import MAX_ROUND
@@ -32,11 +32,11 @@ class Thompson(Bandit):
     def cost(self, arms: int, periods: int) -> float:
         return costs.beta_nodes(arms, most_beta_nodes(arms))
 
-    def decide(self, sums: Sums) -> Decision:
+    def decide(self, sums: Sums) -> Allocation:
         a = self.alpha + sums.rewards.sum(axis=1)
         b = self.beta + (sums.pulls - sums.rewards).sum(axis=1)
         estimates = np.column_stack([a / (a + b), _quantiles(a, b, TAIL), _quantiles(a, b, 1 - TAIL)])
-        return Decision(lambda some: Betas(a[some], b[some]).chances_of_largest(), estimates=estimates)
+        return Allocation(lambda some: Betas(a[some], b[some]).probability_of_best(), estimates=estimates)
 
 
 def _quantiles(a: Floats, b: Floats, level: float) -> Floats:

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms.base import Bandit, Decision, SumName, Sums
+from horizonless.bandits.algorithms.base import Allocation, Bandit, SumName, Sums
 from horizonless.common.arrays import Floats, normalised
 
 # The iteration is nearly linear, and ends in under ten steps.
@@ -27,10 +27,10 @@ class TsallisInf(Bandit):
     def cost(self, arms: int, periods: int) -> float:
         return costs.newton_steps(_MOST_STEPS + min(arms, periods), arms)
 
-    def decide(self, sums: Sums) -> Decision:
+    def decide(self, sums: Sums) -> Allocation:
         losses = sums.weighted_losses.sum(axis=1) + _charges(sums)
         pulls = float(sums.pulls.sum())
-        return Decision(lambda some: _chances(losses[some], sums.width, pulls))
+        return Allocation(lambda some: _chances(losses[some], sums.width, pulls))
 
     def bound(self, sums: Sums) -> float | None:
         return None if _charges(sums).any() else 4 * math.sqrt(len(sums.pulls) * sums.pulls.sum()) + 1

@@ -42,14 +42,14 @@ _LEAST_FLOOR = 1e-6
 _PRECISION = 1e-14
 
 
-class Log(NamedTuple):
+class LoggedRewards(NamedTuple):
     rewards: Floats
     # How many requests each row stands for. None is 0.
     counts: Floats
     floor: float
 
 
-class Policy(NamedTuple):
+class WeightedPolicy(NamedTuple):
     weights: Floats
     largest_chance: float
 
@@ -67,7 +67,7 @@ class _Form(NamedTuple):
     most_lost: float
 
 
-def value_of(policy: Policy, log: Log, is_trusted: bool) -> Interval:
+def policy_value(policy: WeightedPolicy, log: LoggedRewards, is_trusted: bool) -> Interval:
     """From a log that is not trusted, the interval is the whole range."""
     estimate = _estimate(policy, log)
     if not is_trusted:
@@ -75,24 +75,24 @@ def value_of(policy: Policy, log: Log, is_trusted: bool) -> Interval:
     gains = policy.weights * log.rewards
     negated = [_Form(policy.weights * (1 - log.rewards) - 1, 1.0)]
     if has_floor(log):
-        negated.append(_Form(-gains, most_weight(policy, log)))
+        negated.append(_Form(-gains, max_weight(policy, log)))
     low = _lower_bound([_Form(gains, 0.0)], log)
     high = max(-_lower_bound(negated, log), 0.0)
     return _holding(estimate, low, high, least=0.0)
 
 
-def lift_of(policy: Policy, baseline: Policy, log: Log, is_trusted: bool) -> Interval:
+def policy_lift(policy: WeightedPolicy, baseline: WeightedPolicy, log: LoggedRewards, is_trusted: bool) -> Interval:
     ours = _estimate(policy, log)
     theirs = _estimate(baseline, log)
     estimate = None if ours is None or theirs is None else ours - theirs
     if not is_trusted or estimate is None:
         return Interval(estimate, -1.0, 1.0)
 
-    def low(one: Policy, other: Policy, odds: float) -> float:
+    def low(one: WeightedPolicy, other: WeightedPolicy, odds: float) -> float:
         forms = [_Form(one.weights * log.rewards + other.weights * (1 - log.rewards) - 1, 1.0)]
         gaps = one.weights - other.weights
         for centre in _CENTRES if has_floor(log) else ():
-            most_lost = max(centre * most_weight(one, log), (1 - centre) * most_weight(other, log))
+            most_lost = max(centre * max_weight(one, log), (1 - centre) * max_weight(other, log))
             forms.append(_Form(gaps * (log.rewards - centre), most_lost))
         return _lower_bound(forms, log, odds)
 
@@ -102,17 +102,17 @@ def lift_of(policy: Policy, baseline: Policy, log: Log, is_trusted: bool) -> Int
     return _holding(estimate, least, most, least=-1.0)
 
 
-def mean_weight(policy: Policy, log: Log) -> float:
+def mean_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
     """Near 1, in a large log that agrees with its probabilities."""
     return float(policy.weights @ (log.counts / log.counts.sum()))
 
 
-def _scaled(policy: Policy, log: Log) -> Policy:
+def _scaled(policy: WeightedPolicy, log: LoggedRewards) -> WeightedPolicy:
     mean = max(mean_weight(policy, log), _LEAST_FLOOR)
-    return Policy(policy.weights / mean, policy.largest_chance / mean)
+    return WeightedPolicy(policy.weights / mean, policy.largest_chance / mean)
 
 
-def effective_rows(policy: Policy, log: Log) -> float:
+def effective_rows(policy: WeightedPolicy, log: LoggedRewards) -> float:
     """(Σ u)² / Σ u²."""
     if not policy.weights.any():
         return 0.0
@@ -127,7 +127,7 @@ def stakes_in(with_floor: bool, is_a_lift: bool) -> int:
     return len(_FREE_STAKES) + len(_STAKES) * (1 + with_floor)
 
 
-def _estimate(policy: Policy, log: Log) -> float | None:
+def _estimate(policy: WeightedPolicy, log: LoggedRewards) -> float | None:
     if not policy.weights.any():
         return None
     shares = policy.weights / policy.weights.max()
@@ -140,16 +140,16 @@ def _holding(estimate: float | None, low: float, high: float, least: float) -> I
     return Interval(estimate, min(low, estimate), max(high, estimate))
 
 
-def has_floor(log: Log) -> bool:
+def has_floor(log: LoggedRewards) -> bool:
     return log.floor >= _LEAST_FLOOR
 
 
-def most_weight(policy: Policy, log: Log) -> float:
+def max_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
     """Under a true floor it is at least the weights' mean, which is 1."""
     return max(policy.largest_chance / log.floor, 1.0)
 
 
-def _lower_bound(forms: list[_Form], log: Log, odds: float = _ODDS) -> float:
+def _lower_bound(forms: list[_Form], log: LoggedRewards, odds: float = _ODDS) -> float:
     """Every form has the mean in question or less, and that mean is at most 1."""
     wealth = _Wealth(forms, log.counts)
     least = 0.0 - min(each.most_lost for each in forms)

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtri
 
-from horizonless.bandits.evaluation.intervals import Log, Policy, has_floor, most_weight
+from horizonless.bandits.evaluation.intervals import LoggedRewards, WeightedPolicy, has_floor, max_weight
 from horizonless.common.arrays import Floats, Ints, first_rows
 
 # The chance of a false alarm: for the test of a split, and for those of all policies together.
@@ -32,14 +32,14 @@ _LEAST_LOG_STAKE = -40.0
 _MOST_LOG_STAKE = -1e-9
 
 
-def weights_fit(policy: Policy, log: Log, policies: int) -> bool:
+def weights_fit(policy: WeightedPolicy, log: LoggedRewards, policies: int) -> bool:
     """`policies` is how many are tested on this log."""
     if not policy.weights.any():
         # Nothing is known of it, which its interval already says.
         return True
     sides = [policy.weights / (1 + ROUNDING) - 1]
     if has_floor(log):
-        sides.append((1 - ROUNDING - policy.weights) / most_weight(policy, log))
+        sides.append((1 - ROUNDING - policy.weights) / max_weight(policy, log))
     # χ² counts both tails, and each of these tests has one.
     critical = chdtri(1, 2 * _FALSE_ALARM / (policies * len(sides)))
     return all(_likelihood_ratio(values, log.counts) < critical for values in sides)

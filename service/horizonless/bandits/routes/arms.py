@@ -57,7 +57,7 @@ class ArmEstimate(Reply):
 
 
 @dataclass(frozen=True)
-class Arms:
+class SentArms:
     arms: list[Arm]
     # Each one's place in the request, such as ("arms", 0) or ("segments", "de", "small").
     paths: Sequence[tuple[str | int, ...]]
@@ -172,7 +172,7 @@ def in_units(estimates: Floats, ends: LossRange) -> list[ArmEstimate]:
     return [{"mean": mean, "low": low, "high": high} for mean, low, high in listed]
 
 
-def unrecorded(arms: Arms, ignored: Flags | None) -> list[ApiWarning]:
+def ignored_periods_warnings(arms: SentArms, ignored: Flags | None) -> list[ApiWarning]:
     """`ignored` is by arm and period."""
     if ignored is None or not ignored.any():
         return []
@@ -188,7 +188,7 @@ def unrecorded(arms: Arms, ignored: Flags | None) -> list[ApiWarning]:
     return [{"code": "missing_sum", "detail": detail}]
 
 
-def missing_sum(arms: Arms, strategy: AnyBandit) -> list[ApiWarning]:
+def wrong_sum_warnings(arms: SentArms, strategy: AnyBandit) -> list[ApiWarning]:
     if arms.have(strategy.reads).any() or not any(np.any(x.reward or x.weighted_loss or 0) for x in arms.arms):
         return []
     detail = f"{strategy.algorithm} reads {strategy.reads}, which no arm has, and ignores the sum sent in its place."

@@ -7,9 +7,17 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms import AnyBandit, limited, most_repeats
-from horizonless.bandits.routes.arms import COUNTED, Arm, ArmEstimate, Arms, in_units, missing_sum, unrecorded
-from horizonless.bandits.routes.floor_and_caps import Cap, caps_of, check_caps, check_floor
+from horizonless.bandits.algorithms import AnyBandit, max_reallocations, with_floor_and_caps
+from horizonless.bandits.routes.arms import (
+    COUNTED,
+    Arm,
+    ArmEstimate,
+    SentArms,
+    ignored_periods_warnings,
+    in_units,
+    wrong_sum_warnings,
+)
+from horizonless.bandits.routes.floor_and_caps import Cap, caps_in_order, check_caps, check_floor
 from horizonless.common.arrays import Floats
 from horizonless.common.costs import hashes_cost, names_cost
 from horizonless.common.draws import Sampler, StickySampler, check_sticky
@@ -81,7 +89,7 @@ class BanditReply(Reply):
 def plan(request: BanditRequest) -> Job[BanditReply]:
     names = ordered(request.arms) if isinstance(request.arms, dict) else None
     by_key: Mapping[Any, Arm] = request.arms if isinstance(request.arms, dict) else dict(enumerate(request.arms))
-    arms = Arms([by_key[key] for key in names or by_key], [("arms", key) for key in names or by_key])
+    arms = SentArms([by_key[key] for key in names or by_key], [("arms", key) for key in names or by_key])
     strategy = request.strategy
     floor = request.floor
     keys = request.keys or []
@@ -96,8 +104,8 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
         # Arms with no sums take no room in the body, so the cost is estimated before the arrays.
         sums = arms.sums(periods, reward_range, strategy.reads)
         decision = strategy.decide(sums)
-        warnings = missing_sum(arms, strategy) + unrecorded(arms, decision.ignored)
-        chances: list[float] = limited(decision, count, floor, caps).tolist()
+        warnings = wrong_sum_warnings(arms, strategy) + ignored_periods_warnings(arms, decision.ignored)
+        chances: list[float] = with_floor_and_caps(decision, count, floor, caps).tolist()
         shaped = shaped_like(dict.fromkeys(request.arms, 0.0), chances) if isinstance(request.arms, dict) else chances
         sampler = StickySampler(shaped) if request.sticky else Sampler(shaped)
         places = (sampler.place(f"{request.seed}:{key}") for key in keys)
@@ -115,7 +123,7 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
         return cast(BanditReply, reply | {"regret_bound": bound and bound * reward_range.width, "warnings": warnings})
 
     longest_name = max(map(len, map(to_json, names or [""])))
-    seconds = costs.arms(count, periods) + costs.repeated(strategy.cost(count, periods), most_repeats(caps, floor))
+    seconds = costs.arms(count, periods) + costs.repeated(strategy.cost(count, periods), max_reallocations(caps, floor))
     seconds += costs.draws(len(keys)) + names_cost(len(keys) * longest_name)
     if request.sticky:
         seconds += hashes_cost(len(keys) * count, len(keys) * sum(map(len, map(to_json, names or ()))))
@@ -141,7 +149,7 @@ def _caps(request: BanditRequest) -> Floats | None:
         raise Refusal("inconsistent_request", detail, "/caps")
     by_key: Mapping[Any, float | None] = given if isinstance(given, dict) else dict(enumerate(given))
     check_caps(by_key, arms if isinstance(arms, dict) else by_key, request.floor)
-    return caps_of(by_key, ordered(arms) if isinstance(arms, dict) else by_key)
+    return caps_in_order(by_key, ordered(arms) if isinstance(arms, dict) else by_key)
 
 
 BANDIT = Operation(

@@ -10,13 +10,13 @@ from pydantic import Field
 from horizonless.bandits import costs
 from horizonless.bandits.evaluation.intervals import (
     Interval,
-    Log,
-    Policy,
+    LoggedRewards,
+    WeightedPolicy,
     effective_rows,
-    lift_of,
     mean_weight,
+    policy_lift,
+    policy_value,
     stakes_in,
-    value_of,
 )
 from horizonless.bandits.evaluation.sample_ratio import ROUNDING, misfit_of_split, weights_fit
 from horizonless.common.arrays import Floats, coded, factorize, first_rows, first_true
@@ -129,7 +129,7 @@ class _LoggedRows:
         self.actions = actions
         self.codes = {str(name): code for code, name in enumerate(names)}
         self.probabilities = np.maximum(probabilities[rows], _LEAST_PROBABILITY)
-        self.log = Log(ends.scale(rewards[rows], 1.0), counts, request.floor * (1 - ROUNDING))
+        self.log = LoggedRewards(ends.scale(rewards[rows], 1.0), counts, request.floor * (1 - ROUNDING))
 
     def among_logged_actions(self, policy: dict[str, float] | list[float]) -> dict[str, float] | list[float]:
         """The policy without the actions that no row chose, unless that leaves it none."""
@@ -138,16 +138,16 @@ class _LoggedRows:
         known = {name: chance for name, chance in policy.items() if name in self.codes}
         return known if any(known.values()) else policy
 
-    def weighted(self, policy: dict[str, float] | list[float]) -> Policy:
+    def weighted(self, policy: dict[str, float] | list[float]) -> WeightedPolicy:
         if isinstance(policy, list):
             # Its chances of the actions that were not logged are unknown.
-            return Policy(np.array(policy)[self._rows] / self.probabilities, 1.0)
+            return WeightedPolicy(np.array(policy)[self._rows] / self.probabilities, 1.0)
         total = math.fsum(policy.values())
         chances = np.zeros(len(self.codes))
         for name, chance in policy.items():
             if name in self.codes:
                 chances[self.codes[name]] = chance / total
-        return Policy(chances[self.actions] / self.probabilities, max(policy.values()) / total)
+        return WeightedPolicy(chances[self.actions] / self.probabilities, max(policy.values()) / total)
 
 
 def plan(request: EvaluateRequest) -> Job[EvaluateReply]:
@@ -175,12 +175,12 @@ def _answer(request: EvaluateRequest, logged: _LoggedRows, ends: LossRange) -> E
     for name, sent in request.policies.items():
         policy = logged.weighted(sent)
         is_trusted = name not in untrusted
-        value = value_of(policy, log, is_trusted)
+        value = policy_value(policy, log, is_trusted)
         worth = effective_rows(policy, log)
         estimate, low, high = _in_units(value, ends.low, ends.width)
         found[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": worth}
         if baseline is not None and name != request.baseline:
-            lift = lift_of(policy, baseline, log, is_trusted and request.baseline not in untrusted)
+            lift = policy_lift(policy, baseline, log, is_trusted and request.baseline not in untrusted)
             found[name]["lift"] = _lift(lift, ends.width)
         if is_trusted and _is_thin(value, worth, mean_reward):
             thin.append(name)

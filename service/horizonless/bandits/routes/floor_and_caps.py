@@ -33,7 +33,7 @@ def check_caps(given: Mapping[Any, float | None], arms: Container[Any], floor: f
             raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
 
 
-def caps_of(given: Mapping[Any, float | None], arms: Iterable[Any], where: str = "") -> Floats | None:
+def caps_in_order(given: Mapping[Any, float | None], arms: Iterable[Any], where: str = "") -> Floats | None:
     """In the order of `arms`. None if no arm has one."""
     caps = [given.get(key) for key in arms]
     if all(cap is None for cap in caps):

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, PlainValidator
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms import Tracking, limited, most_repeats
+from horizonless.bandits.algorithms import Tracking, max_reallocations, with_floor_and_caps
 from horizonless.bandits.algorithms.tracking import segments
 from horizonless.bandits.algorithms.tracking.hierarchy import Cells
 from horizonless.bandits.routes.arms import (
@@ -16,12 +16,12 @@ from horizonless.bandits.routes.arms import (
     MAX_PERIODS,
     Arm,
     ArmEstimate,
-    Arms,
+    SentArms,
+    ignored_periods_warnings,
     in_units,
-    missing_sum,
-    unrecorded,
+    wrong_sum_warnings,
 )
-from horizonless.bandits.routes.floor_and_caps import Cap, caps_of, check_caps, check_floor
+from horizonless.bandits.routes.floor_and_caps import Cap, caps_in_order, check_caps, check_floor
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import quote
 from horizonless.common.loss_range import LossRange
@@ -76,9 +76,9 @@ def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
     for name, arms in offered.items():
         where = f" of segment {quote(name)}"
         check_floor(len(arms), request.floor, where)
-        caps[name] = caps_of(request.caps, arms, where) if request.caps else None
+        caps[name] = caps_in_order(request.caps, arms, where) if request.caps else None
     sizes = list(map(len, offered.values()))
-    repeats = [most_repeats(of_segment, request.floor) for of_segment in caps.values()]
+    repeats = [max_reallocations(of_segment, request.floor) for of_segment in caps.values()]
     shared_arms = sum(count > 1 for count in offers.values())
     periods = _longest_list(request.segments)
     seconds = costs.arms(sum(sizes), periods) + segments.cost(sizes, repeats, shared_arms, periods)
@@ -99,7 +99,7 @@ def _answer(
     """`offered` and `caps` have the segments, and each one's arms, in the order of their names."""
     sent = validated(_CheckedArms, {"segments": request.segments}).segments
     paths = [("segments", name, arm) for name, names in offered.items() for arm in names]
-    arms = Arms([sent[name][arm] for _, name, arm in paths], paths)
+    arms = SentArms([sent[name][arm] for _, name, arm in paths], paths)
     places = {arm: place for place, arm in enumerate(ordered({arm for _, _, arm in paths}))}
     sizes = list(map(len, offered.values()))
     cells = Cells(np.arange(len(sizes)).repeat(sizes), np.array([places[arm] for _, _, arm in paths]))
@@ -109,7 +109,9 @@ def _answer(
         names = offered[name]
         decision = decisions[name]
         assert decision.estimates is not None
-        chances = dict(zip(names, limited(decision, len(names), request.floor, caps[name]).tolist(), strict=True))
+        chances = dict(
+            zip(names, with_floor_and_caps(decision, len(names), request.floor, caps[name]).tolist(), strict=True)
+        )
         estimates = dict(zip(names, in_units(decision.estimates, ends), strict=True))
         return {
             "probabilities": {arm: chances[arm] for arm in sent[name]},
@@ -117,7 +119,9 @@ def _answer(
         }
 
     ignored = [decision.ignored for decision in decisions.values() if decision.ignored is not None]
-    warnings = missing_sum(arms, request.strategy) + unrecorded(arms, np.concatenate(ignored) if ignored else None)
+    warnings = wrong_sum_warnings(arms, request.strategy) + ignored_periods_warnings(
+        arms, np.concatenate(ignored) if ignored else None
+    )
     return {"segments": {name: answer(name) for name in sent}, "warnings": warnings}
 
 

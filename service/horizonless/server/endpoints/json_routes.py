@@ -18,9 +18,9 @@ from horizonless.common.validation import validated
 from horizonless.common.warnings import ApiWarning
 from horizonless.server.catalogue import ALGORITHMS_PATH, catalogue
 from horizonless.server.endpoints.queues import JobQueues
-from horizonless.server.http.problems import Answer, problem
-from horizonless.server.http.request_body import UNREAD_BODY, Inbox, check_key, has_hung_up, parse_json
-from horizonless.server.http.responses import Outbox
+from horizonless.server.http.problems import HttpResponse, problem_response
+from horizonless.server.http.request_body import UNREAD_BODY, BodyReader, check_key, has_hung_up, parse_json
+from horizonless.server.http.responses import ResponseWriter
 from horizonless.server.monitoring import logs
 from horizonless.server.settings import Settings
 
@@ -28,14 +28,14 @@ from horizonless.server.settings import Settings
 _ROOM_FOR_BODIES = 16
 
 
-class Endpoints:
+class JsonEndpoints:
     """They share one worker's queues, and its room for bodies and replies."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._queues = JobQueues.of(settings.max_waiting)
-        self._inbox = Inbox(settings, "max_body_bytes", _ROOM_FOR_BODIES)
-        self.outbox = Outbox(settings.max_unsent_bytes)
+        self._reader = BodyReader(settings, "max_body_bytes", _ROOM_FOR_BODIES)
+        self.writer = ResponseWriter(settings.max_unsent_bytes)
 
     def post(self, operation: Operation[Any, Any]) -> WSGIApplication:
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
@@ -43,16 +43,16 @@ class Endpoints:
             call = Call(operation, self._settings, self._queues, partial(has_hung_up, environ))
             try:
                 check_key(environ, self._settings)
-                answer = self.outbox.admitted(call.answer(self._inbox.read(environ)))
+                answer = self.writer.admitted(call.answer(self._reader.read(environ)))
             except Exception as error:
                 answer = failed(error, environ, start_response)
             logs.record(environ, operation.path, call.algorithm, answer, started)
-            return self.outbox.send(answer, environ, start_response)
+            return self.writer.send(answer, environ, start_response)
 
         return endpoint
 
     def algorithms(self) -> WSGIApplication:
-        listing = Answer(to_json(catalogue(self._settings.parts)))
+        listing = HttpResponse(to_json(catalogue(self._settings.parts)))
 
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
             started = perf_counter()
@@ -60,18 +60,18 @@ class Endpoints:
             try:
                 check_key(environ, self._settings)
             except Refusal as refusal:
-                answer = problem(refusal)
+                answer = problem_response(refusal)
             logs.record(environ, ALGORITHMS_PATH, NO_ALGORITHM, answer, started)
-            return self.outbox.send(answer, environ, start_response)
+            return self.writer.send(answer, environ, start_response)
 
         return endpoint
 
 
-def failed(error: Exception, environ: WSGIEnvironment, start_response: StartResponse) -> Answer:
+def failed(error: Exception, environ: WSGIEnvironment, start_response: StartResponse) -> HttpResponse:
     """gunicorn drops a Connection header that an application sets, so its response is told directly to close."""
     if UNREAD_BODY in environ and hasattr(response := getattr(unwrap(start_response), "__self__", None), "force_close"):
         response.force_close()  # type: ignore[union-attr]
-    return failure(error)
+    return error_response(error)
 
 
 # A body this small is planned on the event loop, and a job this cheap runs there.
@@ -94,19 +94,19 @@ class Call:
         self._has_hung_up = has_hung_up
         self.algorithm = NO_ALGORITHM
 
-    def answer(self, body: bytes) -> Answer:
+    def answer(self, body: bytes) -> HttpResponse:
         if len(body) <= _INLINE_BYTES:
             job = self._plan(body)
             return self._finish(job) if job.load <= _INLINE_SECONDS else self._in_a_queue(job, job.load)
         return self._in_a_queue(body, parsing_cost(len(body)))
 
-    def _in_a_queue(self, work: bytes | Job[Any], seconds: float) -> Answer:
+    def _in_a_queue(self, work: bytes | Job[Any], seconds: float) -> HttpResponse:
         """A large body shows its cost only in a queue. If that is the wrong one, it waits in the other, unparsed."""
         is_long = self._is_long and seconds > _QUICK_SECONDS
         queue = self._queues.long if is_long else self._queues.short
         most = _QUICK_SECONDS if self._is_long and not is_long else math.inf
         result = queue.run(lambda: self._guarded(work, most), seconds, self._has_hung_up)
-        return result if isinstance(result, Answer) else self._in_a_queue(work, result)
+        return result if isinstance(result, HttpResponse) else self._in_a_queue(work, result)
 
     def _plan(self, body: bytes) -> Job[Any]:
         request = validated(self._operation.request, parse_json(body))
@@ -116,7 +116,7 @@ class Call:
         job.check_cost(self._settings.max_long_seconds if self._is_long else self._settings.max_seconds)
         return job
 
-    def _finish(self, job: Job[Any]) -> Answer:
+    def _finish(self, job: Job[Any]) -> HttpResponse:
         reply = self._operation.finish(job)
         if "strategy" in reply:
             self.algorithm = reply["strategy"]["algorithm"]
@@ -124,24 +124,26 @@ class Call:
         if "warnings" in reply and (warning := oversized_state(reply, len(body), self._settings.max_body_bytes)):
             reply["warnings"].append(warning)
             body = to_json(reply)
-        return Answer(body)
+        return HttpResponse(body)
 
-    def _guarded(self, work: bytes | Job[Any], most_seconds: float) -> Answer | float:
+    def _guarded(self, work: bytes | Job[Any], most_seconds: float) -> HttpResponse | float:
         """The answer, or else its estimated cost if that is too high."""
         try:
             job = self._plan(work) if isinstance(work, bytes) else work
             return self._finish(job) if job.load <= most_seconds else job.load
         except Exception as error:
-            return failure(error)
+            return error_response(error)
 
 
-def failure(error: Exception) -> Answer:
+def error_response(error: Exception) -> HttpResponse:
     if isinstance(error, Refusal):
-        return problem(error)
+        return problem_response(error)
     if isinstance(error, MemoryError):
-        return problem(Refusal("too_large", "The server ran out of memory. Send less, or give each worker more."))
+        return problem_response(
+            Refusal("too_large", "The server ran out of memory. Send less, or give each worker more.")
+        )
     # An exception's message can quote the request, so only its type and its frames are logged.
-    answer = problem(
+    answer = problem_response(
         Refusal("internal_error", "The service failed, and logged where. The fault is not in your request.")
     )
     return answer._replace(fault="".join([f"{type(error).__name__}\n", *traceback.format_tb(error.__traceback__)]))

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 @dataclass(eq=False)
-class _Place:
+class _WaitingJob:
     seconds: float
     has_hung_up: Callable[[], bool]
     since: float = field(default_factory=perf_counter)
@@ -38,7 +38,7 @@ class JobQueue:
 
     def __init__(self, max_waiting: int) -> None:
         self._max_waiting = max_waiting
-        self._waiting = list[_Place]()
+        self._waiting = list[_WaitingJob]()
         self._is_busy = False
 
     @cached_property
@@ -49,14 +49,14 @@ class JobQueue:
     def run(self, work: Callable[[], T], seconds: float, has_hung_up: Callable[[], bool]) -> T:
         """`work` must not raise: gevent would print the exception, with whatever it quotes."""
         if self._is_busy:
-            self._wait(_Place(seconds, has_hung_up))
+            self._wait(_WaitingJob(seconds, has_hung_up))
         self._is_busy = True
         try:
             return self._pool.apply(partial(_tidily, work))
         finally:
             self._call_the_next()
 
-    def _wait(self, place: _Place) -> None:
+    def _wait(self, place: _WaitingJob) -> None:
         if len(self._waiting) >= self._max_waiting:
             self._drop_the_gone()
         if len(self._waiting) >= self._max_waiting:
@@ -74,7 +74,7 @@ class JobQueue:
         self._drop_the_gone()
         self._is_busy = bool(self._waiting)
         if self._waiting:
-            place = min(self._waiting, key=_Place.rank)
+            place = min(self._waiting, key=_WaitingJob.rank)
             self._waiting.remove(place)
             place.called.set(True)
 

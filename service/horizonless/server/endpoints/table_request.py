@@ -17,7 +17,7 @@ from horizonless.common.operation import Job
 from horizonless.forecasts.routes.combine_table import Part, Written, least_job, plan
 from horizonless.forecasts.table_api.formats import CSV, JSON, MULTIPART, PARQUET, WARNINGS_HEADER
 from horizonless.forecasts.table_api.query import read_query
-from horizonless.server.http.problems import Answer
+from horizonless.server.http.problems import HttpResponse
 from horizonless.server.process import trim_memory
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.opening import decompressed
@@ -53,7 +53,7 @@ class TableRequest(NamedTuple):
         return cls(body, content_type, accept, query, environ.get("HTTP_CONTENT_ENCODING", ""))
 
 
-def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_memory: float) -> Answer:
+def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_memory: float) -> HttpResponse:
     # A parameter, such as a charset, does not change which type is wanted.
     wanted = MIMEAccept((kind.partition(";")[0], weight) for kind, weight in parse_accept_header(request.accept))
     accept = wanted.best_match([JSON, PARQUET, CSV], JSON)
@@ -64,7 +64,7 @@ def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_
         trim_memory()
     written = job.run()
     headers = (("Vary", "Accept"), *([(WARNINGS_HEADER, ", ".join(written.codes))] if written.codes else []))
-    return Answer(written.body, 200, f"{CSV}; charset=utf-8" if accept == CSV else accept, headers)
+    return HttpResponse(written.body, 200, f"{CSV}; charset=utf-8" if accept == CSV else accept, headers)
 
 
 def warm_up() -> None:

@@ -12,12 +12,12 @@ import gevent
 from horizonless.common.costs import parsing_cost
 from horizonless.common.errors import Refusal
 from horizonless.forecasts.table_api.formats import TABLE_PATH
-from horizonless.server.endpoints.json_routes import NO_ALGORITHM, failed, failure
+from horizonless.server.endpoints.json_routes import NO_ALGORITHM, error_response, failed
 from horizonless.server.endpoints.queues import JobQueue
 from horizonless.server.endpoints.table_request import TableRequest, answer_table, warm_up
-from horizonless.server.http.problems import Answer
-from horizonless.server.http.request_body import Inbox, check_key, has_hung_up
-from horizonless.server.http.responses import PIECE_BYTES, Outbox, begin
+from horizonless.server.http.problems import HttpResponse
+from horizonless.server.http.request_body import BodyReader, check_key, has_hung_up
+from horizonless.server.http.responses import PIECE_BYTES, ResponseWriter, send_headers
 from horizonless.server.monitoring import logs
 from horizonless.server.settings import Settings
 from horizonless.tables.files.limits import Limits, limit_threads
@@ -35,12 +35,12 @@ _TABLE_TOO_LARGE = (
 
 
 class TableEndpoint:
-    def __init__(self, settings: Settings, outbox: Outbox) -> None:
+    def __init__(self, settings: Settings, writer: ResponseWriter) -> None:
         self._settings = settings
-        self._outbox = outbox
+        self._writer = writer
         self._queue = JobQueue(settings.max_waiting)
-        self._inbox = Inbox(settings, "max_table_bytes", _ROOM_FOR_TABLES)
-        self._spool = Spool(_ROOM_FOR_TABLES * settings.max_table_bytes)
+        self._reader = BodyReader(settings, "max_table_bytes", _ROOM_FOR_TABLES)
+        self._spool = DiskQuota(_ROOM_FOR_TABLES * settings.max_table_bytes)
         self._limits = Limits(settings.max_table_bytes, settings.max_table_cells, _MOST_COLUMNS, _TABLE_TOO_LARGE)
         limit_threads()
         warm_up()
@@ -51,35 +51,35 @@ class TableEndpoint:
         try:
             answer = self._answer(environ)
             spooled.add(answer.body)
-            begin(answer, spooled.size, environ, start_response)
+            send_headers(answer, spooled.size, environ, start_response)
             body: Iterable[bytes] = spooled
         except Exception as error:
             spooled.close()
             answer = failed(error, environ, start_response)
             answer = answer._replace(headers=_COME_BACK) if answer.status == 503 else answer
-            body = self._outbox.send(answer, environ, start_response)
+            body = self._writer.send(answer, environ, start_response)
         logs.record(environ, TABLE_PATH, NO_ALGORITHM, answer, started)
         return body
 
-    def _answer(self, environ: WSGIEnvironment) -> Answer:
+    def _answer(self, environ: WSGIEnvironment) -> HttpResponse:
         check_key(environ, self._settings)
         with closing(SpooledBody(self._spool)) as body:
-            self._inbox.stream(environ, body.add)
+            self._reader.stream(environ, body.add)
             work = partial(self._guarded, TableRequest.of(body.read, environ))
             return self._queue.run(work, parsing_cost(body.size), partial(has_hung_up, environ))
 
-    def _guarded(self, request: TableRequest) -> Answer:
+    def _guarded(self, request: TableRequest) -> HttpResponse:
         settings = self._settings
         try:
             return answer_table(request, self._limits, settings.max_table_seconds, settings.max_table_memory)
         except Exception as error:
-            return failure(error)
+            return error_response(error)
 
 
 _SMALL_BYTES = 64 * 1024
 
 
-class Spool:
+class DiskQuota:
     """Room on disk. Only the event loop takes it and gives it back."""
 
     def __init__(self, room: int) -> None:
@@ -97,7 +97,7 @@ class Spool:
 class SpooledBody:
     """Bytes in a temporary file, which has no name, and goes when it is closed or the worker ends."""
 
-    def __init__(self, spool: Spool) -> None:
+    def __init__(self, spool: DiskQuota) -> None:
         self._spool = spool
         self.size = 0
         self._taken = 0

@@ -47,7 +47,7 @@ class Problem(Reply):
     """With `round_mismatch`: the round that the state expects."""
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
     body: bytes
     status: int = 200
     content_type: str = "application/json"
@@ -57,9 +57,11 @@ class Answer(NamedTuple):
     fault: str | None = None
 
 
-def problem(refusal: Refusal, status: int | None = None) -> Answer:
+def problem_response(refusal: Refusal, status: int | None = None) -> HttpResponse:
     document = problem_document(refusal, status)
-    return Answer(to_json(document), document["status"], PROBLEM_JSON, _HEADERS.get(refusal.code, ()), refusal.code)
+    return HttpResponse(
+        to_json(document), document["status"], PROBLEM_JSON, _HEADERS.get(refusal.code, ()), refusal.code
+    )
 
 
 def problem_document(refusal: Refusal, status: int | None = None) -> Problem:

@@ -32,7 +32,7 @@ def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
         raise Refusal("unauthorized", "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'.")
 
 
-class Inbox:
+class BodyReader:
     """Reads bodies, and bounds those that are half read to `room` of the largest."""
 
     def __init__(self, settings: Settings, setting: str, room: int) -> None:

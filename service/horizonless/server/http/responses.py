@@ -7,7 +7,7 @@ from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from horizonless.common.errors import Refusal
-from horizonless.server.http.problems import Answer, problem
+from horizonless.server.http.problems import HttpResponse, problem_response
 from horizonless.server.process import release_memory
 
 # Each piece has the socket's whole time-out. A reply of one piece is not counted: the system's own buffer takes it.
@@ -19,7 +19,7 @@ _TCP_NOTSENT_LOWAT = getattr(socket, "TCP_NOTSENT_LOWAT", 25)
 _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 
-def begin(answer: Answer, size: int, environ: WSGIEnvironment, start_response: StartResponse) -> None:
+def send_headers(answer: HttpResponse, size: int, environ: WSGIEnvironment, start_response: StartResponse) -> None:
     headers = [("Content-Type", answer.content_type), ("Content-Length", str(size)), *answer.headers]
     start_response(_STATUS_LINES[answer.status], headers)
     if size > PIECE_BYTES:
@@ -28,19 +28,21 @@ def begin(answer: Answer, size: int, environ: WSGIEnvironment, start_response: S
             environ["gunicorn.socket"].setsockopt(socket.IPPROTO_TCP, _TCP_NOTSENT_LOWAT, 2 * PIECE_BYTES)
 
 
-class Outbox:
+class ResponseWriter:
     def __init__(self, max_unsent_bytes: int) -> None:
         self._most = max_unsent_bytes
         self._unsent = 0
 
-    def admitted(self, answer: Answer) -> Answer:
+    def admitted(self, answer: HttpResponse) -> HttpResponse:
         """The answer, or a refusal if there is no room for it. One reply alone always has room."""
         if len(answer.body) <= PIECE_BYTES or not self._unsent or self._unsent + len(answer.body) <= self._most:
             return answer
-        return problem(Refusal("busy", "Too many large replies are still unread. Try again after Retry-After seconds."))
+        return problem_response(
+            Refusal("busy", "Too many large replies are still unread. Try again after Retry-After seconds.")
+        )
 
-    def send(self, answer: Answer, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        begin(answer, len(answer.body), environ, start_response)
+    def send(self, answer: HttpResponse, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        send_headers(answer, len(answer.body), environ, start_response)
         return [answer.body] if len(answer.body) <= PIECE_BYTES else self._pieces(answer.body)
 
     def _pieces(self, body: bytes) -> Iterator[bytes]:

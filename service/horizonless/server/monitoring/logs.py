@@ -11,7 +11,7 @@ from time import perf_counter
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from horizonless.server.http.problems import Answer
+from horizonless.server.http.problems import HttpResponse
 from horizonless.server.monitoring import metrics
 
 # Keys of the WSGI environment.
@@ -26,7 +26,7 @@ _ORIGIN_OR_QUERY = re.compile(r"^\w+://[^/?#]*|[?#].*", re.DOTALL)
 _faults = logging.getLogger("gunicorn.error")
 
 
-def chosen_id(sent: str | None, for_all: bool) -> str | None:
+def request_id_for(sent: str | None, for_all: bool) -> str | None:
     """The id that was sent, made short and printable. With `for_all`, a request that has none is given one."""
     if sent is None and not for_all:
         return None
@@ -37,7 +37,7 @@ def with_request_ids(app: WSGIApplication, for_all: bool) -> WSGIApplication:
     """Echo X-Request-ID."""
 
     def traced(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if (request_id := chosen_id(environ.get("HTTP_X_REQUEST_ID"), for_all)) is None:
+        if (request_id := request_id_for(environ.get("HTTP_X_REQUEST_ID"), for_all)) is None:
             return app(environ, start_response)
         environ[REQUEST_ID] = request_id
 
@@ -50,7 +50,7 @@ def with_request_ids(app: WSGIApplication, for_all: bool) -> WSGIApplication:
     return traced
 
 
-def record(environ: WSGIEnvironment, route: str, algorithm: str, answer: Answer, started: float) -> None:
+def record(environ: WSGIEnvironment, route: str, algorithm: str, answer: HttpResponse, started: float) -> None:
     """Count an answer, and log the fault that it stands for, if any."""
     metrics.record(route, algorithm, answer.status, perf_counter() - started)
     if answer.code:

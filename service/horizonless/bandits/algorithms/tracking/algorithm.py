@@ -28,13 +28,13 @@ from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms.base import TAIL, Bandit, Decision, SumName, Sums
-from horizonless.bandits.algorithms.probability_of_best import chances_of_mixtures, most_normal_nodes
-from horizonless.bandits.algorithms.tracking.reward_scale import Gains, gains_of
+from horizonless.bandits.algorithms.base import TAIL, Allocation, Bandit, SumName, Sums
+from horizonless.bandits.algorithms.probability_of_best import best_of_normal_mixtures, most_normal_nodes
+from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, scale_rewards
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums, safe_divide
 
 if TYPE_CHECKING:
-    from horizonless.bandits.algorithms.tracking.kalman import Followed
+    from horizonless.bandits.algorithms.tracking.kalman import Posterior
 
 # An arm of which nothing is known is no likelier to be better than to be worse.
 _MOST_FOR_A_NEW_ARM = 0.5
@@ -52,7 +52,7 @@ class Totals(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, sums: Gains) -> "Totals":
+    def of(cls, sums: ScaledSums) -> "Totals":
         return cls(row_sums(sums.pulls), row_sums(sums.gains), row_sums(sums.squares))
 
     @property
@@ -88,21 +88,21 @@ def surprise(gains: Floats | float, squares: Floats | float) -> Floats:
     return np.where(squares > 0, np.maximum(sizes, _LEAST_SIZE), 1.0) / 2
 
 
-class Mixtures(NamedTuple):
+class NormalMixtures(NamedTuple):
     """A row for each, and a column for each of its parts."""
 
     weights: Floats
     means: Floats
     variances: Floats
 
-    def of(self, rows: Ints | slice) -> "Mixtures":
-        return Mixtures(self.weights[rows], self.means[rows], self.variances[rows])
+    def of(self, rows: Ints | slice) -> "NormalMixtures":
+        return NormalMixtures(self.weights[rows], self.means[rows], self.variances[rows])
 
     def moments(self) -> tuple[Floats, Floats]:
         means = row_sums(self.weights * self.means)
         return means, row_sums(self.weights * (self.variances + (self.means - means[:, None]) ** 2))
 
-    def in_two_parts(self) -> "Mixtures":
+    def in_two_parts(self) -> "NormalMixtures":
         """The heaviest, and the rest as one with their mean and variance."""
         is_heaviest = np.arange(self.weights.shape[1]) == self.weights.argmax(axis=1)[:, None]
         shares = [self.weights * is_heaviest, self.weights * ~is_heaviest]
@@ -111,11 +111,11 @@ class Mixtures(NamedTuple):
             self._replace(weights=safe_divide(x, w[:, None], 0.0)).moments()
             for x, w in zip(shares, weights, strict=True)
         )
-        return Mixtures(np.column_stack(weights), *map(np.column_stack, zip(*moments, strict=True)))
+        return NormalMixtures(np.column_stack(weights), *map(np.column_stack, zip(*moments, strict=True)))
 
     def chances(self, arms: Ints) -> Floats:
         """Of being the largest among those."""
-        return chances_of_mixtures(self.weights[arms], self.means[arms], np.sqrt(self.variances[arms]))
+        return best_of_normal_mixtures(self.weights[arms], self.means[arms], np.sqrt(self.variances[arms]))
 
     def estimates(self) -> Floats:
         from horizonless.bandits.algorithms.tracking.kalman import quantiles
@@ -182,17 +182,17 @@ _LEAST_SPREAD = 0.001
 _AGES = 4 ** np.arange(8)
 # The second is only after a period was left out, which a request does not show before the work is done.
 PASSES = 2
-# The fields of `Seen`, whose module imports numba.
+# The fields of `Observations`, whose module imports numba.
 _Seen = tuple[Floats, Floats, Floats, Floats]
 
 
-class Posterior(NamedTuple):
+class Beliefs(NamedTuple):
     """What is believed of each arm, or of each arm in each segment."""
 
-    gains: Gains
-    beliefs: Mixtures
+    gains: ScaledSums
+    beliefs: NormalMixtures
     # With the variances that the probabilities use.
-    sharper: Mixtures
+    sharper: NormalMixtures
     ceilings: Floats
     # By period: the factor of a shared change, which is 0 if no reward seems to have been recorded.
     factors: Floats
@@ -216,31 +216,31 @@ class Tracking(Bandit):
             most_normal_nodes(arms * _components(periods))
         )
 
-    def decide(self, sums: Sums) -> Decision:
+    def decide(self, sums: Sums) -> Allocation:
         if not sums.pulls.any():
             return undecided(len(sums.pulls))
         found, ignored = without_unrecorded(_posterior, sums)
-        return Decision(found.sharper.chances, found.ceilings, found.estimates(), ignored)
+        return Allocation(found.sharper.chances, found.ceilings, found.estimates(), ignored)
 
 
-def _posterior(sums: Sums, may_ignore: bool) -> Posterior:
+def _posterior(sums: Sums, may_ignore: bool) -> Beliefs:
     arms, periods = sums.pulls.shape
-    gains = gains_of(sums, np.array([0, arms]))
+    gains = scale_rewards(sums, np.array([0, arms]))
     totals = Totals.of(gains)
     noise = totals.noise()
     counted = counted_pulls(gains)
     centre, spread = centre_and_spread(row_sums(counted), totals.gains, noise)
     seen = counted, gains.gains, np.zeros_like(counted), np.maximum(totals.own_noises(), noise)
     found = followed_together(seen, centre, spread, may_ignore)
-    beliefs = Mixtures(*found[:3])
+    beliefs = NormalMixtures(*found[:3])
     # A new arm is like the others as they are now.
     is_new = totals.pulls == 0
     beliefs.means[is_new] = found.paths[~is_new, -1].mean()
     sharper = beliefs._replace(variances=beliefs.variances * variance_share(periods))
-    return Posterior(gains, beliefs, sharper, totals.ceilings(), found.factors)
+    return Beliefs(gains, beliefs, sharper, totals.ceilings(), found.factors)
 
 
-def without_unrecorded(posterior: Callable[[Sums, bool], Posterior], sums: Sums) -> tuple[Posterior, Flags]:
+def without_unrecorded(posterior: Callable[[Sums, bool], Beliefs], sums: Sums) -> tuple[Beliefs, Flags]:
     """Also gives the periods that it left out. Left in, they would still count in the scale and the variance."""
     found = posterior(sums, True)
     ignored = (found.factors == 0) & (sums.pulls > 0)
@@ -250,12 +250,12 @@ def without_unrecorded(posterior: Callable[[Sums, bool], Posterior], sums: Sums)
     return found, ignored
 
 
-def undecided(arms: int) -> Decision:
+def undecided(arms: int) -> Allocation:
     """With no pull at all, a mean may be anywhere in the range."""
-    return Decision(lambda some: np.full(len(some), 1 / len(some)), 1.0, np.tile([0.5, TAIL, 1 - TAIL], (arms, 1)))
+    return Allocation(lambda some: np.full(len(some), 1 / len(some)), 1.0, np.tile([0.5, TAIL, 1 - TAIL], (arms, 1)))
 
 
-def counted_pulls(sums: Gains) -> Floats:
+def counted_pulls(sums: ScaledSums) -> Floats:
     counted = sums.pulls * shared_factors(sums.pulls, sums.gains)
     # The least float times a small factor would be no pull at all.
     return np.where(counted > 0, counted, sums.pulls)
@@ -272,7 +272,7 @@ def variance_share(periods: int) -> float:
     return (1 + 1 / periods) / 2
 
 
-def followed_together(seen: _Seen, centre: float, spread: float, may_ignore: bool) -> "Followed":
+def followed_together(seen: _Seen, centre: float, spread: float, may_ignore: bool) -> "Posterior":
     arms = len(seen[0])
     centres = np.full(arms, centre)
     return followed(seen, (centres, np.full(arms, spread)), (centres, spread), np.array([0, arms]), 1.0, may_ignore)
@@ -280,17 +280,17 @@ def followed_together(seen: _Seen, centre: float, spread: float, may_ignore: boo
 
 def followed(
     seen: _Seen, first: tuple[Floats, Floats], change: tuple[Floats, float], starts: Ints, pace: float, may_ignore: bool
-) -> "Followed":
+) -> "Posterior":
     """`first` has each arm's prior mean and variance. `change` has where each jumps to, and the variance among arms."""
-    from horizonless.bandits.algorithms.tracking.kalman import Followed, Priors, Seen, follow
+    from horizonless.bandits.algorithms.tracking.kalman import Observations, Posterior, Priors, kalman_filter
 
     (arms, periods) = seen[0].shape
     (centres, spread) = change
     rate = pace / (periods + _MORE_PERIODS)
     priors = Priors(*first, _DRIFT * rate * spread, _JUMPS * rate, centres, _AFTER_A_JUMP * spread)
-    found = Followed(*np.zeros((3, arms, _components(periods))), *np.empty((2, arms, periods)))
+    found = Posterior(*np.zeros((3, arms, _components(periods))), *np.empty((2, arms, periods)))
     part_of_period = _AGES.searchsorted(periods - np.arange(periods))
-    follow(Seen(*seen, len(starts) == 2, may_ignore), priors, starts, part_of_period, found)
+    kalman_filter(Observations(*seen, len(starts) == 2, may_ignore), priors, starts, part_of_period, found)
     return found
 
 

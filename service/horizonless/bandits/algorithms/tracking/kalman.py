@@ -25,7 +25,7 @@ _MOST_STEPS = 200
 _REACH = 8.0
 
 
-class Seen(NamedTuple):
+class Observations(NamedTuple):
     """A row an arm, and a column a period."""
 
     pulls: Floats
@@ -52,7 +52,7 @@ class Priors(NamedTuple):
     jump: float
 
 
-class Followed(NamedTuple):
+class Posterior(NamedTuple):
     # A row an arm, and a column a part of its mixture. Part 0 has never jumped.
     weights: Floats
     means: Floats
@@ -63,7 +63,7 @@ class Followed(NamedTuple):
 
 
 @kernel
-def follow(seen: Seen, priors: Priors, starts: Ints, part_of_period: Ints, found: Followed) -> None:
+def kalman_filter(seen: Observations, priors: Priors, starts: Ints, part_of_period: Ints, found: Posterior) -> None:
     """A Kalman filter for each part, from each arm's first pull. The arms between two `starts` are served together."""
     misses = np.empty(found.weights.shape[1])
     parts = np.zeros(len(seen.pulls), dtype=np.int64)
@@ -89,7 +89,7 @@ def follow(seen: Seen, priors: Priors, starts: Ints, part_of_period: Ints, found
 
 
 @inner
-def _pass_a_period(found: Followed, priors: Priors, arm: int, parts: int) -> None:
+def _pass_a_period(found: Posterior, priors: Priors, arm: int, parts: int) -> None:
     """A jump joins the last part, which keeps the mean and the variance of the two."""
     weights = found.weights[arm]
     means = found.means[arm]
@@ -107,7 +107,7 @@ def _pass_a_period(found: Followed, priors: Priors, arm: int, parts: int) -> Non
 
 
 @inner
-def _moments(found: Followed, arm: int) -> tuple[float, float]:
+def _moments(found: Posterior, arm: int) -> tuple[float, float]:
     weights = found.weights[arm]
     means = found.means[arm]
     mean = 0.0
@@ -121,7 +121,7 @@ def _moments(found: Followed, arm: int) -> tuple[float, float]:
 
 @inner
 def _shared_factor(
-    seen: Seen, found: Followed, parts: Ints, arms: tuple[int, int], period: int, goes_on: bool
+    seen: Observations, found: Posterior, parts: Ints, arms: tuple[int, int], period: int, goes_on: bool
 ) -> float:
     """1, unless the arm with the most pulls is far from what was expected, and the others went with it."""
     leader = -1
@@ -152,7 +152,7 @@ def _shared_factor(
 
 
 @inner
-def _against_belief(seen: Seen, found: Followed, arm: int, period: int) -> tuple[float, float, float]:
+def _against_belief(seen: Observations, found: Posterior, arm: int, period: int) -> tuple[float, float, float]:
     """An arm's gain in a period, and the mean and the variance that were expected of it."""
     pulls = seen.pulls[arm, period]
     (mean, variance) = _moments(found, arm)
@@ -161,7 +161,7 @@ def _against_belief(seen: Seen, found: Followed, arm: int, period: int) -> tuple
 
 
 @inner
-def _observe(found: Followed, arm: int, reward: float, precision: float, misses: Floats) -> None:
+def _observe(found: Posterior, arm: int, reward: float, precision: float, misses: Floats) -> None:
     weights = found.weights[arm]
     means = found.means[arm]
     variances = found.variances[arm]

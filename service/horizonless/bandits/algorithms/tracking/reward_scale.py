@@ -23,7 +23,7 @@ _ROUNDING = 1e-12
 _LEAST_VARIANCE = 1e-120
 
 
-class Gains(NamedTuple):
+class ScaledSums(NamedTuple):
     """The sums have a row an arm and a column a period."""
 
     pulls: Floats
@@ -33,10 +33,10 @@ class Gains(NamedTuple):
     origins: Floats
     units: Floats
 
-    def divided_by(self, factors: Floats) -> "Gains":
+    def divided_by(self, factors: Floats) -> "ScaledSums":
         """With each row's unit that many times as large."""
         column = factors[:, None]
-        return Gains(self.pulls, self.gains / column, self.squares / column**2, self.origins, self.units * factors)
+        return ScaledSums(self.pulls, self.gains / column, self.squares / column**2, self.origins, self.units * factors)
 
 
 class _Scales(NamedTuple):
@@ -48,11 +48,11 @@ class _Scales(NamedTuple):
     are_known: Flags
 
 
-def gains_of(sums: Sums, starts: Ints) -> Gains:
+def scale_rewards(sums: Sums, starts: Ints) -> ScaledSums:
     """The rows between two `starts` share a scale."""
     pulls = sums.pulls
     if sums.variances is None:
-        return Gains(pulls, sums.rewards, sums.rewards, np.zeros(len(pulls)), np.ones(len(pulls)))
+        return ScaledSums(pulls, sums.rewards, sums.rewards, np.zeros(len(pulls)), np.ones(len(pulls)))
     scales = _scales(pulls, sums.means, sums.variances, starts)
     if not scales.are_known.all():
         scales = _borrowed(scales, sums, sums.variances, starts)
@@ -62,7 +62,7 @@ def gains_of(sums: Sums, starts: Ints) -> Gains:
     counts = (pulls > 0) & ~is_nothing
     means = np.where(counts, np.maximum(sums.means - origins[:, None], 0), 0) / units[:, None]
     variances = np.where(counts, sums.variances, 0) / units[:, None] ** 2
-    return Gains(pulls, pulls * means, pulls * (variances + means**2), origins - sums.low, units)
+    return ScaledSums(pulls, pulls * means, pulls * (variances + means**2), origins - sums.low, units)
 
 
 def _scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -> _Scales:

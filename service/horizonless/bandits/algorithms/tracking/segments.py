@@ -21,12 +21,12 @@ from itertools import pairwise
 import numpy as np
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms.base import Decision, Sums
+from horizonless.bandits.algorithms.base import Allocation, Sums
 from horizonless.bandits.algorithms.probability_of_best import most_normal_nodes
 from horizonless.bandits.algorithms.tracking import algorithm, hierarchy
-from horizonless.bandits.algorithms.tracking.algorithm import Mixtures, Totals, surprise
+from horizonless.bandits.algorithms.tracking.algorithm import NormalMixtures, Totals, surprise
 from horizonless.bandits.algorithms.tracking.hierarchy import Cells
-from horizonless.bandits.algorithms.tracking.reward_scale import Gains, gains_of
+from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, scale_rewards
 from horizonless.common.arrays import Floats, row_sums, safe_divide
 
 _ROUNDS = 2
@@ -43,7 +43,7 @@ _LEAST_SHARE = 1 / 6
 _LEAST_FROM_OTHERS = 1e-3
 
 
-def decide(sums: Sums, cells: Cells) -> list[Decision]:
+def decide(sums: Sums, cells: Cells) -> list[Allocation]:
     """One for each segment."""
     starts = cells.starts()
     if len(starts) == 2:
@@ -53,7 +53,7 @@ def decide(sums: Sums, cells: Cells) -> list[Decision]:
     found, ignored = algorithm.without_unrecorded(partial(_posterior, cells), sums)
     estimates = found.estimates()
     places = (slice(*ends) for ends in pairwise(starts))
-    return [Decision(found.sharper.of(x).chances, found.ceilings[x], estimates[x], ignored[x]) for x in places]
+    return [Allocation(found.sharper.of(x).chances, found.ceilings[x], estimates[x], ignored[x]) for x in places]
 
 
 def cost(sizes: list[int], repeats: list[int], shared_arms: int, periods: int) -> float:
@@ -69,9 +69,9 @@ def cost(sizes: list[int], repeats: list[int], shared_arms: int, periods: int) -
     return sum(map(costs.repeated, integrals, repeats)) + fits + filters
 
 
-def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> algorithm.Posterior:
+def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> algorithm.Beliefs:
     periods = sums.pulls.shape[1]
-    gains = gains_of(sums, cells.starts())
+    gains = scale_rewards(sums, cells.starts())
     totals = Totals.of(gains)
     doubts = _doubt_of_scale(gains, totals, cells)
     gains = gains.divided_by(_units(totals, cells))
@@ -85,7 +85,7 @@ def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> algorithm.Posterio
     if sums.variances is not None:
         beliefs = beliefs._replace(variances=beliefs.variances * _widening(totals, cells)[:, None] + doubts[:, None])
     ceilings = Totals(*map(cells.by_arm, totals)).ceilings()[cells.arms]
-    return algorithm.Posterior(gains, beliefs, sharper, ceilings, factors)
+    return algorithm.Beliefs(gains, beliefs, sharper, ceilings, factors)
 
 
 def _widening(totals: Totals, cells: Cells) -> Floats:
@@ -97,7 +97,7 @@ def _widening(totals: Totals, cells: Cells) -> Floats:
     return factors[cells.segments]
 
 
-def _doubt_of_scale(gains: Gains, totals: Totals, cells: Cells) -> Floats:
+def _doubt_of_scale(gains: ScaledSums, totals: Totals, cells: Cells) -> Floats:
     """For each cell: 0, or if its segment has no pulls, the variance among segments that their own scales hide."""
     pulls = cells.by_segment(totals.pulls)
     if (pulls > 0).all():
@@ -125,7 +125,7 @@ def _units(totals: Totals, cells: Cells) -> Floats:
 
 
 class _Model:
-    def __init__(self, sums: Gains, cells: Cells, may_ignore: bool) -> None:
+    def __init__(self, sums: ScaledSums, cells: Cells, may_ignore: bool) -> None:
         self._may_ignore = may_ignore
         totals = Totals.of(sums)
         self._cells = cells
@@ -139,7 +139,7 @@ class _Model:
         self._factors = np.ones_like(sums.pulls)
         self._moves = np.zeros_like(sums.pulls)
         unchanged = np.zeros((len(sums.pulls), 1))
-        self._changes = Mixtures(unchanged + 1, unchanged, unchanged)
+        self._changes = NormalMixtures(unchanged + 1, unchanged, unchanged)
         self._spread = 0.0
         self._refit(1.0)
 
@@ -179,13 +179,13 @@ class _Model:
         found = algorithm.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
         self._moves = (found.paths - found.paths[:, -1:])[cells.arms]
         self._factors = found.factors[cells.arms]
-        effects = Mixtures(*found[:3]).in_two_parts()
+        effects = NormalMixtures(*found[:3]).in_two_parts()
         # The fit has the variance that an effect would have if it never changed.
         from_change = np.maximum(effects.variances - 1 / (1 / self._spread + totals / noises)[:, None], 0)
-        self._changes = Mixtures(effects.weights, effects.means - found.paths[:, -1:], from_change).of(cells.arms)
+        self._changes = NormalMixtures(effects.weights, effects.means - found.paths[:, -1:], from_change).of(cells.arms)
         self._refit(weights)
 
-    def beliefs(self) -> tuple[Mixtures, Floats, Floats]:
+    def beliefs(self) -> tuple[NormalMixtures, Floats, Floats]:
         """With their parts' variances less what a whole segment shares, and the factors of shared changes."""
         fit = self._fit
         starts = self._cells.starts()
@@ -197,8 +197,8 @@ class _Model:
         spread = self._spread + fit.interaction
         # An arm is as likely to change in one of the segments as in all.
         found = algorithm.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1), self._may_ignore)
-        now, variances = Mixtures(*found[:3]).moments()
+        now, variances = NormalMixtures(*found[:3]).moments()
         weights, moves, from_change = self._changes
         from_change = from_change + np.maximum(variances - fit.variances, 0)[:, None]
-        beliefs = Mixtures(weights, now[:, None] + moves, fit.variances[:, None] + from_change)
+        beliefs = NormalMixtures(weights, now[:, None] + moves, fit.variances[:, None] + from_change)
         return beliefs, fit.contrasts[:, None] + from_change, self._factors * found.factors
