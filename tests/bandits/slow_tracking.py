@@ -1,4 +1,4 @@
-"""`tracking`, written slowly from the definitions in its module and in `gains.py`."""
+"""`tracking`, written slowly from the definitions in its module and in `reward_scale.py`."""
 
 import math
 from statistics import fmean, pvariance

@@ -89,7 +89,7 @@ def test_plain_sums_give_the_fits_chances_and_intervals():
     ends = fit.means[:, None] + np.outer(np.sqrt(fit.variances), stats.norm.ppf([0.5, 0.05, 0.95]))
     assert_close([list(x.values()) for each in found for x in each["estimates"].values()], ends.clip(0, 1), 1e-8)
     beliefs = np.column_stack(
-        [np.ones(6), fit.means, np.sqrt(fit.contrasts * np.repeat([7 / 12, 7 / 12, 1 / 6], 2))]
+        [np.ones(6), fit.means, np.sqrt(fit.contrast_variances * np.repeat([7 / 12, 7 / 12, 1 / 6], 2))]
     ).reshape(3, 2, 1, 3)
     assert_close([list(x["probabilities"].values()) for x in found], list(map(by_quadrature, beliefs.tolist())), 1e-7)
 

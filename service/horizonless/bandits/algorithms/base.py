@@ -8,50 +8,56 @@ from horizonless.common.algorithm import Algorithm
 from horizonless.common.arrays import Flags, Floats, Ints
 
 SumName = Literal["reward", "weighted_loss"]
-# The mass on each side of an estimate's credible interval.
+# The probability on each side of an estimate's credible interval, which is thus a 90% interval.
 TAIL = 0.05
 
 
 class Sums(NamedTuple):
-    """A row an arm and a column a period, oldest first. One pull's reward is scaled to lie in [0, 1]."""
+    """The caller's sums, once checked. Each array is (arms, periods), with the oldest period first."""
 
     pulls: Floats
+    # The sum of a period's rewards, each scaled so that the caller's range is [0, 1].
     rewards: Floats
-    # The mean and the variance of a period's rewards, in units of the range's width. Unlike `rewards`, the means keep
-    # the caller's 0, so that a wide range costs them no digits. `low` is the range's lower end on that scale.
+    # The mean of a period's rewards over the range's width. Unlike `rewards`, it is not shifted by the range's lower
+    # end, so that a very wide range costs it no digits.
     means: Floats
-    # None if every reward lay at an end of the range.
+    # The variance of a period's rewards on that scale. None if every reward lay at an end of the range, as clicks do.
     variances: Floats | None
+    # The range's lower end on that scale.
     low: float
-    # In the caller's units, in which the range has this width. Only their gaps are sure to stay finite when scaled.
+    # Σ (high − reward) / probability, in the caller's units. Only their differences can be scaled without overflow.
     weighted_losses: Floats
+    # The range's width, in the caller's units.
     width: float
-    # False for plain numbers, which say nothing of when an arm joined.
+    # False if the caller sent one number for each sum, which says nothing of when an arm joined.
     are_by_period: bool
 
 
 class Allocation(NamedTuple):
-    # The probabilities of the arms at these places, if no other were on offer.
+    """How a bandit would share out the traffic, before the caller's floor and caps."""
+
+    # Takes the indices of some arms, and returns their probabilities if only those were on offer.
     probabilities_among: Callable[[Ints], Floats]
-    # The most that each arm should get, whatever the caller's caps.
+    # (arms,): the bandit's own caps, which hold back arms of which little is known.
     ceilings: Floats | float = 1.0
-    # For each arm: its mean now, and the ends of a credible interval, scaled as the rewards are.
+    # (arms, 3): each arm's mean now, and the two ends of its credible interval, with the range scaled to [0, 1].
     estimates: Floats | None = None
-    # By arm and period: the sums that were left out, since their rewards seem not to have been recorded.
+    # (arms, periods): the sums that were left out, because their rewards seem not to have been recorded.
     ignored: Flags | None = None
 
 
 class Bandit(Algorithm):
-    # The sum that it needs beside the pulls.
+    # The sum that the algorithm needs beside the pulls.
     reads: ClassVar[SumName]
 
     @abstractmethod
     def cost(self, arms: int, periods: int) -> float:
-        """The seconds that a decision among all the arms takes, at the rates of costs.py."""
+        """The estimated seconds to decide once among all the arms, at the rates of costs.py."""
 
     @abstractmethod
-    def decide(self, sums: Sums) -> Allocation: ...
+    def decide(self, sums: Sums) -> Allocation:
+        """Share out the next pulls."""
 
     def bound(self, sums: Sums) -> float | None:
-        """The most expected regret after these pulls."""
+        """A bound on the expected regret after these pulls, for rewards in [0, 1]. None if there is none."""
         return None

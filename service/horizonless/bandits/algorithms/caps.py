@@ -1,65 +1,90 @@
-"""Probabilities under a floor and caps."""
+"""Applies the caller's floor and caps, and the bandit's own ceilings, to an allocation."""
 
 import numpy as np
 
 from horizonless.bandits.algorithms.base import Allocation
 from horizonless.common.arrays import Floats
 
-# Far under the error of any chance, and large enough to divide by.
-_NEXT_TO_NONE = 1e-250
-# Under this total, the chances of the arms that trail say how much each is explored, and not how good it is.
-_EXPLORING_SHARE = 0.05
+# Stands in for a probability of 0. It is far under any rounding error, and large enough to divide by.
+_NEGLIGIBLE = 1e-250
+# When the trailing arms have less than this together, their probabilities show how much each is being explored, and
+# not how good it is. A capped leader's excess must then not be shared out in proportion to them.
+_EXPLORATION_SHARE = 0.05
 
 
-def with_floor_and_caps(decision: Allocation, count: int, floor: float, caps: Floats | None) -> Floats:
-    """Each arm has the floor, and the bandit shares out the rest. No cap is under the floor, nor their sum under 1."""
-    rest = max(1 - count * floor, 0)
-    if caps is None or not rest:
-        return floor + rest * _under(np.ones(count), decision)
-    # The excess of a caller's cap must not lift an arm past the bandit's own, while another can take it.
-    both = np.minimum(caps, np.maximum(decision.ceilings, floor))
-    caps = both if both.sum() >= 1 else caps
-    return np.minimum(floor + rest * _under(np.minimum((caps - floor) / rest, 1), decision), caps)
+def with_floor_and_caps(allocation: Allocation, arm_count: int, floor: float, caps: Floats | None) -> Floats:
+    """The final probabilities, (arms,): each arm has the floor, and the bandit shares out the rest.
+
+    The caller has checked that no cap is under the floor, and that the caps sum to at least 1.
+    """
+    above_floor = max(1 - arm_count * floor, 0)
+    if caps is None or above_floor == 0:
+        return floor + above_floor * _allocate(allocation, np.ones(arm_count))
+    # One arm's excess should not lift another past the bandit's ceiling, unless no other arm can take it.
+    caps_and_ceilings = np.minimum(caps, np.maximum(allocation.ceilings, floor))
+    if caps_and_ceilings.sum() >= 1:
+        caps = caps_and_ceilings
+    caps_above_floor = np.minimum((caps - floor) / above_floor, 1)
+    return np.minimum(floor + above_floor * _allocate(allocation, caps_above_floor), caps)
 
 
 def max_reallocations(caps: Floats | None, floor: float) -> int:
-    """How often `with_floor_and_caps` can decide again. Each time, an arm has filled its cap."""
-    return 0 if caps is None else int(np.sum(np.sort(caps - floor).cumsum() < 1 - len(caps) * floor))
+    """How often the bandit may be asked again, for the estimate of the cost.
+
+    Each time, another arm has filled its cap. So it is the count of the smallest caps that leave some traffic over.
+    """
+    if caps is None:
+        return 0
+    above_floor = 1 - len(caps) * floor
+    return int(np.sum(np.sort(caps - floor).cumsum() < above_floor))
 
 
-def _under(caps: Floats, decision: Allocation) -> Floats:
-    """When a capped canary is plainly the best, its excess must go to the best of the rest."""
-    found = caps.copy()
-    arms = np.arange(len(caps))
-    left = 1.0
-    ceilings = np.broadcast_to(decision.ceilings, len(caps))
-    while left > _NEXT_TO_NONE:
-        chances = capped(decision.probabilities_among(arms), ceilings[arms])
-        shares = np.minimum(caps[arms] / left, 1)
-        others = chances <= shares
-        if others.sum() < 2 or chances[others].sum() >= _EXPLORING_SHARE:
-            found[arms] = left * capped(chances, shares)
-            return found
-        left = left - caps[arms[~others]].sum()
-        arms = arms[others]
-    found[arms] = 0.0
-    return found
+def _allocate(allocation: Allocation, caps: Floats) -> Floats:
+    """Probabilities under `caps`, both (arms,).
+
+    When a capped arm is plainly the best, its excess should go to the best of the rest. So that arm is fixed at its
+    cap, and the bandit is asked again among the others.
+    """
+    probabilities = caps.copy()
+    ceilings = np.broadcast_to(allocation.ceilings, len(caps))
+    open_arms = np.arange(len(caps))
+    remaining = 1.0
+    while remaining > _NEGLIGIBLE:
+        # Both are shares of the traffic that remains.
+        wanted = capped(allocation.probabilities_among(open_arms), ceilings[open_arms])
+        allowed = np.minimum(caps[open_arms] / remaining, 1)
+        is_within_cap = wanted <= allowed
+        if is_within_cap.sum() < 2 or wanted[is_within_cap].sum() >= _EXPLORATION_SHARE:
+            probabilities[open_arms] = remaining * capped(wanted, allowed)
+            return probabilities
+        remaining -= caps[open_arms[~is_within_cap]].sum()
+        open_arms = open_arms[is_within_cap]
+    probabilities[open_arms] = 0.0
+    return probabilities
 
 
-def capped(chances: Floats, caps: Floats) -> Floats:
-    """The excess goes to the others in proportion, or evenly if they have none."""
-    if (chances <= caps).all():
-        return chances
-    # Those with no chance get theirs once all the others are full.
-    shares = np.maximum(chances, _NEXT_TO_NONE)
+def capped(probabilities: Floats, caps: Floats) -> Floats:
+    """Water-filling: min(c · pᵢ, capᵢ), with the one factor c that makes the result sum to 1. All are (arms,).
+
+    Arms with a probability of 0 get a share only once all the others are full, and then evenly.
+    """
+    if (probabilities <= caps).all():
+        return probabilities
+    shares = np.maximum(probabilities, _NEGLIGIBLE)
+    # The order in which the arms reach their caps as c grows.
     order = np.argsort(caps / shares, kind="stable")
-    # If the first k are at their caps, the others' chances are multiplied by factors[k].
-    factors = np.maximum(1 - (caps[order].cumsum() - caps[order]), 0) / shares[order][::-1].cumsum()[::-1]
-    fits = factors * shares[order] <= caps[order]
-    found: Floats = caps / caps.sum()
-    if fits.any():
-        full = order[: fits.argmax()]
-        found = np.minimum(factors[len(full)] * shares, caps)
-        # The factor does not lift these to their caps if, with rounding, they leave nothing for the others.
-        found[full] = caps[full]
-    return found
+    sorted_caps = caps[order]
+    sorted_shares = shares[order]
+    # factors[k] is c, supposing that just the first k arms are full.
+    caps_before = sorted_caps.cumsum() - sorted_caps
+    shares_from_here = sorted_shares[::-1].cumsum()[::-1]
+    factors = np.maximum(1 - caps_before, 0) / shares_from_here
+    fits = factors * sorted_shares <= sorted_caps
+    if not fits.any():
+        return caps / caps.sum()
+    full_count = fits.argmax()
+    result = np.minimum(factors[full_count] * shares, caps)
+    # If the full arms leave nothing over, rounding can make c zero, which would empty them too.
+    full = order[:full_count]
+    result[full] = caps[full]
+    return result

@@ -1,6 +1,8 @@
-"""The chance that each of several independent variables is the largest: ∫ f_i Π_{j≠i} F_j.
+"""The probability that each of several independent variables is the largest, which is what Thompson sampling plays.
 
-All share one set of Gauss–Legendre panels, on which each F is integrated from its own density.
+For densities f and distribution functions F, it is Pᵢ = ∫ fᵢ Π_{j≠i} Fⱼ. `probability_of_best` integrates that on one
+set of Gauss–Legendre panels for all the variables. The rest of this module chooses the panels and gives the densities,
+for mixtures of normal distributions and for Beta distributions.
 """
 
 import math
@@ -14,174 +16,217 @@ from scipy.special import gammaln
 from horizonless.common.arrays import Floats, Ints, chunks, normalised
 from horizonless.common.quadrature import gauss_legendre, panel_rule
 
-ORDER = 12
-# The chances are checked by their sum, which nothing forces to be 1.
-_MOST_ERROR = 1e-7
-_LEAST_CDF = 1e-100
+_NODES_IN_A_PANEL = 12
+# Nothing forces the probabilities to sum to 1, so their sum is a check of the integration.
+_SUM_TOLERANCE = 1e-7
+# The product over the other variables is found by dividing by one F, which must thus not be 0.
+_MIN_CDF = 1e-100
+
+# A normal component is integrated to this many standard deviations from its mean. The mass beyond is 4e-11.
+_NORMAL_SPAN = 6.5
+# The widest panel, in standard deviations. The maximum of many variables is narrower than any one of them.
+_PANEL_WIDTH_FOR_FEW = 2.0
+_PANEL_WIDTH_FOR_MANY = 0.7
+_FEW_VARIABLES = 30
+_NEGLIGIBLE_WEIGHT = 1e-11
+# The least standard deviation, as a share of the span of the means. Nodes any closer would be lost in rounding.
+_MIN_RELATIVE_DEVIATION = 1e-7
+# Components share their edges, so the count of panels levels off. `make costs` holds this against the clock.
+_MAX_NORMAL_PANELS = 1200
+_PANELS_FOR_A_COMPONENT = 20
+
+# A Beta variable's panels end where its log density has dropped from the mode by as much as a normal one does at
+# 0.7, 1.4, … 7.7 standard deviations. That resolves the maximum of thousands, and leaves out a mass under e^−29.
+_LOG_DENSITY_DROPS = (0.7 * np.arange(1, 12)) ** 2 / 2
+# With a shape under 1, the density drops slowly, yet bends sharply somewhere in this span. So it always has edges.
+_FIXED_EDGES = np.arange(-48.0, 49.0, 3.0)
+# A drop is sought between these logarithms of the distance from the mode. This many bisections find it to 0.05%.
+_MIN_LOG_DISTANCE = -18.0
+_MAX_LOG_DISTANCE = 18.0
+_BISECTIONS = 16
+# For x past this, ln(1 + eˣ) is x in floating point.
+_LINEAR_FROM = 40.0
+# Variables share their edges. With shapes of every size, thousands of them had under 750 panels.
+_MAX_BETA_PANELS = 850
 
 
 def probability_of_best(densities: Callable[[Floats], Floats], count: int, edges: Floats, terms: int) -> Floats:
-    """`densities` takes a row of nodes and gives one for each of `count` variables, from `terms` rows of its own."""
-    # From the right, where every F is 1.
-    chances = np.zeros(count)
-    falling = edges[::-1]
-    cdfs_at_edge = np.ones((count, 1))
-    for some in chunks(len(edges) - 1, terms * ORDER):
-        nodes, weights = panel_rule(falling[None, some.start : some.stop + 1], ORDER)
-        masses = (densities(nodes) * -weights).reshape(count, -1, ORDER)
-        whole = masses.sum(axis=2)
-        cdfs_after = cdfs_at_edge - whole.cumsum(axis=1)
-        cdfs = np.maximum((cdfs_after + whole)[:, :, None] - masses @ _shares_before(), _LEAST_CDF)
-        chances += (masses / cdfs * cdfs.prod(axis=0)).sum(axis=(1, 2))
-        cdfs_at_edge = cdfs_after[:, -1:]
-    if not abs(chances.sum() - 1) < _MOST_ERROR:
+    """Pᵢ for `count` variables, on the panels between the rising `edges`, outside which no variable is the largest.
+
+    `densities` maps nodes (1, nodes) to densities (count, nodes). It works out `terms` values for each node, which
+    sets how many panels are taken at once. Each F is integrated from its own density, downward from F = 1 at the top.
+    """
+    probabilities = np.zeros(count)
+    falling_edges = edges[::-1]
+    cdfs_at_top = np.ones((count, 1))
+    for panels in chunks(len(edges) - 1, terms * _NODES_IN_A_PANEL):
+        # Falling edges give negative weights.
+        nodes, weights = panel_rule(falling_edges[None, panels.start : panels.stop + 1], _NODES_IN_A_PANEL)
+        # (count, panels, nodes in a panel)
+        masses = (densities(nodes) * -weights).reshape(count, -1, _NODES_IN_A_PANEL)
+        # (count, panels)
+        panel_masses = masses.sum(axis=2)
+        cdfs_below_panel = cdfs_at_top - panel_masses.cumsum(axis=1)
+        cdfs_above_panel = cdfs_below_panel + panel_masses
+        cdfs = np.maximum(cdfs_above_panel[:, :, None] - masses @ _integration_matrix(), _MIN_CDF)
+        probabilities += (masses / cdfs * cdfs.prod(axis=0)).sum(axis=(1, 2))
+        cdfs_at_top = cdfs_below_panel[:, -1:]
+    if not abs(probabilities.sum() - 1) < _SUM_TOLERANCE:
         raise ArithmeticError("The chances do not sum to 1.")
-    return normalised(chances)
+    return normalised(probabilities)
 
 
 @cache
-def _shares_before() -> Floats:
-    """[j, k] is the share of node j's mass that lies before node k, if the density is a polynomial."""
-    nodes, weights = gauss_legendre(ORDER)
-    coefficients = np.linalg.inv(legendre.legvander(2 * nodes - 1, ORDER - 1))
-    return legendre.legval(2 * nodes - 1, legendre.legint(coefficients, lbnd=-1)) / (2 * weights[:, None])
+def _integration_matrix() -> Floats:
+    """(nodes, nodes): turns the masses at a panel's nodes into the integrals from its start to each node.
+
+    It is exact if the density is a polynomial of a degree under the count of nodes.
+    """
+    nodes, weights = gauss_legendre(_NODES_IN_A_PANEL)
+    centred_nodes = 2 * nodes - 1
+    # Column j is the Legendre series that is 1 at node j, and 0 at the others.
+    interpolants = np.linalg.inv(legendre.legvander(centred_nodes, _NODES_IN_A_PANEL - 1))
+    integrals = legendre.legval(centred_nodes, legendre.legint(interpolants, lbnd=-1))
+    return integrals / (2 * weights[:, None])
 
 
-# In deviations. What lies beyond is a mass of 4e-11.
-_REACH = 6.5
-# Panels are at most this many deviations wide. The largest of many is narrower than any one of them.
-_WIDEST_FOR_FEW = 2.0
-_WIDEST_FOR_MANY = 0.7
-_FEW = 30
-# A part with less weight changes no chance that matters.
-_NEGLIGIBLE = 1e-11
-# Of the span of the means. The nodes of a narrower part would be lost in rounding.
-_NARROWEST = 1e-7
-# Parts share their edges, so the panels stop growing with them. `make costs` holds this against the clock.
-_MOST_NORMAL_PANELS = 1200
-
-
-def most_normal_nodes(parts: int) -> int:
-    """How many values of a density that many parts can take."""
-    return parts * min(parts * 20, _MOST_NORMAL_PANELS) * ORDER
+def most_normal_nodes(components: int) -> int:
+    """The most values of a density that `best_of_normal_mixtures` works out, for the estimate of the cost."""
+    panels = min(components * _PANELS_FOR_A_COMPONENT, _MAX_NORMAL_PANELS)
+    return components * panels * _NODES_IN_A_PANEL
 
 
 def best_of_normal_mixtures(weights: Floats, means: Floats, deviations: Floats) -> Floats:
-    """Each has a row a variable, and a column for each of its parts."""
-    counts = weights > _NEGLIGIBLE
-    means = means - means[counts].max()
-    deviations = np.maximum(deviations, -_NARROWEST * means[counts].min())
-    low = np.where(counts, means - _REACH * deviations, np.inf).min(axis=1).max()
-    counts &= means + _REACH * deviations > low
-    contenders = counts.any(axis=1)
-    sizes = counts.sum(axis=1)
-    means = means[counts]
-    deviations = deviations[counts]
-    starts = (sizes.cumsum() - sizes)[contenders]
-    heights = (weights[counts] / deviations / math.sqrt(2 * math.pi))[:, None]
-    rates = math.sqrt(0.5) / deviations
+    """Pᵢ, (variables,), for mixtures whose weights, means and standard deviations are (variables, components)."""
+    matters = weights > _NEGLIGIBLE_WEIGHT
+    means = means - means[matters].max()
+    deviations = np.maximum(deviations, -_MIN_RELATIVE_DEVIATION * means[matters].min())
+    # One variable surely lies above `low`, so a component that lies wholly below it cannot be the largest.
+    lower_ends = np.where(matters, means - _NORMAL_SPAN * deviations, np.inf).min(axis=1)
+    low = lower_ends.max()
+    matters &= means + _NORMAL_SPAN * deviations > low
+    is_contender = matters.any(axis=1)
+
+    # From here on, the components that matter lie in one flat array, and `starts` has each contender's first.
+    sizes = matters.sum(axis=1)
+    starts = (sizes.cumsum() - sizes)[is_contender]
+    means = means[matters]
+    deviations = deviations[matters]
+    peaks = (weights[matters] / deviations / math.sqrt(2 * math.pi))[:, None]
+    inverse_widths = math.sqrt(0.5) / deviations
 
     def densities(nodes: Floats) -> Floats:
+        """Σ peak · exp(−((node − mean) · inverse width)²). It works in place, since most of the time goes here."""
         values = nodes - means[:, None]
-        values *= rates[:, None]
+        values *= inverse_widths[:, None]
         values *= values
-        # Subnormal numbers are slow to make.
-        np.exp(np.maximum(np.negative(values, out=values), -100.0, out=values), out=values)
-        return np.add.reduceat(np.multiply(values, heights, out=values), starts)
+        np.negative(values, out=values)
+        # Subnormal results would be slow.
+        np.maximum(values, -100.0, out=values)
+        np.exp(values, out=values)
+        values *= peaks
+        return np.add.reduceat(values, starts)
 
-    widest = _WIDEST_FOR_FEW if len(starts) <= _FEW else _WIDEST_FOR_MANY
-    chances = np.zeros(len(weights))
-    chances[contenders] = probability_of_best(
-        densities, len(starts), _edges(means, deviations, widest, low), len(means)
-    )
-    return chances
-
-
-def _edges(means: Floats, deviations: Floats, widest: float, low: float) -> Floats:
-    """Multiples of a power of two, so that like parts share them."""
-    step = 2.0 ** np.floor(np.log2(widest * deviations))
-    first = np.floor((means - _REACH * deviations) / step)
-    last = np.ceil((means + _REACH * deviations) / step)
-    places = np.minimum(first[:, None] + np.arange((last - first).max() + 1), last[:, None])
-    return np.unique(np.maximum(places * step[:, None], low))
+    width = _PANEL_WIDTH_FOR_FEW if len(starts) <= _FEW_VARIABLES else _PANEL_WIDTH_FOR_MANY
+    edges = _normal_edges(means, deviations, width, low)
+    probabilities = np.zeros(len(weights))
+    probabilities[is_contender] = probability_of_best(densities, len(starts), edges, terms=len(means))
+    return probabilities
 
 
-# A variable's panels end where its log density has fallen as a normal one does at 0.7, 1.4, … 7.7 deviations. That
-# resolves the largest of thousands, and leaves out a mass under e^−29.
-_FALLS = (0.7 * np.arange(1, 12)) ** 2 / 2
-# With a shape under 1, the density bends within a few units of t somewhere in here, however slowly it falls.
-_BENDS = np.arange(-48.0, 49.0, 3.0)
-# Where a fall can lie, as the logarithm of its distance from the mode; and halvings that find it to 0.05%.
-_NEAREST = -18.0
-_FURTHEST = 18.0
-_HALVINGS = 16
-# Past this, e^d is too large for the form of the density that keeps its digits near the mode.
-_FAR_RIGHT = 40.0
-# Variables share their edges. With shapes of every size, thousands of them had under 750 panels.
-_MOST_BETA_PANELS = 850
+def _normal_edges(means: Floats, deviations: Floats, width: float, low: float) -> Floats:
+    """Edges above `low`, which are at most `width` standard deviations apart across the span of each component."""
+    steps = _power_of_two_below(width * deviations)
+    first = np.floor((means - _NORMAL_SPAN * deviations) / steps)
+    last = np.ceil((means + _NORMAL_SPAN * deviations) / steps)
+    # (components, edges). A component that needs fewer edges repeats its last.
+    multiples = np.minimum(first[:, None] + np.arange((last - first).max() + 1), last[:, None])
+    return np.unique(np.maximum(multiples * steps[:, None], low))
+
+
+def _power_of_two_below(values: Floats) -> Floats:
+    """Edges are multiples of such steps, so that similar variables share them."""
+    return 2.0 ** np.floor(np.log2(values))
 
 
 def most_beta_nodes(count: int) -> int:
-    """How many values of a density `count` variables can take."""
-    return count * min(count * (2 * len(_FALLS) + 1) + len(_BENDS), _MOST_BETA_PANELS) * ORDER
+    """The most values of a density that `count` Beta variables take, for the estimate of the cost."""
+    own_edges = 2 * len(_LOG_DENSITY_DROPS) + 1
+    panels = min(count * own_edges + len(_FIXED_EDGES), _MAX_BETA_PANELS)
+    return count * panels * _NODES_IN_A_PANEL
 
 
 class Betas:
+    """Variables X ~ Beta(a, b), with a and b of shape (variables,).
+
+    All the work is on logit X. It has the same order as X, and its density is smooth and log-concave for any shapes.
+    """
+
     def __init__(self, a: Floats, b: Floats) -> None:
-        # Each is measured from its mode, and mirrored if need be so that its first shape is the smaller.
-        self._mode = (np.log(a) - np.log(b))[:, None]
-        self._side = np.where(a <= b, 1.0, -1.0)[:, None]
-        self._small = np.minimum(a, b)[:, None]
-        self._total = (a + b)[:, None]
-        self._log_area = 0.5 * np.log(2 * math.pi * (a + b) / (a * b)) + _stirling(a) + _stirling(b) - _stirling(a + b)
+        # These are (variables, 1). A variable with a > b is mirrored about its mode, so that one formula serves all.
+        self._modes = (np.log(a) - np.log(b))[:, None]
+        self._mirror_signs = np.where(a <= b, 1.0, -1.0)[:, None]
+        self._smaller_shapes = np.minimum(a, b)[:, None]
+        self._shape_sums = (a + b)[:, None]
+        # The logarithm of the area under a density that is scaled to 1 at its mode.
+        normal_log_areas = 0.5 * np.log(2 * math.pi * (a + b) / (a * b))
+        log_areas = normal_log_areas + _stirling_error(a) + _stirling_error(b) - _stirling_error(a + b)
+        self._log_areas = log_areas[:, None]
 
     def probability_of_best(self) -> Floats:
-        (contenders, edges) = self._panels()
-        chances = np.zeros(len(self._mode))
+        """Pᵢ, (variables,)."""
+        contenders, edges = self._contenders_and_edges()
 
         def densities(nodes: Floats) -> Floats:
-            logs = self._log_densities(nodes - self._mode[contenders], contenders) - self._log_area[contenders, None]
-            return np.exp(logs)
+            logs = self._log_density_ratios(nodes - self._modes[contenders], contenders)
+            return np.exp(logs - self._log_areas[contenders])
 
-        chances[contenders] = probability_of_best(densities, len(contenders), edges, len(contenders))
-        return chances
+        probabilities = np.zeros(len(self._modes))
+        probabilities[contenders] = probability_of_best(densities, len(contenders), edges, terms=len(contenders))
+        return probabilities
 
-    def _panels(self) -> tuple[Ints, Floats]:
+    def _contenders_and_edges(self) -> tuple[Ints, Floats]:
         """The variables that can be the largest, and edges that suit them all."""
-        points = self._mode + self._distances_to_falls()
+        points = self._modes + self._distances_to_drops()
+        # One variable surely lies above `low`, and all surely lie below `high`.
         low = points[:, 0].max()
         high = points[:, -1].max()
         contenders = np.flatnonzero(points[:, -1] > low)
         points = points[contenders]
-        # Rounding each point to a power of two near its spacing lets like variables share their edges.
+
         gaps = np.diff(points, axis=1)
-        spacing = np.minimum(np.hstack([gaps[:, :1], gaps]), np.hstack([gaps, gaps[:, -1:]]))
-        step = 2.0 ** np.floor(np.log2(spacing / 2))
-        edges = np.concatenate([(np.round(points / step) * step).ravel(), _BENDS, [low, high]])
+        gaps_before = np.hstack([gaps[:, :1], gaps])
+        gaps_after = np.hstack([gaps, gaps[:, -1:]])
+        steps = _power_of_two_below(np.minimum(gaps_before, gaps_after) / 2)
+        rounded_points = np.round(points / steps) * steps
+        edges = np.concatenate([rounded_points.ravel(), _FIXED_EDGES, [low, high]])
         return contenders, np.unique(edges.clip(low, high))
 
-    def _distances_to_falls(self) -> Floats:
-        """In rising order, with 0 in the middle."""
-        sides = np.repeat([-1.0, 1.0], len(_FALLS))
-        falls = np.concatenate([_FALLS[::-1], _FALLS])
-        logs = np.full((len(self._mode), len(falls)), _FURTHEST)
-        step = _FURTHEST - _NEAREST
-        for _ in range(_HALVINGS):
+    def _distances_to_drops(self) -> Floats:
+        """(variables, points): the signed distance from the mode to each drop on either side, rising through 0."""
+        sides = np.repeat([-1.0, 1.0], len(_LOG_DENSITY_DROPS))
+        drops = np.concatenate([_LOG_DENSITY_DROPS[::-1], _LOG_DENSITY_DROPS])
+        log_distances = np.full((len(self._modes), len(drops)), _MAX_LOG_DISTANCE)
+        step = _MAX_LOG_DISTANCE - _MIN_LOG_DISTANCE
+        for _ in range(_BISECTIONS):
             step /= 2
-            logs -= step * (self._log_densities(sides * np.exp(logs - step), slice(None)) < -falls)
-        return np.insert(sides * np.exp(logs), len(_FALLS), 0.0, axis=1)
+            nearer = log_distances - step
+            is_past_the_drop = self._log_density_ratios(sides * np.exp(nearer), slice(None)) < -drops
+            log_distances = np.where(is_past_the_drop, nearer, log_distances)
+        return np.insert(sides * np.exp(log_distances), len(_LOG_DENSITY_DROPS), 0.0, axis=1)
 
-    def _log_densities(self, distances: Floats, which: Ints | slice) -> Floats:
-        """Over that at the mode: a·d − (a + b) ln(1 + (e^d − 1) a / (a + b))."""
-        small = self._small[which]
-        total = self._total[which]
-        d = distances * self._side[which]
-        near = np.minimum(d, _FAR_RIGHT + np.log(total / small))
-        return small * d - total * (np.log1p(small / total * np.expm1(near)) + (d - near))
+    def _log_density_ratios(self, distances: Floats, variables: Ints | slice) -> Floats:
+        """ln (f(mode + d) / f(mode)) = a d − (a + b) ln(1 + (e^d − 1) a / (a + b)), for d of (variables, points)."""
+        a = self._smaller_shapes[variables]
+        total = self._shape_sums[variables]
+        d = distances * self._mirror_signs[variables]
+        # e^d could overflow. Far enough out the logarithm is linear in d, so the rest of d is added outside it.
+        bounded = np.minimum(d, _LINEAR_FROM + np.log(total / a))
+        return a * d - total * (np.log1p(a / total * np.expm1(bounded)) + (d - bounded))
 
 
-def _stirling(x: Floats) -> Floats:
-    """ln Γ(x) less Stirling's formula, which for a large x would cancel all its digits."""
+def _stirling_error(x: Floats) -> Floats:
+    """ln Γ(x) − ((x − ½) ln x − x + ½ ln 2π). For a large x that would cancel all its digits, and is 1 / (12 x)."""
     small = np.minimum(x, 1000.0)
-    rest = gammaln(small) - (small - 0.5) * np.log(small) + small - 0.5 * math.log(2 * math.pi)
-    return np.where(x < 1000, rest, 1 / (12 * x))
+    difference = gammaln(small) - (small - 0.5) * np.log(small) + small - 0.5 * math.log(2 * math.pi)
+    return np.where(x < 1000, difference, 1 / (12 * x))

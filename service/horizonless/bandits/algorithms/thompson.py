@@ -13,8 +13,8 @@ from horizonless.common.arrays import Floats
 from horizonless.common.models import MAX_ROUND
 
 _Shape = Annotated[float, Field(ge=1e-6, le=MAX_ROUND)]
-# Of the mass under a quantile.
-_MOST_ERROR = 1e-7
+# How far the probability under a quantile may be from its level.
+_LEVEL_TOLERANCE = 1e-7
 
 
 class Thompson(Bandit):
@@ -30,26 +30,28 @@ class Thompson(Bandit):
     """Failures that each arm is charged with before any pull."""
 
     def cost(self, arms: int, periods: int) -> float:
-        return costs.beta_nodes(arms, most_beta_nodes(arms))
+        return costs.beta_integral(arms, most_beta_nodes(arms))
 
     def decide(self, sums: Sums) -> Allocation:
+        # (arms,): each arm's mean has the posterior Beta(a, b). A reward between 0 and 1 is part of a success.
         a = self.alpha + sums.rewards.sum(axis=1)
         b = self.beta + (sums.pulls - sums.rewards).sum(axis=1)
-        estimates = np.column_stack([a / (a + b), _quantiles(a, b, TAIL), _quantiles(a, b, 1 - TAIL)])
-        return Allocation(lambda some: Betas(a[some], b[some]).probability_of_best(), estimates=estimates)
+        estimates = np.column_stack([a / (a + b), _beta_quantiles(a, b, TAIL), _beta_quantiles(a, b, 1 - TAIL)])
+        return Allocation(lambda arms: Betas(a[arms], b[arms]).probability_of_best(), estimates=estimates)
 
 
-def _quantiles(a: Floats, b: Floats, level: float) -> Floats:
-    """scipy's inverse is far off for some shapes, such as 1,000 and 10⁹, so each is held against the distribution."""
-    found: Floats = betaincinv(a, b, level)
-    is_wrong = ~(abs(betainc(a, b, found) - level) <= _MOST_ERROR)
+def _beta_quantiles(a: Floats, b: Floats, level: float) -> Floats:
+    """The quantile of each Beta(a, b). scipy's is far off for some shapes, such as 1,000 and 10⁹, so it is checked."""
+    quantiles = betaincinv(a, b, level)
+    # Written so that a NaN counts as wrong.
+    is_wrong = ~(abs(betainc(a, b, quantiles) - level) <= _LEVEL_TOLERANCE)
     if is_wrong.any():
-        found[is_wrong] = _bisected(a[is_wrong], b[is_wrong], level)
-    return found
+        quantiles[is_wrong] = _quantiles_by_bisection(a[is_wrong], b[is_wrong], level)
+    return quantiles
 
 
-def _bisected(a: Floats, b: Floats, level: float) -> Floats:
-    """Positive floats are in the order of their bits, so halving those finds a quantile of any size in 62 steps."""
+def _quantiles_by_bisection(a: Floats, b: Floats, level: float) -> Floats:
+    """Bisect the floats' bits as integers. Those have the same order, so 62 steps find a quantile of any size."""
     low = np.zeros(len(a), dtype=np.int64)
     high = np.ones(len(a)).view(np.int64)
     while (high - low > 1).any():

@@ -9,11 +9,11 @@ from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import Allocation, Bandit, SumName, Sums
 from horizonless.common.arrays import Floats, normalised
 
-# The iteration is nearly linear, and ends in under ten steps.
-_MOST_STEPS = 50
-_CLOSE_ENOUGH = 1e-14
-# An arm this far behind has no chance in floating point.
-_FAR_BEHIND = 1e100
+# The function that Newton's method solves is nearly linear, so it ends in under ten steps.
+_MAX_NEWTON_STEPS = 50
+_SUM_TOLERANCE = 1e-14
+# An arm this far behind has no chance in floating point. Clipping to it keeps the gaps finite.
+_MAX_GAP = 1e100
 
 
 class TsallisInf(Bandit):
@@ -25,42 +25,52 @@ class TsallisInf(Bandit):
     algorithm: Literal["tsallis_inf"] = "tsallis_inf"
 
     def cost(self, arms: int, periods: int) -> float:
-        return costs.newton_steps(_MOST_STEPS + min(arms, periods), arms)
+        return costs.newton_steps(_MAX_NEWTON_STEPS + min(arms, periods), arms)
 
     def decide(self, sums: Sums) -> Allocation:
-        losses = sums.weighted_losses.sum(axis=1) + _charges(sums)
-        pulls = float(sums.pulls.sum())
-        return Allocation(lambda some: _chances(losses[some], sums.width, pulls))
+        losses = sums.weighted_losses.sum(axis=1) + _losses_before_joining(sums)
+        total_pulls = float(sums.pulls.sum())
+        return Allocation(lambda arms: _probabilities(losses[arms], sums.width, total_pulls))
 
     def bound(self, sums: Sums) -> float | None:
-        return None if _charges(sums).any() else 4 * math.sqrt(len(sums.pulls) * sums.pulls.sum()) + 1
+        """4 √(K S) + 1, for K arms and S pulls. The theorem does not cover arms that join late."""
+        if _losses_before_joining(sums).any():
+            return None
+        return 4 * math.sqrt(len(sums.pulls) * sums.pulls.sum()) + 1
 
 
-def _chances(losses: Floats, width: float, pulls: float) -> Floats:
-    """P_i = 4 / (η (L_i − x))², with η = 2 / √(S + 1) and the x < min L that makes them sum to 1.
+def _probabilities(losses: Floats, width: float, total_pulls: float) -> Floats:
+    """Pᵢ = 4 / (η (Lᵢ − x))², with η = 2 / √(S + 1) after S pulls, and the x < min L that makes them sum to 1.
 
-    With y = η (min L − x) / 2, that is 1 / (y + gap_i)². Newton's method is on the sum's inverse root, from y = 1.
+    L is `losses`, (arms,), over the range's `width`. With y = η (min L − x) / 2 and gapᵢ = η (Lᵢ − min L) / 2, that is
+    Pᵢ = 1 / (y + gapᵢ)². Newton's method solves (Σ P)^−½ = 1 for y. It starts at y = 1, where the leader alone has 1.
     """
     with np.errstate(over="ignore"):
-        gaps = ((losses - losses.min()) / width / math.sqrt(pulls + 1)).clip(max=_FAR_BEHIND)
-        y = 1.0
-    for _ in range(_MOST_STEPS):
-        roots = 1 / (y + gaps)
-        total = float(roots @ roots)
-        if total <= 1 + _CLOSE_ENOUGH:
-            return normalised(roots * roots)
-        y += total * (math.sqrt(total) - 1) / float(roots**2 @ roots)
+        gaps = (losses - losses.min()) / width / math.sqrt(total_pulls + 1)
+    gaps = gaps.clip(max=_MAX_GAP)
+    y = 1.0
+    for _ in range(_MAX_NEWTON_STEPS):
+        square_roots = 1 / (y + gaps)
+        total = float(square_roots @ square_roots)
+        if total <= 1 + _SUM_TOLERANCE:
+            return normalised(square_roots * square_roots)
+        y += total * (math.sqrt(total) - 1) / float(square_roots**2 @ square_roots)
     raise ArithmeticError("Newton's method did not settle.")
 
 
-def _charges(sums: Sums) -> Floats:
-    """For each arm, the leader's loss in the periods before its own first. At 0 it would take all the traffic."""
-    (arms, periods) = sums.pulls.shape
+def _losses_before_joining(sums: Sums) -> Floats:
+    """(arms,): the loss that each arm starts with, which is the leader's at the time when it joined.
+
+    An arm that joined with a loss of 0 would take all the traffic.
+    """
+    arm_count, periods = sums.pulls.shape
+    starting_losses = np.zeros(arm_count)
+    if not sums.are_by_period:
+        return starting_losses
     is_active = (sums.pulls > 0) | (sums.weighted_losses > 0)
-    charges = np.zeros(arms)
-    first = np.where(is_active.any(axis=1), is_active.argmax(axis=1), periods)
-    if sums.are_by_period:
-        so_far = sums.weighted_losses.cumsum(axis=1)
-        for period in np.unique(first)[1:]:
-            charges[first == period] = (so_far[:, period - 1] + charges)[first < period].min()
-    return charges
+    joined_in = np.where(is_active.any(axis=1), is_active.argmax(axis=1), periods)
+    cumulative_losses = sums.weighted_losses.cumsum(axis=1)
+    for period in np.unique(joined_in)[1:]:
+        losses_then = cumulative_losses[:, period - 1] + starting_losses
+        starting_losses[joined_in == period] = losses_then[joined_in < period].min()
+    return starting_losses

@@ -123,7 +123,9 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
         return cast(BanditReply, reply | {"regret_bound": bound and bound * reward_range.width, "warnings": warnings})
 
     longest_name = max(map(len, map(to_json, names or [""])))
-    seconds = costs.arms(count, periods) + costs.repeated(strategy.cost(count, periods), max_reallocations(caps, floor))
+    seconds = costs.reading_sums(count, periods) + costs.with_reallocations(
+        strategy.cost(count, periods), max_reallocations(caps, floor)
+    )
     seconds += costs.draws(len(keys)) + names_cost(len(keys) * longest_name)
     if request.sticky:
         seconds += hashes_cost(len(keys) * count, len(keys) * sum(map(len, map(to_json, names or ()))))

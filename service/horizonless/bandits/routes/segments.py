@@ -81,7 +81,7 @@ def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
     repeats = [max_reallocations(of_segment, request.floor) for of_segment in caps.values()]
     shared_arms = sum(count > 1 for count in offers.values())
     periods = _longest_list(request.segments)
-    seconds = costs.arms(sum(sizes), periods) + segments.cost(sizes, repeats, shared_arms, periods)
+    seconds = costs.reading_sums(sum(sizes), periods) + segments.cost(sizes, repeats, shared_arms, periods)
     remedy = "Send fewer segments or arms, or fewer and longer periods."
     return Job(seconds, remedy, lambda: _answer(request, offered, caps, ends))
 

@@ -1,25 +1,28 @@
-"""A bandit for means that drift and jump, with no window to choose.
+"""`tracking`: Thompson sampling for means that drift and jump, with no window to choose.
 
-Rewards are measured on the scale of `gains.py`. There are T periods, and K arms have pulls, with means mᵢ, whose
-mean is m.
+Rewards are on the scale of reward_scale.py. There are T periods, and K arms have pulls. Their mean rewards are mᵢ,
+and the mean of those is m.
 
-1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). One more reward is taken to deviate by
-   c, which is half the least of Σ squares / Σ reward, √(Σ squares) and 1.
-   An arm has its own, vᵢ = (squares − reward · mᵢ + (mᵢ − m)²) / pulls, where that is larger.
-   From here on, each period's pulls are multiplied by its factor in any shared seasonality: see `cycles.py`.
-2. Arms differ by s² = (Σ (mᵢ − m)² + v (0.001 + 1 / the most pulls of an arm)) / K.
+1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). One imagined reward deviates by c,
+   which is half the least of Σ squares / Σ reward, √(Σ squares) and 1.
+   An arm uses its own variance, vᵢ = (squares − reward · mᵢ + (mᵢ − m)²) / pulls, where that is larger.
+   From here on, each period's pulls are multiplied by its factor in any seasonality that the arms share.
+2. The variance between arms is s² = (Σ (mᵢ − m)² + v (0.001 + 1 / the most pulls of an arm)) / K.
 3. An arm's mean starts as normal around m, with variance s². In each period after its first pull it drifts by a
    variance of s² / (10 (T + 10)), and with a chance of 1 / (4 (T + 10)) jumps to a draw around m with variance 4 s².
 4. A period with n pulls observes their mean, with variance vᵢ / n. The belief is a mixture, with a Kalman filter for no
    jump, and one for a last jump up to 1, 4, 16, … periods ago. Jumps of one such age are merged by mean and variance.
-5. If the most pulled arm earns 4 deviations from what was expected, and the others' total favours the same factor by
-   log odds of 3, the period's pulls are multiplied by all their reward over that expected. Even odds do if the
-   period before had such a factor. If 10 or more pulls earned nothing, a first period needs no others, and a later
-   one any. Such periods are taken out, and all is worked out once more, with no more taken out.
+5. A change may be shared by all arms. Suppose that the most pulled arm earns 4 standard deviations from its prediction,
+   and that the others' total favours the same factor by log odds of 3, or at all if the last period had such a factor.
+   Then the period's pulls are multiplied by all their reward over all that was predicted.
+   If 10 or more pulls earned nothing, the factor is 0. The first such period needs no evidence from other arms, and a
+   later one needs some. Those periods are taken out, and everything is worked out once more, with no more taken out.
 6. An arm with no pulls is centred on the others' present means.
 7. Each variance is multiplied by (1 + 1/T) / 2. The probabilities are each belief's chance of being the largest.
 8. An arm with no pulls gets at most a half. One that has earned something gets at most 1 − 2^−(1 + e/2), where
    e = reward² / squares counts its successes, such as clicks.
+
+The loops of steps 3 to 5 are compiled, in kalman.py.
 """
 
 from collections.abc import Callable
@@ -34,173 +37,37 @@ from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, sca
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums, safe_divide
 
 if TYPE_CHECKING:
-    from horizonless.bandits.algorithms.tracking.kalman import Posterior
+    from horizonless.bandits.algorithms.tracking.kalman import Observations, Posterior
+
+# Nobody knows how fast means change, so these rates are for the whole history, however long. Over it, a mean drifts by
+# a tenth of the variance between arms, and one arm in four jumps, to a draw with four times that variance.
+_DRIFT_SHARE = 0.1
+_JUMPS_PER_ARM = 0.25
+_JUMP_VARIANCE_RATIO = 4.0
+# Added to the history's length. A history of a few periods would otherwise be all change.
+_EXTRA_PERIODS = 10
+# As a share of a reward's variance. Arms that look alike may still differ by some 3% of its standard deviation.
+_MIN_BETWEEN_VARIANCE = 0.001
+# The oldest jump in each component of the mixture, in periods: 1, 4, 16 and so on.
+_JUMP_AGES = 4 ** np.arange(8)
+# A second pass is needed only if a period is ignored. That is not known in advance, so the cost counts both.
+MAX_PASSES = 2
 
 # An arm of which nothing is known is no likelier to be better than to be worse.
-_MOST_FOR_A_NEW_ARM = 0.5
-# One lucky success is no normal sample. What is held back from an arm halves with each this many that it makes.
+_NEW_ARM_CEILING = 0.5
+# The normal model overrates one lucky success. So some traffic is withheld, which halves after each this many.
 _SUCCESSES_TO_HALVE = 2
-# Keeps the variance of rewards that are all next to nothing above 0.
-_LEAST_SIZE = 1e-30
-
-
-class Totals(NamedTuple):
-    """Over all periods."""
-
-    pulls: Floats
-    gains: Floats
-    squares: Floats
-
-    @classmethod
-    def of(cls, sums: ScaledSums) -> "Totals":
-        return cls(row_sums(sums.pulls), row_sums(sums.gains), row_sums(sums.squares))
-
-    @property
-    def means(self) -> Floats:
-        return safe_divide(self.gains, self.pulls, 0.0)
-
-    @property
-    def deviations(self) -> Floats:
-        """The sums of the squares around `means`."""
-        return np.maximum(self.squares - self.gains * self.means, 0)
-
-    def noise(self) -> float:
-        """As if one more reward had been a surprise."""
-        return float(
-            (self.deviations.sum() + surprise(self.gains.sum(), self.squares.sum()) ** 2) / (self.pulls.sum() + 1)
-        )
-
-    def own_noises(self) -> Floats:
-        """The next reward may be like the other arms', so a few equal ones prove no small variance."""
-        gaps = self.means - self.means[self.pulls > 0].mean()
-        return (self.deviations + gaps**2) / np.maximum(self.pulls, 1)
-
-    def ceilings(self) -> Floats:
-        # As many equal rewards would give the same sums. An arm that has earned nothing has had no luck.
-        unlucky = np.where(self.pulls > 0, np.inf, 0.0)
-        successes = np.divide(self.gains * self.gains, self.squares, out=unlucky, where=self.squares > 0)
-        return 1 - (1 - _MOST_FOR_A_NEW_ARM) * 0.5 ** (successes / _SUCCESSES_TO_HALVE)
-
-
-def surprise(gains: Floats | float, squares: Floats | float) -> Floats:
-    """Half the size of a success. It comes from the rewards, so the range hardly matters."""
-    sizes = np.minimum(squares / np.maximum(np.maximum(gains, squares), _LEAST_SIZE**2), np.sqrt(squares))
-    return np.where(squares > 0, np.maximum(sizes, _LEAST_SIZE), 1.0) / 2
-
-
-class NormalMixtures(NamedTuple):
-    """A row for each, and a column for each of its parts."""
-
-    weights: Floats
-    means: Floats
-    variances: Floats
-
-    def of(self, rows: Ints | slice) -> "NormalMixtures":
-        return NormalMixtures(self.weights[rows], self.means[rows], self.variances[rows])
-
-    def moments(self) -> tuple[Floats, Floats]:
-        means = row_sums(self.weights * self.means)
-        return means, row_sums(self.weights * (self.variances + (self.means - means[:, None]) ** 2))
-
-    def in_two_parts(self) -> "NormalMixtures":
-        """The heaviest, and the rest as one with their mean and variance."""
-        is_heaviest = np.arange(self.weights.shape[1]) == self.weights.argmax(axis=1)[:, None]
-        shares = [self.weights * is_heaviest, self.weights * ~is_heaviest]
-        weights = [row_sums(each) for each in shares]
-        moments = (
-            self._replace(weights=safe_divide(x, w[:, None], 0.0)).moments()
-            for x, w in zip(shares, weights, strict=True)
-        )
-        return NormalMixtures(np.column_stack(weights), *map(np.column_stack, zip(*moments, strict=True)))
-
-    def chances(self, arms: Ints) -> Floats:
-        """Of being the largest among those."""
-        return best_of_normal_mixtures(self.weights[arms], self.means[arms], np.sqrt(self.variances[arms]))
-
-    def estimates(self) -> Floats:
-        from horizonless.bandits.algorithms.tracking.kalman import quantiles
-
-        ends = (quantiles(self.weights, self.means, np.sqrt(self.variances), level) for level in (TAIL, 1 - TAIL))
-        return np.column_stack([row_sums(self.weights * self.means), *ends])
-
+# Keeps the variance above 0 when all rewards are nearly 0.
+_MIN_SUCCESS_SIZE = 1e-30
 
 # Hours in a day, days in a week, and hours in a week.
-_LENGTHS = (24, 7, 168)
-# With no seasonality F is near 1, and seldom this large.
-_CHANCE = 3.0
-# Of fitting the arms and the phases in turn. More changed no regret.
-_STEPS = 3
-# A phase in which nothing was earned still says a little about the arms, and no phase says everything.
-_LEAST_FACTOR = 0.01
-
-
-def shared_factors(pulls: Floats, rewards: Floats) -> Floats:
-    """For each period, how much more a pull earns then than on average."""
-    periods = pulls.shape[1]
-    factors = np.ones(periods)
-    for length in (each for each in _LENGTHS if periods >= 2 * each):
-        by_cycle = (each[:, periods % length :].reshape(len(pulls), -1, length) for each in (pulls * factors, rewards))
-        # Sums near the ends of floating point give no fit, and no seasonality is taken.
-        with np.errstate(all="ignore"):
-            fitted, belief = _fitted(*by_cycle)
-        if belief > 0 and np.isfinite(fitted).all():
-            factors *= 1 + belief * (fitted[np.arange(-periods, 0) % length] - 1)
-            factors = factors.clip(_LEAST_FACTOR, 1 / _LEAST_FACTOR)
-    return factors
-
-
-def _fitted(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
-    """From sums by arm, cycle and phase: each phase's factor, and how far to believe them."""
-    by_phase = pulls.sum(axis=1)
-    earned = rewards.sum(axis=0)
-    by_arm = rewards.sum(axis=(1, 2))
-    factors = np.ones(pulls.shape[2])
-    for _ in range(_STEPS):
-        means = safe_divide(by_arm, by_phase @ factors, 0.0)
-        factors = safe_divide(earned.sum(axis=0), usual := means @ by_phase, 1.0)
-    expected = np.einsum("i,ijk->jk", means, pulls)
-    level = usual @ factors / usual.sum()
-    phases = np.count_nonzero(usual)
-    cells = np.count_nonzero(expected)
-    if not 1 < phases <= cells / 2:
-        return factors, 0.0
-    between = usual @ (factors - level) ** 2 / (phases - 1)
-    within = safe_divide((earned - expected * factors) ** 2, expected, 0.0).sum() / (cells - phases)
-    return factors / level, float(1 - _CHANCE * within / between)
-
-
-# Nobody knows how long things will stay as they are. So these are over the whole history, however long: a mean drifts
-# by a tenth of the variance among the arms, and one arm in four jumps, to about twice as far out as the arms lie.
-_DRIFT = 0.1
-_JUMPS = 0.25
-_AFTER_A_JUMP = 4.0
-# A history of a few periods would otherwise be all change.
-_MORE_PERIODS = 10
-# Of a reward's variance: arms that look alike may still differ by some 3% of its deviation.
-_LEAST_SPREAD = 0.001
-# Jumps are told apart by their age in periods: up to 1, 4, 16 and so on.
-_AGES = 4 ** np.arange(8)
-# The second is only after a period was left out, which a request does not show before the work is done.
-PASSES = 2
-# The fields of `Observations`, whose module imports numba.
-_Seen = tuple[Floats, Floats, Floats, Floats]
-
-
-class Beliefs(NamedTuple):
-    """What is believed of each arm, or of each arm in each segment."""
-
-    gains: ScaledSums
-    beliefs: NormalMixtures
-    # With the variances that the probabilities use.
-    sharper: NormalMixtures
-    ceilings: Floats
-    # By period: the factor of a shared change, which is 0 if no reward seems to have been recorded.
-    factors: Floats
-
-    def estimates(self) -> Floats:
-        """As shares of the range. A change that all arms share still holds."""
-        gains = self.beliefs.estimates() * self.factors[:, -1:]
-        return (self.gains.origins[:, None] + self.gains.units[:, None] * gains).clip(0, 1)
+_SEASON_LENGTHS = (24, 7, 168)
+# With no seasonality the F statistic is near 1, and seldom this large.
+_F_BY_CHANCE = 3.0
+# Rounds of fitting the arms' means and the phases' factors in turn. More changed no regret.
+_SEASONAL_ITERATIONS = 3
+# Factors stay between this and its inverse, so that every phase counts for something and none for everything.
+_MIN_SEASONAL_FACTOR = 0.01
 
 
 class Tracking(Bandit):
@@ -212,88 +79,296 @@ class Tracking(Bandit):
     algorithm: Literal["tracking"] = "tracking"
 
     def cost(self, arms: int, periods: int) -> float:
-        return PASSES * costs.beliefs(arms * periods) + costs.normal_integral(
-            most_normal_nodes(arms * _components(periods))
-        )
+        filters = MAX_PASSES * costs.kalman_filters(arms * periods)
+        return filters + costs.normal_integral(most_normal_nodes(arms * _component_count(periods)))
 
     def decide(self, sums: Sums) -> Allocation:
         if not sums.pulls.any():
-            return undecided(len(sums.pulls))
-        found, ignored = without_unrecorded(_posterior, sums)
-        return Allocation(found.sharper.chances, found.ceilings, found.estimates(), ignored)
+            return even_allocation(len(sums.pulls))
+        beliefs, ignored = fit_without_unrecorded_periods(_fit_beliefs, sums)
+        return Allocation(beliefs.for_sampling.probability_of_best, beliefs.ceilings, beliefs.estimates(), ignored)
 
 
-def _posterior(sums: Sums, may_ignore: bool) -> Beliefs:
-    arms, periods = sums.pulls.shape
-    gains = scale_rewards(sums, np.array([0, arms]))
-    totals = Totals.of(gains)
-    noise = totals.noise()
-    counted = counted_pulls(gains)
-    centre, spread = centre_and_spread(row_sums(counted), totals.gains, noise)
-    seen = counted, gains.gains, np.zeros_like(counted), np.maximum(totals.own_noises(), noise)
-    found = followed_together(seen, centre, spread, may_ignore)
-    beliefs = NormalMixtures(*found[:3])
-    # A new arm is like the others as they are now.
+class NormalMixtures(NamedTuple):
+    """A mixture of normal distributions in each row. The arrays are (rows, components)."""
+
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, posterior: "Posterior") -> "NormalMixtures":
+        return cls(posterior.weights, posterior.means, posterior.variances)
+
+    def take(self, rows: Ints | slice) -> "NormalMixtures":
+        return NormalMixtures(self.weights[rows], self.means[rows], self.variances[rows])
+
+    def moments(self) -> tuple[Floats, Floats]:
+        """(rows,) each: the mean μ = Σ w m, and the variance Σ w (v + (m − μ)²)."""
+        means = row_sums(self.weights * self.means)
+        variances = row_sums(self.weights * (self.variances + (self.means - means[:, None]) ** 2))
+        return means, variances
+
+    def reduced_to_two(self) -> "NormalMixtures":
+        """Keep the heaviest component, and merge the rest into one with their mean and variance."""
+        is_heaviest = np.arange(self.weights.shape[1]) == self.weights.argmax(axis=1)[:, None]
+        reduced = NormalMixtures(*np.empty((3, len(self.weights), 2)))
+        for component, is_member in enumerate([is_heaviest, ~is_heaviest]):
+            weights = np.where(is_member, self.weights, 0.0)
+            totals = row_sums(weights)
+            means, variances = self._replace(weights=safe_divide(weights, totals[:, None], 0.0)).moments()
+            reduced.weights[:, component] = totals
+            reduced.means[:, component] = means
+            reduced.variances[:, component] = variances
+        return reduced
+
+    def probability_of_best(self, rows: Ints) -> Floats:
+        """For each of those rows, its probability of being the largest among them."""
+        chosen = self.take(rows)
+        return best_of_normal_mixtures(chosen.weights, chosen.means, np.sqrt(chosen.variances))
+
+    def means_and_intervals(self) -> Floats:
+        """(rows, 3): the mean, and the two ends of the credible interval."""
+        from horizonless.bandits.algorithms.tracking.kalman import mixture_quantiles
+
+        deviations = np.sqrt(self.variances)
+        lows = mixture_quantiles(self.weights, self.means, deviations, TAIL)
+        highs = mixture_quantiles(self.weights, self.means, deviations, 1 - TAIL)
+        return np.column_stack([row_sums(self.weights * self.means), lows, highs])
+
+
+class Beliefs(NamedTuple):
+    """What is believed of each arm's mean now. With segments, a row is an arm in one segment."""
+
+    # The sums that were fitted. The mixtures are on their scale.
+    scaled: ScaledSums
+    for_estimates: NormalMixtures
+    # With the smaller variances of step 7.
+    for_sampling: NormalMixtures
+    # (rows,): step 8.
+    ceilings: Floats
+    # (rows, periods): the factors of step 5.
+    shared_factors: Floats
+
+    def estimates(self) -> Floats:
+        """As in `Allocation`. A change that all arms shared in the last period is taken to hold now."""
+        estimates = self.for_estimates.means_and_intervals() * self.shared_factors[:, -1:]
+        return (self.scaled.origins[:, None] + self.scaled.units[:, None] * estimates).clip(0, 1)
+
+
+class Prior(NamedTuple):
+    """Where each arm's mean starts, and how it may change. The arrays are (arms,)."""
+
+    means: Floats
+    variances: Floats
+    # The centre of the draw after a jump.
+    jump_means: Floats
+    # s², which sets the size of both drift and jumps.
+    between_variance: float
+    # Multiplies the rates of both.
+    pace: float = 1.0
+
+    @classmethod
+    def from_totals(cls, pulls: Floats, rewards: Floats, noise_variance: float) -> "Prior":
+        """Step 2: every arm starts around m, with the variance s²."""
+        has_pulls = pulls > 0
+        arm_means = rewards[has_pulls] / pulls[has_pulls]
+        least_variance = noise_variance * (_MIN_BETWEEN_VARIANCE + 1 / max(pulls.max(), 1)) / len(arm_means)
+        between_variance = float(arm_means.var() + least_variance)
+        means = np.full(len(pulls), arm_means.mean())
+        variances = np.full(len(pulls), between_variance)
+        return cls(means, variances, jump_means=means, between_variance=between_variance)
+
+
+class Totals(NamedTuple):
+    """Scaled sums over all the periods. The arrays are (arms,)."""
+
+    pulls: Floats
+    rewards: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, scaled: ScaledSums) -> "Totals":
+        return cls(row_sums(scaled.pulls), row_sums(scaled.rewards), row_sums(scaled.squares))
+
+    def grouped(self, sum_groups: Callable[[Floats], Floats]) -> "Totals":
+        """The totals of groups of rows, such as segments."""
+        return Totals(sum_groups(self.pulls), sum_groups(self.rewards), sum_groups(self.squares))
+
+    @property
+    def means(self) -> Floats:
+        return safe_divide(self.rewards, self.pulls, 0.0)
+
+    @property
+    def squared_deviations(self) -> Floats:
+        """Σ (reward − the arm's mean)²."""
+        return np.maximum(self.squares - self.rewards * self.means, 0)
+
+    @property
+    def successes(self) -> Floats:
+        """e = (Σ reward)² / Σ reward²: how many equal rewards would give these sums. For clicks, it is their count."""
+        return safe_divide(self.rewards * self.rewards, self.squares, 0.0)
+
+    def pooled_variance(self) -> float:
+        """v of step 1."""
+        imagined = imagined_deviation(self.rewards.sum(), self.squares.sum())
+        return float((self.squared_deviations.sum() + imagined**2) / (self.pulls.sum() + 1))
+
+    def own_variances(self) -> Floats:
+        """vᵢ of step 1. The next reward may be like the other arms', so a few equal ones prove no small variance."""
+        gaps = self.means - self.means[self.pulls > 0].mean()
+        return (self.squared_deviations + gaps**2) / np.maximum(self.pulls, 1)
+
+    def ceilings(self) -> Floats:
+        """Step 8. An arm that was pulled and earned nothing has had no luck, and so needs no ceiling."""
+        withheld = (1 - _NEW_ARM_CEILING) * 0.5 ** (self.successes / _SUCCESSES_TO_HALVE)
+        earned_nothing = (self.pulls > 0) & (self.squares == 0)
+        return np.where(earned_nothing, 1.0, 1 - withheld)
+
+
+def _fit_beliefs(sums: Sums, may_ignore: bool) -> Beliefs:
+    """One pass through steps 1 to 8."""
+    from horizonless.bandits.algorithms.tracking.kalman import Observations
+
+    arm_count, periods = sums.pulls.shape
+    one_segment = np.array([0, arm_count])
+    scaled = scale_rewards(sums, one_segment)
+    totals = Totals.of(scaled)
+    noise_variance = totals.pooled_variance()
+    pulls = seasonally_weighted_pulls(scaled)
+    observations = Observations(
+        pulls=pulls,
+        rewards=scaled.rewards,
+        offsets=np.zeros_like(pulls),
+        noise_variances=np.maximum(totals.own_variances(), noise_variance),
+        starts=one_segment,
+        may_ignore=may_ignore,
+    )
+    posterior = run_filter(observations, Prior.from_totals(row_sums(pulls), totals.rewards, noise_variance))
+    mixtures = NormalMixtures.of(posterior)
     is_new = totals.pulls == 0
-    beliefs.means[is_new] = found.paths[~is_new, -1].mean()
-    sharper = beliefs._replace(variances=beliefs.variances * variance_share(periods))
-    return Beliefs(gains, beliefs, sharper, totals.ceilings(), found.factors)
+    mixtures.means[is_new] = posterior.filtered_means[~is_new, -1].mean()
+    for_sampling = mixtures._replace(variances=mixtures.variances * sampling_variance_share(periods))
+    return Beliefs(scaled, mixtures, for_sampling, totals.ceilings(), posterior.shared_factors)
 
 
-def without_unrecorded(posterior: Callable[[Sums, bool], Beliefs], sums: Sums) -> tuple[Beliefs, Flags]:
-    """Also gives the periods that it left out. Left in, they would still count in the scale and the variance."""
-    found = posterior(sums, True)
-    ignored = (found.factors == 0) & (sums.pulls > 0)
-    if (found.factors == 0).any():
+def fit_without_unrecorded_periods(fit: Callable[[Sums, bool], Beliefs], sums: Sums) -> tuple[Beliefs, Flags]:
+    """Fit, and fit again without any periods that the filter ignored. Also returns those, as (arms, periods).
+
+    The filter alone is not enough, since such a period would still distort the scale and the variance of the rewards.
+    The second argument of `fit` says whether its filter may ignore periods.
+    """
+    beliefs = fit(sums, True)
+    is_unrecorded = beliefs.shared_factors == 0
+    ignored = is_unrecorded & (sums.pulls > 0)
+    if is_unrecorded.any():
         recorded = sums._replace(pulls=np.where(ignored, 0, sums.pulls), rewards=np.where(ignored, 0, sums.rewards))
-        found = posterior(recorded, False)
-    return found, ignored
+        beliefs = fit(recorded, False)
+    return beliefs, ignored
 
 
-def undecided(arms: int) -> Allocation:
-    """With no pull at all, a mean may be anywhere in the range."""
-    return Allocation(lambda some: np.full(len(some), 1 / len(some)), 1.0, np.tile([0.5, TAIL, 1 - TAIL], (arms, 1)))
+def even_allocation(arm_count: int) -> Allocation:
+    """For when no arm has been pulled: equal probabilities, and means that may lie anywhere in the range."""
+    estimates = np.tile([0.5, TAIL, 1 - TAIL], (arm_count, 1))
+    return Allocation(lambda arms: np.full(len(arms), 1 / len(arms)), estimates=estimates)
 
 
-def counted_pulls(sums: ScaledSums) -> Floats:
-    counted = sums.pulls * shared_factors(sums.pulls, sums.gains)
-    # The least float times a small factor would be no pull at all.
-    return np.where(counted > 0, counted, sums.pulls)
+def imagined_deviation(rewards: Floats | float, squares: Floats | float) -> Floats:
+    """c of step 1: half the size of a typical success. It comes from the sums, so the range hardly matters."""
+    divisors = np.maximum(np.maximum(rewards, squares), _MIN_SUCCESS_SIZE**2)
+    sizes = np.minimum(squares / divisors, np.sqrt(squares))
+    return np.where(squares > 0, np.maximum(sizes, _MIN_SUCCESS_SIZE), 1.0) / 2
 
 
-def centre_and_spread(pulls: Floats, gains: Floats, noise: float) -> tuple[float, float]:
-    """The mean and the variance of the arms' means."""
-    means = gains[pulls > 0] / pulls[pulls > 0]
-    return float(means.mean()), float(means.var() + noise * (_LEAST_SPREAD + 1 / max(pulls.max(), 1)) / len(means))
-
-
-def variance_share(periods: int) -> float:
-    """The chance of a jump explores too, so with many periods half the variance is enough."""
+def sampling_variance_share(periods: int) -> float:
+    """Step 7. The chance of a jump causes exploration too, so with many periods half the variance is enough."""
     return (1 + 1 / periods) / 2
 
 
-def followed_together(seen: _Seen, centre: float, spread: float, may_ignore: bool) -> "Posterior":
-    arms = len(seen[0])
-    centres = np.full(arms, centre)
-    return followed(seen, (centres, np.full(arms, spread)), (centres, spread), np.array([0, arms]), 1.0, may_ignore)
+def run_filter(observations: "Observations", prior: Prior) -> "Posterior":
+    """Steps 3 to 5."""
+    from horizonless.bandits.algorithms.tracking.kalman import Dynamics, Posterior, kalman_filter
+
+    arm_count, periods = observations.pulls.shape
+    rate = prior.pace / (periods + _EXTRA_PERIODS)
+    ages = periods - np.arange(periods)
+    dynamics = Dynamics(
+        drift_variance=_DRIFT_SHARE * rate * prior.between_variance,
+        jump_probability=_JUMPS_PER_ARM * rate,
+        jump_means=prior.jump_means,
+        jump_variance=_JUMP_VARIANCE_RATIO * prior.between_variance,
+        age_classes=_JUMP_AGES.searchsorted(ages),
+    )
+    mixture_shape = (arm_count, _component_count(periods))
+    posterior = Posterior(
+        weights=np.zeros(mixture_shape),
+        means=np.zeros(mixture_shape),
+        variances=np.zeros(mixture_shape),
+        filtered_means=np.empty((arm_count, periods)),
+        shared_factors=np.empty((arm_count, periods)),
+    )
+    posterior.weights[:, 0] = 1.0
+    posterior.means[:, 0] = prior.means
+    posterior.variances[:, 0] = prior.variances
+    kalman_filter(observations, dynamics, posterior)
+    return posterior
 
 
-def followed(
-    seen: _Seen, first: tuple[Floats, Floats], change: tuple[Floats, float], starts: Ints, pace: float, may_ignore: bool
-) -> "Posterior":
-    """`first` has each arm's prior mean and variance. `change` has where each jumps to, and the variance among arms."""
-    from horizonless.bandits.algorithms.tracking.kalman import Observations, Posterior, Priors, kalman_filter
-
-    (arms, periods) = seen[0].shape
-    (centres, spread) = change
-    rate = pace / (periods + _MORE_PERIODS)
-    priors = Priors(*first, _DRIFT * rate * spread, _JUMPS * rate, centres, _AFTER_A_JUMP * spread)
-    found = Posterior(*np.zeros((3, arms, _components(periods))), *np.empty((2, arms, periods)))
-    part_of_period = _AGES.searchsorted(periods - np.arange(periods))
-    kalman_filter(Observations(*seen, len(starts) == 2, may_ignore), priors, starts, part_of_period, found)
-    return found
+def _component_count(periods: int) -> int:
+    """One for no jump, and one for each class of age that a jump can have."""
+    if periods == 1:
+        return 1
+    return 2 + int(_JUMP_AGES.searchsorted(periods - 1))
 
 
-def _components(periods: int) -> int:
-    """One for no jump, and one for each age that a jump can have."""
-    return 1 if periods == 1 else 2 + int(_AGES.searchsorted(periods - 1))
+def seasonally_weighted_pulls(scaled: ScaledSums) -> Floats:
+    """(arms, periods): the pulls, each times how much more a pull earns in its period than on average.
+
+    An arm that is seldom pulled was last seen at some other hour. So without this, each night's dip would look like a
+    failure of the leader alone. Each length of season is fitted in turn, to the pulls times the factors so far.
+    """
+    arm_count, periods = scaled.pulls.shape
+    factors = np.ones(periods)
+    for length in _SEASON_LENGTHS:
+        if periods < 2 * length:
+            continue
+        whole_seasons = slice(periods % length, None)
+        pulls = (scaled.pulls * factors)[:, whole_seasons].reshape(arm_count, -1, length)
+        rewards = scaled.rewards[:, whole_seasons].reshape(arm_count, -1, length)
+        # Sums near the ends of floating point give no finite fit, and then no seasonality is assumed.
+        with np.errstate(all="ignore"):
+            phase_factors, credibility = _fit_season(pulls, rewards)
+        if credibility > 0 and np.isfinite(phase_factors).all():
+            phases = np.arange(-periods, 0) % length
+            factors *= 1 + credibility * (phase_factors[phases] - 1)
+            factors = factors.clip(_MIN_SEASONAL_FACTOR, 1 / _MIN_SEASONAL_FACTOR)
+    weighted = scaled.pulls * factors
+    # A tiny count of pulls must not underflow to none.
+    return np.where(weighted > 0, weighted, scaled.pulls)
+
+
+def _fit_season(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
+    """Fit a period's reward as Σ pullsᵢ · mᵢ times a factor for its phase, from sums of (arms, seasons, phases).
+
+    Returns the factors, (phases,), with a mean of 1, and the share of their distance from 1 to believe. That share
+    is 1 − 3/F, where F is the mean square between phases over that within them, each weighted by the expected reward.
+    """
+    pulls_by_arm_and_phase = pulls.sum(axis=1)
+    rewards_by_period = rewards.sum(axis=0)
+    rewards_by_arm = rewards.sum(axis=(1, 2))
+    factors = np.ones(pulls.shape[2])
+    for _ in range(_SEASONAL_ITERATIONS):
+        arm_means = safe_divide(rewards_by_arm, pulls_by_arm_and_phase @ factors, 0.0)
+        expected_by_phase = arm_means @ pulls_by_arm_and_phase
+        factors = safe_divide(rewards_by_period.sum(axis=0), expected_by_phase, 1.0)
+
+    expected_by_period = np.einsum("i,ijk->jk", arm_means, pulls)
+    phase_count = np.count_nonzero(expected_by_phase)
+    period_count = np.count_nonzero(expected_by_period)
+    if not 1 < phase_count <= period_count / 2:
+        return factors, 0.0
+    mean_factor = expected_by_phase @ factors / expected_by_phase.sum()
+    between = expected_by_phase @ (factors - mean_factor) ** 2 / (phase_count - 1)
+    residuals = rewards_by_period - expected_by_period * factors
+    within = safe_divide(residuals**2, expected_by_period, 0.0).sum() / (period_count - phase_count)
+    return factors / mean_factor, float(1 - _F_BY_CHANCE * within / between)

@@ -1,10 +1,15 @@
 """A hierarchical normal model: a cell's mean is its segment's level, plus its arm's effect, plus an interaction.
 
-With v the variance of a reward, levels are normal around the mean of all rewards, and effects around 0. An effect's
-variance is v / 10, and a level's is that plus the variance of the segments' own means. The interactions' deviation τ is
-√v times one of 1/2, 1/4, … 1/256. Each is weighted by τ³ times its marginal likelihood.
+A *cell* is one arm in one segment. With v the variance of a reward, the priors are normal:
+
+| Term        | Mean                    | Variance                                             |
+| Level       | The mean of all rewards | v / 10, plus the variance of the segments' own means |
+| Effect      | 0                       | v / 10                                               |
+| Interaction | 0                       | τ², where τ / √v is one of 1/2, 1/4, … 1/256         |
+
+The fits for the values of τ are averaged, each weighted by τ³ times its marginal likelihood.
 The effect of an arm that only one segment offers is merged with its interaction. Eliminating the levels then leaves
-one linear system the size of the other arms, so the time is linear in the segments.
+one linear system, with a row for each other arm. So the time is linear in the count of segments.
 """
 
 from typing import NamedTuple
@@ -13,122 +18,173 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, normalised, safe_divide
 
-# Of v: arms seldom differ by more than a third of a reward's deviation.
-_OF_EFFECTS = 0.1
-SYSTEMS = 8
-_INTERACTION_SHARES = 4.0 ** -np.arange(1, SYSTEMS + 1)
-# A router that pools too much never sees what would correct it, so small interactions need evidence.
-_PRIOR_LOGS = 1.5 * np.log(_INTERACTION_SHARES)
+# As a share of v. Arms seldom differ by more than a third of a reward's standard deviation.
+_EFFECT_VARIANCE = 0.1
+# The candidates for τ² / v. Each takes one linear system.
+INTERACTION_VARIANCES = 4.0 ** -np.arange(1, 9)
+# ln τ³. A router that pools too much never sees what would correct it, so a small τ needs evidence.
+_LOG_PRIORS = 1.5 * np.log(INTERACTION_VARIANCES)
 
 
 class Cells(NamedTuple):
-    """An arm on offer in a segment is a cell. They are in the order of their segments."""
+    """Each cell's segment and arm, as indices of shape (cells,). The cells are sorted by segment."""
 
     segments: Ints
     arms: Ints
 
     def starts(self) -> Ints:
-        """Each segment's first cell, and then the count of cells."""
+        """(segments + 1,): each segment's first cell, and then the count of cells."""
         return self.segments.searchsorted(np.arange(self.segments[-1] + 2))
 
-    def by_segment(self, values: Floats) -> Floats:
+    def sum_by_segment(self, values: Floats) -> Floats:
+        """From (cells,) to (segments,)."""
         return np.bincount(self.segments, values).astype(float)
 
-    def by_arm(self, values: Floats) -> Floats:
+    def sum_by_arm(self, values: Floats) -> Floats:
+        """From (cells, ...) to (arms, ...)."""
         order = self.arms.argsort(kind="stable")
-        return np.add.reduceat(values[order], self.arms[order].searchsorted(np.arange(self.arms.max() + 1)))
+        first_cells = self.arms[order].searchsorted(np.arange(self.arms.max() + 1))
+        return np.add.reduceat(values[order], first_cells)
+
+
+class Fit(NamedTuple):
+    """The posterior. Each array is (cells,)."""
+
+    means: Floats
+    # The part of each mean that is its arm's effect.
+    effects: Floats
+    variances: Floats
+    # The variances less what all the cells of a segment share, which changes no choice among them.
+    contrast_variances: Floats
+    # τ².
+    interaction_variance: float
 
 
 class _SharedCells(NamedTuple):
-    """The cells of the arms that several segments offer, with those arms numbered anew from 0."""
+    """The cells of the *shared* arms, which several segments offer. Those arms are numbered anew from 0."""
 
-    flags: Flags
+    # (cells,)
+    mask: Flags
+    # (shared cells,)
     segments: Ints
     arms: Ints
     arm_count: int
 
     @classmethod
     def of(cls, cells: Cells) -> "_SharedCells":
-        is_shared = np.bincount(cells.arms) > 1
-        flags = is_shared[cells.arms]
-        places = is_shared.cumsum() - 1
-        return cls(flags, cells.segments[flags], places[cells.arms[flags]], int(is_shared.sum()))
+        is_shared_arm = np.bincount(cells.arms) > 1
+        mask = is_shared_arm[cells.arms]
+        new_numbers = is_shared_arm.cumsum() - 1
+        return cls(mask, cells.segments[mask], new_numbers[cells.arms[mask]], int(is_shared_arm.sum()))
 
 
-class Fit(NamedTuple):
-    """For each cell, but for the last."""
+class _Standardised(NamedTuple):
+    """The data, measured from the mean of all rewards in units of √v, so that no number is very small or large."""
 
-    means: Floats
-    effects: Floats
-    variances: Floats
-    # The variances less what all cells of a segment share, which changes no choice among them.
-    contrasts: Floats
-    # The interactions' variance.
-    interaction: float
+    # (cells,): each cell's observed mean, and its precision.
+    values: Floats
+    precisions: Floats
+    # The prior variance of a segment's level.
+    level_variance: float
 
 
-def fit(cells: Cells, values: Floats, precisions: Floats, variance: float) -> Fit:
-    """`values` are the cells' observed means."""
-    centre = (values @ precisions / precisions.sum()) if precisions.any() else 0.0
-    # In units of √v, so that no unit of the caller's is too small or too large.
-    unit = np.sqrt(variance)
-    values = (values - centre) / unit
-    precisions = precisions * variance
-    totals, sizes = (cells.by_segment(each) for each in (values * precisions, precisions))
-    # A level that is shrunk too much leaves the rest to the arms that were tried there.
-    of_levels = _OF_EFFECTS + float(totals @ safe_divide(totals, sizes * sizes.sum(), 0.0))
+def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_variance: float) -> Fit:
+    """The posterior, from each cell's observed mean and that mean's precision, which is 0 if it has no pulls."""
+    overall_mean = 0.0
+    if precisions.any():
+        overall_mean = observed_means @ precisions / precisions.sum()
+    unit = np.sqrt(reward_variance)
+    values = (observed_means - overall_mean) / unit
+    precisions = precisions * reward_variance
+
+    # A level that was shrunk too much would leave the rest to the effects of the arms that were tried there. So the
+    # levels' prior is as wide as the segments' own means are spread.
+    segment_sums = cells.sum_by_segment(values * precisions)
+    segment_precisions = cells.sum_by_segment(precisions)
+    weighted_means = safe_divide(segment_sums, segment_precisions * segment_precisions.sum(), 0.0)
+    data = _Standardised(values, precisions, _EFFECT_VARIANCE + float(segment_sums @ weighted_means))
+
     shared = _SharedCells.of(cells)
-    found = [_fit(cells, shared, values, precisions, of_levels, share) for share in _INTERACTION_SHARES]
-    logs = _PRIOR_LOGS + [log for log, _ in found]
-    weights = normalised(np.exp(logs - logs.max()))
-    (means, effects, variances, contrasts) = np.stack([x for _, x in found], axis=1)
-    between = weights @ (means - weights @ means) ** 2
+    candidates = [_fit_given(variance, cells, shared, data) for variance in INTERACTION_VARIANCES]
+    log_weights = _LOG_PRIORS + [log_likelihood for log_likelihood, _ in candidates]
+    weights = normalised(np.exp(log_weights - log_weights.max()))
+    # (candidates, cells)
+    means = np.array([candidate.means for _, candidate in candidates])
+    effects = np.array([candidate.effects for _, candidate in candidates])
+    variances = np.array([candidate.variances for _, candidate in candidates])
+    contrast_variances = np.array([candidate.contrast_variances for _, candidate in candidates])
+    between_candidates = weights @ (means - weights @ means) ** 2
     return Fit(
-        centre + unit * (weights @ means),
-        unit * (weights @ effects),
-        variance * (weights @ variances + between),
-        variance * (weights @ contrasts + between),
-        variance * float(weights @ _INTERACTION_SHARES),
+        means=overall_mean + unit * (weights @ means),
+        effects=unit * (weights @ effects),
+        variances=reward_variance * (weights @ variances + between_candidates),
+        contrast_variances=reward_variance * (weights @ contrast_variances + between_candidates),
+        interaction_variance=reward_variance * float(weights @ INTERACTION_VARIANCES),
     )
 
 
-def _fit(
-    cells: Cells, shared: _SharedCells, values: Floats, precisions: Floats, of_levels: float, interaction: float
-) -> tuple[float, Floats]:
-    """The log of the marginal likelihood, less a term that all priors share; and the arrays of `Fit`."""
+def _fit_given(
+    interaction_variance: float, cells: Cells, shared: _SharedCells, data: _Standardised
+) -> tuple[float, Fit]:
+    """The log of the marginal likelihood, less a term that every τ shares, and the posterior for this τ."""
     segments = cells.segments
-    # The variance of what a cell shares with no other, and the share of its estimate that comes from the rest.
-    private = np.where(shared.flags, interaction, interaction + _OF_EFFECTS)
-    pooled = 1 / (1 + private * precisions)
-    weights = precisions * pooled
-    table = np.zeros((segments[-1] + 1, shared.arm_count))
-    table[shared.segments, shared.arms] = weights[shared.flags]
-    level_precisions = 1 / of_levels + np.bincount(segments, weights)
-    effect_precisions = 1 / _OF_EFFECTS + table.sum(axis=0)
-    shares = table / level_precisions[:, None]
-    system = np.diag(effect_precisions) - table.T @ shares
-    covariance = np.linalg.inv(system)
-    levels = np.bincount(segments, weights * values) / level_precisions
-    effects = covariance @ np.bincount(shared.arms, (weights * (values - levels[segments]))[shared.flags])
-    levels -= shares @ effects
-    misses = values - levels[segments]
-    misses[shared.flags] -= effects[shared.arms]
-    misfit = weights @ misses**2 + levels @ levels / of_levels + effects @ effects / _OF_EFFECTS
-    log = (np.log(pooled).sum() - np.log(level_precisions).sum() - np.linalg.slogdet(system)[1] - misfit) / 2
+    values = data.values
 
-    def effects_less(mixes: Floats, rows: Ints) -> Floats:
-        """The variance of each cell's shared effect, less its row's mix of those."""
-        across = mixes @ covariance
-        found: Floats = (across * mixes).sum(axis=1)[rows]
-        found[shared.flags] += covariance.diagonal()[shared.arms] - 2 * across[rows[shared.flags], shared.arms]
-        return found.clip(min=0)
+    # Integrate out what each cell shares with no other. Its value then observes level + effect, with the precision
+    # `weights`. In its estimate, level + effect has the share `pooling`, and its own value has the rest.
+    private_variances = np.where(shared.mask, interaction_variance, interaction_variance + _EFFECT_VARIANCE)
+    pooling = 1 / (1 + private_variances * data.precisions)
+    weights = data.precisions * pooling
 
-    of_level = 1 / level_precisions[segments]
-    least = np.minimum.reduceat(pooled, cells.starts()[:-1])[segments]
-    variances = pooled**2 * (effects_less(shares, segments) + of_level)
-    usual_mix = normalised(effect_precisions)[None]
-    contrasts = pooled**2 * effects_less(usual_mix, np.zeros_like(segments)) + (pooled - least) ** 2 * of_level
-    cell_effects = _OF_EFFECTS * weights * misses
-    cell_effects[shared.flags] = effects[shared.arms]
-    own = pooled * private
-    return float(log), np.array([values - pooled * misses, cell_effects, variances + own, contrasts + own])
+    # The joint precision of the levels and the effects has two diagonal blocks, joined by `coupling`, which is
+    # (segments, shared arms). Eliminating the levels leaves its Schur complement.
+    coupling = np.zeros((segments[-1] + 1, shared.arm_count))
+    coupling[shared.segments, shared.arms] = weights[shared.mask]
+    level_precisions = 1 / data.level_variance + cells.sum_by_segment(weights)
+    effect_precisions = 1 / _EFFECT_VARIANCE + coupling.sum(axis=0)
+    # How far a level's estimate falls when an effect rises by 1.
+    level_slopes = coupling / level_precisions[:, None]
+    schur_complement = np.diag(effect_precisions) - coupling.T @ level_slopes
+    effect_covariance = np.linalg.inv(schur_complement)
+
+    # Solve for the levels as if there were no effects, then for the effects, and correct the levels.
+    levels = cells.sum_by_segment(weights * values) / level_precisions
+    unexplained = weights * (values - levels[segments])
+    effects = effect_covariance @ np.bincount(shared.arms, unexplained[shared.mask])
+    levels -= level_slopes @ effects
+    residuals = values - levels[segments]
+    residuals[shared.mask] -= effects[shared.arms]
+
+    misfit = weights @ residuals**2 + levels @ levels / data.level_variance + effects @ effects / _EFFECT_VARIANCE
+    log_determinants = np.log(pooling).sum() - np.log(level_precisions).sum() - np.linalg.slogdet(schur_complement)[1]
+    log_likelihood = (log_determinants - misfit) / 2
+
+    def variance_of_effect_minus(combinations: Floats, rows: Ints) -> Floats:
+        """(cells,): Var(the cell's shared effect − c · effects), where c is the cell's row of `combinations`."""
+        covariances = combinations @ effect_covariance
+        result = (covariances * combinations).sum(axis=1)[rows]
+        with_own_effect = covariances[rows[shared.mask], shared.arms]
+        result[shared.mask] += effect_covariance.diagonal()[shared.arms] - 2 * with_own_effect
+        return result.clip(min=0)
+
+    level_variances = 1 / level_precisions[segments]
+    own_variances = pooling * private_variances
+    pooled_variances = pooling**2 * (variance_of_effect_minus(level_slopes, segments) + level_variances)
+
+    # For a choice within a segment, an effect matters only against the average effect. The level matters only as far
+    # as a cell leans on it more than the segment's best-known cell does.
+    average_effect = normalised(effect_precisions)[None]
+    effect_contrasts = pooling**2 * variance_of_effect_minus(average_effect, np.zeros_like(segments))
+    least_pooling = np.minimum.reduceat(pooling, cells.starts()[:-1])[segments]
+    level_contrasts = (pooling - least_pooling) ** 2 * level_variances
+
+    # An arm that is not shared takes its prior's part of the cell's residual as its effect.
+    cell_effects = _EFFECT_VARIANCE * weights * residuals
+    cell_effects[shared.mask] = effects[shared.arms]
+    return float(log_likelihood), Fit(
+        means=values - pooling * residuals,
+        effects=cell_effects,
+        variances=pooled_variances + own_variances,
+        contrast_variances=effect_contrasts + level_contrasts + own_variances,
+        interaction_variance=interaction_variance,
+    )

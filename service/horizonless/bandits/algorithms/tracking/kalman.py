@@ -1,4 +1,9 @@
-"""A belief about each arm's mean now: a mixture over when it last jumped. Importing this imports numba."""
+"""The compiled loops of `tracking`: its Kalman filters, and quantiles of their result. Importing this imports numba.
+
+The belief about an arm's mean is a mixture of normal distributions. Component 0 supposes that the mean has never
+jumped, and each other one that its last jump has a certain age. Steps 3 to 5 in algorithm.py give the model.
+Rewards are on the scale of reward_scale.py.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,201 +13,252 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.compiled import inner, kernel
 
-# Keeps a part's weight from vanishing, so that their sum is never 0.
-_LEAST_WEIGHT = 1e-100
-# In deviations: a period's reward that is this far from what was expected is a change, and no chance.
-_SURPRISE = 4.0
-# The other arms must favour a shared change by these log odds, about 20 to 1, for one to begin.
-_LOG_ODDS = 3.0
-# A period that is this many times the usual is no scaled copy of one.
-_MOST_FACTOR = 100.0
-# Fewer pulls than this may all earn nothing by chance, however far out that is in deviations.
-_FEWEST_IGNORED = 10
-# Newton's steps, kept inside a bracket, find a quantile to this share of the heaviest part's deviation.
-_PRECISION = 1e-9
-_MOST_STEPS = 200
-# In deviations. No quantile that is asked for lies further out.
-_REACH = 8.0
+# Keeps a component's weight from vanishing, so that the weights never sum to 0.
+_MIN_WEIGHT = 1e-100
+# A period's reward that is this many standard deviations from its prediction shows a change, and not chance.
+_CHANGE_DEVIATIONS = 4.0
+# A change is first taken as shared when the other arms favour that by these log odds, about 20 to 1.
+_SHARED_LOG_ODDS = 3.0
+# A period that earns this many times its prediction is not just a scaled copy of the usual one.
+_MAX_SHARED_FACTOR = 100.0
+# Fewer pulls than this may all earn nothing by chance, however many standard deviations out that is.
+_MIN_PULLS_TO_IGNORE = 10
+
+# A quantile is found to this share of the heaviest component's standard deviation.
+_QUANTILE_PRECISION = 1e-9
+_MAX_NEWTON_STEPS = 200
+# No quantile that is asked for lies more standard deviations than this beyond every component.
+_BRACKET_DEVIATIONS = 8.0
 
 
 class Observations(NamedTuple):
-    """A row an arm, and a column a period."""
+    """A period's rewards sum to about factor · (pulls · mean + offset), with a factor that a segment's arms share."""
 
+    # (arms, periods)
     pulls: Floats
-    gains: Floats
-    # The part of each gain that is known not to come from the mean that is followed.
+    rewards: Floats
     offsets: Floats
-    # For each arm, the variance of one reward.
-    noises: Floats
-    # Whether these are all the rewards that there are, so that none at all suggests a fault in their recording.
-    are_all: bool
-    # False once the periods with such a fault have been taken out.
+    # (arms,): the variance of one reward.
+    noise_variances: Floats
+    # (segments + 1,): each segment's first arm, and then the count of arms.
+    starts: Ints
+    # Whether a period that earned nothing may be ignored, as a fault in the recording.
     may_ignore: bool
 
 
-class Priors(NamedTuple):
-    # For each arm, at first.
-    means: Floats
-    variances: Floats
-    # A period's variance of drift, and its chance of a jump.
-    drift: float
-    hazard: float
-    # Each arm's mean after a jump, and the variance around that.
-    centres: Floats
-    jump: float
+class Dynamics(NamedTuple):
+    """How a mean changes in one period."""
+
+    drift_variance: float
+    jump_probability: float
+    # After a jump, the mean is normal with this mean, (arms,), and this variance.
+    jump_means: Floats
+    jump_variance: float
+    # (periods,): jumps in consecutive periods with the same age class share one component.
+    age_classes: Ints
 
 
 class Posterior(NamedTuple):
-    # A row an arm, and a column a part of its mixture. Part 0 has never jumped.
+    # (arms, components): the mixtures.
     weights: Floats
     means: Floats
     variances: Floats
-    # By arm and period: the belief's mean after that period; and the factor by which its rewards were divided.
-    paths: Floats
-    factors: Floats
+    # (arms, periods): the mixture's mean after each period.
+    filtered_means: Floats
+    # (arms, periods): the factor that the segment's arms shared. It is usually 1, and is 0 in an ignored period.
+    shared_factors: Floats
 
 
 @kernel
-def kalman_filter(seen: Observations, priors: Priors, starts: Ints, part_of_period: Ints, found: Posterior) -> None:
-    """A Kalman filter for each part, from each arm's first pull. The arms between two `starts` are served together."""
-    misses = np.empty(found.weights.shape[1])
-    parts = np.zeros(len(seen.pulls), dtype=np.int64)
-    found.weights[:, 0] = 1.0
-    found.means[:, 0] = priors.means
-    found.variances[:, 0] = priors.variances
-    for group in range(len(starts) - 1):
+def kalman_filter(observations: Observations, dynamics: Dynamics, posterior: Posterior) -> None:
+    """Filter every arm through the periods, in place. `posterior` comes with the prior in component 0."""
+    starts = observations.starts
+    age_classes = dynamics.age_classes
+    scratch = np.empty(posterior.weights.shape[1])
+    # How many components each arm uses so far. It has none, and does not change, until its first pull.
+    in_use = np.zeros(len(observations.pulls), dtype=np.int64)
+    for segment in range(len(starts) - 1):
+        arms = (starts[segment], starts[segment + 1])
         factor = 1.0
-        for period in range(len(part_of_period)):
-            for arm in range(starts[group], starts[group + 1]):
-                if parts[arm]:
-                    parts[arm] += parts[arm] == 1 or part_of_period[period] != part_of_period[period - 1]
-                    _pass_a_period(found, priors, arm, parts[arm])
-            factor = _shared_factor(seen, found, parts, (starts[group], starts[group + 1]), period, factor != 1)
-            for arm in range(starts[group], starts[group + 1]):
-                pulls = seen.pulls[arm, period]
+        for period in range(len(age_classes)):
+            for arm in range(*arms):
+                if in_use[arm] > 0:
+                    if in_use[arm] == 1 or age_classes[period] != age_classes[period - 1]:
+                        in_use[arm] += 1
+                    _predict(posterior, dynamics, arm, in_use[arm])
+            was_shared = factor != 1
+            factor = _shared_factor(observations, posterior, in_use, arms, period, was_shared)
+            for arm in range(*arms):
+                pulls = observations.pulls[arm, period]
                 if pulls * factor > 0:
-                    parts[arm] = max(parts[arm], 1)
-                    reward = (seen.gains[arm, period] / factor - seen.offsets[arm, period]) / pulls
-                    _observe(found, arm, reward, pulls * factor / seen.noises[arm], misses[: parts[arm]])
-                found.paths[arm, period] = _moments(found, arm)[0]
-                found.factors[arm, period] = factor
+                    in_use[arm] = max(in_use[arm], 1)
+                    reward = observations.rewards[arm, period] / factor - observations.offsets[arm, period]
+                    precision = pulls * factor / observations.noise_variances[arm]
+                    _update(posterior, arm, reward / pulls, precision, scratch[: in_use[arm]])
+                posterior.filtered_means[arm, period] = _mean_and_variance(posterior, arm)[0]
+                posterior.shared_factors[arm, period] = factor
 
 
 @inner
-def _pass_a_period(found: Posterior, priors: Priors, arm: int, parts: int) -> None:
-    """A jump joins the last part, which keeps the mean and the variance of the two."""
-    weights = found.weights[arm]
-    means = found.means[arm]
-    variances = found.variances[arm]
-    hazard = priors.hazard
-    for part in range(parts):
-        weights[part] *= 1 - hazard
-        variances[part] += priors.drift
-    last = parts - 1
-    share = hazard / (weights[last] + hazard)
-    gap = priors.centres[arm] - means[last]
-    variances[last] = (1 - share) * (variances[last] + share * gap * gap) + share * priors.jump
-    weights[last] += hazard
-    means[last] += share * gap
+def _predict(posterior: Posterior, dynamics: Dynamics, arm: int, components: int) -> None:
+    """Let a period pass: every component drifts, and a possible jump is merged into the newest by matching moments."""
+    weights = posterior.weights[arm]
+    means = posterior.means[arm]
+    variances = posterior.variances[arm]
+    jump_probability = dynamics.jump_probability
+    for component in range(components):
+        weights[component] *= 1 - jump_probability
+        variances[component] += dynamics.drift_variance
+    newest = components - 1
+    jump_share = jump_probability / (weights[newest] + jump_probability)
+    gap = dynamics.jump_means[arm] - means[newest]
+    widened = variances[newest] + jump_share * gap * gap
+    variances[newest] = (1 - jump_share) * widened + jump_share * dynamics.jump_variance
+    weights[newest] += jump_probability
+    means[newest] += jump_share * gap
 
 
 @inner
-def _moments(found: Posterior, arm: int) -> tuple[float, float]:
-    weights = found.weights[arm]
-    means = found.means[arm]
-    mean = 0.0
-    variance = 0.0
-    for part in range(len(weights)):
-        mean += weights[part] * means[part]
-    for part in range(len(weights)):
-        variance += weights[part] * (found.variances[arm, part] + (means[part] - mean) ** 2)
-    return mean, variance
+def _update(posterior: Posterior, arm: int, observed: float, precision: float, squared_z: Floats) -> None:
+    """Bayes' rule for an observation of the mean with that precision.
+
+    Each component has its Kalman update, and its weight is multiplied by its likelihood. `squared_z` is room for
+    each component's squared error over its predictive variance, and its length is the count of components in use.
+    """
+    weights = posterior.weights[arm]
+    means = posterior.means[arm]
+    variances = posterior.variances[arm]
+    smallest = math.inf
+    for component in range(len(squared_z)):
+        error = observed - means[component]
+        # One less the Kalman gain.
+        shrinkage = 1 / (1 + variances[component] * precision)
+        squared_z[component] = error * error * precision * shrinkage
+        weights[component] = max(weights[component], _MIN_WEIGHT) * math.sqrt(shrinkage)
+        variances[component] *= shrinkage
+        means[component] += error * variances[component] * precision
+        smallest = min(smallest, squared_z[component])
+    total = 0.0
+    for component in range(len(squared_z)):
+        # Measured from the best fit, the likelihoods cannot all underflow.
+        weights[component] *= math.exp((smallest - squared_z[component]) / 2)
+        total += weights[component]
+    for component in range(len(squared_z)):
+        weights[component] /= total
 
 
 @inner
 def _shared_factor(
-    seen: Observations, found: Posterior, parts: Ints, arms: tuple[int, int], period: int, goes_on: bool
+    observations: Observations,
+    posterior: Posterior,
+    in_use: Ints,
+    arms: tuple[int, int],
+    period: int,
+    was_shared: bool,
 ) -> float:
-    """1, unless the arm with the most pulls is far from what was expected, and the others went with it."""
+    """The factor by which the rewards of all the arms in the range `arms` seem multiplied in this period.
+
+    It is 1, unless the arm with the most pulls is far from its prediction and the others moved with it. It is 0 if
+    the period's rewards seem not to have been recorded. `was_shared` says that the last period's was not 1.
+    """
     leader = -1
     for arm in range(*arms):
-        if parts[arm] and (leader < 0 or seen.pulls[arm, period] > seen.pulls[leader, period]):
+        if in_use[arm] > 0 and (leader < 0 or observations.pulls[arm, period] > observations.pulls[leader, period]):
             leader = arm
     if leader < 0:
         return 1.0
-    own, own_expected, own_variance = _against_belief(seen, found, leader, period)
-    if not (own_expected > 0 and (own - own_expected) ** 2 > _SURPRISE**2 * own_variance):
+    leader_earned = observations.rewards[leader, period]
+    leader_expected, leader_variance = _predicted_reward(observations, posterior, leader, period)
+    has_changed = (leader_earned - leader_expected) ** 2 > _CHANGE_DEVIATIONS**2 * leader_variance
+    if not (leader_expected > 0 and has_changed):
         return 1.0
-    earned = expected = variance = pulls = 0.0
+
+    all_pulls = 0.0
+    others_earned = 0.0
+    others_expected = 0.0
+    others_variance = 0.0
     for arm in range(*arms):
-        pulls += seen.pulls[arm, period]
-        if parts[arm] and arm != leader:
-            each = _against_belief(seen, found, arm, period)
-            earned = earned + each[0]
-            expected = expected + each[1]
-            variance = variance + each[2]
-    support = (earned - expected) ** 2 - (earned - expected * own / own_expected) ** 2
-    if own == earned == 0:
-        # That is more often a fault in the recording. If it lasts, the leader may be dead: others must confirm it.
-        is_fault = support > 0 or (seen.are_all and not goes_on)
-        return 0.0 if is_fault and seen.may_ignore and pulls >= _FEWEST_IGNORED else 1.0
-    factor = (own + earned) / (own_expected + expected)
-    is_shared = support >= 0 if goes_on else support > 2 * _LOG_ODDS * variance
-    return factor if is_shared and 0 < factor < _MOST_FACTOR else 1.0
+        all_pulls += observations.pulls[arm, period]
+        if in_use[arm] > 0 and arm != leader:
+            expected, variance = _predicted_reward(observations, posterior, arm, period)
+            others_earned += observations.rewards[arm, period]
+            others_expected += expected
+            others_variance += variance
+    # Over twice the others' variance, `evidence` is the log odds that they changed by the leader's factor.
+    error_if_unchanged = others_earned - others_expected
+    error_if_shared = others_earned - others_expected * leader_earned / leader_expected
+    evidence = error_if_unchanged**2 - error_if_shared**2
+
+    if leader_earned == 0 and others_earned == 0:
+        # When all the traffic earns nothing, the first guess is a fault in the recording. If that lasts, or is in one
+        # segment only, the leader may really have failed, so other arms must confirm the fault.
+        is_all_traffic = len(observations.starts) == 2
+        is_fault = evidence > 0 or (is_all_traffic and not was_shared)
+        if is_fault and observations.may_ignore and all_pulls >= _MIN_PULLS_TO_IGNORE:
+            return 0.0
+        return 1.0
+    factor = (leader_earned + others_earned) / (leader_expected + others_expected)
+    begins = evidence > 2 * _SHARED_LOG_ODDS * others_variance
+    continues = was_shared and evidence >= 0
+    if (begins or continues) and 0 < factor < _MAX_SHARED_FACTOR:
+        return factor
+    return 1.0
 
 
 @inner
-def _against_belief(seen: Observations, found: Posterior, arm: int, period: int) -> tuple[float, float, float]:
-    """An arm's gain in a period, and the mean and the variance that were expected of it."""
-    pulls = seen.pulls[arm, period]
-    (mean, variance) = _moments(found, arm)
-    expected = pulls * mean + seen.offsets[arm, period]
-    return seen.gains[arm, period], expected, pulls * (seen.noises[arm] + pulls * variance)
+def _predicted_reward(observations: Observations, posterior: Posterior, arm: int, period: int) -> tuple[float, float]:
+    """The mean and the variance of the sum of an arm's rewards in a period, before they are seen."""
+    pulls = observations.pulls[arm, period]
+    mean, variance = _mean_and_variance(posterior, arm)
+    expected = pulls * mean + observations.offsets[arm, period]
+    return expected, pulls * (observations.noise_variances[arm] + pulls * variance)
 
 
 @inner
-def _observe(found: Posterior, arm: int, reward: float, precision: float, misses: Floats) -> None:
-    weights = found.weights[arm]
-    means = found.means[arm]
-    variances = found.variances[arm]
-    least = math.inf
-    total = 0.0
-    for part in range(len(misses)):
-        error = reward - means[part]
-        shrink = 1 / (1 + variances[part] * precision)
-        misses[part] = error * error * precision * shrink
-        weights[part] = max(weights[part], _LEAST_WEIGHT) * math.sqrt(shrink)
-        variances[part] *= shrink
-        means[part] += error * variances[part] * precision
-        least = min(least, misses[part])
-    for part in range(len(misses)):
-        weights[part] *= math.exp((least - misses[part]) / 2)
-        total += weights[part]
-    for part in range(len(misses)):
-        weights[part] /= total
+def _mean_and_variance(posterior: Posterior, arm: int) -> tuple[float, float]:
+    """The moments of one arm's mixture: μ = Σ w m, and Σ w (v + (m − μ)²)."""
+    weights = posterior.weights[arm]
+    means = posterior.means[arm]
+    mean = 0.0
+    for component in range(len(weights)):
+        mean += weights[component] * means[component]
+    variance = 0.0
+    for component in range(len(weights)):
+        variance += weights[component] * (posterior.variances[arm, component] + (means[component] - mean) ** 2)
+    return mean, variance
 
 
 @kernel
-def quantiles(weights: Floats, means: Floats, deviations: Floats, level: float) -> Floats:
-    """Of each row's mixture of normal distributions."""
-    found = np.empty(len(weights))
+def mixture_quantiles(weights: Floats, means: Floats, deviations: Floats, level: float) -> Floats:
+    """(rows,): the x with Σ w Φ((x − mean) / deviation) = level, from arrays of (rows, components).
+
+    It is Newton's method inside a bracket, with a bisection in place of any step that would leave the bracket.
+    """
+    quantiles = np.empty(len(weights))
     for row in range(len(weights)):
         heaviest = weights[row].argmax()
-        low = (means[row] - _REACH * deviations[row]).min()
-        high = (means[row] + _REACH * deviations[row]).max()
+        low = (means[row] - _BRACKET_DEVIATIONS * deviations[row]).min()
+        high = (means[row] + _BRACKET_DEVIATIONS * deviations[row]).max()
         x = means[row, heaviest]
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_NEWTON_STEPS):
+            # F(x) − level, and √(2π) f(x).
             excess = -level
             density = 0.0
-            for part in range(weights.shape[1]):
-                if weights[row, part]:
-                    z = (x - means[row, part]) / deviations[row, part]
-                    excess += weights[row, part] * math.erfc(-z / math.sqrt(2)) / 2
-                    density += weights[row, part] * math.exp(-z * z / 2) / deviations[row, part]
-            low, high = (low, x) if excess > 0 else (x, high)
+            for component in range(weights.shape[1]):
+                weight = weights[row, component]
+                if weight != 0:
+                    z = (x - means[row, component]) / deviations[row, component]
+                    excess += weight * math.erfc(-z / math.sqrt(2)) / 2
+                    density += weight * math.exp(-z * z / 2) / deviations[row, component]
+            if excess > 0:
+                high = x
+            else:
+                low = x
             step = excess * math.sqrt(2 * math.pi) / density
-            if min(high - low, abs(step)) <= _PRECISION * deviations[row, heaviest]:
+            if min(high - low, abs(step)) <= _QUANTILE_PRECISION * deviations[row, heaviest]:
                 break
-            x = x - step if low < x - step < high else (low + high) / 2
-        found[row] = x
-    return found
+            x -= step
+            if not low < x < high:
+                x = (low + high) / 2
+        quantiles[row] = x
+    return quantiles

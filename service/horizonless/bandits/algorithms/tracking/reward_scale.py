@@ -1,13 +1,16 @@
-"""Rewards on a scale of their own, so that neither their zero nor their unit changes a decision.
+"""Puts rewards on a scale of their own, so that neither their zero nor their unit changes a decision.
 
-A gain is (reward − origin) / unit. Where rewards take two values, as clicks do, their gains are 0 and 1.
+A scaled reward is (reward − origin) / unit. Rewards that take two values, as clicks do, are scaled to 0 and 1. Other
+rewards get the scale of the two-valued rewards that they most resemble:
 
-1. A period has a mean m and a variance w. All rewards have the mean M and the variance V.
-2. With x = m − M, fit w + x² = V + γ x by least squares, each period weighed by its pulls. That is exact if rewards
-   take two values, which are then M plus the roots of x² = V + γ x. No N rewards have a |γ| over √(N V).
-3. The unit is the distance between the roots. The origin is the lower one, or the lowest m if that is less.
-   It is also the lowest m if that period's rewards are all equal, and nearer to the lower root than to M.
+1. A period's rewards have a mean m and a variance w. All the rewards have the mean M and the variance V.
+2. With x = m − M, fit w + x² = V + γ x by least squares, weighting each period by its pulls. The fit is exact if
+   rewards take two values, which are then M plus the roots of x² = V + γ x. No N rewards have a |γ| over √(N V).
+3. The unit is the distance between the roots. The origin is the lower value, or the lowest m if that is less.
+   It is also the lowest m if that period's rewards are all equal, and nearer to the lower value than to M.
 4. Rewards that are all equal show no scale. Their unit is the range, or for a segment the other segments' median.
+
+A row is an arm, or an arm in one segment. `starts` has each segment's first row, and then the count of rows.
 """
 
 from typing import NamedTuple
@@ -17,104 +20,127 @@ import numpy as np
 from horizonless.bandits.algorithms.base import Sums
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums, safe_divide
 
-# Of a mean, or of its square: a long sum in double precision may be this far off.
+# The relative error that a long sum in double precision may have.
 _ROUNDING = 1e-12
-# In units of the range. The third moments of rewards with a smaller variance would underflow.
-_LEAST_VARIANCE = 1e-120
+# With the range's width as 1. The third moments of rewards with a smaller variance would underflow.
+_MIN_VARIANCE = 1e-120
 
 
 class ScaledSums(NamedTuple):
-    """The sums have a row an arm and a column a period."""
-
+    # (rows, periods): the count of pulls, the sum of the scaled rewards, and the sum of their squares.
     pulls: Floats
-    gains: Floats
+    rewards: Floats
     squares: Floats
-    # For each row, as shares of the range, whose lower end is 0.
+    # (rows,): origin + unit · scaled reward is the reward, with the caller's range as [0, 1].
     origins: Floats
     units: Floats
 
     def divided_by(self, factors: Floats) -> "ScaledSums":
-        """With each row's unit that many times as large."""
+        """The same sums, with each row's unit multiplied by its factor."""
         column = factors[:, None]
-        return ScaledSums(self.pulls, self.gains / column, self.squares / column**2, self.origins, self.units * factors)
+        return self._replace(
+            rewards=self.rewards / column, squares=self.squares / column**2, units=self.units * factors
+        )
 
 
 class _Scales(NamedTuple):
-    """For each group of rows."""
+    """Each array is (segments,), on the scale of `Sums.means`."""
 
     origins: Floats
     units: Floats
-    # False if its rewards are all equal, or it has none.
+    # False if the segment's rewards are all equal, or it has none.
     are_known: Flags
 
 
 def scale_rewards(sums: Sums, starts: Ints) -> ScaledSums:
-    """The rows between two `starts` share a scale."""
+    """The sums of the scaled rewards. All the rows of a segment share one scale."""
     pulls = sums.pulls
     if sums.variances is None:
-        return ScaledSums(pulls, sums.rewards, sums.rewards, np.zeros(len(pulls)), np.ones(len(pulls)))
-    scales = _scales(pulls, sums.means, sums.variances, starts)
+        # Each reward is 0 or 1 already, and so is its own square.
+        return ScaledSums(pulls, sums.rewards, sums.rewards, origins=np.zeros(len(pulls)), units=np.ones(len(pulls)))
+    scales = _fit_scales(pulls, sums.means, sums.variances, starts)
     if not scales.are_known.all():
-        scales = _borrowed(scales, sums, sums.variances, starts)
-    origins = scales.origins.repeat(np.diff(starts))
-    units = scales.units.repeat(np.diff(starts))
-    is_nothing = _are_all_at(origins[:, None], sums.means, sums.variances)
-    counts = (pulls > 0) & ~is_nothing
-    means = np.where(counts, np.maximum(sums.means - origins[:, None], 0), 0) / units[:, None]
-    variances = np.where(counts, sums.variances, 0) / units[:, None] ** 2
-    return ScaledSums(pulls, pulls * means, pulls * (variances + means**2), origins - sums.low, units)
-
-
-def _scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -> _Scales:
-    firsts = starts[:-1]
-
-    def by_row(values: Floats) -> Floats:
-        return values.repeat(np.diff(starts))[:, None]
-
-    totals = np.add.reduceat(row_sums(pulls), firsts)
-    shares = safe_divide(pulls, by_row(totals), 0.0)
-
-    def average(values: Floats) -> Floats:
-        return np.add.reduceat(row_sums(shares * values), firsts)
-
-    centres = average(means)
-    gaps = means - by_row(centres)
-    second_moments = variances + gaps**2
-    spreads = average(second_moments)
-    between = average(gaps**2)
-    means_differ = between > (_ROUNDING * centres) ** 2 + _LEAST_VARIANCE
-    steepest = np.sqrt(totals * spreads)
-    slopes = safe_divide(average(gaps * second_moments), np.where(means_differ, between, 0), 0.0)
-    slopes = slopes.clip(-steepest, steepest)
-    units = np.sqrt(slopes**2 + 4 * spreads)
-    # The root that is nearer to M is found from their product, −V, since a difference would lose its digits.
-    further = (abs(slopes) + units) / 2
-    roots = centres - np.where(slopes > 0, safe_divide(spreads, further, 0.0), further)
-
-    lowest = np.minimum.reduceat(np.where(pulls > 0, means, np.inf).min(axis=1), firsts)
-    lowest = np.where(totals > 0, lowest, 0)
-    was_paid = np.logical_or.reduceat((_are_all_at(by_row(lowest), means, variances) & (pulls > 0)).any(axis=1), firsts)
-    origins = np.where(was_paid & (lowest < (roots + centres) / 2), lowest, np.minimum(roots, lowest))
-    are_known = means_differ | (spreads > _ROUNDING * centres**2 + _LEAST_VARIANCE)
-    return _Scales(np.where(are_known, origins, lowest), np.where(are_known, units, 1.0), are_known)
-
-
-def _borrowed(scales: _Scales, sums: Sums, variances: Floats, starts: Ints) -> _Scales:
-    """A group whose rewards are all equal is put on the usual scale, moved as little as makes its gains 0 to 1."""
-    if scales.are_known.any():
-        origin = np.median(scales.origins[scales.are_known])
-        unit = np.median(scales.units[scales.are_known])
-    else:
-        together = _scales(sums.pulls, sums.means, variances, starts[[0, -1]])
-        origin = together.origins[0]
-        unit = together.units[0]
-    has_pulls = np.add.reduceat(row_sums(sums.pulls), starts[:-1]) > 0
-    moved = np.where(has_pulls, np.clip(origin, scales.origins - unit, scales.origins), origin)
-    return scales._replace(
-        origins=np.where(scales.are_known, scales.origins, moved), units=np.where(scales.are_known, scales.units, unit)
+        scales = _borrow_missing_scales(scales, sums, sums.variances, starts)
+    origins = _for_each_row(scales.origins, starts)
+    units = _for_each_row(scales.units, starts)
+    # A period that earned nothing must come out as exactly 0, since the filter looks for such periods.
+    has_earned = (pulls > 0) & ~_all_rewards_equal(origins, sums.means, sums.variances)
+    means = np.where(has_earned, np.maximum(sums.means - origins, 0), 0) / units
+    variances = np.where(has_earned, sums.variances, 0) / units**2
+    return ScaledSums(
+        pulls=pulls,
+        rewards=pulls * means,
+        squares=pulls * (variances + means**2),
+        origins=origins[:, 0] - sums.low,
+        units=units[:, 0],
     )
 
 
-def _are_all_at(value: Floats, means: Floats, variances: Floats) -> Flags:
-    """For each period: whether all its rewards had that value, as far as the sums can tell."""
+def _fit_scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -> _Scales:
+    """Steps 1 to 3, from arrays of (rows, periods)."""
+    counts = _segment_sums(pulls, starts)
+    weights = safe_divide(pulls, _for_each_row(counts, starts), 0.0)
+
+    def average(values: Floats) -> Floats:
+        return _segment_sums(weights * values, starts)
+
+    # M, x, w + x², V and γ.
+    overall_means = average(means)
+    gaps = means - _for_each_row(overall_means, starts)
+    second_moments = variances + gaps**2
+    overall_variances = average(second_moments)
+    variances_of_means = average(gaps**2)
+    means_differ = variances_of_means > (_ROUNDING * overall_means) ** 2 + _MIN_VARIANCE
+    slopes = safe_divide(average(gaps * second_moments), np.where(means_differ, variances_of_means, 0), 0.0)
+    steepest = np.sqrt(counts * overall_variances)
+    slopes = slopes.clip(-steepest, steepest)
+
+    units = np.sqrt(slopes**2 + 4 * overall_variances)
+    # The sizes of the two roots. The smaller comes from their product, V, since a difference would lose its digits.
+    larger_roots = (abs(slopes) + units) / 2
+    smaller_roots = safe_divide(overall_variances, larger_roots, 0.0)
+    lower_values = overall_means - np.where(slopes > 0, smaller_roots, larger_roots)
+
+    lowest_means = np.minimum.reduceat(np.where(pulls > 0, means, np.inf).min(axis=1), starts[:-1])
+    lowest_means = np.where(counts > 0, lowest_means, 0)
+    # If a period's rewards all equal the lowest mean, then that is a reward that was really paid, such as no sale.
+    paid_lowest = _all_rewards_equal(_for_each_row(lowest_means, starts), means, variances) & (pulls > 0)
+    lowest_was_paid = np.logical_or.reduceat(paid_lowest.any(axis=1), starts[:-1])
+    lowest_is_origin = lowest_was_paid & (lowest_means < (lower_values + overall_means) / 2)
+    origins = np.where(lowest_is_origin, lowest_means, np.minimum(lower_values, lowest_means))
+
+    are_known = means_differ | (overall_variances > _ROUNDING * overall_means**2 + _MIN_VARIANCE)
+    return _Scales(np.where(are_known, origins, lowest_means), np.where(are_known, units, 1.0), are_known)
+
+
+def _borrow_missing_scales(scales: _Scales, sums: Sums, variances: Floats, starts: Ints) -> _Scales:
+    """Step 4: a segment that shows no scale takes the usual one, shifted just enough to put its reward in [0, 1]."""
+    if scales.are_known.any():
+        usual_origin = np.median(scales.origins[scales.are_known])
+        usual_unit = np.median(scales.units[scales.are_known])
+    else:
+        as_one_segment = _fit_scales(sums.pulls, sums.means, variances, starts[[0, -1]])
+        usual_origin = as_one_segment.origins[0]
+        usual_unit = as_one_segment.units[0]
+    # So far, such a segment's origin is the one reward that it has paid.
+    shifted_origins = np.clip(usual_origin, scales.origins - usual_unit, scales.origins)
+    borrowed_origins = np.where(_segment_sums(sums.pulls, starts) > 0, shifted_origins, usual_origin)
+    return scales._replace(
+        origins=np.where(scales.are_known, scales.origins, borrowed_origins),
+        units=np.where(scales.are_known, scales.units, usual_unit),
+    )
+
+
+def _all_rewards_equal(value: Floats, means: Floats, variances: Floats) -> Flags:
+    """(rows, periods): whether all of a period's rewards had that value, as far as the sums can tell."""
     return (abs(means - value) <= _ROUNDING * abs(means)) & (variances <= _ROUNDING * means**2)
+
+
+def _segment_sums(values: Floats, starts: Ints) -> Floats:
+    """From (rows, periods) to (segments,)."""
+    return np.add.reduceat(row_sums(values), starts[:-1])
+
+
+def _for_each_row(values: Floats, starts: Ints) -> Floats:
+    """From (segments,) to (rows, 1)."""
+    return values.repeat(np.diff(starts))[:, None]

@@ -1,17 +1,18 @@
 """`tracking` for many segments at once, which learn from each other as far as their rewards agree.
 
-Each segment's rewards are first put on a scale of their own, by `gains.py`. One segment's clicks may still be a
-hundredth of another's, so each is then measured in its own deviation.
+A *cell* is one arm in one segment. Each segment's rewards are first put on a scale of their own, by reward_scale.py.
+One segment's clicks may still be a hundredth of another's, so each is then measured in its own standard deviation.
 
-1. `hierarchy.py` fits each cell's mean to its totals.
-2. Each arm's rewards, less what their segments' levels and interactions explain, are summed by period and followed as
-   in `tracking`. That is the arm's effect through time, from all segments' evidence. A segment whose rewards
-   fall far below the others' in a period counts for little there.
+1. hierarchy.py fits each cell's mean to its totals, as a segment's level, an arm's effect and an interaction.
+2. Each arm's rewards, less what the levels and interactions explain, are summed by period and filtered as in
+   `tracking`. That gives the arm's effect through time, from all segments' evidence. A cell whose rewards fall far
+   below those of the arm's other cells in a period counts for little there.
 3. The totals are moved to what they would have been under each arm's present effect, and fitted again. Steps 2 and 3
    run twice, so that a change in the mix of segments is told from a change in an arm.
-4. Each cell is followed too, from what the other cells say of it. So an arm can break in one segment alone.
-5. A cell's belief is the sum of the two. The probabilities are its chance of being the largest in its segment, with a
-   share of the variance that falls from `tracking`'s to a sixth as more segments explore together.
+4. Each cell is filtered too, with what the other cells say of it as its prior. So an arm can break in one segment.
+5. A cell's belief is its own filter's, plus the recent change in its arm's effect. The probabilities are its chance
+   of being the largest in its segment, with a share of the variance that falls from `tracking`'s to a sixth as more
+   segments explore together.
 6. Unless all rewards lie at the ends of the range, the estimates are widened for the doubt in each segment's scale.
 """
 
@@ -23,182 +24,286 @@ import numpy as np
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import Allocation, Sums
 from horizonless.bandits.algorithms.probability_of_best import most_normal_nodes
-from horizonless.bandits.algorithms.tracking import algorithm, hierarchy
-from horizonless.bandits.algorithms.tracking.algorithm import NormalMixtures, Totals, surprise
+from horizonless.bandits.algorithms.tracking import hierarchy
+from horizonless.bandits.algorithms.tracking.algorithm import (
+    MAX_PASSES,
+    Beliefs,
+    NormalMixtures,
+    Prior,
+    Totals,
+    Tracking,
+    even_allocation,
+    fit_without_unrecorded_periods,
+    imagined_deviation,
+    run_filter,
+    sampling_variance_share,
+    seasonally_weighted_pulls,
+)
 from horizonless.bandits.algorithms.tracking.hierarchy import Cells
 from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, scale_rewards
 from horizonless.common.arrays import Floats, row_sums, safe_divide
 
-_ROUNDS = 2
-# Each segment's variance starts as if so many rewards had been surprises. Fewer would let a short run of luck rule.
-_SURPRISES = 4
-# A deviation whose logarithm is this near the usual one's is left as it is. With few successes, so is one further off.
-_ALIKE = 0.4
-# In deviations: a fall beyond this is the segment's own. A rise is left, since one rare click is as far out.
-_OWN_FALL = 3.0
+# How often steps 2 and 3 run.
+_REFITS = 2
+# Each segment's variance starts from this many imagined rewards. With fewer, a short run of luck would set it.
+_IMAGINED_REWARDS = 4
+# A segment keeps its unit if the logarithm of its standard deviation is within this of the usual one, beyond chance.
+_LOG_DEVIATION_TOLERANCE = 0.4
+# A cell that falls more standard deviations than this below its arm is an outlier. A rise never is, since one rare
+# click lies as far out.
+_OUTLIER_DEVIATIONS = 3.0
 _REWEIGHTINGS = 3
-# Of the variance, with very many segments. They explore for each other, and more earned less on real questions.
-_LEAST_SHARE = 1 / 6
-# Of a cell's precision, the other cells are taken to give at least this share. Less would be lost in rounding.
-_LEAST_FROM_OTHERS = 1e-3
+# The share of the variance that is sampled with very many segments, which explore for each other. A larger share
+# earned less on real questions.
+_MIN_VARIANCE_SHARE = 1 / 6
+# The other cells are taken to give at least this share of a cell's precision. Less would be lost in rounding.
+_MIN_SHARE_FROM_OTHERS = 1e-3
 
 
 def decide(sums: Sums, cells: Cells) -> list[Allocation]:
-    """One for each segment."""
+    """An allocation for each segment. `sums` has a row for each cell."""
     starts = cells.starts()
-    if len(starts) == 2:
-        return [algorithm.Tracking().decide(sums)]
+    segment_count = len(starts) - 1
+    if segment_count == 1:
+        return [Tracking().decide(sums)]
     if not sums.pulls.any():
-        return [algorithm.undecided(size) for size in np.diff(starts)]
-    found, ignored = algorithm.without_unrecorded(partial(_posterior, cells), sums)
-    estimates = found.estimates()
-    places = (slice(*ends) for ends in pairwise(starts))
-    return [Allocation(found.sharper.of(x).chances, found.ceilings[x], estimates[x], ignored[x]) for x in places]
+        return [even_allocation(size) for size in np.diff(starts)]
+    beliefs, ignored = fit_without_unrecorded_periods(partial(_fit_beliefs, cells), sums)
+    estimates = beliefs.estimates()
+    allocations = []
+    for start, stop in pairwise(starts):
+        rows = slice(start, stop)
+        probabilities_among = beliefs.for_sampling.take(rows).probability_of_best
+        allocations.append(Allocation(probabilities_among, beliefs.ceilings[rows], estimates[rows], ignored[rows]))
+    return allocations
 
 
-def cost(sizes: list[int], repeats: list[int], shared_arms: int, periods: int) -> float:
-    """`sizes` and `repeats` have an entry for each segment. A shared arm is on offer in more than one."""
-    cells = sum(sizes)
-    if len(sizes) == 1:
-        return costs.repeated(algorithm.Tracking().cost(cells, periods), repeats[0])
-    integrals = (costs.normal_integral(most_normal_nodes(size * min(periods, 2))) for size in sizes)
-    rounds = _ROUNDS if periods > 1 else 0
-    passes = algorithm.PASSES if periods > 1 else 1
-    fits = costs.linear_systems(passes * (1 + rounds) * hierarchy.SYSTEMS, cells, len(sizes), shared_arms)
-    filters = passes * costs.beliefs(2 * cells * periods)
-    return sum(map(costs.repeated, integrals, repeats)) + fits + filters
-
-
-def _posterior(cells: Cells, sums: Sums, may_ignore: bool) -> algorithm.Beliefs:
-    periods = sums.pulls.shape[1]
-    gains = scale_rewards(sums, cells.starts())
-    totals = Totals.of(gains)
-    doubts = _doubt_of_scale(gains, totals, cells)
-    gains = gains.divided_by(_units(totals, cells))
-    model = _Model(gains, cells, may_ignore)
-    for _ in range(_ROUNDS if periods > 1 else 0):
-        model.follow_effects()
-    beliefs, contrasts, factors = model.beliefs()
-    has_begun = cells.by_segment(totals.pulls) > 0
-    shares = (algorithm.variance_share(periods) - _LEAST_SHARE) * has_begun / has_begun.sum() + _LEAST_SHARE
-    sharper = beliefs._replace(variances=contrasts * shares[cells.segments, None])
-    if sums.variances is not None:
-        beliefs = beliefs._replace(variances=beliefs.variances * _widening(totals, cells)[:, None] + doubts[:, None])
-    ceilings = Totals(*map(cells.by_arm, totals)).ceilings()[cells.arms]
-    return algorithm.Beliefs(gains, beliefs, sharper, ceilings, factors)
-
-
-def _widening(totals: Totals, cells: Cells) -> Floats:
-    """For each cell, a factor on its estimate's variance. As in Student's t, a scale from few rewards is uncertain."""
-    gains = cells.by_segment(totals.gains)
-    squares = cells.by_segment(totals.squares)
-    successes = safe_divide(gains * gains, squares, 0.0)
-    factors: Floats = 1 + _SURPRISES / np.maximum(successes, 1)
-    return factors[cells.segments]
-
-
-def _doubt_of_scale(gains: ScaledSums, totals: Totals, cells: Cells) -> Floats:
-    """For each cell: 0, or if its segment has no pulls, the variance among segments that their own scales hide."""
-    pulls = cells.by_segment(totals.pulls)
-    if (pulls > 0).all():
-        return np.zeros(len(cells.segments))
-    means = safe_divide(cells.by_segment(totals.gains), pulls, 0.0)
-    origins = gains.origins[cells.starts()[:-1]]
-    units = gains.units[cells.starts()[:-1]]
-    # Segments with no pulls all have the same borrowed scale.
-    new = int(pulls.argmin())
-    hidden = (origins + units * means - origins[new]) / units[new] - means
-    return np.where(pulls > 0, 0, np.mean(hidden[pulls > 0] ** 2))[cells.segments]
-
-
-def _units(totals: Totals, cells: Cells) -> Floats:
-    """For each cell: the deviation of its segment's rewards over the usual one, or 1 if the two are alike."""
-    gains, squares, deviations, spare = (
-        cells.by_segment(each)
-        for each in (totals.gains, totals.squares, totals.deviations, np.maximum(totals.pulls - 1, 0))
+def cost(arm_counts: list[int], reallocations: list[int], shared_arms: int, periods: int) -> float:
+    """The estimated seconds. The lists have an entry for each segment, and a shared arm is on offer in several."""
+    cell_count = sum(arm_counts)
+    if len(arm_counts) == 1:
+        return costs.with_reallocations(Tracking().cost(cell_count, periods), reallocations[0])
+    if periods > 1:
+        passes = MAX_PASSES
+        fits_in_a_pass = 1 + _REFITS
+        components = 2
+    else:
+        passes = 1
+        fits_in_a_pass = 1
+        components = 1
+    integrals = sum(
+        costs.with_reallocations(costs.normal_integral(most_normal_nodes(arm_count * components)), repeats)
+        for arm_count, repeats in zip(arm_counts, reallocations, strict=True)
     )
-    surprises = np.where(squares > 0, surprise(gains, squares), surprise(gains.sum(), squares.sum()))
-    logs = np.log((deviations + _SURPRISES * surprises**2) / (spare + _SURPRISES)) / 2
-    logs -= np.average(logs, weights=np.log1p(spare) + 1e-9)
-    by_chance = _ALIKE + 1 / np.sqrt(1 + safe_divide(gains * gains, squares, 0.0))
-    return np.exp(logs * (abs(logs) > by_chance) * (spare > 0))[cells.segments]
+    systems = passes * fits_in_a_pass * len(hierarchy.INTERACTION_VARIANCES)
+    fits = costs.linear_systems(systems, cell_count, len(arm_counts), shared_arms)
+    filters = passes * costs.kalman_filters(2 * cell_count * periods)
+    return integrals + fits + filters
 
 
-class _Model:
-    def __init__(self, sums: ScaledSums, cells: Cells, may_ignore: bool) -> None:
-        self._may_ignore = may_ignore
-        totals = Totals.of(sums)
+def _fit_beliefs(cells: Cells, sums: Sums, may_ignore: bool) -> Beliefs:
+    """One pass through steps 1 to 6."""
+    periods = sums.pulls.shape[1]
+    scaled = scale_rewards(sums, cells.starts())
+    totals = Totals.of(scaled)
+    segment_totals = totals.grouped(cells.sum_by_segment)
+    in_deviations = scaled.divided_by(_relative_deviations(totals, cells)[cells.segments])
+
+    model = _PooledModel(in_deviations, cells, may_ignore)
+    if periods > 1:
+        for _ in range(_REFITS):
+            model.filter_effects_and_refit()
+    mixtures, contrast_variances, shared_factors = model.filter_cells()
+
+    # The segments that have pulls divide the exploration among them.
+    has_pulls = segment_totals.pulls > 0
+    share_to_divide = sampling_variance_share(periods) - _MIN_VARIANCE_SHARE
+    variance_shares = np.where(has_pulls, share_to_divide / has_pulls.sum(), 0) + _MIN_VARIANCE_SHARE
+    for_sampling = mixtures._replace(variances=contrast_variances * variance_shares[cells.segments, None])
+
+    if sums.variances is not None:
+        # As in Student's t, a scale that rests on few rewards widens the interval.
+        inflation = 1 + _IMAGINED_REWARDS / np.maximum(segment_totals.successes, 1)
+        added = _variance_of_unknown_scales(scaled, segment_totals, cells)
+        widened = mixtures.variances * inflation[cells.segments, None] + added[cells.segments, None]
+        mixtures = mixtures._replace(variances=widened)
+    ceilings = totals.grouped(cells.sum_by_arm).ceilings()[cells.arms]
+    return Beliefs(in_deviations, mixtures, for_sampling, ceilings, shared_factors)
+
+
+def _variance_of_unknown_scales(scaled: ScaledSums, segment_totals: Totals, cells: Cells) -> Floats:
+    """(segments,): the variance to add to the estimates of a segment with no pulls, and 0 for the others.
+
+    Scaling each segment hides how much they differ in what they pay, and a new one may pay like any of them. So this
+    is the mean square of how far the others' mean rewards move when they are put on the scale that new ones borrow.
+    """
+    has_pulls = segment_totals.pulls > 0
+    if has_pulls.all():
+        return np.zeros(len(has_pulls))
+    first_cells = cells.starts()[:-1]
+    origins = scaled.origins[first_cells]
+    units = scaled.units[first_cells]
+    # All segments with no pulls borrow the same scale, so any one of them will do.
+    new_segment = int(has_pulls.argmin())
+    on_own_scale = segment_totals.means
+    on_borrowed_scale = (origins + units * on_own_scale - origins[new_segment]) / units[new_segment]
+    moves = (on_borrowed_scale - on_own_scale)[has_pulls]
+    return np.where(has_pulls, 0, np.mean(moves**2))
+
+
+def _relative_deviations(totals: Totals, cells: Cells) -> Floats:
+    """(segments,): the standard deviation of a segment's rewards over the usual one, or 1 if the two are alike."""
+    segment_totals = totals.grouped(cells.sum_by_segment)
+    squared_deviations = cells.sum_by_segment(totals.squared_deviations)
+    degrees_of_freedom = cells.sum_by_segment(np.maximum(totals.pulls - 1, 0))
+    # A segment that has earned nothing imagines rewards like those of all the segments.
+    imagined = np.where(
+        segment_totals.squares > 0,
+        imagined_deviation(segment_totals.rewards, segment_totals.squares),
+        imagined_deviation(segment_totals.rewards.sum(), segment_totals.squares.sum()),
+    )
+    variances = (squared_deviations + _IMAGINED_REWARDS * imagined**2) / (degrees_of_freedom + _IMAGINED_REWARDS)
+    log_deviations = np.log(variances) / 2
+    log_ratios = log_deviations - np.average(log_deviations, weights=np.log1p(degrees_of_freedom) + 1e-9)
+    tolerances = _LOG_DEVIATION_TOLERANCE + 1 / np.sqrt(1 + segment_totals.successes)
+    differs = (abs(log_ratios) > tolerances) & (degrees_of_freedom > 0)
+    return np.where(differs, np.exp(log_ratios), 1.0)
+
+
+class _PooledModel:
+    """Steps 1 to 4. A cell's rewards in a period sum to about pulls · shared factor · (mean now + effect offset)."""
+
+    def __init__(self, scaled: ScaledSums, cells: Cells, may_ignore: bool) -> None:
         self._cells = cells
-        self._gains = sums.gains
-        self._variance = Totals(*(each.sum(keepdims=True) for each in totals)).noise()
-        # Within cells. A cell's first pull shows none of it, and until others do it is the whole variance.
-        self._noise = float(totals.deviations.sum() + self._variance) / (np.maximum(totals.pulls - 1, 0).sum() + 1)
-        self._noises = np.maximum(totals.deviations / np.maximum(totals.pulls, 1), self._noise)
-        self._counted = algorithm.counted_pulls(sums)
-        # By cell and period: the factor of a shared change, and the arm's effect then less its effect now.
-        self._factors = np.ones_like(sums.pulls)
-        self._moves = np.zeros_like(sums.pulls)
-        unchanged = np.zeros((len(sums.pulls), 1))
-        self._changes = NormalMixtures(unchanged + 1, unchanged, unchanged)
-        self._spread = 0.0
-        self._refit(1.0)
+        self._may_ignore = may_ignore
+        # (cells, periods)
+        self._pulls = seasonally_weighted_pulls(scaled)
+        self._rewards = scaled.rewards
 
-    def _refit(self, weights: Floats | float) -> None:
-        counted = self._counted * self._factors
-        pulls = row_sums(weights * counted)
-        gains = row_sums(weights * (self._gains - counted * self._moves))
-        self._values = safe_divide(gains, pulls, 0.0)
-        self._precisions = pulls / self._noises
-        self._fit = hierarchy.fit(self._cells, self._values, self._precisions, self._variance)
+        totals = Totals.of(scaled)
+        # The variance of a reward around the mean of all rewards.
+        self._total_variance = totals.grouped(lambda values: values.sum(keepdims=True)).pooled_variance()
+        # Its variance around its own cell's mean. Until some cell has two pulls, that is the total variance.
+        degrees_of_freedom = np.maximum(totals.pulls - 1, 0).sum()
+        self._noise_variance = float(totals.squared_deviations.sum() + self._total_variance) / (degrees_of_freedom + 1)
+        # (cells,): a cell uses its own variance where that is larger.
+        own_variances = totals.squared_deviations / np.maximum(totals.pulls, 1)
+        self._noise_variances = np.maximum(own_variances, self._noise_variance)
 
-    def _weights(self) -> Floats:
-        """By cell and period. The search for an arm's shift starts at 0, so only a general fall moves it."""
+        # The rest is what step 2 finds. Until it runs, no effect is taken to have changed.
+        # (cells, periods): the factor that all arms shared, and the arm's effect then less its effect now.
+        self._shared_factors = np.ones_like(scaled.pulls)
+        self._effect_offsets = np.zeros_like(scaled.pulls)
+        # For each cell, the doubt that change adds to its arm's present effect: a mixture with a mean of 0.
+        zeros = np.zeros((len(scaled.pulls), 1))
+        self._effect_changes = NormalMixtures(weights=np.ones_like(zeros), means=zeros, variances=zeros)
+        self._variance_between_arms = 0.0
+        self._fit_hierarchy(weights=1.0)
+
+    def _fit_hierarchy(self, weights: Floats | float) -> None:
+        """Steps 1 and 3: fit the totals as they would be under the present effects. `weights` is (cells, periods)."""
+        pulls = self._pulls * self._shared_factors
+        total_pulls = row_sums(weights * pulls)
+        total_rewards = row_sums(weights * (self._rewards - pulls * self._effect_offsets))
+        self._observed_means = safe_divide(total_rewards, total_pulls, 0.0)
+        self._precisions = total_pulls / self._noise_variances
+        self._fit = hierarchy.fit(self._cells, self._observed_means, self._precisions, self._total_variance)
+
+    def _robust_weights(self) -> Floats:
+        """(cells, periods): 1, or (limit / shortfall)⁴ for a cell that fell further below its arm than the limit.
+
+        Each arm's shift in each period is found by reweighted least squares. That starts from no shift, so only a fall
+        in most of the arm's segments moves it.
+        """
         cells = self._cells
-        counted = self._counted
-        weights = np.ones_like(self._counted)
-        excess = self._gains - counted * self._factors * (self._fit.means[:, None] + self._moves)
-        reach = _OWN_FALL * np.sqrt(counted * self._noises[:, None])
-        shifts = np.zeros_like(counted)
+        expected = self._pulls * self._shared_factors * (self._fit.means[:, None] + self._effect_offsets)
+        residuals = self._rewards - expected
+        limits = _OUTLIER_DEVIATIONS * np.sqrt(self._pulls * self._noise_variances[:, None])
+        shifts = np.zeros_like(self._pulls)
         for _ in range(_REWEIGHTINGS):
-            fall = counted * shifts - excess
-            weights = np.square(np.square(np.divide(reach, fall, out=np.ones_like(fall), where=fall > reach)))
-            shifts = safe_divide(cells.by_arm(weights * excess), cells.by_arm(weights * counted), 0.0)[cells.arms]
+            shortfalls = self._pulls * shifts - residuals
+            ratios = np.divide(limits, shortfalls, out=np.ones_like(shortfalls), where=shortfalls > limits)
+            weights = np.square(np.square(ratios))
+            arm_shifts = safe_divide(
+                cells.sum_by_arm(weights * residuals), cells.sum_by_arm(weights * self._pulls), 0.0
+            )
+            shifts = arm_shifts[cells.arms]
         return weights
 
-    def follow_effects(self) -> None:
-        cells = self._cells
-        by_arm = self._cells.by_arm
-        weights = self._weights()
-        counted = weights * self._counted
-        offsets = by_arm(counted * (self._fit.means - self._fit.effects)[:, None])
-        pulls = by_arm(counted)
-        gains = by_arm(weights * self._gains)
-        totals = row_sums(pulls)
-        noises = safe_divide(by_arm(row_sums(counted) * self._noises), totals, 0.0).clip(min=self._noise)
-        centre, self._spread = algorithm.centre_and_spread(totals, row_sums(gains - offsets), self._noise)
-        found = algorithm.followed_together((pulls, gains, offsets, noises), centre, self._spread, self._may_ignore)
-        self._moves = (found.paths - found.paths[:, -1:])[cells.arms]
-        self._factors = found.factors[cells.arms]
-        effects = NormalMixtures(*found[:3]).in_two_parts()
-        # The fit has the variance that an effect would have if it never changed.
-        from_change = np.maximum(effects.variances - 1 / (1 / self._spread + totals / noises)[:, None], 0)
-        self._changes = NormalMixtures(effects.weights, effects.means - found.paths[:, -1:], from_change).of(cells.arms)
-        self._refit(weights)
+    def filter_effects_and_refit(self) -> None:
+        """Steps 2 and 3."""
+        from horizonless.bandits.algorithms.tracking.kalman import Observations
 
-    def beliefs(self) -> tuple[NormalMixtures, Floats, Floats]:
-        """With their parts' variances less what a whole segment shares, and the factors of shared changes."""
+        cells = self._cells
+        weights = self._robust_weights()
+        cell_pulls = weights * self._pulls
+        levels_and_interactions = self._fit.means - self._fit.effects
+        # (arms, periods)
+        pulls = cells.sum_by_arm(cell_pulls)
+        rewards = cells.sum_by_arm(weights * self._rewards)
+        offsets = cells.sum_by_arm(cell_pulls * levels_and_interactions[:, None])
+        # (arms,)
+        total_pulls = row_sums(pulls)
+        summed_variances = cells.sum_by_arm(row_sums(cell_pulls) * self._noise_variances)
+        noise_variances = safe_divide(summed_variances, total_pulls, 0.0).clip(min=self._noise_variance)
+
+        observations = Observations(
+            pulls=pulls,
+            rewards=rewards,
+            offsets=offsets,
+            noise_variances=noise_variances,
+            starts=np.array([0, len(pulls)]),
+            may_ignore=self._may_ignore,
+        )
+        prior = Prior.from_totals(total_pulls, row_sums(rewards - offsets), self._noise_variance)
+        posterior = run_filter(observations, prior)
+
+        effects_now = posterior.filtered_means[:, -1:]
+        self._variance_between_arms = prior.between_variance
+        self._effect_offsets = (posterior.filtered_means - effects_now)[cells.arms]
+        self._shared_factors = posterior.shared_factors[cells.arms]
+        # The hierarchy already has the variance of an effect that never changes, so only the excess is kept.
+        effects = NormalMixtures.of(posterior).reduced_to_two()
+        static_variances = 1 / (1 / prior.between_variance + total_pulls / noise_variances)
+        excess_variances = np.maximum(effects.variances - static_variances[:, None], 0)
+        changes = NormalMixtures(effects.weights, effects.means - effects_now, excess_variances)
+        self._effect_changes = changes.take(cells.arms)
+        self._fit_hierarchy(weights)
+
+    def filter_cells(self) -> tuple[NormalMixtures, Floats, Floats]:
+        """Step 4, and the sum of step 5.
+
+        Returns each cell's belief; the variances of its components less what its whole segment shares; and the factors
+        that arms shared, as (cells, periods).
+        """
+        from horizonless.bandits.algorithms.tracking.kalman import Observations
+
         fit = self._fit
         starts = self._cells.starts()
-        counted = self._counted * self._factors
-        # What the other cells say of each: the fit, less the cell's own evidence.
-        from_others = np.maximum(1 - self._precisions * fit.variances, _LEAST_FROM_OTHERS)
-        first = self._values + (fit.means - self._values) / from_others, fit.variances / from_others
-        seen = (counted, self._gains, counted * self._moves, self._noises)
-        spread = self._spread + fit.interaction
-        # An arm is as likely to change in one of the segments as in all.
-        found = algorithm.followed(seen, first, (fit.means, spread), starts, 1 / (len(starts) - 1), self._may_ignore)
-        now, variances = NormalMixtures(*found[:3]).moments()
-        weights, moves, from_change = self._changes
-        from_change = from_change + np.maximum(variances - fit.variances, 0)[:, None]
-        beliefs = NormalMixtures(weights, now[:, None] + moves, fit.variances[:, None] + from_change)
-        return beliefs, fit.contrasts[:, None] + from_change, self._factors * found.factors
+        pulls = self._pulls * self._shared_factors
+        observations = Observations(
+            pulls=pulls,
+            rewards=self._rewards,
+            offsets=pulls * self._effect_offsets,
+            noise_variances=self._noise_variances,
+            starts=starts,
+            may_ignore=self._may_ignore,
+        )
+        # The filter will see the cell's own rewards, so its prior is the fit with those left out.
+        share_from_others = np.maximum(1 - self._precisions * fit.variances, _MIN_SHARE_FROM_OTHERS)
+        prior = Prior(
+            means=self._observed_means + (fit.means - self._observed_means) / share_from_others,
+            variances=fit.variances / share_from_others,
+            jump_means=fit.means,
+            between_variance=self._variance_between_arms + fit.interaction_variance,
+            # An arm is as likely to change in some one segment as in all of them at once.
+            pace=1 / (len(starts) - 1),
+        )
+        posterior = run_filter(observations, prior)
+
+        means, variances = NormalMixtures.of(posterior).moments()
+        changes = self._effect_changes
+        # What change adds to the hierarchy's variance: that of the arm everywhere, and that of this cell alone.
+        added = changes.variances + np.maximum(variances - fit.variances, 0)[:, None]
+        mixtures = NormalMixtures(changes.weights, means[:, None] + changes.means, fit.variances[:, None] + added)
+        return mixtures, fit.contrast_variances[:, None] + added, self._shared_factors * posterior.shared_factors
