@@ -7,18 +7,19 @@ So by Ville's inequality, the mean wealth over fixed stakes and forms of x ever 
 1/40. A lower bound on m is the largest m at which it does. Bounds from bets are those of Waudby-Smith, Wu, Ramdas,
 Karampatziakis and Mineiro (2022).
 
-A row's weight u is the policy's chance of its action over the logged one, and U is its largest chance over the floor.
+A row's reward is r. Its importance weight u is the policy's probability of its action over the logged one, and U is
+the policy's largest probability over the floor. The baseline has u₀ and U₀. These are the forms of x, or *payoffs*:
 
 | Bound             | x                    | B | With a floor, also                      | B                    |
 | A policy's low    | u r                  | 0 |                                         |                      |
 | Its high, negated | u (1 − r) − 1        | 1 | −u r                                    | U                    |
 | A lift's low      | u r + u₀ (1 − r) − 1 | 1 | (u − u₀)(r − c), for c of 0, ¼, ½, ¾, 1 | max(c U, (1 − c) U₀) |
 
-A lift's high end swaps the two policies. The estimate is Σ u r / Σ u, and an interval is stretched to hold it.
-A lift's is also stretched to hold the one from weights that are scaled to a mean of 1, at odds of 10. A log that
+A lift's high end swaps the two policies. The estimate is Σ u r / Σ u, and an interval is widened to hold it.
+A lift's is also widened to hold the interval from weights that are scaled to a mean of 1, at a wealth of 10. A log that
 has lost some of one arm's rows would otherwise give a verdict between equal arms.
 
-All this assumes a log that agrees with its probabilities and its floor, which `sample_ratio.py` tests.
+All this assumes a log that agrees with its probabilities and its floor, which sample_ratio.py tests.
 """
 
 import math
@@ -29,29 +30,41 @@ from scipy.optimize import brentq
 
 from horizonless.common.arrays import Floats, chunks
 
-# Stakes where nothing can be lost; and otherwise as shares of all that can be.
-_FREE_STAKES = 2.0 ** np.arange(-12, 21)
-_STAKES = np.append(2.0 ** np.arange(-16, 0), [0.75, 0.9])
-_CENTRES = (0, 0.25, 0.5, 0.75, 1)
-# Each end is wrong with a chance of at most one in this many.
-_ODDS = 40.0
-# A second bound, which only checks the first. At the same odds it would delay verdicts by a tenth.
-_ODDS_OF_A_CHECK = 10.0
+# The stakes on a payoff that cannot be negative; and on any other, as shares of the largest allowed stake, 1/B.
+_RISKLESS_STAKES: Floats = np.ldexp(1.0, np.arange(-12, 21))
+_STAKE_SHARES = np.append(2.0 ** np.arange(-16, 0), [0.75, 0.9])
+# The values of c.
+_REWARD_CENTRES = (0, 0.25, 0.5, 0.75, 1)
+# The wealth that rules out a mean. So each end of an interval is wrong with a chance of at most 1/40.
+_TARGET_WEALTH = 40.0
+# The interval from scaled weights only checks the first. With the same target, it would delay verdicts by a tenth.
+_TARGET_WEALTH_OF_THE_CHECK = 10.0
 # A lower floor allows no stake that would narrow an interval.
-_LEAST_FLOOR = 1e-6
-_PRECISION = 1e-14
+_MIN_USEFUL_FLOOR = 1e-6
+# Keeps scaled weights finite.
+_MIN_MEAN_WEIGHT = 1e-6
+_ROOT_TOLERANCE = 1e-14
 
 
 class LoggedRewards(NamedTuple):
+    # (rows,): each row's reward, and how many requests it stands for, which is never 0.
     rewards: Floats
-    # How many requests each row stands for. None is 0.
     counts: Floats
+    # The least probability that any action had in any row.
     floor: float
+
+    @property
+    def has_floor(self) -> bool:
+        return self.floor >= _MIN_USEFUL_FLOOR
 
 
 class WeightedPolicy(NamedTuple):
+    """A policy, as it bears on one log."""
+
+    # (rows,): u.
     weights: Floats
-    largest_chance: float
+    # The most probability that it gives any action, logged or not.
+    max_probability: float
 
 
 class Interval(NamedTuple):
@@ -61,125 +74,148 @@ class Interval(NamedTuple):
     high: float
 
 
-class _Form(NamedTuple):
+class _Payoff(NamedTuple):
+    # (rows,): x.
     values: Floats
-    # B: no value is under its negative.
-    most_lost: float
+    # B: no row, logged or possible, has an x under −B.
+    max_loss: float
+
+    def stakes(self) -> Floats:
+        if self.max_loss == 0:
+            return _RISKLESS_STAKES
+        return np.asarray(_STAKE_SHARES / self.max_loss, dtype=np.float64)
 
 
 def policy_value(policy: WeightedPolicy, log: LoggedRewards, is_trusted: bool) -> Interval:
-    """From a log that is not trusted, the interval is the whole range."""
-    estimate = _estimate(policy, log)
-    if not is_trusted:
+    """The policy's mean reward. If the log is not trusted, the interval is the whole range."""
+    estimate = _self_normalised_estimate(policy, log)
+    if not is_trusted or estimate is None:
         return Interval(estimate, 0.0, 1.0)
-    gains = policy.weights * log.rewards
-    negated = [_Form(policy.weights * (1 - log.rewards) - 1, 1.0)]
-    if has_floor(log):
-        negated.append(_Form(-gains, max_weight(policy, log)))
-    low = _lower_bound([_Form(gains, 0.0)], log)
-    high = max(-_lower_bound(negated, log), 0.0)
-    return _holding(estimate, low, high, least=0.0)
+    weighted_rewards = policy.weights * log.rewards
+    low = _lower_bound([_Payoff(weighted_rewards, max_loss=0.0)], log)
+    negated_payoffs = [_Payoff(policy.weights * (1 - log.rewards) - 1, max_loss=1.0)]
+    if log.has_floor:
+        negated_payoffs.append(_Payoff(-weighted_rewards, max_weight(policy, log)))
+    high = max(-_lower_bound(negated_payoffs, log), 0.0)
+    return _interval_around(estimate, low, high, least_possible=0.0)
 
 
 def policy_lift(policy: WeightedPolicy, baseline: WeightedPolicy, log: LoggedRewards, is_trusted: bool) -> Interval:
-    ours = _estimate(policy, log)
-    theirs = _estimate(baseline, log)
-    estimate = None if ours is None or theirs is None else ours - theirs
-    if not is_trusted or estimate is None:
+    """The policy's mean reward less the baseline's. If the log is not trusted, the interval is the whole range."""
+    policy_estimate = _self_normalised_estimate(policy, log)
+    baseline_estimate = _self_normalised_estimate(baseline, log)
+    if policy_estimate is None or baseline_estimate is None:
+        return Interval(None, -1.0, 1.0)
+    estimate = policy_estimate - baseline_estimate
+    if not is_trusted:
         return Interval(estimate, -1.0, 1.0)
+    scaled_policy = _with_mean_weight_of_one(policy, log)
+    scaled_baseline = _with_mean_weight_of_one(baseline, log)
+    low = min(
+        _lower_bound_on_lift(policy, baseline, log, _TARGET_WEALTH),
+        _lower_bound_on_lift(scaled_policy, scaled_baseline, log, _TARGET_WEALTH_OF_THE_CHECK),
+    )
+    high = max(
+        -_lower_bound_on_lift(baseline, policy, log, _TARGET_WEALTH),
+        -_lower_bound_on_lift(scaled_baseline, scaled_policy, log, _TARGET_WEALTH_OF_THE_CHECK),
+    )
+    return _interval_around(estimate, low, high, least_possible=-1.0)
 
-    def low(one: WeightedPolicy, other: WeightedPolicy, odds: float) -> float:
-        forms = [_Form(one.weights * log.rewards + other.weights * (1 - log.rewards) - 1, 1.0)]
-        gaps = one.weights - other.weights
-        for centre in _CENTRES if has_floor(log) else ():
-            most_lost = max(centre * max_weight(one, log), (1 - centre) * max_weight(other, log))
-            forms.append(_Form(gaps * (log.rewards - centre), most_lost))
-        return _lower_bound(forms, log, odds)
 
-    pairs = [(policy, baseline, _ODDS), (_scaled(policy, log), _scaled(baseline, log), _ODDS_OF_A_CHECK)]
-    least = min(low(one, other, odds) for one, other, odds in pairs)
-    most = max(-low(other, one, odds) for one, other, odds in pairs)
-    return _holding(estimate, least, most, least=-1.0)
+def stakes_for_a_value(has_floor: bool) -> int:
+    """How many stakes `policy_value` bets on each row, for the estimate of the cost."""
+    risky_payoffs = 2 if has_floor else 1
+    return len(_RISKLESS_STAKES) + len(_STAKE_SHARES) * risky_payoffs
+
+
+def stakes_for_a_lift(has_floor: bool) -> int:
+    """The same for `policy_lift`, which finds four bounds."""
+    payoffs = 1 + len(_REWARD_CENTRES) if has_floor else 1
+    return 4 * len(_STAKE_SHARES) * payoffs
 
 
 def mean_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
-    """Near 1, in a large log that agrees with its probabilities."""
+    """The mean of u. It is near 1 in a large log that agrees with its probabilities."""
     return float(policy.weights @ (log.counts / log.counts.sum()))
 
 
-def _scaled(policy: WeightedPolicy, log: LoggedRewards) -> WeightedPolicy:
-    mean = max(mean_weight(policy, log), _LEAST_FLOOR)
-    return WeightedPolicy(policy.weights / mean, policy.largest_chance / mean)
+def max_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
+    """U. Under a true floor it is at least the weights' expected value, which is 1."""
+    return max(policy.max_probability / log.floor, 1.0)
 
 
 def effective_rows(policy: WeightedPolicy, log: LoggedRewards) -> float:
-    """(Σ u)² / Σ u²."""
+    """The effective sample size, (Σ u)² / Σ u²."""
     if not policy.weights.any():
         return 0.0
-    shares = policy.weights / policy.weights.max()
-    return float(shares @ log.counts) ** 2 / float(shares**2 @ log.counts)
+    weights = _relative_weights(policy)
+    return float(weights @ log.counts) ** 2 / float(weights**2 @ log.counts)
 
 
-def stakes_in(with_floor: bool, is_a_lift: bool) -> int:
-    """How many pass over each row, for the cost."""
-    if is_a_lift:
-        return 4 * len(_STAKES) * (1 + len(_CENTRES) * with_floor)
-    return len(_FREE_STAKES) + len(_STAKES) * (1 + with_floor)
-
-
-def _estimate(policy: WeightedPolicy, log: LoggedRewards) -> float | None:
+def _self_normalised_estimate(policy: WeightedPolicy, log: LoggedRewards) -> float | None:
+    """Σ u r / Σ u, or None if every weight is 0."""
     if not policy.weights.any():
         return None
-    shares = policy.weights / policy.weights.max()
-    return min(float((shares * log.rewards) @ log.counts) / float(shares @ log.counts), 1.0)
+    weights = _relative_weights(policy)
+    return min(float((weights * log.rewards) @ log.counts) / float(weights @ log.counts), 1.0)
 
 
-def _holding(estimate: float | None, low: float, high: float, least: float) -> Interval:
-    if estimate is None or low > high:
-        return Interval(estimate, least, 1.0)
+def _relative_weights(policy: WeightedPolicy) -> Floats:
+    """The weights over the largest, so that their sums and squares cannot overflow."""
+    return policy.weights / policy.weights.max()
+
+
+def _with_mean_weight_of_one(policy: WeightedPolicy, log: LoggedRewards) -> WeightedPolicy:
+    mean = max(mean_weight(policy, log), _MIN_MEAN_WEIGHT)
+    return WeightedPolicy(policy.weights / mean, policy.max_probability / mean)
+
+
+def _interval_around(estimate: float, low: float, high: float, least_possible: float) -> Interval:
+    """The bounds, widened to hold the estimate. Bounds that cross tell nothing, and give way to the whole range."""
+    if low > high:
+        return Interval(estimate, least_possible, 1.0)
     return Interval(estimate, min(low, estimate), max(high, estimate))
 
 
-def has_floor(log: LoggedRewards) -> bool:
-    return log.floor >= _LEAST_FLOOR
+def _lower_bound_on_lift(policy: WeightedPolicy, baseline: WeightedPolicy, log: LoggedRewards, target: float) -> float:
+    """The last row of the table above."""
+    payoffs = [_Payoff(policy.weights * log.rewards + baseline.weights * (1 - log.rewards) - 1, max_loss=1.0)]
+    if log.has_floor:
+        weight_differences = policy.weights - baseline.weights
+        for centre in _REWARD_CENTRES:
+            max_loss = max(centre * max_weight(policy, log), (1 - centre) * max_weight(baseline, log))
+            payoffs.append(_Payoff(weight_differences * (log.rewards - centre), max_loss))
+    return _lower_bound(payoffs, log, target)
 
 
-def max_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
-    """Under a true floor it is at least the weights' mean, which is 1."""
-    return max(policy.largest_chance / log.floor, 1.0)
+def _lower_bound(payoffs: list[_Payoff], log: LoggedRewards, target: float = _TARGET_WEALTH) -> float:
+    """The largest m at which the mean wealth over all these payoffs and their stakes reaches the target.
+
+    Each payoff's mean must be at most the m in question, which is at most 1.
+    """
+    # (bets,). No stake depends on m, so the rows are read only once.
+    stakes = np.concatenate([payoff.stakes() for payoff in payoffs])
+    log_winnings = np.concatenate([_log_winnings(payoff, log.counts) for payoff in payoffs])
+    requests = float(log.counts.sum())
+
+    def log_wealth_over_target(mean: float) -> float:
+        log_wealths = log_winnings - requests * np.log1p(stakes * mean)
+        log_mean_wealth = float(np.logaddexp.reduce(log_wealths)) - math.log(len(log_wealths))
+        return log_mean_wealth - math.log(target)
+
+    # Subtracting from 0.0 avoids a bound of −0.0.
+    least_possible = 0.0 - min(payoff.max_loss for payoff in payoffs)
+    if log_wealth_over_target(least_possible) <= 0:
+        return least_possible
+    if log_wealth_over_target(1.0) >= 0:
+        return 1.0
+    return float(brentq(log_wealth_over_target, least_possible, 1.0, xtol=_ROOT_TOLERANCE, maxiter=200))
 
 
-def _lower_bound(forms: list[_Form], log: LoggedRewards, odds: float = _ODDS) -> float:
-    """Every form has the mean in question or less, and that mean is at most 1."""
-    wealth = _Wealth(forms, log.counts)
-    least = 0.0 - min(each.most_lost for each in forms)
-
-    def surplus(mean: float) -> float:
-        return wealth.log_at(mean) - math.log(odds)
-
-    if surplus(least) <= 0:
-        return least
-    return 1.0 if surplus(1.0) >= 0 else float(brentq(surplus, least, 1.0, xtol=_PRECISION, maxiter=200))
-
-
-class _Wealth:
-    """The stakes do not depend on the mean that is tested, so the rows are read once."""
-
-    def __init__(self, forms: list[_Form], counts: Floats) -> None:
-        by_form = [np.asarray(_STAKES / x.most_lost if x.most_lost else _FREE_STAKES, dtype=np.float64) for x in forms]
-        self._stakes = np.concatenate(by_form)
-        self._rows = float(counts.sum())
-        self._logs = np.concatenate(
-            [_logs_won(x.values, counts, stakes) for x, stakes in zip(forms, by_form, strict=True)]
-        )
-
-    def log_at(self, mean: float) -> float:
-        logs = self._logs - self._rows * np.log1p(self._stakes * mean)
-        return float(np.logaddexp.reduce(logs)) - math.log(len(logs))
-
-
-def _logs_won(values: Floats, counts: Floats, stakes: Floats) -> Floats:
-    logs = np.zeros(len(stakes))
-    for some in chunks(len(values), len(stakes)):
-        logs += np.log1p(stakes[:, None] * values[some]) @ counts[some]
-    return logs
+def _log_winnings(payoff: _Payoff, counts: Floats) -> Floats:
+    """(stakes,): Σ ln(1 + a x) over the requests, for each stake a."""
+    stakes = payoff.stakes()
+    totals = np.zeros(len(stakes))
+    for rows in chunks(len(counts), len(stakes)):
+        totals += np.log1p(stakes[:, None] * payoff.values[rows]) @ counts[rows]
+    return totals

@@ -18,67 +18,68 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import chdtri
 
-from horizonless.bandits.evaluation.intervals import LoggedRewards, WeightedPolicy, has_floor, max_weight
+from horizonless.bandits.evaluation.intervals import LoggedRewards, WeightedPolicy, max_weight
 from horizonless.common.arrays import Floats, Ints, first_rows
 
-# The chance of a false alarm: for the test of a split, and for those of all policies together.
-_FALSE_ALARM = 0.001
-# A chance may have been stored in single precision.
-ROUNDING = 1e-6
-# The chances of a split may have been rounded, as three of 0.333 are.
+# The chance of a false alarm: for the test of a split, and for the tests of all policies together.
+_SIGNIFICANCE = 0.001
+# The relative error of a probability that was stored in single precision.
+PROBABILITY_ROUNDING = 1e-6
+# How far from 1 the probabilities of a split may sum if they were rounded, as three of 0.333 were.
 _SPLIT_ROUNDING = 0.01
-# The logarithms of the smallest and the largest stake a. The best one may be next to 0.
-_LEAST_LOG_STAKE = -40.0
-_MOST_LOG_STAKE = -1e-9
+# The stake a is sought by its logarithm, between these, because the best one may be very near 0.
+_MIN_LOG_STAKE = -40.0
+_MAX_LOG_STAKE = -1e-9
 
 
-def weights_fit(policy: WeightedPolicy, log: LoggedRewards, policies: int) -> bool:
-    """`policies` is how many are tested on this log."""
+def weights_fit(policy: WeightedPolicy, log: LoggedRewards, policy_count: int) -> bool:
+    """Whether the weights' mean could be 1. The significance is divided among the `policy_count` that are tested."""
     if not policy.weights.any():
-        # Nothing is known of it, which its interval already says.
+        # The log knows nothing of this policy, which its interval already says.
         return True
-    sides = [policy.weights / (1 + ROUNDING) - 1]
-    if has_floor(log):
-        sides.append((1 - ROUNDING - policy.weights) / max_weight(policy, log))
+    # The values x of each side. The first has a positive mean if the weights are too large, the second if too small.
+    sides = [policy.weights / (1 + PROBABILITY_ROUNDING) - 1]
+    if log.has_floor:
+        sides.append((1 - PROBABILITY_ROUNDING - policy.weights) / max_weight(policy, log))
     # χ² counts both tails, and each of these tests has one.
-    critical = chdtri(1, 2 * _FALSE_ALARM / (policies * len(sides)))
-    return all(_likelihood_ratio(values, log.counts) < critical for values in sides)
+    critical_value = chdtri(1, 2 * _SIGNIFICANCE / (policy_count * len(sides)))
+    return all(_likelihood_ratio_statistic(values, log.counts) < critical_value for values in sides)
 
 
-def misfit_of_split(actions: Ints, probabilities: Floats, counts: Floats) -> list[tuple[int, float]]:
-    """If a fixed split has the wrong counts: the actions with most rows missing and with most to spare.
+def mismatched_actions(actions: Ints, probabilities: Floats, counts: Floats) -> list[tuple[int, float]]:
+    """If the log is of a fixed split, and its counts fail the χ² test: the actions furthest under and over theirs.
 
     Each comes with its rows over those expected. Both are named, since counts cannot tell lost rows from repeated ones.
-
-    `actions` holds each of the codes 0, 1, … at least once.
+    The arrays are (rows,), and `actions` holds each of the codes 0, 1, … at least once.
     """
-    shares = probabilities[first_rows(actions)]
-    is_fixed = np.allclose(probabilities, shares[actions], rtol=ROUNDING, atol=0)
-    if len(shares) < 2 or not is_fixed or abs(shares.sum() - 1) > _SPLIT_ROUNDING:
+    split = probabilities[first_rows(actions)]
+    is_fixed = np.allclose(probabilities, split[actions], rtol=PROBABILITY_ROUNDING, atol=0)
+    if len(split) < 2 or not is_fixed or abs(split.sum() - 1) > _SPLIT_ROUNDING:
         return []
     observed = np.bincount(actions, counts)
-    expected = counts.sum() * shares / shares.sum()
+    expected = counts.sum() * split / split.sum()
     ratios = observed / expected
     with np.errstate(over="ignore"):
-        pearson = (observed - expected) * (ratios - 1)
+        pearson_terms = (observed - expected) * (ratios - 1)
+    g_statistic = 2 * observed @ np.log(ratios)
     # Pearson's statistic is too large where a rare action came once, and G where there are many small counts.
-    statistic = min(pearson.sum(), 2 * observed @ np.log(ratios))
-    if statistic < chdtri(len(shares) - 1, _FALSE_ALARM):
+    if min(pearson_terms.sum(), g_statistic) < chdtri(len(split) - 1, _SIGNIFICANCE):
         return []
-    signed = np.copysign(pearson, ratios - 1)
-    return [(int(action), float(ratios[action])) for action in (signed.argmin(), signed.argmax())]
+    signed_terms = np.copysign(pearson_terms, ratios - 1)
+    return [(int(action), float(ratios[action])) for action in (signed_terms.argmin(), signed_terms.argmax())]
 
 
-def _likelihood_ratio(values: Floats, counts: Floats) -> float:
+def _likelihood_ratio_statistic(values: Floats, counts: Floats) -> float:
+    """The largest 2 Σ count · ln(1 + a x) over a in [0, 1), for the `values` x. Both arrays are (rows,)."""
     shares = counts / counts.sum()
 
-    def slope(log_stake: float) -> float:
+    def derivative(log_stake: float) -> float:
         return float(shares @ (values / (1 + math.exp(log_stake) * values)))
 
-    # The statistic is concave in the stake, so it is largest where its slope is 0, or at an end.
-    if slope(_LEAST_LOG_STAKE) <= 0:
+    # The statistic is concave in a, so it is largest where its derivative is 0, or else at an end.
+    if derivative(_MIN_LOG_STAKE) <= 0:
         return 0.0
-    best = _MOST_LOG_STAKE
-    if slope(best) < 0:
-        best = brentq(slope, _LEAST_LOG_STAKE, _MOST_LOG_STAKE, xtol=1e-4)
-    return 2 * float(counts @ np.log1p(math.exp(best) * values))
+    log_stake = _MAX_LOG_STAKE
+    if derivative(log_stake) < 0:
+        log_stake = brentq(derivative, _MIN_LOG_STAKE, _MAX_LOG_STAKE, xtol=1e-4)
+    return 2 * float(counts @ np.log1p(math.exp(log_stake) * values))

@@ -1,33 +1,39 @@
-"""A bandit's arms as they are sent, their checks, and their estimates."""
+"""What both bandit routes share: the arms as they are sent, their checks, their estimates and their warnings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from horizonless.bandits.algorithms import AnyBandit, Sums
+from horizonless.bandits.algorithms.base import SumName
 from horizonless.common.arrays import Flags, Floats, first_true, safe_divide
 from horizonless.common.errors import Code, Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import TOLERANCE, LossRange
 from horizonless.common.models import LIST, MAX_ROUND, OTHER, Items, Model, by_shape
+from horizonless.common.names import ordered
 from horizonless.common.operation import Reply
 from horizonless.common.validation import pointer
 from horizonless.common.warnings import ApiWarning
 
-MAX_ARMS = MAX_PERIODS = 10_000
-COUNTED = Field(min_length=1, max_length=MAX_ARMS)
-# An arm this far behind has no chance, and sums of such numbers stay finite.
-_MOST_LOSS = 1e300
-_EPSILON = float(np.finfo(float).eps)
-# Rewards whose variance is within this share of the largest lay at the ends of the range.
-_AT_THE_ENDS = 1e-9
+T = TypeVar("T")
 
-_BY_SHAPE = by_shape("a number, or a list with one for each period")
-_PERIODS = Field(max_length=MAX_PERIODS)
+MAX_ARMS = 10_000
+MAX_PERIODS = 10_000
+ONE_TO_MAX_ARMS = Field(min_length=1, max_length=MAX_ARMS)
+# Weighted losses are clipped to this, so that their sums stay finite. An arm so far behind has no chance anyway.
+_MAX_WEIGHTED_LOSS = 1e300
+_EPSILON = float(np.finfo(float).eps)
+# Rewards are taken to lie at the ends of the range if their variance is within this share of the largest possible.
+_AT_THE_ENDS_TOLERANCE = 1e-9
+
+_NUMBER_OR_LIST = by_shape("a number, or a list with one for each period")
+_UP_TO_MAX_PERIODS = Field(max_length=MAX_PERIODS)
 _Count = Annotated[float, Field(le=MAX_ROUND)]
-_Sum = Annotated[Annotated[float, OTHER] | Annotated[Items[float], _PERIODS, LIST], _BY_SHAPE]
+_Pulls = Annotated[Annotated[_Count, OTHER] | Annotated[Items[_Count], _UP_TO_MAX_PERIODS, LIST], _NUMBER_OR_LIST]
+_Sum = Annotated[Annotated[float, OTHER] | Annotated[Items[float], _UP_TO_MAX_PERIODS, LIST], _NUMBER_OR_LIST]
 
 
 class Arm(Model):
@@ -36,7 +42,7 @@ class Arm(Model):
     # JavaScript writes a NaN as null, which must not pass for a sum of 0.
     keeps_null: ClassVar[tuple[str, ...]] = ("reward", "weighted_loss")
 
-    pulls: Annotated[Annotated[_Count, OTHER] | Annotated[Items[_Count], _PERIODS, LIST], _BY_SHAPE] = 0.0
+    pulls: _Pulls = 0.0
     reward: _Sum | None = 0.0
     """For `tracking` and `thompson`: the sum of the rewards. It may be null only if there are no pulls."""
     squares: _Sum | None = None
@@ -58,128 +64,195 @@ class ArmEstimate(Reply):
 
 @dataclass(frozen=True)
 class SentArms:
+    """Turns a request's arms into `Sums`, or refuses them with a message that points at the wrong number."""
+
     arms: list[Arm]
-    # Each one's place in the request, such as ("arms", 0) or ("segments", "de", "small").
+    # Each arm's place in the request, such as ("arms", 0) or ("segments", "de", "small").
     paths: Sequence[tuple[str | int, ...]]
 
-    def periods(self) -> int:
-        sent = [(place, *item) for place, arm in enumerate(self.arms) for item in vars(arm).items()]
-        length = next((len(each) for _, _, each in sent if isinstance(each, list)), None)
-        for place, field, each in () if length is None else sent:
-            if len(each) != length if isinstance(each, list) else each:
-                size = f"a list of {len(each)}" if isinstance(each, list) else "one number"
-                fault = f"{size} for {field}, and the first list has {length}. Give each an entry for every period"
-                raise self._refusal("inconsistent_request", [place, field], f"{fault}, with 0 where there was no pull.")
-        return length or 1
+    def count_periods(self) -> int:
+        """The one length of all the lists, or 1 if there are none. Beside lists, the only number allowed is 0."""
+        fields = [(row, name, value) for row, arm in enumerate(self.arms) for name, value in vars(arm).items()]
+        length = next((len(value) for _, _, value in fields if isinstance(value, list)), None)
+        if length is None:
+            return 1
+        for row, name, value in fields:
+            if isinstance(value, list) and len(value) != length:
+                sent = f"a list of {len(value)}"
+            elif not isinstance(value, list) and value:
+                sent = "one number"
+            else:
+                continue
+            fault = (
+                f"{sent} for {name}, and the first list has {length}. Give each an entry for every period, with 0 "
+                "where there was no pull."
+            )
+            raise self._refusal("inconsistent_request", row, [name], fault)
+        return max(length, 1)
 
     def have(self, field: str) -> Flags:
+        """(arms,): whether the caller sent that sum."""
         return np.array([field in arm.model_fields_set and getattr(arm, field) is not None for arm in self.arms])
 
-    def sums(self, periods: int, ends: LossRange, reads: str) -> Sums:
-        pulls, rewards, squares, losses = (self._column(field, periods) for field in Arm.model_fields)
-        if (
-            place := first_true(np.array([getattr(x, reads) is None for x in self.arms]) & pulls.any(axis=1))
-        ) is not None:
-            fault = f"pulls, and null for {reads}. JavaScript writes a NaN so: check how it is summed, or send 0."
-            raise self._refusal("invalid_request", [place, reads], fault)
+    def to_sums(self, periods: int, reward_range: LossRange, reads: SumName) -> Sums:
+        """`reads` is the sum that the algorithm needs."""
+        pulls = self._array("pulls", periods)
+        rewards = self._array("reward", periods)
+        squares = self._array("squares", periods)
+        losses = self._array("weighted_loss", periods)
+        self._check_not_null(reads, pulls)
         for field, values in (("pulls", pulls), ("squares", squares), ("weighted_loss", losses)):
-            self._check(values < 0, field, "and no pulls give less than 0. Check how it is summed.")
-        if (place := first_true(pulls.sum(axis=1) > MAX_ROUND)) is not None:
-            raise self._refusal("unsupported", [place, "pulls"], f"over {MAX_ROUND:.0e} pulls. Send fewer periods.")
-        # A reward that is neither read nor sent need not fit the range.
-        counts = (self.have("reward") | (reads == "reward"))[:, None]
-        if (cell := ends.first_outside((rewards * counts).ravel(), (pulls * counts).ravel())) is not None:
-            count = pulls.flat[cell]
-            fault = (
-                f"and its {count:.10g} pulls can pay from {ends.low * count + 0:.10g} to {ends.high * count + 0:.10g}."
-            )
-            raise self._impossible(
-                cell, periods, "reward", f"{fault} Check reward_range, and that each reward's pull is counted."
-            )
-        scaled = ends.scale(rewards, pulls)
+            self._refuse_where(values < 0, field, "and no pulls give less than 0. Check how it is summed.")
+        if (row := first_true(pulls.sum(axis=1) > MAX_ROUND)) is not None:
+            raise self._refusal("unsupported", row, ["pulls"], f"over {MAX_ROUND:.0e} pulls. Send fewer periods.")
+
+        # (arms, 1). A reward that is neither read nor sent is only a default, which need not fit the range.
+        has_reward = (self.have("reward") | (reads == "reward"))[:, None]
+        self._check_in_range(np.where(has_reward, rewards, 0), np.where(has_reward, pulls, 0), reward_range)
+        scaled_rewards = reward_range.scale(rewards, pulls)
         if reads == "weighted_loss" and self.have(reads).any():
-            is_short = losses < (pulls - scaled) * ends.width - TOLERANCE * max(map(abs, ends)) * pulls
+            # No probability is over 1, so a weighted loss is at least the plain one.
+            plain_losses = (pulls - scaled_rewards) * reward_range.width
+            is_too_small = losses < plain_losses - TOLERANCE * _magnitude(reward_range) * pulls
             fault = "which is less than its pulls fell short of the highest reward. Sum (high − reward) / probability."
-            self._check(is_short & counts, reads, fault)
-        means = safe_divide(np.clip(rewards, ends.low * pulls, ends.high * pulls), pulls, 0.0).clip(*ends)
-        variances = None
-        if (sent := (self.have("squares") & counts[:, 0])[:, None]).any():
-            variances = self._variances(pulls, means, squares, ends, sent)
+            self._refuse_where(is_too_small & has_reward, reads, fault)
+
+        rewards = np.clip(rewards, reward_range.low * pulls, reward_range.high * pulls)
+        means = safe_divide(rewards, pulls, 0.0).clip(reward_range.low, reward_range.high)
+        has_squares = self.have("squares")[:, None] & has_reward
         return Sums(
             pulls=pulls,
-            rewards=scaled,
-            means=means / ends.width,
-            variances=variances,
-            low=ends.low / ends.width,
-            weighted_losses=np.minimum(losses, _MOST_LOSS),
-            width=ends.width,
+            rewards=scaled_rewards,
+            means=means / reward_range.width,
+            variances=self._variances(pulls, means, squares, has_squares, reward_range),
+            low=reward_range.low / reward_range.width,
+            weighted_losses=np.minimum(losses, _MAX_WEIGHTED_LOSS),
+            width=reward_range.width,
             are_by_period=any(isinstance(arm.pulls, list) for arm in self.arms),
         )
 
-    def _variances(self, pulls: Floats, means: Floats, squares: Floats, ends: LossRange, sent: Flags) -> Floats | None:
-        """As in `Sums`. The work is in units of the range's largest end, where all that is possible is finite."""
-        size = max(map(abs, ends))
-        # Rewards at the ends of the range have the largest variance that their mean allows.
-        most = (means - ends.low) / size * ((ends.high - means) / size)
-        squared_means = (means / size) ** 2
-        with np.errstate(over="ignore"):
-            deviations = squares / size / size - pulls * squared_means
-        # A square that is too small for a float was sent as 0.
-        slack = 4 * TOLERANCE * pulls + 1e-300 / size / size
-        fault = (
-            f"which no rewards from {ends.low:.10g} to {ends.high:.10g} with that sum could give. Send the "
-            "reward_range that holds them, and add each reward's square, not the sum's."
-        )
-        self._check(sent & ((deviations < -slack) | (deviations > pulls * most + slack)), "squares", fault)
-        variances = safe_divide(deviations.clip(0, pulls * most), pulls, 0.0)
-        # A variance under the rounding of the squares cannot be told from 0, and is not taken to be 0.
-        variances = np.where(sent, np.maximum(variances, _EPSILON * squared_means), most)
-        if ((variances >= most * (1 - _AT_THE_ENDS)) | (pulls == 0)).all():
-            return None
-        return variances * (size / ends.width) ** 2
-
-    def _column(self, field: str, periods: int) -> Floats:
+    def _array(self, field: str, periods: int) -> Floats:
+        """(arms, periods): one of the sums, with 0 where it was not sent."""
         values = np.zeros((len(self.arms), periods))
-        for row, arm in zip(values, self.arms, strict=True):
-            if each := getattr(arm, field):
-                row[:] = each
+        for row, arm in enumerate(self.arms):
+            if sent := getattr(arm, field):
+                values[row] = sent
         return values
 
-    def _check(self, is_wrong: Flags, field: str, fault: str) -> None:
-        if is_wrong.any():
-            raise self._impossible(int(is_wrong.argmax()), is_wrong.shape[1], field, fault)
+    def _variances(
+        self, pulls: Floats, means: Floats, squares: Floats, has_squares: Flags, reward_range: LossRange
+    ) -> Floats | None:
+        """`Sums.variances`, after checking the squares. An arm without squares has the largest possible variance."""
+        if not has_squares.any():
+            return None
+        low, high = reward_range
+        # In this unit every possible reward lies in [−1, 1], so no square overflows.
+        unit = _magnitude(reward_range)
+        # Rewards at the two ends of the range have the largest variance that their mean allows.
+        max_variances = (means - low) / unit * ((high - means) / unit)
+        squared_means = (means / unit) ** 2
+        with np.errstate(over="ignore"):
+            squared_deviations = squares / unit / unit - pulls * squared_means
 
-    def _impossible(self, cell: int, periods: int, field: str, fault: str) -> Refusal:
-        place, period = divmod(cell, periods)
-        sent = getattr(self.arms[place], field)
-        path = [place, field]
-        if sent and isinstance(sent, list):
-            return self._refusal(
-                "impossible_state", [*path, period], f"{field} {sent[period]:.10g} in period {period}, {fault}"
-            )
-        return self._refusal("impossible_state", path, f"{field} {sent or 0:.10g}, {fault}")
-
-    def _refusal(self, code: Code, path: list[Any], fault: str) -> Refusal:
-        _, *segment, name = whole = self.paths[path[0]]
-        label = (quote(name) if isinstance(name, str) else str(name)) + "".join(
-            f" of segment {quote(str(x))}" for x in segment
+        # The second term allows for a square that was too small for a float, and so was sent as 0.
+        slack = 4 * TOLERANCE * pulls + 1e-300 / unit / unit
+        is_impossible = (squared_deviations < -slack) | (squared_deviations > pulls * max_variances + slack)
+        fault = (
+            f"which no rewards from {low:.10g} to {high:.10g} with that sum could give. Send the "
+            "reward_range that holds them, and add each reward's square, not the sum's."
         )
-        return Refusal(code, f"Arm {label} has {fault}", pointer([*whole, *path[1:]]))
+        self._refuse_where(has_squares & is_impossible, "squares", fault)
+
+        variances = safe_divide(squared_deviations.clip(0, pulls * max_variances), pulls, 0.0)
+        # A variance under the rounding error of the squares is unknown, and is not taken to be 0.
+        variances = np.maximum(variances, _EPSILON * squared_means)
+        variances = np.where(has_squares, variances, max_variances)
+        are_at_the_ends = variances >= max_variances * (1 - _AT_THE_ENDS_TOLERANCE)
+        if (are_at_the_ends | (pulls == 0)).all():
+            return None
+        return variances * (unit / reward_range.width) ** 2
+
+    def _check_not_null(self, field: str, pulls: Floats) -> None:
+        is_null = np.array([getattr(arm, field) is None for arm in self.arms])
+        if (row := first_true(is_null & pulls.any(axis=1))) is not None:
+            fault = f"pulls, and null for {field}. JavaScript writes a NaN so: check how it is summed, or send 0."
+            raise self._refusal("invalid_request", row, [field], fault)
+
+    def _check_in_range(self, rewards: Floats, pulls: Floats, reward_range: LossRange) -> None:
+        index = reward_range.first_outside(rewards.ravel(), pulls.ravel())
+        if index is None:
+            return
+        row, period = divmod(index, pulls.shape[1])
+        count = pulls[row, period]
+        # Adding 0 turns −0 into 0.
+        least = reward_range.low * count + 0
+        most = reward_range.high * count + 0
+        fault = (
+            f"and its {count:.10g} pulls can pay from {least:.10g} to {most:.10g}. Check reward_range, and that each "
+            "reward's pull is counted."
+        )
+        raise self._impossible_sum(row, period, "reward", fault)
+
+    def _refuse_where(self, is_wrong: Flags, field: str, fault: str) -> None:
+        """Refuse the first sum that `is_wrong`, of (arms, periods), marks."""
+        if is_wrong.any():
+            row, period = divmod(int(is_wrong.argmax()), is_wrong.shape[1])
+            raise self._impossible_sum(row, period, field, fault)
+
+    def _impossible_sum(self, row: int, period: int, field: str, fault: str) -> Refusal:
+        """A refusal that quotes the number as it was sent, and goes on with `fault`."""
+        sent = getattr(self.arms[row], field)
+        if sent and isinstance(sent, list):
+            fault = f"{field} {sent[period]:.10g} in period {period}, {fault}"
+            return self._refusal("impossible_state", row, [field, period], fault)
+        return self._refusal("impossible_state", row, [field], f"{field} {sent or 0:.10g}, {fault}")
+
+    def _refusal(self, code: Code, row: int, path_in_arm: list[str | int], fault: str) -> Refusal:
+        """A refusal that reads "Arm … has", and goes on with `fault`."""
+        path = self.paths[row]
+        label = arm_label(path[-1])
+        if (segment := self.segment_of(row)) is not None:
+            label += f" of segment {quote(segment)}"
+        return Refusal(code, f"Arm {label} has {fault}", pointer([*path, *path_in_arm]))
+
+    def segment_of(self, row: int) -> str | None:
+        path = self.paths[row]
+        return str(path[1]) if path[0] == "segments" else None
 
 
-def in_units(estimates: Floats, ends: LossRange) -> list[ArmEstimate]:
-    listed = (ends.low + ends.width * estimates).clip(*ends).tolist()
-    return [{"mean": mean, "low": low, "high": high} for mean, low, high in listed]
+def _magnitude(reward_range: LossRange) -> float:
+    return max(abs(reward_range.low), abs(reward_range.high))
+
+
+def arm_label(key: str | int) -> str:
+    """How a message names an arm: by its name in quotes, or by its index."""
+    return quote(key) if isinstance(key, str) else str(key)
+
+
+def in_the_order_sent(names: Collection[str], values: list[T]) -> dict[str, T]:
+    """Key `values`, which are in the sorted order of the arms' names, by those names as the caller listed them."""
+    by_name = dict(zip(ordered(names), values, strict=True))
+    return {name: by_name[name] for name in names}
+
+
+def estimates_for_reply(estimates: Floats, reward_range: LossRange) -> list[ArmEstimate]:
+    """`Allocation.estimates` in the caller's units."""
+    in_units = (reward_range.low + reward_range.width * estimates).clip(reward_range.low, reward_range.high)
+    return [{"mean": mean, "low": low, "high": high} for mean, low, high in in_units.tolist()]
 
 
 def ignored_periods_warnings(arms: SentArms, ignored: Flags | None) -> list[ApiWarning]:
-    """`ignored` is by arm and period."""
+    """Name the periods that were left out as unrecorded, latest first. `ignored` is (arms, periods).
+
+    The traffic recipe reads the first period from this text, to name its hour.
+    """
     if ignored is None or not ignored.any():
         return []
     periods = np.flatnonzero(ignored.any(axis=0))[::-1].tolist()
-    where = f"period {first_few(list(map(str, periods)))} (of {ignored.shape[1]}, counted from 0)"
-    paths = (arms.paths[row] for row in np.flatnonzero(ignored.any(axis=1)).tolist())
-    if segments := list(dict.fromkeys(str(path[1]) for path in paths if path[0] == "segments")):
+    where = f"period {first_few(periods)} (of {ignored.shape[1]}, counted from 0)"
+    rows = np.flatnonzero(ignored.any(axis=1)).tolist()
+    segments = [segment for segment in dict.fromkeys(map(arms.segment_of, rows)) if segment is not None]
+    if segments:
         where += f" of segment {quote_few(segments)}"
     detail = (
         f"In {where}, every pull earned nothing, or the lowest reward, where far more was expected. That looks like "
@@ -189,7 +262,14 @@ def ignored_periods_warnings(arms: SentArms, ignored: Flags | None) -> list[ApiW
 
 
 def wrong_sum_warnings(arms: SentArms, strategy: AnyBandit) -> list[ApiWarning]:
-    if arms.have(strategy.reads).any() or not any(np.any(x.reward or x.weighted_loss or 0) for x in arms.arms):
+    """Warn if the arms have only the sum that another algorithm reads."""
+    if arms.have(strategy.reads).any():
         return []
-    detail = f"{strategy.algorithm} reads {strategy.reads}, which no arm has, and ignores the sum sent in its place."
-    return [{"code": "missing_sum", "detail": f"{detail} Send {strategy.reads}, or use another algorithm."}]
+    has_another_sum = any(np.any(arm.reward or arm.weighted_loss or 0) for arm in arms.arms)
+    if not has_another_sum:
+        return []
+    detail = (
+        f"{strategy.algorithm} reads {strategy.reads}, which no arm has, and ignores the sum sent in its place. "
+        f"Send {strategy.reads}, or use another algorithm."
+    )
+    return [{"code": "missing_sum", "detail": detail}]

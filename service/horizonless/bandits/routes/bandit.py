@@ -1,7 +1,7 @@
-"""POST /v1/bandit."""
+"""POST /v1/bandit: probabilities for the next pulls, and draws from them."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, NotRequired, cast
+from typing import Annotated, Any, NotRequired, TypeVar, cast
 
 from pydantic import Field
 from pydantic_core import to_json
@@ -9,12 +9,13 @@ from pydantic_core import to_json
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms import AnyBandit, max_reallocations, with_floor_and_caps
 from horizonless.bandits.routes.arms import (
-    COUNTED,
+    ONE_TO_MAX_ARMS,
     Arm,
     ArmEstimate,
     SentArms,
+    estimates_for_reply,
     ignored_periods_warnings,
-    in_units,
+    in_the_order_sent,
     wrong_sum_warnings,
 )
 from horizonless.bandits.routes.floor_and_caps import Cap, caps_in_order, check_caps, check_floor
@@ -25,9 +26,11 @@ from horizonless.common.errors import Refusal
 from horizonless.common.fields import StrategyEcho
 from horizonless.common.loss_range import LossRange
 from horizonless.common.models import FAIL_FAST, LIST, OBJECT, Items, Model, RangeEnds, Seed, by_shape
-from horizonless.common.names import Shaped, ordered, shaped_like
+from horizonless.common.names import Shaped, ordered
 from horizonless.common.operation import Job, Operation, Reply
 from horizonless.common.warnings import ApiWarning
+
+T = TypeVar("T")
 
 _Caps = Annotated[
     Annotated[Items[Cap], LIST] | Annotated[dict[str, Cap], FAIL_FAST, OBJECT],
@@ -43,7 +46,7 @@ class BanditRequest(Model):
 
     strategy: Annotated[AnyBandit, Field(discriminator="algorithm")]
     arms: Annotated[
-        Annotated[Items[Arm], COUNTED, LIST] | Annotated[dict[str, Arm], FAIL_FAST, COUNTED, OBJECT],
+        Annotated[Items[Arm], ONE_TO_MAX_ARMS, LIST] | Annotated[dict[str, Arm], FAIL_FAST, ONE_TO_MAX_ARMS, OBJECT],
         by_shape("a list of arms, or an object of arms keyed by name"),
     ]
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
@@ -87,49 +90,76 @@ class BanditReply(Reply):
 
 
 def plan(request: BanditRequest) -> Job[BanditReply]:
-    names = ordered(request.arms) if isinstance(request.arms, dict) else None
-    by_key: Mapping[Any, Arm] = request.arms if isinstance(request.arms, dict) else dict(enumerate(request.arms))
-    arms = SentArms([by_key[key] for key in names or by_key], [("arms", key) for key in names or by_key])
-    strategy = request.strategy
-    floor = request.floor
-    keys = request.keys or []
-    count = len(request.arms)
+    arms_by_key = _by_name_or_index(request.arms)
+    # Named arms are taken in the order of their names, so that the order of a JSON object changes no draw.
+    arm_keys: list[Any] = ordered(request.arms) if isinstance(request.arms, dict) else list(arms_by_key)
+    arms = SentArms([arms_by_key[key] for key in arm_keys], [("arms", key) for key in arm_keys])
     _check_draws(request)
-    check_floor(count, floor)
+    check_floor(len(arm_keys), request.floor)
     reward_range = LossRange.checked(request.reward_range, "reward_range")
-    caps = _caps(request)
-    periods = arms.periods()
+    caps = _checked_caps(request, arm_keys)
+    periods = arms.count_periods()
 
     def run() -> BanditReply:
-        # Arms with no sums take no room in the body, so the cost is estimated before the arrays.
-        sums = arms.sums(periods, reward_range, strategy.reads)
-        decision = strategy.decide(sums)
-        warnings = wrong_sum_warnings(arms, strategy) + ignored_periods_warnings(arms, decision.ignored)
-        chances: list[float] = with_floor_and_caps(decision, count, floor, caps).tolist()
-        shaped = shaped_like(dict.fromkeys(request.arms, 0.0), chances) if isinstance(request.arms, dict) else chances
-        sampler = StickySampler(shaped) if request.sticky else Sampler(shaped)
-        places = (sampler.place(f"{request.seed}:{key}") for key in keys)
-        bound = None if floor or caps is not None or warnings else strategy.bound(sums)
-        reply: dict[str, Any] = {"strategy": strategy.model_dump(), "probabilities": shaped}
-        if decision.estimates is not None:
-            listed = in_units(decision.estimates, reward_range)
-            reply["estimates"] = (
-                listed if names is None else dict.fromkeys(by_key) | dict(zip(names, listed, strict=True))
-            )
-        reply["choices"] = [
-            {"key": key, **sampler.action(place), "probability": chances[place]}
-            for key, place in zip(keys, places, strict=True)
-        ]
-        return cast(BanditReply, reply | {"regret_bound": bound and bound * reward_range.width, "warnings": warnings})
+        # Arms with no sums take no room in the body, so the arrays are made only once their cost is accepted.
+        sums = arms.to_sums(periods, reward_range, request.strategy.reads)
+        allocation = request.strategy.decide(sums)
+        probabilities = with_floor_and_caps(allocation, len(arm_keys), request.floor, caps).tolist()
+        warnings = wrong_sum_warnings(arms, request.strategy) + ignored_periods_warnings(arms, allocation.ignored)
+        reply: dict[str, Any] = {
+            "strategy": request.strategy.model_dump(),
+            "probabilities": _in_the_shape_of_arms(request, probabilities),
+        }
+        if allocation.estimates is not None:
+            reply["estimates"] = _in_the_shape_of_arms(request, estimates_for_reply(allocation.estimates, reward_range))
+        reply["choices"] = _draw(request, probabilities)
+        reply["regret_bound"] = None
+        is_unconstrained = request.floor == 0 and caps is None
+        if is_unconstrained and not warnings and (bound := request.strategy.bound(sums)) is not None:
+            reply["regret_bound"] = bound * reward_range.width
+        reply["warnings"] = warnings
+        return cast(BanditReply, reply)
 
-    longest_name = max(map(len, map(to_json, names or [""])))
-    seconds = costs.reading_sums(count, periods) + costs.with_reallocations(
-        strategy.cost(count, periods), max_reallocations(caps, floor)
-    )
-    seconds += costs.draws(len(keys)) + names_cost(len(keys) * longest_name)
+    remedy = "Send fewer arms or periods, or use tsallis_inf; or fewer keys, and draw for yourself."
+    return Job(_estimated_seconds(request, periods, caps), remedy, run)
+
+
+def _estimated_seconds(request: BanditRequest, periods: int, caps: Floats | None) -> float:
+    arm_count = len(request.arms)
+    draw_count = len(request.keys or ())
+    names = list(request.arms) if isinstance(request.arms, dict) else [""]
+    name_sizes = [len(to_json(name)) for name in names]
+    one_decision = request.strategy.cost(arm_count, periods)
+    seconds = costs.reading_sums(arm_count, periods)
+    seconds += costs.with_reallocations(one_decision, max_reallocations(caps, request.floor))
+    # Each choice in the reply repeats an arm's name.
+    seconds += costs.draws(draw_count) + names_cost(draw_count * max(name_sizes))
     if request.sticky:
-        seconds += hashes_cost(len(keys) * count, len(keys) * sum(map(len, map(to_json, names or ()))))
-    return Job(seconds, "Send fewer arms or periods, or use tsallis_inf; or fewer keys, and draw for yourself.", run)
+        # A sticky draw hashes its key with the name of every arm.
+        seconds += hashes_cost(draw_count * arm_count, draw_count * sum(name_sizes))
+    return seconds
+
+
+def _draw(request: BanditRequest, probabilities: list[float]) -> list[dict[str, Any]]:
+    """A `Choice` for each of the request's keys."""
+    sampler_type = StickySampler if request.sticky else Sampler
+    sampler = sampler_type(_in_the_shape_of_arms(request, probabilities))
+    choices = []
+    for key in request.keys or ():
+        arm = sampler.place(f"{request.seed}:{key}")
+        choices.append({"key": key, **sampler.action(arm), "probability": probabilities[arm]})
+    return choices
+
+
+def _by_name_or_index(values: list[T] | dict[str, T]) -> Mapping[Any, T]:
+    return values if isinstance(values, dict) else dict(enumerate(values))
+
+
+def _in_the_shape_of_arms(request: BanditRequest, values: list[T]) -> list[T] | dict[str, T]:
+    """A value for each arm, as a list or by name, like the arms of the request."""
+    if isinstance(request.arms, list):
+        return values
+    return in_the_order_sent(request.arms, values)
 
 
 def _check_draws(request: BanditRequest) -> None:
@@ -140,18 +170,20 @@ def _check_draws(request: BanditRequest) -> None:
         check_sticky(isinstance(request.arms, dict), "arms")
 
 
-def _caps(request: BanditRequest) -> Floats | None:
-    """In the arms' order. None if no arm has one."""
-    arms = request.arms
-    given = request.caps
-    if not given:
+def _checked_caps(request: BanditRequest, arm_keys: list[Any]) -> Floats | None:
+    """The caps in the order of `arm_keys`, or None if no arm has one."""
+    if not request.caps:
         return None
-    if isinstance(arms, dict) != isinstance(given, dict) or (isinstance(given, list) and len(given) != len(arms)):
+    if isinstance(request.arms, dict):
+        has_the_shape = isinstance(request.caps, dict)
+    else:
+        has_the_shape = isinstance(request.caps, list) and len(request.caps) == len(request.arms)
+    if not has_the_shape:
         detail = "caps must have the shape of arms: an object with their names, or a list with an entry for each."
         raise Refusal("inconsistent_request", detail, "/caps")
-    by_key: Mapping[Any, float | None] = given if isinstance(given, dict) else dict(enumerate(given))
-    check_caps(by_key, arms if isinstance(arms, dict) else by_key, request.floor)
-    return caps_in_order(by_key, ordered(arms) if isinstance(arms, dict) else by_key)
+    caps_by_key = _by_name_or_index(request.caps)
+    check_caps(caps_by_key, set(arm_keys), request.floor)
+    return caps_in_order(caps_by_key, arm_keys)
 
 
 BANDIT = Operation(

@@ -1,7 +1,6 @@
-"""POST /v1/evaluate."""
+"""POST /v1/evaluate: what other policies would have earned, from a log."""
 
 import math
-from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, NotRequired
 
 import numpy as np
@@ -16,9 +15,10 @@ from horizonless.bandits.evaluation.intervals import (
     mean_weight,
     policy_lift,
     policy_value,
-    stakes_in,
+    stakes_for_a_lift,
+    stakes_for_a_value,
 )
-from horizonless.bandits.evaluation.sample_ratio import ROUNDING, misfit_of_split, weights_fit
+from horizonless.bandits.evaluation.sample_ratio import PROBABILITY_ROUNDING, mismatched_actions, weights_fit
 from horizonless.common.arrays import Floats, coded, factorize, first_rows, first_true
 from horizonless.common.errors import Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import LossRange
@@ -40,14 +40,19 @@ from horizonless.common.validation import pointer
 from horizonless.common.warnings import ApiWarning
 
 MAX_POLICIES = 1000
-# Keeps a weight finite, even over a small mean. To cut a weight only widens the interval.
-_LEAST_PROBABILITY = 1e-280
-# An interval tells little under this many effective rows, over this share of the range, or over this many means.
-_FEW_ROWS = 10
-_WIDE = 1 / 3
-_MANY_MEANS = 5
-# A chance under this share of what it could be is worth raising.
-_UNEVEN = 0.5
+# Smaller probabilities are raised to this, so that weights stay finite. A smaller weight only widens an interval.
+_MIN_PROBABILITY = 1e-280
+# An interval gets a warning if it rests on fewer effective rows than this, if it is wider than this share of the
+# range, or if it is wider than this many mean rewards, as it may be with rare clicks.
+_MIN_EFFECTIVE_ROWS = 10
+_MAX_WIDTH = 1 / 3
+_MAX_WIDTH_IN_MEANS = 5
+# A floor is worth raising if it is under this share of what it could be.
+_LOW_FLOOR_SHARE = 0.5
+
+# Its probabilities by action, or its probability of each row's action.
+_SentPolicy = dict[str, float] | list[float]
+_Verdict = Literal["better", "worse", "unclear"]
 
 _Chance = Annotated[float, Field(ge=0, le=1)]
 _Action = Annotated[Annotated[str, TEXT] | Annotated[int, WHOLE, OTHER], by_shape("a name, or an index")]
@@ -83,7 +88,7 @@ class Lift(Reply):
     low: float
     high: float
     """With `low`, a 95% interval, which holds whenever you look. The 5% is for each comparison."""
-    verdict: Literal["better", "worse", "unclear"]
+    verdict: _Verdict
     """`unclear` while the interval holds 0. It always does if the log contradicts its probabilities or `floor`."""
 
 
@@ -109,176 +114,207 @@ class EvaluateReply(Reply):
 
 
 class _LoggedRows:
-    """The rows that stand for at least one request. Like rows are one, unless a policy is given by row."""
+    """The rows that stand for at least one request. Equal rows are merged, unless a policy is given by row."""
 
-    def __init__(self, request: EvaluateRequest, ends: LossRange) -> None:
+    def __init__(self, request: EvaluateRequest, reward_range: LossRange) -> None:
         probabilities = np.array(request.probabilities)
         rewards = np.array(request.rewards)
         counts = np.ones(len(rewards)) if request.counts is None else np.array(request.counts, dtype=float)
-        _check_rows(request, probabilities, rewards, counts, ends)
+        _check_rows(request, probabilities, rewards, counts, reward_range)
         rows = np.flatnonzero(counts)
         counts = counts[rows]
         actions, names = coded([str(request.actions[row]) for row in rows.tolist()])
         if all(isinstance(policy, dict) for policy in request.policies.values()):
-            kinds = factorize(actions, factorize(probabilities[rows]), factorize(rewards[rows]))
-            firsts = first_rows(kinds)
-            rows = rows[firsts]
-            actions = actions[firsts]
-            counts = np.bincount(kinds, counts).astype(float)
-        self._rows = rows
+            groups = factorize(actions, factorize(probabilities[rows]), factorize(rewards[rows]))
+            first_in_group = first_rows(groups)
+            rows = rows[first_in_group]
+            actions = actions[first_in_group]
+            counts = np.bincount(groups, counts).astype(float)
+        self.action_codes = {str(name): code for code, name in enumerate(names)}
+        # (rows,): each row's index in the request, the code of its action, and the logged probability of that.
+        self._sent_rows = rows
         self.actions = actions
-        self.codes = {str(name): code for code, name in enumerate(names)}
-        self.probabilities = np.maximum(probabilities[rows], _LEAST_PROBABILITY)
-        self.log = LoggedRewards(ends.scale(rewards[rows], 1.0), counts, request.floor * (1 - ROUNDING))
+        self.probabilities = np.maximum(probabilities[rows], _MIN_PROBABILITY)
+        floor = request.floor * (1 - PROBABILITY_ROUNDING)
+        self.log = LoggedRewards(reward_range.scale(rewards[rows], 1.0), counts, floor)
 
-    def among_logged_actions(self, policy: dict[str, float] | list[float]) -> dict[str, float] | list[float]:
-        """The policy without the actions that no row chose, unless that leaves it none."""
+    def without_unlogged_actions(self, policy: _SentPolicy) -> _SentPolicy:
+        """The policy without the actions that no row chose, unless that would leave it none."""
         if isinstance(policy, list):
             return policy
-        known = {name: chance for name, chance in policy.items() if name in self.codes}
-        return known if any(known.values()) else policy
+        logged = {action: probability for action, probability in policy.items() if action in self.action_codes}
+        return logged if any(logged.values()) else policy
 
-    def weighted(self, policy: dict[str, float] | list[float]) -> WeightedPolicy:
+    def weighted(self, policy: _SentPolicy) -> WeightedPolicy:
+        """The policy's importance weights. Probabilities by action are first scaled to sum to 1."""
         if isinstance(policy, list):
-            # Its chances of the actions that were not logged are unknown.
-            return WeightedPolicy(np.array(policy)[self._rows] / self.probabilities, 1.0)
+            # Its probabilities of the actions that were not logged are unknown, and may be as large as 1.
+            return WeightedPolicy(np.array(policy)[self._sent_rows] / self.probabilities, max_probability=1.0)
         total = math.fsum(policy.values())
-        chances = np.zeros(len(self.codes))
-        for name, chance in policy.items():
-            if name in self.codes:
-                chances[self.codes[name]] = chance / total
-        return WeightedPolicy(chances[self.actions] / self.probabilities, max(policy.values()) / total)
+        by_code = np.zeros(len(self.action_codes))
+        for action, probability in policy.items():
+            if action in self.action_codes:
+                by_code[self.action_codes[action]] = probability / total
+        return WeightedPolicy(by_code[self.actions] / self.probabilities, max(policy.values()) / total)
 
 
 def plan(request: EvaluateRequest) -> Job[EvaluateReply]:
-    ends = LossRange.checked(request.reward_range, "reward_range")
+    reward_range = LossRange.checked(request.reward_range, "reward_range")
     _check_shapes(request)
-    logged = _LoggedRows(request, ends)
-    rows = len(logged.actions)
-    with_floor = request.floor > 0
-    for_a_value = costs.likelihood_ratio(rows) + costs.bets(rows, stakes_in(with_floor, is_a_lift=False))
+    logged = _LoggedRows(request, reward_range)
+    row_count = len(logged.actions)
+    has_floor = request.floor > 0
+    for_a_value = costs.likelihood_ratio(row_count) + costs.bets(row_count, stakes_for_a_value(has_floor))
     seconds = len(request.policies) * for_a_value
     if request.baseline is not None:
-        seconds += (len(request.policies) - 1) * costs.bets(rows, stakes_in(with_floor, is_a_lift=True))
+        seconds += (len(request.policies) - 1) * costs.bets(row_count, stakes_for_a_lift(has_floor))
     remedy = "Send fewer policies at a time; or round the rewards, and send like rows once with counts."
-    return Job(seconds, remedy, lambda: _answer(request, logged, ends))
+    return Job(seconds, remedy, lambda: _answer(request, logged, reward_range))
 
 
-def _answer(request: EvaluateRequest, logged: _LoggedRows, ends: LossRange) -> EvaluateReply:
+def _answer(request: EvaluateRequest, logged: _LoggedRows, reward_range: LossRange) -> EvaluateReply:
     log = logged.log
     mean_reward = float(log.rewards @ log.counts / log.counts.sum())
-    misfits = _misfits(request, logged)
-    untrusted = set(request.policies) if misfits else _contradicting_the_floor(request, logged)
+    mismatches = _sample_ratio_mismatches(request, logged)
+    untrusted = set(request.policies) if mismatches else _policies_contradicting_the_floor(request, logged)
     baseline = None if request.baseline is None else logged.weighted(request.policies[request.baseline])
-    found: dict[str, PolicyValue] = {}
-    thin = []
+    values: dict[str, PolicyValue] = {}
+    imprecise = []
     for name, sent in request.policies.items():
         policy = logged.weighted(sent)
         is_trusted = name not in untrusted
-        value = policy_value(policy, log, is_trusted)
-        worth = effective_rows(policy, log)
-        estimate, low, high = _in_units(value, ends.low, ends.width)
-        found[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": worth}
+        interval = policy_value(policy, log, is_trusted)
+        sample_size = effective_rows(policy, log)
+        estimate, low, high = _rescaled(interval, reward_range.low, reward_range.width)
+        values[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": sample_size}
         if baseline is not None and name != request.baseline:
             lift = policy_lift(policy, baseline, log, is_trusted and request.baseline not in untrusted)
-            found[name]["lift"] = _lift(lift, ends.width)
-        if is_trusted and _is_thin(value, worth, mean_reward):
-            thin.append(name)
-    advice = _more_overlap(float(logged.probabilities.min()), request.floor, len(logged.codes))
-    doubts = " ".join([*_never_logged(request, logged.codes), *_doubts(thin, advice, misfits)])
+            values[name]["lift"] = _with_verdict(_rescaled(lift, 0.0, reward_range.width))
+        if is_trusted and _is_imprecise(interval, sample_size, mean_reward):
+            imprecise.append(name)
     return {
         "rows": round(log.counts.sum()),
-        "logged": ends.low + ends.width * mean_reward,
-        "policies": found,
-        "warnings": [{"code": "little_overlap", "detail": doubts}] if doubts else [],
+        "logged": reward_range.low + reward_range.width * mean_reward,
+        "policies": values,
+        "warnings": _warnings(request, logged, mismatches, imprecise),
     }
 
 
-def _misfits(request: EvaluateRequest, logged: _LoggedRows) -> list[str]:
-    """The ways in which the log contradicts its probabilities or the floor."""
-    if split := misfit_of_split(logged.actions, logged.probabilities, logged.log.counts):
-        names = list(logged.codes)
-        return [
-            f"the action {quote(names[action])} has {ratio:.4g} times the rows that it should"
-            for action, ratio in split
-        ]
-    found = []
+def _sample_ratio_mismatches(request: EvaluateRequest, logged: _LoggedRows) -> list[str]:
+    """The ways in which the log contradicts its probabilities or the floor, as clauses for the warning."""
+    action_names = list(logged.action_codes)
+    mismatches = [
+        f"the action {quote(action_names[action])} has {ratio:.4g} times the rows that it should"
+        for action, ratio in mismatched_actions(logged.actions, logged.probabilities, logged.log.counts)
+    ]
+    if mismatches:
+        return mismatches
     for name, sent in request.policies.items():
         # An action that no row chose, such as a misspelt one, is a fault of the policy and not of the log.
-        policy = logged.weighted(logged.among_logged_actions(sent))
+        policy = logged.weighted(logged.without_unlogged_actions(sent))
         if not weights_fit(policy, logged.log, len(request.policies)):
-            found.append(f"{quote(name)} has {mean_weight(policy, logged.log):.4g} times the rows that it should")
-    return found
+            mismatches.append(f"{quote(name)} has {mean_weight(policy, logged.log):.4g} times the rows that it should")
+    return mismatches
 
 
-def _contradicting_the_floor(request: EvaluateRequest, logged: _LoggedRows) -> set[str]:
-    """The policies with an action that no row chose, though the floor says that some should have."""
+def _policies_contradicting_the_floor(request: EvaluateRequest, logged: _LoggedRows) -> set[str]:
+    """The policies with an action that no row chose, though the floor says that some rows should have."""
     return {
         name
         for name, sent in request.policies.items()
-        if logged.among_logged_actions(sent) != sent
+        if logged.without_unlogged_actions(sent) != sent
         and not weights_fit(logged.weighted(sent), logged.log, len(request.policies))
     }
 
 
-def _in_units(found: Interval, start: float, width: float) -> tuple[float | None, float, float]:
-    estimate = None if found.estimate is None else start + width * found.estimate
-    return estimate, start + width * found.low, start + width * found.high
+def _rescaled(interval: Interval, offset: float, width: float) -> Interval:
+    """From rewards in [0, 1] to the caller's units."""
+    estimate = None if interval.estimate is None else offset + width * interval.estimate
+    return Interval(estimate, offset + width * interval.low, offset + width * interval.high)
 
 
-def _lift(found: Interval, width: float) -> Lift:
-    estimate, low, high = _in_units(found, 0.0, width)
-    verdict: Literal["better", "worse", "unclear"] = "better" if low > 0 else "worse" if high < 0 else "unclear"
-    return {"estimate": estimate, "low": low, "high": high, "verdict": verdict}
+def _with_verdict(lift: Interval) -> Lift:
+    verdict: _Verdict = "unclear"
+    if lift.low > 0:
+        verdict = "better"
+    elif lift.high < 0:
+        verdict = "worse"
+    return {"estimate": lift.estimate, "low": lift.low, "high": lift.high, "verdict": verdict}
 
 
-def _never_logged(request: EvaluateRequest, logged: Iterable[str]) -> Iterator[str]:
-    asked = {name for each in request.policies.values() if isinstance(each, dict) for name in each if each[name]}
-    if unknown := sorted(asked.difference(logged)):
-        yield f"No row of the log chose {quote_few(unknown)}, so the estimate leaves that out. Check the spelling."
+def _is_imprecise(interval: Interval, sample_size: float, mean_reward: float) -> bool:
+    """Whether the interval says too little to be of use. Rewards are in [0, 1] here."""
+    max_width = _MAX_WIDTH
+    if (typical_reward := max(mean_reward, interval.low)) > 0:
+        max_width = min(max_width, _MAX_WIDTH_IN_MEANS * typical_reward)
+    return sample_size < _MIN_EFFECTIVE_ROWS or interval.high - interval.low > max_width
 
 
-def _is_thin(value: Interval, rows: float, logged: float) -> bool:
-    return rows < _FEW_ROWS or value.high - value.low > min(_WIDE, _MANY_MEANS * max(logged, value.low) or _WIDE)
-
-
-def _more_overlap(least: float, floor: float, actions: int) -> str:
-    """Only what this log leaves room for. `least` is its least probability."""
-    if least * actions < _UNEVEN:
-        return " Or serve with a higher floor, and send it here as floor."
-    if floor < _UNEVEN * least:
-        return f" If every action always had a chance of at least {least:.10g}, send that as floor."
-    return ""
-
-
-def _doubts(thin: list[str], advice: str, misfits: list[str]) -> Iterator[str]:
-    if misfits:
-        yield (
-            f"The log does not agree with its probabilities or the floor: {first_few(misfits)}. So there is no "
+def _warnings(
+    request: EvaluateRequest, logged: _LoggedRows, mismatches: list[str], imprecise: list[str]
+) -> list[ApiWarning]:
+    """All doubts about the result, as one warning."""
+    sentences = []
+    if unlogged := _unlogged_actions(request, logged):
+        sentences.append(
+            f"No row of the log chose {quote_few(unlogged)}, so the estimate leaves that out. Check the spelling."
+        )
+    if mismatches:
+        sentences.append(
+            f"The log does not agree with its probabilities or the floor: {first_few(mismatches)}. So there is no "
             "verdict, and each interval is the whole range. Check that no rows were lost or repeated, and send only "
             "those in which all these actions were on offer."
         )
-    if thin:
-        yield f"The log can tell little about {quote_few(thin)}: the estimate may be far off. Send more rows.{advice}"
+    if imprecise:
+        sentences.append(
+            f"The log can tell little about {quote_few(imprecise)}: the estimate may be far off. Send more rows."
+        )
+        # A floor is suggested only where this log leaves room for a higher one.
+        least = float(logged.probabilities.min())
+        if least * len(logged.action_codes) < _LOW_FLOOR_SHARE:
+            sentences.append("Or serve with a higher floor, and send it here as floor.")
+        elif request.floor < _LOW_FLOOR_SHARE * least:
+            sentences.append(f"If every action always had a chance of at least {least:.10g}, send that as floor.")
+    if not sentences:
+        return []
+    return [{"code": "little_overlap", "detail": " ".join(sentences)}]
+
+
+def _unlogged_actions(request: EvaluateRequest, logged: _LoggedRows) -> list[str]:
+    """The actions that some policy may choose, and that no row chose."""
+    wanted: set[str] = set()
+    for policy in request.policies.values():
+        if isinstance(policy, dict):
+            wanted.update(action for action, probability in policy.items() if probability > 0)
+    return sorted(wanted.difference(logged.action_codes))
 
 
 def _check_shapes(request: EvaluateRequest) -> None:
+    """The baseline must be a policy, each list must have an entry for each row, and each policy must sum to 1."""
     if request.baseline is not None and request.baseline not in request.policies:
         fault = f"is no policy. Add it to policies, or name one of {quote_few(list(request.policies))}."
         raise Refusal("inconsistent_request", f"The baseline {quote(request.baseline)} {fault}", "/baseline")
-    columns = {(name,): getattr(request, name) for name in ("probabilities", "rewards", "counts")}
-    for path, column in (columns | {("policies", name): each for name, each in request.policies.items()}).items():
-        if isinstance(column, list) and len(column) != len(request.actions):
-            fault = f"has {len(column)} entries, and actions has {len(request.actions)}. Send one for each logged row."
-        elif isinstance(column, dict) and abs((total := math.fsum(column.values())) - 1) > ROUNDING * len(column):
-            fault = f"has chances that sum to {total:.10g}. Make them sum to 1."
-        else:
+    for field in ("probabilities", "rewards", "counts"):
+        if (column := getattr(request, field)) is not None:
+            _check_length(len(column), len(request.actions), [field])
+    for name, policy in request.policies.items():
+        if isinstance(policy, list):
+            _check_length(len(policy), len(request.actions), ["policies", name])
             continue
-        raise Refusal("inconsistent_request", f"{quote(path[-1])} {fault}", pointer(list(path)))
+        total = math.fsum(policy.values())
+        if abs(total - 1) > PROBABILITY_ROUNDING * len(policy):
+            detail = f"{quote(name)} has chances that sum to {total:.10g}. Make them sum to 1."
+            raise Refusal("inconsistent_request", detail, pointer(["policies", name]))
+
+
+def _check_length(length: int, row_count: int, path: list[str]) -> None:
+    if length != row_count:
+        detail = f"{quote(path[-1])} has {length} entries, and actions has {row_count}. Send one for each logged row."
+        raise Refusal("inconsistent_request", detail, pointer([*path]))
 
 
 def _check_rows(
-    request: EvaluateRequest, probabilities: Floats, rewards: Floats, counts: Floats, ends: LossRange
+    request: EvaluateRequest, probabilities: Floats, rewards: Floats, counts: Floats, reward_range: LossRange
 ) -> None:
     if not counts.any():
         raise Refusal("inconsistent_request", "Every count is 0. Send at least one request.", "/counts")
@@ -288,15 +324,16 @@ def _check_rows(
             "the requests whose action was forced."
         )
         raise Refusal("invalid_request", detail, f"/probabilities/{row}")
-    if (row := first_true(probabilities < request.floor * (1 - ROUNDING))) is not None:
+    if (row := first_true(probabilities < request.floor * (1 - PROBABILITY_ROUNDING))) is not None:
         detail = (
             f"Row {row} has the probability {probabilities[row]:.10g}, which is under the floor of {request.floor:g}. "
             "Send the least chance that any action ever had, or no floor."
         )
         raise Refusal("inconsistent_request", detail, f"/probabilities/{row}")
-    if (row := ends.first_outside(rewards, 1.0)) is not None:
+    if (row := reward_range.first_outside(rewards, 1.0)) is not None:
+        low, high = reward_range
         detail = (
-            f"Row {row} has the reward {rewards[row]:.10g}, which is outside [{ends.low:.10g}, {ends.high:.10g}]. Send "
+            f"Row {row} has the reward {rewards[row]:.10g}, which is outside [{low:.10g}, {high:.10g}]. Send "
             "as reward_range the least and the most that one request can pay. With counts, a row's reward is that of "
             "one request, and not their sum."
         )

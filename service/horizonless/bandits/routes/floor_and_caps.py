@@ -1,4 +1,4 @@
-"""The floor and the caps of a request, and their checks. `where` names a segment in a message."""
+"""Checks of the floor and the caps of a request. `where` is text such as " of segment 'de'", for a message."""
 
 from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Any
@@ -6,11 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from horizonless.bandits.routes.arms import arm_label
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.validation import pointer
 
-# 1/N, rounded up, is still a floor that N arms can have.
+# Lets N arms have a floor of 1/N that was rounded up, or caps of 1/N that were rounded down.
 _ROUNDING = 1e-12
 
 Cap = Annotated[float, Field(ge=0, le=1)] | None
@@ -23,18 +24,18 @@ def check_floor(count: int, floor: float, where: str = "") -> None:
 
 
 def check_caps(given: Mapping[Any, float | None], arms: Container[Any], floor: float) -> None:
+    """Each cap must belong to an arm, and be at least the floor. A key is an arm's name or its index."""
     for key, cap in given.items():
         if key not in arms:
             detail = f"caps names {quote(key)}, which is no arm. Check the spelling, or drop it with its arm."
             raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
         if cap is not None and cap < floor:
             fault = f"has a cap of {cap:g}, under the floor of {floor:g}. Raise it, or leave that arm out."
-            detail = f"Arm {quote(key) if isinstance(key, str) else key} {fault}"
-            raise Refusal("inconsistent_request", detail, pointer(["caps", key]))
+            raise Refusal("inconsistent_request", f"Arm {arm_label(key)} {fault}", pointer(["caps", key]))
 
 
 def caps_in_order(given: Mapping[Any, float | None], arms: Iterable[Any], where: str = "") -> Floats | None:
-    """In the order of `arms`. None if no arm has one."""
+    """The caps in the order of `arms`, with 1 for an arm that has none. None if no arm has one."""
     caps = [given.get(key) for key in arms]
     if all(cap is None for cap in caps):
         return None

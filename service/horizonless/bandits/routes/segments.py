@@ -1,8 +1,8 @@
-"""POST /v1/bandit/segments."""
+"""POST /v1/bandit/segments: probabilities for each segment of the traffic."""
 
 from collections import Counter
 from itertools import chain
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field, PlainValidator
@@ -12,13 +12,14 @@ from horizonless.bandits.algorithms import Tracking, max_reallocations, with_flo
 from horizonless.bandits.algorithms.tracking import segments
 from horizonless.bandits.algorithms.tracking.hierarchy import Cells
 from horizonless.bandits.routes.arms import (
-    COUNTED,
     MAX_PERIODS,
+    ONE_TO_MAX_ARMS,
     Arm,
     ArmEstimate,
     SentArms,
+    estimates_for_reply,
     ignored_periods_warnings,
-    in_units,
+    in_the_order_sent,
     wrong_sum_warnings,
 )
 from horizonless.bandits.routes.floor_and_caps import Cap, caps_in_order, check_caps, check_floor
@@ -43,7 +44,9 @@ class SegmentsRequest(Model):
     """
 
     strategy: Tracking = Field(default_factory=Tracking, discriminator="algorithm")
-    segments: Annotated[dict[str, Annotated[dict[str, _UncheckedArm], FAIL_FAST, COUNTED]], FAIL_FAST, COUNTED]
+    segments: Annotated[
+        dict[str, Annotated[dict[str, _UncheckedArm], FAIL_FAST, ONE_TO_MAX_ARMS]], FAIL_FAST, ONE_TO_MAX_ARMS
+    ]
     """The arms on offer in each. A name is the same arm in every segment, and all lists cover the same periods."""
     reward_range: RangeEnds = Field(default_factory=lambda: [0.0, 1.0])
     """The least and the most that one pull can pay. Default: [0, 1]."""
@@ -54,6 +57,8 @@ class SegmentsRequest(Model):
 
 
 class _CheckedArms(Model):
+    """The part of the request whose check was put off."""
+
     segments: Annotated[dict[str, Annotated[dict[str, Arm], FAIL_FAST]], FAIL_FAST]
 
 
@@ -67,62 +72,79 @@ class SegmentsReply(Reply):
     warnings: list[ApiWarning]
 
 
+class _Offer(NamedTuple):
+    """The arms of one segment, in the order of their names."""
+
+    arms: list[str]
+    caps: Floats | None
+
+
 def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
-    ends = LossRange.checked(request.reward_range, "reward_range")
-    offers = Counter(chain.from_iterable(request.segments.values()))
-    check_caps(request.caps or {}, offers, request.floor)
-    offered = {name: ordered(request.segments[name]) for name in ordered(request.segments)}
-    caps = {}
-    for name, arms in offered.items():
-        where = f" of segment {quote(name)}"
-        check_floor(len(arms), request.floor, where)
-        caps[name] = caps_in_order(request.caps, arms, where) if request.caps else None
-    sizes = list(map(len, offered.values()))
-    repeats = [max_reallocations(of_segment, request.floor) for of_segment in caps.values()]
-    shared_arms = sum(count > 1 for count in offers.values())
-    periods = _longest_list(request.segments)
-    seconds = costs.reading_sums(sum(sizes), periods) + segments.cost(sizes, repeats, shared_arms, periods)
+    reward_range = LossRange.checked(request.reward_range, "reward_range")
+    segments_with_arm = Counter(chain.from_iterable(request.segments.values()))
+    check_caps(request.caps or {}, segments_with_arm, request.floor)
+    offers = {segment: _checked_offer(request, segment) for segment in ordered(request.segments)}
+
+    arm_counts = [len(offer.arms) for offer in offers.values()]
+    reallocations = [max_reallocations(offer.caps, request.floor) for offer in offers.values()]
+    shared_arms = sum(count > 1 for count in segments_with_arm.values())
+    periods = _apparent_periods(request.segments)
+    seconds = costs.reading_sums(sum(arm_counts), periods)
+    seconds += segments.cost(arm_counts, reallocations, shared_arms, periods)
     remedy = "Send fewer segments or arms, or fewer and longer periods."
-    return Job(seconds, remedy, lambda: _answer(request, offered, caps, ends))
+    return Job(seconds, remedy, lambda: _answer(request, offers, reward_range))
 
 
-def _longest_list(unchecked: dict[str, dict[str, Any]]) -> int:
-    """The count of periods, if the arms turn out to be valid."""
+def _checked_offer(request: SegmentsRequest, segment: str) -> _Offer:
+    arms = ordered(request.segments[segment])
+    where = f" of segment {quote(segment)}"
+    check_floor(len(arms), request.floor, where)
+    caps = caps_in_order(request.caps, arms, where) if request.caps else None
+    return _Offer(arms, caps)
+
+
+def _apparent_periods(unchecked: dict[str, dict[str, Any]]) -> int:
+    """The length of the longest list of sums, which is the count of periods if the arms turn out to be valid."""
     arms = (arm for by_name in unchecked.values() for arm in by_name.values() if isinstance(arm, dict))
     longest = max((len(sums) for arm in arms for sums in arm.values() if isinstance(sums, list)), default=1)
     return min(max(longest, 1), MAX_PERIODS)
 
 
-def _answer(
-    request: SegmentsRequest, offered: dict[str, list[str]], caps: dict[str, Floats | None], ends: LossRange
-) -> SegmentsReply:
-    """`offered` and `caps` have the segments, and each one's arms, in the order of their names."""
+def _answer(request: SegmentsRequest, offers: dict[str, _Offer], reward_range: LossRange) -> SegmentsReply:
+    """`offers` is in the order of the segments' names. The reply is in the order that was sent."""
     sent = validated(_CheckedArms, {"segments": request.segments}).segments
-    paths = [("segments", name, arm) for name, names in offered.items() for arm in names]
-    arms = SentArms([sent[name][arm] for _, name, arm in paths], paths)
-    places = {arm: place for place, arm in enumerate(ordered({arm for _, _, arm in paths}))}
-    sizes = list(map(len, offered.values()))
-    cells = Cells(np.arange(len(sizes)).repeat(sizes), np.array([places[arm] for _, _, arm in paths]))
-    decisions = dict(zip(offered, segments.decide(arms.sums(arms.periods(), ends, "reward"), cells), strict=True))
+    paths = [("segments", segment, arm) for segment, offer in offers.items() for arm in offer.arms]
+    arms = SentArms([sent[segment][arm] for _, segment, arm in paths], paths)
+    sums = arms.to_sums(arms.count_periods(), reward_range, "reward")
+    allocations = dict(zip(offers, segments.decide(sums, _cells(list(offers.values()))), strict=True))
 
-    def answer(name: str) -> Segment:
-        names = offered[name]
-        decision = decisions[name]
-        assert decision.estimates is not None
-        chances = dict(
-            zip(names, with_floor_and_caps(decision, len(names), request.floor, caps[name]).tolist(), strict=True)
-        )
-        estimates = dict(zip(names, in_units(decision.estimates, ends), strict=True))
-        return {
-            "probabilities": {arm: chances[arm] for arm in sent[name]},
-            "estimates": {arm: estimates[arm] for arm in sent[name]},
+    replies: dict[str, Segment] = {}
+    for segment, sent_arms in sent.items():
+        offer = offers[segment]
+        allocation = allocations[segment]
+        assert allocation.estimates is not None
+        probabilities = with_floor_and_caps(allocation, len(offer.arms), request.floor, offer.caps).tolist()
+        estimates = estimates_for_reply(allocation.estimates, reward_range)
+        replies[segment] = {
+            "probabilities": in_the_order_sent(sent_arms, probabilities),
+            "estimates": in_the_order_sent(sent_arms, estimates),
         }
 
-    ignored = [decision.ignored for decision in decisions.values() if decision.ignored is not None]
-    warnings = wrong_sum_warnings(arms, request.strategy) + ignored_periods_warnings(
-        arms, np.concatenate(ignored) if ignored else None
+    warnings = wrong_sum_warnings(arms, request.strategy)
+    ignored = [allocation.ignored for allocation in allocations.values() if allocation.ignored is not None]
+    if ignored:
+        warnings += ignored_periods_warnings(arms, np.concatenate(ignored))
+    return {"segments": replies, "warnings": warnings}
+
+
+def _cells(offers: list[_Offer]) -> Cells:
+    """Number the segments, and the arms so that a name has one number in all of them."""
+    cell_arms = [arm for offer in offers for arm in offer.arms]
+    arm_numbers = {arm: number for number, arm in enumerate(ordered(set(cell_arms)))}
+    return Cells(
+        segments=np.arange(len(offers)).repeat([len(offer.arms) for offer in offers]),
+        arms=np.array([arm_numbers[arm] for arm in cell_arms]),
     )
-    return {"segments": {name: answer(name) for name in sent}, "warnings": warnings}
 
 
 SEGMENTS = Operation(
