@@ -1,4 +1,4 @@
-"""GET /v1/algorithms, read off the models of the operations."""
+"""The bodies of GET /v1/algorithms, which is built from the models of the operations, and of GET /healthz."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
@@ -34,7 +34,7 @@ class AlgorithmsReply(Reply):
 
 
 def catalogue(parts: Collection[Part] = INSTALLED_PARTS) -> AlgorithmsReply:
-    """An algorithm with more parameters as a learner has one entry, which lists them all."""
+    """One entry for each algorithm. Where a learner has a version with more parameters, that later version is used."""
     models = {}
     routes = defaultdict(list)
     for operation in operations(parts):
@@ -47,13 +47,14 @@ def catalogue(parts: Collection[Part] = INSTALLED_PARTS) -> AlgorithmsReply:
 
 
 def _algorithms_in(annotation: Any) -> Iterator[type[Algorithm]]:
-    """But for those that the spec leaves out."""
+    """The algorithms anywhere inside a type annotation, except those that are hidden from the spec."""
     if isinstance(annotation, type) and issubclass(annotation, Algorithm):
         yield annotation
-    parts = get_args(annotation)
-    if not any(type(part) is SkipJsonSchema for part in parts):
-        for part in parts:
-            yield from _algorithms_in(part)
+    arguments = get_args(annotation)
+    is_hidden = any(type(argument) is SkipJsonSchema for argument in arguments)
+    if not is_hidden:
+        for argument in arguments:
+            yield from _algorithms_in(argument)
 
 
 def _entry(algorithm: type[Algorithm], routes: list[str]) -> AlgorithmEntry:
@@ -61,6 +62,9 @@ def _entry(algorithm: type[Algorithm], routes: list[str]) -> AlgorithmEntry:
     defaults = algorithm.model_validate({}).model_dump()
     name = defaults.pop("algorithm")
     properties = schema["properties"]
+    horizons = []
+    if "horizon" in defaults:
+        horizons = list(properties["horizon"]["discriminator"]["mapping"])
     return {
         "algorithm": name,
         "description": schema["description"],
@@ -68,5 +72,5 @@ def _entry(algorithm: type[Algorithm], routes: list[str]) -> AlgorithmEntry:
         "routes": routes,
         "parameters": {parameter: properties[parameter]["description"] for parameter in defaults},
         "defaults": defaults,
-        "horizons": list(properties["horizon"]["discriminator"]["mapping"]) if "horizon" in defaults else [],
+        "horizons": horizons,
     }

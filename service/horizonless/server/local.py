@@ -28,7 +28,7 @@ def local_client(max_seconds: float = MAX_SECONDS) -> Client:
 
 
 class _LocalTransport(Transport):
-    """Goes through JSON both ways, so that it gives what a server would."""
+    """Calls the operations directly. It still goes through JSON both ways, so that it gives what a server would."""
 
     host = "this process"
 
@@ -41,20 +41,22 @@ class _LocalTransport(Transport):
     def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
         try:
             if data is None:
-                return self._page(path)
+                return self._get(path)
             part = part_of(path) or "core"
             if part not in INSTALLED_PARTS:
                 raise Refusal("not_found", not_installed("This route", part))
-            return _table(data, headers or {}) if path == TABLE_PATH else self._answer(part, path, data)
+            if path == TABLE_PATH:
+                return _post_table(data, headers or {})
+            return self._post_json(part, path, data)
         except Refusal as refusal:
             document = problem_document(refusal)
             raise ApiError(document["status"], document) from None
 
-    def _answer(self, part: Part, path: str, data: bytes) -> bytes:
-        (operation,) = (each for each in operations([part]) if each.path == path)
-        return to_json(operation.answer(from_json(data), self._max_seconds))
+    def _post_json(self, part: Part, path: str, data: bytes) -> bytes:
+        by_path = {operation.path: operation for operation in operations([part])}
+        return to_json(by_path[path].answer(from_json(data), self._max_seconds))
 
-    def _page(self, path: str) -> bytes:
+    def _get(self, path: str) -> bytes:
         if path == "/openapi.yaml":
             from horizonless.server.openapi import as_yaml
 
@@ -64,10 +66,10 @@ class _LocalTransport(Transport):
         return to_json(catalogue() if path == ALGORITHMS_PATH else HEALTH)
 
 
-def _table(data: bytes, headers: Mapping[str, str]) -> bytes:
-    """With no limit, as `horizonless.combine` has none. Only here are pyarrow and werkzeug needed."""
+def _post_table(data: bytes, headers: Mapping[str, str]) -> bytes:
+    """Like `horizonless.combine`, this has no limits. It imports on demand, since only tables need pyarrow."""
     from horizonless.server.endpoints.table_request import TableRequest, answer_table
     from horizonless.tables.files.limits import Limits
 
     request = TableRequest(lambda: data, headers["Content-Type"], headers["Accept"])
-    return answer_table(request, Limits(), math.inf, math.inf).body
+    return answer_table(request, Limits(), max_seconds=math.inf, max_memory=math.inf).body

@@ -1,6 +1,6 @@
 """The OpenAPI document, generated from the operations and their models."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from inspect import cleandoc
 from typing import Any
 
@@ -17,7 +17,7 @@ from horizonless.server.parts import operations
 
 Schema = dict[str, Any]
 
-FAULTS = {
+_ERRORS = {
     "400": "The body is not JSON.",
     "401": "The service has an API key, and the bearer token is missing or wrong.",
     "408": "The body stalled.",
@@ -30,10 +30,10 @@ FAULTS = {
 }
 
 # The key is optional: a service without one takes any caller.
-SECURITY: list[dict[str, list[str]]] = [{}, {"bearer": []}]
+_SECURITY: list[dict[str, list[str]]] = [{}, {"bearer": []}]
 
 
-# Browsers show it and client generators read it, and neither does so for application/yaml.
+# The spec's own media type. Browsers show this one and client generators read it, unlike application/yaml.
 MEDIA_TYPE = "text/yaml"
 _DESCRIPTION = (
     "Weights for a set of actions in the next round, with a proven limit on regret even when nobody knows how "
@@ -41,9 +41,22 @@ _DESCRIPTION = (
     "fields, and null for an optional field means the same as leaving it out. Replies may gain fields. A reply "
     "echoes the header X-Request-ID."
 )
+_TABLE_ERRORS = _ERRORS | {
+    "400": "The body is damaged, or is not of its stated type.",
+    "413": "The body, or the table in it, is over a limit.",
+    "415": "The body is of another type, or is compressed in another way.",
+}
+
+_TABLE_DESCRIPTION = (
+    "Combine a table as it is. It is read by the same rules as at the command, and the reply says what each column was "
+    "taken for. Rows with no outcome are the future. A body may be compressed, with `Content-Encoding: gzip`. There "
+    "is no state, and no proven bound. The numbers may improve from release to release."
+)
 
 
-class _Generator(GenerateJsonSchema):
+class _SchemaGenerator(GenerateJsonSchema):
+    """pydantic's generator, without the titles that only repeat a field's name, and with our rules for null."""
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
@@ -51,7 +64,7 @@ class _Generator(GenerateJsonSchema):
         return SCHEMA_NAME if name == ApiWarning.__name__ else super().normalize_name(name)
 
     def model_schema(self, schema: Any) -> Schema:
-        """Say what `Model` does: a tag is required, and an optional field may be null."""
+        """Match what `Model` accepts: a tag such as `algorithm` is required, and an optional field may be null."""
         model = super().model_schema(schema)
         for name, field in model["properties"].items():
             if "const" in field:
@@ -63,38 +76,48 @@ class _Generator(GenerateJsonSchema):
 
 
 def _nullable(field: Schema) -> Schema:
-    notes: Schema = {key: field.pop(key) for key in ("description", "default") if key in field}
-    default = notes.pop("default", None)
+    """A field's schema that also allows null, with its description and its default outside the alternatives."""
+    annotations = {}
+    if "description" in field:
+        annotations["description"] = field.pop("description")
+    default = field.pop("default", None)
     if isinstance(default, dict):
-        # Client generators take only plain values as defaults.
-        notes["description"] += f" Default: {', '.join(f'{key} {value}' for key, value in default.items())}."
+        # Client generators take only plain values as defaults, so an object is described in words.
+        in_words = ", ".join(f"{key} {value}" for key, value in default.items())
+        annotations["description"] += f" Default: {in_words}."
     elif default is not None:
-        notes["default"] = default
-    choices = field.get("anyOf", [field])
-    return {"anyOf": [*(choice for choice in choices if choice != {"type": "null"}), {"type": "null"}], **notes}
+        annotations["default"] = default
+    return {"anyOf": [*_types_other_than_null(field), {"type": "null"}], **annotations}
+
+
+def _types_other_than_null(field: Schema) -> list[Schema]:
+    return [schema for schema in field.get("anyOf", [field]) if schema != {"type": "null"}]
 
 
 def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
+    """The spec of a server that serves those parts."""
     served = operations(parts)
-    types: list[Any] = [Problem, AlgorithmsReply, *(model for each in served for model in (each.request, each.reply))]
+    types: list[Any] = [Problem, AlgorithmsReply]
+    for operation in served:
+        types += [operation.request, operation.reply]
     posts = {operation.path: _post(operation) for operation in served}
     if "forecasts" in parts:
         from horizonless.forecasts.table_api.formats import TABLE_PATH
         from horizonless.forecasts.table_api.reply import TableReply
 
         types.append(TableReply)
-        posts[TABLE_PATH] = table_post()
+        posts[TABLE_PATH] = _table_post()
     _, definitions = TypeAdapter.json_schemas(
         [(model.__name__, "validation", TypeAdapter(model)) for model in types],
         ref_template="#/components/schemas/{model}",
-        schema_generator=_Generator,
+        schema_generator=_SchemaGenerator,
     )
     health = {"type": "object", "properties": {name: {"type": "string"} for name in HEALTH}, "required": list(HEALTH)}
     algorithms = _get(
-        "algorithms", "Each algorithm's parameters, defaults, routes and source", reference(AlgorithmsReply)
+        "algorithms", "Each algorithm's parameters, defaults, routes and source", _reference(AlgorithmsReply)
     )
-    algorithms["get"]["responses"]["401"] = fault_response("401")
-    algorithms["get"]["security"] = SECURITY
+    algorithms["get"]["responses"] |= _error_responses({"401": _ERRORS["401"]})
+    algorithms["get"]["security"] = _SECURITY
     return {
         "openapi": "3.1.0",
         "info": {"title": "Horizonless", "version": HEALTH["version"], "description": _DESCRIPTION},
@@ -113,6 +136,8 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
 
 
 class _Dumper(yaml.SafeDumper):
+    """Writes a repeated object out in full. YAML's aliases are hard to read, and not every tool follows them."""
+
     def ignore_aliases(self, data: Any) -> bool:
         return True
 
@@ -122,49 +147,47 @@ def as_yaml(parts: Collection[Part] = INSTALLED_PARTS) -> str:
 
 
 def _post(operation: Operation[Any, Any]) -> Schema:
-    body = {"schema": reference(operation.request), "example": operation.example}
-    answer = {"description": operation.summary, "content": {"application/json": {"schema": reference(operation.reply)}}}
+    """The path item of a JSON operation."""
+    body = {"schema": _reference(operation.request), "example": operation.example}
+    success = {
+        "description": operation.summary,
+        "content": {"application/json": {"schema": _reference(operation.reply)}},
+    }
     return {
         "post": {
             "operationId": operation.name,
             "summary": operation.summary,
             "description": cleandoc(operation.request.__doc__ or ""),
-            "security": SECURITY,
+            "security": _SECURITY,
             "requestBody": {"required": True, "content": {"application/json": body}},
-            "responses": {"200": answer, **{status: fault_response(status) for status in FAULTS}},
+            "responses": {"200": success, **_error_responses(_ERRORS)},
         }
     }
 
 
 def _get(name: str, summary: str, schema: Schema, media_type: str = "application/json", **more: Any) -> Schema:
-    answer = {"description": summary, "content": {media_type: {"schema": schema, **more}}}
+    """The path item of a GET that has no parameters. `more` goes beside the schema, as an example does."""
+    success = {"description": summary, "content": {media_type: {"schema": schema, **more}}}
     return {
-        "get": {"operationId": name, "summary": summary, "description": f"{summary}.", "responses": {"200": answer}}
+        "get": {"operationId": name, "summary": summary, "description": f"{summary}.", "responses": {"200": success}}
     }
 
 
-def reference(model: type) -> Schema:
+def _reference(model: type) -> Schema:
     return {"$ref": f"#/components/schemas/{model.__name__}"}
 
 
-def fault_response(status: str, faults: dict[str, str] = FAULTS) -> Schema:
-    return {"description": faults[status], "content": {PROBLEM_JSON: {"schema": reference(Problem)}}}
+def _error_responses(descriptions: dict[str, str]) -> Schema:
+    """The response for each status, in order."""
+    content = {PROBLEM_JSON: {"schema": _reference(Problem)}}
+    return {status: {"description": descriptions[status], "content": content} for status in sorted(descriptions)}
 
 
-_TABLE_FAULTS = FAULTS | {
-    "400": "The body is damaged, or is not of its stated type.",
-    "413": "The body, or the table in it, is over a limit.",
-    "415": "The body is of another type, or is compressed in another way.",
-}
+def _table_post() -> Schema:
+    """The path item of /v1/combine/table, whose bodies and parameters are not one JSON model.
 
-_TABLE = (
-    "Combine a table as it is. It is read by the same rules as at the command, and the reply says what each column was "
-    "taken for. Rows with no outcome are the future. A body may be compressed, with `Content-Encoding: gzip`. There "
-    "is no state, and no proven bound. The numbers may improve from release to release."
-)
-
-
-def table_post() -> Schema:
+    Its imports are here because the small install has no `forecasts`.
+    """
     from horizonless.forecasts.table_api import formats
     from horizonless.forecasts.table_api.options import TableOptions
     from horizonless.forecasts.table_api.query import TEXT_SCHEMAS
@@ -173,8 +196,6 @@ def table_post() -> Schema:
     summary = "Combine a table of forecasts, sent as a file"
     file = {"type": "string", "format": "binary"}
     columns = {"type": "object", "additionalProperties": {"type": "array", "items": {}}}
-    rows = zip(*formats.EXAMPLE.values(), strict=True)
-    lines = [",".join("" if cell is None else str(cell) for cell in row) for row in (formats.EXAMPLE, *rows)]
     form = {
         "type": "object",
         "description": "Any other part is a parameter, for those too long for a URL.",
@@ -183,18 +204,18 @@ def table_post() -> Schema:
     }
     bodies = {
         formats.JSON: {"schema": columns, "example": formats.EXAMPLE},
-        formats.CSV: {"schema": {"type": "string"}, "example": "\n".join(lines)},
+        formats.CSV: {"schema": {"type": "string"}, "example": _as_csv(formats.EXAMPLE)},
         formats.PARQUET: {"schema": file},
         formats.MULTIPART: {"schema": form},
     }
-    answer = {
+    success = {
         "description": "By `Accept`: a report; or the rows sent, in their order, with the new columns. Parquet also "
         f"has the report, less its rows, in its metadata under `{formats.METADATA_KEY.decode()}`.",
         "headers": {
             formats.WARNINGS_HEADER: {"description": "The codes of any warnings.", "schema": {"type": "string"}}
         },
         "content": {
-            formats.JSON: {"schema": reference(TableReply)},
+            formats.JSON: {"schema": _reference(TableReply)},
             formats.CSV: {"schema": {"type": "string"}},
             formats.PARQUET: {"schema": file},
         },
@@ -204,20 +225,25 @@ def table_post() -> Schema:
         "post": {
             "operationId": "combine_table",
             "summary": summary,
-            "description": _TABLE,
-            "security": SECURITY,
-            "parameters": [_parameter(name, schema) for name, schema in parameters.items()],
+            "description": _TABLE_DESCRIPTION,
+            "security": _SECURITY,
+            "parameters": [_query_parameter(name, schema) for name, schema in parameters.items()],
             "requestBody": {"required": True, "content": bodies},
-            "responses": {
-                "200": answer,
-                **{status: fault_response(status, _TABLE_FAULTS) for status in sorted(_TABLE_FAULTS)},
-            },
+            "responses": {"200": success, **_error_responses(_TABLE_ERRORS)},
         }
     }
 
 
-def _parameter(name: str, field: Schema) -> Schema:
-    """A query has no null. An empty value is the same as none."""
-    schema = next(each for each in field.get("anyOf", [field]) if each != {"type": "null"})
+def _as_csv(columns: Mapping[str, Any]) -> str:
+    """An example table as text. None of its cells needs quotes."""
+    lines = [",".join(columns)]
+    for row in zip(*columns.values(), strict=True):
+        lines.append(",".join("" if cell is None else str(cell) for cell in row))
+    return "\n".join(lines)
+
+
+def _query_parameter(name: str, field: Schema) -> Schema:
+    """An option as a parameter. A query cannot hold null, so an empty value stands for it."""
+    schema = _types_other_than_null(field)[0]
     schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
     return {"name": name, "in": "query", "allowEmptyValue": True, "description": field["description"], "schema": schema}

@@ -8,7 +8,7 @@ from typing import Any
 from horizonless.common.installation import ALL_PARTS, INSTALLED_PARTS, Part
 from horizonless.common.operation import Operation
 
-# Known without importing a part, so that a 404 can name the one that is missing. A test holds it against their lists.
+# Listed here so that a 404 can name the missing part without importing it. A test compares this with the operations.
 PATHS: dict[Part, tuple[str, ...]] = {
     "core": ("/v1/weights", "/v1/weights/batch", "/v1/point", "/v1/guarantee", "/v1/games/solve", "/v1/games/audit"),
     "learners": ("/v1/step", "/v1/replay"),
@@ -22,7 +22,7 @@ def part_of(path: str) -> Part | None:
 
 
 def operations(parts: Collection[Part] = INSTALLED_PARTS) -> list[Operation[Any, Any]]:
-    """Those that take and give JSON. /v1/combine/table streams its bodies, and has an endpoint of its own."""
+    """The JSON operations of those parts. /v1/combine/table is not one: it has an endpoint of its own."""
     modules = (import_module(f"horizonless.{part}.operations") for part in ALL_PARTS if part in parts)
     return [operation for module in modules for operation in module.OPERATIONS]
 

@@ -9,37 +9,43 @@ from contextlib import suppress
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-# How long the event loop waits for the interpreter each time it wakes beside a long job. A job that lets go of
-# the interpreter for an instant, and more often than this, restarts that wait each time and can starve the loop.
+# How long the event loop waits for the GIL each time it wakes beside a long job. A job that releases the GIL for an
+# instant, more often than this, restarts that wait each time and can starve the loop.
 _SWITCH_SECONDS = 0.0001
+# glibc should reuse freed blocks up to this size, and not ask the system for each anew.
 _REUSED_BYTES = 16 * 2**20
-# A large body makes a million lists and no cycle. At Python's default, collections take half of its parsing.
+# A large body makes a million lists and no reference cycle. At Python's default threshold, garbage collection takes
+# half the time of parsing it.
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
+# The parameter of mallopt that limits the count of heaps, from glibc's malloc.h.
 _M_ARENA_MAX = -8
 
 
 def _call_glibc(name: str, *arguments: int) -> None:
-    """Other C libraries lack these functions, and Windows has no such library to open."""
+    """Call a function of glibc, or do nothing on a system that lacks it."""
     with suppress(AttributeError, OSError, TypeError):
         getattr(ctypes.CDLL(None), name)(*arguments)
 
 
 def share_one_heap() -> None:
-    """Before pyarrow is imported. Its own allocator, and an arena for each thread, keep hundreds of megabytes idle."""
+    """Make pyarrow and all threads allocate from one heap. Call this before pyarrow is imported.
+
+    pyarrow's own allocator, and glibc's heap for each thread, would keep hundreds of megabytes idle.
+    """
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     _call_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
 def tune_process() -> None:
+    """Call this once everything is imported, and before the workers fork."""
     # The workers already fill the cores; BLAS threads would only fight them.
     threadpool_limits(1)
-    # Once glibc has freed a block this large, it reuses smaller ones and no longer maps each afresh.
-    # That halves the time of 100,000 actions.
+    # Freeing one large block raises glibc's threshold for using mmap to its size. That halves the time of a request
+    # with 100,000 actions.
     np.empty(_REUSED_BYTES, dtype=np.uint8)
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    # Collections then skip all that is imported, and the workers go on sharing its pages.
+    # The collector then never writes to the objects that exist now, so forked workers go on sharing their memory.
     gc.freeze()
 
 
@@ -50,4 +56,5 @@ def release_memory() -> None:
 
 
 def trim_memory() -> None:
+    """Hand memory that is already free back to the system, without the cost of a garbage collection."""
     _call_glibc("malloc_trim", 0)

@@ -51,8 +51,11 @@ class Settings(BaseModel):
 
     @field_validator("parts", mode="before")
     @classmethod
-    def _split(cls, parts: object) -> object:
-        return parts.replace(",", " ").split() or [parts] if isinstance(parts, str) else parts
+    def _split_names(cls, parts: object) -> object:
+        if not isinstance(parts, str):
+            return parts
+        # Text that names no part is passed on as it is, so that it is refused and not taken for an empty list.
+        return parts.replace(",", " ").split() or [parts]
 
     @field_validator("parts")
     @classmethod

@@ -25,35 +25,42 @@ from horizonless.server.monitoring.logs import REQUEST_ID, access_line, request_
 from horizonless.server.process import tune_process
 from horizonless.server.settings import Settings
 
-_CONNECTIONS = 10_000
+_MAX_CONNECTIONS = 10_000
 # While the server stops, an idle connection is kept for no longer than this, whatever the keep-alive.
-_LAST_CALL_SECONDS = 5
-# Of a refused body, so that a caller that sends all before it reads gets the refusal and not a reset.
-_MOST_DISCARDED_BYTES = 256 * 2**20
+_IDLE_SECONDS_WHILE_STOPPING = 5
+# Up to this much of a refused body is read and discarded. A caller that sends everything before it reads would
+# otherwise see a reset connection in place of the refusal.
+_MAX_DISCARDED_BYTES = 256 * 2**20
 
 
-def _after_request(worker: Any, request: Any, environ: dict[str, Any], response: Any) -> None:
-    # Or else a busy kept-alive connection keeps the loop from the others.
+def _yield_to_other_connections(worker: Any, request: Any, environ: dict[str, Any], response: Any) -> None:
+    """Runs after each request. A busy kept-alive connection never blocks, so it would otherwise hold the loop."""
     gevent.sleep(0)
 
 
 class JsonLogger(Logger):  # type: ignore[misc]
+    """Writes gunicorn's access log as lines of JSON."""
+
     def access(self, response: Any, request: Any, environ: dict[str, Any], duration: timedelta) -> None:
         status = int(str(response.status)[:3])
         self.access_log.info(access_line(environ, status, duration.total_seconds(), response.sent))
 
 
 class Worker(GeventWorker):  # type: ignore[misc]
+    """gunicorn's gevent worker, with a time-out on replies, a quick stop, and problem documents for malformed HTTP."""
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._settings: Settings = self.app.settings
-        self._idle: dict[Any, gevent.Timeout] = {}
+        # The keep-alive time-out of each connection that waits for its next request, by the connection's greenlet.
+        self._idle_timeouts: dict[Any, gevent.Timeout] = {}
         self._last_alive = time.monotonic()
 
     def patch(self) -> None:
-        """As gunicorn does, but with real locks and queues: the queues are real threads, which patched ones can hang.
+        """Monkey-patch the standard library for gevent as gunicorn does, but leave out three modules.
 
-        The server makes no TLS connection, and `ssl` is imported before it could be patched.
+        Jobs run in real threads, which patched locks and queues can hang. `ssl` is imported too early to be patched,
+        and the server makes no TLS connection.
         """
         monkey.patch_all(thread=False, queue=False, ssl=False)
         self.sockets: list[Any] = [
@@ -62,66 +69,73 @@ class Worker(GeventWorker):  # type: ignore[misc]
         ]
 
     def handle_request(self, listener: Any, request: Any, client: socket, address: Any) -> None:
-        self._idle.pop(gevent.getcurrent(), None)
+        """Serve one request. Raising StopIteration is how gunicorn is told to close the connection."""
+        self._idle_timeouts.pop(gevent.getcurrent(), None)
         client.settimeout(self._settings.reply_timeout)
         try:
             super().handle_request(listener, request, client, address)
         except TimeoutError:
-            # The caller has stopped reading. A reset also frees what the system holds for it.
+            # The caller has stopped reading. Closing with a reset also frees the system's buffers for it.
             client.setsockopt(SOL_SOCKET, SO_LINGER, struct.pack("ii", 1, 0))
             raise StopIteration from None
         except StopIteration:
-            if getattr(request.body.reader, "length", True):
-                util.close_graceful(client, self._settings.body_timeout, _MOST_DISCARDED_BYTES)
+            # A chunked body has no length, so some of it may always be unread.
+            has_unread_body = getattr(request.body.reader, "length", True)
+            if has_unread_body:
+                util.close_graceful(client, self._settings.body_timeout, _MAX_DISCARDED_BYTES)
             raise
         client.settimeout(None)
 
     def handle(self, listener: Any, client: socket, address: Any) -> None:
+        """Serve one connection, until it closes."""
         try:
             super().handle(listener, client, address)
         finally:
-            self._idle.pop(gevent.getcurrent(), None)
+            self._idle_timeouts.pop(gevent.getcurrent(), None)
 
     def timeout_ctx(self) -> gevent.Timeout:
-        """gunicorn waits for the next request's head under this."""
+        """The time-out under which gunicorn waits for a connection's next request. It is kept for `notify`."""
         timeout: gevent.Timeout = super().timeout_ctx()
-        self._idle[gevent.getcurrent()] = timeout
+        self._idle_timeouts[gevent.getcurrent()] = timeout
         return timeout
 
     def notify(self) -> None:
-        """Called each second. gunicorn would let idle connections hold up a stop for all of a long keep-alive."""
+        """The heartbeat, each second. While the worker stops, this also times out its idle connections early.
+
+        gunicorn would otherwise wait for the whole of a long keep-alive.
+        """
         super().notify()
         if self.alive:
             self._last_alive = time.monotonic()
-        elif time.monotonic() - self._last_alive > _LAST_CALL_SECONDS:
-            for waiting, timeout in list(self._idle.items()):
-                gevent.kill(waiting, timeout)
+        elif time.monotonic() - self._last_alive > _IDLE_SECONDS_WHILE_STOPPING:
+            for greenlet, timeout in list(self._idle_timeouts.items()):
+                gevent.kill(greenlet, timeout)
 
     def handle_error(self, request: Any, client: socket, address: Any, error: BaseException) -> None:
         """Answer malformed HTTP with a problem document. gunicorn would send HTML, and log the bytes."""
         if not isinstance(error, ParseException):
             super().handle_error(request, client, address, error)
             return
-        answer = self._problem_of(error)
+        response = self._malformed_http_response(error)
         # gunicorn gives the headers only if it has read them all, and then found one of them wrong.
         headers = dict(getattr(getattr(error, "req", None), "headers", ()))
-        request_id = request_id_for(headers.get("X-REQUEST-ID"), for_all=self._settings.access_log)
+        request_id = request_id_for(headers.get("X-REQUEST-ID"), always=self._settings.access_log)
         head = [
-            f"HTTP/1.1 {answer.status} {HTTPStatus(answer.status).phrase}",
+            f"HTTP/1.1 {response.status} {HTTPStatus(response.status).phrase}",
             "Connection: close",
-            f"Content-Type: {answer.content_type}",
-            f"Content-Length: {len(answer.body)}",
+            f"Content-Type: {response.content_type}",
+            f"Content-Length: {len(response.body)}",
         ]
         if request_id is not None:
             head.append(f"X-Request-ID: {request_id}")
         if self._settings.access_log:
-            line = access_line({REQUEST_ID: request_id}, answer.status, 0, len(answer.body), answer.code)
+            line = access_line({REQUEST_ID: request_id}, response.status, 0, len(response.body), response.code)
             self.log.access_log.info(line)
         with suppress(OSError):
-            client.sendall("\r\n".join([*head, "", ""]).encode() + answer.body)
-        util.close_graceful(client, max_drain=_MOST_DISCARDED_BYTES)
+            client.sendall("\r\n".join([*head, "", ""]).encode() + response.body)
+        util.close_graceful(client, max_drain=_MAX_DISCARDED_BYTES)
 
-    def _problem_of(self, error: ParseException) -> HttpResponse:
+    def _malformed_http_response(self, error: ParseException) -> HttpResponse:
         if isinstance(error, LimitRequestLine):
             detail = (
                 f"The request's first line, with its URL, is over the limit of {self.cfg.limit_request_line} bytes. "
@@ -135,6 +149,8 @@ class Worker(GeventWorker):  # type: ignore[misc]
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
+    """gunicorn, given an app and its options by code and not by a command line."""
+
     def __init__(self, app: WSGIApplication, settings: Settings, options: dict[str, Any]) -> None:
         self._app = app
         self.settings = settings
@@ -149,19 +165,26 @@ class _Server(BaseApplication):  # type: ignore[misc]
         return self._app
 
 
-def serve(app: WSGIApplication, settings: Settings) -> None:
-    tune_process()
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+def _allow_enough_open_files() -> None:
+    """Raise the limit on open files to fit every connection and some more, as far as the system allows."""
+    soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = min(_MAX_CONNECTIONS + 100, hard_limit)
     with suppress(ValueError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_CONNECTIONS + 100, hard)), hard))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft_limit, wanted), hard_limit))
+
+
+def serve(app: WSGIApplication, settings: Settings) -> None:
+    """Fork the workers, and serve until a signal stops them."""
+    tune_process()
+    _allow_enough_open_files()
     # Long enough for a full queue to drain at twice its estimated cost.
     drain_seconds = 2 * (settings.max_waiting + 1) * max(settings.max_long_seconds, settings.max_seconds)
     options: dict[str, Any] = {
         "bind": settings.bind,
         "workers": settings.workers,
         "worker_class": f"{__name__}.Worker",
-        "worker_connections": _CONNECTIONS,
-        "post_request": _after_request,
+        "worker_connections": _MAX_CONNECTIONS,
+        "post_request": _yield_to_other_connections,
         # No forwarding header is believed, from anyone. "*" only spares each request a check of its address.
         "secure_scheme_headers": {},
         "forwarder_headers": "",
@@ -169,7 +192,7 @@ def serve(app: WSGIApplication, settings: Settings) -> None:
         "preload_app": True,
         "control_socket_disable": True,
         "keepalive": settings.keep_alive,
-        "graceful_timeout": round(drain_seconds) + _LAST_CALL_SECONDS,
+        "graceful_timeout": round(drain_seconds) + _IDLE_SECONDS_WHILE_STOPPING,
         "accesslog": "-" if settings.access_log else None,
         "logger_class": JsonLogger if settings.access_log else Logger,
         "proc_name": "horizonless",

@@ -1,10 +1,12 @@
-"""The /v1 routes that take JSON, each as a WSGI application."""
+"""The /v1 routes that take JSON, each as a WSGI application.
+
+A call is planned, checked against the limit on its estimated cost, and then run where it holds up nobody else: on the
+event loop if it is cheap, and otherwise in the short queue or the long one.
+"""
 
 import math
-import traceback
 from collections.abc import Callable, Iterable
 from functools import partial
-from inspect import unwrap
 from time import perf_counter
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -18,146 +20,145 @@ from horizonless.common.validation import validated
 from horizonless.common.warnings import ApiWarning
 from horizonless.server.catalogue import ALGORITHMS_PATH, catalogue
 from horizonless.server.endpoints.queues import JobQueues
-from horizonless.server.http.problems import HttpResponse, problem_response
-from horizonless.server.http.request_body import UNREAD_BODY, BodyReader, check_key, has_hung_up, parse_json
+from horizonless.server.http.authentication import check_key
+from horizonless.server.http.problems import HttpResponse, error_response, problem_response
+from horizonless.server.http.request_body import BodyReader, close_if_body_is_unread, has_hung_up, parse_json
 from horizonless.server.http.responses import ResponseWriter
 from horizonless.server.monitoring import logs
+from horizonless.server.monitoring.metrics import NO_ALGORITHM
 from horizonless.server.settings import Settings
 
-# Bodies on their way in may hold as much memory as this many of the largest.
-_ROOM_FOR_BODIES = 16
+# Bodies that are still arriving may hold as much memory as this many of the largest.
+_MAX_BODIES_ARRIVING = 16
+# A body up to this size is planned on the event loop, and a job up to this cost runs there.
+_MAX_INLINE_BYTES = 64 * 1024
+_MAX_INLINE_SECONDS = 0.01
+# A job of a long route takes the short queue if it costs no more than this.
+_MAX_SHORT_SECONDS = 0.25
+# Many JSON writers escape all but ASCII, and put a space after each comma. That at most triples a reply's size.
+_MAX_GROWTH_WHEN_RESENT = 3
 
 
 class JsonEndpoints:
-    """They share one worker's queues, and its room for bodies and replies."""
+    """Makes the endpoints. They share one worker's queues, and its limits on bodies and on unsent replies."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, writer: ResponseWriter) -> None:
         self._settings = settings
         self._queues = JobQueues.of(settings.max_waiting)
-        self._reader = BodyReader(settings, "max_body_bytes", _ROOM_FOR_BODIES)
-        self.writer = ResponseWriter(settings.max_unsent_bytes)
+        self._reader = BodyReader(settings, "max_body_bytes", _MAX_BODIES_ARRIVING)
+        self._writer = writer
 
     def post(self, operation: Operation[Any, Any]) -> WSGIApplication:
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
             started = perf_counter()
-            call = Call(operation, self._settings, self._queues, partial(has_hung_up, environ))
+            call = _Call(operation, self._settings, self._queues, partial(has_hung_up, environ))
             try:
                 check_key(environ, self._settings)
-                answer = self.writer.admitted(call.answer(self._reader.read(environ)))
+                response = call.respond(self._reader.read(environ))
+                response = self._writer.admit(response)
             except Exception as error:
-                answer = failed(error, environ, start_response)
-            logs.record(environ, operation.path, call.algorithm, answer, started)
-            return self.writer.send(answer, environ, start_response)
+                close_if_body_is_unread(environ, start_response)
+                response = error_response(error)
+            logs.record(environ, operation.path, call.algorithm, response, started)
+            return self._writer.send(response, environ, start_response)
 
         return endpoint
 
     def algorithms(self) -> WSGIApplication:
+        """GET /v1/algorithms, whose reply never changes."""
         listing = HttpResponse(to_json(catalogue(self._settings.parts)))
 
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
             started = perf_counter()
-            answer = listing
+            response = listing
             try:
                 check_key(environ, self._settings)
             except Refusal as refusal:
-                answer = problem_response(refusal)
-            logs.record(environ, ALGORITHMS_PATH, NO_ALGORITHM, answer, started)
-            return self.writer.send(answer, environ, start_response)
+                response = problem_response(refusal)
+            logs.record(environ, ALGORITHMS_PATH, NO_ALGORITHM, response, started)
+            return self._writer.send(response, environ, start_response)
 
         return endpoint
 
 
-def failed(error: Exception, environ: WSGIEnvironment, start_response: StartResponse) -> HttpResponse:
-    """gunicorn drops a Connection header that an application sets, so its response is told directly to close."""
-    if UNREAD_BODY in environ and hasattr(response := getattr(unwrap(start_response), "__self__", None), "force_close"):
-        response.force_close()  # type: ignore[union-attr]
-    return error_response(error)
+class _Call:
+    """One request to an operation, from its body to its response."""
 
-
-# A body this small is planned on the event loop, and a job this cheap runs there.
-_INLINE_BYTES = 64 * 1024
-_INLINE_SECONDS = 0.01
-# A job of a long route that costs no more than this takes the short queue.
-_QUICK_SECONDS = 0.25
-
-NO_ALGORITHM = "none"
-
-
-class Call:
     def __init__(
         self, operation: Operation[Any, Any], settings: Settings, queues: JobQueues, has_hung_up: Callable[[], bool]
     ) -> None:
         self._operation = operation
-        self._is_long = operation.is_long
         self._settings = settings
         self._queues = queues
         self._has_hung_up = has_hung_up
+        # The label for the metrics. It is set as soon as it is known, so that refusals have it too.
         self.algorithm = NO_ALGORITHM
 
-    def answer(self, body: bytes) -> HttpResponse:
-        if len(body) <= _INLINE_BYTES:
-            job = self._plan(body)
-            return self._finish(job) if job.load <= _INLINE_SECONDS else self._in_a_queue(job, job.load)
-        return self._in_a_queue(body, parsing_cost(len(body)))
+    def respond(self, body: bytes) -> HttpResponse:
+        if len(body) > _MAX_INLINE_BYTES:
+            return self._run_in_a_queue(body, parsing_cost(len(body)))
+        job = self._plan(body)
+        if job.load > _MAX_INLINE_SECONDS:
+            return self._run_in_a_queue(job, job.load)
+        return self._run(job)
 
-    def _in_a_queue(self, work: bytes | Job[Any], seconds: float) -> HttpResponse:
-        """A large body shows its cost only in a queue. If that is the wrong one, it waits in the other, unparsed."""
-        is_long = self._is_long and seconds > _QUICK_SECONDS
-        queue = self._queues.long if is_long else self._queues.short
-        most = _QUICK_SECONDS if self._is_long and not is_long else math.inf
-        result = queue.run(lambda: self._guarded(work, most), seconds, self._has_hung_up)
-        return result if isinstance(result, HttpResponse) else self._in_a_queue(work, result)
+    def _run_in_a_queue(self, work: bytes | Job[Any], seconds: float) -> HttpResponse:
+        """`work` is a job, or a body that was too large to plan on the event loop.
+
+        Such a body shows its true cost only once it is planned. If it then proves too long for the short queue, it
+        waits again in the long one. It waits as bytes, which take far less memory than the parsed request.
+        """
+        if not self._operation.is_long:
+            queue = self._queues.short
+            max_seconds = math.inf
+        elif seconds <= _MAX_SHORT_SECONDS:
+            queue = self._queues.short
+            max_seconds = _MAX_SHORT_SECONDS
+        else:
+            queue = self._queues.long
+            max_seconds = math.inf
+        result = queue.run(partial(self._run_unless_longer, work, max_seconds), seconds, self._has_hung_up)
+        if isinstance(result, HttpResponse):
+            return result
+        return self._run_in_a_queue(work, seconds=result)
+
+    def _run_unless_longer(self, work: bytes | Job[Any], max_seconds: float) -> HttpResponse | float:
+        """The response, or the job's estimated cost if that is over `max_seconds`. It must never raise."""
+        try:
+            job = self._plan(work) if isinstance(work, bytes) else work
+            if job.load > max_seconds:
+                return job.load
+            return self._run(job)
+        except Exception as error:
+            return error_response(error)
 
     def _plan(self, body: bytes) -> Job[Any]:
+        """Check the request, and refuse it if its estimated cost is over the limit."""
         request = validated(self._operation.request, parse_json(body))
         if (strategy := request.__dict__.get("strategy")) is not None:
             self.algorithm = strategy.algorithm
         job = self._operation.plan(request)
-        job.check_cost(self._settings.max_long_seconds if self._is_long else self._settings.max_seconds)
+        job.check_cost(self._settings.max_long_seconds if self._operation.is_long else self._settings.max_seconds)
         return job
 
-    def _finish(self, job: Job[Any]) -> HttpResponse:
+    def _run(self, job: Job[Any]) -> HttpResponse:
         reply = self._operation.finish(job)
+        # A request may hold its strategy only inside a state, and then the reply is the first to show it.
         if "strategy" in reply:
             self.algorithm = reply["strategy"]["algorithm"]
         body = to_json(reply)
-        if "warnings" in reply and (warning := oversized_state(reply, len(body), self._settings.max_body_bytes)):
+        if "warnings" in reply and (warning := _state_size_warning(reply, len(body), self._settings.max_body_bytes)):
             reply["warnings"].append(warning)
             body = to_json(reply)
         return HttpResponse(body)
 
-    def _guarded(self, work: bytes | Job[Any], most_seconds: float) -> HttpResponse | float:
-        """The answer, or else its estimated cost if that is too high."""
-        try:
-            job = self._plan(work) if isinstance(work, bytes) else work
-            return self._finish(job) if job.load <= most_seconds else job.load
-        except Exception as error:
-            return error_response(error)
 
-
-def error_response(error: Exception) -> HttpResponse:
-    if isinstance(error, Refusal):
-        return problem_response(error)
-    if isinstance(error, MemoryError):
-        return problem_response(
-            Refusal("too_large", "The server ran out of memory. Send less, or give each worker more.")
-        )
-    # An exception's message can quote the request, so only its type and its frames are logged.
-    answer = problem_response(
-        Refusal("internal_error", "The service failed, and logged where. The fault is not in your request.")
-    )
-    return answer._replace(fault="".join([f"{type(error).__name__}\n", *traceback.format_tb(error.__traceback__)]))
-
-
-# Many JSON writers escape all but ASCII, and put a space after each comma. That at most triples a reply's size.
-_MOST_GROWTH = 3
-
-
-def oversized_state(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int) -> ApiWarning | None:
-    if reply_bytes * _MOST_GROWTH < max_body_bytes:
+def _state_size_warning(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int) -> ApiWarning | None:
+    """Warn of a learner's state that is too large to be sent back. Only the server can, since it has the limit."""
+    if reply_bytes * _MAX_GROWTH_WHEN_RESENT < max_body_bytes:
         return None
-    carriers = [each for each in (reply, *reply.get("results", ())) if "state" in each]
-    size = max(map(_request_bytes, carriers), default=0)
+    results = [reply, *reply.get("results", ())]
+    size = max((_next_request_bytes(result) for result in results if "state" in result), default=0)
     if size <= max_body_bytes:
         return None
     return {
@@ -167,7 +168,9 @@ def oversized_state(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int
     }
 
 
-def _request_bytes(carrier: dict[str, Any]) -> int:
-    """Of the state, with the ticket or else with an observation, which is as large as a set of weights."""
-    compact = to_json([carrier["state"], carrier.get("ticket", carrier["probabilities"])], ensure_ascii=True)
-    return len(compact) + compact.count(b",")
+def _next_request_bytes(result: dict[str, Any]) -> int:
+    """The size of the state with its ticket, or else with an observation, which is about as large as the weights."""
+    beside_the_state = result.get("ticket", result["probabilities"])
+    compact = to_json([result["state"], beside_the_state], ensure_ascii=True)
+    spaces_after_commas = compact.count(b",")
+    return len(compact) + spaces_after_commas

@@ -1,4 +1,7 @@
-"""/v1/combine/table as a WSGI application. Importing this imports pyarrow."""
+"""/v1/combine/table as a WSGI application. Importing this imports pyarrow.
+
+Tables wait on disk, on their way in and out, so that a worker holds in memory only the one that it works on.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
@@ -12,22 +15,25 @@ import gevent
 from horizonless.common.costs import parsing_cost
 from horizonless.common.errors import Refusal
 from horizonless.forecasts.table_api.formats import TABLE_PATH
-from horizonless.server.endpoints.json_routes import NO_ALGORITHM, error_response, failed
 from horizonless.server.endpoints.queues import JobQueue
 from horizonless.server.endpoints.table_request import TableRequest, answer_table, warm_up
-from horizonless.server.http.problems import HttpResponse
-from horizonless.server.http.request_body import BodyReader, check_key, has_hung_up
-from horizonless.server.http.responses import PIECE_BYTES, ResponseWriter, send_headers
+from horizonless.server.http.authentication import check_key
+from horizonless.server.http.problems import HttpResponse, error_response
+from horizonless.server.http.request_body import BodyReader, close_if_body_is_unread, has_hung_up
+from horizonless.server.http.responses import CHUNK_BYTES, ResponseWriter, send_headers
 from horizonless.server.monitoring import logs
+from horizonless.server.monitoring.metrics import NO_ALGORITHM
 from horizonless.server.settings import Settings
 from horizonless.tables.files.limits import Limits, limit_threads
 
-# Tables and their replies may hold as much disk as this many of the largest.
-_ROOM_FOR_TABLES = 8
-# About the time of one large table.
-_COME_BACK = (("Retry-After", "10"),)
-# Each column is judged on its own, so the time of reading grows with them however few the rows.
-_MOST_COLUMNS = 10_000
+# Tables and their replies may take as much disk as this many of the largest.
+_MAX_TABLES_ON_DISK = 8
+# A body up to this size stays in memory, and takes none of that room.
+_MAX_BYTES_IN_MEMORY = 64 * 1024
+# A caller that finds the server busy is asked to wait for about as long as one large table takes.
+_RETRY_AFTER = (("Retry-After", "10"),)
+# Each column is examined on its own, so many columns are slow to read, however few the rows are.
+_MAX_COLUMNS = 10_000
 _TABLE_TOO_LARGE = (
     "Split it by groups, or run it in-process with horizonless.combine or the command. HORIZONLESS_MAX_TABLE_BYTES and "
     "HORIZONLESS_MAX_TABLE_CELLS raise the limits on bytes and cells."
@@ -39,36 +45,40 @@ class TableEndpoint:
         self._settings = settings
         self._writer = writer
         self._queue = JobQueue(settings.max_waiting)
-        self._reader = BodyReader(settings, "max_table_bytes", _ROOM_FOR_TABLES)
-        self._spool = DiskQuota(_ROOM_FOR_TABLES * settings.max_table_bytes)
-        self._limits = Limits(settings.max_table_bytes, settings.max_table_cells, _MOST_COLUMNS, _TABLE_TOO_LARGE)
+        self._reader = BodyReader(settings, "max_table_bytes", _MAX_TABLES_ON_DISK)
+        self._quota = DiskQuota(_MAX_TABLES_ON_DISK * settings.max_table_bytes)
+        self._limits = Limits(settings.max_table_bytes, settings.max_table_cells, _MAX_COLUMNS, _TABLE_TOO_LARGE)
         limit_threads()
         warm_up()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = perf_counter()
-        spooled = SpooledBody(self._spool)
+        spooled_reply = SpooledBody(self._quota)
         try:
-            answer = self._answer(environ)
-            spooled.add(answer.body)
-            send_headers(answer, spooled.size, environ, start_response)
-            body: Iterable[bytes] = spooled
+            response = self._respond(environ)
+            spooled_reply.write(response.body)
+            send_headers(response, environ, start_response)
+            body: Iterable[bytes] = spooled_reply
         except Exception as error:
-            spooled.close()
-            answer = failed(error, environ, start_response)
-            answer = answer._replace(headers=_COME_BACK) if answer.status == 503 else answer
-            body = self._writer.send(answer, environ, start_response)
-        logs.record(environ, TABLE_PATH, NO_ALGORITHM, answer, started)
+            spooled_reply.close()
+            close_if_body_is_unread(environ, start_response)
+            response = error_response(error)
+            if response.status == 503:
+                response = response._replace(headers=_RETRY_AFTER)
+            body = self._writer.send(response, environ, start_response)
+        logs.record(environ, TABLE_PATH, NO_ALGORITHM, response, started)
         return body
 
-    def _answer(self, environ: WSGIEnvironment) -> HttpResponse:
+    def _respond(self, environ: WSGIEnvironment) -> HttpResponse:
+        """Read the body to disk, and wait for the queue to combine it."""
         check_key(environ, self._settings)
-        with closing(SpooledBody(self._spool)) as body:
-            self._reader.stream(environ, body.add)
-            work = partial(self._guarded, TableRequest.of(body.read, environ))
+        with closing(SpooledBody(self._quota)) as body:
+            self._reader.stream(environ, body.write)
+            work = partial(self._combine, TableRequest.of(body.read, environ))
             return self._queue.run(work, parsing_cost(body.size), partial(has_hung_up, environ))
 
-    def _guarded(self, request: TableRequest) -> HttpResponse:
+    def _combine(self, request: TableRequest) -> HttpResponse:
+        """Runs in the queue's thread, and so must never raise."""
         settings = self._settings
         try:
             return answer_table(request, self._limits, settings.max_table_seconds, settings.max_table_memory)
@@ -76,40 +86,38 @@ class TableEndpoint:
             return error_response(error)
 
 
-_SMALL_BYTES = 64 * 1024
-
-
 class DiskQuota:
-    """Room on disk. Only the event loop takes it and gives it back."""
+    """The bytes that one worker may still write to temporary files. Only the event loop uses it, so it has no lock."""
 
-    def __init__(self, room: int) -> None:
-        self._free = room
+    def __init__(self, max_bytes: int) -> None:
+        self._free_bytes = max_bytes
 
-    def take(self, size: int) -> None:
-        if self._free <= 0:
+    def reserve(self, size: int) -> None:
+        """Refuse only when nothing is free, so that a reply which is larger than the whole quota can still go out."""
+        if self._free_bytes <= 0:
             raise Refusal("busy", "Too many large tables are waiting. Try again after Retry-After seconds.")
-        self._free -= size
+        self._free_bytes -= size
 
-    def give_back(self, size: int) -> None:
-        self._free += size
+    def release(self, size: int) -> None:
+        self._free_bytes += size
 
 
 class SpooledBody:
-    """Bytes in a temporary file, which has no name, and goes when it is closed or the worker ends."""
+    """A body in a temporary file. The file has no name, so it vanishes when it is closed or the worker ends."""
 
-    def __init__(self, spool: DiskQuota) -> None:
-        self._spool = spool
+    def __init__(self, quota: DiskQuota) -> None:
         self.size = 0
-        self._taken = 0
-        self._file = SpooledTemporaryFile(_SMALL_BYTES)  # noqa: SIM115
+        self._quota = quota
+        self._reserved_bytes = 0
+        self._file = SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY)  # noqa: SIM115
 
-    def add(self, data: bytes) -> None:
-        if self.size + len(data) > _SMALL_BYTES:
-            self._spool.take(len(data))
-            self._taken += len(data)
+    def write(self, data: bytes) -> None:
+        if self.size + len(data) > _MAX_BYTES_IN_MEMORY:
+            self._quota.reserve(len(data))
+            self._reserved_bytes += len(data)
         try:
-            if self._taken:
-                # Or else a large piece is first copied in memory.
+            if self._reserved_bytes > 0:
+                # Move to disk before writing. The file would otherwise first copy all of `data` in memory.
                 self._file.rollover()
             self._file.write(data)
             self._file.flush()
@@ -117,7 +125,7 @@ class SpooledBody:
             detail = f"The server cannot keep a table on its disk: {fault.strerror}. Try again, or free its TMPDIR."
             raise Refusal("busy", detail) from None
         self.size += len(data)
-        _let_others_in()
+        _yield_to_other_requests()
 
     def read(self) -> bytes:
         self._file.seek(0)
@@ -125,19 +133,19 @@ class SpooledBody:
 
     def __iter__(self) -> Iterator[bytes]:
         self._file.seek(0)
-        while piece := self._file.read(PIECE_BYTES):
-            yield piece
-            _let_others_in()
+        while chunk := self._file.read(CHUNK_BYTES):
+            yield chunk
+            _yield_to_other_requests()
 
     def close(self) -> None:
-        """The WSGI server calls this once a reply has gone, or has failed."""
-        self._spool.give_back(self._taken)
-        self._taken = 0
-        # It tries once more to write what a full disk refused.
+        """For a reply, the WSGI server calls this once it has been sent, or has failed."""
+        self._quota.release(self._reserved_bytes)
+        self._reserved_bytes = 0
+        # Closing tries once more to write what a full disk refused, and may fail again.
         with suppress(OSError):
             self._file.close()
 
 
-def _let_others_in() -> None:
-    """A fast caller's socket never waits, and would keep the event loop until its table had passed."""
+def _yield_to_other_requests() -> None:
+    """A fast caller's socket never blocks, so it would otherwise hold the event loop until its table had passed."""
     gevent.sleep(0)

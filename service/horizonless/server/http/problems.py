@@ -1,5 +1,6 @@
-"""Refusals as problem documents (RFC 9457)."""
+"""An HTTP response as a value, and refusals and failures as problem documents (RFC 9457)."""
 
+import traceback
 from http import HTTPStatus
 from typing import NamedTuple, NotRequired
 
@@ -10,6 +11,7 @@ from horizonless.common.operation import Reply
 
 PROBLEM_JSON = "application/problem+json"
 
+# Any other code has the status 422.
 _STATUSES: dict[Code, int] = {
     "invalid_json": 400,
     "invalid_http": 400,
@@ -52,15 +54,33 @@ class HttpResponse(NamedTuple):
     status: int = 200
     content_type: str = "application/json"
     headers: tuple[tuple[str, str], ...] = ()
-    # For the logs: a problem's code, and where the service failed.
+    # Only for the logs: a problem's code, and the traceback if the service itself failed.
     code: str | None = None
-    fault: str | None = None
+    traceback: str | None = None
+
+
+def error_response(error: Exception) -> HttpResponse:
+    """The response to any exception. One that is no refusal is our own fault, and gets a 500."""
+    if isinstance(error, Refusal):
+        return problem_response(error)
+    if isinstance(error, MemoryError):
+        detail = "The server ran out of memory. Send less, or give each worker more."
+        return problem_response(Refusal("too_large", detail))
+    detail = "The service failed, and logged where. The fault is not in your request."
+    # An exception's message can quote the request, so only its type and its frames are logged.
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return problem_response(Refusal("internal_error", detail))._replace(traceback=f"{type(error).__name__}\n{frames}")
 
 
 def problem_response(refusal: Refusal, status: int | None = None) -> HttpResponse:
+    """By default, the status follows from the refusal's code."""
     document = problem_document(refusal, status)
     return HttpResponse(
-        to_json(document), document["status"], PROBLEM_JSON, _HEADERS.get(refusal.code, ()), refusal.code
+        body=to_json(document),
+        status=document["status"],
+        content_type=PROBLEM_JSON,
+        headers=_HEADERS.get(refusal.code, ()),
+        code=refusal.code,
     )
 
 

@@ -1,12 +1,11 @@
-"""What comes before an operation: the key, the body and its JSON."""
+"""Reads a request's body within the limits on its size and time, and parses it as JSON."""
 
-import hashlib
-import hmac
 import json
 import socket
 from collections.abc import Callable
-from typing import Any
-from wsgiref.types import InputStream, WSGIEnvironment
+from inspect import unwrap
+from typing import Any, Literal
+from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
 from gunicorn.http.errors import ParseException
 from pydantic_core import from_json
@@ -14,86 +13,99 @@ from pydantic_core import from_json
 from horizonless.common.errors import Refusal
 from horizonless.server.settings import Settings
 
-# Set in the WSGI environment when reading a body was given up, so the connection must close.
-UNREAD_BODY = "horizonless.unread_body"
-
-_PIECE_BYTES = 64 * 1024
-
-
-def check_key(environ: WSGIEnvironment, settings: Settings) -> None:
-    if settings.api_key is None:
-        return
-    scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    # Digests have one length, so the time shows nothing of the key's either.
-    sent, wanted = (
-        hashlib.sha256(key.encode()).digest() for key in (token.strip(), settings.api_key.get_secret_value())
-    )
-    if not (hmac.compare_digest(sent, wanted) and scheme.lower() == "bearer"):
-        raise Refusal("unauthorized", "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY'.")
+# A key of the WSGI environment. It is set while a body is being read, and stays set if the reading was given up.
+_UNREAD_BODY = "horizonless.unread_body"
+_CHUNK_BYTES = 64 * 1024
 
 
 class BodyReader:
-    """Reads bodies, and bounds those that are half read to `room` of the largest."""
+    """Reads the bodies of one worker's requests.
 
-    def __init__(self, settings: Settings, setting: str, room: int) -> None:
-        self._limit = getattr(settings, setting)
-        self._setting = setting
+    `size_setting` names the setting that limits one body. All the bodies that are still arriving may together take
+    `max_bodies` times that.
+    """
+
+    def __init__(
+        self, settings: Settings, size_setting: Literal["max_body_bytes", "max_table_bytes"], max_bodies: int
+    ) -> None:
+        self._size_setting = size_setting
+        self._max_bytes: int = getattr(settings, size_setting)
         self._timeout = settings.body_timeout
-        self._most_held = room * self._limit
-        self._held = 0
+        self._max_bytes_arriving = max_bodies * self._max_bytes
+        self._bytes_arriving = 0
 
     def read(self, environ: WSGIEnvironment) -> bytes:
-        pieces: list[bytes] = []
-        self.stream(environ, pieces.append)
-        return b"".join(pieces)
+        chunks: list[bytes] = []
+        self.stream(environ, chunks.append)
+        return b"".join(chunks)
 
-    def stream(self, environ: WSGIEnvironment, keep: Callable[[bytes], None]) -> None:
-        environ[UNREAD_BODY], stated = True, int(environ.get("CONTENT_LENGTH") or 0)
-        if stated > self._limit:
+    def stream(self, environ: WSGIEnvironment, write: Callable[[bytes], None]) -> None:
+        """Pass the body to `write` in chunks. Refuse one that is too large, stalls or ends early."""
+        environ[_UNREAD_BODY] = True
+        content_length = int(environ.get("CONTENT_LENGTH") or 0)
+        if content_length > self._max_bytes:
             raise self._too_large()
-        # A chunked body states no length, so one byte more tells whether it is over.
-        most = stated or (self._limit + 1 if environ.get("wsgi.input_terminated") else 0)
-        # A socket's time-out costs nothing until a read waits, and a timer for each request would.
-        before = _set_timeout(environ, self._timeout)
+        bytes_to_read = content_length
+        if content_length == 0 and environ.get("wsgi.input_terminated"):
+            # A chunked body states no length. Reading one byte past the limit tells whether it is too large.
+            bytes_to_read = self._max_bytes + 1
+        # A time-out on the socket costs nothing until a read has to wait, unlike a timer for each request.
+        previous_timeout = _set_timeout(environ, self._timeout)
         try:
-            size = self._in_pieces(environ["wsgi.input"], most, keep)
+            size = self._copy(environ["wsgi.input"], write, bytes_to_read)
         except TimeoutError:
             detail = f"The body stalled for {self._timeout:g} s. Send it whole, with its true length."
             raise Refusal("request_timeout", detail) from None
         except (OSError, ParseException):
             raise Refusal("invalid_http", "The body broke off, or its chunks are malformed. Send it again.") from None
         finally:
-            _set_timeout(environ, before)
-        if size > self._limit:
+            _set_timeout(environ, previous_timeout)
+        if size > self._max_bytes:
             raise self._too_large()
-        if size < stated:
-            detail = f"The body ended after {size} of its {stated} bytes. Send it whole, with its true length."
+        if size < content_length:
+            detail = f"The body ended after {size} of its {content_length} bytes. Send it whole, with its true length."
             raise Refusal("invalid_http", detail)
-        del environ[UNREAD_BODY]
+        del environ[_UNREAD_BODY]
 
-    def _in_pieces(self, stream: InputStream, most: int, keep: Callable[[bytes], None]) -> int:
+    def _copy(self, source: InputStream, write: Callable[[bytes], None], max_bytes: int) -> int:
+        """Copy up to `max_bytes`, and return how many there were."""
         size = 0
         try:
-            while size < most and (piece := stream.read(min(_PIECE_BYTES, most - size))):
-                if size and self._held > self._most_held:
+            while size < max_bytes and (chunk := source.read(min(_CHUNK_BYTES, max_bytes - size))):
+                # A first chunk is always taken, so that large bodies cannot shut out small ones.
+                if size > 0 and self._bytes_arriving > self._max_bytes_arriving:
                     raise Refusal("busy", "Too many large bodies are arriving. Try again after Retry-After seconds.")
-                keep(piece)
-                size = size + len(piece)
-                self._held = self._held + len(piece)
+                write(chunk)
+                size += len(chunk)
+                self._bytes_arriving += len(chunk)
         finally:
-            self._held -= size
+            self._bytes_arriving -= size
         return size
 
     def _too_large(self) -> Refusal:
         return Refusal(
             "too_large",
-            f"The body is over the limit of {self._limit} bytes. Split the request (a table by groups), run it "
-            f"in-process with the Python library, or raise HORIZONLESS_{self._setting.upper()}.",
+            f"The body is over the limit of {self._max_bytes} bytes. Split the request (a table by groups), run it "
+            f"in-process with the Python library, or raise HORIZONLESS_{self._size_setting.upper()}.",
         )
 
 
+def close_if_body_is_unread(environ: WSGIEnvironment, start_response: StartResponse) -> None:
+    """Close the connection after this response, or the rest of the body would be taken for the next request.
+
+    gunicorn drops a Connection header that an application sets. So its own response object, of which `start_response`
+    is a method, is told directly.
+    """
+    if _UNREAD_BODY not in environ:
+        return
+    gunicorn_response: Any = getattr(unwrap(start_response), "__self__", None)
+    if hasattr(gunicorn_response, "force_close"):
+        gunicorn_response.force_close()
+
+
 def has_hung_up(environ: WSGIEnvironment) -> bool:
-    before = _set_timeout(environ, 0)
+    """Whether the caller has closed its connection. This neither waits nor consumes any data."""
+    previous_timeout = _set_timeout(environ, 0)
     try:
         return "gunicorn.socket" in environ and not environ["gunicorn.socket"].recv(1, socket.MSG_PEEK)
     except BlockingIOError:
@@ -101,19 +113,20 @@ def has_hung_up(environ: WSGIEnvironment) -> bool:
     except OSError:
         return True
     finally:
-        _set_timeout(environ, before)
+        _set_timeout(environ, previous_timeout)
 
 
 def _set_timeout(environ: WSGIEnvironment, seconds: float | None) -> float | None:
-    """Gives the one before."""
+    """Set the socket's time-out, and return the previous value. Under a server other than gunicorn, do nothing."""
     if (connection := environ.get("gunicorn.socket")) is None:
         return None
-    before: float | None = connection.gettimeout()
+    previous_timeout = connection.gettimeout()
     connection.settimeout(seconds)
-    return before
+    return previous_timeout
 
 
 def parse_json(body: bytes) -> Any:
+    """The body may be in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     try:
         return from_json(body.decode(json.detect_encoding(body)))
     except ValueError as fault:

@@ -1,4 +1,4 @@
-"""Counts and latency for Prometheus. Every label comes from a fixed set."""
+"""Counts and latency for Prometheus. Every label comes from a fixed set, so callers cannot add series at will."""
 
 import logging
 import os
@@ -8,12 +8,15 @@ from functools import cache
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+# The label of a request that names no algorithm.
+NO_ALGORITHM = "none"
 
 _LABELS = ("route", "algorithm", "status")
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 5, 15, 60)
-_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
-# The files are mapped, and a write to a mapped file on a full disk kills the process.
-_LEAST_FREE_BYTES = 2**20
+# Names the folder in which each worker keeps its counts, so that any of them can report the sum.
+_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+# Those files are memory-mapped, and a write to a mapped file on a full disk kills the process.
+_MIN_FREE_BYTES = 2**20
 
 _registry = CollectorRegistry()
 _requests = Counter("horizonless_requests", "Requests answered.", _LABELS, registry=_registry)
@@ -27,19 +30,20 @@ _latency = Histogram(
 
 
 @cache
-def _series(route: str, algorithm: str, status: int) -> tuple[Counter, Histogram]:
-    if folder := os.environ.get(_FOLDER):
-        # A cleaner of temporary files may have taken it.
+def _labelled_metrics(route: str, algorithm: str, status: int) -> tuple[Counter, Histogram]:
+    """The counter and the histogram with those labels. Their first use may create or grow a file."""
+    if folder := os.environ.get(_FOLDER_VARIABLE):
+        # A cleaner of temporary files may have deleted the folder.
         os.makedirs(folder, 0o700, exist_ok=True)
-        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
             raise OSError("The disk is full.")
     return _requests.labels(route, algorithm, status), _latency.labels(route, algorithm, status)
 
 
 def record(route: str, algorithm: str, status: int, seconds: float) -> None:
-    """A failure here must never fail the call."""
+    """Count one request. A failure to count is logged, and never fails the request."""
     try:
-        requests, latency = _series(route, algorithm, status)
+        requests, latency = _labelled_metrics(route, algorithm, status)
         requests.inc()
         latency.observe(seconds)
     except Exception as error:
@@ -50,17 +54,21 @@ def record(route: str, algorithm: str, status: int, seconds: float) -> None:
 
 @cache
 def _warn_once(fault: str) -> None:
-    logging.getLogger("gunicorn.error").warning("The metrics in %s have failed. %s", os.environ.get(_FOLDER), fault)
+    logging.getLogger("gunicorn.error").warning(
+        "The metrics in %s have failed. %s", os.environ.get(_FOLDER_VARIABLE), fault
+    )
 
 
 def exposition() -> bytes:
-    """Summed over the workers, which share a folder when `horizonless serve` runs them."""
-    if _FOLDER not in os.environ:
+    """The body of /metrics. It is summed over the workers, which share a folder when `horizonless serve` runs them."""
+    folder = os.environ.get(_FOLDER_VARIABLE)
+    if folder is None:
         return generate_latest(_registry)
-    if _series.cache_info().currsize and not os.path.exists(f"{os.environ[_FOLDER]}/counter_{os.getpid()}.db"):
+    has_counted = _labelled_metrics.cache_info().currsize > 0
+    if has_counted and not os.path.exists(f"{folder}/counter_{os.getpid()}.db"):
         _warn_once("Their files were deleted, so /metrics shows one worker's counts. Restart the server.")
         return generate_latest(_registry)
-    registry = CollectorRegistry()
-    if os.path.isdir(os.environ[_FOLDER]):
-        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
-    return generate_latest(registry)
+    all_workers = CollectorRegistry()
+    if os.path.isdir(folder):
+        multiprocess.MultiProcessCollector(all_workers)  # type: ignore[no-untyped-call]
+    return generate_latest(all_workers)
