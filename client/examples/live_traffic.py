@@ -77,8 +77,9 @@ def main() -> None:
         if db.run("SELECT 1 FROM log LIMIT 1"):
             parser.error("That database has a log already. Name a new one.")
     with ProcessPoolExecutor(processes) as pool:
-        work = (partial(serve_an_hour, hour=hour, **arguments) for hour in range(hours))
-        accepted = sum(sum(pool.map(each, range(processes))) for each in work)
+        accepted = 0
+        for hour in range(hours):
+            accepted += sum(pool.map(partial(serve_an_hour, hour=hour, **arguments), range(processes)))
     print(f"Served {processes * arguments['requests'] * hours} requests, whose rewards add up to {accepted}.")
     with connect(arguments["url"]) as client, closing(Database(arguments["path"])) as db:
         report(db, client, hours)

@@ -13,6 +13,7 @@ import threading
 import time
 import warnings
 import weakref
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -67,11 +68,12 @@ SETTLE = """INSERT INTO sums
     SET pulls = excluded.pulls, reward = excluded.reward, squares = excluded.squares
     WHERE excluded.pulls >= sums.pulls"""
 READ = "SELECT hour, segment, arm, pulls, reward, squares FROM {table} WHERE hour > :oldest AND hour <= :newest"
-# Of each model's latest hours with pulls, the totals of those that lie before the window.
-READ_OLDER = """SELECT max(hour), segment, arm, sum(pulls), sum(reward), sum(squares) FROM (
+# In a span of hours, the latest few in which each model had pulls in each segment.
+READ_LATEST = """SELECT hour, segment, arm, sum(pulls), sum(reward), sum(squares) FROM (
         SELECT *, dense_rank() OVER (PARTITION BY segment, arm ORDER BY hour DESC) AS recency
-        FROM (SELECT * FROM sums UNION ALL SELECT * FROM shadow_sums) AS all_sums WHERE hour <= :newest) AS ranked
-    WHERE recency <= :hours AND hour <= :oldest GROUP BY segment, arm"""
+        FROM (SELECT * FROM sums UNION ALL SELECT * FROM shadow_sums) AS all_sums
+        WHERE hour > :oldest AND hour <= :newest) AS ranked
+    WHERE recency <= :hours GROUP BY hour, segment, arm ORDER BY hour"""
 # The models that got no reward for ten or more requests of an hour, and for most of them.
 UNREWARDED = """SELECT arm FROM log WHERE hour = :hour AND served <= :settled GROUP BY arm
     HAVING count(*) - count(reward) >= 10 AND 2 * count(reward) < count(*)"""
@@ -261,8 +263,8 @@ class Router:
         self._clock = clock
         self._always_rewarded = always_rewarded
         self._warned: set[str] = set()
-        # The values that READ_OLDER last ran with, and its rows. It reads the whole table, so it runs once an hour.
-        self._older: tuple[dict[str, int], list[HourSums]] = ({}, [])
+        # The last hour before the window, and by segment and model, the latest hours with pulls up to that one.
+        self._history: tuple[int, dict[tuple[str, str], list[HourSums]]] = (-1, {})
         # The service counts periods, and repeats itself on each refresh. The router says it once, with the hour.
         warnings.filterwarnings("ignore", f".*{IGNORED_PERIODS}", HorizonlessWarning, module=__name__)
         # By segment and then by model. The segment "" holds every request that is in no other.
@@ -312,8 +314,7 @@ class Router:
         rows = routed + out_of_silent_hours(shadow, routed)
         first = min((row.hour for row in rows), default=newest)
         # Or else the losers of all segments would leave the window together, and be tried again as new models.
-        older = self._read_older(oldest=oldest, newest=newest, hours=min(window, REMEMBERED_HOURS))
-        rows += [row._replace(hour=first) for row in older]
+        rows += [row._replace(hour=first) for row in self._remembered(rows, oldest, min(window, REMEMBERED_HOURS))]
         end = max((row.hour + 1 for row in rows), default=first)
         # Beside routed requests with a long wait, shadow scores span several windows. Longer periods keep it small.
         first_hours = range(first, end, max((end - first) // window, 1))
@@ -329,10 +330,27 @@ class Router:
     def _read(self, statement: str, **values: int) -> list[HourSums]:
         return [HourSums(*row) for row in self._db.run(statement, **values)]
 
-    def _read_older(self, **values: int) -> list[HourSums]:
-        if self._older[0] != values:
-            self._older = (values, self._read(READ_OLDER, **values))
-        return self._older[1]
+    def _remembered(self, in_window: list[HourSums], oldest: int, hours: int) -> list[HourSums]:
+        """The rows from up to the hour `oldest` that bring each model's count of hours with pulls up to `hours`."""
+        read_until, history = self._history
+        if oldest != read_until:
+            # Only the first refresh reads the whole table, unless the window has since grown or the clock gone back.
+            if oldest < read_until:
+                read_until = -1
+                history = {}
+            # Another thread may be reading the old one.
+            history = dict(history)
+            for row in self._read(READ_LATEST, oldest=read_until, newest=oldest, hours=hours):
+                key = (row.segment, row.model)
+                history[key] = [*history.get(key, []), row][-hours:]
+            self._history = (oldest, history)
+        active = {(row.segment, row.model, row.hour) for row in in_window}
+        active_hours = Counter((segment, model) for segment, model, _ in active)
+        remembered = []
+        for key, rows in history.items():
+            if (missing := hours - active_hours[key]) > 0:
+                remembered += rows[-missing:]
+        return remembered
 
     def _warn_of_unrewarded_models(self, settled: float) -> None:
         """A model that fails before its reward is sent would otherwise keep its traffic unnoticed."""

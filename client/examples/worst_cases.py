@@ -54,10 +54,10 @@ def draw(path: Path) -> None:
     for axes, (actions, others) in zip(panels, ALSO_DRAWN.items(), strict=True):
         for name in COMPARED + others:
             most = FIRST_ORDER_ROUNDS if name == "first_order" else LONGEST[actions]
-            rounds = [each for each in DRAWN_ROUNDS if each <= most]
+            rounds = [length for length in DRAWN_ROUNDS if length <= most]
             axes.plot(
                 rounds,
-                [worst_ratio(name, actions, each) for each in rounds],
+                [worst_ratio(name, actions, length) for length in rounds],
                 color=colours[name],
                 linestyle="--" if name.endswith("fixed") else "-",
                 linewidth=2.5 if name in ("anytime", "near_minimax, fixed") else 1.2,

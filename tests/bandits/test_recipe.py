@@ -161,11 +161,14 @@ def test_a_loser_is_remembered_after_its_pulls_leave_the_window(recipe, db, clie
         db.run(add, arm="best", hour=hour, clicks=80)
     spy = Mock(wraps=client)
     router = recipe.Router(db, spy, seed=1, wait=0, clock=lambda: hour * HOUR)
-    router.refresh(["best", "loser"])
-    sent = spy.bandit_segments.call_args.args[0][""]
-    assert sent["best"]["pulls"] == [100] * recipe.MOST_HOURS
-    assert sent["loser"]["pulls"][0] == 100
-    assert router.chances[""]["best"] > 0.9
+    # The window moves past the loser's hour, moves on, and goes back.
+    for hours_later in (-1, 0, 40, 10):
+        hour = recipe.MOST_HOURS + hours_later
+        router.refresh(["best", "loser"])
+        sent = spy.bandit_segments.call_args.args[0][""]
+        assert sent["best"]["pulls"] == [100] * recipe.MOST_HOURS
+        assert sent["loser"]["pulls"][0] == 100
+        assert router.chances[""]["best"] > 0.9
 
 
 def test_shadow_sums_add_at_once_in_double_precision_and_refuse_a_nan(recipe, db, place):
