@@ -29,6 +29,11 @@ _QUANTILE = re.compile(
 # A merge adds to the names that both tables have.
 _SUFFIXED = re.compile(r"(?P<name>.+)[_.](?P<suffix>x|y|left|right)")
 _SUFFIXED_LEVEL = re.compile(r"(?P<name>.*0\.\d+)_(?P<suffix>\w+)")
+# As in q10_GBM, p90 GBM or lo80_GBM.
+_LEVEL_FIRST = re.compile(
+    r"(?P<level>(ql?|quantile|p|lo|lower|hi|upper)[-_ ]?\d\d(\.\d+)?%?|\d\d?(\.\d+)?%)[-_ .](?P<model>[^\W\d_].*)",
+    re.IGNORECASE,
+)
 # neuralforecast adds the parameter of its Huber loss to a quantile's name.
 _HUBER = re.compile(r"(?<=\d)_d[\d.]+$")
 _PERCENTILE = re.compile(r"(?P<model>.+)[-_ .]p(?P<number>\d\d?(\.\d+)?)", re.IGNORECASE)
@@ -85,6 +90,7 @@ def _parts(
     sample: Sample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
 ) -> dict[int, str]:
     """`owned` are the models whose quantiles have a point forecast beside them."""
+    header = {column: _with_level_last(name) for column, name in header.items()}
     titles = {*header.values(), outcome}
     quantiles = {column: _quantile(name) for column, name in header.items()}
     ordered = {column for family in _ordered(sample, quantiles) for column in family}
@@ -145,6 +151,7 @@ def _is_a_percentile(sample: Sample, column: int, name: str, places: Mapping[str
 
 def level_of(name: str) -> tuple[str | None, float | None]:
     """The model whose quantile it is named as, which is empty for a bare 0.9; and its level."""
+    name = _with_level_last(name)
     if match := _END.fullmatch(name[: names.LONGEST]):
         number = float(match["number"])
         side = _SIDES.get((match["side"] or "").lower())
@@ -153,6 +160,14 @@ def level_of(name: str) -> tuple[str | None, float | None]:
         return name[: -len("-median")], _MEDIAN
     model, level = _quantile(name)
     return model, level and round(level, 12)
+
+
+def _with_level_last(name: str) -> str:
+    """GBM_q10 for q10_GBM, so that one set of rules reads both. In q10_x, the x is a merge's suffix and no model."""
+    match = _LEVEL_FIRST.fullmatch(name[: names.LONGEST])
+    if match is None or _SUFFIXED.fullmatch(name):
+        return name
+    return f"{match['model']}_{match['level']}"
 
 
 def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
