@@ -53,6 +53,8 @@ LABELS = {
     "replicate": lambda frame: "rep" + frame.window.astype(str),
     "origin": lambda frame: frame["size"],
     "n_train": lambda frame: frame["size"],
+    "pooled": lambda frame: 3 * frame["size"],
+    "it": lambda frame: 10 * (frame.window + 1),
 }
 SHAPES = {
     "overlapping": {},
@@ -108,10 +110,73 @@ def test_windows_that_lack_rows(name, step):
     np.testing.assert_allclose(combined(table).combined, combined(with_cutoffs(frame)).combined)
 
 
-def test_two_windows_that_start_together_are_refused():
+@pytest.mark.parametrize(("step", "frequency"), [(1, "MS"), (2, "W"), (1, "B"), (2, None), (3, "D")])
+@pytest.mark.parametrize("name", [".id", "Lauf", "n_train", "pooled"])
+def test_overlapping_windows_of_which_some_lack_their_first_lead(name, step, frequency):
+    frame = backtest(count=12, step=step, series=2, frequency=frequency).drop(index=[0, 8, 20, 56, 92])
+    table = labelled(frame, **{name: LABELS[name](frame)})
+    np.testing.assert_allclose(combined(table).combined, combined(with_cutoffs(frame)).combined)
+
+
+def test_a_time_that_every_window_lacks_moves_no_cutoff():
+    frame = backtest(count=12, step=2)
+    frame = frame[frame.ds != frame.ds[21]]
+    np.testing.assert_allclose(
+        combined(labelled(frame, fold=frame.window)).combined, combined(with_cutoffs(frame)).combined
+    )
+
+
+def test_a_delay_covers_windows_that_all_lack_their_first_lead():
+    frame = backtest(count=12)
+    frame = frame[frame.index % 4 > 0]
+    np.testing.assert_allclose(
+        combined(labelled(frame, fold=frame.window), delay=1).combined, combined(with_cutoffs(frame)).combined
+    )
+
+
+def test_two_windows_that_start_together_are_refused_unless_their_numbers_show_the_gap():
     frame = backtest(count=12).drop(index=8)
-    with pytest.raises(Refused, match=r"'.id' is taken for a backtest's windows.*<cutoff>"):
-        combined(labelled(frame, **{".id": frame.window + 1}))
+    with pytest.raises(Refused, match=r"'fold' is taken for a backtest's windows.*<cutoff>") as refusal:
+        combined(labelled(frame, fold=frame.window**2))
+    assert "<no_cutoff>" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("series", [1, 3])
+@pytest.mark.parametrize("name", [".id", "iteration", "it", "pooled"])
+def test_only_two_windows(name, series):
+    frame = backtest(count=2, step=4, series=series)
+    answer = combined(labelled(frame, **{name: LABELS[name](frame)}))
+    np.testing.assert_allclose(answer.combined, combined(with_cutoffs(frame)).combined)
+
+
+@pytest.mark.parametrize("step", [1, 4])
+@pytest.mark.parametrize("frequency", ["W", "MS"])
+def test_a_training_size_in_days_or_over_all_series(step, frequency):
+    frame = backtest(step=step, series=2, frequency=frequency)
+    expected = combined(with_cutoffs(frame)).combined
+    for size in ((frame.cutoff - frame.cutoff.min()).dt.days + 90, 2 * frame["size"] - 100):
+        np.testing.assert_allclose(combined(labelled(frame, train_days=size)).combined, expected)
+        assert combined(with_cutoffs(frame).assign(n=size)).experts == MODELS
+
+
+def test_a_good_forecast_that_rises_in_even_steps_is_no_training_size():
+    plan = 500 + 8 * (np.arange(48) // 4)
+    noise = np.random.default_rng(0).normal(size=(2, 48))
+    frame = pd.DataFrame({"ds": np.arange(48), "y": plan + 3 * noise[0], "a": plan + noise[1], "b": plan})
+    answer = combined(frame)
+    assert ("cutoff" in answer.roles, answer.experts) == (False, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    "names", [("q10_naive", "q90_naive"), ("P10 naive", "P90 naive"), ("lo80_naive", "hi80_naive")]
+)
+def test_quantiles_whose_level_comes_first(names):
+    frame = with_cutoffs(backtest(count=30))
+    low, high = frame.naive - 5, frame.naive + 5
+    result = horizonless.combine(frame.assign(**{names[0]: low, names[1]: high}), intervals=[80])
+    expected = horizonless.combine(frame.assign(naive_q10=low, naive_q90=high), intervals=[80])
+    assert result.experts == MODELS
+    np.testing.assert_allclose(result.frame["combined-hi-80"], expected.frame["combined-hi-80"])
 
 
 @pytest.mark.parametrize("step", [1, 4])
@@ -251,6 +316,14 @@ def test_blocks_that_would_see_the_future_are_refused(http, table):
         )
         answer = combined(table, update_every=size)
         assert answer.mean_loss == pytest.approx(combined(labelled(BLOCKS), update_every=size).mean_loss)
+
+
+def test_a_replay_of_windows_with_no_times_is_told_the_size_of_the_blocks():
+    table = IN_BLOCKS["fold"].drop(columns="ds")
+    message = replay(table).stderr
+    assert "--update-every 4" in message
+    assert "combine" not in message
+    assert replay(table, "--update-every", "4").exit_code == 0
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,8 @@ _TOP_ROWS = 1000
 _REGULAR = 0.75
 # A value that lasts for several times and then rises by just that many shows more than a step of 1 does.
 _FEWEST_LONG_STEPS = 2
+# The fewest and the most days in a month, a quarter and a year.
+_DAYS_IN_PERIODS = ((28, 31), (89, 92), (365, 366))
 
 
 def counts_rows(values: Floats) -> bool:
@@ -28,7 +30,7 @@ def counts_rows(values: Floats) -> bool:
 def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> bool:
     """Whether in each series it rises in step with the times, which are ranks.
 
-    A straight trend does so too. So unless `any_step`, it must count by one, or from 0 or its own step.
+    A straight trend does so too. So unless `any_step`, it must count by one, or from 1 or a multiple of its own step.
     """
     rises, waits = _steps(values, series, times)
     if len(rises) < _FEWEST_LONG_STEPS:
@@ -37,13 +39,35 @@ def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> b
         return True
     rise = np.median(rises)
     is_straight = _mostly((rises == rise) & (waits == np.median(waits)) & (waits != 0))
-    return is_straight and (any_step or np.nanmin(values) in (0, 1, rise))
+    least = np.nanmin(values)
+    return is_straight and bool(any_step or least == 1 or least % rise == 0)
 
 
-def counts_training_rows(values: Floats, series: Ints, times: Ints) -> bool:
-    """Whether each value lasts for several times, and the next is higher by just that many."""
+def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple: bool = False) -> bool:
+    """Whether each value lasts for several times, and the next is higher by that many, or by a multiple of it."""
     rises, waits = _steps(values, series, times)
-    return len(rises) >= _FEWEST_LONG_STEPS and bool(np.mean((rises == waits) & (waits > 1)) > _REGULAR)
+    if len(rises) < _FEWEST_LONG_STEPS:
+        return False
+    if not any_multiple:
+        return bool(np.mean((rises == waits) & (waits > 1)) > _REGULAR)
+    # Windows that overlap may start one step apart, and still last for several times.
+    given = np.isfinite(values)
+    level = factorize(series[given], factorize(values[given]))
+    lasts = factorize(level, times[given]).max() + 1 >= 2 * (level.max() + 1)
+    return bool(lasts and are_proportional(rises, waits).mean() > _REGULAR)
+
+
+def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:
+    """Whether each rise is the usual whole multiple of its number of time steps. Both have the shape (count,).
+
+    A training size rises so if it is summed over several series, or is counted in days.
+    """
+    rates = rises / np.where(steps > 0, steps, np.inf)
+    usual = np.median(rates)
+    for fewest, most in _DAYS_IN_PERIODS:
+        if fewest <= usual <= most:
+            return (rates >= fewest) & (rates <= most)
+    return (rates == usual) & (usual >= 1) & (usual % 1 == 0)
 
 
 def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:

@@ -177,7 +177,11 @@ def _why_no_signal(column: int, name: str, whole: Floats, sample: Sample, eviden
     if counters.counts_training_rows(values, sample.series, sample.times):
         return _COUNTER
     are_losses = bool(np.isnan(sample.outcomes).all()) and evidence.outcome is None
-    if counters.counts_rows(whole) or counters.counts_times(values, sample.series, sample.times, any_step=are_losses):
+    if (
+        counters.counts_rows(whole)
+        or counters.counts_times(values, sample.series, sample.times, any_step=are_losses)
+        or counters.counts_training_rows(values, sample.series, sample.times, any_multiple=True)
+    ):
         return None if sample.is_near(column) and sample.passes(column) else _COUNTER
     return None
 

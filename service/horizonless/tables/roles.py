@@ -151,7 +151,7 @@ class _Guesser:
         if cutoff is not None:
             self.columns["cutoff"] = [cutoff]
             if self._holds_no_times(cutoff, self.times) and (runs := self._runs(cutoff, self.times)) is not None:
-                self.has_windows = window_detection.counts_training_rows(runs, self.times)
+                self.has_windows = window_detection.counts_training_rows(runs, self.times, any_multiple=True)
 
     def which_series(self) -> None:
         reader = self._reader

@@ -16,7 +16,7 @@ from horizonless.tables.forecasts import choose_experts
 from horizonless.tables.options import ReadingOptions, RowOptions
 from horizonless.tables.reader import Reader
 from horizonless.tables.roles import Roles, find_roles, given_columns
-from horizonless.tables.row_order import OR_COMBINE, check_one_series, lateness, playing_order
+from horizonless.tables.row_order import OR_AS_THEY_STAND, OR_COMBINE, check_one_series, lateness, playing_order
 from horizonless.tables.stack import Stack
 
 _OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}
@@ -69,7 +69,10 @@ def read_rounds(
     except Refusal as refusal:
         if all(each.name in _OPTIONS for each in refusal.message.options):
             raise
-        raise unclear(advising_only(refusal.message, _OPTIONS) + OR_COMBINE) from None
+        message = advising_only(refusal.message, _OPTIONS)
+        # Where declaring late outcomes is the remedy, `combine` would ask for the same.
+        has_remedy = any(option.name in Schedule._fields for option in message.options)
+        raise unclear(message + (OR_AS_THEY_STAND if has_remedy else OR_COMBINE)) from None
 
 
 def _read(reader: Reader, options: ReadingOptions, level: float | None) -> Rounds:

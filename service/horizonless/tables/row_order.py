@@ -19,10 +19,10 @@ from horizonless.tables.stack import Stack
 from horizonless.tables.times import OR_KEEP_ORDER, Times
 from horizonless.tables.timing import late_enough, read_timing
 
-OR_COMBINE = advice(
-    "Use `horizonless combine`, which takes many series, cutoffs and the long form. Only if each outcome was known "
-    "before the next forecast, {keep_order} plays the rows as they stand."
+OR_AS_THEY_STAND = advice(
+    "Only if each outcome was known before the next forecast, {keep_order} plays the rows as they stand."
 )
+OR_COMBINE = "Use `horizonless combine`, which takes many series, cutoffs and the long form. " + OR_AS_THEY_STAND
 # Below this share of the dates, repeats are slips. Above it, the file has several events a day.
 _SLIPS = 0.25
 _HOUR = np.timedelta64(1, "h")

@@ -145,7 +145,9 @@ def _check_undated(reader: Reader, roles: Roles, options: ReadingOptions, series
         if (_known_in_blocks(place, options) > known).any():
             raise unclear(
                 f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
-                "outcomes. " + late_enough(place, known) + advice(" Or name the times with {time}, or say {no_cutoff}.")
+                "outcomes. "
+                + late_enough(place, known)
+                + advice(" Or name the times with {time}. If each row was forecast one step ahead, say {no_cutoff}.")
             )
 
 
@@ -156,7 +158,7 @@ def _labels_blocks(reader: Reader, column: int, roles: Roles, series: Ints) -> b
     if (values := reader.plain(column)) is None or name in roles.taken or not reader.is_whole(column):
         return False
     top = series[: min(len(reader), _TOP_ROWS)]
-    return counters.counts_training_rows(values[: len(top)], top, places_in_scope(top))
+    return counters.counts_training_rows(values[: len(top)], top, places_in_scope(top), any_multiple=True)
 
 
 def late_enough(place: Ints, known: Ints) -> Text:

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
-from horizonless.tables import keys, leads, names, windows
+from horizonless.tables import counters, keys, leads, names, windows
 from horizonless.tables.reader import Reader
 from horizonless.tables.times import Times, holds_dates
 
@@ -22,7 +22,7 @@ Verdict = Literal["separate windows", "windows", "leads", "either"]
 _SAMPLE_ROWS = 20_000
 # Enough cells to find a fraction in a column of forecasts.
 _TOP_ROWS = 200
-# Two values that follow each other are as likely a flag, or a split into training and test.
+# Two values that follow each other may be a flag, or a split into training and test, and need more evidence.
 _FEWEST_WINDOWS = 3
 # The share of the steps between windows that must be regular, since a window may lack its first rows.
 _REGULAR = 0.75
@@ -32,6 +32,8 @@ _SLACK = 0.25
 _WINNING = 0.8
 _DEVIATIONS = 3
 _YEARS = (1800, 2200)
+# A column whose mean error is within this factor of the best column's is a forecast, even if it rises regularly.
+_AS_NEAR = 2
 
 
 @dataclass(frozen=True)
@@ -135,16 +137,21 @@ def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] |
     return factorize(first, label), place
 
 
-def counts_training_rows(runs: Runs, times: Times) -> bool:
+def counts_training_rows(runs: Runs, times: Times, any_multiple: bool = False) -> bool:
     """Whether the numbers rise by the steps from one window to the next, as the size of a training set does."""
     rises = runs.steps(runs.number)
-    steps: list[Floats | Ints] = [runs.first, runs.last]
+    positions: list[Floats | Ints] = [runs.first, runs.last]
     if times.given.all():
         # Times that are in no row count all the same.
         distinct = times.values[first_rows(times.ranks)]
         grid = leads.grid_places(distinct, (distinct - distinct[0]).astype(float))
-        steps += [grid[runs.start], grid[runs.end]]
-    return bool(np.any([rises == runs.steps(places) for places in steps], axis=0).mean() >= _REGULAR)
+        positions += [grid[runs.start], grid[runs.end]]
+    # A single rise is a multiple of its steps too often by chance.
+    if any_multiple and len(rises) > 1:
+        fits = [counters.are_proportional(rises, runs.steps(position)) for position in positions]
+    else:
+        fits = [rises == runs.steps(position) for position in positions]
+    return bool(np.any(fits, axis=0).mean() >= _REGULAR)
 
 
 def verdict(
@@ -158,9 +165,9 @@ def verdict(
     outcomes = outcomes[runs.rows]
     shared = keys.agreement(runs.place, keys.once_each(factorize(runs.place, runs.run), outcomes))
     has_numbers = not np.isnan(leads.leads_in(reader, column)).all()
-    is_counted = has_numbers and _is_counted(name, runs, times, outcomes)
     found = reader.roughly([other for other in others if reader.holds_numbers(other)]).values()
     forecasts = [values[runs.rows] for values in found if _is_of_their_size(values[runs.rows], outcomes)]
+    is_counted = has_numbers and _is_counted(name, runs, times, outcomes, forecasts)
     if shared is None:
         may_be_series = names.may_be_series(name) if runs.overlap else names.is_series(name)
         if may_be_series or not is_counted:
@@ -179,23 +186,61 @@ def verdict(
     return _windows_or_leads(name, runs, forecasts, has_numbers)
 
 
-def _is_counted(name: str, runs: Runs, times: Times, outcomes: Floats) -> bool:
+def _is_counted(name: str, runs: Runs, times: Times, outcomes: Floats, forecasts: list[Floats]) -> bool:
     """Whether the values number the runs, or count their training rows. A week's or a year's number does neither."""
+    values = runs.number[runs.run]
     if names.mentions_time(name) and not names.is_cutoff(name):
         return False
     if counts_training_rows(runs, times):
         return True
-    rises = runs.steps(runs.number)
-    lengths = np.stack([runs.steps(runs.first), runs.steps(runs.last)])
-    is_even = (abs(lengths - np.median(lengths)) <= _SLACK * np.median(lengths)).any(axis=0)
-    if runs.count < _FEWEST_WINDOWS or min(np.mean(rises == np.median(rises)), is_even.mean()) < _REGULAR:
+    is_scaled_size = counts_training_rows(runs, times, any_multiple=True) and not names.is_feature(name)
+    if is_scaled_size and runs.count >= _FEWEST_WINDOWS:
+        return not _is_as_near_as_the_best(values, outcomes, forecasts)
+    if not _are_evenly_numbered(runs):
         return False
+    least = runs.number.min()
+    counts_from_its_step = least == abs(np.median(runs.steps(runs.number)))
+    if runs.count < _FEWEST_WINDOWS:
+        are_equally_long = np.mean(runs.steps(runs.first) == runs.steps(runs.last)) >= _REGULAR
+        has_evidence = counts_from_its_step or any(_is_flat_in_each(runs, forecast) for forecast in forecasts)
+        if runs.count < 2 or not (are_equally_long and has_evidence):
+            return False
     if names.is_cutoff(name):
         return True
-    least = runs.number.min()
-    if names.divides_time(name) or names.is_feature(name) or abs(np.median(rises)) != 1:
+    if names.divides_time(name) or names.is_feature(name):
         return False
-    return bool(least <= 1 or not (_YEARS[0] < least < _YEARS[1] or _is_of_their_size(runs.number[runs.run], outcomes)))
+    if least <= 1:
+        return True
+    if counts_from_its_step or is_scaled_size:
+        return not _is_as_near_as_the_best(values, outcomes, forecasts)
+    return not (_YEARS[0] < least < _YEARS[1] or _is_of_their_size(values, outcomes))
+
+
+def _are_evenly_numbered(runs: Runs) -> bool:
+    """Whether most runs are about equally long, and the number mostly changes by one amount between them."""
+    rises = runs.steps(runs.number)
+    # (2, runs − 1): from start to start, and from end to end. A window that lacks a row upsets only one of the two.
+    strides = np.stack([runs.steps(runs.first), runs.steps(runs.last)])
+    usual = np.median(strides)
+    is_even = (abs(strides - usual) <= _SLACK * usual).any(axis=0)
+    return bool(min(np.mean(rises == np.median(rises)), is_even.mean()) >= _REGULAR)
+
+
+def _is_flat_in_each(runs: Runs, forecast: Floats) -> bool:
+    """Whether a forecast keeps one value through each run and changes between runs, as a naive one does in windows."""
+    levels = forecast[first_rows(runs.run)]
+    return bool((forecast == levels[runs.run]).all() and np.mean(runs.steps(levels) != 0) >= _REGULAR)
+
+
+def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Floats]) -> bool:
+    """Whether the values are of the outcomes' size, and their mean error is about as small as any forecast's."""
+
+    def mean_error(forecast: Floats) -> float:
+        return float(np.nanmean(abs(forecast - outcomes)))
+
+    if not _is_of_their_size(values, outcomes):
+        return False
+    return mean_error(values) <= _AS_NEAR * min(map(mean_error, forecasts), default=np.inf)
 
 
 def _is_of_their_size(values: Floats, outcomes: Floats) -> bool:

@@ -1,5 +1,7 @@
 """A column that numbers a backtest's windows. Each window was forecast at the last time before it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize, factorize_times, first_rows, first_true, least_in_scope
@@ -7,7 +9,7 @@ from horizonless.common.errors import quote
 from horizonless.common.messages import advice
 from horizonless.tables import keys, leads, names
 from horizonless.tables.files.numbers import missing
-from horizonless.tables.forecast_table import Instants
+from horizonless.tables.forecast_table import Calendar, Instants
 from horizonless.tables.reader import Reader
 from horizonless.tables.stack import Stack
 
@@ -15,6 +17,8 @@ from horizonless.tables.stack import Stack
 _WIDEST = 1.5
 # Up to this share of the rows may be in windows that lack more.
 _MANY = 0.25
+# Windows keep to a schedule if at least this share of them start or end on it.
+_REGULAR = 0.75
 
 
 def numbers_windows(reader: Reader, column: int) -> bool:
@@ -55,27 +59,91 @@ def first_scattered(window: Ints, place: Ints) -> int | None:
 
 
 def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
-    """`numbers` has NaN for a row in no window, which then has no cutoff."""
+    """Each row's cutoff: the last time before its window. `numbers` has NaN for a row in no window, which gets none."""
     rows = np.flatnonzero(~np.isnan(numbers))
     time = factorize_times(times.values)
+    distinct_times = times.values[first_rows(time)]
     number = keys.coded(numbers[rows])
     window = factorize(series[rows], number)
     place = factorize(series, time)[rows]
+    examples = first_rows(window)
+    spans = _Spans(
+        series=series[rows][examples],
+        number=numbers[rows][examples],
+        start=least_in_scope(time[rows], window)[examples],
+        end=-least_in_scope(-time[rows], window)[examples],
+    )
+    overlap = keys.count(factorize(place, window)) > keys.count(factorize(place))
+    starts = _scheduled_starts(spans, distinct_times, times.calendar) if overlap else spans.start
     # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
-    is_a_variant = least_in_scope(window, factorize(least_in_scope(place, window))) != window
+    beginning = factorize(spans.series, factorize(starts))
+    is_a_variant = (first_rows(beginning)[beginning] != np.arange(len(starts)))[window]
     row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, place)
     if row is not None:
+        remedy = advice("Add any rows that it lacks, or add a column of cutoffs and name it with {cutoff}.")
+        # Without a cutoff, windows that overlap would be refused as duplicates.
+        if not overlap:
+            remedy += advice(" If each row was forecast one step ahead, say {no_cutoff}.")
         raise stack.refusal(
             int(rows[row]),
             f"{quote(name)} is taken for a backtest's windows, which follow each other in time, and this one does not. "
-            + advice(
-                "Add any rows that it lacks, or add a column of cutoffs and name it with {cutoff}. If each row was "
-                "forecast one step ahead, say {no_cutoff}."
-            ),
+            + remedy,
         )
     # A series that starts late was still forecast with the others, whose window ends when its own does.
-    starts = least_in_scope(time[rows], factorize(number, -least_in_scope(-time[rows], window)))
-    known = times.values[first_rows(time)]
+    starts = least_in_scope(starts, factorize(number[examples], spans.end))
+    # No row has a time before the first, so any earlier values serve as cutoffs there.
+    last_known = np.where(starts > 0, distinct_times[np.maximum(starts - 1, 0)], distinct_times[0] + starts - 1)
     cutoffs = np.zeros_like(times.values)
-    cutoffs[rows] = np.append(known[0] - 1, known)[starts]
+    cutoffs[rows] = last_known[window]
     return Instants(cutoffs, ~np.isnan(numbers), times.calendar, are_windows=True)
+
+
+class _Spans(NamedTuple):
+    """The windows of all series, sorted by series. Each array has the shape (windows,)."""
+
+    series: Ints
+    number: Floats
+    # The ranks of the window's first and last time.
+    start: Ints
+    end: Ints
+
+
+def _scheduled_starts(spans: _Spans, distinct_times: Ints, calendar: Calendar) -> Ints:
+    """The rank of the time at which each window would start if it lacked no rows. It is negative before the first time.
+
+    Steps may be counted along the table's times or along their grid, which differ at weekends and at missing times.
+    The count under which fewer rows are lacking is taken.
+    """
+    if len(distinct_times) < 2:
+        return spans.start
+    known = distinct_times if calendar == "integers" else distinct_times.view("datetime64[us]")
+    grid = leads.grid_places(known, (distinct_times - distinct_times[0]).astype(float))
+    candidates = []
+    for positions in (np.arange(len(known), dtype=float), grid):
+        due = _starts_on_schedule(spans, positions)
+        if due is not None:
+            candidates.append(np.where(due < 0, due, positions.searchsorted(due)).astype(np.int64))
+    return max(candidates, key=np.sum, default=spans.start)
+
+
+def _starts_on_schedule(spans: _Spans, positions: Floats) -> Floats | None:
+    """Each window's due start, as a position. None unless starts and ends are linear in the windows' numbers.
+
+    A window that ends on schedule and starts late lacks its first rows. `positions` has one for each distinct time.
+    """
+    start = positions[spans.start]
+    end = positions[spans.end]
+    order = np.lexsort((spans.number, spans.series))
+    has_next = np.diff(spans.series[order]) == 0
+    if not has_next.any():
+        return None
+    strides = np.diff([start[order], end[order]])[:, has_next]
+    slope = np.median(strides / np.diff(spans.number[order])[has_next])
+    shift = slope * (spans.number - spans.number.min())
+    start_offset = np.rint(start - shift).astype(np.int64)
+    end_offset = np.rint(end - shift).astype(np.int64)
+    lacking = start_offset - least_in_scope(start_offset, spans.series)
+    ends_on_schedule = end_offset == -least_in_scope(-end_offset, spans.series)
+    if slope == 0 or np.mean((lacking == 0) | ends_on_schedule) < _REGULAR:
+        return None
+    return start - np.where(ends_on_schedule, lacking, 0)
