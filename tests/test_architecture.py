@@ -61,12 +61,11 @@ def test_the_rules_of_a_table_stay_in_their_package():
         "files",
         "forecast_table",
         "forecasts",
-        "inferred_cutoffs",
         "options",
         "results",
         "rounds",
         "spelling",
-        "zones",
+        "times",
     }
     outside = [path for path in SERVICE.rglob("*.py") if not path.is_relative_to(SERVICE / "tables")]
     used = {name.split(".")[2] for path in outside for name in imports(path) if name.startswith("horizonless.tables.")}
@@ -87,7 +86,7 @@ def test_a_client_with_only_its_own_needs_combines_a_table(server):
 
 
 @pytest.mark.parametrize(
-    ("project", "source"), [(ROOT, "[sc]*/horizonless*/**/*.py"), (ROOT / "client", "horizonless_client/*.py")]
+    ("project", "source"), [(ROOT, "[sc]*/horizonless*/**/*.py"), (ROOT / "client", "horizonless_client/**/*.py")]
 )
 def test_every_import_is_declared(project, source):
     about = tomllib.loads((project / "pyproject.toml").read_text())["project"]

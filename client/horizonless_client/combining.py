@@ -120,7 +120,7 @@ class Combination:
 
 
 def picture(columns: Mapping[str, Any], roles: Mapping[str, Any], scores: Scores | None, series: Any = None) -> Any:
-    from horizonless_client.table_picture import figure
+    from horizonless_client.pictures.table import figure
 
     return figure(columns, _weights(columns), roles["outcome"], scores, series)
 

@@ -80,5 +80,5 @@ def test_a_link_stays_a_link_and_a_file_keeps_its_mode(tmp_path):
 @pytest.mark.parametrize("fault", [MemoryError(), RuntimeError("can't start new thread")])
 @pytest.mark.parametrize("command", ["combine", "replay"])
 def test_a_table_too_large_for_memory_gets_a_message(monkeypatch, command, fault):
-    monkeypatch.setattr("horizonless.tables.files.opening.read_text", Mock(side_effect=fault))
+    monkeypatch.setattr("horizonless.tables.files.read.read_text", Mock(side_effect=fault))
     assert "not enough memory" in CliRunner().invoke(main, [command, "-"], input="y,a\n1,2\n").stderr

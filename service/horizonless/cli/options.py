@@ -22,7 +22,7 @@ MAX_BYTES = 4 * 2**30
 def read_file(file: BinaryIO, max_bytes: int, sheet: str | None = None, outcome: str | None = None) -> "RawTable":
     # pyarrow is slow to import, and --help does not need it.
     from horizonless.tables.files.limits import Limits
-    from horizonless.tables.files.opening import read_raw_table
+    from horizonless.tables.files.read import read_raw_table
 
     return read_raw_table(file, Limits(max_bytes, remedy=advice("Lift that limit with {max_bytes}.")), sheet, outcome)
 

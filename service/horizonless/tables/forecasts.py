@@ -10,22 +10,24 @@ import pyarrow as pa
 from horizonless.common.arrays import Ints, factorize, places_in_scope, row_medians
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
-from horizonless.tables import hubs, keys, long_form, names
-from horizonless.tables.distributions import check_quantiles
-from horizonless.tables.duplicates import distinct_forecasts
-from horizonless.tables.experts import Choice, Evidence, check_guess, guessed_experts, named_experts
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.labels import Labels, look_alikes, read_labels
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.experts.distributions import check_quantiles
+from horizonless.tables.experts.own_quantiles import own_quantiles, quantile_column
+from horizonless.tables.experts.selection import Choice, Evidence, check_guess, guessed_experts, named_experts
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import RawTable, unclear, with_advice
-from horizonless.tables.footers import without_footers
 from horizonless.tables.forecast_table import ForecastTable, OwnQuantile, tidy_levels
-from horizonless.tables.inferred_cutoffs import inferred_cutoffs
-from horizonless.tables.labels import Labels, look_alikes, read_labels
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.own_quantiles import own_quantiles, quantile_column
-from horizonless.tables.reader import Reader
-from horizonless.tables.roles import Roles, find_roles
-from horizonless.tables.stack import Stack
-from horizonless.tables.timing import assumed, check_timing, in_blocks, read_timing
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.roles.inference import find_roles
+from horizonless.tables.rows import hubs, long_form
+from horizonless.tables.rows.duplicates import distinct_forecasts
+from horizonless.tables.rows.footers import without_footers
+from horizonless.tables.rows.timing import assumed, check_timing, in_blocks, read_timing
+from horizonless.tables.times.inferred_cutoffs import inferred_cutoffs
 
 _LABELS = ("series", "group", "model")
 

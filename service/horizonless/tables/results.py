@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.common.arrays import Floats, Ints, first_rows
-from horizonless.tables.files.joining import described_again, joined
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.files.concat import described_again, joined
 from horizonless.tables.files.raw_table import Cells, is_text, text_of
 from horizonless.tables.forecast_table import Instants
 from horizonless.tables.forecasts import Forecasts
-from horizonless.tables.reader import Reader
 
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 _KEYS = ("series", "time", "cutoff", "lead", "level")

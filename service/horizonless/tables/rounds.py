@@ -9,15 +9,16 @@ from horizonless.common.arrays import Floats, Ints
 from horizonless.common.errors import Refusal
 from horizonless.common.messages import Text, advising_only
 from horizonless.common.schedule import Schedule
-from horizonless.tables import keys, names
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
 from horizonless.tables.files.raw_table import RawTable, unclear, with_advice
-from horizonless.tables.footers import without_footers
 from horizonless.tables.forecasts import choose_experts
 from horizonless.tables.options import ReadingOptions, RowOptions
-from horizonless.tables.reader import Reader
-from horizonless.tables.roles import Roles, find_roles, given_columns
-from horizonless.tables.row_order import OR_AS_THEY_STAND, OR_COMBINE, check_one_series, lateness, playing_order
-from horizonless.tables.stack import Stack
+from horizonless.tables.roles.assignment import Roles, given_columns
+from horizonless.tables.roles.inference import find_roles
+from horizonless.tables.rows.footers import without_footers
+from horizonless.tables.rows.replay_order import OR_AS_THEY_STAND, OR_COMBINE, check_one_series, lateness, playing_order
 
 _OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}
 

@@ -25,7 +25,7 @@ from horizonless.forecasts.combining.steps_ahead import steps_ahead
 from horizonless.learners.event_schedule import from_known
 from horizonless.learners.kernels.shared import EventSchedule
 from horizonless.tables.forecast_table import ForecastTable
-from horizonless.tables.inferred_cutoffs import filled_cutoffs, numbered
+from horizonless.tables.times.inferred_cutoffs import filled_cutoffs, numbered
 
 
 class Steps(NamedTuple):

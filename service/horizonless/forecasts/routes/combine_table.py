@@ -18,9 +18,9 @@ from horizonless.forecasts.table_api.options import TableOptions
 from horizonless.forecasts.table_api.reply import TableReply
 from horizonless.tables.files.json_columns import read_json
 from horizonless.tables.files.limits import Limits
-from horizonless.tables.files.opening import decompressed, format_of, read_text
 from horizonless.tables.files.parquet import read_parquet
 from horizonless.tables.files.raw_table import RawTable, damaged
+from horizonless.tables.files.read import decompressed, format_of, read_text
 from horizonless.tables.files.writing import write_csv, write_parquet
 from horizonless.tables.spelling import as_keyword, as_query, spelling_options
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from horizonless.common.arrays import Ints, coded
 from horizonless.common.errors import Refusal, quote
-from horizonless.tables import zones
 from horizonless.tables.forecast_table import LATEST, Calendar, Instants
+from horizonless.tables.times import zones
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

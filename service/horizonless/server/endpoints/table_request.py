@@ -23,7 +23,7 @@ from horizonless.forecasts.table_api.query import read_query
 from horizonless.server.http.problems import HttpResponse
 from horizonless.server.process import trim_memory
 from horizonless.tables.files.limits import Limits
-from horizonless.tables.files.opening import decompressed
+from horizonless.tables.files.read import decompressed
 from horizonless.tables.files.raw_table import damaged
 from horizonless.tables.spelling import as_keyword, as_query, spelling_options
 

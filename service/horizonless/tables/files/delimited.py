@@ -12,10 +12,10 @@ from pyarrow import csv as arrow_csv
 
 from horizonless.common.arrays import Ints, first_true
 from horizonless.common.errors import Refusal, quote
-from horizonless.tables.files.head import Head, read_head, rows_of
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.numbers import is_number
 from horizonless.tables.files.raw_table import Cells, RawTable, damaged, each_column
+from horizonless.tables.files.sniff import Head, read_head, rows_of
 
 # pyarrow needs each row inside one block.
 _BLOCK = 2**26

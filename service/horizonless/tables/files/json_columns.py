@@ -9,7 +9,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from horizonless.common.errors import Refusal
-from horizonless.tables.files.joining import in_one_type
+from horizonless.tables.files.concat import in_one_type
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import Cells, RawTable
 from horizonless.tables.files.typed import cells_of_columns, raw_table_of_cells

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from horizonless.tables.files import periods
-from horizonless.tables.files.joining import as_text, in_seconds
+from horizonless.tables.files.concat import as_text, in_seconds
 from horizonless.tables.files.raw_table import Cells, is_text, unwrapped
 
 

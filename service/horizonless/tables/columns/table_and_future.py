@@ -8,8 +8,8 @@ import numpy as np
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files.raw_table import unclear
-from horizonless.tables.reader import Reader
 
 
 @dataclass

@@ -6,9 +6,9 @@ from itertools import combinations
 import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize, places_in_scope
-from horizonless.tables import keys, names
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files import dates
-from horizonless.tables.reader import Reader
 
 # A series may be named in two columns, which stand among the first.
 _MOST_PAIRED = 6

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 
 from horizonless.common.arrays import Flags, Ints, first_rows, first_true
 from horizonless.common.errors import Refusal, quote
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
 from horizonless.tables.files.raw_table import Cells, is_numeric, is_text, text_of, without_zero_decimals
 from horizonless.tables.forecast_table import ForecastTable
-from horizonless.tables.reader import Reader
-from horizonless.tables.stack import Stack
 
 _NUMBER = r"^-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][-+]?[0-9]{1,2})?$"
 # A slip of the hand stands in this many times fewer rows than the name that was meant.

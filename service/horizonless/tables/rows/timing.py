@@ -9,16 +9,16 @@ from horizonless.common.arrays import Floats, Ints, factorize, first_rows, first
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice, option
 from horizonless.common.schedule import Schedule
-from horizonless.tables import counters, keys, leads, names, windows
+from horizonless.tables.columns import counters, keys, names
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import Instants
-from horizonless.tables.instants import as_instants, read_dated
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.period_ends import at_their_ends
-from horizonless.tables.reader import Reader
-from horizonless.tables.roles import Roles
-from horizonless.tables.stack import Stack
-from horizonless.tables.times import OR_KEEP_ORDER, Times
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.rows.instants import as_instants, at_their_ends, read_dated
+from horizonless.tables.times import leads, windows
+from horizonless.tables.times.parsing import OR_KEEP_ORDER, Times
 
 # Under this share of rows whose outcome is that of the others of their date, the date is when forecasts were made.
 _ONE_TIME = 0.5

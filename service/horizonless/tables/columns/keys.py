@@ -14,6 +14,8 @@ _SAME_WITHIN = 1e-6
 _MOST_SPREADS = 1000
 # Models, leads and windows share their outcomes, but for a slip. Series share only a few.
 SHARED = 0.75
+# Two columns agree on fewer rows than this by chance.
+FEWEST_ROWS = 5
 
 
 def coded(values: NDArray[Any]) -> Ints:

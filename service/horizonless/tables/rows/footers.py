@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from horizonless.common.arrays import Floats
-from horizonless.tables import names
+from horizonless.tables.columns import names
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.raw_table import RawTable
 

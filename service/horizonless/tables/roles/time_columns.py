@@ -7,12 +7,12 @@ from itertools import product
 import numpy as np
 
 from horizonless.common.arrays import Floats, factorize, first_true
-from horizonless.tables import keys, names
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files import dates
 from horizonless.tables.files.date_words import time_of_day
 from horizonless.tables.files.raw_table import is_text
-from horizonless.tables.reader import Reader
-from horizonless.tables.times import (
+from horizonless.tables.times.parsing import (
     Times,
     calendar_places,
     calendar_times,

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
-from horizonless.tables import keys, names
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files.raw_table import unclear
-from horizonless.tables.reader import Reader
-from horizonless.tables.time_columns import labels_periods
-from horizonless.tables.times import Times, holds_dates
+from horizonless.tables.roles.time_columns import labels_periods
+from horizonless.tables.times.parsing import Times, holds_dates
 
 # A date that takes fewer values is when a series began, or when the file was saved.
 _FEWEST_CUTOFFS = 3

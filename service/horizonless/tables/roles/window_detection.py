@@ -11,9 +11,10 @@ from typing import Literal
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
-from horizonless.tables import counters, keys, leads, names, windows
-from horizonless.tables.reader import Reader
-from horizonless.tables.times import Times, holds_dates
+from horizonless.tables.columns import counters, keys, names
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.times import leads, windows
+from horizonless.tables.times.parsing import Times, holds_dates
 
 # Only windows that overlap can be mistaken for leads, and "either" says that nothing tells them apart.
 Verdict = Literal["separate windows", "windows", "leads", "either"]

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, factorize_times
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files import dates
 from horizonless.tables.files.date_words import place_in_calendar
 from horizonless.tables.files.raw_table import is_text, unclear
-from horizonless.tables.reader import Reader
 
 OR_KEEP_ORDER = advice("If the oldest rows come first, {keep_order} takes them as they stand.")
 

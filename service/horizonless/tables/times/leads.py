@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from horizonless.common.arrays import Floats, Ints, factorize
-from horizonless.tables import keys, names
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files.raw_table import is_text
-from horizonless.tables.reader import Reader
 
 # As in h3, t+3, 3 wk ahead or P3D.
 _ONE_NUMBER = re.compile(r"\D*?((?<!\w)-)?(\d{1,15})(?:\.0+)?\D*")

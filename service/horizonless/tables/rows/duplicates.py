@@ -8,14 +8,14 @@ from horizonless.common.arrays import Floats, Ints, factorize, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.common.threads import run_concurrently
-from horizonless.tables import keys
+from horizonless.tables.columns import keys
+from horizonless.tables.columns.labels import Labels
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import ForecastTable
-from horizonless.tables.labels import Labels
-from horizonless.tables.reader import Reader
-from horizonless.tables.roles import Roles
-from horizonless.tables.stack import Stack
-from horizonless.tables.times import OR_KEEP_ORDER
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.times.parsing import OR_KEEP_ORDER
 
 # So many different rows do not all stand twice by chance.
 _MANY_ROWS = 20

@@ -1,62 +1,28 @@
 """What each column of a table of forecasts is: as the options say, or else as its name and its cells suggest."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from horizonless.common.arrays import Ints
 from horizonless.common.errors import Refusal, quote
-from horizonless.common.messages import advice, option
+from horizonless.common.messages import advice
 from horizonless.common.threads import parallel_map
-from horizonless.tables import cutoffs, hubs, keys, leads, names, series, window_detection, windows
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.reader import Reader
-from horizonless.tables.time_columns import find_times, with_time_of_day
-from horizonless.tables.times import Times, holds_dates, read_times
-
-ROLES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model", "value")
+from horizonless.tables.roles import cutoff_columns, series, window_detection
+from horizonless.tables.roles.assignment import ROLES, Roles, given_columns
+from horizonless.tables.roles.time_columns import find_times, with_time_of_day
+from horizonless.tables.rows import hubs
+from horizonless.tables.times import leads, windows
+from horizonless.tables.times.parsing import Times, holds_dates, read_times
 
 # The roles in which two rows must differ.
 _KEYS = ("series", "time", "cutoff", "lead", "level", "model", "group")
 _ADD_A_TIME = "Add a column of dates or counts, and name it with {time}."
-
-
-@dataclass(frozen=True)
-class Roles:
-    # The names of each role's columns, for the roles that have any.
-    names: dict[str, list[str]]
-    guessed: list[str]
-    # If they are still cyclic, their order is not known.
-    times: Times | None
-    # Whether the cutoff's column numbers a backtest's windows, and holds no times.
-    has_windows: bool = False
-
-    def one(self, role: str) -> str | None:
-        return self.names[role][0] if role in self.names else None
-
-    def reported(self) -> dict[str, str | list[str]]:
-        """As the options would name them."""
-        return {role: each if role == "series" or each[1:] else each[0] for role, each in self.names.items()}
-
-    def with_time_as_cutoff(self) -> "Roles":
-        renamed = {"time": "cutoff"}
-        found = {renamed.get(role, role): each for role, each in self.names.items()}
-        return Roles(found, [renamed.get(role, role) for role in self.guessed], self.times)
-
-    def gives_way_to_blocks(self, options: ReadingOptions) -> bool:
-        """Whether the cutoff is only a guess, where the options say in what blocks the outcomes came."""
-        is_guessed = "cutoff" in self.guessed and self.one("cutoff") != names.USUAL_CUTOFF
-        return options.update_every > 1 and is_guessed and "time" in self.names
-
-    def without_cutoff(self) -> "Roles":
-        found = {role: columns for role, columns in self.names.items() if role != "cutoff"}
-        return Roles(found, [role for role in self.guessed if role != "cutoff"], self.times)
-
-    @property
-    def taken(self) -> list[str]:
-        return [name for each in self.names.values() for name in each]
 
 
 def find_roles(
@@ -72,14 +38,6 @@ def find_roles(
     guessed = [role for role, each in found.items() if each != guesser.given.get(role)]
     named = {role: [reader.header[x] for x in each] for role, each in found.items()}
     return Roles(named, guessed, guesser.times, guesser.has_windows)
-
-
-def given_columns(reader: Reader, options: ReadingOptions) -> dict[str, list[int]]:
-    said = {role: [each] if isinstance(each, str) else each for role in ROLES if (each := getattr(options, role))}
-    return {
-        role: [reader.raw.find(name, "Name the right one with " + option(role) + ".") for name in each]
-        for role, each in said.items()
-    }
 
 
 def _windows_or_leads(name: str, times: Times) -> Refusal:
@@ -143,11 +101,11 @@ class _Guesser:
             )
         if options.no_cutoff or "cutoff" in self.given or "lead" in self.given:
             return
-        later = None if "time" in self.given else cutoffs.later_times(reader, self.times, others, self._outcomes)
+        later = None if "time" in self.given else cutoff_columns.later_times(reader, self.times, others, self._outcomes)
         if later is not None:
             self.times = Times([later], read_times([(reader, later)], options.dates)[0])
             self.columns["time"] = [later]
-        cutoff = cutoffs.find_cutoff(reader, self.times, others, self._key("series"), self._outcomes)
+        cutoff = cutoff_columns.find_cutoff(reader, self.times, others, self._key("series"), self._outcomes)
         if cutoff is not None:
             self.columns["cutoff"] = [cutoff]
             if self._holds_no_times(cutoff, self.times) and (runs := self._runs(cutoff, self.times)) is not None:
@@ -309,7 +267,7 @@ class _Guesser:
         return window_detection.runs_of(self._reader, column, self._samples[wanted])
 
     def _holds_no_times(self, column: int, times: Times) -> bool:
-        return cutoffs.holds_no_times(self._reader, column, times, self._outcomes, self._options.delay != 0)
+        return cutoff_columns.holds_no_times(self._reader, column, times, self._outcomes, self._options.delay != 0)
 
     def _judge(self, label: int) -> None:
         """Values that all have the same outcomes are no series: they are models, or else leads."""

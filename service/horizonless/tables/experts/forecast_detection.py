@@ -10,11 +10,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize
+from horizonless.tables.columns.keys import FEWEST_ROWS
 
 # A guess reads no more times than this, so rows that are appended later cannot change it.
 EARLIEST_TIMES = 200
-# Two columns agree on fewer rows than this by chance.
-FEWEST_ROWS = 5
 # A sample has enough series for a vote. The more columns, the fewer rows, so that a wide table stays quick.
 _MOST_SERIES = 50
 _SAMPLE_CELLS = 100_000

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import factorize, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
-from horizonless.tables import zones
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import LATEST, Calendar, Instants
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.reader import Reader
-from horizonless.tables.roles import Roles
-from horizonless.tables.times import OR_KEEP_ORDER, calendar_times, read_times, times_of_day
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.times import zones
+from horizonless.tables.times.parsing import OR_KEEP_ORDER, calendar_times, read_times, times_of_day
 
 # Fractions of a year that were summed in floats differ far below this digit, and days differ far above it.
 _DIGITS = 7
@@ -101,3 +101,29 @@ def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instant
         Instants((each if known.all() else np.where(known, each, 0)).astype(np.int64, copy=False), known, calendar)
         for each, known in zip(columns, given, strict=True)
     ]
+
+
+_DAY = np.timedelta64(1, "D")
+_HOUR = np.timedelta64(1, "h")
+
+
+def at_their_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
+    """The times moved to their period's last day or hour, if a cutoff falls inside a period and not on either end."""
+    if times.dtype.kind != "M" or cutoffs.dtype.kind != "M":
+        return times
+    made = cutoffs[~np.isnat(cutoffs)]
+    if (times.view(np.int64) % _DAY.astype("m8[us]").astype(np.int64)).any() or times.min() == times.max():
+        return times
+    if _are_firsts(times[:: len(times) // 50 + 1]) and _are_firsts(times):
+        months = times.astype("M8[M]")
+        length = np.gcd.reduce((months - months[0]).astype(np.int64))
+        starts = months[0] + (made.astype("M8[M]") - months[0]) // np.timedelta64(length, "M") * length
+        is_inside = (made >= starts + _DAY) & (made < (starts + length) - _DAY)
+        return ((months + length) - _DAY).astype(times.dtype) if is_inside.any() else times
+    into_the_day = made - made.astype("M8[D]")
+    is_inside = (into_the_day > 0 * _HOUR) & (into_the_day < _DAY - _HOUR)
+    return times + (_DAY - _HOUR) if is_inside.any() else times
+
+
+def _are_firsts(times: NDArray[Any]) -> bool:
+    return bool((times.astype("M8[M]") == times).all())

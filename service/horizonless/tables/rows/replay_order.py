@@ -9,15 +9,16 @@ from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
 from horizonless.common.schedule import Schedule
-from horizonless.tables import keys, names, series
-from horizonless.tables.duplicates import check_not_doubled
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.reader import Reader
-from horizonless.tables.roles import Roles
-from horizonless.tables.stack import Stack
-from horizonless.tables.times import OR_KEEP_ORDER, Times
-from horizonless.tables.timing import late_enough, read_timing
+from horizonless.tables.roles import series
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.rows.duplicates import check_not_doubled
+from horizonless.tables.rows.timing import late_enough, read_timing
+from horizonless.tables.times.parsing import OR_KEEP_ORDER, Times
 
 OR_AS_THEY_STAND = advice(
     "Only if each outcome was known before the next forecast, {keep_order} plays the rows as they stand."

@@ -3,7 +3,7 @@
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
-from horizonless.tables.likeness import FEWEST_ROWS
+from horizonless.tables.columns.keys import FEWEST_ROWS
 
 # Enough of a column's top to see whether it counts.
 _TOP_ROWS = 1000

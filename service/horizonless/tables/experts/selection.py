@@ -9,12 +9,14 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
-from horizonless.tables import counters, keys, leads, names
-from horizonless.tables.distributions import orphans, parts_of_distributions
+from horizonless.tables.columns import counters, keys, names
+from horizonless.tables.columns.keys import FEWEST_ROWS
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.experts.distributions import orphans, parts_of_distributions
+from horizonless.tables.experts.forecast_detection import Sample, samples
 from horizonless.tables.files import numbers
 from horizonless.tables.files.raw_table import MOST_LISTED, unclear
-from horizonless.tables.likeness import FEWEST_ROWS, Sample, samples
-from horizonless.tables.reader import Reader
+from horizonless.tables.times import leads
 
 _EMPTY = "empty"
 _FLAG = "an id or a flag"

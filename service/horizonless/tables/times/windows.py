@@ -7,11 +7,12 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints, factorize, factorize_times, first_rows, first_true, least_in_scope
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
-from horizonless.tables import keys, leads, names
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
 from horizonless.tables.files.numbers import missing
 from horizonless.tables.forecast_table import Calendar, Instants
-from horizonless.tables.reader import Reader
-from horizonless.tables.stack import Stack
+from horizonless.tables.times import leads
 
 # A window may lack some rows. Folds that were drawn at random, or in turns, span twice their times or more.
 _WIDEST = 1.5

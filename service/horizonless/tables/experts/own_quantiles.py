@@ -6,14 +6,14 @@ import numpy as np
 
 from horizonless.common.arrays import Floats
 from horizonless.common.messages import Text
-from horizonless.tables.distributions import BOUND, level_of, owners_by_name, owners_of_bare_levels
-from horizonless.tables.experts import Evidence
+from horizonless.tables.columns.names import is_a_result
+from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.experts.distributions import BOUND, level_of, owners_by_name, owners_of_bare_levels
+from horizonless.tables.experts.forecast_detection import samples
+from horizonless.tables.experts.selection import Evidence
 from horizonless.tables.forecast_table import LARGEST, OwnQuantile
-from horizonless.tables.likeness import samples
-from horizonless.tables.names import is_a_result
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.reader import Reader
-from horizonless.tables.stack import Stack
 
 
 def own_quantiles(

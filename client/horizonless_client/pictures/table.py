@@ -8,8 +8,8 @@ from matplotlib import dates
 from matplotlib.figure import Figure
 
 from horizonless_client import pictures
-from horizonless_client.champion_picture import Contest
 from horizonless_client.errors import InputError
+from horizonless_client.pictures.champion import Contest
 from horizonless_client.scores import Scores
 
 _MOST_SERIES = 3

@@ -7,11 +7,11 @@ import numpy as np
 from horizonless.common.arrays import Ints, by_appearance, first_rows
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
-from horizonless.tables import keys
+from horizonless.tables.columns import keys
+from horizonless.tables.columns.labels import Labels
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import ForecastTable
-from horizonless.tables.labels import Labels
 
 
 def widened(

@@ -10,9 +10,10 @@ import numpy as np
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal
 from horizonless.common.messages import advice
-from horizonless.tables import names
+from horizonless.tables.columns import names
+from horizonless.tables.columns.keys import FEWEST_ROWS
+from horizonless.tables.experts.forecast_detection import Sample
 from horizonless.tables.forecast_table import ForecastTable
-from horizonless.tables.likeness import FEWEST_ROWS, Sample
 
 _MEDIAN = 0.5
 BOUND = "a bound or a quantile"

@@ -5,11 +5,11 @@ import numpy as np
 from horizonless.common.arrays import Flags
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
-from horizonless.tables import names
+from horizonless.tables.columns import names
+from horizonless.tables.columns.reader import Reader
 from horizonless.tables.files import numbers
 from horizonless.tables.files.raw_table import text_of, unclear
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.reader import Reader
 
 KIND = "output_type"
 TARGET = "target"

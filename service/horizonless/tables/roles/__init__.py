@@ -1,0 +1,1 @@
+"""Which column is the outcome, the series, the time, the cutoff and so on."""
