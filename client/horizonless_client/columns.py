@@ -6,13 +6,13 @@ from typing import Any
 import narwhals as nw
 
 
-def picked(column: Any, rows: Sequence[int]) -> Any:
+def take_rows(column: Any, rows: Sequence[int]) -> Any:
     if hasattr(column, "take"):
         return column.take(rows) if len(rows) else column[:0]
     return column[list(rows)] if hasattr(column, "dtype") else [column[row] for row in rows]
 
 
-def stacked(columns: Sequence[Any]) -> Any:
+def concat_columns(columns: Sequence[Any]) -> Any:
     """One under another. Series of one library stay so, and anything else becomes a list."""
     parts = list(map(_wrapped, columns))
     if not all(isinstance(each, nw.Series) and each.implementation == parts[0].implementation for each in parts):

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from horizonless_client import text, values
-from horizonless_client.columns import picked, stacked
+from horizonless_client.columns import concat_columns, take_rows
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
 from horizonless_client.results import ApiWarning, emit_warnings, required
@@ -73,7 +73,7 @@ class Combination:
         new = _weights(columns)
         new[OFFSET if "offset" in new else "offset"] = columns[OFFSET]
         names = [name for role in _KEYS for name in _columns_of(self.roles.get(role, []))]
-        keys = {name: stacked([x.columns.get(name, [None] * len(x)) for x in frames]) for name in names}
+        keys = {name: concat_columns([x.columns.get(name, [None] * len(x)) for x in frames]) for name in names}
         keys = {"time" if name.startswith("__index_level_") else name: each for name, each in keys.items()}
         return frames[0].with_keys(keys or {"row": columns["row"]}, alone=True).with_columns(new)
 
@@ -142,7 +142,7 @@ def _scored(ask: Ask, frames: list[Frame], options: Options, by: list[str]) -> A
     found = required(report, "scores_by")
     table = frames[0]
     keys = {
-        title: found[title] if name is None else picked(table.columns[name], found["row"])
+        title: found[title] if name is None else take_rows(table.columns[name], found["row"])
         for title, name in score_keys(by, required(report, "roles")).items()
     }
     named = table.with_keys(keys | {name: found[name] for name in SCORE_COLUMNS[:2]}, alone=True)
@@ -184,10 +184,10 @@ def _with_cutoffs(frame: Frame, name: str, times: Any, sources: Any) -> Frame:
     sources = sources.tolist() if hasattr(sources, "tolist") else sources
     if max(sources, default=-1) < 0:
         return frame
-    cutoffs = picked(times, [max(row, 0) for row in sources])
+    cutoffs = take_rows(times, [max(row, 0) for row in sources])
     if min(sources) < 0:
-        both = stacked([cutoffs, frame.columns.get(name, [None] * len(frame))])
-        cutoffs = picked(both, [place + len(frame) * (row < 0) for place, row in enumerate(sources)])
+        both = concat_columns([cutoffs, frame.columns.get(name, [None] * len(frame))])
+        cutoffs = take_rows(both, [place + len(frame) * (row < 0) for place, row in enumerate(sources)])
     return frame.with_keys({name: cutoffs})
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import narwhals as nw
 
-from horizonless_client.columns import as_series, picked, unlabelled
+from horizonless_client.columns import as_series, take_rows, unlabelled
 from horizonless_client.errors import InputError
 from horizonless_client.values import aligned, are_positions, column_labels, labels_of, or_none
 
@@ -63,7 +63,7 @@ class Frame:
     def at(self, rows: Sequence[int], without: Sequence[str | None]) -> "Frame":
         if self._table is None:
             kept = {name: column for name, column in self.native.items() if str(name) not in without}
-            return Frame({name: picked(column, rows) for name, column in kept.items()})
+            return Frame({name: take_rows(column, rows) for name, column in kept.items()})
         table = nw.from_native(_without_views(self.native)) if self._table.implementation.is_pyarrow() else self._table
         table = table[rows, :] if len(rows) else table.head(0)
         return Frame(table.drop([name for name in table.columns if str(name) in without]).to_native())

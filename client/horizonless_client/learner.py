@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from horizonless_client.results import ApiWarning, PerAction, Step
-from horizonless_client.saving import written_whole
+from horizonless_client.saving import atomic_write
 from horizonless_client.transport import without_none
 from horizonless_client.values import Values, is_many, per_expert
 
@@ -189,7 +189,7 @@ class Learner:
 
         >>> client.learner(["a", "b"]).save("learner.json")
         """
-        with self._lock, written_whole(path) as file:
+        with self._lock, atomic_write(path) as file:
             file.write(json.dumps(self._latest.state).encode())
 
     @property

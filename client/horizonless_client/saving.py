@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 
 @contextmanager
-def written_whole(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A draft, which takes the file's place once the block has ended well. A link stays a link."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():

@@ -18,7 +18,7 @@ _FEWEST_TIMES = 3
 _DARKEST = 0.5
 
 
-class Contest:
+class ChampionComparison:
     """The rows in which both were scored."""
 
     def __init__(self, columns: Mapping[str, Any], series: Any, times: Any, outcomes: Any, champion: Champion) -> None:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from horizonless_client import pictures
 from horizonless_client.errors import InputError
-from horizonless_client.pictures.champion import Contest
+from horizonless_client.pictures.champion import ChampionComparison
 from horizonless_client.scores import Scores
 
 _MOST_SERIES = 3
@@ -34,14 +34,20 @@ def figure(
     named = pictures.heaviest(shares.sum(axis=0))
     champion = scores and scores.champion
     series = columns.get("series", [title] * len(rows.outcomes))
-    contest = Contest(columns, series, rows.times, rows.outcomes, champion) if champion and champion.series else None
-    lettering = pictures.Lettering([*(names[index] for index in named), *shown, *(contest.names if contest else ())])
+    comparison = (
+        ChampionComparison(columns, series, rows.times, rows.outcomes, champion)
+        if champion and champion.series
+        else None
+    )
+    lettering = pictures.Lettering(
+        [*(names[index] for index in named), *shown, *(comparison.names if comparison else ())]
+    )
     with lettering.style():
-        heights = [*([contest.height] if contest else []), 1.9 * len(shown), 3.2]
+        heights = [*([comparison.height] if comparison else []), 1.9 * len(shown), 3.2]
         picture = Figure(figsize=(11, sum(heights)), layout="constrained")
         *top, above, below = picture.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
-        if contest:
-            contest.draw(top[0], lettering)
+        if comparison:
+            comparison.draw(top[0], lettering)
         for axes, name in zip(above.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True):
             _draw_series(axes, rows, name)
             of = f", of {len(rows.by_series):,} series" if name == shown[0] and len(rows.by_series) > len(shown) else ""

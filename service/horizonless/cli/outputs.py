@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from horizonless_client.saving import written_whole
+from horizonless_client.saving import atomic_write
 from horizonless_client.text import plain
 
 _DOTS_AN_INCH = 120
@@ -43,7 +43,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
         # A rename would pass over the file's own protection.
         if path.exists() and not os.access(path, os.W_OK):
             raise PermissionError("it is read-only")
-        with written_whole(path) as file:
+        with atomic_write(path) as file:
             yield file
     except (OSError, RuntimeError, ValueError) as fault:
         cause = getattr(fault, "strerror", None) or str(fault).rstrip(".")

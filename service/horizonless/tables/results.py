@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.common.arrays import Floats, Ints, first_rows
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.files.concat import described_again, joined
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.files.concat import concat_tables, with_pandas_metadata_updated
 from horizonless.tables.files.raw_table import Cells, is_text, text_of
 from horizonless.tables.forecast_table import Instants
 from horizonless.tables.forecasts import Forecasts
@@ -22,9 +22,9 @@ _KEYS = ("series", "time", "cutoff", "lead", "level")
 
 def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
     """Those rows of the result as a pyarrow table, with the new columns in place of any of their names."""
-    stack = read.stack
+    tables = read.tables
     roles = read.roles.names
-    table = reduce(joined, (_typed(*each, roles) for each in zip(stack.readers, stack.numbers, strict=True)))
+    table = reduce(concat_tables, (_typed(*each, roles) for each in zip(tables.readers, tables.numbers, strict=True)))
     if read.inferred is not None:
         table = _with_cutoffs(table, read, read.inferred)
     dropped = {*new, *roles.get("model", ()), *roles.get("value", ())}
@@ -40,10 +40,10 @@ def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
     (time,) = read.roles.names["time"]
     (cutoff,) = read.roles.names["cutoff"]
     places = np.arange(len(table))
-    both = joined(*(table.select([name]).rename_columns([cutoff]) for name in (cutoff, time)))
+    both = concat_tables(*(table.select([name]).rename_columns([cutoff]) for name in (cutoff, time)))
     places[read.source[inferred >= 0]] = len(table) + read.source[inferred[inferred >= 0]]
     filled = table.set_column(table.column_names.index(cutoff), both.field(cutoff), both[cutoff].take(places))
-    return described_again(filled, table.schema)
+    return with_pandas_metadata_updated(filled, table.schema)
 
 
 def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
@@ -80,7 +80,7 @@ def _cells(read: Forecasts, name: str, rows: Ints) -> list[Any]:
     """Numbers or text, and None where a cell is empty."""
     cells = np.full(len(rows), None)
     start = 0
-    for reader in read.stack.readers:
+    for reader in read.tables.readers:
         own = (rows >= start) & (rows < start + len(reader))
         for column in reader.raw.named(name)[:1]:
             some = reader.raw.columns[column].take(rows[own] - start)
@@ -96,7 +96,7 @@ def _of_instants(instants: Instants) -> Cells:
     return pa.array(values, mask=~instants.given)
 
 
-def _typed(reader: Reader, numbers: Mapping[str, Floats], roles: Mapping[str, list[str]]) -> Any:
+def _typed(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Mapping[str, list[str]]) -> Any:
     """A table that came with types keeps them. Text becomes numbers or dates where that loses nothing."""
     raw = reader.raw
     names = [
@@ -114,18 +114,18 @@ def _typed(reader: Reader, numbers: Mapping[str, Floats], roles: Mapping[str, li
         if name in numbers
         else _cells_typed(reader, column, name in labels, name in times)
         for column, name in enumerate(names)
-        if raw.header[column] or reader.filled(column)
+        if raw.header[column] or reader.sample_cells(column)
     }
     return pa.table(columns)
 
 
-def _cells_typed(reader: Reader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
+def _cells_typed(reader: ColumnReader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
     cells = reader.raw.columns[column]
     plain = reader.plain(column)
     if not is_text(cells):
         return cells
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
-    if is_a_time and plain is None and all(map(_PLAIN_TIME.fullmatch, reader.filled(column))):
+    if is_a_time and plain is None and all(map(_PLAIN_TIME.fullmatch, reader.sample_cells(column))):
         times = pa.array(next(iter(reader.dates(column).values())), from_pandas=True)
         is_daily = pc.max(pc.binary_length(cells)).as_py() == len("2024-12-31")
         return times.cast(pa.date32()) if is_daily else times

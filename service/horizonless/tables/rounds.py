@@ -10,15 +10,21 @@ from horizonless.common.errors import Refusal
 from horizonless.common.messages import Text, advising_only
 from horizonless.common.schedule import Schedule
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import RawTable, unclear, with_advice
 from horizonless.tables.forecasts import choose_experts
 from horizonless.tables.options import ReadingOptions, RowOptions
 from horizonless.tables.roles.assignment import Roles, given_columns
 from horizonless.tables.roles.inference import find_roles
 from horizonless.tables.rows.footers import without_footers
-from horizonless.tables.rows.replay_order import OR_AS_THEY_STAND, OR_COMBINE, check_one_series, lateness, playing_order
+from horizonless.tables.rows.replay_order import (
+    OR_AS_THEY_STAND,
+    OR_COMBINE,
+    check_one_series,
+    replay_order,
+    replay_schedule,
+)
 
 _OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}
 
@@ -63,7 +69,7 @@ def read_rounds(
     try:
         with with_advice(raw):
             return _read(
-                Reader(without_footers(raw, options.time), options.decimal),
+                ColumnReader(without_footers(raw, options.time), options.decimal),
                 ReadingOptions.model_construct(**said),
                 level,
             )
@@ -76,7 +82,7 @@ def read_rounds(
         raise unclear(message + (OR_AS_THEY_STAND if has_remedy else OR_COMBINE)) from None
 
 
-def _read(reader: Reader, options: ReadingOptions, level: float | None) -> Rounds:
+def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) -> Rounds:
     raw = reader.raw
     rows = np.arange(len(reader))
     schedule = Schedule(options.update_every, int(options.delay))
@@ -84,31 +90,31 @@ def _read(reader: Reader, options: ReadingOptions, level: float | None) -> Round
         roles = Roles({role: [raw.header[each]] for role, (each,) in given_columns(reader, options).items()}, [], None)
     else:
         check_one_series(reader, roles := find_roles(reader, options, needs_outcome=False))
-    choice = choose_experts(Stack([reader]), roles, options.experts, keys.key_of(len(reader)), level)
+    selection = choose_experts(TableAndFuture([reader]), roles, options.experts, keys.combined_key(len(reader)), level)
     outcome = roles.one("outcome")
     changes = raw.notes
-    numbers, notes = reader.read(choice.experts if outcome is None else [*choice.experts, raw.find(outcome)])
+    numbers, notes = reader.read(selection.experts if outcome is None else [*selection.experts, raw.find(outcome)])
     values = np.array(list(numbers.values())).T
     if not options.keep_order:
-        rows, reordered = playing_order(reader, roles.times, values, is_late=schedule != Schedule())
+        rows, reordered = replay_order(reader, roles.times, values, is_late=schedule != Schedule())
         outcomes = np.full(len(reader), np.nan) if outcome is None else values[:, -1]
-        schedule, delayed = lateness(reader, roles, options, outcomes, rows)
+        schedule, delayed = replay_schedule(reader, roles, options, outcomes, rows)
         changes = changes + reordered + delayed
     values = values.take(rows, axis=0) if (np.diff(rows) != 1).any() or len(rows) < len(reader) else values
     others = {raw.find(name): f"the {role}" for role, each in roles.names.items() if role != "outcome" for name in each}
-    reasons = {**choice.reasons, **others}
-    left_out = choice._replace(reasons=reasons).left_out(reader)
+    reasons = {**selection.reasons, **others}
+    left_out = selection._replace(reasons=reasons).left_out(reader)
     guessed = [] if options.experts else [raw.header[x] for x in sorted(reasons) if reader.holds_numbers(x)]
     return Rounds(
-        experts=[raw.header[column] for column in choice.experts],
-        values=values[:, : len(choice.experts)],
+        experts=[raw.header[column] for column in selection.experts],
+        values=values[:, : len(selection.experts)],
         outcome=outcome,
         outcomes=None if outcome is None else values[:, -1],
         raw=raw,
         rows=rows,
         schedule=schedule,
         left_out=left_out,
-        doubts=choice.doubts(reader),
+        doubts=selection.doubts(reader),
         notes=changes + notes,
         numbers_left_out=[name for name in guessed if name in left_out and not names.is_label(name)],
         changes=changes,

@@ -35,7 +35,7 @@ class Breakdown:
         keys = {name: keys[name][self._known] for name in by}
         if "lead" in by and (name := read.roles.one("lead")) is not None and len(self._known):
             # The table's own, which need not count from 1. Rows with an outcome are never the future's.
-            codes = read.stack.first.codes(read.stack.first.raw.find(name))
+            codes = read.tables.first.codes(read.tables.first.raw.find(name))
             keys["lead"] = codes[read.source[timeline.source[self._known]]]
         self._subset = factorize(*keys.values()) if len(self._known) else self._known
         self._firsts = self._known[first_rows(self._subset)] if len(self._known) else self._known

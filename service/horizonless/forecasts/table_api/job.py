@@ -50,7 +50,7 @@ class TableJob:
     def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
         """Of reading the table, combining it, and writing the reply in that format."""
         (count, width) = combination.returned(self._panel)
-        raw_tables = [reader.raw for reader in self.read.stack.readers]
+        raw_tables = [reader.raw for reader in self.read.tables.readers]
         cells = sum(len(raw) * len(raw.header) for raw in raw_tables)
         columns = len(raw_tables[0].header)
         if self.options.compact:

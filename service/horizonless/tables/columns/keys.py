@@ -18,36 +18,36 @@ SHARED = 0.75
 FEWEST_ROWS = 5
 
 
-def coded(values: NDArray[Any]) -> Ints:
+def encode(values: NDArray[Any]) -> Ints:
     """Equal values get equal codes."""
     if values.dtype.kind != "f":
         return factorize_times(values.view(np.int64))
     return pa.array(values).dictionary_encode().indices.to_numpy().astype(np.int64)
 
 
-def key_of(rows: int, *columns: Ints) -> Ints:
+def combined_key(rows: int, *columns: Ints) -> Ints:
     """A code for each distinct row. Those with the fewest values go first, so that `factorize` need not sort."""
     if len(columns) < 2:
         return columns[0] if columns else np.zeros(rows, dtype=np.int64)
-    return factorize(*sorted(columns, key=count))
+    return factorize(*sorted(columns, key=count_distinct))
 
 
-def count(key: Ints) -> int:
+def count_distinct(key: Ints) -> int:
     return int(key.max()) + 1
 
 
-def first_known(key: Ints, outcomes: Floats) -> Ints:
+def first_with_outcome(key: Ints, outcomes: Floats) -> Ints:
     """For each row, the first of its key that has an outcome, or else the row itself."""
     known = np.flatnonzero(~np.isnan(outcomes))
     rows = np.arange(len(key))
-    first = np.full(count(key), len(key))
+    first = np.full(count_distinct(key), len(key))
     np.minimum.at(first, key[known], known)
     return np.where((each := first[key]) < len(key), each, rows)
 
 
-def once_each(key: Ints, outcomes: Floats) -> Floats:
+def first_outcome_only(key: Ints, outcomes: Floats) -> Floats:
     """With NaN for all but the first of each key, such as a forecast's other models and levels."""
-    return np.where(first_known(key, outcomes) == np.arange(len(key)), outcomes, np.nan)
+    return np.where(first_with_outcome(key, outcomes) == np.arange(len(key)), outcomes, np.nan)
 
 
 def differ(one: Floats, other: Floats, spread: Floats | None = None) -> Flags:
@@ -60,20 +60,20 @@ def differ(one: Floats, other: Floats, spread: Floats | None = None) -> Flags:
     return apart
 
 
-def agreement(key: Ints, outcomes: Floats) -> float | None:
+def outcome_agreement(key: Ints, outcomes: Floats) -> float | None:
     """The share of rows whose outcome is that of an earlier row of their key. None if no row could show it.
 
     Two zeros show nothing, since different series of rare sales are mostly both 0.
     """
-    first = first_known(key, outcomes)
+    first = first_with_outcome(key, outcomes)
     earlier = outcomes[first]
     telling = (first < np.arange(len(key))) & ~np.isnan(outcomes) & ((outcomes != 0) | (earlier != 0))
     return float(1 - differ(outcomes, earlier)[telling].mean()) if telling.any() else None
 
 
-def repeated(key: Ints) -> tuple[int, int] | None:
+def first_repeat(key: Ints) -> tuple[int, int] | None:
     """The first row whose key an earlier row has, and that row."""
-    if count(key) == len(key):
+    if count_distinct(key) == len(key):
         return None
     first = first_rows(key)[key]
     row = int(np.argmax(first != np.arange(len(key))))

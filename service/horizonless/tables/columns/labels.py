@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from horizonless.common.arrays import Flags, Ints, first_rows, first_true
 from horizonless.common.errors import Refusal, quote
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import Cells, is_numeric, is_text, text_of, without_zero_decimals
 from horizonless.tables.forecast_table import ForecastTable
 
@@ -38,16 +38,16 @@ class Labels(NamedTuple):
     is_text: bool
 
 
-def read_labels(stack: Stack, name: str) -> Labels:
+def read_labels(tables: TableAndFuture, name: str) -> Labels:
     """An id is a label, whatever its type: its text, which never passes through a float."""
-    columns = [(reader, reader.raw.find(name)) for reader in stack.readers]
+    columns = [(reader, reader.raw.find(name)) for reader in tables.readers]
     parts = [_distinct(reader, column) for reader, column in columns]
     parts[1:] = [_as_in_the_table(each, parts[0]) for each in parts[1:]]
     merged = pa.concat_arrays(parts).dictionary_encode()
     starts = np.cumsum([0, *map(len, parts)])
     codes = [reader.codes(column) + start for (reader, column), start in zip(columns, starts, strict=False)]
     each_row = merged.indices.to_numpy().astype(np.int64)[np.concatenate(codes)]
-    return Labels(name, each_row, merged.dictionary, is_text(stack.first.raw.columns[columns[0][1]]))
+    return Labels(name, each_row, merged.dictionary, is_text(tables.first.raw.columns[columns[0][1]]))
 
 
 def _as_in_the_table(future: Cells, table: Cells) -> Cells:
@@ -63,7 +63,7 @@ def _as_in_the_table(future: Cells, table: Cells) -> Cells:
     return pc.coalesce(found.take(pc.index_in(future, new)), future)
 
 
-def _distinct(reader: Reader, column: int) -> Cells:
+def _distinct(reader: ColumnReader, column: int) -> Cells:
     cells = reader.raw.columns[column].unique()
     is_empty = pc.equal(cells, "") if is_text(cells) else cells.is_null(nan_is_null=is_numeric(cells))
     if (code := first_true(is_empty.to_numpy(zero_copy_only=False))) is not None:
@@ -76,7 +76,7 @@ def _distinct(reader: Reader, column: int) -> Cells:
     return without_zero_decimals(cells.cast(pa.large_string()))
 
 
-def look_alikes(stack: Stack, columns: Sequence[Labels], table: ForecastTable) -> list[str]:
+def look_alikes(tables: TableAndFuture, columns: Sequence[Labels], table: ForecastTable) -> list[str]:
     """Names that may be one, with the first row of the rarer."""
     found = []
     for labels in columns:
@@ -84,7 +84,7 @@ def look_alikes(stack: Stack, columns: Sequence[Labels], table: ForecastTable) -
         others += [each.values for each in (table.times, table.cutoffs) if each is not None]
         for rare, common in islice(_pairs(labels, others), _MOST_NAMED):
             one, other = (quote(labels.distinct[code].as_py()) for code in (rare, common))
-            place = stack.place(int(np.argmax(labels.codes == rare)))
+            place = tables.place(int(np.argmax(labels.codes == rare)))
             found.append(f"{one}, first in {place}, and {other} in {quote(labels.name)}")
     return found
 

@@ -11,22 +11,22 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.numbers import Mark
-from horizonless.tables.files.raw_table import RawTable, each_column, is_text, text_of, unclear
+from horizonless.tables.files.raw_table import RawTable, is_text, map_columns, text_of, unclear
 
 # Enough of a column's filled cells to tell what it holds.
 _SAMPLE_CELLS = 200
 
 
-class Reader:
+class ColumnReader:
     def __init__(self, raw: RawTable, decimal: str | None, is_future: bool = False) -> None:
         self.raw = raw
         self.header = raw.header
         self.is_future = is_future
         self._decimal = decimal
-        self._plain = each_column(numbers.plainly, raw.columns)
+        self._plain = map_columns(numbers.parse_plain, raw.columns)
         # These hold the raw table and not the reader, which can then be freed without a collection.
         self._codes = cache(lambda column: _codes(raw, column))
-        self.filled = filled = cache(lambda column: _filled(raw, column))
+        self.sample_cells = filled = cache(lambda column: _filled(raw, column))
         self._count_of_numbers = cache(lambda column: sum(map(numbers.is_number, filled(column))))
         self.dates = cache(lambda column: dates.readings(raw.columns[column]))
         self.digit_dates = cache(lambda column: dates.readings_of_digits(raw.columns[column]))
@@ -34,10 +34,10 @@ class Reader:
     def __len__(self) -> int:
         return len(self.raw)
 
-    def at(self, rows: Ints, note: str) -> "Reader":
-        return Reader(self.raw.at(rows, note), self._decimal, self.is_future)
+    def at(self, rows: Ints, note: str) -> "ColumnReader":
+        return ColumnReader(self.raw.at(rows, note), self._decimal, self.is_future)
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """Frees the codes, once the rules are done."""
         self._codes.cache_clear()
 
@@ -52,7 +52,7 @@ class Reader:
         """Each row's place among the column's distinct cells, in order of appearance."""
         return self._codes(column)[0]
 
-    def distinct(self, column: int) -> int:
+    def count_distinct(self, column: int) -> int:
         return self._codes(column)[1]
 
     def plain(self, column: int) -> Floats | None:
@@ -62,8 +62,8 @@ class Reader:
     def numeric(self, column: int) -> Floats | None:
         """As `plain`, or else with decimal commas."""
         if self._plain[column] is None and is_text(cells := self.raw.columns[column]):
-            has_commas = any("," in cell for cell in self.filled(column))
-            return numbers.plainly(numbers.with_points(cells)) if has_commas else None
+            has_commas = any("," in cell for cell in self.sample_cells(column))
+            return numbers.parse_plain(numbers.with_points(cells)) if has_commas else None
         return self._plain[column]
 
     def is_whole(self, column: int) -> bool:
@@ -74,7 +74,7 @@ class Reader:
         """A column with a few bad cells holds numbers that need fixing."""
         if (plain := self._plain[column]) is not None:
             return not (np.isnan(plain[0]) and np.isnan(plain).all())
-        return 2 * self._count_of_numbers(column) >= len(self.filled(column)) > 0
+        return 2 * self._count_of_numbers(column) >= len(self.sample_cells(column)) > 0
 
     def mark(self, columns: Sequence[int]) -> Mark | None:
         if self._decimal is not None:
@@ -83,7 +83,7 @@ class Reader:
             return "."
         return numbers.decimal_mark([self.raw.columns[column] for column in columns], self.raw.delimiter)
 
-    def lenient(self, column: int, mark: Mark) -> Floats:
+    def parse_column(self, column: int, mark: Mark) -> Floats:
         """With infinity for a cell that is no number."""
         plain = self.plain(column)
         cells = self.raw.columns[column]
@@ -92,10 +92,10 @@ class Reader:
         truths = numbers.truth_values(cells)
         return numbers.parse(cells, mark) if truths is None else truths
 
-    def roughly(self, columns: Sequence[int]) -> dict[int, Floats]:
+    def lenient_numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
         """For a guess, in which a cell that is no number counts as missing."""
         mark = self.mark(columns) or "."
-        found = {column: self.lenient(column, mark) for column in columns}
+        found = {column: self.parse_column(column, mark) for column in columns}
         scaled = found | self._fractions(found)
         return {column: np.where(np.isinf(x), np.nan, x) if np.isinf(x).any() else x for column, x in scaled.items()}
 
@@ -105,7 +105,7 @@ class Reader:
         mark = self.mark(columns)
         if mark is None:
             raise self._ambiguous_mark(columns)
-        found = {column: self.lenient(column, mark) for column in columns}
+        found = {column: self.parse_column(column, mark) for column in columns}
         notes = list[Text]()
         for column, values in found.items():
             if (row := first_true(np.isinf(values))) is not None:
@@ -121,7 +121,7 @@ class Reader:
         return found | fractions, notes
 
     def unit(self, column: int) -> str:
-        cells = [] if self.plain(column) is not None else self.filled(column)
+        cells = [] if self.plain(column) is not None else self.sample_cells(column)
         return max((numbers.unit_of(cell) for cell in cells if numbers.is_number(cell)), default="")
 
     def _fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:

@@ -8,13 +8,13 @@ import numpy as np
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files.raw_table import unclear
 
 
 @dataclass
-class Stack:
-    readers: list[Reader]
+class TableAndFuture:
+    readers: list[ColumnReader]
     # For each of them, the columns that were read as numbers, by name.
     numbers: list[dict[str, Floats]] = field(default_factory=list)
 
@@ -22,10 +22,10 @@ class Stack:
         return sum(map(len, self.readers))
 
     @property
-    def first(self) -> Reader:
+    def first(self) -> ColumnReader:
         return self.readers[0]
 
-    def located(self, row: int) -> tuple[Reader, int]:
+    def located(self, row: int) -> tuple[ColumnReader, int]:
         return (self.first, row) if row < len(self.first) else (self.readers[-1], row - len(self.first))
 
     def place(self, row: int) -> str:

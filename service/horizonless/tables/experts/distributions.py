@@ -12,7 +12,7 @@ from horizonless.common.errors import Refusal
 from horizonless.common.messages import advice
 from horizonless.tables.columns import names
 from horizonless.tables.columns.keys import FEWEST_ROWS
-from horizonless.tables.experts.forecast_detection import Sample
+from horizonless.tables.experts.forecast_detection import ColumnSample
 from horizonless.tables.forecast_table import ForecastTable
 
 _MEDIAN = 0.5
@@ -72,7 +72,7 @@ _MORE_MISSES = 1.5
 
 
 def parts_of_distributions(
-    sample: Sample, header: Mapping[int, str], outcome: str, level: float | None
+    sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None
 ) -> dict[int, str]:
     """Why each such column is no expert. `level` is the quantile that the experts forecast, if the loss names one."""
     at_it = {column for column, name in header.items() if level is not None and level_of(name)[1] == level}
@@ -88,7 +88,7 @@ def parts_of_distributions(
 
 
 def _parts(
-    sample: Sample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
+    sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
 ) -> dict[int, str]:
     """`owned` are the models whose quantiles have a point forecast beside them."""
     header = {column: _with_level_last(name) for column, name in header.items()}
@@ -142,7 +142,7 @@ def _parts(
     return reasons
 
 
-def _is_a_percentile(sample: Sample, column: int, name: str, places: Mapping[str, int]) -> bool:
+def _is_a_percentile(sample: ColumnSample, column: int, name: str, places: Mapping[str, int]) -> bool:
     """arima_p95 is one if it keeps above arima. Otherwise it may be a model of the order 95."""
     if (match := _PERCENTILE.fullmatch(name)) is None or match["model"] not in places:
         return False
@@ -185,7 +185,7 @@ def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
     return {model: owner for model, owner in owners.items() if owner}
 
 
-def _ordered(sample: Sample, quantiles: Mapping[int, tuple[str | None, float | None]]) -> list[list[int]]:
+def _ordered(sample: ColumnSample, quantiles: Mapping[int, tuple[str | None, float | None]]) -> list[list[int]]:
     """The columns of each model whose values rise with their levels, as those of a tuned parameter do not."""
     families = defaultdict(list)
     found = []
@@ -198,7 +198,7 @@ def _ordered(sample: Sample, quantiles: Mapping[int, tuple[str | None, float | N
     return found
 
 
-def owners_of_bare_levels(sample: Sample, header: Mapping[int, str]) -> dict[str, int]:
+def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> dict[str, int]:
     """The point forecast that goes with columns such as 0.1 and 0.9: the one at their middle, or else Chronos' own.
 
     The keys are their models as `level_of` gives them: empty, or the suffix that a merge added.
@@ -230,13 +230,15 @@ def _distance(one: Floats, other: Floats) -> float:
     return float(gaps.mean()) if len(gaps) else np.inf
 
 
-def _is_its_own(sample: Sample, middle: Floats, model: int) -> bool:
+def _is_its_own(sample: ColumnSample, middle: Floats, model: int) -> bool:
     """Whether that model's point forecast is so near to these values that they are its median, or its mean."""
     error = _distance(sample.outcomes, middle)
     return _distance(sample.columns[model], middle) <= _ITS_OWN * (error if np.isfinite(error) else 0)
 
 
-def orphans(sample: Sample, header: Mapping[int, str], parts: Collection[int], experts: Collection[int]) -> set[int]:
+def unattached_parts(
+    sample: ColumnSample, header: Mapping[int, str], parts: Collection[int], experts: Collection[int]
+) -> set[int]:
     """The parts whose values do not show that they belong to one of the experts. With them, a model may be lost."""
     if not parts:
         return set()
@@ -330,6 +332,6 @@ def _keeps_to(side: float, values: Floats, forecasts: Floats, share: float) -> b
     return bool(np.sum(gaps > 0) >= FEWEST_ROWS and np.sum(gaps >= 0) >= share * np.sum(~np.isnan(values)))
 
 
-def _err_together(sample: Sample, column: int, model: int) -> bool:
+def _err_together(sample: ColumnSample, column: int, model: int) -> bool:
     steps = np.diff(sample.columns[column] - sample.outcomes) * np.diff(sample.columns[model] - sample.outcomes)
     return bool(np.sum(steps > 0) > _TOGETHER * np.sum(abs(steps) > 0))

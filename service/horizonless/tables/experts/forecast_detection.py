@@ -35,7 +35,7 @@ _MOST = 0.5
 _MANY = 0.25
 
 
-class Sample:
+class ColumnSample:
     """Columns beside the outcome, in some rows that are sorted by series and time."""
 
     def __init__(self, columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints) -> None:
@@ -127,7 +127,7 @@ class Sample:
 
 def samples(
     columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints
-) -> Iterator[tuple[Sample, list[int]]]:
+) -> Iterator[tuple[ColumnSample, list[int]]]:
     """Each with the columns to judge on it. One that starts late is judged on the first span of times that has it.
 
     `times` are ranks.
@@ -142,7 +142,7 @@ def samples(
     for span, judged in starting.items():
         rows = _rows(spans == span, series, times, len(columns)) if span else first
         sampled = {column: values[rows] for column, values in columns.items()}
-        yield Sample(sampled, outcomes[rows], factorize(series[rows]), times[rows]), judged
+        yield ColumnSample(sampled, outcomes[rows], factorize(series[rows]), times[rows]), judged
 
 
 def _rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> Ints:

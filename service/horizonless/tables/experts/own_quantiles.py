@@ -7,8 +7,8 @@ import numpy as np
 from horizonless.common.arrays import Floats
 from horizonless.common.messages import Text
 from horizonless.tables.columns.names import is_a_result
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.experts.distributions import BOUND, level_of, owners_by_name, owners_of_bare_levels
 from horizonless.tables.experts.forecast_detection import samples
 from horizonless.tables.experts.selection import Evidence
@@ -17,7 +17,11 @@ from horizonless.tables.options import ReadingOptions
 
 
 def own_quantiles(
-    reader: Reader, experts: Sequence[str], left_out: Mapping[str, Text], evidence: Evidence, options: ReadingOptions
+    reader: ColumnReader,
+    experts: Sequence[str],
+    left_out: Mapping[str, Text],
+    evidence: Evidence,
+    options: ReadingOptions,
 ) -> list[OwnQuantile]:
     """Named experts bring their own. Otherwise they are the columns that were left out as quantiles."""
     wanted = {round(level, 12): level for level in options.own_levels}
@@ -43,20 +47,20 @@ def own_quantiles(
     ]
 
 
-def _of_bare_levels(reader: Reader, header: Mapping[int, str], evidence: Evidence) -> dict[str | None, str]:
+def _of_bare_levels(reader: ColumnReader, header: Mapping[int, str], evidence: Evidence) -> dict[str | None, str]:
     outcome = reader.raw.find(evidence.outcome or "")
-    found = reader.roughly([*header, outcome])
+    found = reader.lenient_numbers([*header, outcome])
     outcomes = found.pop(outcome)
     with np.errstate(all="ignore"):
         owners = owners_of_bare_levels(next(samples(found, outcomes, evidence.series, evidence.times))[0], header)
     return {model: header[column] for model, column in owners.items()}
 
 
-def quantile_column(stack: Stack, name: str) -> Floats:
+def quantile_column(tables: TableAndFuture, name: str) -> Floats:
     """A bound may be infinite, and a future may lack it. It is then absent."""
     parts = [
-        next(iter(each.roughly(each.raw.named(name)[:1]).values()), np.full(len(each), np.nan))
-        for each in stack.readers
+        next(iter(each.lenient_numbers(each.raw.named(name)[:1]).values()), np.full(len(each), np.nan))
+        for each in tables.readers
     ]
     values = np.concatenate(parts)
     return np.where(abs(values) > LARGEST, np.nan, values)

@@ -11,9 +11,9 @@ from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
 from horizonless.tables.columns import counters, keys, names
 from horizonless.tables.columns.keys import FEWEST_ROWS
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.experts.distributions import orphans, parts_of_distributions
-from horizonless.tables.experts.forecast_detection import Sample, samples
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.experts.distributions import parts_of_distributions, unattached_parts
+from horizonless.tables.experts.forecast_detection import ColumnSample, samples
 from horizonless.tables.files import numbers
 from horizonless.tables.files.raw_table import MOST_LISTED, unclear
 from horizonless.tables.times import leads
@@ -51,7 +51,7 @@ class Evidence(NamedTuple):
     is_one_window: bool = False
 
 
-class Choice(NamedTuple):
+class ExpertSelection(NamedTuple):
     """Columns are given by their places in the raw table."""
 
     experts: list[int]
@@ -59,19 +59,19 @@ class Choice(NamedTuple):
     reasons: Mapping[int, Text]
     doubtful: Sequence[int] = ()
 
-    def left_out(self, reader: Reader) -> dict[str, Text]:
+    def left_out(self, reader: ColumnReader) -> dict[str, Text]:
         named = ((column, reader.header[column]) for column in sorted(self.reasons))
         return {
             name or f"column {column + 1}": self.reasons[column]
             for column, name in named
-            if (name or reader.filled(column)) and not name.startswith("__index_level_")
+            if (name or reader.sample_cells(column)) and not name.startswith("__index_level_")
         }
 
-    def doubts(self, reader: Reader) -> list[str]:
+    def doubts(self, reader: ColumnReader) -> list[str]:
         return [f"{quote(reader.header[each])} ({self.reasons[each]})" for each in sorted(self.doubtful)]
 
 
-def named_experts(reader: Reader, named: Sequence[str], free: list[int]) -> Choice:
+def named_experts(reader: ColumnReader, named: Sequence[str], free: list[int]) -> ExpertSelection:
     chosen = [reader.raw.find(name, advice("Check its spelling in {experts}.")) for name in named]
     if not set(chosen) <= set(free) or len(set(chosen)) < len(chosen):
         raise unclear(
@@ -80,12 +80,16 @@ def named_experts(reader: Reader, named: Sequence[str], free: list[int]) -> Choi
                 "column of forecasts once."
             )
         )
-    return Choice(chosen, dict.fromkeys(set(free).difference(chosen), advice("not in {experts}")))
+    return ExpertSelection(chosen, dict.fromkeys(set(free).difference(chosen), advice("not in {experts}")))
 
 
 def guessed_experts(
-    reader: Reader, free: list[int], evidence: Evidence, sure: Collection[str] = (), expected: Collection[str] = ()
-) -> Choice:
+    reader: ColumnReader,
+    free: list[int],
+    evidence: Evidence,
+    sure: Collection[str] = (),
+    expected: Collection[str] = (),
+) -> ExpertSelection:
     """Those that are `sure` are experts whatever they hold. Those `expected` may be, though they are still empty."""
     header = reader.header
     reasons = {each: why for each in free if header[each] not in sure and (why := _why_not_numbers(reader, each))}
@@ -94,7 +98,7 @@ def guessed_experts(
     # These are out by their names alone, which a good model may have too.
     unjudged = [column for column, why in reasons.items() if why in _BY_NAME and reader.holds_numbers(column)]
     target = [] if evidence.outcome is None else [reader.raw.find(evidence.outcome)]
-    found = reader.roughly([*titles, *target]) | reader.roughly(unjudged)
+    found = reader.lenient_numbers([*titles, *target]) | reader.lenient_numbers(unjudged)
     if target:
         outcomes = found.pop(*target)
     else:
@@ -107,7 +111,7 @@ def guessed_experts(
                 reason = parts.get(column) or _why_no_forecast(column, titles, sample, evidence.outcome)
                 if reason := reason or _why_no_signal(column, header[column], found[column], sample, evidence):
                     reasons[column] = reason
-            explained = parts.keys() - orphans(sample, titles, parts, titles.keys() - reasons.keys())
+            explained = parts.keys() - unattached_parts(sample, titles, parts, titles.keys() - reasons.keys())
             explained |= {column for column in unjudged if counters.counts_rows(found[column])}
             for column in (each for each in judged if each in reasons and each not in explained):
                 if reasons[column] == _CONSTANT or (reasons[column] not in (_FLAG, _ERROR) and sample.passes(column)):
@@ -116,10 +120,10 @@ def guessed_experts(
         # Losses need a rival, so a constant is one here, as a safe action's losses are.
         reasons = {column: why for column, why in reasons.items() if why != _CONSTANT}
         doubtful = [column for column in doubtful if column in reasons]
-    return Choice([each for each in free if each not in reasons], reasons, doubtful)
+    return ExpertSelection([each for each in free if each not in reasons], reasons, doubtful)
 
 
-def _why_not_numbers(reader: Reader, column: int) -> str | None:
+def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
     name = reader.header[column]
     if names.is_a_result(name):
         return "an earlier result"
@@ -129,11 +133,11 @@ def _why_not_numbers(reader: Reader, column: int) -> str | None:
         why = _INDEX if names.is_index(name) else _LEAD if leads.is_a_lead(reader, column) else None
         # Otherwise it may be a model, and the test decides.
         return why if why and reader.is_whole(column) and leads.is_balanced(reader, column) else None
-    texts = [cell for cell in reader.filled(column) if not numbers.is_number(cell)]
+    texts = [cell for cell in reader.sample_cells(column) if not numbers.is_number(cell)]
     return f"not numbers, such as {quote(texts[0])}" if texts else _EMPTY
 
 
-def _why_no_forecast(column: int, titles: Mapping[int, str], sample: Sample, outcome: str | None) -> str | None:
+def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSample, outcome: str | None) -> str | None:
     name = titles[column]
     values = sample.columns[column][~np.isnan(sample.columns[column])]
     is_whole = bool(len(values)) and not (values % 1).any()
@@ -165,7 +169,7 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: Sample, out
     return None
 
 
-def _why_no_signal(column: int, name: str, whole: Floats, sample: Sample, evidence: Evidence) -> str | None:
+def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, evidence: Evidence) -> str | None:
     """A counter or a constant must show that it is a forecast, by being a good one. `whole` has all its rows."""
     values = sample.columns[column]
     known = values[~np.isnan(values)]
@@ -188,7 +192,7 @@ def _why_no_signal(column: int, name: str, whole: Floats, sample: Sample, eviden
     return None
 
 
-def _is_a_copy(sample: Sample, column: int) -> bool:
+def _is_a_copy(sample: ColumnSample, column: int) -> bool:
     """It may have been rounded, or stored in single precision."""
     both = ~np.isnan(sample.columns[column] + sample.outcomes)
     values, outcomes, spreads = (each[both] for each in (sample.columns[column], sample.outcomes, sample.spreads))
@@ -202,7 +206,7 @@ def _is_a_copy(sample: Sample, column: int) -> bool:
     return is_same and int(np.sum(values != np.median(values))) >= FEWEST_ROWS
 
 
-def _is_an_error(sample: Sample, column: int) -> bool:
+def _is_an_error(sample: ColumnSample, column: int) -> bool:
     sizes = abs(sample.columns[column])
     outcomes = sample.outcomes
     for other in sorted(sample.columns, key=lambda each: abs(each - column))[1:_MOST_COMPARED]:
@@ -214,7 +218,7 @@ def _is_an_error(sample: Sample, column: int) -> bool:
     return False
 
 
-def _is_nearest(sample: Sample, column: int, titles: Mapping[int, str]) -> bool:
+def _is_nearest(sample: ColumnSample, column: int, titles: Mapping[int, str]) -> bool:
     def miss(column: int) -> float:
         errors = abs(sample.columns[column] - sample.outcomes)
         return float(np.nansum(errors) / np.sum(~np.isnan(errors)))
@@ -225,10 +229,12 @@ def _is_nearest(sample: Sample, column: int, titles: Mapping[int, str]) -> bool:
     return _NEARER * miss(column) < min((each for each in map(miss, rivals[:_MOST_COMPARED]) if each > 0), default=0)
 
 
-def check_guess(reader: Reader, choice: Choice, has_outcome: bool) -> None:
-    titles = [reader.header[column] for column in choice.experts]
+def check_guess(reader: ColumnReader, selection: ExpertSelection, has_outcome: bool) -> None:
+    titles = [reader.header[column] for column in selection.experts]
     if not titles:
-        listed = "".join(f" {quote(name)}: {why}." for name, why in list(choice.left_out(reader).items())[:MOST_LISTED])
+        listed = "".join(
+            f" {quote(name)}: {why}." for name, why in list(selection.left_out(reader).items())[:MOST_LISTED]
+        )
         raise unclear(
             f"No column is left to take as an expert.{listed} " + advice("Name those of forecasts with {experts}.")
         )

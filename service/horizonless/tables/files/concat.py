@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from horizonless.common.errors import Refusal, quote
 from horizonless.tables.files import dates, periods
-from horizonless.tables.files.raw_table import Cells, is_text, unwrapped, without_zero_decimals
+from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array, without_zero_decimals
 
 
-def joined(first: Any, second: Any) -> Any:
+def concat_tables(first: Any, second: Any) -> Any:
     """The columns of two tables. One that a table lacks is empty there."""
     fields = []
     columns = []
@@ -29,10 +29,10 @@ def joined(first: Any, second: Any) -> Any:
         fields.append(field)
         columns.append(column)
     table = pa.table(columns, pa.schema(fields, first.schema.metadata))
-    return described_again(table, first.schema)
+    return with_pandas_metadata_updated(table, first.schema)
 
 
-def in_one_type(parts: Sequence[Cells]) -> Cells:
+def concat_columns(parts: Sequence[Cells]) -> Cells:
     """The first of their types that holds every value, or else text."""
     for kind in dict.fromkeys(each.type for each in parts if not pa.types.is_null(each.type) or len(parts) == 1):
         with suppress(pa.ArrowException):
@@ -41,7 +41,7 @@ def in_one_type(parts: Sequence[Cells]) -> Cells:
 
 
 def as_text(field: Any, column: Any) -> Cells:
-    cells = unwrapped(column)
+    cells = to_plain_array(column)
     if (frequency := periods.frequency_of(field)) is not None:
         cells = periods.as_text(cells, frequency)
     try:
@@ -65,7 +65,7 @@ def _joined_column(pairs: list[tuple[Any, Any]]) -> tuple[Any, Cells]:
     is_coded = pa.types.is_dictionary(field.type)
     if frequency == periods.frequency_of(other) and field.type == other.type and not is_coded:
         return field.with_nullable(True), pa.chunked_array([*column.chunks, *more.chunks], field.type)
-    cells = [unwrapped(column), unwrapped(more)]
+    cells = [to_plain_array(column), to_plain_array(more)]
     if frequency and not is_coded and (counts := _as_periods(other, cells[1], frequency)) is not None:
         return field.with_nullable(True), pa.chunked_array(
             [*column.chunks, counts if field.type == counts.type else field.type.wrap_array(counts)]
@@ -73,7 +73,7 @@ def _joined_column(pairs: list[tuple[Any, Any]]) -> tuple[Any, Cells]:
     if frequency or periods.frequency_of(other):
         cells = [as_text(*pair) for pair in pairs]
     try:
-        both = in_one_type(cells)
+        both = concat_columns(cells)
         # With room for more categories than either had.
         both = both.combine_chunks().dictionary_encode() if is_coded else both
     except pa.ArrowException:
@@ -114,7 +114,7 @@ def _family(kind: Any) -> tuple[bool, ...]:
     return pa.types.is_boolean(kind), pa.types.is_temporal(kind), bool(getattr(kind, "tz", None))
 
 
-def described_again(table: Any, before: Any) -> Any:
+def with_pandas_metadata_updated(table: Any, before: Any) -> Any:
     """pandas trusts its own note of each column's type, so that must not outlive the type."""
     with suppress(LookupError, TypeError, ValueError):
         about = json.loads(table.schema.metadata[b"pandas"])

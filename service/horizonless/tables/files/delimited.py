@@ -14,8 +14,8 @@ from horizonless.common.arrays import Ints, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.numbers import is_number
-from horizonless.tables.files.raw_table import Cells, RawTable, damaged, each_column
-from horizonless.tables.files.sniff import Head, read_head, rows_of
+from horizonless.tables.files.raw_table import Cells, RawTable, damaged, map_columns
+from horizonless.tables.files.sniff import TextLayout, rows_of, sniff_layout
 
 # pyarrow needs each row inside one block.
 _BLOCK = 2**26
@@ -28,42 +28,46 @@ def read_delimited(text: str, limits: Limits, known: str | None = None) -> RawTa
     text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
     try:
         limits.check_lines(text)
-        head = read_head(limits.top_of(text), known)
-        named = max((place + 1 for place, name in enumerate(head.names) if name), default=1)
-        width = max(named, head.width)
+        layout = sniff_layout(limits.top_of(text), known)
+        named = max((place + 1 for place, name in enumerate(layout.names) if name), default=1)
+        width = max(named, layout.width)
         limits.check_lines(text, width)
-        columns, ragged, lines = _body(text, head, width)
+        columns, ragged, lines = _body(text, layout, width)
     except (csv.Error, pa.ArrowInvalid) as fault:
         cause = quote(str(fault), longest=100)
         raise damaged(f"The file is not valid CSV: {cause}. Check for an unclosed quote or ragged rows.") from None
     raw = RawTable(
-        (head.names + [""] * width)[:width], columns, np.delete(lines, list(ragged)), head.delimiter, [*head.notes]
+        (layout.names + [""] * width)[:width],
+        columns,
+        np.delete(lines, list(ragged)),
+        layout.delimiter,
+        [*layout.notes],
     )
     raw = _without_blank_rows(raw)
     if ragged:
         raw = _mended(raw, {int(lines[row]): cells for row, cells in ragged.items()}, named)
     if not len(raw):
         raise damaged("The file has no rows of data. It needs a line of column names, then a row a round.")
-    _check_nothing_beyond(raw, head)
+    _check_nothing_beyond(raw, layout)
     return raw
 
 
-def _body(text: str, head: Head, width: int) -> tuple[list[Cells], dict[int, list[str]], Ints]:
+def _body(text: str, layout: TextLayout, width: int) -> tuple[list[Cells], dict[int, list[str]], Ints]:
     """The columns, the ragged rows, and the line on which each row of either kind ends."""
-    start = head.last.end
+    start = layout.last.end
     end = len(text)
     while end > start and text[end - 1] in "\r\n":
         end -= 1
     if end == start:
         return [pa.array([], pa.string())] * width, {}, np.arange(0)
-    if end == len(text) or head.delimiter == " " or text.find('"', start) >= 0:
-        body = _tightened(text[start:end], head.delimiter) + "\n"
-        columns, ragged = _parsed(body.encode(), head.delimiter, width, '"' in body)
-        return columns, ragged, head.last.line + _lines(body, head.delimiter, len(columns[0]) + len(ragged))
+    if end == len(text) or layout.delimiter == " " or text.find('"', start) >= 0:
+        body = _tightened(text[start:end], layout.delimiter) + "\n"
+        columns, ragged = _parsed(body.encode(), layout.delimiter, width, '"' in body)
+        return columns, ragged, layout.last.line + _lines(body, layout.delimiter, len(columns[0]) + len(ragged))
     # A large text is slow to copy, and this one needs no change.
     data = memoryview(text.encode())[len(text[:start].encode()) : end + 1 - len(text) or None]
-    columns, ragged = _parsed(data, head.delimiter, width, has_quotes=False)
-    return columns, ragged, head.last.line + 1 + np.arange(len(columns[0]) + len(ragged))
+    columns, ragged = _parsed(data, layout.delimiter, width, has_quotes=False)
+    return columns, ragged, layout.last.line + 1 + np.arange(len(columns[0]) + len(ragged))
 
 
 def _tightened(body: str, delimiter: str) -> str:
@@ -109,7 +113,7 @@ def _parsed(
     except pa.ArrowInvalid:
         # Only without threads does a ragged row come with its number.
         table = read({"use_threads": False, "block_size": _BLOCK}, keep)
-    return each_column(_trimmed, table.columns), ragged
+    return map_columns(_trimmed, table.columns), ragged
 
 
 def _trimmed(column: Any) -> Cells:
@@ -161,10 +165,10 @@ def _mended(raw: RawTable, ragged: dict[int, list[str]], named: int) -> RawTable
     return RawTable(raw.header, columns, lines, raw.delimiter, raw.notes).at(np.argsort(lines), note)
 
 
-def _check_nothing_beyond(raw: RawTable, head: Head) -> None:
-    for column in raw.columns[len(head.names) :]:
+def _check_nothing_beyond(raw: RawTable, layout: TextLayout) -> None:
+    for column in raw.columns[len(layout.names) :]:
         if (row := first_true(pc.binary_length(column).to_numpy() > 0)) is not None:
-            raise _ragged(raw.lines[row], len(raw.header), len(head.names))
+            raise _ragged(raw.lines[row], len(raw.header), len(layout.names))
 
 
 def _ragged(line: int, cells: int, names: int) -> Refusal:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic_core import from_json
 
 from horizonless.common.errors import Refusal
-from horizonless.tables.files.concat import in_one_type
+from horizonless.tables.files.concat import concat_columns
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import Cells, RawTable
 from horizonless.tables.files.typed import cells_of_columns, raw_table_of_cells
@@ -34,7 +34,7 @@ def read_json(data: bytes, limits: Limits) -> RawTable:
     except ValueError as fault:
         raise Refusal("invalid_json", f"The table is not JSON: {fault}. Send one object of columns.") from None
     limits.check_shape(sum(len(each) for column in parts.values() for each in column), len(parts))
-    return raw_table_of_cells({name: in_one_type(column) for name, column in parts.items()})
+    return raw_table_of_cells({name: concat_columns(column) for name, column in parts.items()})
 
 
 def _count_cells_and_lists(text: str) -> tuple[int, int]:

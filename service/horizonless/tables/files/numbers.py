@@ -61,7 +61,7 @@ def unit_of(cell: str) -> Literal["", "%", "currency"]:
     return "" if _EITHER.match(cell) else "%" if "%" in cell else "currency"
 
 
-def plainly(cells: Cells) -> Floats | None:
+def parse_plain(cells: Cells) -> Floats | None:
     """The cells as numbers, if each is empty or as a program writes one. That is the common case, and is fast."""
     if not is_text(cells):
         return _floats(cells) if is_numeric(cells) else None
@@ -83,7 +83,7 @@ def parse(cells: Cells, mark: Mark) -> Floats:
     """NaN for a missing value, and infinity for what is not a finite number."""
     if not is_text(cells):
         return _floats(cells) if is_numeric(cells) else np.where(missing(cells), np.nan, np.inf)
-    if (numbers := plainly(cells if mark == "." else with_points(cells))) is not None:
+    if (numbers := parse_plain(cells if mark == "." else with_points(cells))) is not None:
         return numbers
     bare = _bare(cells)
     valid = pc.match_substring_regex(bare, _PATTERNS[mark])

@@ -98,7 +98,7 @@ def with_advice(raw: RawTable) -> Iterator[None]:
         raise Refusal(refusal.code, refusal.message + raw.advice, refusal.field, row=refusal.row) from None
 
 
-def each_column(work: Callable[[Cells], Result], columns: Sequence[Cells]) -> list[Result]:
+def map_columns(work: Callable[[Cells], Result], columns: Sequence[Cells]) -> list[Result]:
     return parallel_map(work, columns, len(columns[0]) * _CELLS_A_TEXT)
 
 
@@ -123,15 +123,15 @@ def without_zero_decimals(texts: Cells) -> Cells:
     return pc.replace_substring_regex(texts, r"^(-?[0-9]+)\.0+$", r"\1")
 
 
-def unwrapped(column: Any) -> Cells:
+def to_plain_array(column: Any) -> Cells:
     """In one piece, and out of any dictionary, view or extension."""
     if isinstance(column, pa.ChunkedArray):
-        parts = list(map(unwrapped, column.chunks or [pa.nulls(0, column.type)]))
+        parts = list(map(to_plain_array, column.chunks or [pa.nulls(0, column.type)]))
         return pa.concat_arrays(parts) if parts[1:] else parts[0]
     if pa.types.is_dictionary(column.type):
-        return unwrapped(column.dictionary).take(column.indices)
+        return to_plain_array(column.dictionary).take(column.indices)
     if isinstance(column, pa.ExtensionArray):
-        return unwrapped(column.storage)
+        return to_plain_array(column.storage)
     if is_a_view(column.type):
         return column.cast(pa.large_string() if pa.types.is_string_view(column.type) else pa.large_binary())
     return column

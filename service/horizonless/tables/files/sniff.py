@@ -33,7 +33,7 @@ class Row(NamedTuple):
     end: int
 
 
-class Head(NamedTuple):
+class TextLayout(NamedTuple):
     delimiter: str
     names: list[str]
     # How many cells most rows have.
@@ -58,7 +58,7 @@ def rows_of(text: str, delimiter: str, strict: bool = False) -> Iterator[Row]:
     return (Row([cell.strip() for cell in cells], reader.line_num, end) for cells in reader)
 
 
-def read_head(text: str, known: str | None = None) -> Head:
+def sniff_layout(text: str, known: str | None = None) -> TextLayout:
     """`known` is the name of a column, which settles which line holds the names."""
     samples = {each: _sample(text, each) for each in _DELIMITERS}
     delimiter = max(_DELIMITERS, key=lambda each: _fit(samples[each], each))
@@ -87,7 +87,7 @@ def read_head(text: str, known: str | None = None) -> Head:
             names = [name or spare.strip("-") for name, spare in zip(names, other.cells, strict=True)]
     skipped = [str(row.line) for row in rows[: last + 1] if row is not rows[place]]
     notes = [f"The names are those of line {rows[place].line}. Passed over: line {', '.join(skipped)}."]
-    return Head(delimiter, names, width, rows[last], notes if skipped else [])
+    return TextLayout(delimiter, names, width, rows[last], notes if skipped else [])
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:

@@ -17,12 +17,12 @@ from horizonless.tables.files.raw_table import (
     Cells,
     RawTable,
     damaged,
-    each_column,
     is_a_view,
     is_numeric,
     is_text,
+    map_columns,
+    to_plain_array,
     unclear,
-    unwrapped,
     without_zero_decimals,
 )
 
@@ -48,9 +48,9 @@ def raw_table_of_arrow(table: Any) -> RawTable:
     table = _with_its_index(table)
     # pyarrow cannot take rows of a view.
     for place in (place for place, kind in enumerate(table.schema.types) if is_a_view(kind)):
-        cells = unwrapped(table.column(place))
+        cells = to_plain_array(table.column(place))
         table = table.set_column(place, table.field(place).with_type(cells.type), cells)
-    columns = each_column(_plain, table.columns)
+    columns = map_columns(_plain, table.columns)
     for place, field in enumerate(table.schema):
         if (frequency := periods.frequency_of(field)) is not None:
             columns[place] = periods.starts(columns[place], frequency)
@@ -88,7 +88,7 @@ def _with_its_index(table: Any) -> Any:
 
 
 def _plain(column: Any) -> Cells:
-    kind = (cells := unwrapped(column)).type
+    kind = (cells := to_plain_array(column)).type
     if pa.types.is_float16(kind):
         return cells.cast(pa.float32())
     if is_numeric(cells) or pa.types.is_boolean(kind) or pa.types.is_date(kind):

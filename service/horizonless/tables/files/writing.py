@@ -8,7 +8,7 @@ from pyarrow import csv, parquet
 
 from horizonless.tables.files import periods
 from horizonless.tables.files.concat import as_text, in_seconds
-from horizonless.tables.files.raw_table import Cells, is_text, unwrapped
+from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array
 
 
 def write_parquet(table: Any, file: Any) -> None:
@@ -23,7 +23,7 @@ def write_csv(table: Any, file: Any) -> None:
 
 
 def _for_a_spreadsheet(field: Any, column: Any) -> Cells:
-    cells = unwrapped(column)
+    cells = to_plain_array(column)
     if is_text(cells) or periods.frequency_of(field) or not pa.types.is_primitive(cells.type):
         return cells if pa.types.is_decimal(cells.type) else _guarded(as_text(field, cells))
     return in_seconds(cells)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from horizonless.common.messages import option
 from horizonless.tables.columns import names
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.times.parsing import Times
+from horizonless.tables.times.parsing import ParsedTimes
 
 ROLES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model", "value")
 
@@ -17,7 +17,7 @@ class Roles:
     names: dict[str, list[str]]
     guessed: list[str]
     # If they are still cyclic, their order is not known.
-    times: Times | None
+    times: ParsedTimes | None
     # Whether the cutoff's column numbers a backtest's windows, and holds no times.
     has_windows: bool = False
 
@@ -47,7 +47,7 @@ class Roles:
         return [name for each in self.names.values() for name in each]
 
 
-def given_columns(reader: Reader, options: ReadingOptions) -> dict[str, list[int]]:
+def given_columns(reader: ColumnReader, options: ReadingOptions) -> dict[str, list[int]]:
     said = {role: [each] if isinstance(each, str) else each for role in ROLES if (each := getattr(options, role))}
     return {
         role: [reader.raw.find(name, "Name the right one with " + option(role) + ".") for name in each]

@@ -10,24 +10,26 @@ from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.roles.time_columns import labels_periods
-from horizonless.tables.times.parsing import Times, holds_dates
+from horizonless.tables.times.parsing import ParsedTimes, holds_dates
 
 # A date that takes fewer values is when a series began, or when the file was saved.
 _FEWEST_CUTOFFS = 3
 
 
-def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: Ints, outcomes: Floats) -> int | None:
+def find_cutoff(
+    reader: ColumnReader, times: ParsedTimes, taken: Collection[int], series: Ints, outcomes: Floats
+) -> int | None:
     free = [each for each in range(len(reader.header)) if each not in taken and each not in times.columns]
-    named = [each for each in free if names.is_cutoff(reader.header[each]) and reader.filled(each)]
+    named = [each for each in free if names.is_cutoff(reader.header[each]) and reader.sample_cells(each)]
     for column in sorted(named, key=lambda each: not names.is_usual(reader.header[each], names.USUAL_CUTOFF)):
         # A model may be called reference, and origin may be an airport.
         is_usual = names.is_usual(reader.header[column], names.USUAL_CUTOFF)
         if is_usual or any(np.mean(each <= times.values) > 0.5 for each in _like(reader, column, times, outcomes)):
             return column
-        if reader.distinct(column) >= _FEWEST_CUTOFFS and _is_written_otherwise(reader, column, times):
+        if reader.count_distinct(column) >= _FEWEST_CUTOFFS and _is_written_otherwise(reader, column, times):
             raise unclear(
                 f"{quote(reader.header[column])} is named as when the forecasts were made, and is not written as the "
                 f"times in {quote(reader.header[times.columns[0]])} are. "
@@ -47,18 +49,20 @@ def find_cutoff(reader: Reader, times: Times, taken: Collection[int], series: In
         if any(_could_be_cutoffs(each, times.values) for each in _like(reader, column, times, outcomes)):
             # A product's launch is before its times too, and never changes.
             codes = reader.codes(column)
-            if reader.distinct(column) >= _FEWEST_CUTOFFS and keys.count(factorize(series, codes)) > keys.count(series):
+            if reader.count_distinct(column) >= _FEWEST_CUTOFFS and keys.count_distinct(
+                factorize(series, codes)
+            ) > keys.count_distinct(series):
                 return column
     return None
 
 
-def holds_no_times(reader: Reader, column: int, times: Times, outcomes: Floats, is_late: bool) -> bool:
+def holds_no_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats, is_late: bool) -> bool:
     """Whether a column of cutoffs has labels that repeat, and are not in the terms of the times. They are windows.
 
     Where outcomes come late, a cutoff may be after all its times.
     """
     name = reader.header[column]
-    if holds_dates(reader, column) or not 1 < reader.distinct(column) <= len(reader) / 2:
+    if holds_dates(reader, column) or not 1 < reader.count_distinct(column) <= len(reader) / 2:
         return False
     if times.are_dates or names.is_a_window(name) or _is_an_id(reader, column):
         return True
@@ -67,7 +71,7 @@ def holds_no_times(reader: Reader, column: int, times: Times, outcomes: Floats, 
     return not any(is_late or (values <= times.values).any() for values in _like(reader, column, times, outcomes))
 
 
-def _is_an_id(reader: Reader, column: int) -> bool:
+def _is_an_id(reader: ColumnReader, column: int) -> bool:
     """One that counts windows from 0 or 1 stays before counts of time too, and is not in their terms."""
     name = reader.header[column]
     if not names.may_be_series(name) or names.is_cutoff(name) or names.mentions_time(name):
@@ -76,7 +80,7 @@ def _is_an_id(reader: Reader, column: int) -> bool:
     return numbers is not None and np.fmin.reduce(numbers) in (0, 1)
 
 
-def later_times(reader: Reader, times: Times, taken: Collection[int], outcomes: Floats) -> int | None:
+def later_times(reader: ColumnReader, times: ParsedTimes, taken: Collection[int], outcomes: Floats) -> int | None:
     """A column of what the forecasts are about, if what was taken for the time is when they were made."""
     name = reader.header[times.columns[0]]
     if names.is_target_time(name) or names.is_usual(name, names.USUAL_TIME) or len(times.columns) > 1:
@@ -85,19 +89,19 @@ def later_times(reader: Reader, times: Times, taken: Collection[int], outcomes: 
         is_free = column not in taken and column not in times.columns and not names.is_bookkeeping(other)
         if is_free and (times.are_dates or names.mentions_time(other)):
             is_later = any(_could_be_cutoffs(times.values, each) for each in _like(reader, column, times, outcomes))
-            if is_later and reader.distinct(column) >= reader.distinct(times.columns[0]) > 1:
+            if is_later and reader.count_distinct(column) >= reader.count_distinct(times.columns[0]) > 1:
                 return column
     return None
 
 
-def _is_written_otherwise(reader: Reader, column: int, times: Times) -> bool:
+def _is_written_otherwise(reader: ColumnReader, column: int, times: ParsedTimes) -> bool:
     if holds_dates(reader, column):
         return not times.are_dates
     name = reader.header[column]
     return names.mentions_time(name) and (times.are_dates or reader.numeric(column) is None)
 
 
-def _like(reader: Reader, column: int, times: Times, outcomes: Floats) -> list[NDArray[Any]]:
+def _like(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats) -> list[NDArray[Any]]:
     """Each way to read the column in the terms of the times."""
     numbers = reader.numeric(column)
     if times.are_dates:

@@ -10,7 +10,7 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.common.threads import parallel_map
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles import cutoff_columns, series, window_detection
@@ -18,7 +18,7 @@ from horizonless.tables.roles.assignment import ROLES, Roles, given_columns
 from horizonless.tables.roles.time_columns import find_times, with_time_of_day
 from horizonless.tables.rows import hubs
 from horizonless.tables.times import leads, windows
-from horizonless.tables.times.parsing import Times, holds_dates, read_times
+from horizonless.tables.times.parsing import ParsedTimes, holds_dates, read_times
 
 # The roles in which two rows must differ.
 _KEYS = ("series", "time", "cutoff", "lead", "level", "model", "group")
@@ -26,21 +26,21 @@ _ADD_A_TIME = "Add a column of dates or counts, and name it with {time}."
 
 
 def find_roles(
-    reader: Reader, options: ReadingOptions, hub_kind: str | None = None, needs_outcome: bool = True
+    reader: ColumnReader, options: ReadingOptions, hub_kind: str | None = None, needs_outcome: bool = True
 ) -> Roles:
-    guesser = _Guesser(reader, options, needs_outcome)
-    guesser.by_names(hub_kind)
+    inference = _RoleInference(reader, options, needs_outcome)
+    inference.by_names(hub_kind)
     if not options.keep_order:
-        guesser.when()
-    guesser.which_series()
-    guesser.check()
-    found = {role: each for role in ROLES if (each := guesser.columns.get(role))}
-    guessed = [role for role, each in found.items() if each != guesser.given.get(role)]
+        inference.when()
+    inference.which_series()
+    inference.check()
+    found = {role: each for role in ROLES if (each := inference.columns.get(role))}
+    guessed = [role for role, each in found.items() if each != inference.given.get(role)]
     named = {role: [reader.header[x] for x in each] for role, each in found.items()}
-    return Roles(named, guessed, guesser.times, guesser.has_windows)
+    return Roles(named, guessed, inference.times, inference.has_windows)
 
 
-def _windows_or_leads(name: str, times: Times) -> Refusal:
+def _windows_or_leads(name: str, times: ParsedTimes) -> Refusal:
     # Among counts, a column of numbers that is named as the cutoff would be read as times.
     remedy = advice("name it with {cutoff}") if times.are_dates else "rename it 'fold'"
     return unclear(
@@ -51,13 +51,13 @@ def _windows_or_leads(name: str, times: Times) -> Refusal:
     )
 
 
-class _Guesser:
-    def __init__(self, reader: Reader, options: ReadingOptions, needs_outcome: bool) -> None:
+class _RoleInference:
+    def __init__(self, reader: ColumnReader, options: ReadingOptions, needs_outcome: bool) -> None:
         self._reader = reader
         self._options = options
         self.given = given_columns(reader, options)
         self.columns = {role: list(each) for role, each in self.given.items() if role != "time"}
-        self.times: Times | None = None
+        self.times: ParsedTimes | None = None
         self.has_windows = False
         self._keys: dict[tuple[int, ...], Ints] = {}
         self._samples: dict[tuple[int, ...], window_detection.SampledRows] = {}
@@ -67,7 +67,7 @@ class _Guesser:
             self._guess("outcome", lambda each: names.is_outcome(reader.header[each]))
         if needs_outcome and "outcome" not in self.columns:
             raise unclear(advice("Name the column of what happened, with {outcome}. ") + reader.raw.listing())
-        found = reader.roughly(self.columns.get("outcome", []))
+        found = reader.lenient_numbers(self.columns.get("outcome", []))
         self._outcomes = next(iter(found.values())) if found else np.full(len(reader), np.nan)
 
     def by_names(self, hub_kind: str | None) -> None:
@@ -84,7 +84,7 @@ class _Guesser:
         if "series" not in self.given and not self._options.no_series:
             self.columns["series"] = series.named_series(reader, self._free())
             targets = [each for each in reader.raw.named(hubs.TARGET) if hub_kind and each in self._free()]
-            self.columns["series"] += [each for each in targets if reader.distinct(each) > 1]
+            self.columns["series"] += [each for each in targets if reader.count_distinct(each) > 1]
 
     def when(self) -> None:
         reader = self._reader
@@ -103,7 +103,7 @@ class _Guesser:
             return
         later = None if "time" in self.given else cutoff_columns.later_times(reader, self.times, others, self._outcomes)
         if later is not None:
-            self.times = Times([later], read_times([(reader, later)], options.dates)[0])
+            self.times = ParsedTimes([later], read_times([(reader, later)], options.dates)[0])
             self.columns["time"] = [later]
         cutoff = cutoff_columns.find_cutoff(reader, self.times, others, self._key("series"), self._outcomes)
         if cutoff is not None:
@@ -114,7 +114,7 @@ class _Guesser:
     def which_series(self) -> None:
         reader = self._reader
         if not self._options.no_cutoff and (self.times is None or "cutoff" not in self.columns):
-            named = self._free() + [each for each in self.given.get("series", ()) if reader.distinct(each) > 1]
+            named = self._free() + [each for each in self.given.get("series", ()) if reader.count_distinct(each) > 1]
             self._guess("lead", self._is_a_lead, named)
         if self.times is None and "cutoff" not in self.columns:
             self._series_with_no_times()
@@ -123,7 +123,9 @@ class _Guesser:
             self._guess("cutoff", lambda column: windows.numbers_windows(reader, column))
             self.has_windows = "cutoff" in self.columns
         if "series" not in self.given and self.columns.get("series"):
-            self.columns["series"] = series.needed(reader, self.columns["series"], lambda: self._key(*_KEYS[1:]))
+            self.columns["series"] = series.without_redundant(
+                reader, self.columns["series"], lambda: self._key(*_KEYS[1:])
+            )
         is_coarse = self.times is not None and not self._are_distinct()
         if self.times is not None and is_coarse and (finer := with_time_of_day(reader, self.times, self._taken())):
             # Windows may be called periods, as the parts of a day are.
@@ -132,7 +134,9 @@ class _Guesser:
                 self.times = finer
                 self.columns["time"] = finer.columns
         self._find_windows()
-        if not self._are_distinct() and (labels := series.telling_apart(reader, self._free(), self._key(*_KEYS))):
+        if not self._are_distinct() and (
+            labels := series.distinguishing_columns(reader, self._free(), self._key(*_KEYS))
+        ):
             self.columns["series"] = self.columns.get("series", []) + labels
             # Each series may have windows of its own.
             self._find_windows()
@@ -174,16 +178,16 @@ class _Guesser:
         reader = self._reader
         header = self._reader.header
         if any(names.is_value(header[each]) for each in self._free()) and len(self._values()) == 1:
-            self._guess("model", lambda each: names.is_model(header[each]) and reader.distinct(each) > 1)
+            self._guess("model", lambda each: names.is_model(header[each]) and reader.count_distinct(each) > 1)
         if "model" in self.columns:
             self._guess("value", lambda each: names.is_value(header[each]))
         elif not self._options.no_series:
             self._check_repeated_outcomes()
         if "series" in self.given or self._options.no_series or "model" in self.columns:
             return
-        self.columns["series"] = [x for x in self.columns["series"] if 2 * (reader.distinct(x) - 1) < len(reader)]
+        self.columns["series"] = [x for x in self.columns["series"] if 2 * (reader.count_distinct(x) - 1) < len(reader)]
         is_in_blocks = self._options.keep_order and self._options.update_every > 1
-        for column in () if is_in_blocks else series.stacked(reader, self._free(), self._key("series", "level")):
+        for column in () if is_in_blocks else series.stacked_series(reader, self._free(), self._key("series", "level")):
             if not names.may_be_series(header[column]):
                 raise unclear(
                     f"There are no times, and the values of {quote(header[column])} stand in runs or take turns, as "
@@ -196,7 +200,7 @@ class _Guesser:
         """With no times, labels that repeat each other's outcomes are no series: they are models, or windows."""
         reader = self._reader
         for column in [*self.columns.get("series", ()), *self._free()]:
-            if names.is_usual(reader.header[column], names.USUAL_SERIES) or not series.could_label(reader, column):
+            if names.is_usual(reader.header[column], names.USUAL_SERIES) or not series.could_be_labels(reader, column):
                 continue
             shift = series.outcome_shift(reader.codes(column), self._key("series", "level", but=column), self._outcomes)
             values = [other for other in self._values() if other != column]
@@ -240,7 +244,7 @@ class _Guesser:
         self.has_windows = verdict != "leads"
         self.columns["cutoff" if self.has_windows else "lead"] = [column]
 
-    def _verdict(self, column: int, times: Times) -> tuple[window_detection.Verdict, list[int]] | None:
+    def _verdict(self, column: int, times: ParsedTimes) -> tuple[window_detection.WindowVerdict, list[int]] | None:
         """With the other labels that it took for series."""
         reader = self._reader
         if not window_detection.could_label_windows(reader, column) or (runs := self._runs(column, times)) is None:
@@ -250,36 +254,40 @@ class _Guesser:
             return found, []
         # Outcomes must be compared within series, which may not be known yet. Separate windows can wait for them.
         key = self._key(*_KEYS, but=column)
-        for apart in (keys.key_of(len(reader), key, reader.codes(column)), key):
-            labels = series.telling_apart(reader, others, apart) if keys.count(apart) < len(reader) else []
+        for apart in (keys.combined_key(len(reader), key, reader.codes(column)), key):
+            labels = (
+                series.distinguishing_columns(reader, others, apart) if keys.count_distinct(apart) < len(reader) else []
+            )
             runs = self._runs(column, times, labels) if labels else None
             if runs is not None and runs.overlap:
                 found = window_detection.verdict(reader, column, runs, times, self._outcomes, others)
                 return None if found is None else (found, labels)
         return None
 
-    def _runs(self, column: int, times: Times, labels: Sequence[int] = ()) -> window_detection.Runs | None:
+    def _runs(self, column: int, times: ParsedTimes, labels: Sequence[int] = ()) -> window_detection.Runs | None:
         """`labels` are taken as series too."""
         known = [label for role in ("series", "group") for label in self.columns.get(role, ()) if label != column]
         if (wanted := (*times.columns, *known, *labels)) not in self._samples:
             parts = [self._key("series", "group", but=column), *map(self._reader.codes, labels)]
-            self._samples[wanted] = window_detection.SampledRows(keys.key_of(len(self._reader), *parts), times.ranks)
+            self._samples[wanted] = window_detection.SampledRows(
+                keys.combined_key(len(self._reader), *parts), times.ranks
+            )
         return window_detection.runs_of(self._reader, column, self._samples[wanted])
 
-    def _holds_no_times(self, column: int, times: Times) -> bool:
+    def _holds_no_times(self, column: int, times: ParsedTimes) -> bool:
         return cutoff_columns.holds_no_times(self._reader, column, times, self._outcomes, self._options.delay != 0)
 
     def _judge(self, label: int) -> None:
         """Values that all have the same outcomes are no series: they are models, or else leads."""
         reader = self._reader
         name = self._reader.header[label]
-        if names.is_usual(name, names.USUAL_SERIES) or reader.distinct(label) == 1:
+        if names.is_usual(name, names.USUAL_SERIES) or reader.count_distinct(label) == 1:
             return
         is_unknown = not (names.may_be_series(name) or names.is_model(name))
         values = self._values()
         if not (is_unknown or names.is_model(name) or len(values) == 1):
             return
-        shared = keys.agreement(self._key(*_KEYS, but=label), self._outcomes)
+        shared = keys.outcome_agreement(self._key(*_KEYS, but=label), self._outcomes)
         is_shared = names.is_model(name) if shared is None else shared > keys.SHARED
         if is_shared and "model" not in self.columns and (names.is_model(name) or reader.plain(label) is None):
             if len(values) == 1 and not self._experts:
@@ -301,14 +309,14 @@ class _Guesser:
 
     def _counts_from_the_time(self, label: int) -> bool:
         """Whether each value has the outcomes of the one before, a step later."""
-        if self.times is None or np.isnan(ahead := leads.leads_in(self._reader, label)).any():
+        if self.times is None or np.isnan(ahead := leads.read_leads(self._reader, label)).any():
             return False
         return (
-            leads.times_from(self.times.values, ahead, self._key("series", but=label), self._outcomes, False)
+            leads.times_from_leads(self.times.values, ahead, self._key("series", but=label), self._outcomes, False)
             is not None
         )
 
-    def _settle_the_order(self, times: Times) -> None:
+    def _settle_the_order(self, times: ParsedTimes) -> None:
         """Of a calendar that may start again, as fiscal years do, or months with no year."""
         runs = self._key(*(role for role in _KEYS if role != "time"))
         order = np.argsort(runs, kind="stable")
@@ -322,8 +330,8 @@ class _Guesser:
             self.times = replace(times, is_cyclic=False)
 
     def _are_levels(self, column: int) -> bool:
-        (levels,) = self._reader.roughly([column]).values()
-        return bool(((levels > 0) & (levels < 1)).all()) and len(levels) >= 2 * self._reader.distinct(column)
+        (levels,) = self._reader.lenient_numbers([column]).values()
+        return bool(((levels > 0) & (levels < 1)).all()) and len(levels) >= 2 * self._reader.count_distinct(column)
 
     def _values(self) -> list[int]:
         """The columns that could hold the long form's forecasts."""
@@ -357,8 +365,8 @@ class _Guesser:
             times = self.times if "time" in roles else None
             labels = [each for each in columns if times is None or each not in times.columns]
             codes = parallel_map(self._reader.codes, labels, rows)
-            self._keys[columns] = keys.key_of(rows, *codes, *([] if times is None else [times.ranks]))
+            self._keys[columns] = keys.combined_key(rows, *codes, *([] if times is None else [times.ranks]))
         return self._keys[columns]
 
     def _are_distinct(self) -> bool:
-        return keys.count(self._key(*_KEYS)) == len(self._reader)
+        return keys.count_distinct(self._key(*_KEYS)) == len(self._reader)

@@ -8,16 +8,16 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, factorize, first_true
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates
 from horizonless.tables.files.date_words import time_of_day
 from horizonless.tables.files.raw_table import is_text
 from horizonless.tables.times.parsing import (
-    Times,
+    ParsedTimes,
     calendar_places,
     calendar_times,
+    choose_reading,
     holds_dates,
-    one_reading,
     read_times,
     readings,
     times_of_day,
@@ -35,12 +35,16 @@ _MONTHS = 12
 _A_YEAR_AND_MORE = re.compile(r"(?<!\d)(19|20)\d\d\D+\d|\d\D+(19|20)\d\d(?!\d)|^\D+\s(19|20)\d\d$")
 
 
-def find_times(reader: Reader, named: list[int], order: dates.Order | None, taken: Collection[int]) -> Times | None:
+def find_times(
+    reader: ColumnReader, named: list[int], order: dates.Order | None, taken: Collection[int]
+) -> ParsedTimes | None:
     """`taken` are the columns that have other roles. None only if nothing in the table could be its order."""
     free = [column for column in range(len(reader.header)) if column not in taken]
-    usual = [each for each in free if names.is_usual(reader.header[each], names.USUAL_TIME) and reader.filled(each)]
+    usual = [
+        each for each in free if names.is_usual(reader.header[each], names.USUAL_TIME) and reader.sample_cells(each)
+    ]
     if column := (named or usual)[:1]:
-        return _of_no_year(reader, column[0]) or Times(column, read_times([(reader, column[0])], order)[0])
+        return _of_no_year(reader, column[0]) or ParsedTimes(column, read_times([(reader, column[0])], order)[0])
     found = _dates(reader, free, order)
     # A time of day is the finest part of a calendar, if the table has the others.
     found = found if found is not None and not found.is_cyclic else _counts(reader, free, order) or found
@@ -49,20 +53,20 @@ def find_times(reader: Reader, named: list[int], order: dates.Order | None, take
     return found
 
 
-def _check_none_unread(reader: Reader, free: list[int]) -> None:
+def _check_none_unread(reader: ColumnReader, free: list[int]) -> None:
     for column in (each for each in free if not reader.holds_numbers(each) and is_text(reader.raw.columns[each])):
         name = reader.header[column]
-        cells = reader.filled(column)
+        cells = reader.sample_cells(column)
         if len(set(cells)) > 1:
             is_named = names.mentions_time(name) and (len(set(cells)) > _MONTHS or re.search(r"\d", cells[0]))
             if is_named or names.is_surely_a_date(name) or all(_A_YEAR_AND_MORE.search(cell[:100]) for cell in cells):
                 raise unread_times(reader, column)
 
 
-def _dates(reader: Reader, free: list[int], order: dates.Order | None) -> Times | None:
+def _dates(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
     def rank(column: int) -> tuple[bool, ...]:
         name = reader.header[column]
-        is_constant = len(set(reader.filled(column))) == 1
+        is_constant = len(set(reader.sample_cells(column))) == 1
         is_of_another_event = names.is_bookkeeping(name) or names.is_cutoff(name)
         return is_of_another_event, is_constant, not names.is_target_time(name), not names.is_about_time(name)
 
@@ -77,7 +81,7 @@ def _dates(reader: Reader, free: list[int], order: dates.Order | None) -> Times 
             if counts is not None and not counts.is_cyclic and not names.is_cutoff(reader.header[column]):
                 return counts
         if found := readings(reader, column, exact=False):
-            return Times([column], one_reading([found], reader, column, order, exact=False)[0])
+            return ParsedTimes([column], choose_reading([found], reader, column, order, exact=False)[0])
     return next(filter(None, (_of_no_year(reader, each) for each in sorted(candidates, key=rank))), None)
 
 
@@ -85,36 +89,40 @@ def _is_named(name: str) -> bool:
     return names.is_about_time(name) or names.is_within_a_day(name)
 
 
-def labels_periods(reader: Reader, column: int, finer: int) -> bool:
+def labels_periods(reader: ColumnReader, column: int, finer: int) -> bool:
     """Whether it is the month or the day that each of those times lies in, and so neither the time nor a cutoff."""
     name = reader.header[column]
     its_name = reader.header[finer]
     is_of_another_event = names.is_cutoff(name) or names.is_target_time(its_name) or names.is_bookkeeping(its_name)
     if is_of_another_event or not names.mentions_time(name):
         return False
-    count = reader.distinct(finer)
-    if not reader.distinct(column) < count == keys.count(factorize(reader.codes(column), reader.codes(finer))):
+    count = reader.count_distinct(finer)
+    if (
+        not reader.count_distinct(column)
+        < count
+        == keys.count_distinct(factorize(reader.codes(column), reader.codes(finer)))
+    ):
         return False
     pairs = product(reader.dates(column).values(), reader.dates(finer).values())
     return any((periods <= times).any() and (periods >= times).any() for periods, times in pairs)
 
 
-def _of_no_year(reader: Reader, column: int) -> Times | None:
+def _of_no_year(reader: ColumnReader, column: int) -> ParsedTimes | None:
     """Days such as 31 Dec, or times of day."""
     if reader.numeric(column) is not None or readings(reader, column, exact=False):
         return None
-    if (cells := reader.filled(column)) and all(time_of_day(cell) is not None for cell in cells):
-        return Times([column], calendar_places(reader, column), is_cyclic=True)
+    if (cells := reader.sample_cells(column)) and all(time_of_day(cell) is not None for cell in cells):
+        return ParsedTimes([column], calendar_places(reader, column), is_cyclic=True)
     days = dates.days_of_no_year(reader.raw.columns[column])
-    return None if days is None else Times([column], days, is_cyclic=True)
+    return None if days is None else ParsedTimes([column], days, is_cyclic=True)
 
 
-def _counts(reader: Reader, free: list[int], order: dates.Order | None) -> Times | None:
+def _counts(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
     """A column of numbers that counts time, or else the parts of a calendar in columns of their own."""
     header = reader.header
     parts = {part: each for each in reversed(free) if (part := names.calendar_part(header[each])) is not None}
     for column in (each for each in free if names.is_about_time(header[each]) and reader.holds_numbers(each)):
-        if (row := first_true(np.isinf(reader.lenient(column, reader.mark([column]) or ".")))) is not None:
+        if (row := first_true(np.isinf(reader.parse_column(column, reader.mark([column]) or ".")))) is not None:
             raise reader.bad_cell(row, column, "is no number like the others. Correct it, or remove any second table.")
     periods = [each for each in free if names.words(header[each]) == ("period",)]
     if periods and list(parts) == [0]:
@@ -130,16 +138,16 @@ def _counts(reader: Reader, free: list[int], order: dates.Order | None) -> Times
             continue
         name = header[column]
         if reader.digit_dates(column):
-            return Times([column], read_times([(reader, column)], order)[0])
+            return ParsedTimes([column], read_times([(reader, column)], order)[0])
         is_named = (names.counts_time(name) and column not in calendar) or (names.is_cutoff(name) and not calendar)
         if (is_named and _could_be_times(name, numbers)) or (not calendar and _are_years(numbers)):
-            return Times([column], read_times([(reader, column)], order)[0], names.may_restart(name))
+            return ParsedTimes([column], read_times([(reader, column)], order)[0], names.may_restart(name))
     if not calendar:
         return None
-    return Times(calendar, calendar_times([reader], [header[each] for each in calendar])[0], list(parts) != [0])
+    return ParsedTimes(calendar, calendar_times([reader], [header[each] for each in calendar])[0], list(parts) != [0])
 
 
-def _is_a_part(reader: Reader, column: int) -> bool:
+def _is_a_part(reader: ColumnReader, column: int) -> bool:
     """A model may be called Week too."""
     places = calendar_places(reader, column)
     is_coded = reader.plain(column) is None or reader.is_whole(column)
@@ -170,10 +178,10 @@ def _are_years(numbers: Floats) -> bool:
     return bool(numbers[0] % 1 == 0) and set(np.diff(numbers).tolist()) in ({1}, {-1})
 
 
-def with_time_of_day(reader: Reader, times: Times, taken: Collection[int]) -> Times | None:
+def with_time_of_day(reader: ColumnReader, times: ParsedTimes, taken: Collection[int]) -> ParsedTimes | None:
     """The times made finer by a column of hours, if there is one."""
     for column, name in enumerate(reader.header if times.are_dates else ()):
         is_free = names.is_within_a_day(name) and column not in (*times.columns, *taken)
         if is_free and (hours := times_of_day([reader], name)) is not None:
-            return Times([*times.columns, column], times.values + hours)
+            return ParsedTimes([*times.columns, column], times.values + hours)
     return None

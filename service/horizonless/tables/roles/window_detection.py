@@ -12,12 +12,12 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
 from horizonless.tables.columns import counters, keys, names
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.times import leads, windows
-from horizonless.tables.times.parsing import Times, holds_dates
+from horizonless.tables.times.parsing import ParsedTimes, holds_dates
 
 # Only windows that overlap can be mistaken for leads, and "either" says that nothing tells them apart.
-Verdict = Literal["separate windows", "windows", "leads", "either"]
+WindowVerdict = Literal["separate windows", "windows", "leads", "either"]
 
 # A large table is judged on whole series that have about this many rows.
 _SAMPLE_ROWS = 20_000
@@ -72,7 +72,7 @@ class Runs:
         return len(self.first) / (len(self.first) - np.count_nonzero(self.has_next))
 
 
-def could_label_windows(reader: Reader, column: int) -> bool:
+def could_label_windows(reader: ColumnReader, column: int) -> bool:
     """Whole numbers or words that repeat. Floats, which most columns hold, are ruled out by a few cells."""
     name = reader.header[column]
     if names.is_usual(name, names.USUAL_SERIES) or names.is_model(name) or len(reader.raw.named(name)) != 1:
@@ -80,7 +80,7 @@ def could_label_windows(reader: Reader, column: int) -> bool:
     numbers = reader.numeric(column)
     if numbers is not None and (np.floor(top := numbers[:_TOP_ROWS]) < top).any():
         return False
-    return 1 < reader.distinct(column) <= len(reader) / 2 and not holds_dates(reader, column)
+    return 1 < reader.count_distinct(column) <= len(reader) / 2 and not holds_dates(reader, column)
 
 
 class SampledRows:
@@ -97,7 +97,7 @@ def _are_first(codes: Ints) -> Flags:
     return np.asarray(codes <= np.bincount(codes).cumsum().searchsorted(_SAMPLE_ROWS))
 
 
-def runs_of(reader: Reader, column: int, sample: SampledRows) -> Runs | None:
+def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | None:
     """None unless the values cover runs of times that start one after another."""
     series = sample.series
     time = sample.time
@@ -133,19 +133,22 @@ def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] |
     place = factorize(series, time)
     first = factorize(least_in_scope(place, label))
     # Two windows start together if the earlier lacks its first row. Series and variants all do.
-    if 2 * keys.count(first) <= keys.count(label) or windows.first_scattered(label, place) is not None:
+    if (
+        2 * keys.count_distinct(first) <= keys.count_distinct(label)
+        or windows.first_scattered(label, place) is not None
+    ):
         return None
     return factorize(first, label), place
 
 
-def counts_training_rows(runs: Runs, times: Times, any_multiple: bool = False) -> bool:
+def counts_training_rows(runs: Runs, times: ParsedTimes, any_multiple: bool = False) -> bool:
     """Whether the numbers rise by the steps from one window to the next, as the size of a training set does."""
     rises = runs.steps(runs.number)
     positions: list[Floats | Ints] = [runs.first, runs.last]
     if times.given.all():
         # Times that are in no row count all the same.
         distinct = times.values[first_rows(times.ranks)]
-        grid = leads.grid_places(distinct, (distinct - distinct[0]).astype(float))
+        grid = leads.grid_positions(distinct, (distinct - distinct[0]).astype(float))
         positions += [grid[runs.start], grid[runs.end]]
     # A single rise is a multiple of its steps too often by chance.
     if any_multiple and len(rises) > 1:
@@ -156,17 +159,17 @@ def counts_training_rows(runs: Runs, times: Times, any_multiple: bool = False) -
 
 
 def verdict(
-    reader: Reader, column: int, runs: Runs, times: Times, outcomes: Floats, others: list[int]
-) -> Verdict | None:
+    reader: ColumnReader, column: int, runs: Runs, times: ParsedTimes, outcomes: Floats, others: list[int]
+) -> WindowVerdict | None:
     """None if it labels neither windows nor leads. `others` are the columns that may hold forecasts."""
-    if runs.overlap and keys.count(factorize(runs.place, runs.run)) == keys.count(runs.place):
+    if runs.overlap and keys.count_distinct(factorize(runs.place, runs.run)) == keys.count_distinct(runs.place):
         # Values that take turns, as those of a flag do.
         return None
     name = reader.header[column]
     outcomes = outcomes[runs.rows]
-    shared = keys.agreement(runs.place, keys.once_each(factorize(runs.place, runs.run), outcomes))
-    has_numbers = not np.isnan(leads.leads_in(reader, column)).all()
-    found = reader.roughly([other for other in others if reader.holds_numbers(other)]).values()
+    shared = keys.outcome_agreement(runs.place, keys.first_outcome_only(factorize(runs.place, runs.run), outcomes))
+    has_numbers = not np.isnan(leads.read_leads(reader, column)).all()
+    found = reader.lenient_numbers([other for other in others if reader.holds_numbers(other)]).values()
     forecasts = [values[runs.rows] for values in found if _is_of_their_size(values[runs.rows], outcomes)]
     is_counted = has_numbers and _is_counted(name, runs, times, outcomes, forecasts)
     if shared is None:
@@ -187,7 +190,7 @@ def verdict(
     return _windows_or_leads(name, runs, forecasts, has_numbers)
 
 
-def _is_counted(name: str, runs: Runs, times: Times, outcomes: Floats, forecasts: list[Floats]) -> bool:
+def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, forecasts: list[Floats]) -> bool:
     """Whether the values number the runs, or count their training rows. A week's or a year's number does neither."""
     values = runs.number[runs.run]
     if names.mentions_time(name) and not names.is_cutoff(name):
@@ -249,7 +252,7 @@ def _is_of_their_size(values: Floats, outcomes: Floats) -> bool:
     return bool(2 * abs(values - outcomes)[known].sum() < abs(outcomes[known]).sum())
 
 
-def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_numbers: bool) -> Verdict:
+def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_numbers: bool) -> WindowVerdict:
     """Three windows of twelve times have the very times of three leads at twelve cutoffs. Other signs must decide."""
     rises = runs.steps(runs.number)
     if has_numbers and np.median(rises) < 0 and runs.number.min() >= 0:
@@ -275,7 +278,7 @@ def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_nu
     return "either" if runs.length >= 2 * runs.count else "windows"
 
 
-def _smoother_along(runs: Runs, forecasts: Floats) -> Verdict:
+def _smoother_along(runs: Runs, forecasts: Floats) -> WindowVerdict:
     """Forecasts from one cutoff differ less than those from two. This is a sign test of that.
 
     Each is compared with two for one later time: that of its own run, and that at the same offset in the next run.

@@ -10,8 +10,8 @@ from horizonless.common.messages import advice
 from horizonless.common.threads import run_concurrently
 from horizonless.tables.columns import keys
 from horizonless.tables.columns.labels import Labels
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import ForecastTable
 from horizonless.tables.roles.assignment import Roles
@@ -24,15 +24,15 @@ _TELL_APART = advice("name the columns that tell them apart, with {series}, {cut
 
 
 def distinct_forecasts(
-    stack: Stack, table: ForecastTable, roles: Roles, models: Labels | None, keep_order: bool
+    tables: TableAndFuture, table: ForecastTable, roles: Roles, models: Labels | None, keep_order: bool
 ) -> Ints:
     """A code for each row's series, time, cutoff and level, which only different models may share."""
     if table.times is None or table.series is None:
         if not keep_order:
             values = np.column_stack([*map(table.forecasts, table.experts), table.outcomes])
-            check_not_doubled(stack.first, values[: len(stack.first)])
+            check_not_doubled(tables.first, values[: len(tables.first)])
         return np.arange(len(table))
-    time = keys.coded(table.times.values)
+    time = keys.encode(table.times.values)
     coded, clash = run_concurrently(
         partial(_forecasts, table, [table.series, time], models),
         partial(_second_outcome, table.series, time, table.outcomes),
@@ -40,22 +40,22 @@ def distinct_forecasts(
     )
     forecast, twice = coded
     if twice:
-        raise _repeated(stack, table, roles, *twice)
+        raise _repeated(tables, table, roles, *twice)
     if clash:
-        raise _two_outcomes(stack, table.outcomes, *clash)
+        raise _two_outcomes(tables, table.outcomes, *clash)
     return forecast
 
 
 def _forecasts(table: ForecastTable, parts: list[Ints], models: Labels | None) -> tuple[Ints, tuple[int, int] | None]:
     if table.cutoffs is not None:
-        parts.append((1 + keys.coded(table.cutoffs.values)) * table.cutoffs.given)
+        parts.append((1 + keys.encode(table.cutoffs.values)) * table.cutoffs.given)
     if table.levels is not None:
-        parts.append(keys.coded(table.levels))
-    forecast = keys.key_of(len(table), *parts)
-    return forecast, keys.repeated(forecast if models is None else factorize(forecast, models.codes))
+        parts.append(keys.encode(table.levels))
+    forecast = keys.combined_key(len(table), *parts)
+    return forecast, keys.first_repeat(forecast if models is None else factorize(forecast, models.codes))
 
 
-def check_not_doubled(reader: Reader, values: Floats) -> None:
+def check_not_doubled(reader: ColumnReader, values: Floats) -> None:
     """With no times, only a table in which every row stands twice shows its duplicates."""
     half = len(values) // 2
     for one, other, twin in ((values[::2], values[1::2], 1), (values[:half], values[half:], half)):
@@ -65,13 +65,13 @@ def check_not_doubled(reader: Reader, values: Floats) -> None:
             raise unclear(f"Every row has a duplicate, as on {first} and {second}. Drop them. " + OR_KEEP_ORDER)
 
 
-def _repeated(stack: Stack, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
-    reader, own = stack.located(row)
+def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
+    reader, own = tables.located(row)
     time = " ".join(reader.raw.cell(own, reader.raw.find(name)) for name in roles.names.get("time", ()))
     fault = (
-        f"this model already has a forecast for that series, cutoff, time and level, in {stack.place(first)}"
+        f"this model already has a forecast for that series, cutoff, time and level, in {tables.place(first)}"
         if "model" in roles.names
-        else f"the series, cutoff, time and level are those of {stack.place(first)}"
+        else f"the series, cutoff, time and level are those of {tables.place(first)}"
     )
     remedy = "Drop one of the two rows, or " + _TELL_APART + "."
     if abs(table.outcomes[row] - table.outcomes[first]) > 0 and not {"model", "cutoff"} & {*roles.names}:
@@ -84,22 +84,22 @@ def _repeated(stack: Stack, table: ForecastTable, roles: Roles, row: int, first:
             + _TELL_APART
             + "."
         )
-    detail = f"In {stack.place(row)}{f', at {quote(time)}' if time else ''}: {fault}. " + remedy
+    detail = f"In {tables.place(row)}{f', at {quote(time)}' if time else ''}: {fault}. " + remedy
     return Refusal("inconsistent_request", detail, row=row)
 
 
 def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, int] | None:
     """The first row whose outcome is not that of an earlier row of its series and time, and that row."""
-    first = keys.first_known(factorize(series, time), outcomes)
+    first = keys.first_with_outcome(factorize(series, time), outcomes)
     row = first_true(keys.differ(outcomes, outcomes[first]))
     return None if row is None else (row, int(first[row]))
 
 
-def _two_outcomes(stack: Stack, outcomes: Floats, row: int, first: int) -> Refusal:
+def _two_outcomes(tables: TableAndFuture, outcomes: Floats, row: int, first: int) -> Refusal:
     """One was revised, or belongs to something else."""
-    return stack.refusal(
+    return tables.refusal(
         row,
-        f"the outcome differs from that in {stack.place(first)}, for the same series and time: {outcomes[row]:.10g} "
+        f"the outcome differs from that in {tables.place(first)}, for the same series and time: {outcomes[row]:.10g} "
         f"and {outcomes[first]:.10g}. "
         + advice(
             "Give both the same; or if they are of different things, name the columns that tell them apart with "

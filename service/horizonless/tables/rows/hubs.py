@@ -6,7 +6,7 @@ from horizonless.common.arrays import Flags
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
 from horizonless.tables.columns import names
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import numbers
 from horizonless.tables.files.raw_table import text_of, unclear
 from horizonless.tables.options import ReadingOptions
@@ -19,7 +19,7 @@ _POINTS = ("mean", "median")
 _KINDS = {QUANTILE, *_POINTS, "pmf", "cdf", "sample"}
 
 
-def wanted_kind(reader: Reader, options: ReadingOptions) -> str | None:
+def wanted_kind(reader: ColumnReader, options: ReadingOptions) -> str | None:
     """None for any other table. To name the long form's columns and no level is to ask for point forecasts."""
     kinds = {kind for column in reader.raw.named(KIND)[:1] for kind in _kinds(reader, column)}
     if not kinds & _KINDS:
@@ -37,7 +37,7 @@ def wanted_kind(reader: Reader, options: ReadingOptions) -> str | None:
     return wanted
 
 
-def of_one_kind(reader: Reader, wanted: str, time: str | None) -> Reader:
+def of_one_kind(reader: ColumnReader, wanted: str, time: str | None) -> ColumnReader:
     """Done before any cell is parsed, since the other kinds' levels are words."""
     if (column := next(iter(reader.raw.named(KIND)), None)) is not None:
         is_wanted = np.array([kind == wanted for kind in _kinds(reader, column)])[reader.codes(column)]
@@ -54,10 +54,10 @@ def of_one_kind(reader: Reader, wanted: str, time: str | None) -> Reader:
     return reader
 
 
-def _kinds(reader: Reader, column: int) -> list[str]:
+def _kinds(reader: ColumnReader, column: int) -> list[str]:
     """For each of the column's codes."""
     return [names.joined(each) for each in text_of(reader.raw.columns[column].unique())]
 
 
-def _keeping(reader: Reader, kept: Flags, others: str) -> Reader:
+def _keeping(reader: ColumnReader, kept: Flags, others: str) -> ColumnReader:
     return reader if kept.all() else reader.at(np.flatnonzero(kept), f"Left out: {np.sum(~kept)} rows {others}.")

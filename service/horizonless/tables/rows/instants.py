@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import factorize, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import LATEST, Calendar, Instants
@@ -22,7 +22,9 @@ from horizonless.tables.times.parsing import OR_KEEP_ORDER, calendar_times, read
 _DIGITS = 7
 
 
-def read_dated(readers: Sequence[Reader], roles: Roles, options: ReadingOptions) -> tuple[dict[str, Any], Calendar]:
+def read_times_and_cutoffs(
+    readers: Sequence[ColumnReader], roles: Roles, options: ReadingOptions
+) -> tuple[dict[str, Any], Calendar]:
     """The times and the cutoffs, all read one way, on the local clock. A future may lack the cutoffs."""
     parts = roles.names.get("time", [])
     times = roles.times
@@ -63,7 +65,7 @@ def _stacked(parts: list[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate(parts) if parts[1:] else parts[0]
 
 
-def _offsets(columns: list[tuple[Reader, int]], values: list[NDArray[Any]]) -> list[NDArray[Any]]:
+def _offsets(columns: list[tuple[ColumnReader, int]], values: list[NDArray[Any]]) -> list[NDArray[Any]]:
     """Empty if no date has a zone."""
     offsets = [dates.offsets(reader.raw.columns[column]) for reader, column in columns]
     if all(np.isnat(each).all() for each in offsets):
@@ -77,7 +79,7 @@ def _offsets(columns: list[tuple[Reader, int]], values: list[NDArray[Any]]) -> l
     return offsets
 
 
-def _check_read(reader: Reader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
+def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
     unread = np.isnan(times)
     cells = reader.raw.columns[column]
     if unread.any() and (row := first_true(unread & ~numbers.missing(cells))) is not None:
@@ -107,7 +109,7 @@ _DAY = np.timedelta64(1, "D")
 _HOUR = np.timedelta64(1, "h")
 
 
-def at_their_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
+def moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
     """The times moved to their period's last day or hour, if a cutoff falls inside a period and not on either end."""
     if times.dtype.kind != "M" or cutoffs.dtype.kind != "M":
         return times

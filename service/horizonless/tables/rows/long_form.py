@@ -14,7 +14,7 @@ from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import ForecastTable
 
 
-def widened(
+def pivot_wide(
     long: ForecastTable, models: Labels, forecast: Ints, named: Sequence[str], limits: Limits
 ) -> tuple[ForecastTable, Ints]:
     """The wide table, and the first row of each of its forecasts. The rows of one forecast share a `forecast`."""
@@ -36,7 +36,7 @@ def widened(
     wide = ForecastTable(
         experts,
         dict(zip(experts, forecasts, strict=True)).__getitem__,
-        long.outcomes[keys.first_known(forecast, long.outcomes)[rows]],
+        long.outcomes[keys.first_with_outcome(forecast, long.outcomes)[rows]],
         series=None if long.series is None else long.series[rows],
         groups=None if long.groups is None else long.groups[rows],
         times=None if long.times is None else long.times.at(rows),

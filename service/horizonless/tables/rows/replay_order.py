@@ -10,15 +10,15 @@ from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
 from horizonless.common.schedule import Schedule
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles import series
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.rows.duplicates import check_not_doubled
-from horizonless.tables.rows.timing import late_enough, read_timing
-from horizonless.tables.times.parsing import OR_KEEP_ORDER, Times
+from horizonless.tables.rows.timing import lateness_advice, read_timing
+from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes
 
 OR_AS_THEY_STAND = advice(
     "Only if each outcome was known before the next forecast, {keep_order} plays the rows as they stand."
@@ -29,12 +29,12 @@ _SLIPS = 0.25
 _HOUR = np.timedelta64(1, "h")
 
 
-def check_one_series(reader: Reader, roles: Roles) -> None:
+def check_one_series(reader: ColumnReader, roles: Roles) -> None:
     """A label that only tells a day's events apart, such as the home team, is no series."""
     labels = [name for role in ("series", "model", "level") for name in roles.names.get(role, ())]
-    label = keys.key_of(len(reader), *(reader.codes(reader.raw.find(name)) for name in labels))
-    time = keys.key_of(len(reader)) if roles.times is None else roles.times.ranks
-    repeats = len(time) / keys.count(time)
+    label = keys.combined_key(len(reader), *(reader.codes(reader.raw.find(name)) for name in labels))
+    time = keys.combined_key(len(reader)) if roles.times is None else roles.times.ranks
+    repeats = len(time) / keys.count_distinct(time)
     is_named = any(names.is_series(name) or names.is_model(name) for name in labels) or not time.any()
     if "model" in roles.names or (label.any() and repeats > 1 + _SLIPS and (is_named or series.is_panel(label, time))):
         raise unclear(
@@ -43,7 +43,9 @@ def check_one_series(reader: Reader, roles: Roles) -> None:
         )
 
 
-def playing_order(reader: Reader, times: Times | None, used: Floats, is_late: bool) -> tuple[Ints, list[Text]]:
+def replay_order(
+    reader: ColumnReader, times: ParsedTimes | None, used: Floats, is_late: bool
+) -> tuple[Ints, list[Text]]:
     """The rows to play, and notes. `used` has the numbers of the experts and the outcome."""
     rows = np.arange(len(reader))
     if times is None or not times.given.any():
@@ -67,7 +69,7 @@ def playing_order(reader: Reader, times: Times | None, used: Floats, is_late: bo
     repeats = np.flatnonzero(firsts[time] != np.arange(len(time)))
     # Words that differ in every row, such as the names of matches.
     are_events = len(repeats) and any(
-        reader.plain(each) is None and reader.distinct(each) == len(reader) for each in range(len(reader.header))
+        reader.plain(each) is None and reader.count_distinct(each) == len(reader) for each in range(len(reader.header))
     )
     if not are_events and np.array_equal(used[repeats], used[twins := firsts[time[repeats]]], equal_nan=True):
         notes = notes if is_in_order else [f"The rows are played in the order of {name}."]
@@ -77,7 +79,7 @@ def playing_order(reader: Reader, times: Times | None, used: Floats, is_late: bo
     first = firsts[time[repeats[0]]]
     twice = f"{quote(reader.raw.cell(first, times.columns[0]))} stands in {name} on {reader.place(first)}"
     twice += f" and on {reader.place(repeats[0])}"
-    if not are_events and len(np.unique(time[repeats])) < _SLIPS * keys.count(time):
+    if not are_events and len(np.unique(time[repeats])) < _SLIPS * keys.count_distinct(time):
         raise unclear(f"{twice}, with other numbers. Keep one of the two. " + OR_KEEP_ORDER)
     if not is_in_order:
         raise unclear(f"{twice}, and the times are not in order, so a replay would see the future. " + OR_COMBINE)
@@ -87,14 +89,16 @@ def playing_order(reader: Reader, times: Times | None, used: Floats, is_late: bo
     return rows, notes if is_late else [*notes, shared]
 
 
-def lateness(
-    reader: Reader, roles: Roles, options: ReadingOptions, outcomes: Floats, rows: Ints
+def replay_schedule(
+    reader: ColumnReader, roles: Roles, options: ReadingOptions, outcomes: Floats, rows: Ints
 ) -> tuple[Schedule, list[Text]]:
     """Outcomes come as late as the cutoffs show, if that is later than was said."""
     schedule = Schedule(options.update_every, int(options.delay))
     timing_names = [name for role in ("cutoff", "lead") for name in roles.names.get(role, ())]
     if timing_names or roles.times is None:
-        times, cutoffs, *_ = read_timing(Stack([reader]), roles, options, keys.key_of(len(reader)), outcomes)
+        times, cutoffs, *_ = read_timing(
+            TableAndFuture([reader]), roles, options, keys.combined_key(len(reader)), outcomes
+        )
     elif names.is_cutoff(name := roles.names["time"][0]):
         cutoff = roles.times.ranks[rows]
         if _has_blocks(cutoff):
@@ -119,7 +123,7 @@ def lateness(
 
 
 def _has_blocks(cutoffs: Ints) -> bool:
-    return 1 < keys.count(cutoffs) <= len(cutoffs) / 2
+    return 1 < keys.count_distinct(cutoffs) <= len(cutoffs) / 2
 
 
 def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
@@ -127,7 +131,7 @@ def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
     if (schedule.known(len(known)) > known).any():
         raise unclear(
             f"By {quote(name)}, rows were forecast before the outcomes above them were known, so a replay would see "
-            "the future. " + late_enough(np.arange(len(known)), known) + " " + OR_COMBINE
+            "the future. " + lateness_advice(np.arange(len(known)), known) + " " + OR_COMBINE
         )
 
 

@@ -10,15 +10,15 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice, option
 from horizonless.common.schedule import Schedule
 from horizonless.tables.columns import counters, keys, names
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import Instants
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
-from horizonless.tables.rows.instants import as_instants, at_their_ends, read_dated
+from horizonless.tables.rows.instants import as_instants, moved_to_period_ends, read_times_and_cutoffs
 from horizonless.tables.times import leads, windows
-from horizonless.tables.times.parsing import OR_KEEP_ORDER, Times
+from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes
 
 # Under this share of rows whose outcome is that of the others of their date, the date is when forecasts were made.
 _ONE_TIME = 0.5
@@ -34,10 +34,12 @@ class Timing(NamedTuple):
     series: Ints
 
 
-def read_timing(stack: Stack, roles: Roles, options: ReadingOptions, series: Ints, outcomes: Floats) -> Timing:
-    readers = stack.readers
+def read_timing(
+    tables: TableAndFuture, roles: Roles, options: ReadingOptions, series: Ints, outcomes: Floats
+) -> Timing:
+    readers = tables.readers
     if "time" not in roles.names and "cutoff" not in roles.names:
-        _check_undated(stack.first, roles, options, series)
+        _check_undated(tables.first, roles, options, series)
         return Timing(None, None, roles, series)
     if roles.times is not None and roles.times.is_cyclic:
         raise unclear(
@@ -49,33 +51,36 @@ def read_timing(stack: Stack, roles: Roles, options: ReadingOptions, series: Int
         raise unclear(
             advice("{future} has cutoffs and the table has none. Give the table its own, or say {no_cutoff}.")
         )
-    found, calendar = read_dated(readers, roles, options)
+    found, calendar = read_times_and_cutoffs(readers, roles, options)
     if len(found) == 2 and options.delay == 0:
-        found["time"] = at_their_ends(found["time"], found["cutoff"])
+        found["time"] = moved_to_period_ends(found["time"], found["cutoff"])
     if (lead := roles.one("lead")) is not None and len(found) == 1 and not roles.has_windows:
         ahead = np.concatenate([_leads(reader, lead) for reader in readers])
         ((role, dated),) = found.items()
         shared = _shared_by_leads(dated, ahead, series, outcomes)
         is_named = names.is_cutoff(roles.names[role][0]) and leads.steps_spanned(ahead) > 1
         if role == "cutoff" or (not options.time and (is_named if shared is None else shared < _ONE_TIME)):
-            stack.require([lead])
+            tables.require([lead])
             roles = roles.with_time_as_cutoff()
-            found = {"cutoff": dated, "time": leads.times_from(dated, ahead, series, outcomes, bool(options.lead))}
-        elif options.lead or not _is_covered(ahead, Times([], dated).ranks, options):
+            found = {
+                "cutoff": dated,
+                "time": leads.times_from_leads(dated, ahead, series, outcomes, bool(options.lead)),
+            }
+        elif options.lead or not _is_covered(ahead, ParsedTimes([], dated).ranks, options):
             can_tell = options.update_every == 1 and (options.lead or not names.is_a_run(lead))
-            found["cutoff"] = leads.cutoffs_from(dated, ahead, bool(options.lead)) if can_tell else None
+            found["cutoff"] = leads.cutoffs_from_leads(dated, ahead, bool(options.lead)) if can_tell else None
         elif shared is not None:
-            series = factorize(series, keys.coded(ahead))
+            series = factorize(series, keys.encode(ahead))
         if any(each is None for each in found.values()):
             raise _leads_untold(lead, "time" if "time" not in roles.names else "cutoff")
     instants = dict(zip(found, as_instants(list(found.values()), calendar), strict=True))
     for name in roles.names["cutoff"] if roles.has_windows else ():
         numbers = np.concatenate([windows.window_numbers(reader, name) for reader in readers])
-        instants["cutoff"] = windows.window_cutoffs(stack, name, numbers, instants["time"], series)
+        instants["cutoff"] = windows.window_cutoffs(tables, name, numbers, instants["time"], series)
     return Timing(instants["time"], instants.get("cutoff"), roles, series)
 
 
-def assumed(roles: Roles, options: ReadingOptions) -> list[Text]:
+def one_step_ahead_note(roles: Roles, options: ReadingOptions) -> list[Text]:
     """A note, if nothing says how far ahead the forecasts were made."""
     if {"cutoff", "lead"} & {*roles.names} or options.no_cutoff or options.delay != 0 or options.update_every > 1:
         return []
@@ -87,15 +92,15 @@ def assumed(roles: Roles, options: ReadingOptions) -> list[Text]:
     ]
 
 
-def _leads(reader: Reader, name: str) -> Floats:
+def _leads(reader: ColumnReader, name: str) -> Floats:
     columns = reader.raw.named(name)
-    return leads.leads_in(reader, columns[0]) if columns else np.full(len(reader), np.nan)
+    return leads.read_leads(reader, columns[0]) if columns else np.full(len(reader), np.nan)
 
 
 def _shared_by_leads(dated: NDArray[Any], ahead: Floats, series: Ints, outcomes: Floats) -> float | None:
     """Rows that are about one time have one outcome, whatever their lead."""
-    when = factorize(series, keys.coded(dated))
-    return keys.agreement(when, keys.once_each(factorize(when, keys.coded(ahead)), outcomes))
+    when = factorize(series, keys.encode(dated))
+    return keys.outcome_agreement(when, keys.first_outcome_only(factorize(when, keys.encode(ahead)), outcomes))
 
 
 def _is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
@@ -127,7 +132,7 @@ def _leads_untold(lead: str, lacking: str) -> Refusal:
     )
 
 
-def _check_undated(reader: Reader, roles: Roles, options: ReadingOptions, series: Ints) -> None:
+def _check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, series: Ints) -> None:
     """With no times, the rows that were forecast together must be declared as blocks."""
     lead = roles.one("lead")
     blocks = (
@@ -136,7 +141,7 @@ def _check_undated(reader: Reader, roles: Roles, options: ReadingOptions, series
     if lead is None and not blocks:
         return
     levels = [reader.codes(reader.raw.find(name)) for name in roles.names.get("level", ())]
-    scope = keys.key_of(len(reader), series[: len(reader)], *levels)
+    scope = keys.combined_key(len(reader), series[: len(reader)], *levels)
     place = places_in_scope(scope)
     if lead is not None and not _is_covered(_leads(reader, lead), place, options):
         raise _leads_untold(lead, "time")
@@ -146,12 +151,12 @@ def _check_undated(reader: Reader, roles: Roles, options: ReadingOptions, series
             raise unclear(
                 f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
                 "outcomes. "
-                + late_enough(place, known)
+                + lateness_advice(place, known)
                 + advice(" Or name the times with {time}. If each row was forecast one step ahead, say {no_cutoff}.")
             )
 
 
-def _labels_blocks(reader: Reader, column: int, roles: Roles, series: Ints) -> bool:
+def _labels_blocks(reader: ColumnReader, column: int, roles: Roles, series: Ints) -> bool:
     name = reader.header[column]
     if name == names.USUAL_CUTOFF or windows.numbers_windows(reader, column):
         return True
@@ -161,7 +166,7 @@ def _labels_blocks(reader: Reader, column: int, roles: Roles, series: Ints) -> b
     return counters.counts_training_rows(values[: len(top)], top, places_in_scope(top), any_multiple=True)
 
 
-def late_enough(place: Ints, known: Ints) -> Text:
+def lateness_advice(place: Ints, known: Ints) -> Text:
     """Advice on an option under which the row at each place uses no more outcomes than were `known`."""
     size = int((place - known).max()) + 1
     if (Schedule(size).revealed(place) <= known).all():
@@ -174,7 +179,7 @@ def in_blocks(timing: Timing, options: ReadingOptions, groups: Ints | None) -> T
     times, cutoffs, roles, series = timing
     if times is None or cutoffs is None or not roles.gives_way_to_blocks(options):
         return timing
-    time = keys.coded(times.values)
+    time = keys.encode(times.values)
     group = np.zeros_like(time) if groups is None else groups
     update = factorize(group, time)
     first = least_in_scope(update, group)
@@ -188,7 +193,7 @@ def in_blocks(timing: Timing, options: ReadingOptions, groups: Ints | None) -> T
     return Timing(times, None, roles.without_cutoff(), series)
 
 
-def check_timing(stack: Stack, timing: Timing, options: ReadingOptions) -> None:
+def check_timing(tables: TableAndFuture, timing: Timing, options: ReadingOptions) -> None:
     """Refuses rows that are about their own cutoff, as some of a hub's are."""
     times, cutoffs, *_ = timing
     if times is None or cutoffs is None or options.delay != 0:
@@ -196,7 +201,7 @@ def check_timing(stack: Stack, timing: Timing, options: ReadingOptions) -> None:
     if (row := first_true(cutoffs.given & (cutoffs.values >= times.values))) is not None:
         known = np.unique(times.values)
         behind = known.searchsorted(cutoffs.values, side="right") - known.searchsorted(times.values)
-        raise stack.refusal(
+        raise tables.refusal(
             row,
             "the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time whose "
             "outcome was known. Correct it, or say how many times late outcomes come, which is at least "

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, factorize_times
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
-from horizonless.tables.columns.reader import Reader
+from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates
 from horizonless.tables.files.date_words import place_in_calendar
 from horizonless.tables.files.raw_table import is_text, unclear
@@ -25,7 +25,7 @@ _MOST_STEPS_BACK = 0.3
 
 
 @dataclass(frozen=True)
-class Times:
+class ParsedTimes:
     # The first is the one to name in messages.
     columns: list[int]
     # Dates with NaT, or numbers with NaN.
@@ -54,21 +54,21 @@ class Times:
         return 0 if min(up, down) > _MOST_STEPS_BACK * (up + down) else 1 if up >= down else -1
 
 
-def unread_times(reader: Reader, column: int) -> Refusal:
+def unread_times(reader: ColumnReader, column: int) -> Refusal:
     return unclear(
-        f"The column {quote(reader.header[column])} holds {quote(reader.filled(column)[0])}, which cannot be read as "
+        f"The column {quote(reader.header[column])} holds {quote(reader.sample_cells(column)[0])}, which cannot be read as "
         "a time, so the order of the rows is not known. Write dates like 2024-12-31. " + OR_KEEP_ORDER
     )
 
 
-def holds_dates(reader: Reader, column: int) -> bool:
+def holds_dates(reader: ColumnReader, column: int) -> bool:
     if reader.plain(column) is not None:
         return bool(reader.digit_dates(column))
-    cells = reader.filled(column)[:9]
+    cells = reader.sample_cells(column)[:9]
     return 2 * sum(map(dates.is_date, cells)) > len(cells)
 
 
-def calendar_times(readers: Sequence[Reader], parts: list[str]) -> list[Floats]:
+def calendar_times(readers: Sequence[ColumnReader], parts: list[str]) -> list[Floats]:
     """For each table, numbers in the order of the calendar whose parts have those names."""
     places = [np.concatenate([calendar_places(reader, reader.raw.find(name)) for reader in readers]) for name in parts]
     joined = places[0] if len(places) == 1 else factorize(*map(factorize, places)).astype(float)
@@ -76,7 +76,7 @@ def calendar_times(readers: Sequence[Reader], parts: list[str]) -> list[Floats]:
     return np.split(joined, np.cumsum([len(reader) for reader in readers])[:-1])
 
 
-def calendar_places(reader: Reader, column: int) -> Floats:
+def calendar_places(reader: ColumnReader, column: int) -> Floats:
     if (plain := reader.plain(column)) is not None:
         return plain
     if not is_text(reader.raw.columns[column]):
@@ -85,7 +85,7 @@ def calendar_places(reader: Reader, column: int) -> Floats:
     return np.array(places, dtype=float)[reader.codes(column)]
 
 
-def times_of_day(readers: Sequence[Reader], name: str) -> NDArray[np.timedelta64] | None:
+def times_of_day(readers: Sequence[ColumnReader], name: str) -> NDArray[np.timedelta64] | None:
     """Through all the tables. Numbered hours or slots are spread evenly over the day."""
     columns = [(reader, reader.raw.find(name)) for reader in readers]
     plain = [each for reader, column in columns if (each := reader.plain(column)) is not None]
@@ -98,12 +98,12 @@ def times_of_day(readers: Sequence[Reader], name: str) -> NDArray[np.timedelta64
 
 
 def read_times(
-    columns: Sequence[tuple[Reader, int]], order: dates.Order | None, exact: bool = False
+    columns: Sequence[tuple[ColumnReader, int]], order: dates.Order | None, exact: bool = False
 ) -> list[NDArray[Any]]:
     """Columns that are written alike, as numbers or as dates. Unless `exact`, only their order has to be right."""
     found = [readings(reader, column, exact) for reader, column in columns]
     numbers = [each for reader, column in columns if (each := _numbers(reader, column)) is not None]
-    unread = [pair for pair, each in zip(columns, found, strict=True) if not each and pair[0].filled(pair[1])]
+    unread = [pair for pair, each in zip(columns, found, strict=True) if not each and pair[0].sample_cells(pair[1])]
     if len(numbers) == len(columns) and (unread or not any(found)):
         return numbers
     for reader, column in unread:
@@ -118,10 +118,10 @@ def read_times(
             )
     for place, (reader, _) in enumerate(columns):
         found[place] = found[place] or {None: np.full(len(reader), "NaT", "datetime64[us]")}
-    return one_reading(found, *columns[0], order, exact)
+    return choose_reading(found, *columns[0], order, exact)
 
 
-def _numbers(reader: Reader, column: int) -> NDArray[Any] | None:
+def _numbers(reader: ColumnReader, column: int) -> NDArray[Any] | None:
     """Integers stay so, since nanoseconds have more digits than a float."""
     cells = reader.raw.columns[column]
     if pa.types.is_signed_integer(cells.type) and not cells.null_count:
@@ -130,7 +130,7 @@ def _numbers(reader: Reader, column: int) -> NDArray[Any] | None:
     return None if numbers is None else np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def readings(reader: Reader, column: int, exact: bool) -> dates.Readings:
+def readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
     if reader.numeric(column) is not None:
         return reader.digit_dates(column)
     found = reader.dates(column)
@@ -140,8 +140,8 @@ def readings(reader: Reader, column: int, exact: bool) -> dates.Readings:
     return {None: ordered}
 
 
-def one_reading(
-    found: list[dates.Readings], reader: Reader, column: int, order: dates.Order | None, exact: bool
+def choose_reading(
+    found: list[dates.Readings], reader: ColumnReader, column: int, order: dates.Order | None, exact: bool
 ) -> list[NDArray[Any]]:
     if all(None in each for each in found):
         return [each[None] for each in found]
@@ -150,7 +150,7 @@ def one_reading(
         for option in (get_args(dates.Order) if order is None else (order,))
         if all(None in each or option in each for each in found)
     }
-    if order is None and "day-first" in fitting and re.match(r"\d+\.", reader.filled(column)[0]):
+    if order is None and "day-first" in fitting and re.match(r"\d+\.", reader.sample_cells(column)[0]):
         # Hardly anybody writes the month first with dots.
         return fitting["day-first"]
     # A year of two digits seldom comes first, so that reading counts only if it alone puts the rows in order.

@@ -8,8 +8,8 @@ from horizonless.common.arrays import Floats, Ints, factorize, factorize_times, 
 from horizonless.common.errors import quote
 from horizonless.common.messages import advice
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import Reader
-from horizonless.tables.columns.table_and_future import Stack
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.numbers import missing
 from horizonless.tables.forecast_table import Calendar, Instants
 from horizonless.tables.times import leads
@@ -22,9 +22,9 @@ _MANY = 0.25
 _REGULAR = 0.75
 
 
-def numbers_windows(reader: Reader, column: int) -> bool:
+def numbers_windows(reader: ColumnReader, column: int) -> bool:
     """A `window` of 28 in every row is a model's parameter."""
-    if not names.is_a_window(reader.header[column]) or 2 * reader.distinct(column) > len(reader):
+    if not names.is_a_window(reader.header[column]) or 2 * reader.count_distinct(column) > len(reader):
         return False
     numbers = window_numbers(reader, reader.header[column])
     numbers, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
@@ -34,16 +34,16 @@ def numbers_windows(reader: Reader, column: int) -> bool:
     return len(numbers) > 0 and not (numbers % 1).any() and (len(numbers) > 1 or numbers[0] <= 1)
 
 
-def window_numbers(reader: Reader, name: str) -> Floats:
+def window_numbers(reader: ColumnReader, name: str) -> Floats:
     """NaN for a row in no window. Labels such as A and B are numbered, and the future's are windows of their own."""
     if not (columns := reader.raw.named(name)):
         return np.full(len(reader), np.nan)
-    numbers = leads.leads_in(reader, columns[0])
-    if reader.plain(columns[0]) is not None or "split" in names.words(name) or reader.distinct(columns[0]) == 1:
+    numbers = leads.read_leads(reader, columns[0])
+    if reader.plain(columns[0]) is not None or "split" in names.words(name) or reader.count_distinct(columns[0]) == 1:
         return numbers
     is_missing = missing(reader.raw.columns[columns[0]])
     # A few labels may hold a number by chance, as hashes do. One that holds none may be the future's.
-    labels = reader.distinct(columns[0]) - int(is_missing.any())
+    labels = reader.count_distinct(columns[0]) - int(is_missing.any())
     if len(np.unique(numbers[~np.isnan(numbers)])) >= max(labels - 1, 1):
         return numbers
     codes = -1.0 - reader.codes(columns[0]) if reader.is_future else reader.codes(columns[0])
@@ -59,12 +59,12 @@ def first_scattered(window: Ints, place: Ints) -> int | None:
     return first_true(is_scattered) if is_scattered.mean() > _MANY else None
 
 
-def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
+def window_cutoffs(tables: TableAndFuture, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
     """Each row's cutoff: the last time before its window. `numbers` has NaN for a row in no window, which gets none."""
     rows = np.flatnonzero(~np.isnan(numbers))
     time = factorize_times(times.values)
     distinct_times = times.values[first_rows(time)]
-    number = keys.coded(numbers[rows])
+    number = keys.encode(numbers[rows])
     window = factorize(series[rows], number)
     place = factorize(series, time)[rows]
     examples = first_rows(window)
@@ -74,7 +74,7 @@ def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, se
         start=least_in_scope(time[rows], window)[examples],
         end=-least_in_scope(-time[rows], window)[examples],
     )
-    overlap = keys.count(factorize(place, window)) > keys.count(factorize(place))
+    overlap = keys.count_distinct(factorize(place, window)) > keys.count_distinct(factorize(place))
     starts = _scheduled_starts(spans, distinct_times, times.calendar) if overlap else spans.start
     # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
     beginning = factorize(spans.series, factorize(starts))
@@ -85,7 +85,7 @@ def window_cutoffs(stack: Stack, name: str, numbers: Floats, times: Instants, se
         # Without a cutoff, windows that overlap would be refused as duplicates.
         if not overlap:
             remedy += advice(" If each row was forecast one step ahead, say {no_cutoff}.")
-        raise stack.refusal(
+        raise tables.refusal(
             int(rows[row]),
             f"{quote(name)} is taken for a backtest's windows, which follow each other in time, and this one does not. "
             + remedy,
@@ -118,7 +118,7 @@ def _scheduled_starts(spans: _Spans, distinct_times: Ints, calendar: Calendar) -
     if len(distinct_times) < 2:
         return spans.start
     known = distinct_times if calendar == "integers" else distinct_times.view("datetime64[us]")
-    grid = leads.grid_places(known, (distinct_times - distinct_times[0]).astype(float))
+    grid = leads.grid_positions(known, (distinct_times - distinct_times[0]).astype(float))
     candidates = []
     for positions in (np.arange(len(known), dtype=float), grid):
         due = _starts_on_schedule(spans, positions)
