@@ -1,30 +1,36 @@
-"""Columns that count rows, times or a backtest's windows. Beside a trend they move with the outcome, as models do."""
+"""Detects columns that count rows, times or a training set's size.
+
+Where the outcome has a trend, such a column is correlated with it, and would pass for a model.
+"""
 
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
-from horizonless.tables.columns.keys import FEWEST_ROWS
+from horizonless.tables.columns.keys import FEWEST_ROWS, count_distinct
 
 # Enough of a column's top to see whether it counts.
 _TOP_ROWS = 1000
 # A counter may skip rows that were dropped, or start again. More than this share of its steps are regular.
 _REGULAR = 0.75
-# A value that lasts for several times and then rises by just that many shows more than a step of 1 does.
+# A rise that equals the number of times since the last rise is strong evidence, so this many are enough.
 _FEWEST_LONG_STEPS = 2
 # The fewest and the most days in a month, a quarter and a year.
 _DAYS_IN_PERIODS = ((28, 31), (89, 92), (365, 366))
 
 
 def counts_rows(values: Floats) -> bool:
-    """Whether a whole column counts its rows: in their order, or as an index does after they were shuffled."""
+    """Whether a whole column, (rows,), counts its rows: in their order, or as an index does after a shuffle."""
     top = values[:_TOP_ROWS]
     top = top[~np.isnan(top)]
     if len(top) <= FEWEST_ROWS or (top % 1).any():
         return False
     steps = np.diff(top)
-    if any(_mostly(steps == step) for step in (1, -1)):
+    if _mostly(steps == 1) or _mostly(steps == -1):
         return True
-    return len(np.unique(top)) == len(top) and np.ptp(values) == len(values) - 1 == len(np.unique(values)) - 1
+    if len(np.unique(top)) < len(top):
+        return False
+    spans_the_rows = np.ptp(values) == len(values) - 1
+    return bool(spans_the_rows and len(np.unique(values)) == len(values))
 
 
 def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> bool:
@@ -53,7 +59,7 @@ def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple
     # Windows that overlap may start one step apart, and still last for several times.
     given = np.isfinite(values)
     level = factorize(series[given], factorize(values[given]))
-    lasts = factorize(level, times[given]).max() + 1 >= 2 * (level.max() + 1)
+    lasts = count_distinct(factorize(level, times[given])) >= 2 * count_distinct(level)
     return bool(lasts and are_proportional(rises, waits).mean() > _REGULAR)
 
 
@@ -71,14 +77,18 @@ def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:
 
 
 def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
-    """From each value of a series to the next higher: the rise, and the change in the first time that has it."""
+    """From each distinct value of a series to the next higher: the rise, and the wait between their first times.
+
+    The inputs are (rows,), with times as ranks. Both results are empty unless the values are whole numbers.
+    """
     given = np.isfinite(values)
     if not given.any() or (values[given] % 1).any():
         return values[:0], times[:0]
     level = factorize(series[given], factorize(values[given]))
     rows = first_rows(level)
     has_next = np.diff(series[given][rows]) == 0
-    return np.diff(values[given][rows])[has_next], np.diff(least_in_scope(times[given], level)[rows])[has_next]
+    first_times = least_in_scope(times[given], level)[rows]
+    return np.diff(values[given][rows])[has_next], np.diff(first_times)[has_next]
 
 
 def _mostly(flags: Flags) -> bool:

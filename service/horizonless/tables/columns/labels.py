@@ -19,9 +19,9 @@ from horizonless.tables.files.raw_table import Cells, is_numeric, is_text, text_
 from horizonless.tables.forecast_table import ForecastTable
 
 _NUMBER = r"^-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][-+]?[0-9]{1,2})?$"
-# A slip of the hand stands in this many times fewer rows than the name that was meant.
+# A misspelt name stands in at least this many times fewer rows than the name that was meant.
 _RARE = 10
-# One wrong letter in five.
+# The least similarity of a misspelling, by difflib's ratio: about one wrong letter in five.
 _ALIKE = 0.8
 # These keep the search quick among very many names.
 _MOST_RARE = 20
@@ -30,6 +30,8 @@ _MOST_NAMED = 5
 
 
 class Labels(NamedTuple):
+    """One column of labels, dictionary-encoded."""
+
     name: str
     # Each row's place among `distinct`, which are in order of appearance.
     codes: Ints
@@ -39,31 +41,36 @@ class Labels(NamedTuple):
 
 
 def read_labels(tables: TableAndFuture, name: str) -> Labels:
-    """An id is a label, whatever its type: its text, which never passes through a float."""
+    """Read a column as labels. An id is compared as text, so a long one loses no digits in a float."""
     columns = [(reader, reader.raw.find(name)) for reader in tables.readers]
-    parts = [_distinct(reader, column) for reader, column in columns]
-    parts[1:] = [_as_in_the_table(each, parts[0]) for each in parts[1:]]
-    merged = pa.concat_arrays(parts).dictionary_encode()
-    starts = np.cumsum([0, *map(len, parts)])
-    codes = [reader.codes(column) + start for (reader, column), start in zip(columns, starts, strict=False)]
-    each_row = merged.indices.to_numpy().astype(np.int64)[np.concatenate(codes)]
-    return Labels(name, each_row, merged.dictionary, is_text(tables.first.raw.columns[columns[0][1]]))
+    dictionaries = [_distinct(reader, column) for reader, column in columns]
+    if len(dictionaries) > 1:
+        dictionaries[1] = _as_in_the_table(future=dictionaries[1], table=dictionaries[0])
+    merged = pa.concat_arrays(dictionaries).dictionary_encode()
+    # Each row's index into the dictionaries laid end to end.
+    starts = np.cumsum([0, *map(len, dictionaries)])
+    entries = [reader.codes(column) + start for (reader, column), start in zip(columns, starts, strict=False)]
+    codes = merged.indices.to_numpy().astype(np.int64)[np.concatenate(entries)]
+    cells = tables.first.raw.columns[tables.first.raw.find(name)]
+    return Labels(name, codes, merged.dictionary, is_text(cells))
 
 
 def _as_in_the_table(future: Cells, table: Cells) -> Cells:
-    """A new label that has the value of a missing one is that one: 7 is 007, and 1e+05 is 100000."""
-    new, missing = (
-        one.filter(pc.and_not(pc.match_substring_regex(one, _NUMBER), pc.is_in(one, other)))
-        for one, other in ((future, table), (table, future))
-    )
+    """Respell the future's numeric labels as the table's of equal value: 7 as 007, or 1e+05 as 100000."""
+    new = _numbers_not_in(future, table)
     if not len(new):
         return future
-    by_value = {Decimal(each): each for each in missing.to_pylist()}
-    found = pa.array([by_value.get(Decimal(each)) for each in new.to_pylist()], future.type)
-    return pc.coalesce(found.take(pc.index_in(future, new)), future)
+    by_value = {Decimal(label): label for label in _numbers_not_in(table, future).to_pylist()}
+    respelt = pa.array([by_value.get(Decimal(label)) for label in new.to_pylist()], future.type)
+    return pc.coalesce(respelt.take(pc.index_in(future, new)), future)
+
+
+def _numbers_not_in(labels: Cells, others: Cells) -> Cells:
+    return labels.filter(pc.and_not(pc.match_substring_regex(labels, _NUMBER), pc.is_in(labels, others)))
 
 
 def _distinct(reader: ColumnReader, column: int) -> Cells:
+    """The column's distinct labels as text, in order of appearance. An empty cell is refused."""
     cells = reader.raw.columns[column].unique()
     is_empty = pc.equal(cells, "") if is_text(cells) else cells.is_null(nan_is_null=is_numeric(cells))
     if (code := first_true(is_empty.to_numpy(zero_copy_only=False))) is not None:
@@ -77,47 +84,62 @@ def _distinct(reader: ColumnReader, column: int) -> Cells:
 
 
 def look_alikes(tables: TableAndFuture, columns: Sequence[Labels], table: ForecastTable) -> list[str]:
-    """Names that may be one, with the first row of the rarer."""
-    found = []
+    """Describe each pair of labels of which the rarer may be a misspelling of the other."""
+    descriptions = []
     for labels in columns:
-        others = [each.codes for each in columns if each is not labels]
-        others += [each.values for each in (table.times, table.cutoffs) if each is not None]
-        for rare, common in islice(_pairs(labels, others), _MOST_NAMED):
-            one, other = (quote(labels.distinct[code].as_py()) for code in (rare, common))
+        other_keys = [other.codes for other in columns if other is not labels]
+        other_keys += [instants.values for instants in (table.times, table.cutoffs) if instants is not None]
+        for rare, common in islice(_similar_pairs(labels, other_keys), _MOST_NAMED):
+            rare_name = quote(labels.distinct[rare].as_py())
+            common_name = quote(labels.distinct[common].as_py())
             place = tables.place(int(np.argmax(labels.codes == rare)))
-            found.append(f"{one}, first in {place}, and {other} in {quote(labels.name)}")
-    return found
+            descriptions.append(f"{rare_name}, first in {place}, and {common_name} in {quote(labels.name)}")
+    return descriptions
 
 
-def _fills_a_gap(rare: Flags, common: Flags, others: Sequence[Ints]) -> bool:
-    """Whether the common name lacks the very rows that the rare one has."""
-    theirs = set(zip(*(each[common].tolist() for each in others), strict=True))
-    return theirs.isdisjoint(zip(*(each[rare].tolist() for each in others), strict=True))
+def _fills_a_gap(is_rare: Flags, is_common: Flags, other_keys: Sequence[Ints]) -> bool:
+    """Whether the common label lacks the very rows that the rare one has. All arrays are (rows,)."""
+
+    def key_tuples(is_wanted: Flags) -> set[tuple[int, ...]]:
+        return set(zip(*(key[is_wanted].tolist() for key in other_keys), strict=True))
+
+    return key_tuples(is_common).isdisjoint(key_tuples(is_rare))
 
 
-def _pairs(labels: Labels, others: Sequence[Ints]) -> Iterator[tuple[int, int]]:
-    """The codes of a name, and of a commoner one of which it may be a misspelling. `others` tell rows apart too."""
+def _normalised(labels: Cells) -> Cells:
+    """In lower case, with no accents or leading zeros, and with one space for any separators."""
+    labels = pc.utf8_lower(pc.utf8_normalize(labels, "NFKD"))
+    labels = pc.replace_substring_regex(labels, r"\pM", "")
+    labels = pc.replace_substring_regex(labels, r"[\s_\-]+", " ")
+    return pc.replace_substring_regex(labels, r"(^|[^\d.])0+(\d)", r"\1\2")
+
+
+def _similar_pairs(labels: Labels, other_keys: Sequence[Ints]) -> Iterator[tuple[int, int]]:
+    """The codes of a label, and of a commoner one of which it may be a misspelling."""
     if not labels.is_text or len(labels.distinct) == 1:
         return
     counts = np.bincount(labels.codes)
     by_count = np.argsort(-counts, kind="stable")
-    bare = pc.utf8_lower(pc.utf8_normalize(labels.distinct.take(by_count), "NFKD"))
-    for pattern, replacement in ((r"\pM", ""), (r"[\s_\-]+", " "), (r"(^|[^\d.])0+(\d)", r"\1\2")):
-        bare = pc.replace_substring_regex(bare, pattern, replacement)
-    spelling = bare.dictionary_encode().indices.to_numpy().astype(np.int64)
-    first = first_rows(spelling)[spelling]
-    is_another = first != np.arange(len(first))
-    yield from zip(by_count[is_another].tolist(), by_count[first[is_another]].tolist(), strict=True)
+    normalised = _normalised(labels.distinct.take(by_count))
 
-    common = bare[: min(_MOST_COMMON, np.count_nonzero(counts >= _RARE))].to_pylist()
-    for place in np.flatnonzero((_RARE * counts[by_count] <= counts.max()) & ~is_another)[-_MOST_RARE:]:
-        code = by_count[place]
-        text = bare[int(place)].as_py()[:100]
-        # shop 13 is no slip for shop 12.
-        same_digits = [each for each in common[:place] if re.findall(r"\d", each[:100]) == re.findall(r"\d", text)]
+    # First, the labels that differ only in case, accents, separators or leading zeros.
+    spelling = normalised.dictionary_encode().indices.to_numpy().astype(np.int64)
+    commonest = first_rows(spelling)[spelling]
+    is_variant = commonest != np.arange(len(commonest))
+    yield from zip(by_count[is_variant].tolist(), by_count[commonest[is_variant]].tolist(), strict=True)
+
+    # Then, the rare labels that are a letter or two from a common one.
+    common = normalised[: min(_MOST_COMMON, np.count_nonzero(counts >= _RARE))].to_pylist()
+    is_rare = (_RARE * counts[by_count] <= counts.max()) & ~is_variant
+    for rank in np.flatnonzero(is_rare)[-_MOST_RARE:]:
+        code = by_count[rank]
+        text = normalised[int(rank)].as_py()[:100]
+        # shop 13 is no misspelling of shop 12.
+        digits = re.findall(r"\d", text)
+        same_digits = [label for label in common[:rank] if re.findall(r"\d", label[:100]) == digits]
         for match in difflib.get_close_matches(text, same_digits, cutoff=_ALIKE):
             other = by_count[common.index(match)]
-            is_rare = _RARE * counts[code] <= counts[other]
-            if is_rare and _fills_a_gap(labels.codes == code, labels.codes == other, others):
+            is_far_rarer = _RARE * counts[code] <= counts[other]
+            if is_far_rarer and _fills_a_gap(labels.codes == code, labels.codes == other, other_keys):
                 yield int(code), int(other)
                 break

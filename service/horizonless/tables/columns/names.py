@@ -17,11 +17,14 @@ USUAL_TIME = "ds"
 USUAL_CUTOFF = "cutoff"
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:\.\d+)?|[^\W\d_]+")
-# A longer name is a sentence, whose start says enough.
+# Only this many characters of a name are read, which bounds the work on a very long one.
 LONGEST = 200
+# What `calendar_part` gives for a year.
+YEAR = 0
 
 
 def _any_of(listed: str) -> frozenset[str]:
+    """The set of the words in a text."""
     return frozenset(listed.split())
 
 
@@ -32,10 +35,12 @@ def _words(name: str) -> tuple[str, ...]:
 
 
 def words(name: str) -> tuple[str, ...]:
+    """The name's words and numbers, in lower case and without accents."""
     return _words(name[:LONGEST])
 
 
 def joined(name: str) -> str:
+    """The name's words, with nothing between them."""
     return "".join(words(name))
 
 
@@ -49,16 +54,18 @@ def _is_one_of(name: str, kinds: frozenset[str], beside: frozenset[str]) -> bool
 
 
 def _spelled(listed: str) -> Callable[[str], bool]:
-    """Tests whether a whole name is one of those."""
+    """A test of whether a whole name is one of the listed spellings."""
     spellings = _any_of(listed)
     return lambda name: joined(name) in spellings
 
 
 def _containing(listed: str) -> Callable[[str], bool]:
+    """A test of whether a name has any of the listed words."""
     return partial(_has, kinds=_any_of(listed))
 
 
 def is_usual(name: str, usual: str) -> bool:
+    """Whether the name is that one of Nixtla's, in any case and with any separators."""
     return words(name) == words(usual)
 
 
@@ -101,11 +108,12 @@ def may_be_series(name: str) -> bool:
 
 
 def is_a_run(name: str) -> bool:
-    """Which of a backtest's runs a row is from. It gives neither a date nor a lead."""
+    """Whether it says which run of a backtest a row is from. Such a column gives neither a date nor a lead."""
     return _has(name, _RUNS)
 
 
 def is_a_window(name: str) -> bool:
+    """Whether it is like `fold`, `cv_window` or `split_id`."""
     return _is_one_of(name, _WINDOWS | {"cv", "backtest"}, _RUNS | _OF_A_LABEL | {"idx", "index", "test"})
 
 
@@ -113,8 +121,8 @@ def is_a_window(name: str) -> bool:
 
 # From the coarsest to the finest.
 _CALENDAR = [
-    _any_of(each)
-    for each in (
+    _any_of(spellings)
+    for spellings in (
         "year fiscalyear yr fy jahr annee ano anno",
         "half quarter qtr quartal trimestre",
         "month mon monat mois mes",
@@ -143,12 +151,12 @@ is_bookkeeping = _containing("update updated modified created export exported lo
 
 
 def calendar_part(name: str) -> int | None:
-    """0 for a year, and more for finer parts."""
+    """Which part of a calendar it names: 0 for a year, and more for finer parts. None for any other name."""
     return next((place for place, spellings in enumerate(_CALENDAR) if joined(name) in spellings), None)
 
 
 def counts_time(name: str) -> bool:
-    """`day_index` does, where `day` and `day_of_week` are parts of a date."""
+    """Whether it names a time on its own, as `day_index` does. `day` and `day_of_week` are only parts of a date."""
     is_a_part = (_PARTS | _any_of("of the no nr num number")).issuperset(words(name))
     is_a_count = _is_one_of(name, _COUNTERS | _PARTS, _BESIDE_A_TIME) and not is_a_part
     return is_a_count or may_be_a_model(name) or _has(name, _DATES) or is_target_time(name)
@@ -159,23 +167,27 @@ def is_surely_a_date(name: str) -> bool:
 
 
 def may_be_a_model(name: str) -> bool:
+    """Whether it is a name for a time that models have too, such as `dt`."""
     return joined(name) in _ALSO_MODELS
 
 
 def may_restart(name: str) -> bool:
+    """Whether it names a count that may start again in each day, year or forecast."""
     return joined(name) in _RESTARTING
 
 
 def is_about_time(name: str) -> bool:
+    """Whether the whole name is that of a time, or of a part of a calendar."""
     return counts_time(name) or calendar_part(name) is not None
 
 
 def mentions_time(name: str) -> bool:
+    """Whether any of its words is about time, as in `train_week`."""
     return is_about_time(name) or _has(name, _PARTS | {"time", "period", "when"})
 
 
 def divides_time(name: str) -> bool:
-    """As the calendar does, or a split into training and test."""
+    """Whether its values would split one series into periods, as a calendar does, or a split into training and test."""
     return mentions_time(name) or _has(name, _CYCLES | _WINDOWS | {"set", "phase", "sample"})
 
 
@@ -184,11 +196,12 @@ def is_within_a_day(name: str) -> bool:
 
 
 def is_target_time(name: str) -> bool:
-    """Unlike `target` alone, which is an outcome or a series."""
+    """Whether it names the time that a forecast is for, as `target_date` does, and `target` alone does not."""
     return _is_one_of(name, _TARGETS, _BESIDE_A_TIME | _OF_A_FORECAST) and _has(name, _BESIDE_A_TIME - _OF_A_LABEL)
 
 
 def is_cutoff(name: str) -> bool:
+    """Whether it says when a forecast was made, as `origin` and `forecast_date` do."""
     is_run_together = re.fullmatch(
         "(cutoff|origin|issue|ref|reference|init|run|base)(date|time)|(forecast|fcst)date|dateofforecast", joined(name)
     )
@@ -205,6 +218,7 @@ _UNITS = _PARTS | _any_of(
 
 
 def is_lead(name: str) -> bool:
+    """Whether it can only name a lead, as `horizon`, `lead_days` and `weeks_ahead` do."""
     named = set(words(name))
     beside = _MAYBE_LEADS | _UNITS | _OF_A_FORECAST | _TARGETS
     is_spelled_out = ("lead" in named and len(named) > 1) or ("ahead" in named and joined(name).endswith("sahead"))
@@ -212,6 +226,7 @@ def is_lead(name: str) -> bool:
 
 
 def may_be_lead(name: str) -> bool:
+    """Whether it could name a lead, as `h`, `step` and `forecast_month` could."""
     counts_ahead = len(words(name)) == 2 and words(name)[0] in ("forecast", "fcst") and words(name)[1] in _UNITS
     return is_lead(name) or counts_ahead or _is_one_of(name, _MAYBE_LEADS, _UNITS | _OF_A_FORECAST)
 
@@ -242,19 +257,23 @@ _INDEX = re.compile(r"|unnamed: [\d.]+|level_\d+|\.\.\.\d+|__index_level_\d+__|#
 
 
 def is_a_result(name: str) -> bool:
+    """Whether it is a column that `combine` writes."""
     return re.fullmatch(rf"{COMBINED}(-(lo|hi|q|weight)-.+|-offset)?", name) is not None
 
 
 def is_index(name: str) -> bool:
+    """Whether it is what pandas, R or a spreadsheet calls a row index."""
     return _INDEX.fullmatch(name.strip()) is not None
 
 
 def is_label(name: str) -> bool:
+    """Whether it names an index, a time or an id."""
     is_of_time = _is_one_of(name, _DATES | _PARTS | _COUNTERS | {"weekday"}, _BESIDE_A_TIME)
     return is_index(name) or is_of_time or words(name)[-1:] == ("id",)
 
 
 def is_code(name: str) -> bool:
+    """Whether it names a category or a flag, as `store_id` and `is_promo` do."""
     return _is_one_of(name, _CODES, frozenset({"of"})) or words(name)[:1] in (("is",), ("has",))
 
 
@@ -263,16 +282,17 @@ def is_a_forecast(name: str) -> bool:
 
 
 def is_feature(name: str) -> bool:
+    """Whether it names a model's input, as `price` and `price_lag` do, and `price_forecast` does not."""
     return _has(name, _FEATURES) and not _has(name, _FORECAST - {"lag", "lagged", "last", "previous", "rolling"})
 
 
 def is_observation(name: str, outcome: str) -> bool:
-    """y_clean is one beside y, and true_load beside load or true_heat. TrueNorth is none."""
+    """Whether it names something observed: y_clean beside the outcome y, or true_load beside load. Not TrueNorth."""
     theirs = frozenset(words(outcome))
     is_revised = _is_one_of(name, _REVISED, theirs | {"value"}) or _has(name, theirs & _REVISED)
     return (_has(name, _OBSERVED) or is_revised) and not _has(name, _FORECAST)
 
 
 def may_be_realised(name: str) -> bool:
-    """Sales may be what was sold, or what the sales team expects."""
+    """Whether it may name what happened. `sales` may be what was sold, or what the sales team expects."""
     return _is_one_of(name, _REALISED, _REVISED | _any_of("net gross total pos out amount"))

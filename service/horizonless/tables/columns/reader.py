@@ -1,4 +1,4 @@
-"""A raw table's columns as numbers, dates or codes. The rules ask for each several times, and it is worked out once."""
+"""A raw table's columns as numbers, dates or codes. The rules ask for these again and again, so they are cached."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -18,16 +18,23 @@ _SAMPLE_CELLS = 200
 
 
 class ColumnReader:
+    """Columns are given by their indexes. Every array that it returns has the shape (rows,).
+
+    `sample_cells(column)` gives some cells that are not missing, and is empty only for an empty column.
+    `dates(column)` gives each way to read its text as dates, and `digit_dates(column)` each way to read its numbers so.
+    """
+
     def __init__(self, raw: RawTable, decimal: str | None, is_future: bool = False) -> None:
         self.raw = raw
         self.header = raw.header
         self.is_future = is_future
         self._decimal = decimal
         self._plain = map_columns(numbers.parse_plain, raw.columns)
-        # These hold the raw table and not the reader, which can then be freed without a collection.
+        # The caches must not refer to `self`. A reference cycle would keep the table alive until garbage collection.
         self._codes = cache(lambda column: _codes(raw, column))
-        self.sample_cells = filled = cache(lambda column: _filled(raw, column))
-        self._count_of_numbers = cache(lambda column: sum(map(numbers.is_number, filled(column))))
+        sample_cells = cache(lambda column: _sample_cells(raw, column))
+        self.sample_cells = sample_cells
+        self._count_of_numbers = cache(lambda column: sum(map(numbers.is_number, sample_cells(column))))
         self.dates = cache(lambda column: dates.readings(raw.columns[column]))
         self.digit_dates = cache(lambda column: dates.readings_of_digits(raw.columns[column]))
 
@@ -35,6 +42,7 @@ class ColumnReader:
         return len(self.raw)
 
     def at(self, rows: Ints, note: str) -> "ColumnReader":
+        """A reader of only those rows. The note tells the user what was left out."""
         return ColumnReader(self.raw.at(rows, note), self._decimal, self.is_future)
 
     def clear_cache(self) -> None:
@@ -42,6 +50,7 @@ class ColumnReader:
         self._codes.cache_clear()
 
     def place(self, row: int) -> str:
+        """Where a row stands, for a message: "line 7", or "row 3 of future"."""
         return self.raw.place(row) + (" of future" if self.is_future else "")
 
     def bad_cell(self, row: int, column: int, fault: Text) -> Refusal:
@@ -56,27 +65,30 @@ class ColumnReader:
         return self._codes(column)[1]
 
     def plain(self, column: int) -> Floats | None:
-        """None unless every cell is empty, or a number as a program writes one."""
+        """The column's numbers, with NaN for an empty cell. None unless all are written as a program writes them."""
         return self._plain[column]
 
     def numeric(self, column: int) -> Floats | None:
-        """As `plain`, or else with decimal commas."""
-        if self._plain[column] is None and is_text(cells := self.raw.columns[column]):
+        """As `plain`, but decimal commas are accepted too."""
+        cells = self.raw.columns[column]
+        if self._plain[column] is None and is_text(cells):
             has_commas = any("," in cell for cell in self.sample_cells(column))
             return numbers.parse_plain(numbers.with_points(cells)) if has_commas else None
         return self._plain[column]
 
     def is_whole(self, column: int) -> bool:
+        """Whether every cell is a whole number. The top is tested first, since it rules out most columns."""
         plain = self._plain[column]
-        return plain is not None and all((np.trunc(some) == some).all() for some in (plain[:_SAMPLE_CELLS], plain))
+        return plain is not None and all((np.trunc(part) == part).all() for part in (plain[:_SAMPLE_CELLS], plain))
 
     def holds_numbers(self, column: int) -> bool:
-        """A column with a few bad cells holds numbers that need fixing."""
+        """Whether at least half its filled cells are numbers. A few bad cells are then faults to report."""
         if (plain := self._plain[column]) is not None:
             return not (np.isnan(plain[0]) and np.isnan(plain).all())
         return 2 * self._count_of_numbers(column) >= len(self.sample_cells(column)) > 0
 
     def mark(self, columns: Sequence[int]) -> Mark | None:
+        """The decimal mark of those columns, or None if it could be either."""
         if self._decimal is not None:
             return "." if self._decimal == "point" else ","
         if self.raw.delimiter == "," and all(self.plain(column) is not None for column in columns):
@@ -84,7 +96,7 @@ class ColumnReader:
         return numbers.decimal_mark([self.raw.columns[column] for column in columns], self.raw.delimiter)
 
     def parse_column(self, column: int, mark: Mark) -> Floats:
-        """With infinity for a cell that is no number."""
+        """Its numbers, with NaN for a missing value and infinity for a cell that is no number."""
         plain = self.plain(column)
         cells = self.raw.columns[column]
         if plain is not None and (mark == "." or not is_text(cells)):
@@ -93,14 +105,17 @@ class ColumnReader:
         return numbers.parse(cells, mark) if truths is None else truths
 
     def lenient_numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
-        """For a guess, in which a cell that is no number counts as missing."""
+        """Each column's numbers, for a guess. Nothing is refused: a cell that is no number counts as missing."""
         mark = self.mark(columns) or "."
-        found = {column: self.parse_column(column, mark) for column in columns}
-        scaled = found | self._fractions(found)
-        return {column: np.where(np.isinf(x), np.nan, x) if np.isinf(x).any() else x for column, x in scaled.items()}
+        parsed = {column: self.parse_column(column, mark) for column in columns}
+        parsed |= self._fractions(parsed)
+        return {column: _without_infinities(values) for column, values in parsed.items()}
+
+    def lenient_column(self, column: int) -> Floats:
+        return self.lenient_numbers([column])[column]
 
     def read(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[Text]]:
-        """Each column's numbers, and notes on how they were read."""
+        """Each column's numbers, and notes on how they were read. A cell that is no number is refused."""
         raw = self.raw
         mark = self.mark(columns)
         if mark is None:
@@ -111,7 +126,7 @@ class ColumnReader:
             if (row := first_true(np.isinf(values))) is not None:
                 fault = f"is not a finite number like -1234{mark}5. Correct it, or empty the cell if there is no value."
                 raise self.bad_cell(row, column, fault)
-        if raw.delimiter != "," and numbers.could_mark_thousands([raw.columns[each] for each in columns], mark):
+        if raw.delimiter != "," and numbers.could_mark_thousands([raw.columns[column] for column in columns], mark):
             notes.append(
                 f"Cells like 1{mark}234 are read as a little over 1. "
                 + advice("If the mark counts thousands, see {decimal}.")
@@ -121,11 +136,12 @@ class ColumnReader:
         return found | fractions, notes
 
     def unit(self, column: int) -> str:
+        """The sign of unit that its cells have: "%", "currency" or none."""
         cells = [] if self.plain(column) is not None else self.sample_cells(column)
         return max((numbers.unit_of(cell) for cell in cells if numbers.is_number(cell)), default="")
 
     def _fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:
-        """45% is 45, unless it stands beside plain numbers that are all fractions, as outcomes of 0 and 1 are."""
+        """The columns of percentages divided by 100, if all the other columns lie in [−1, 1]. Otherwise 45% is 45."""
         percentages = {column: values for column, values in found.items() if self.unit(column) == "%"}
         others = [values for column, values in found.items() if column not in percentages]
         if percentages and others and not any((abs(values) > 1).any() for values in others):
@@ -133,11 +149,14 @@ class ColumnReader:
         return {}
 
     def _ambiguous_mark(self, columns: Sequence[int]) -> Refusal:
+        """The refusal for cells such as 1,234. It quotes the first of them."""
         texts = [column for column in columns if is_text(self.raw.columns[column])]
-        marked = {
-            each: pc.match_substring_regex(self.raw.columns[each], r"\d[.,]\d").index(True).as_py() for each in texts
-        }
-        row, column = min(((row, column) for column, row in marked.items() if row >= 0), default=(0, texts[0]))
+        examples = []
+        for column in texts:
+            row = pc.match_substring_regex(self.raw.columns[column], r"\d[.,]\d").index(True).as_py()
+            if row >= 0:
+                examples.append((row, column))
+        row, column = min(examples, default=(0, texts[0]))
         return unclear(
             f"{self.place(row).capitalize()}: in {quote(self.raw.cell(row, column))} the mark could set off "
             "decimals or thousands. " + advice("Say which is decimal, with {decimal:point} or {decimal:comma}.")
@@ -145,14 +164,22 @@ class ColumnReader:
 
 
 def _codes(raw: RawTable, column: int) -> tuple[Ints, int]:
+    """Each row's code, and the number of distinct cells."""
     coded = raw.columns[column].dictionary_encode(null_encoding="encode")
     return coded.indices.to_numpy().astype(np.int64), len(coded.dictionary)
 
 
-def _filled(raw: RawTable, column: int) -> list[str]:
+def _without_infinities(values: Floats) -> Floats:
+    """With NaN in their place. The array is copied only if it has any."""
+    is_infinite = np.isinf(values)
+    return np.where(is_infinite, np.nan, values) if is_infinite.any() else values
+
+
+def _sample_cells(raw: RawTable, column: int) -> list[str]:
     """Some of the cells that are not missing, from all over the column."""
     cells = raw.columns[column]
-    some = cells[:: max(len(cells) // _SAMPLE_CELLS, 1)]
-    if not len(kept := some.filter(~numbers.missing(some))):
-        kept = cells.filter(~numbers.missing(cells))
-    return text_of(kept[:_SAMPLE_CELLS])
+    spaced = cells[:: max(len(cells) // _SAMPLE_CELLS, 1)]
+    filled = spaced.filter(~numbers.missing(spaced))
+    if not len(filled):
+        filled = cells.filter(~numbers.missing(cells))
+    return text_of(filled[:_SAMPLE_CELLS])

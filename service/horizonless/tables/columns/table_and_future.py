@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal, quote
@@ -14,8 +16,9 @@ from horizonless.tables.files.raw_table import unclear
 
 @dataclass
 class TableAndFuture:
+    # The table's reader, and then the future's if there is one.
     readers: list[ColumnReader]
-    # For each of them, the columns that were read as numbers, by name.
+    # For each reader, the columns that `read_numbers` has read, by name.
     numbers: list[dict[str, Floats]] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -26,7 +29,10 @@ class TableAndFuture:
         return self.readers[0]
 
     def located(self, row: int) -> tuple[ColumnReader, int]:
-        return (self.first, row) if row < len(self.first) else (self.readers[-1], row - len(self.first))
+        """The reader that holds a row, and the row's index there."""
+        if row < len(self.first):
+            return self.first, row
+        return self.readers[-1], row - len(self.first)
 
     def place(self, row: int) -> str:
         reader, own = self.located(row)
@@ -36,32 +42,42 @@ class TableAndFuture:
         return Refusal("inconsistent_request", f"In {self.place(row)}: " + fault, row=row)
 
     def only_in_the_future(self) -> list[str]:
+        """The names of the future's columns that the table lacks."""
         return [name for name in self.readers[-1].header if name and not self.first.raw.named(name)]
 
     def require(self, names: Sequence[str], are_experts: bool = False) -> None:
+        """Refuse a future that lacks any of those columns."""
+        remedy: Text = "Add it, filled in as it is in the table."
+        if are_experts:
+            remedy = advice(
+                "If it is a model that gave no forecast, add it with empty cells. If it is known only "
+                "afterwards, it is no forecast: leave it out, with {experts}."
+            )
         for name in names:
             if not self.readers[-1].raw.named(name):
-                remedy = (
-                    advice(
-                        "If it is a model that gave no forecast, add it with empty cells. If it is known only "
-                        "afterwards, it is no forecast: leave it out, with {experts}."
-                    )
-                    if are_experts
-                    else "Add it, filled in as it is in the table."
-                )
                 raise unclear(advice("{future} has no column ") + f"{quote(name)}. " + remedy)
 
     def read_numbers(self, names: Sequence[str], outcome: str) -> list[Text]:
-        """Gives notes on how they were read. A future's outcomes are not."""
+        """Parse those columns and the table's outcomes. Return notes on how they were read."""
         notes = []
         for reader in self.readers:
-            wanted = [name for name in names if reader.raw.named(name)] + ([] if reader.is_future else [outcome])
-            found, more = reader.read(list(map(reader.raw.find, wanted)))
-            self.numbers.append(dict(zip(wanted, found.values(), strict=True)))
-            notes += more
+            wanted = [name for name in names if reader.raw.named(name)]
+            if not reader.is_future:
+                wanted.append(outcome)
+            values, own_notes = reader.read([reader.raw.find(name) for name in wanted])
+            self.numbers.append(dict(zip(wanted, values.values(), strict=True)))
+            notes += own_notes
         return notes
 
     def column(self, name: str) -> Floats:
-        pairs = zip(self.readers, self.numbers, strict=True)
-        parts = [each[name] if name in each else np.full(len(reader), np.nan) for reader, each in pairs]
-        return np.concatenate(parts) if parts[1:] else parts[0]
+        """A column that `read_numbers` has read, (rows,). It is NaN in a table that lacks it."""
+        parts = [
+            columns[name] if name in columns else np.full(len(reader), np.nan)
+            for reader, columns in zip(self.readers, self.numbers, strict=True)
+        ]
+        return concatenated(parts)
+
+
+def concatenated(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """As `np.concatenate`, but a single array is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)

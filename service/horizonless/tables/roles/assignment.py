@@ -13,43 +13,63 @@ ROLES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model
 
 @dataclass(frozen=True)
 class Roles:
-    # The names of each role's columns, for the roles that have any.
+    """Which columns have which roles."""
+
+    # The names of each role's columns. A role that no column has is absent.
     names: dict[str, list[str]]
+    # The roles that were inferred, and not named by the caller.
     guessed: list[str]
-    # If they are still cyclic, their order is not known.
+    # The parsed time column. If `is_cyclic` is still set, the order of its values could not be settled.
     times: ParsedTimes | None
     # Whether the cutoff's column numbers a backtest's windows, and holds no times.
     has_windows: bool = False
 
     def one(self, role: str) -> str | None:
+        """The name of the role's first column, or None if no column has the role."""
         return self.names[role][0] if role in self.names else None
 
+    def columns_of(self, *roles: str) -> list[str]:
+        """The names of the columns that have any of those roles."""
+        return [name for role in roles for name in self.names.get(role, ())]
+
+    def has_any(self, *roles: str) -> bool:
+        return any(role in self.names for role in roles)
+
+    @property
+    def taken(self) -> list[str]:
+        """The names of all the columns that have a role."""
+        return self.columns_of(*self.names)
+
     def reported(self) -> dict[str, str | list[str]]:
-        """As the options would name them."""
-        return {role: each if role == "series" or each[1:] else each[0] for role, each in self.names.items()}
+        """The roles as the options would give them: a list for the series or for several columns, and else a name."""
+        return {
+            role: columns if role == "series" or len(columns) > 1 else columns[0]
+            for role, columns in self.names.items()
+        }
 
     def with_time_as_cutoff(self) -> "Roles":
+        """For a column that was taken for the time, and proves to say when the forecasts were made."""
         renamed = {"time": "cutoff"}
-        found = {renamed.get(role, role): each for role, each in self.names.items()}
-        return Roles(found, [renamed.get(role, role) for role in self.guessed], self.times)
+        columns_by_role = {renamed.get(role, role): columns for role, columns in self.names.items()}
+        return Roles(columns_by_role, [renamed.get(role, role) for role in self.guessed], self.times)
 
     def gives_way_to_blocks(self, options: ReadingOptions) -> bool:
-        """Whether the cutoff is only a guess, where the options say in what blocks the outcomes came."""
+        """Whether `update_every` replaces the cutoff. An option that the caller gave outranks a guessed column."""
         is_guessed = "cutoff" in self.guessed and self.one("cutoff") != names.USUAL_CUTOFF
         return options.update_every > 1 and is_guessed and "time" in self.names
 
     def without_cutoff(self) -> "Roles":
-        found = {role: columns for role, columns in self.names.items() if role != "cutoff"}
-        return Roles(found, [role for role in self.guessed if role != "cutoff"], self.times)
-
-    @property
-    def taken(self) -> list[str]:
-        return [name for each in self.names.values() for name in each]
+        columns_by_role = {role: columns for role, columns in self.names.items() if role != "cutoff"}
+        return Roles(columns_by_role, [role for role in self.guessed if role != "cutoff"], self.times)
 
 
 def given_columns(reader: ColumnReader, options: ReadingOptions) -> dict[str, list[int]]:
-    said = {role: [each] if isinstance(each, str) else each for role in ROLES if (each := getattr(options, role))}
-    return {
-        role: [reader.raw.find(name, "Name the right one with " + option(role) + ".") for name in each]
-        for role, each in said.items()
-    }
+    """The indexes of the columns that the options name, by role. A name that the table lacks is refused."""
+    columns = {}
+    for role in ROLES:
+        given = getattr(options, role)
+        if given:
+            titles = [given] if isinstance(given, str) else given
+            remedy = "Name the right one with " + option(role) + "."
+            columns[role] = [reader.raw.find(title, remedy) for title in titles]
+    return columns

@@ -1,4 +1,7 @@
-"""Which columns tell apart the rows of one time. Their values are series, unless they all have the same outcomes."""
+"""Finds the columns that tell apart the rows of one time. Their values are series, unless they share their outcomes.
+
+A *panel* is a table in which several series each have most of the times.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
@@ -10,141 +13,179 @@ from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates
 
-# A series may be named in two columns, which stand among the first.
+# Two columns may name a series together. Only pairs among this many first candidates are tried.
 _MOST_PAIRED = 6
-# With fewer rows than this to a time, a few rows came twice. With more, times repeat by design.
+# Below this many rows for each time, a few rows were duplicated by mistake. Above it, times repeat by design.
 _REPEATED = 1.5
-# Shorter runs of one word come by chance.
+# A label repeats in fewer consecutive rows than this by chance.
 _SHORTEST_RUN = 3
 # Labels that repeat each other's outcomes show it in nearly all of the top rows.
 _TOP_ROWS = 100_000
 _NEARLY_ALL = 0.95
-# Outcomes agree by chance unless they change this often, and in this share of the rows.
+# Outcomes that seldom change agree by chance. They must change this many times, and in this share of the rows.
 _FEWEST_CHANGES = 4
 _CHANGING = 0.2
 # Bounds the search for the step from one window to the next.
 _MOST_SHIFTS = 5
 
 
+def repeats(reader: ColumnReader, column: int) -> bool:
+    """Whether the column's values stand in about two rows each, or more."""
+    return 2 * (reader.count_distinct(column) - 1) < len(reader)
+
+
 def could_be_labels(reader: ColumnReader, column: int) -> bool:
-    """Words or whole numbers that repeat. A model may be called store or region too."""
-    is_coded = reader.is_whole(column) or (reader.plain(column) is None and reader.numeric(column) is None)
-    return is_coded and 2 * (reader.count_distinct(column) - 1) < len(reader)
+    """Whether it holds words or whole numbers that repeat. A name is not enough, since a model may be called store."""
+    is_words = reader.numeric(column) is None
+    return (is_words or reader.is_whole(column)) and repeats(reader, column)
 
 
 def named_series(reader: ColumnReader, free: Sequence[int]) -> list[int]:
-    """`unique_id` says it all. One that is empty stays, to be refused, unless another names the series."""
-    named = [each for each in free if names.is_series(reader.header[each])]
-    usual = [each for each in named if names.is_usual(reader.header[each], names.USUAL_SERIES)]
-    labels = usual or [each for each in named if could_be_labels(reader, each) or _has_gaps(reader, each)]
-    return (
-        [each for each in labels if reader.sample_cells(each)]
-        or usual
-        or [x for x in named if not reader.sample_cells(x)][:1]
-    )
+    """The columns that are named as series and hold labels. Beside `unique_id`, no other is needed.
+
+    If the only such column is empty, it is returned all the same, so that its empty cells are refused later.
+    """
+    named = [column for column in free if names.is_series(reader.header[column])]
+    usual = [column for column in named if names.is_usual(reader.header[column], names.USUAL_SERIES)]
+    labels = usual or [column for column in named if could_be_labels(reader, column) or _has_gaps(reader, column)]
+    filled = [column for column in labels if reader.sample_cells(column)]
+    if filled or usual:
+        return filled or usual
+    empty = [column for column in named if not reader.sample_cells(column)]
+    return empty[:1]
 
 
 def _has_gaps(reader: ColumnReader, column: int) -> bool:
-    """Codes with an empty cell among them, which must be refused and not taken for forecasts."""
+    """Whether it holds repeated whole numbers, perhaps with empty cells. Those are ids to refuse, and no forecasts."""
     plain = reader.plain(column)
-    return (
-        plain is not None and not (np.floor(plain) < plain).any() and 2 * reader.count_distinct(column) <= len(reader)
-    )
+    if plain is None or (np.floor(plain) < plain).any():
+        return False
+    return 2 * reader.count_distinct(column) <= len(reader)
 
 
-def without_redundant(reader: ColumnReader, labels: Sequence[int], others: Callable[[], Ints]) -> list[int]:
-    """Less those that tell no rows apart, and are numbers that change or words that never repeat."""
+def without_redundant(reader: ColumnReader, labels: Sequence[int], other_keys: Callable[[], Ints]) -> list[int]:
+    """Drop the doubtful labels that tell no more rows apart: numbers that change, and words that never repeat.
+
+    `other_keys` gives the rows' codes under every other role. It is slow, so it is called only if needed.
+    """
     kept = list(labels)
     for column in labels:
+        distinct = reader.count_distinct(column)
         is_usual = names.is_usual(reader.header[column], names.USUAL_SERIES)
-        is_doubtful = reader.plain(column) is not None and reader.count_distinct(column) > 1 and not is_usual
-        if is_doubtful or reader.count_distinct(column) == len(reader) > 1:
-            rest = factorize(others(), *(reader.codes(each) for each in kept if each != column))
-            if keys.count_distinct(rest) == keys.count_distinct(factorize(rest, reader.codes(column))):
+        is_changing_number = reader.plain(column) is not None and distinct > 1 and not is_usual
+        never_repeats = distinct == len(reader) > 1
+        if is_changing_number or never_repeats:
+            without_it = factorize(other_keys(), *(reader.codes(other) for other in kept if other != column))
+            with_it = factorize(without_it, reader.codes(column))
+            if keys.count_distinct(without_it) == keys.count_distinct(with_it):
                 kept.remove(column)
     return kept
 
 
 def distinguishing_columns(reader: ColumnReader, free: Sequence[int], key: Ints) -> list[int]:
-    """More columns for rows that share a key: first any whose name allows it, and then any that make a panel."""
-    found = list[int]()
-    labels = [each for each in free if could_be_labels(reader, each) and reader.count_distinct(each) > 1]
-    for column in sorted(labels, key=lambda each: not names.is_model(reader.header[each])):
-        if names.is_model(reader.header[column]) or names.may_be_series(reader.header[column]):
+    """Columns that tell apart the rows that share a `key`, which has the shape (rows,).
+
+    First come all that are named as a model or a series and help. Then comes one column, or a pair, that makes a panel.
+    """
+    header = reader.header
+    chosen = []
+    labels = [column for column in free if could_be_labels(reader, column) and reader.count_distinct(column) > 1]
+    for column in sorted(labels, key=lambda label: not names.is_model(header[label])):
+        if names.is_model(header[column]) or names.may_be_series(header[column]):
             finer = factorize(key, reader.codes(column))
-            # Numbers that are forecasts of counts would tell a few slips apart by chance.
-            if keys.count_distinct(finer) > keys.count_distinct(key) * (
-                1 if reader.plain(column) is None else _REPEATED
-            ):
-                found = [*found, column]
+            # Numbers must split many rows, since a forecast of counts would split a few duplicates by chance.
+            least_gain = 1 if reader.plain(column) is None else _REPEATED
+            if keys.count_distinct(finer) > least_gain * keys.count_distinct(key):
+                chosen.append(column)
                 key = finer
     if keys.count_distinct(key) == len(key):
-        return found
-    labels = [each for each in labels if each not in found]
+        return chosen
+    labels = [column for column in labels if column not in chosen]
+    keys_repeat = len(key) > _REPEATED * keys.count_distinct(key)
     for column in labels:
         label = reader.codes(column)
-        is_words = reader.plain(column) is None and len(key) > _REPEATED * keys.count_distinct(key)
-        if is_panel(label, key) or (is_words and keys.count_distinct(factorize(label, key)) == len(key)):
-            return [*found, column]
-    return [*found, *next(paired(reader, labels, key), ())]
+        is_words = reader.plain(column) is None
+        if is_panel(label, key) or (is_words and keys_repeat and _identify_rows(label, key)):
+            return [*chosen, column]
+    return chosen + _panel_pair(reader, labels, key)
+
+
+def _identify_rows(label: Ints, time: Ints) -> bool:
+    """Whether no two rows have the same label and time."""
+    return keys.count_distinct(factorize(label, time)) == len(time)
 
 
 def is_panel(label: Ints, time: Ints) -> bool:
-    """Whether each label has most of the times, and none twice."""
+    """Whether there are several labels, which have over half the times on average, and none twice. Both are (rows,)."""
+    rows = len(label)
     labels = keys.count_distinct(label)
     times = keys.count_distinct(time)
-    return (
-        1 < labels < len(label) > times
-        and keys.count_distinct(factorize(label, time)) == len(time) > labels * times / 2
-    )
+    both_repeat = 1 < labels < rows and times < rows
+    return both_repeat and rows > labels * times / 2 and _identify_rows(label, time)
 
 
-def paired(reader: ColumnReader, labels: Sequence[int], time: Ints) -> Iterator[tuple[int, int]]:
-    """Pairs of columns that together name the series of a panel, such as shop and article."""
-    for pair in combinations(labels[:_MOST_PAIRED], 2) if len(time) > 2 * keys.count_distinct(time) else ():
-        if is_panel(factorize(*map(reader.codes, pair)), time):
-            yield pair
+def _panel_pair(reader: ColumnReader, labels: Sequence[int], time: Ints) -> list[int]:
+    """The first two columns that together name the series of a panel, such as shop and article. Empty if none do."""
+    if len(time) > 2 * keys.count_distinct(time):
+        for pair in combinations(labels[:_MOST_PAIRED], 2):
+            if is_panel(factorize(*map(reader.codes, pair)), time):
+                return list(pair)
+    return []
 
 
 def stacked_series(reader: ColumnReader, free: Sequence[int], within: Ints) -> Iterator[int]:
-    """With no times: labels whose values stand in one run each, or take turns. `within` are the known series."""
-    for column in (
-        each for each in free if could_be_labels(reader, each) and not names.divides_time(reader.header[each])
-    ):
+    """In a table with no times: the columns whose labels stand in one run each (aabb), or take turns (abab).
+
+    `within`, (rows,), codes the series that are known already.
+    """
+    for column in free:
         name = reader.header[column]
-        label = factorize(within, reader.codes(column))
-        is_no_name = reader.plain(column) is not None or dates.is_date(reader.raw.cell(0, column))
-        if keys.count_distinct(label) == keys.count_distinct(within) or (is_no_name and not names.may_be_series(name)):
+        if not could_be_labels(reader, column) or names.divides_time(name):
             continue
-        counts = np.bincount(label)
-        runs = np.count_nonzero(np.diff(label)) + 1
-        take_turns = np.array_equal(label[len(counts) :], label[: -len(counts)])
-        is_even = counts.min() == counts.max() or names.may_be_series(name)
-        if (take_turns or (runs == len(counts) and is_even)) and np.median(counts) >= _SHORTEST_RUN:
+        label = factorize(within, reader.codes(column))
+        adds_nothing = keys.count_distinct(label) == keys.count_distinct(within)
+        is_number_or_date = reader.plain(column) is not None or dates.is_date(reader.raw.cell(0, column))
+        if adds_nothing or (is_number_or_date and not names.may_be_series(name)):
+            continue
+        sizes = np.bincount(label)
+        period = len(sizes)
+        take_turns = np.array_equal(label[period:], label[:-period])
+        are_even = sizes.min() == sizes.max() or names.may_be_series(name)
+        if (take_turns or (_stand_in_runs(label) and are_even)) and np.median(sizes) >= _SHORTEST_RUN:
             yield column
 
 
-def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
-    """With no times: by how many rows each label's outcomes are ahead of those of the one before, if it repeats them.
+def _stand_in_runs(label: Ints) -> bool:
+    """Whether all the rows of each label are consecutive."""
+    runs = np.count_nonzero(np.diff(label)) + 1
+    return bool(runs == keys.count_distinct(label))
 
-    Models give 0, and windows that overlap give their step. `within` are the known series.
+
+def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
+    """In a table with no times: the lag, in rows, at which each label repeats the outcomes of the label before.
+
+    Models give 0, overlapping windows give their step, and real series give None. All arrays are (rows,), and `within`
+    codes the series that are known already.
     """
     within = within[:_TOP_ROWS]
     outcomes = outcomes[:_TOP_ROWS]
-    own = factorize(within, label[:_TOP_ROWS])
-    sizes = np.bincount(own)
-    in_runs = np.count_nonzero(np.diff(own)) + 1 == len(sizes)
-    # Otherwise the labels take turns, and so are about equally common, unlike the values of a forecast.
-    if len(sizes) == len(np.unique(within)) or np.median(sizes) < 2 or not (in_runs or sizes.max() <= 2 * sizes.min()):
+    label = factorize(within, label[:_TOP_ROWS])
+    sizes = np.bincount(label)
+    if len(sizes) == len(np.unique(within)) or np.median(sizes) < 2:
         return None
-    place = places_in_scope(own)
-    # Where the second label's first outcome stands among those of the first.
-    shifts = np.flatnonzero(outcomes[own == 0] == outcomes[np.argmax(own == 1)])[:_MOST_SHIFTS]
+    # Labels that take turns are about equally common, unlike the values of a forecast.
+    if not _stand_in_runs(label) and not keys.are_balanced(sizes):
+        return None
+    position = places_in_scope(label)
+    # The candidates are the positions at which the first label has the second label's first outcome.
+    second_start = outcomes[np.argmax(label == 1)]
+    shifts = np.flatnonzero(outcomes[label == 0] == second_start)[:_MOST_SHIFTS]
     for shift in dict.fromkeys([0, *shifts.tolist()]):
-        key = factorize(within, factorize(place + shift * own))
-        repeated = outcomes[keys.first_with_outcome(key, outcomes) < np.arange(len(key))]
+        implied_time = factorize(within, factorize(position + shift * label))
+        is_repeat = keys.first_with_outcome(implied_time, outcomes) < np.arange(len(outcomes))
+        repeated = outcomes[is_repeat]
         changes = np.count_nonzero(abs(np.diff(repeated)) > 0)
-        is_telling = changes >= max(_FEWEST_CHANGES, _CHANGING * len(repeated))
-        if is_telling and (keys.outcome_agreement(key, outcomes) or 0) > _NEARLY_ALL:
+        rules_out_chance = changes >= max(_FEWEST_CHANGES, _CHANGING * len(repeated))
+        if rules_out_chance and (keys.outcome_agreement(implied_time, outcomes) or 0) > _NEARLY_ALL:
             return int(shift)
     return None

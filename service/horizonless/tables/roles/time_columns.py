@@ -1,7 +1,8 @@
-"""Which columns of a table say when a row is."""
+"""Finds the columns that say what time a row is about: dates, a count, or a calendar's parts such as year and month."""
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -13,175 +14,226 @@ from horizonless.tables.files import dates
 from horizonless.tables.files.date_words import time_of_day
 from horizonless.tables.files.raw_table import is_text
 from horizonless.tables.times.parsing import (
+    FIRST_YEAR,
+    LAST_YEAR,
     ParsedTimes,
     calendar_places,
     calendar_times,
     choose_reading,
     holds_dates,
-    read_times,
+    parse_time_column,
     readings,
     times_of_day,
     unread_times,
 )
 
-_FIRST_YEAR = 1800
-_LAST_YEAR = 2200
-# So few numbers can run like years by chance.
+# This many numbers, or fewer, can look like consecutive years by chance.
 _FEW_ROWS = 5
 # Seconds since 1970 have been past this since 1973, and few outcomes are.
 _LEAST_EPOCH = 1e8
-# Words that take no more values than this are the months or the weekdays, which give no order.
+# A column with no more distinct words than this may hold months or weekdays, which do not order a table.
 _MONTHS = 12
+# Numbers are evenly spaced if this share of their gaps is under this multiple of the median gap.
+_MOST_GAPS = 0.8
+_USUAL_GAP = 1.2
+# Text that holds a year and something else, such as 2024/wk3 or Summer 2024.
 _A_YEAR_AND_MORE = re.compile(r"(?<!\d)(19|20)\d\d\D+\d|\d\D+(19|20)\d\d(?!\d)|^\D+\s(19|20)\d\d$")
 
 
 def find_times(
     reader: ColumnReader, named: list[int], order: dates.Order | None, taken: Collection[int]
 ) -> ParsedTimes | None:
-    """`taken` are the columns that have other roles. None only if nothing in the table could be its order."""
-    free = [column for column in range(len(reader.header)) if column not in taken]
-    usual = [
-        each for each in free if names.is_usual(reader.header[each], names.USUAL_TIME) and reader.sample_cells(each)
-    ]
-    if column := (named or usual)[:1]:
-        return _of_no_year(reader, column[0]) or ParsedTimes(column, read_times([(reader, column[0])], order)[0])
-    found = _dates(reader, free, order)
-    # A time of day is the finest part of a calendar, if the table has the others.
-    found = found if found is not None and not found.is_cyclic else _counts(reader, free, order) or found
-    if found is None or names.is_bookkeeping(reader.header[found.columns[0]]):
-        _check_none_unread(reader, [each for each in free if found is None or each not in found.columns])
-    return found
+    """The table's times, parsed. None only if no column could give the rows an order.
+
+    `named` has the column that the caller named, if any. `taken` are the columns that have other roles.
+    """
+    header = reader.header
+    free = [column for column in range(len(header)) if column not in taken]
+    usual = [column for column in free if names.is_usual(header[column], names.USUAL_TIME)]
+    certain = named or [column for column in usual if reader.sample_cells(column)]
+    if certain:
+        return _times_with_no_year(reader, certain[0]) or parse_time_column(reader, certain[0], order)
+    times = _find_dates(reader, free, order)
+    if times is None or times.is_cyclic:
+        # A time of day alone is weaker than a count, or than a whole calendar of which it is the finest part.
+        times = _find_counts(reader, free, order) or times
+    if times is None:
+        _check_none_unread(reader, free)
+    elif names.is_bookkeeping(header[times.columns[0]]):
+        _check_none_unread(reader, [column for column in free if column not in times.columns])
+    return times
 
 
 def _check_none_unread(reader: ColumnReader, free: list[int]) -> None:
-    for column in (each for each in free if not reader.holds_numbers(each) and is_text(reader.raw.columns[each])):
+    """Refuse a column of text that seems to hold times and cannot be parsed. The rows might be out of order."""
+    for column in free:
+        if reader.holds_numbers(column) or not is_text(reader.raw.columns[column]):
+            continue
         name = reader.header[column]
         cells = reader.sample_cells(column)
-        if len(set(cells)) > 1:
-            is_named = names.mentions_time(name) and (len(set(cells)) > _MONTHS or re.search(r"\d", cells[0]))
-            if is_named or names.is_surely_a_date(name) or all(_A_YEAR_AND_MORE.search(cell[:100]) for cell in cells):
-                raise unread_times(reader, column)
+        distinct = len(set(cells))
+        if distinct <= 1:
+            continue
+        is_named = names.mentions_time(name) and (distinct > _MONTHS or re.search(r"\d", cells[0]))
+        if is_named or names.is_surely_a_date(name) or all(_A_YEAR_AND_MORE.search(cell[:100]) for cell in cells):
+            raise unread_times(reader, column)
 
 
-def _dates(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
-    def rank(column: int) -> tuple[bool, ...]:
-        name = reader.header[column]
-        is_constant = len(set(reader.sample_cells(column))) == 1
+def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
+    """The likeliest column of dates that are typed or written as text, unless a count orders the rows better."""
+    header = reader.header
+
+    def is_constant(column: int) -> bool:
+        return len(set(reader.sample_cells(column))) == 1
+
+    def unlikeliness(column: int) -> tuple[bool, ...]:
+        name = header[column]
         is_of_another_event = names.is_bookkeeping(name) or names.is_cutoff(name)
-        return is_of_another_event, is_constant, not names.is_target_time(name), not names.is_about_time(name)
+        return is_of_another_event, is_constant(column), not names.is_target_time(name), not names.is_about_time(name)
 
-    texts = [each for each in free if reader.numeric(each) is None]
-    candidates = [each for each in texts if holds_dates(reader, each) or _is_named(reader.header[each])]
-    for column in sorted(candidates, key=rank):
-        if any(labels_periods(reader, column, each) for each in candidates if each != column):
+    texts = [column for column in free if reader.numeric(column) is None]
+    candidates = [column for column in texts if holds_dates(reader, column) or _is_named_as_time(header[column])]
+    candidates.sort(key=unlikeliness)
+    for column in candidates:
+        if any(labels_periods(reader, column, other) for other in candidates if other != column):
             continue
         # When the row was saved, or a date that never changes, says less of the order than a count does.
-        if (rank(column)[0] or rank(column)[1]) and len(reader) > 1:
-            counts = _counts(reader, [each for each in free if each != column], order)
-            if counts is not None and not counts.is_cyclic and not names.is_cutoff(reader.header[column]):
+        is_weak = names.is_bookkeeping(header[column]) or names.is_cutoff(header[column]) or is_constant(column)
+        if is_weak and len(reader) > 1:
+            counts = _find_counts(reader, [other for other in free if other != column], order)
+            if counts is not None and not counts.is_cyclic and not names.is_cutoff(header[column]):
                 return counts
         if found := readings(reader, column, exact=False):
-            return ParsedTimes([column], choose_reading([found], reader, column, order, exact=False)[0])
-    return next(filter(None, (_of_no_year(reader, each) for each in sorted(candidates, key=rank))), None)
+            (values,) = choose_reading([found], reader, column, order, exact=False)
+            return ParsedTimes([column], values)
+    for column in candidates:
+        if times := _times_with_no_year(reader, column):
+            return times
+    return None
 
 
-def _is_named(name: str) -> bool:
+def _is_named_as_time(name: str) -> bool:
     return names.is_about_time(name) or names.is_within_a_day(name)
 
 
 def labels_periods(reader: ColumnReader, column: int, finer: int) -> bool:
-    """Whether it is the month or the day that each of those times lies in, and so neither the time nor a cutoff."""
+    """Whether `column` only gives the month or day in which each time of `finer` lies. It is then no time or cutoff."""
     name = reader.header[column]
-    its_name = reader.header[finer]
-    is_of_another_event = names.is_cutoff(name) or names.is_target_time(its_name) or names.is_bookkeeping(its_name)
-    if is_of_another_event or not names.mentions_time(name):
+    finer_name = reader.header[finer]
+    are_two_events = names.is_cutoff(name) or names.is_target_time(finer_name) or names.is_bookkeeping(finer_name)
+    if are_two_events or not names.mentions_time(name):
         return False
-    count = reader.count_distinct(finer)
-    if (
-        not reader.count_distinct(column)
-        < count
-        == keys.count_distinct(factorize(reader.codes(column), reader.codes(finer)))
-    ):
+    finer_count = reader.count_distinct(finer)
+    if reader.count_distinct(column) >= finer_count:
+        return False
+    # Each of the finer times must lie in one period.
+    if keys.count_distinct(factorize(reader.codes(column), reader.codes(finer))) != finer_count:
         return False
     pairs = product(reader.dates(column).values(), reader.dates(finer).values())
     return any((periods <= times).any() and (periods >= times).any() for periods, times in pairs)
 
 
-def _of_no_year(reader: ColumnReader, column: int) -> ParsedTimes | None:
-    """Days such as 31 Dec, or times of day."""
+def _times_with_no_year(reader: ColumnReader, column: int) -> ParsedTimes | None:
+    """The column as cyclic times, if it holds days such as 31 Dec, or times of day."""
     if reader.numeric(column) is not None or readings(reader, column, exact=False):
         return None
-    if (cells := reader.sample_cells(column)) and all(time_of_day(cell) is not None for cell in cells):
+    cells = reader.sample_cells(column)
+    if cells and all(time_of_day(cell) is not None for cell in cells):
         return ParsedTimes([column], calendar_places(reader, column), is_cyclic=True)
     days = dates.days_of_no_year(reader.raw.columns[column])
     return None if days is None else ParsedTimes([column], days, is_cyclic=True)
 
 
-def _counts(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
+def _find_counts(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
     """A column of numbers that counts time, or else the parts of a calendar in columns of their own."""
     header = reader.header
-    parts = {part: each for each in reversed(free) if (part := names.calendar_part(header[each])) is not None}
-    for column in (each for each in free if names.is_about_time(header[each]) and reader.holds_numbers(each)):
-        if (row := first_true(np.isinf(reader.parse_column(column, reader.mark([column]) or ".")))) is not None:
-            raise reader.bad_cell(row, column, "is no number like the others. Correct it, or remove any second table.")
-    periods = [each for each in free if names.words(header[each]) == ("period",)]
-    if periods and list(parts) == [0]:
-        parts[1] = periods[0]
-    calendar = [each for _, each in sorted(parts.items()) if _is_a_part(reader, each)]
+    _check_counts_are_numbers(reader, free)
+    parts = _named_calendar_parts(header, free)
+    calendar = [column for _, column in sorted(parts.items()) if _holds_a_calendar_part(reader, column)]
 
-    def rank(column: int) -> tuple[bool, ...]:
+    def unlikeliness(column: int) -> tuple[bool, ...]:
         name = header[column]
         return names.is_cutoff(name), not names.is_target_time(name), names.may_be_lead(name), names.may_restart(name)
 
-    for column in sorted(free, key=rank):
-        if (numbers := reader.numeric(column)) is None or not reader.holds_numbers(column):
+    for column in sorted(free, key=unlikeliness):
+        numbers = reader.numeric(column)
+        if numbers is None or not reader.holds_numbers(column):
             continue
-        name = header[column]
         if reader.digit_dates(column):
-            return ParsedTimes([column], read_times([(reader, column)], order)[0])
+            return parse_time_column(reader, column, order)
+        name = header[column]
         is_named = (names.counts_time(name) and column not in calendar) or (names.is_cutoff(name) and not calendar)
         if (is_named and _could_be_times(name, numbers)) or (not calendar and _are_years(numbers)):
-            return ParsedTimes([column], read_times([(reader, column)], order)[0], names.may_restart(name))
+            return replace(parse_time_column(reader, column, order), is_cyclic=names.may_restart(name))
     if not calendar:
         return None
-    return ParsedTimes(calendar, calendar_times([reader], [header[each] for each in calendar])[0], list(parts) != [0])
+    (values,) = calendar_times([reader], [header[column] for column in calendar])
+    return ParsedTimes(calendar, values, is_cyclic=list(parts) != [names.YEAR])
 
 
-def _is_a_part(reader: ColumnReader, column: int) -> bool:
-    """A model may be called Week too."""
+def _check_counts_are_numbers(reader: ColumnReader, free: list[int]) -> None:
+    """Refuse a stray word in a column that counts time. It often heads a second table."""
+    for column in free:
+        if names.is_about_time(reader.header[column]) and reader.holds_numbers(column):
+            row = first_true(np.isinf(reader.parse_column(column, reader.mark([column]) or ".")))
+            if row is not None:
+                fault = "is no number like the others. Correct it, or remove any second table."
+                raise reader.bad_cell(row, column, fault)
+
+
+def _named_calendar_parts(header: list[str], free: list[int]) -> dict[int, int]:
+    """For each part of a calendar, as `names.calendar_part` numbers them, the first column that is named as it."""
+    parts: dict[int, int] = {}
+    for column in free:
+        part = names.calendar_part(header[column])
+        if part is not None:
+            parts.setdefault(part, column)
+    # Beside a year alone, a period is a part of that year.
+    periods = [column for column in free if names.words(header[column]) == ("period",)]
+    if periods and list(parts) == [names.YEAR]:
+        parts[names.YEAR + 1] = periods[0]
+    return parts
+
+
+def _holds_a_calendar_part(reader: ColumnReader, column: int) -> bool:
+    """Whether its values bear out its name. A model may be called Week too."""
     places = calendar_places(reader, column)
-    is_coded = reader.plain(column) is None or reader.is_whole(column)
-    return bool(np.isfinite(places).all()) and (is_coded or _could_be_times(reader.header[column], places))
+    is_words_or_whole = reader.plain(column) is None or reader.is_whole(column)
+    return bool(np.isfinite(places).all()) and (is_words_or_whole or _could_be_times(reader.header[column], places))
 
 
 def _could_be_times(name: str, numbers: Floats) -> bool:
-    """In order, or mostly evenly spaced. A column called time may also hold how long something took."""
+    """Whether the numbers are in order, or mostly evenly spaced. A column called time may also hold durations."""
     known = numbers[np.isfinite(numbers)]
     if not len(known) or known.min() == known.max():
         return len(numbers) == 1 and not names.is_cutoff(name)
     if names.is_surely_a_date(name) or known.min() > _LEAST_EPOCH:
         return names.counts_time(name)
     steps = np.diff(known)
-    (values, counts) = np.unique(known, return_counts=True)
+    values, counts = np.unique(known, return_counts=True)
     gaps = np.diff(values)
-    is_even = (gaps < 1.2 * np.median(gaps)).mean() > 0.8
+    is_even = (gaps < _USUAL_GAP * np.median(gaps)).mean() > _MOST_GAPS
     if names.may_be_a_model(name) or names.is_cutoff(name):
         # Forecasts of counts are evenly spaced too, but some are far more common than others, and they do not count up.
-        is_regular = counts.max() <= 2 * counts.min() or np.mean(steps == np.median(gaps)) > 0.5
+        is_regular = keys.are_balanced(counts) or np.mean(steps == np.median(gaps)) > 0.5
         return bool(is_even and is_regular and len(values) > 2)
     return bool(is_even or (steps >= 0).all() or (steps <= 0).all())
 
 
 def _are_years(numbers: Floats) -> bool:
-    if len(numbers) <= _FEW_ROWS or not all(_FIRST_YEAR <= end < _LAST_YEAR for end in numbers[[0, -1]]):
+    """Whether the numbers are consecutive years, rising or falling. That shows times under any name."""
+    if len(numbers) <= _FEW_ROWS or not all(FIRST_YEAR <= end < LAST_YEAR for end in numbers[[0, -1]]):
         return False
     return bool(numbers[0] % 1 == 0) and set(np.diff(numbers).tolist()) in ({1}, {-1})
 
 
 def with_time_of_day(reader: ColumnReader, times: ParsedTimes, taken: Collection[int]) -> ParsedTimes | None:
-    """The times made finer by a column of hours, if there is one."""
-    for column, name in enumerate(reader.header if times.are_dates else ()):
-        is_free = names.is_within_a_day(name) and column not in (*times.columns, *taken)
-        if is_free and (hours := times_of_day([reader], name)) is not None:
-            return ParsedTimes([*times.columns, column], times.values + hours)
+    """The dates plus a free column of hours or slots. None if there is no such column."""
+    if not times.are_dates:
+        return None
+    for column, name in enumerate(reader.header):
+        if names.is_within_a_day(name) and column not in (*times.columns, *taken):
+            hours = times_of_day([reader], name)
+            if hours is not None:
+                return ParsedTimes([*times.columns, column], times.values + hours)
     return None

@@ -14,7 +14,7 @@ from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows
 from horizonless.tables.columns import counters, keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.times import leads, windows
-from horizonless.tables.times.parsing import ParsedTimes, holds_dates
+from horizonless.tables.times.parsing import FIRST_YEAR, LAST_YEAR, ParsedTimes, holds_dates
 
 # Only windows that overlap can be mistaken for leads, and "either" says that nothing tells them apart.
 WindowVerdict = Literal["separate windows", "windows", "leads", "either"]
@@ -32,7 +32,7 @@ _SLACK = 0.25
 # A sign test decides if one side wins this share of the pairs, and by this many standard deviations.
 _WINNING = 0.8
 _DEVIATIONS = 3
-_YEARS = (1800, 2200)
+
 # A column whose mean error is within this factor of the best column's is a forecast, even if it rises regularly.
 _AS_NEAR = 2
 
@@ -41,29 +41,31 @@ _AS_NEAR = 2
 class Runs:
     """The runs of times that a column's values cover, sorted by series and then by their first time."""
 
-    # For each sampled row: its place in the table, its run, and the rank of its series and time.
+    # (sampled rows,): each row's index in the table, its run, and its *place*: the rank of its (series, time) pair.
     rows: Ints
     run: Ints
     place: Ints
-    # For each run. `first` and `last` are places, and `start` and `end` are those times' ranks in the table.
+    # (runs,): the column's value; the first and last place; and the ranks of those two times among all the times.
     number: Floats
     first: Ints
     last: Ints
     start: Ints
     end: Ints
-    # For each run but the last: whether the next is of the same series.
+    # (runs − 1,): whether the next is of the same series.
     has_next: Flags
 
     def steps(self, values: Floats | Ints) -> Floats:
-        """From each run to the next of its series."""
+        """The change in a (runs,) array from each run to the next run of its series."""
         return np.diff(values)[self.has_next].astype(float)
 
     @property
     def overlap(self) -> bool:
+        """Whether any run starts before the one before it has ended."""
         return bool((self.first[1:] <= self.last[:-1]).any())
 
     @property
     def length(self) -> float:
+        """The median number of times in a run."""
         return float(np.median(self.last - self.first + 1))
 
     @property
@@ -73,18 +75,24 @@ class Runs:
 
 
 def could_label_windows(reader: ColumnReader, column: int) -> bool:
-    """Whole numbers or words that repeat. Floats, which most columns hold, are ruled out by a few cells."""
+    """A quick first test: whether the column holds whole numbers or words that repeat, and no dates."""
     name = reader.header[column]
     if names.is_usual(name, names.USUAL_SERIES) or names.is_model(name) or len(reader.raw.named(name)) != 1:
         return False
     numbers = reader.numeric(column)
-    if numbers is not None and (np.floor(top := numbers[:_TOP_ROWS]) < top).any():
-        return False
+    if numbers is not None:
+        # Most columns hold fractions, which a few cells show.
+        top = numbers[:_TOP_ROWS]
+        if (np.floor(top) < top).any():
+            return False
     return 1 < reader.count_distinct(column) <= len(reader) / 2 and not holds_dates(reader, column)
 
 
 class SampledRows:
-    """Those of the first series, whole; and the earliest of them. `time` has ranks."""
+    """The rows on which windows are judged. `series` has codes and `time` has ranks, both of the shape (rows,).
+
+    `whole` indexes all the rows of the first few series, and `earliest` those of them that have the earliest times.
+    """
 
     def __init__(self, series: Ints, time: Ints) -> None:
         self.series = series
@@ -94,11 +102,12 @@ class SampledRows:
 
 
 def _are_first(codes: Ints) -> Flags:
+    """Which rows have the lowest codes, taking whole codes until the sample is full."""
     return np.asarray(codes <= np.bincount(codes).cumsum().searchsorted(_SAMPLE_ROWS))
 
 
 def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | None:
-    """None unless the values cover runs of times that start one after another."""
+    """The runs of times that the column's values cover. None unless they start one after another in each series."""
     series = sample.series
     time = sample.time
     rows = sample.whole
@@ -109,7 +118,8 @@ def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | No
         return None
     numbers = windows.window_numbers(reader, reader.header[column])
     rows = rows[~np.isnan(numbers[rows])]
-    if not len(rows) or (found := _numbered_runs(codes[rows], series[rows], time[rows])) is None:
+    found = _numbered_runs(codes[rows], series[rows], time[rows]) if len(rows) else None
+    if found is None:
         return None
     run, place = found
     examples = first_rows(run)
@@ -119,20 +129,20 @@ def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | No
         place,
         number=numbers[rows[examples]],
         first=least_in_scope(place, run)[examples],
-        last=-least_in_scope(-place, run)[examples],
+        last=keys.greatest_in_scope(place, run)[examples],
         start=least_in_scope(time[rows], run)[examples],
-        end=-least_in_scope(-time[rows], run)[examples],
+        end=keys.greatest_in_scope(time[rows], run)[examples],
         has_next=np.diff(series[rows[examples]]) == 0,
     )
     return runs if runs.has_next.any() and runs.length > 1 else None
 
 
 def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] | None:
-    """Each row's run and place, as `Runs` has them."""
+    """Each row's run and place, as in `Runs`. None if the values mostly start together, or are scattered over time."""
     label = factorize(series, codes)
     place = factorize(series, time)
     first = factorize(least_in_scope(place, label))
-    # Two windows start together if the earlier lacks its first row. Series and variants all do.
+    # A few windows start together, where the earlier lacks its first row. Series and variants of a model all do.
     if (
         2 * keys.count_distinct(first) <= keys.count_distinct(label)
         or windows.first_scattered(label, place) is not None
@@ -146,9 +156,9 @@ def counts_training_rows(runs: Runs, times: ParsedTimes, any_multiple: bool = Fa
     rises = runs.steps(runs.number)
     positions: list[Floats | Ints] = [runs.first, runs.last]
     if times.given.all():
-        # Times that are in no row count all the same.
+        # The training set also grows by the times that are in no row, so count along the times' grid too.
         distinct = times.values[first_rows(times.ranks)]
-        grid = leads.grid_positions(distinct, (distinct - distinct[0]).astype(float))
+        grid = leads.grid_positions(distinct)
         positions += [grid[runs.start], grid[runs.end]]
     # A single rise is a multiple of its steps too often by chance.
     if any_multiple and len(rises) > 1:
@@ -159,28 +169,33 @@ def counts_training_rows(runs: Runs, times: ParsedTimes, any_multiple: bool = Fa
 
 
 def verdict(
-    reader: ColumnReader, column: int, runs: Runs, times: ParsedTimes, outcomes: Floats, others: list[int]
+    reader: ColumnReader, column: int, runs: Runs, *, times: ParsedTimes, outcomes: Floats, others: list[int]
 ) -> WindowVerdict | None:
-    """None if it labels neither windows nor leads. `others` are the columns that may hold forecasts."""
-    if runs.overlap and keys.count_distinct(factorize(runs.place, runs.run)) == keys.count_distinct(runs.place):
-        # Values that take turns, as those of a flag do.
+    """What the column labels, or None if it is neither windows nor leads. `others` may hold forecasts."""
+    run_and_place = factorize(runs.place, runs.run)
+    if runs.overlap and keys.count_distinct(run_and_place) == keys.count_distinct(runs.place):
+        # The runs interleave and share no time, as the values of a flag do.
         return None
     name = reader.header[column]
     outcomes = outcomes[runs.rows]
-    shared = keys.outcome_agreement(runs.place, keys.first_outcome_only(factorize(runs.place, runs.run), outcomes))
+    agreement = keys.outcome_agreement(runs.place, keys.first_outcome_only(run_and_place, outcomes))
     has_numbers = not np.isnan(leads.read_leads(reader, column)).all()
-    found = reader.lenient_numbers([other for other in others if reader.holds_numbers(other)]).values()
-    forecasts = [values[runs.rows] for values in found if _is_of_their_size(values[runs.rows], outcomes)]
+    numeric = reader.lenient_numbers([other for other in others if reader.holds_numbers(other)])
+    sampled = [values[runs.rows] for values in numeric.values()]
+    forecasts = [values for values in sampled if _is_of_their_size(values, outcomes)]
     is_counted = has_numbers and _is_counted(name, runs, times, outcomes, forecasts)
-    if shared is None:
+    if agreement is None:
+        # No two runs have an outcome for one time, so only the numbering can show windows.
         may_be_series = names.may_be_series(name) if runs.overlap else names.is_series(name)
         if may_be_series or not is_counted:
             return None
-    elif shared <= keys.SHARED or (names.is_series(name) and shared < 1):
+    elif agreement <= keys.SHARED or (names.is_series(name) and agreement < 1):
+        # Runs with outcomes of their own are series.
         return None
     elif reader.numeric(column) is None:
         # In the long form, models that joined one after another all last to the end.
-        if np.mean(runs.steps(runs.last) > 0) < _REGULAR and len(forecasts) < 2:
+        end_in_turn = np.mean(runs.steps(runs.last) > 0) >= _REGULAR
+        if not end_in_turn and len(forecasts) < 2:
             return None
     elif not is_counted and _is_of_their_size(runs.number[runs.run], outcomes):
         # A flat forecast has one value in each window too.
@@ -217,7 +232,7 @@ def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, for
         return True
     if counts_from_its_step or is_scaled_size:
         return not _is_as_near_as_the_best(values, outcomes, forecasts)
-    return not (_YEARS[0] < least < _YEARS[1] or _is_of_their_size(values, outcomes))
+    return not (FIRST_YEAR < least < LAST_YEAR or _is_of_their_size(values, outcomes))
 
 
 def _are_evenly_numbered(runs: Runs) -> bool:
@@ -248,55 +263,70 @@ def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Fl
 
 
 def _is_of_their_size(values: Floats, outcomes: Floats) -> bool:
+    """Whether the values' total absolute error is under half the outcomes' total size. Both are (rows,)."""
     known = ~np.isnan(values + outcomes)
     return bool(2 * abs(values - outcomes)[known].sum() < abs(outcomes[known]).sum())
 
 
 def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_numbers: bool) -> WindowVerdict:
-    """Three windows of twelve times have the very times of three leads at twelve cutoffs. Other signs must decide."""
+    """Tell overlapping windows from leads, by the strongest evidence that there is.
+
+    The times cannot do it: three windows of twelve times have the very times of three leads at twelve cutoffs.
+    """
     rises = runs.steps(runs.number)
+    # A longer lead never starts earlier, but windows may be numbered backwards.
     if has_numbers and np.median(rises) < 0 and runs.number.min() >= 0:
         return "windows"
-    signs = {_smoother_along(runs, values) for values in forecasts} - {"either"}
-    if len(signs) == 1:
-        return signs.pop()
+    votes = {_sign_test(runs, values) for values in forecasts} - {"either"}
+    if len(votes) == 1:
+        return votes.pop()
     if names.may_be_lead(name):
         return "leads"
-    # The rows that were forecast together are mostly written together.
-    moves = np.diff(runs.place) != 0
-    along_runs = np.diff(runs.run) == 0
-    across_runs = np.diff(runs.place - runs.first[runs.run]) == 0
-    if np.mean((across_runs & (abs(np.diff(runs.run)) == 1))[moves]) >= 0.5:
+    # Rows that were forecast together are mostly written together. So see what changes from each row to the next.
+    time_changes = np.diff(runs.place) != 0
+    offset_in_run = runs.place - runs.first[runs.run]
+    goes_to_next_run = (np.diff(offset_in_run) == 0) & (abs(np.diff(runs.run)) == 1)
+    goes_along_run = (np.diff(runs.run) == 0) & (abs(np.diff(runs.place)) == 1)
+    if goes_to_next_run[time_changes].mean() >= 0.5:
         return "leads"
     # Leads start near 0, and rise at least as fast as their first times do.
     unit = np.median(rises / np.maximum(runs.steps(runs.first), 1))
     fits_leads = not has_numbers or (unit >= 1 and runs.number.min() <= np.ptp(runs.number) + unit)
     if not fits_leads or runs.count > runs.length or names.may_be_series(name):
         return "windows"
-    if np.mean((along_runs & (abs(np.diff(runs.place)) == 1))[moves]) < 0.5:
-        return "leads" if runs.length >= 2 * runs.count else "either"
-    return "either" if runs.length >= 2 * runs.count else "windows"
+    # A table mostly has many more cutoffs than leads, so a few long runs suggest leads.
+    are_few_and_long = runs.length >= 2 * runs.count
+    if goes_along_run[time_changes].mean() < 0.5:
+        return "leads" if are_few_and_long else "either"
+    return "either" if are_few_and_long else "windows"
 
 
-def _smoother_along(runs: Runs, forecasts: Floats) -> WindowVerdict:
-    """Forecasts from one cutoff differ less than those from two. This is a sign test of that.
+def _sign_test(runs: Runs, forecasts: Floats) -> WindowVerdict:
+    """Which reading makes one model's forecasts, (sampled rows,), differ less within a cutoff than between cutoffs.
 
-    Each is compared with two for one later time: that of its own run, and that at the same offset in the next run.
+    Each forecast is compared with two forecasts of one later time: that of its own run, and that at the same offset in
+    the next run. If the runs are windows, the first shares its cutoff. If they are leads, the second does.
     """
+    # A cell is a (run, place) pair as one number, so that a neighbour is found by binary search.
     width = int(runs.place.max()) + 1
     cells, rows = np.unique(runs.run * width + runs.place, return_index=True)
     run = runs.run[rows]
-    shift = np.append(np.diff(runs.first), 0)[run]
-    is_compared = np.append(runs.has_next, False)[run] & (runs.place[rows] + shift <= runs.last[run])
+    stride = np.append(np.diff(runs.first), 0)[run]
+    has_next_run = np.append(runs.has_next, False)[run]
+    is_compared = has_next_run & (runs.place[rows] + stride <= runs.last[run])
 
-    def change_to(wanted: Ints) -> Floats:
-        found = cells.searchsorted(wanted).clip(max=len(cells) - 1)
-        return np.where(is_compared & (cells[found] == wanted), abs(forecasts[rows[found]] - forecasts[rows]), np.nan)
+    def change_to(neighbours: Ints) -> Floats:
+        found = cells.searchsorted(neighbours).clip(max=len(cells) - 1)
+        change = abs(forecasts[rows[found]] - forecasts[rows])
+        return np.where(is_compared & (cells[found] == neighbours), change, np.nan)
 
-    along = change_to(cells + shift)
-    across = change_to(cells + shift + width)
-    wins = np.count_nonzero(along < across)
-    losses = np.count_nonzero(along > across)
-    if max(wins, losses) < _WINNING * (wins + losses) or abs(wins - losses) <= _DEVIATIONS * np.sqrt(wins + losses):
+    along = change_to(cells + stride)
+    across = change_to(cells + stride + width)
+    for_windows = np.count_nonzero(along < across)
+    for_leads = np.count_nonzero(along > across)
+    pairs = for_windows + for_leads
+    is_one_sided = max(for_windows, for_leads) >= _WINNING * pairs
+    is_significant = abs(for_windows - for_leads) > _DEVIATIONS * np.sqrt(pairs)
+    if not (is_one_sided and is_significant):
         return "either"
-    return "windows" if wins > losses else "leads"
+    return "windows" if for_windows > for_leads else "leads"

@@ -18,30 +18,41 @@ from horizonless.tables.files.raw_table import is_text
 
 # As in h3, t+3, 3 wk ahead or P3D.
 _ONE_NUMBER = re.compile(r"\D*?((?<!\w)-)?(\d{1,15})(?:\.0+)?\D*")
-# More values than a year has days, or a fortnight quarters of an hour, are no leads.
+# Enough leads for a year of days, or a fortnight of quarter hours. A column with more distinct values is no lead.
 _MOST_LEADS = 1500
 # A week, a day, an hour, a minute and a second.
 _UNITS = np.array([7 * 86400, 86400, 3600, 60, 1], dtype="m8[s]").astype("m8[us]")
-# Revisions may have changed a few outcomes. Under a wrong unit, hardly any agree.
+# Under the right unit, rows about one time agree on this share of outcomes, even with revisions. Otherwise few do.
 _AGREEING = 0.9
 _DAYS_A_MONTH = 28
-# Two values that take turns are as likely a flag.
+# A count that runs 1, 2, 1, 2 may as well be a flag, so a block of leads must be this long.
 _SHORTEST_BLOCK = 3
+# A longer lead could overflow a date.
+_LONGEST_LEAD = 1e9
 
 
 def read_leads(reader: ColumnReader, column: int) -> Floats:
-    """NaN where a cell gives none."""
-    if (numbers := reader.numeric(column)) is not None:
+    """The number in each cell, (rows,), even in text such as "3 wk ahead". NaN where a cell has none."""
+    numbers = reader.numeric(column)
+    if numbers is not None:
         return np.where(np.isinf(numbers), np.nan, numbers)
-    if not is_text(cells := reader.raw.columns[column]) or reader.count_distinct(column) > _MOST_LEADS:
+    cells = reader.raw.columns[column]
+    if not is_text(cells) or reader.count_distinct(column) > _MOST_LEADS:
         return np.full(len(reader), np.nan)
-    matches = (_ONE_NUMBER.fullmatch(cell[:100]) for cell in cells.unique().to_pylist())
-    each_row: Floats = np.array([match and f"{match[1] or ''}{match[2]}" for match in matches], dtype=float)
-    return each_row[reader.codes(column)]
+    distinct = np.array([_number_in(cell) for cell in cells.unique().to_pylist()])
+    return distinct[reader.codes(column)]
+
+
+def _number_in(cell: str) -> float:
+    match = _ONE_NUMBER.fullmatch(cell[:100])
+    if match is None:
+        return np.nan
+    sign, digits = match.groups("")
+    return float(sign + digits)
 
 
 def is_a_lead(reader: ColumnReader, column: int) -> bool:
-    """By its name, unless its cells are a model's: some of those are called h, or day_ahead."""
+    """Whether it is named as a lead, and its values bear that out. Some models are called h, or day_ahead."""
     name = reader.header[column]
     if not names.may_be_lead(name) or not reader.sample_cells(column):
         return False
@@ -56,12 +67,11 @@ def is_a_lead(reader: ColumnReader, column: int) -> bool:
 
 def is_balanced(reader: ColumnReader, column: int) -> bool:
     """Whether its values are about equally common, unlike those of a forecast."""
-    counts = np.bincount(reader.codes(column))
-    return bool(counts.max() <= 2 * counts.min())
+    return keys.are_balanced(np.bincount(reader.codes(column)))
 
 
 def counts_in_blocks(reader: ColumnReader, column: int, series: Ints, times: NDArray[Any]) -> bool:
-    """Under any name: whether in each series it counts from 0 or 1 to the same end, time after time, and again."""
+    """Whether it runs 1, 2, …, n (or from 0) again and again through each series' times, as a lead does."""
     name = reader.header[column]
     leads = reader.plain(column)
     if leads is None or not reader.is_whole(column) or names.divides_time(name) or names.is_index(name):
@@ -72,11 +82,12 @@ def counts_in_blocks(reader: ColumnReader, column: int, series: Ints, times: NDA
         return False
     if leads.max() != least + length - 1:
         return False
-    return bool((leads[np.lexsort((times, series))].reshape(-1, length) == least + np.arange(length)).all())
+    blocks = leads[np.lexsort((times, series))].reshape(-1, length)
+    return bool((blocks == least + np.arange(length)).all())
 
 
 def steps_spanned(leads: Floats) -> float:
-    """How far the longest lead is from the last known outcome, if they count steps from 1, or from 0."""
+    """How many steps the longest lead is after the last known outcome. Leads may count from 1, or from 0 or less."""
     known = leads[~np.isnan(leads)]
     if not len(known):
         return np.inf
@@ -84,7 +95,10 @@ def steps_spanned(leads: Floats) -> float:
 
 
 def cutoffs_from_leads(times: NDArray[Any], leads: Floats, in_steps: bool) -> NDArray[Any] | None:
-    """Under the right unit the first cutoff has every lead, and under any other it has only the longest."""
+    """Each row's time less its lead, (rows,). None if no unit fits, unless `in_steps` says to count the table's times.
+
+    Under the right unit the earliest cutoff has every lead. Under any other it has only the longest.
+    """
     distinct = len(np.unique(leads[~np.isnan(leads)]))
 
     def fits(cutoffs: NDArray[Any]) -> bool:
@@ -96,7 +110,10 @@ def cutoffs_from_leads(times: NDArray[Any], leads: Floats, in_steps: bool) -> ND
 def times_from_leads(
     cutoffs: NDArray[Any], leads: Floats, series: Ints, outcomes: Floats, in_steps: bool
 ) -> NDArray[Any] | None:
-    """Under the right unit, rows that are about one time have one outcome."""
+    """Each row's cutoff plus its lead, (rows,). None if no unit fits, unless `in_steps` says to count table times.
+
+    Under the right unit, the rows that are about one time have one outcome.
+    """
     once = keys.first_outcome_only(factorize(series, keys.encode(cutoffs), keys.encode(leads)), outcomes)
 
     def fits(times: NDArray[Any]) -> bool:
@@ -108,34 +125,45 @@ def times_from_leads(
 def _best(
     candidates: Iterator[NDArray[Any]], fits: Callable[[NDArray[Any]], bool], in_steps: bool
 ) -> NDArray[Any] | None:
-    """Days fit most of a table of working days too, but then fewer rows meet at one time."""
+    """Of the candidates that fit, the one with the fewest distinct times. If none fits, `in_steps` takes the first.
+
+    Calendar days also fit most of a table of working days, but they add times that fall on weekends.
+    """
     first = next(candidates, None)
-    fitting = filter(fits, () if first is None else chain([first], candidates))
-    return min(fitting, key=lambda each: keys.count_distinct(keys.encode(each)), default=first if in_steps else None)
+    if first is None:
+        return None
+    fitting = filter(fits, chain([first], candidates))
+    fallback = first if in_steps else None
+    return min(fitting, key=lambda times: keys.count_distinct(keys.encode(times)), default=fallback)
 
 
 def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
-    """The times moved by so many steps: of the times that there are, of their grid, or of a clock."""
-    known = np.unique(times[~np.isnan(times)])
-    if len(known) < 2 or np.isnan(by).all() or np.nanmax(abs(by)) > 1e9:
+    """`times + by`, both (rows,), in each unit in turn: the table's own times, their grid, and a clock's units."""
+    distinct = np.unique(times[~np.isnan(times)])
+    if len(distinct) < 2 or np.isnan(by).all() or np.nanmax(abs(by)) > _LONGEST_LEAD:
         return
-    is_dated = times.dtype.kind == "M"
-    start = known[0]
-    offsets = (known - start).astype(float)
-    for places in (np.arange(len(known), dtype=float), grid_positions(known, offsets)):
-        wanted = np.where(np.isnan(times), np.nan, places[known.searchsorted(times).clip(max=len(known) - 1)] + by)
-        # Past either end, steps are of the mean length.
-        beyond = (wanted - wanted.clip(0, places[-1])) * offsets[-1] / places[-1]
-        moved = np.interp(wanted, places, offsets) + beyond
-        yield start + moved.round().astype("m8[us]") if is_dated else start + moved
-    for unit in _UNITS if is_dated else [1]:
+    are_dates = times.dtype.kind == "M"
+    start = distinct[0]
+    offsets = (distinct - start).astype(float)
+    rank = distinct.searchsorted(times).clip(max=len(distinct) - 1)
+    for positions in (np.arange(len(distinct), dtype=float), grid_positions(distinct)):
+        target = np.where(np.isnan(times), np.nan, positions[rank] + by)
+        # Past either end of the table, extrapolate with steps of the mean length.
+        beyond = (target - target.clip(0, positions[-1])) * offsets[-1] / positions[-1]
+        moved = np.interp(target, positions, offsets) + beyond
+        yield start + moved.round().astype("m8[us]") if are_dates else start + moved
+    for unit in _UNITS if are_dates else [1]:
         yield times + by * unit
 
 
-def grid_positions(known: NDArray[Any], offsets: Floats) -> Floats:
-    """Each time's count of steps from the first. Months differ in length, and so do days where the clocks change."""
-    gaps = np.diff(offsets)
+def grid_positions(distinct: NDArray[Any]) -> Floats:
+    """For sorted distinct times, (times,): each one's number of steps from the first, counting the missing times too.
+
+    The step is the lower quartile of the gaps. Gaps are rounded to whole steps, since months differ in length, and so
+    do days where the clocks change.
+    """
+    gaps = np.diff((distinct - distinct[0]).astype(float))
     step = np.quantile(gaps, 0.25, method="lower")
-    if known.dtype.kind == "M" and step >= _DAYS_A_MONTH * _UNITS[1].astype(float):
+    if distinct.dtype.kind == "M" and step >= _DAYS_A_MONTH * _UNITS[1].astype(float):
         step = gaps[gaps < 1.5 * step].mean()
     return np.append(0, np.maximum(np.rint(gaps / step), 1).cumsum())

@@ -1,4 +1,7 @@
-"""What the cells of a column of times mean."""
+"""Parses columns of times, and settles how to read dates such as 01/02/24.
+
+A *reading* is a column's dates under one order of day, month and year.
+"""
 
 import re
 from collections.abc import Sequence
@@ -20,17 +23,22 @@ from horizonless.tables.files.raw_table import is_text, unclear
 
 OR_KEEP_ORDER = advice("If the oldest rows come first, {keep_order} takes them as they stand.")
 
+# Numbers in this range may be years.
+FIRST_YEAR = 1800
+LAST_YEAR = 2200
 # A calendar that starts again steps back now and then. Shuffled rows do so half the time.
 _MOST_STEPS_BACK = 0.3
 
 
 @dataclass(frozen=True)
 class ParsedTimes:
-    # The first is the one to name in messages.
+    """A table's times, which one column gives or several give together."""
+
+    # The indexes of those columns. Messages name the first.
     columns: list[int]
-    # Dates with NaT, or numbers with NaN.
+    # (rows,): dates with NaT for a missing one, or numbers with NaN.
     values: NDArray[Any]
-    # Whether a fall may be the calendar starting again, and no disorder.
+    # Whether the values may wrap round, as months with no year do. A fall is then no sign of rows out of order.
     is_cyclic: bool = False
 
     @property
@@ -39,6 +47,7 @@ class ParsedTimes:
 
     @cached_property
     def ranks(self) -> Ints:
+        """Each row's rank among the distinct times, from 0."""
         return factorize(self.values) if self.values.dtype.kind == "f" else factorize_times(self.values.view(np.int64))
 
     @property
@@ -51,7 +60,14 @@ class ParsedTimes:
         steps = np.diff(self.ranks[self.given])
         up = np.count_nonzero(steps > 0)
         down = np.count_nonzero(steps < 0)
-        return 0 if min(up, down) > _MOST_STEPS_BACK * (up + down) else 1 if up >= down else -1
+        if min(up, down) > _MOST_STEPS_BACK * (up + down):
+            return 0
+        return 1 if up >= down else -1
+
+
+def parse_time_column(reader: ColumnReader, column: int, order: dates.Order | None) -> ParsedTimes:
+    (values,) = read_times([(reader, column)], order)
+    return ParsedTimes([column], values)
 
 
 def unread_times(reader: ColumnReader, column: int) -> Refusal:
@@ -62,6 +78,7 @@ def unread_times(reader: ColumnReader, column: int) -> Refusal:
 
 
 def holds_dates(reader: ColumnReader, column: int) -> bool:
+    """Whether all its numbers spell dates, as 20241231 does, or most of a few of its other cells are dates."""
     if reader.plain(column) is not None:
         return bool(reader.digit_dates(column))
     cells = reader.sample_cells(column)[:9]
@@ -69,7 +86,7 @@ def holds_dates(reader: ColumnReader, column: int) -> bool:
 
 
 def calendar_times(readers: Sequence[ColumnReader], parts: list[str]) -> list[Floats]:
-    """For each table, numbers in the order of the calendar whose parts have those names."""
+    """For each table, (rows,) numbers that sort as its calendar does. `parts` names its columns, from the coarsest."""
     places = [np.concatenate([calendar_places(reader, reader.raw.find(name)) for reader in readers]) for name in parts]
     joined = places[0] if len(places) == 1 else factorize(*map(factorize, places)).astype(float)
     joined[np.isnan(places).any(axis=0)] = np.nan
@@ -77,6 +94,7 @@ def calendar_times(readers: Sequence[ColumnReader], parts: list[str]) -> list[Fl
 
 
 def calendar_places(reader: ColumnReader, column: int) -> Floats:
+    """A column that is one part of a calendar, such as Sep or Q3, as (rows,) numbers that sort as it does."""
     if (plain := reader.plain(column)) is not None:
         return plain
     if not is_text(reader.raw.columns[column]):
@@ -86,43 +104,61 @@ def calendar_places(reader: ColumnReader, column: int) -> Floats:
 
 
 def times_of_day(readers: Sequence[ColumnReader], name: str) -> NDArray[np.timedelta64] | None:
-    """Through all the tables. Numbered hours or slots are spread evenly over the day."""
+    """That column of all the tables as times since midnight, or None if any cell is not one.
+
+    Numbered hours or slots are spread evenly over the day.
+    """
     columns = [(reader, reader.raw.find(name)) for reader in readers]
-    plain = [each for reader, column in columns if (each := reader.plain(column)) is not None]
-    if len(plain) == len(columns) and np.isfinite(hours := np.concatenate(plain)).all():
-        slots = factorize(hours)
-        return slots * (np.timedelta64(1, "D").astype("m8[us]") // (slots.max() + 1))
+    plain = [reader.plain(column) for reader, column in columns]
+    numbers = [values for values in plain if values is not None and np.isfinite(values).all()]
+    if len(numbers) == len(columns):
+        slots = factorize(np.concatenate(numbers))
+        slot_length = np.timedelta64(1, "D").astype("m8[us]") // (slots.max() + 1)
+        return slots * slot_length
     cells = [reader.raw.columns[column] for reader, column in columns]
-    clocks = np.concatenate(list(map(dates.times_of_day, cells))) if all(map(is_text, cells)) else None
-    return None if clocks is None or np.isnat(clocks).any() else clocks
+    if not all(map(is_text, cells)):
+        return None
+    clocks = np.concatenate(list(map(dates.times_of_day, cells)))
+    return None if np.isnat(clocks).any() else clocks
 
 
 def read_times(
     columns: Sequence[tuple[ColumnReader, int]], order: dates.Order | None, exact: bool = False
 ) -> list[NDArray[Any]]:
-    """Columns that are written alike, as numbers or as dates. Unless `exact`, only their order has to be right."""
-    found = [readings(reader, column, exact) for reader, column in columns]
-    numbers = [each for reader, column in columns if (each := _numbers(reader, column)) is not None]
-    unread = [pair for pair, each in zip(columns, found, strict=True) if not each and pair[0].sample_cells(pair[1])]
-    if len(numbers) == len(columns) and (unread or not any(found)):
+    """Parse several columns in one way: all as numbers, or all as dates in one order of day and month.
+
+    Unless `exact`, the dates need only sort correctly. `exact` is for a delay that is a duration.
+    """
+    as_dates = [readings(reader, column, exact) for reader, column in columns]
+    as_numbers = [_numbers(reader, column) for reader, column in columns]
+    dated_names = []
+    undated = []
+    for (reader, column), found in zip(columns, as_dates, strict=True):
+        if found:
+            dated_names.append(reader.header[column])
+        elif reader.sample_cells(column):
+            undated.append((reader, column))
+    numbers = [values for values in as_numbers if values is not None]
+    if len(numbers) == len(columns) and (undated or not dated_names):
         return numbers
-    for reader, column in unread:
+    for reader, column in undated:
         if reader.numeric(column) is None:
             raise unread_times(reader, column)
-        dated = next((r.header[each] for (r, each), its in zip(columns, found, strict=True) if its), None)
-        if dated is not None:
+        if dated_names:
             raise unclear(
                 f"{quote(reader.header[column])}{' of future' if reader.is_future else ''} holds numbers, and "
-                f"{quote(dated)} holds dates. "
+                f"{quote(dated_names[0])} holds dates. "
                 + advice("Write both one way, or name other columns with {time} and {cutoff}.")
             )
-    for place, (reader, _) in enumerate(columns):
-        found[place] = found[place] or {None: np.full(len(reader), "NaT", "datetime64[us]")}
-    return choose_reading(found, *columns[0], order, exact)
+    # An empty column is one of missing dates.
+    for index, (reader, _) in enumerate(columns):
+        if not as_dates[index]:
+            as_dates[index] = {None: np.full(len(reader), "NaT", "datetime64[us]")}
+    return choose_reading(as_dates, *columns[0], order, exact)
 
 
 def _numbers(reader: ColumnReader, column: int) -> NDArray[Any] | None:
-    """Integers stay so, since nanoseconds have more digits than a float."""
+    """The column as numbers, or None. Integers stay integers, since nanoseconds have more digits than a float."""
     cells = reader.raw.columns[column]
     if pa.types.is_signed_integer(cells.type) and not cells.null_count:
         return np.asarray(cells.to_numpy(), dtype=np.int64)
@@ -131,31 +167,37 @@ def _numbers(reader: ColumnReader, column: int) -> NDArray[Any] | None:
 
 
 def readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
+    """Each way to read the column as dates. Unless `exact`, periods such as KW 10 2025 need only sort correctly."""
     if reader.numeric(column) is not None:
         return reader.digit_dates(column)
     found = reader.dates(column)
-    is_whole = any(not np.isnat(each).any() for each in found.values())
-    if is_whole or exact or (ordered := dates.ordered_within_years(reader.raw.columns[column])) is None:
-        return found if is_whole or holds_dates(reader, column) else {}
-    return {None: ordered}
+    if any(not np.isnat(values).any() for values in found.values()):
+        return found
+    ordered = None if exact else dates.ordered_within_years(reader.raw.columns[column])
+    if ordered is not None:
+        return {None: ordered}
+    return found if holds_dates(reader, column) else {}
 
 
 def choose_reading(
     found: list[dates.Readings], reader: ColumnReader, column: int, order: dates.Order | None, exact: bool
 ) -> list[NDArray[Any]]:
-    if all(None in each for each in found):
-        return [each[None] for each in found]
-    fitting = {
-        option: [each[None if None in each else option] for each in found]
-        for option in (get_args(dates.Order) if order is None else (order,))
-        if all(None in each or option in each for each in found)
-    }
+    """Choose one order of day, month and year for several columns, and return their dates. Refuse if it stays open.
+
+    `found` has each column's readings. `reader` and `column` give the first column, and `order` is the caller's choice.
+    """
+    if all(None in options for options in found):
+        return [options[None] for options in found]
+    fitting = {}
+    for candidate in get_args(dates.Order) if order is None else [order]:
+        if all(None in options or candidate in options for options in found):
+            fitting[candidate] = [options[None if None in options else candidate] for options in found]
     if order is None and "day-first" in fitting and re.match(r"\d+\.", reader.sample_cells(column)[0]):
         # Hardly anybody writes the month first with dots.
         return fitting["day-first"]
     # A year of two digits seldom comes first, so that reading counts only if it alone puts the rows in order.
     if "year-first" in fitting and len(fitting) > 1:
-        if [option for option, each in fitting.items() if _is_in_order(each[0])] == ["year-first"]:
+        if _orders_that_sort(fitting) == ["year-first"]:
             return fitting["year-first"]
         del fitting["year-first"]
     name = quote(reader.header[column])
@@ -167,16 +209,22 @@ def choose_reading(
     first, *others = fitting.values()
     if not others or _agree(np.concatenate(first), np.concatenate(others[0]), exact):
         return first
-    in_order = [each for each in fitting.values() if _is_in_order(each[0])]
-    if len(in_order) != 1 or exact:
+    sorting = _orders_that_sort(fitting)
+    if len(sorting) != 1 or exact:
         raise unclear(
             f"The dates in {name}, such as {quote(reader.raw.cell(0, column))}, can be read as day/month or as "
             "month/day, and it matters which. " + advice("Say so with {dates:day-first} or {dates:month-first}.")
         )
-    return in_order[0]
+    return fitting[sorting[0]]
+
+
+def _orders_that_sort(fitting: dict[str, list[NDArray[Any]]]) -> list[str]:
+    """The orders of day, month and year under which the first column runs forwards or backwards."""
+    return [order for order, columns in fitting.items() if _is_in_order(columns[0])]
 
 
 def _agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
+    """Whether two readings give the same dates; or unless `exact`, at least put the rows in the same order."""
     one = first.view(np.int64)
     other = second.view(np.int64)
     return np.array_equal(one, other) or (not exact and np.array_equal(factorize(one), factorize(other)))

@@ -1,4 +1,4 @@
-"""A column that numbers a backtest's windows. Each window was forecast at the last time before it."""
+"""Works out cutoffs from a column that labels a backtest's windows. Each was forecast at the last time before it."""
 
 from typing import NamedTuple
 
@@ -14,35 +14,43 @@ from horizonless.tables.files.numbers import missing
 from horizonless.tables.forecast_table import Calendar, Instants
 from horizonless.tables.times import leads
 
-# A window may lack some rows. Folds that were drawn at random, or in turns, span twice their times or more.
+# A window that lacks some rows may span up to this many times as many times as it has. A fold that was drawn at random
+# spans twice as many, or more.
 _WIDEST = 1.5
-# Up to this share of the rows may be in windows that lack more.
+# Up to this share of the rows may be in windows that are more scattered than that.
 _MANY = 0.25
 # Windows keep to a schedule if at least this share of them start or end on it.
 _REGULAR = 0.75
 
 
 def numbers_windows(reader: ColumnReader, column: int) -> bool:
-    """A `window` of 28 in every row is a model's parameter."""
-    if not names.is_a_window(reader.header[column]) or 2 * reader.count_distinct(column) > len(reader):
+    """Whether it is named like `fold`, and its values bear that out."""
+    name = reader.header[column]
+    if not names.is_a_window(name) or 2 * reader.count_distinct(column) > len(reader):
         return False
-    numbers = window_numbers(reader, reader.header[column])
-    numbers, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    if "split" in names.words(reader.header[column]) and len(sizes) > 1 and sizes.max() > _WIDEST * np.sort(sizes)[-2]:
-        # One into training and test.
+    numbers = window_numbers(reader, name)
+    distinct, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    if not len(distinct) or (distinct % 1).any():
         return False
-    return len(numbers) > 0 and not (numbers % 1).any() and (len(numbers) > 1 or numbers[0] <= 1)
+    if len(distinct) == 1:
+        # A `window` of 28 in every row is a model's parameter.
+        return bool(distinct[0] <= 1)
+    is_train_test_split = "split" in names.words(name) and sizes.max() > _WIDEST * np.sort(sizes)[-2]
+    return not is_train_test_split
 
 
 def window_numbers(reader: ColumnReader, name: str) -> Floats:
-    """NaN for a row in no window. Labels such as A and B are numbered, and the future's are windows of their own."""
+    """Each row's window as a number, (rows,), and NaN for a row in none.
+
+    Labels such as A and B get their codes. The future's get negative codes, so that they are windows of their own.
+    """
     if not (columns := reader.raw.named(name)):
         return np.full(len(reader), np.nan)
     numbers = leads.read_leads(reader, columns[0])
     if reader.plain(columns[0]) is not None or "split" in names.words(name) or reader.count_distinct(columns[0]) == 1:
         return numbers
     is_missing = missing(reader.raw.columns[columns[0]])
-    # A few labels may hold a number by chance, as hashes do. One that holds none may be the future's.
+    # Use the numbers inside the labels only if all have their own, but for one such as "future". Hashes do not.
     labels = reader.count_distinct(columns[0]) - int(is_missing.any())
     if len(np.unique(numbers[~np.isnan(numbers)])) >= max(labels - 1, 1):
         return numbers
@@ -51,9 +59,12 @@ def window_numbers(reader: ColumnReader, name: str) -> Floats:
 
 
 def first_scattered(window: Ints, place: Ints) -> int | None:
-    """The first row of a window that is far from a run of consecutive places, if many windows are."""
+    """If many rows are in windows that are far from runs of consecutive times, the first such row. Otherwise None.
+
+    Both arrays are (rows,). `place` is the rank of a row's series and time.
+    """
     first = least_in_scope(place, window)
-    last = -least_in_scope(-place, window)
+    last = keys.greatest_in_scope(place, window)
     sizes = np.bincount(window[first_rows(factorize(window, place))])[window]
     is_scattered = last - first + 1 > _WIDEST * sizes
     return first_true(is_scattered) if is_scattered.mean() > _MANY else None
@@ -72,7 +83,7 @@ def window_cutoffs(tables: TableAndFuture, name: str, numbers: Floats, times: In
         series=series[rows][examples],
         number=numbers[rows][examples],
         start=least_in_scope(time[rows], window)[examples],
-        end=-least_in_scope(-time[rows], window)[examples],
+        end=keys.greatest_in_scope(time[rows], window)[examples],
     )
     overlap = keys.count_distinct(factorize(place, window)) > keys.count_distinct(factorize(place))
     starts = _scheduled_starts(spans, distinct_times, times.calendar) if overlap else spans.start
@@ -118,7 +129,7 @@ def _scheduled_starts(spans: _Spans, distinct_times: Ints, calendar: Calendar) -
     if len(distinct_times) < 2:
         return spans.start
     known = distinct_times if calendar == "integers" else distinct_times.view("datetime64[us]")
-    grid = leads.grid_positions(known, (distinct_times - distinct_times[0]).astype(float))
+    grid = leads.grid_positions(known)
     candidates = []
     for positions in (np.arange(len(known), dtype=float), grid):
         due = _starts_on_schedule(spans, positions)
@@ -144,7 +155,7 @@ def _starts_on_schedule(spans: _Spans, positions: Floats) -> Floats | None:
     start_offset = np.rint(start - shift).astype(np.int64)
     end_offset = np.rint(end - shift).astype(np.int64)
     lacking = start_offset - least_in_scope(start_offset, spans.series)
-    ends_on_schedule = end_offset == -least_in_scope(-end_offset, spans.series)
+    ends_on_schedule = end_offset == keys.greatest_in_scope(end_offset, spans.series)
     if slope == 0 or np.mean((lacking == 0) | ends_on_schedule) < _REGULAR:
         return None
     return start - np.where(ends_on_schedule, lacking, 0)

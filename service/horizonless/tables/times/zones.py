@@ -10,41 +10,55 @@ from horizonless.common.arrays import factorize_times, first_rows
 
 _DAY = np.timedelta64(1, "D")
 _HOUR = np.timedelta64(1, "h")
-# Where the clocks go forward at midnight, one day a year begins at 01:00.
+_NO_TIME = np.timedelta64(0, "h")
+# Where the clocks go forward at midnight, one day a year begins at 01:00. Under this share of days may do so.
 _FEW = 0.1
 
 
 def local(
     columns: Sequence[NDArray[Any]], offsets: Sequence[NDArray[Any]], time_columns: int, delay_microseconds: int | None
 ) -> list[NDArray[Any]]:
-    """The columns of times, and then any of cutoffs, from UTC to their own clocks. NaT is a missing one.
+    """Convert columns of dates from UTC to their local clocks, where that suits them.
 
-    Days are always local. Finer times stay in UTC if they keep to its clock better; if a delay counts hours, which pass
+    The first `time_columns` hold times, and any others hold cutoffs. `offsets` has how far each date's clock is ahead
+    of UTC, in arrays of the same shapes. NaT is a missing date.
+
+    Days are always local. Finer times stay in UTC if they are more regular there; if a delay counts hours, which pass
     whatever the clocks do; or if local times would change their order, as on the night when summer time ends.
     """
-    is_shifted = [bool((abs(each) > 0 * _HOUR).any()) for each in offsets]
-    if not any(is_shifted[:time_columns]):
+    has_offset = [bool((abs(offset) > _NO_TIME).any()) for offset in offsets]
+    if not any(has_offset[:time_columns]):
         return list(columns)
-    rows = first_rows(factorize_times(columns[0].view(np.int64)))
-    times = columns[0][rows]
-    shifts = offsets[0][rows]
-    clock = _time_of_day(times + shifts)
-    are_days = (clock <= _HOUR).all() and np.mean(clock > 0 * _HOUR) < _FEW
-    counts_hours = bool(np.timedelta64(delay_microseconds or 0, "us") % _DAY)
-    if not are_days and (counts_hours or len(np.unique(clock)) > len(np.unique(_time_of_day(times)))):
-        return list(columns)
-    # A column that was logged in UTC is read on the clock of the table's times.
-    moved = [
-        each + (own if is_own else shifts[np.maximum(times.searchsorted(each, side="right") - 1, 0)])
-        for each, own, is_own in zip(columns, offsets, is_shifted, strict=True)
-    ]
-    if are_days and (_time_of_day(np.concatenate(moved[:time_columns])) <= _HOUR).all():
-        return [each - _time_of_day(each) for each in moved[:time_columns]] + moved[time_columns:]
-    before = factorize_times(np.concatenate(columns).view(np.int64))
-    after = np.concatenate(moved).view(np.int64)
-    distinct = after[first_rows(before)]
-    keeps_order = (distinct[1:] > distinct[:-1]).all() and np.array_equal(distinct[before], after)
-    return moved if keeps_order else list(columns)
+    examples = first_rows(factorize_times(columns[0].view(np.int64)))
+    distinct_times = columns[0][examples]
+    their_offsets = offsets[0][examples]
+    local_clock = _time_of_day(distinct_times + their_offsets)
+    are_days = (local_clock <= _HOUR).all() and np.mean(local_clock > _NO_TIME) < _FEW
+    if not are_days:
+        delay_counts_hours = bool(np.timedelta64(delay_microseconds or 0, "us") % _DAY)
+        is_more_regular_in_utc = len(np.unique(local_clock)) > len(np.unique(_time_of_day(distinct_times)))
+        if delay_counts_hours or is_more_regular_in_utc:
+            return list(columns)
+    converted = []
+    for column, offset, has_its_own in zip(columns, offsets, has_offset, strict=True):
+        if not has_its_own:
+            # A column that was logged in UTC borrows the offset of the latest time that is not after it.
+            latest = np.maximum(distinct_times.searchsorted(column, side="right") - 1, 0)
+            offset = their_offsets[latest]
+        converted.append(column + offset)
+    times = converted[:time_columns]
+    if are_days and (_time_of_day(np.concatenate(times)) <= _HOUR).all():
+        midnights = [column - _time_of_day(column) for column in times]
+        return midnights + converted[time_columns:]
+    return converted if _keeps_order(np.concatenate(columns), np.concatenate(converted)) else list(columns)
+
+
+def _keeps_order(before: NDArray[Any], after: NDArray[Any]) -> bool:
+    """Whether equal dates stay equal, and each earlier date stays earlier."""
+    rank = factorize_times(before.view(np.int64))
+    values = after.view(np.int64)
+    by_rank = values[first_rows(rank)]
+    return bool((by_rank[1:] > by_rank[:-1]).all()) and np.array_equal(by_rank[rank], values)
 
 
 def _time_of_day(times: NDArray[Any]) -> NDArray[Any]:
