@@ -6,7 +6,7 @@ Where the outcome has a trend, such a column is correlated with it, and would pa
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
-from horizonless.tables.columns.keys import FEWEST_ROWS, count_distinct
+from horizonless.tables.columns.keys import FEWEST_ROWS, greatest_in_scope
 
 # Enough of a column's top to see whether it counts.
 _TOP_ROWS = 1000
@@ -56,11 +56,18 @@ def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple
         return False
     if not any_multiple:
         return bool(np.mean((rises == waits) & (waits > 1)) > _REGULAR)
-    # Windows that overlap may start one step apart, and still last for several times.
+    return bool(are_proportional(rises, waits).mean() > _REGULAR) and _last_for_runs(values, series, times)
+
+
+def _last_for_runs(values: Floats, series: Ints, times: Ints) -> bool:
+    """Whether most of a series' values stand at several consecutive times, as a month's number over years does not."""
     given = np.isfinite(values)
+    times = times[given]
     level = factorize(series[given], factorize(values[given]))
-    lasts = count_distinct(factorize(level, times[given])) >= 2 * count_distinct(level)
-    return bool(lasts and are_proportional(rises, waits).mean() > _REGULAR)
+    sizes = np.bincount(level[first_rows(factorize(level, times))])
+    spans = (greatest_in_scope(times, level) - least_in_scope(times, level) + 1)[first_rows(level)]
+    # A window may lack some rows.
+    return bool(np.mean((sizes > 1) & (spans < 2 * sizes)) > _REGULAR)
 
 
 def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:

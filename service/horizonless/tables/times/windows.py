@@ -93,8 +93,9 @@ def window_cutoffs(tables: TableAndFuture, name: str, numbers: Floats, times: In
     row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, place)
     if row is not None:
         remedy = advice("Add any rows that it lacks, or add a column of cutoffs and name it with {cutoff}.")
-        # Without a cutoff, windows that overlap would be refused as duplicates.
-        if not overlap:
+        # Without a cutoff, variants become series, but other windows that overlap would be refused as duplicates.
+        are_all_variants = keys.count_distinct(beginning) == len(np.unique(spans.series))
+        if are_all_variants or not overlap:
             remedy += advice(" If each row was forecast one step ahead, say {no_cutoff}.")
         raise tables.refusal(
             int(rows[row]),
