@@ -26,13 +26,14 @@ def tidy_levels(levels: Floats) -> Floats:
     distinct, codes = np.unique(levels, return_inverse=True)
     with np.errstate(over="ignore"):
         single, first, merged = np.unique(distinct.astype(np.float32), return_index=True, return_inverse=True)
+    # Use the rounded level only where it is the same number in single precision, and is still a valid level.
     short = single.astype(float).round(_SINGLE_DIGITS)
     is_meant = (short.astype(np.float32) == single) & (short > 0) & (short < 1)
     return np.where(is_meant, short, distinct[first])[merged][codes]
 
 
 class Instants(NamedTuple):
-    """Integers as they are, and dates as microseconds. `values` are 0 where they are not `given`."""
+    """A column of times or cutoffs, (rows,): integers as they are, and dates as microseconds. 0 where not `given`."""
 
     values: Ints
     given: Flags
@@ -58,7 +59,7 @@ class ForecastTable:
     """NaN is an absent forecast or an unknown outcome. Series and groups are any integers that tell them apart."""
 
     experts: list[str]
-    # Gives an expert's column. A copy of them all would be the size of the table.
+    # Returns an expert's column, (rows,) as every array here is. One matrix of them all would copy the whole table.
     forecasts: Callable[[str], Floats]
     outcomes: Floats
     series: Ints | None = None
@@ -66,9 +67,9 @@ class ForecastTable:
     times: Instants | None = None
     cutoffs: Instants | None = None
     levels: Floats | None = None
-    # `forecasts` gives these too.
+    # Their columns come from `forecasts` too.
     own_quantiles: Sequence[OwnQuantile] = ()
-    # Where a row stands; and its series and time, as far as it has them, as they were sent.
+    # For messages: where a row stands, such as "line 7"; and its series and time as they were sent.
     place: Callable[[int], str] = "row {}".format
     labels: Callable[[int], list[str]] = lambda row: []
 
@@ -76,6 +77,7 @@ class ForecastTable:
         return len(self.outcomes)
 
     def name(self, row: int) -> str:
+        """A row as a message names it: 'north' at '2024-05' (line 7)."""
         labels = " at ".join(map(quote, self.labels(row)))
         return f"{labels} ({self.place(row)})" if labels else self.place(row)
 
@@ -83,6 +85,7 @@ class ForecastTable:
         return Refusal("inconsistent_request", f"In {self.place(row)}: " + fault, f"/{column}/{row}", row=row)
 
     def check_values(self) -> None:
+        """Refuse numbers that are too large to square, and levels outside (0, 1)."""
         too_large = f"is over {LARGEST:g} in size, so its square is not finite. Correct it, or use larger units."
         if (row := first_true(abs(self.outcomes) > LARGEST)) is not None:
             raise Refusal("unsupported", f"In {self.place(row)}: the outcome {too_large}", f"/outcomes/{row}", row=row)

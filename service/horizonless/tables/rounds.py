@@ -8,12 +8,12 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.errors import Refusal
 from horizonless.common.messages import Text, advising_only
-from horizonless.common.schedule import Schedule
+from horizonless.common.schedule import UNDELAYED, Schedule
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
+from horizonless.tables.experts.selection import ExpertHints, choose_experts
 from horizonless.tables.files.raw_table import RawTable, unclear, with_advice
-from horizonless.tables.forecasts import choose_experts
 from horizonless.tables.options import ReadingOptions, RowOptions
 from horizonless.tables.roles.assignment import Roles, given_columns
 from horizonless.tables.roles.inference import find_roles
@@ -26,21 +26,26 @@ from horizonless.tables.rows.replay_order import (
     replay_schedule,
 )
 
+# The options that a replay has. A refusal must advise no others.
 _OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}
 
 
 @dataclass(frozen=True)
 class Rounds:
+    """A table in the order of play, with the report of how it was read."""
+
     experts: list[str]
+    # (rounds, experts): forecasts, or if there is no outcome, losses or rewards.
     values: Floats
+    # The outcome's name, and its values as (rounds,).
     outcome: str | None
     outcomes: Floats | None
     # The raw table less its footers, and each round's row of it.
     raw: RawTable
     rows: Ints
-    # As late as was said, or later if the table shows it.
+    # When outcomes become known: as the caller said, or later if the table shows it.
     schedule: Schedule
-    # These may name options.
+    # Why each other column was left out, and those of them that behave like forecasts. The texts may name options.
     left_out: dict[str, Text]
     doubts: list[str]
     notes: list[Text]
@@ -60,21 +65,18 @@ def read_rounds(
     schedule: Schedule,
     level: float | None = None,
 ) -> Rounds:
-    """Without an outcome, the cells are losses or rewards. `level` is that of pinball loss."""
+    """Read a table for a replay. Without an outcome, its cells are losses or rewards. `level` is pinball loss's."""
     if not len(raw):
         raise unclear("The table has no rows. Send at least one.")
     said = options.model_dump(include=set(RowOptions.model_fields)) | schedule._asdict()
     # Where outcomes come late, the rows of one time may be of any series.
-    said |= {"outcome": outcome, "experts": list(experts), "no_series": schedule != Schedule()}
+    said |= {"outcome": outcome, "experts": list(experts), "no_series": schedule != UNDELAYED}
     try:
         with with_advice(raw):
-            return _read(
-                ColumnReader(without_footers(raw, options.time), options.decimal),
-                ReadingOptions.model_construct(**said),
-                level,
-            )
+            reader = ColumnReader(without_footers(raw, options.time), options.decimal)
+            return _read(reader, ReadingOptions.model_construct(**said), level)
     except Refusal as refusal:
-        if all(each.name in _OPTIONS for each in refusal.message.options):
+        if all(option.name in _OPTIONS for option in refusal.message.options):
             raise
         message = advising_only(refusal.message, _OPTIONS)
         # Where declaring late outcomes is the remedy, `combine` would ask for the same.
@@ -84,27 +86,30 @@ def read_rounds(
 
 def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) -> Rounds:
     raw = reader.raw
+    roles = _roles(reader, options)
+    one_series = keys.combined_key(len(reader))
+    selection = choose_experts(TableAndFuture([reader]), roles, one_series, ExpertHints(options.experts, level))
+    outcome = roles.one("outcome")
+    numbers, number_notes = reader.read(selection.experts + [raw.find(name) for name in roles.columns_of("outcome")])
+    # (rows, columns): the experts, and then any outcome.
+    values = np.array(list(numbers.values())).T
     rows = np.arange(len(reader))
     schedule = Schedule(options.update_every, int(options.delay))
-    if options.keep_order:
-        roles = Roles({role: [raw.header[each]] for role, (each,) in given_columns(reader, options).items()}, [], None)
-    else:
-        check_one_series(reader, roles := find_roles(reader, options, needs_outcome=False))
-    selection = choose_experts(TableAndFuture([reader]), roles, options.experts, keys.combined_key(len(reader)), level)
-    outcome = roles.one("outcome")
-    changes = raw.notes
-    numbers, notes = reader.read(selection.experts if outcome is None else [*selection.experts, raw.find(outcome)])
-    values = np.array(list(numbers.values())).T
+    changes = list(raw.notes)
     if not options.keep_order:
-        rows, reordered = replay_order(reader, roles.times, values, is_late=schedule != Schedule())
+        rows, order_notes = replay_order(reader, roles.times, values, is_late=schedule != UNDELAYED)
         outcomes = np.full(len(reader), np.nan) if outcome is None else values[:, -1]
-        schedule, delayed = replay_schedule(reader, roles, options, outcomes, rows)
-        changes = changes + reordered + delayed
-    values = values.take(rows, axis=0) if (np.diff(rows) != 1).any() or len(rows) < len(reader) else values
-    others = {raw.find(name): f"the {role}" for role, each in roles.names.items() if role != "outcome" for name in each}
-    reasons = {**selection.reasons, **others}
+        schedule, delay_notes = replay_schedule(reader, roles, options, outcomes, rows)
+        changes += order_notes + delay_notes
+    if len(rows) < len(reader) or (np.diff(rows) != 1).any():
+        values = values.take(rows, axis=0)
+    reasons = dict(selection.reasons)
+    for role, titles in roles.names.items():
+        if role != "outcome":
+            reasons |= {raw.find(title): f"the {role}" for title in titles}
     left_out = selection._replace(reasons=reasons).left_out(reader)
-    guessed = [] if options.experts else [raw.header[x] for x in sorted(reasons) if reader.holds_numbers(x)]
+    guessed_out = [] if options.experts else sorted(reasons)
+    numeric = [raw.header[column] for column in guessed_out if reader.holds_numbers(column)]
     return Rounds(
         experts=[raw.header[column] for column in selection.experts],
         values=values[:, : len(selection.experts)],
@@ -115,7 +120,17 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
         schedule=schedule,
         left_out=left_out,
         doubts=selection.doubts(reader),
-        notes=changes + notes,
-        numbers_left_out=[name for name in guessed if name in left_out and not names.is_label(name)],
+        notes=changes + number_notes,
+        numbers_left_out=[name for name in numeric if name in left_out and not names.is_label(name)],
         changes=changes,
     )
+
+
+def _roles(reader: ColumnReader, options: ReadingOptions) -> Roles:
+    """With `keep_order`, no role is guessed. Otherwise they all are, and the table must prove to be one series."""
+    if options.keep_order:
+        given = {role: [reader.header[column]] for role, (column,) in given_columns(reader, options).items()}
+        return Roles(given, guessed=[], times=None)
+    roles = find_roles(reader, options, needs_outcome=False)
+    check_one_series(reader, roles)
+    return roles

@@ -16,19 +16,26 @@ _LONGEST_DETAIL_BYTES = 900
 
 
 def as_flag(option: Option) -> str:
+    """As at the command line: `--update-every 4`."""
     return f"--{option.name.replace('_', '-')} {option.value}".rstrip()
 
 
 def as_query(option: Option) -> str:
+    """As in a URL: `?update_every=4`."""
     value = "true" if option.name in _SWITCHES else option.value or "…"
     return _FUTURE if option.name == _FUTURE else f"?{option.name}={value}"
 
 
 def as_keyword(option: Option) -> str:
+    """As in Python: `update_every=4`."""
+    if option.name == _FUTURE:
+        return _FUTURE
+    if option.name in _SWITCHES:
+        return _SWITCHES[option.name]
     name = "intervals" if option.name == "interval" else option.name
-    value = option.value
-    shown = value if value.isdecimal() else repr(value) if value else "…"
-    return _FUTURE if name == _FUTURE else _SWITCHES.get(name, f"{name}={shown}")
+    if option.value.isdecimal():
+        return f"{name}={option.value}"
+    return f"{name}={option.value!r}" if option.value else f"{name}=…"
 
 
 @contextmanager
@@ -42,6 +49,7 @@ def spelling_options(spelling: Spelling) -> Iterator[None]:
 
 
 def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[ApiWarning]:
+    """The warning, if any, about columns that were left out though they behave like forecasts."""
     detail = f"Left out, though they may be forecasts: {first_few(doubts)}. " + advice(
         "Name the forecasts with {experts}, and include any of these that was known in advance."
     )
@@ -49,7 +57,9 @@ def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[ApiWarning]
 
 
 def _shortened(detail: str) -> str:
-    """The cause comes first and the remedy last, so a long list between them is what goes."""
+    """Cut the middle out of a long message. The cause comes first and the remedy last, so only a list is lost."""
     data = detail.encode(errors="backslashreplace")
     half = _LONGEST_DETAIL_BYTES // 2
-    return (data if len(data) <= 2 * half else data[:half] + " … ".encode() + data[-half:]).decode(errors="ignore")
+    if len(data) > 2 * half:
+        data = data[:half] + " … ".encode() + data[-half:]
+    return data.decode(errors="ignore")

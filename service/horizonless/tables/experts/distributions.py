@@ -1,8 +1,11 @@
-"""Columns that describe a forecast's spread: its bounds, quantiles, samples and parameters."""
+"""Finds the columns that describe a forecast's spread: its bounds, quantiles, samples and parameters.
+
+These *parts of a distribution* are no experts. A part's *owner* is the point forecast of the same model.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 
 import numpy as np
@@ -13,37 +16,25 @@ from horizonless.common.messages import advice
 from horizonless.tables.columns import names
 from horizonless.tables.columns.keys import FEWEST_ROWS
 from horizonless.tables.experts.forecast_detection import ColumnSample
+from horizonless.tables.experts.quantile_names import (
+    MEDIAN,
+    NamedQuantile,
+    explicit_quantile,
+    level_of,
+    owners_by_name,
+    side_of,
+    stem_of,
+    with_level_last,
+)
 from horizonless.tables.forecast_table import ForecastTable
 
-_MEDIAN = 0.5
 BOUND = "a bound or a quantile"
-# No model is named as Nixtla's and R's bounds and samples are.
-_SURE = re.compile(
+
+# Nixtla's and R's names for bounds and samples. No model is named so, so the values need not confirm it.
+_SURELY_A_BOUND = re.compile(
     r".+-(lo|hi|sample)-[\d.]+|(.+[ ._])?(lo|hi|lower|upper)[ ._]?(50|68|80|9[059])(\.\d+)?", re.IGNORECASE
 )
-# ets-q4 is a quarter, so a percentage has two digits, or a mark before it.
-_QUANTILE = re.compile(
-    r"(?P<model>.*?)[-_ .]?(?P<word>(?<![a-z])(?:ql?|quantile)[-_ ]?|^)"
-    r"(?P<level>\d{0,2}\.\d+|\d\d|(?<=[-_ ])\d|\d(?=%))%?",
-    re.IGNORECASE,
-)
-# A merge adds to the names that both tables have.
-_SUFFIXED = re.compile(r"(?P<name>.+)[_.](?P<suffix>x|y|left|right)")
-_SUFFIXED_LEVEL = re.compile(r"(?P<name>.*0\.\d+)_(?P<suffix>\w+)")
-# As in q10_GBM, p90 GBM or lo80_GBM.
-_LEVEL_FIRST = re.compile(
-    r"(?P<level>(ql?|quantile|p|lo|lower|hi|upper)[-_ ]?\d\d(\.\d+)?%?|\d\d?(\.\d+)?%)[-_ .](?P<model>[^\W\d_].*)",
-    re.IGNORECASE,
-)
-# neuralforecast adds the parameter of its Huber loss to a quantile's name.
-_HUBER = re.compile(r"(?<=\d)_d[\d.]+$")
 _PERCENTILE = re.compile(r"(?P<model>.+)[-_ .]p(?P<number>\d\d?(\.\d+)?)", re.IGNORECASE)
-_POINT_WORDS = {"mean", "point", "predictions"}
-_END = re.compile(
-    r"((?P<model>.+?)[-_ .])?((?P<side>lo|lower|hi|upper)[-_ .]?|p)(?P<number>\d\d(\.\d+)?)", re.IGNORECASE
-)
-# A model's point forecast is nearer its median than this share of the median's error.
-_ITS_OWN = 0.3
 # What darts and neuralforecast add to the name of an outcome or a model.
 _PARAMETER = re.compile(
     r"(?P<model>.+?)[-_](s\d+|(sample|draw|path)[-_]?\d+|(df|nu|loc|scale|mu|log_mu|sigma|std|lambda|weight|rho|"
@@ -57,16 +48,16 @@ _OF_PROPHET = re.compile(
     r"(trend|cap|floor|daily|weekly|monthly|yearly|holidays|(additive|multiplicative)_terms|extra_regressors_[a-z]+)"
     r"(_lower|_upper)?"
 )
-_SIDES = dict.fromkeys(("lo", "low", "lower", "lwr", "lb", "lcl", "min"), -1)
-_SIDES |= dict.fromkeys(("hi", "high", "upper", "upr", "ub", "ucl", "max"), 1)
-_USUAL_LEVEL = re.compile(r"0\.\d+|0?5|10|2[05]|50|75|80|9[05]")
-# A bound stands within this many columns of its forecast, which keeps a wide table quick.
+# The distance from a model's point forecast to its own median is under this share of the median's error.
+_ITS_OWN = 0.3
+# A bound is compared only with forecasts within this many columns, which keeps a wide table quick.
 _NEARBY = 25
-# Quantiles cross now and then. The errors of independent models step the same way half the time.
+# A bound keeps to its side in this share of the rows, since quantiles cross now and then.
 _NEARLY_ALWAYS = 0.98
-_TOGETHER = 0.7
-# A quantile that is known by its name crosses its model's mean more often, where most outcomes are 0.
+# This smaller share is enough for a quantile that its name shows. Where most outcomes are 0, it crosses the mean more.
 _MOSTLY = 0.9
+# The errors of a bound and its owner change in the same direction this often. Independent models do half the time.
+_TOGETHER = 0.7
 # Forecasts of a quantile are often too sure, and miss up to this many times as often as they should.
 _MORE_MISSES = 1.5
 
@@ -75,44 +66,42 @@ def parts_of_distributions(
     sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None
 ) -> dict[int, str]:
     """Why each such column is no expert. `level` is the quantile that the experts forecast, if the loss names one."""
-    at_it = {column for column, name in header.items() if level is not None and level_of(name)[1] == level}
-    if at_it and level != _MEDIAN:
-        return dict.fromkeys(header.keys() - at_it, f"not a forecast of the quantile {level:g}")
+    at_level = {column for column, name in header.items() if level is not None and level_of(name).level == level}
+    if at_level and level != MEDIAN:
+        return dict.fromkeys(header.keys() - at_level, f"not a forecast of the quantile {level:g}")
     owners = {model: header[column] for model, column in owners_of_bare_levels(sample, header).items()}
     owners |= owners_by_name(header.values(), outcome)
     reasons = _parts(sample, header, outcome, level, owners)
-    # A model's median takes the place of its point forecast. That of a model with no median stands in for one.
-    replaced = {owners.get(level_of(header[column])[0] or "") for column in at_it}
+    # Where medians are wanted, a model's median replaces its point forecast. A model with no median keeps that.
+    replaced = {owners.get(level_of(header[column]).model or "") for column in at_level}
     reasons |= {column: "its median is the expert" for column, name in header.items() if name in replaced}
-    return {column: why for column, why in reasons.items() if column not in at_it}
+    return {column: why for column, why in reasons.items() if column not in at_level}
 
 
 def _parts(
     sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
 ) -> dict[int, str]:
-    """`owned` are the models whose quantiles have a point forecast beside them."""
-    header = {column: _with_level_last(name) for column, name in header.items()}
+    """The reason for each part. `owned` are the models whose quantiles have a point forecast beside them."""
+    header = {column: with_level_last(name) for column, name in header.items()}
     titles = {*header.values(), outcome}
-    quantiles = {column: _quantile(name) for column, name in header.items()}
-    ordered = {column for family in _ordered(sample, quantiles) for column in family}
-    places = {name: column for column, name in header.items()}
-    levels = {each[1] for each in quantiles.values()}
-    wanted = level or (len(levels) == 1 and levels.pop()) or _MEDIAN
+    columns_by_name = {name: column for column, name in header.items()}
+    quantiles = {column: explicit_quantile(name) for column, name in header.items()}
+    in_order = {column for family in _ordered_families(sample, quantiles) for column in family}
+    wanted = level or _only_level(quantiles) or MEDIAN
     reasons = {}
-    sides = {}
-    for column, name in ((column, name[: names.LONGEST]) for column, name in header.items()):
-        (model, own) = quantiles[column]
-        parameter = _PARAMETER.fullmatch(name)
-        # A model's own column is its forecast. Without one, its median is.
-        if own == wanted and (own != _MEDIAN or model not in owned):
+    suggested_sides = {}
+    for column, whole_name in header.items():
+        name = whole_name[: names.LONGEST]
+        model, own_level = quantiles[column]
+        # The wanted quantile is an expert, and so is the median of a model that has no point forecast.
+        if own_level == wanted and (own_level != MEDIAN or model not in owned):
             continue
-        is_a_second_forecast = (median := level_of(name))[1] == _MEDIAN and median[0] in owned
-        if (
-            (own and model and not name[0].isdigit())
-            or column in ordered
-            or _SURE.fullmatch(name)
-            or is_a_second_forecast
-        ) or _is_a_percentile(sample, column, name, places):
+        is_named_quantile = bool(own_level and model) and not name[0].isdigit()
+        named = level_of(name)
+        is_spare_median = named.level == MEDIAN and named.model in owned
+        is_sure = is_named_quantile or is_spare_median or column in in_order or _SURELY_A_BOUND.fullmatch(name)
+        parameter = _PARAMETER.fullmatch(name)
+        if is_sure or _is_a_percentile(sample, column, name, columns_by_name):
             reasons[column] = BOUND
         elif parameter and parameter["model"] == outcome and _MEAN.fullmatch(name) and sample.passes(column):
             # darts names parameters after the outcome, and gives no other point forecast.
@@ -121,81 +110,75 @@ def _parts(
             reasons[column] = "a sample or a parameter of a distribution"
         elif "additive_terms" in titles and _OF_PROPHET.fullmatch(name):
             reasons[column] = "a part of Prophet's forecast"
-        elif side := np.sign(own - wanted) if own else _side(name):
-            sides[column] = side
-    # A name that only suggests a bound is confirmed against the forecast that it would belong to.
-    models = set(header).difference(reasons, sides)
-    halves = {(_stem(header[x]), side) for x, side in sides.items()}
+        else:
+            side = np.sign(own_level - wanted) if own_level else side_of(name)
+            if side:
+                suggested_sides[column] = side
+    models = set(header).difference(reasons, suggested_sides)
+    return reasons | dict.fromkeys(_confirmed_bounds(sample, header, suggested_sides, models), BOUND)
+
+
+def _only_level(quantiles: Mapping[int, NamedQuantile]) -> float | None:
+    """The level that every column is named with, if there is just one."""
+    levels = {quantile.level for quantile in quantiles.values()}
+    return levels.pop() if len(levels) == 1 else None
+
+
+def _confirmed_bounds(
+    sample: ColumnSample, header: Mapping[int, str], sides: Mapping[int, float], models: set[int]
+) -> list[int]:
+    """Of the columns whose names only suggest a side, those whose values keep to that side of one of the models."""
+    named_sides = {(stem_of(header[column]), side) for column, side in sides.items()}
+    confirmed = []
     for column, side in sides.items():
-        stem = _stem(header[column])
-        is_numbered = names.words(header[column])[-1][0].isdigit()
-        is_paired = (stem, -side) in halves
-        nearby = models.intersection(range(column - _NEARBY, column + _NEARBY))
-        owners = [each for each in nearby if _stem(header[each]) == stem and (is_paired or not is_numbered)]
-        is_unowned = quantiles[column][1] or (is_paired and not (is_numbered and stem))
-        for model_column in nearby if is_unowned else owners:
-            if _keeps_to(side, sample.columns[column], sample.columns[model_column], _NEARLY_ALWAYS) and (
-                (stem and not is_unowned and not is_numbered) or _err_together(sample, column, model_column)
-            ):
-                reasons[column] = BOUND
+        name = header[column]
+        stem = stem_of(name)
+        # A number alone is weak evidence: ma_10 may be a model of that order.
+        is_numbered = names.words(name)[-1][0].isdigit()
+        has_opposite = (stem, -side) in named_sides
+        may_be_anyones = bool(explicit_quantile(name).level) or (has_opposite and not (is_numbered and stem))
+        nearby = models.intersection(_neighbours(column))
+        if may_be_anyones:
+            owners = list(nearby)
+        elif has_opposite or not is_numbered:
+            owners = [model for model in nearby if stem_of(header[model]) == stem]
+        else:
+            continue
+        name_is_enough = bool(stem) and not may_be_anyones and not is_numbered
+        for owner in owners:
+            keeps_to_side = _keeps_to(side, sample.columns[column], sample.columns[owner], _NEARLY_ALWAYS)
+            if keeps_to_side and (name_is_enough or _err_together(sample, column, owner)):
+                confirmed.append(column)
                 break
-    return reasons
+    return confirmed
 
 
-def _is_a_percentile(sample: ColumnSample, column: int, name: str, places: Mapping[str, int]) -> bool:
+def _neighbours(column: int) -> range:
+    return range(column - _NEARBY, column + _NEARBY)
+
+
+def _is_a_percentile(sample: ColumnSample, column: int, name: str, columns_by_name: Mapping[str, int]) -> bool:
     """arima_p95 is one if it keeps above arima. Otherwise it may be a model of the order 95."""
-    if (match := _PERCENTILE.fullmatch(name)) is None or match["model"] not in places:
+    match = _PERCENTILE.fullmatch(name)
+    if match is None or match["model"] not in columns_by_name:
         return False
-    side = np.sign(float(match["number"]) / 100 - _MEDIAN)
-    return _keeps_to(side, sample.columns[column], sample.columns[places[match["model"]]], _NEARLY_ALWAYS)
+    side = np.sign(float(match["number"]) / 100 - MEDIAN)
+    return _keeps_to(side, sample.columns[column], sample.columns[columns_by_name[match["model"]]], _NEARLY_ALWAYS)
 
 
-def level_of(name: str) -> tuple[str | None, float | None]:
-    """The model whose quantile it is named as, which is empty for a bare 0.9; and its level."""
-    name = _with_level_last(name)
-    if match := _END.fullmatch(name[: names.LONGEST]):
-        number = float(match["number"])
-        side = _SIDES.get((match["side"] or "").lower())
-        return match["model"] or "", round((100 + side * number) / 200 if side else number / 100, 12)
-    if name.lower().endswith(("-median", "_median")):
-        return name[: -len("-median")], _MEDIAN
-    model, level = _quantile(name)
-    return model, level and round(level, 12)
-
-
-def _with_level_last(name: str) -> str:
-    """GBM_q10 for q10_GBM, so that one set of rules reads both. In q10_x, the x is a merge's suffix and no model."""
-    match = _LEVEL_FIRST.fullmatch(name[: names.LONGEST])
-    if match is None or _SUFFIXED.fullmatch(name):
-        return name
-    return f"{match['model']}_{match['level']}"
-
-
-def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
-    """For each model that has quantiles, its point forecast: `GBM` or `GBM_mean` for `GBM_p50` or `GBM_y_q0.5`."""
-    levels = {name: level_of(name) for name in titles}
-
-    def stem(name: str) -> tuple[str, ...]:
-        words = tuple(word for word in names.words(name) if word not in _POINT_WORDS)
-        # In predictions_y and 0.5_y, y is a merge's suffix and not the outcome.
-        return tuple(word for word in words if word not in names.words(outcome)) or words
-
-    points = {stem(name): name for name, (_, level) in levels.items() if level is None and stem(name)}
-    owners = {model: model if model in levels else points.get(stem(model)) for model, _ in levels.values() if model}
-    return {model: owner for model, owner in owners.items() if owner}
-
-
-def _ordered(sample: ColumnSample, quantiles: Mapping[int, tuple[str | None, float | None]]) -> list[list[int]]:
+def _ordered_families(sample: ColumnSample, quantiles: Mapping[int, NamedQuantile]) -> list[list[int]]:
     """The columns of each model whose values rise with their levels, as those of a tuned parameter do not."""
     families = defaultdict(list)
-    found = []
     for _, column, model in sorted((level, column, model) for column, (model, level) in quantiles.items() if level):
         families[model].append(column)
-    for family in (each for each in families.values() if len(each) > 1):
-        steps = np.array([sample.columns[high] - sample.columns[low] for low, high in pairwise(family)])
-        if (steps > 0).any() and np.sum(steps >= 0) >= _NEARLY_ALWAYS * np.sum(~np.isnan(steps)):
-            found.append(family)
-    return found
+    ordered = []
+    for family in families.values():
+        if len(family) > 1:
+            # (levels − 1, rows)
+            steps = np.array([sample.columns[high] - sample.columns[low] for low, high in pairwise(family)])
+            if (steps > 0).any() and np.sum(steps >= 0) >= _NEARLY_ALWAYS * np.sum(~np.isnan(steps)):
+                ordered.append(family)
+    return ordered
 
 
 def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> dict[str, int]:
@@ -203,21 +186,24 @@ def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> di
 
     The keys are their models as `level_of` gives them: empty, or the suffix that a merge added.
     """
-    points: list[int] = []
+    points = []
+    # For each family of bare levels, how far each column's level is from the median.
     families: dict[str, dict[int, float]] = defaultdict(dict)
     for column, name in header.items():
-        model, level = level_of(name)
-        if level is None:
+        quantile = level_of(name)
+        if quantile.level is None:
             points.append(column)
-        elif not model or model.startswith("_"):
-            families[model or ""][column] = round(abs(level - _MEDIAN), 6)
+        elif quantile.is_bare:
+            families[quantile.model or ""][column] = round(abs(quantile.level - MEDIAN), 6)
+    if not points:
+        return {}
+    named = [column for column in points if names.goes_with_bare_levels(header[column])]
     owners = {}
-    for model, offsets in families.items() if points else ():
+    for model, offsets in families.items():
         least = min(offsets.values())
         middle = np.mean([sample.columns[column] for column, offset in offsets.items() if offset == least], axis=0)
         distances = {column: _distance(sample.columns[column], middle) for column in points}
         nearest = min(distances, key=distances.__getitem__)
-        named = [column for column in points if names.goes_with_bare_levels(header[column])]
         if _is_its_own(sample, middle, nearest):
             owners[model] = nearest
         elif named and not model:
@@ -226,6 +212,7 @@ def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> di
 
 
 def _distance(one: Floats, other: Floats) -> float:
+    """The mean absolute difference of two (rows,) arrays. It is infinite if no row has both."""
     gaps = abs(one - other)[~np.isnan(one - other)]
     return float(gaps.mean()) if len(gaps) else np.inf
 
@@ -233,7 +220,8 @@ def _distance(one: Floats, other: Floats) -> float:
 def _is_its_own(sample: ColumnSample, middle: Floats, model: int) -> bool:
     """Whether that model's point forecast is so near to these values that they are its median, or its mean."""
     error = _distance(sample.outcomes, middle)
-    return _distance(sample.columns[model], middle) <= _ITS_OWN * (error if np.isfinite(error) else 0)
+    tolerance = _ITS_OWN * error if np.isfinite(error) else 0
+    return _distance(sample.columns[model], middle) <= tolerance
 
 
 def unattached_parts(
@@ -242,34 +230,48 @@ def unattached_parts(
     """The parts whose values do not show that they belong to one of the experts. With them, a model may be lost."""
     if not parts:
         return set()
-    stems = {column: _stem(level_of(name)[0] or name) for column, name in header.items()}
+    quantiles = {column: level_of(name) for column, name in header.items()}
+    stems = {column: stem_of(quantiles[column].model or name) for column, name in header.items()}
 
-    def belongs(column: int) -> bool:
-        nearby = [expert for expert in range(column - _NEARBY, column + _NEARBY) if expert in experts]
-        named = [expert for expert in nearby if stems[column] and stems[expert] == stems[column]]
+    def has_an_owner(column: int) -> bool:
+        nearby = [expert for expert in _neighbours(column) if expert in experts]
+        namesakes = [expert for expert in nearby if stems[column] and stems[expert] == stems[column]]
         # A point forecast lies below any model's high quantile, so only a bound can belong to a model of another name.
-        is_a_bound = level_of(header[column])[1] or _side(header[column])
+        is_a_bound = quantiles[column].level or side_of(header[column])
         values = sample.columns[column]
-        for expert in named or nearby:
+        for expert in namesakes or nearby:
             is_beside = any(_keeps_to(side, values, sample.columns[expert], _MOSTLY) for side in (-1, 1))
-            if is_beside and (named or (is_a_bound and _err_together(sample, column, expert))):
+            if is_beside and (namesakes or (is_a_bound and _err_together(sample, column, expert))):
                 return True
             if _is_its_own(sample, values, expert):
                 return True
         return False
 
-    found = {column for column in parts if not _OF_PROPHET.fullmatch(header[column]) and not belongs(column)}
-    models = {level_of(header[expert])[0] for expert in experts}
-    found -= {column for model, column in owners_of_bare_levels(sample, header).items() if model in models}
+    unattached = {column for column in parts if not _OF_PROPHET.fullmatch(header[column]) and not has_an_owner(column)}
+    # A point forecast whose median is the expert is not lost.
+    expert_models = {quantiles[expert].model for expert in experts}
+    unattached -= {column for model, column in owners_of_bare_levels(sample, header).items() if model in expert_models}
     # One quantile that belongs to an expert, or is one, speaks for all that stand in order with it.
-    for family in _ordered(sample, {column: level_of(name) for column, name in header.items()}):
-        if any(column in experts or (column in parts and column not in found) for column in family):
-            found.difference_update(family)
-    return found
+    for family in _ordered_families(sample, quantiles):
+        if any(column in experts or (column in parts and column not in unattached) for column in family):
+            unattached.difference_update(family)
+    return unattached
+
+
+def _keeps_to(side: float, values: Floats, forecasts: Floats, share: float) -> bool:
+    """Whether that share of the values lie on one side of the forecasts: −1 is below, and 1 above. Both are (rows,)."""
+    gaps = side * (values - forecasts)
+    return bool(np.sum(gaps > 0) >= FEWEST_ROWS and np.sum(gaps >= 0) >= share * np.sum(~np.isnan(values)))
+
+
+def _err_together(sample: ColumnSample, column: int, model: int) -> bool:
+    """Whether the two columns' errors mostly change in the same direction from one row to the next."""
+    products = np.diff(sample.columns[column] - sample.outcomes) * np.diff(sample.columns[model] - sample.outcomes)
+    return bool(np.sum(products > 0) > _TOGETHER * np.sum(abs(products) > 0))
 
 
 def check_quantiles(table: ForecastTable, level: float) -> None:
-    """A blend of point forecasts is no quantile, under any loss."""
+    """Refuse experts that do not forecast that quantile. A blend of point forecasts is none, under any loss."""
     if not _are_quantiles(table, level):
         raise Refusal(
             "inconsistent_request",
@@ -283,10 +285,10 @@ def check_quantiles(table: ForecastTable, level: float) -> None:
 
 
 def _are_quantiles(table: ForecastTable, level: float) -> bool:
-    """By their names, or by the share of outcomes that they cover. A point forecast can stand for the median."""
-    if level == _MEDIAN or any(level_of(name)[1] == level for name in table.experts):
+    """Whether their names show that level, or few enough outcomes lie beyond them. Any can stand for the median."""
+    if level == MEDIAN or any(level_of(name).level == level for name in table.experts):
         return True
-    side = np.sign(level - _MEDIAN)
+    side = np.sign(level - MEDIAN)
     missed = 0
     known = 0
     for name in table.experts:
@@ -294,44 +296,4 @@ def _are_quantiles(table: ForecastTable, level: float) -> bool:
         missed += int(np.count_nonzero(excess > 0))
         known += int(np.count_nonzero(~np.isnan(excess)))
     tail = min(level, 1 - level)
-    return missed < known * min(_MORE_MISSES * tail, (tail + _MEDIAN) / 2)
-
-
-def _quantile(name: str) -> tuple[str | None, float | None]:
-    """Whose it is, and its level. A bare 24 is none, unlike q24, 24% and 0.24."""
-    name = _HUBER.sub("", name[: names.LONGEST])
-    merged = _SUFFIXED_LEVEL.fullmatch(name) or _SUFFIXED.fullmatch(name)
-    if merged and (found := level_of(merged["name"]))[1]:
-        return f"{found[0]}_{merged['suffix']}", found[1]
-    match = _QUANTILE.fullmatch(name)
-    if match is None or not (match["word"] or "%" in name or float(match["level"]) < 1):
-        return None, None
-    level = float(match["level"])
-    return match["model"], level if level < 1 else level / 100
-
-
-def _side(name: str) -> float:
-    """−1 for gam_lower or gam_10, and 1 for gam_upper, gam_90 or p90."""
-    words = names.words(name)
-    is_numbered = re.search(r"([-_ ]|\b[pP]|_[pP])[\d.]+%?$", name) and _USUAL_LEVEL.fullmatch(
-        words[-1] if words else ""
-    )
-    if is_numbered and _SIDES.keys().isdisjoint(words):
-        return float(np.sign(float(words[-1]) - (_MEDIAN if "." in words[-1] else 50)))
-    return sum(_SIDES.get(word, 0) for word in words)
-
-
-def _stem(name: str) -> tuple[str, ...]:
-    return tuple(
-        x for x in names.words(name) if x not in _SIDES and x not in ("bound", "p") and not _USUAL_LEVEL.fullmatch(x)
-    )
-
-
-def _keeps_to(side: float, values: Floats, forecasts: Floats, share: float) -> bool:
-    gaps = side * (values - forecasts)
-    return bool(np.sum(gaps > 0) >= FEWEST_ROWS and np.sum(gaps >= 0) >= share * np.sum(~np.isnan(values)))
-
-
-def _err_together(sample: ColumnSample, column: int, model: int) -> bool:
-    steps = np.diff(sample.columns[column] - sample.outcomes) * np.diff(sample.columns[model] - sample.outcomes)
-    return bool(np.sum(steps > 0) > _TOGETHER * np.sum(abs(steps) > 0))
+    return missed < known * min(_MORE_MISSES * tail, (tail + MEDIAN) / 2)

@@ -6,16 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints
+from horizonless.common.arrays import Floats, Ints, places_in_scope
 from horizonless.common.errors import quote
 from horizonless.common.messages import Text, advice
 from horizonless.tables.columns import counters, keys, names
 from horizonless.tables.columns.keys import FEWEST_ROWS
 from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.experts.distributions import parts_of_distributions, unattached_parts
 from horizonless.tables.experts.forecast_detection import ColumnSample, samples
 from horizonless.tables.files import numbers
 from horizonless.tables.files.raw_table import MOST_LISTED, unclear
+from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads
 
 _EMPTY = "empty"
@@ -26,12 +28,13 @@ _CONSTANT = "never changes"
 _UNNAMED = "no name, like a row index"
 _INDEX = "an index"
 _LEAD = "a lead"
+# The reasons that rest on a column's name alone.
 _BY_NAME = (_UNNAMED, _INDEX, _LEAD)
-# Few forecasts miss by so many times less than the best of the others.
+# A column whose error is this many times smaller than that of every other is too good to be a forecast.
 _NEARER = 1.5
 # A copy of the outcome may have been revised here and there.
 _NEARLY_ALL = 0.95
-# An error was rounded, and so were the two columns that it came from.
+# A column of errors may be off by this share of its mean, since it and its two sources were each rounded.
 _ROUNDING = 0.05
 # Keeps the search for an error's model quick in a very wide table.
 _MOST_COMPARED = 50
@@ -41,37 +44,81 @@ class Evidence(NamedTuple):
     """What the columns are held against. With no outcome and no stand-in for it, the cells are losses."""
 
     outcome: str | None
+    # (rows,): the codes of the series, and the ranks of the times.
     series: Ints
-    # As ranks.
     times: Ints
     # The quantile that the experts are meant to forecast.
     level: float | None
+    # (rows,): what takes the outcomes' place in a future, which has none.
     stand_in: Floats | None = None
     # Whether all the rows may have been forecast at once, so that a model's flat forecast never changes.
     is_one_window: bool = False
 
 
 class ExpertSelection(NamedTuple):
-    """Columns are given by their places in the raw table."""
+    """Which columns are experts, and why the others are not. Columns are given by their indexes."""
 
     experts: list[int]
-    # Why each other column is none; and those of them that behave like forecasts.
     reasons: Mapping[int, Text]
+    # The columns that were left out though they behave like forecasts. The user is warned of these.
     doubtful: Sequence[int] = ()
 
     def left_out(self, reader: ColumnReader) -> dict[str, Text]:
-        named = ((column, reader.header[column]) for column in sorted(self.reasons))
-        return {
-            name or f"column {column + 1}": self.reasons[column]
-            for column, name in named
-            if (name or reader.sample_cells(column)) and not name.startswith("__index_level_")
-        }
+        """The reasons by name, for the report. Blank columns and pandas' unnamed index are not worth a mention."""
+        reasons = {}
+        for column in sorted(self.reasons):
+            name = reader.header[column]
+            if (name or reader.sample_cells(column)) and not name.startswith("__index_level_"):
+                reasons[name or f"column {column + 1}"] = self.reasons[column]
+        return reasons
 
     def doubts(self, reader: ColumnReader) -> list[str]:
-        return [f"{quote(reader.header[each])} ({self.reasons[each]})" for each in sorted(self.doubtful)]
+        """Each doubtful column's name, with its reason."""
+        return [f"{quote(reader.header[column])} ({self.reasons[column]})" for column in sorted(self.doubtful)]
+
+
+class ExpertHints(NamedTuple):
+    """What the caller has said of the experts."""
+
+    # If any are named, they are all the experts.
+    named: Sequence[str]
+    # The quantile that they are meant to forecast, if any.
+    level: float | None
+    # Columns that are experts whatever they hold, and columns that may be though they are empty.
+    sure: Sequence[str] = ()
+    expected: Sequence[str] = ()
+
+
+def choose_experts(tables: TableAndFuture, roles: Roles, series: Ints, hints: ExpertHints) -> ExpertSelection:
+    """Select the experts among the table's columns that have no role. `series` has the shape (rows,)."""
+    reader = tables.first
+    taken = {column for name in roles.taken for column in reader.raw.named(name)}
+    free = [column for column in range(len(reader.header)) if column not in taken]
+    if "model" in roles.names:
+        return ExpertSelection([], dict.fromkeys(free, "no role in the long form"))
+    if hints.named:
+        return named_experts(reader, hints.named, free)
+    # A model that starts in the future has an empty column in the table.
+    expected = set(hints.expected)
+    future = tables.readers[-1]
+    if future.is_future:
+        expected.update(name for column, name in enumerate(future.header) if future.holds_numbers(column))
+    selection = guessed_experts(reader, free, evidence_of(reader, roles, series, hints.level), hints.sure, expected)
+    check_guess(reader, selection, has_outcome="outcome" in roles.names)
+    return selection
+
+
+def evidence_of(reader: ColumnReader, roles: Roles, series: Ints, level: float | None) -> Evidence:
+    """The evidence in a table. With no times, a row's position in its series is its time."""
+    series = series[: len(reader)]
+    times = places_in_scope(series) if roles.times is None else roles.times.ranks
+    cutoff = roles.one("cutoff")
+    is_one_window = cutoff is not None and len(set(reader.sample_cells(reader.raw.find(cutoff)))) == 1
+    return Evidence(roles.one("outcome"), series, times, level, is_one_window=is_one_window)
 
 
 def named_experts(reader: ColumnReader, named: Sequence[str], free: list[int]) -> ExpertSelection:
+    """The experts that the caller named. They must be among the `free` columns, which have no other role."""
     chosen = [reader.raw.find(name, advice("Check its spelling in {experts}.")) for name in named]
     if not set(chosen) <= set(free) or len(set(chosen)) < len(chosen):
         raise unclear(
@@ -90,57 +137,90 @@ def guessed_experts(
     sure: Collection[str] = (),
     expected: Collection[str] = (),
 ) -> ExpertSelection:
-    """Those that are `sure` are experts whatever they hold. Those `expected` may be, though they are still empty."""
+    """Take each free column as an expert, unless there is a reason not to.
+
+    Columns named in `sure` are experts whatever they hold. Those in `expected` may be, though they are still empty.
+    """
     header = reader.header
-    reasons = {each: why for each in free if header[each] not in sure and (why := _why_not_numbers(reader, each))}
-    reasons = {each: why for each, why in reasons.items() if why != _EMPTY or header[each] not in expected}
-    titles = {each: header[each] for each in free if each not in reasons}
-    # These are out by their names alone, which a good model may have too.
-    unjudged = [column for column, why in reasons.items() if why in _BY_NAME and reader.holds_numbers(column)]
-    target = [] if evidence.outcome is None else [reader.raw.find(evidence.outcome)]
-    found = reader.lenient_numbers([*titles, *target]) | reader.lenient_numbers(unjudged)
-    if target:
-        outcomes = found.pop(*target)
-    else:
-        outcomes = np.full(len(reader), np.nan) if evidence.stand_in is None else evidence.stand_in
-    doubtful = list[int]()
+    reasons = {}
+    for column in free:
+        reason = None if header[column] in sure else _why_not_numbers(reader, column)
+        if reason and not (reason == _EMPTY and header[column] in expected):
+            reasons[column] = reason
+    candidates = {column: header[column] for column in free if column not in reasons}
+    # These are out by their names alone. A good model may have such a name, so they are tested for a warning.
+    out_by_name = [column for column, why in reasons.items() if why in _BY_NAME and reader.holds_numbers(column)]
+    values, outcomes = _values_and_outcomes(reader, list(candidates), evidence)
+    values |= reader.lenient_numbers(out_by_name)
+    doubtful = []
     with np.errstate(all="ignore"):
-        for sample, judged in samples(found, outcomes, evidence.series, evidence.times):
-            parts = parts_of_distributions(sample, titles, evidence.outcome or "", evidence.level)
-            for column in (each for each in judged if header[each] not in sure and each in titles):
-                reason = parts.get(column) or _why_no_forecast(column, titles, sample, evidence.outcome)
-                if reason := reason or _why_no_signal(column, header[column], found[column], sample, evidence):
+        row_counters = {column for column in out_by_name if counters.counts_rows(values[column])}
+        for sample, judged in samples(values, outcomes, evidence.series, evidence.times):
+            parts = parts_of_distributions(sample, candidates, evidence.outcome or "", evidence.level)
+            for column in judged:
+                if column not in candidates or header[column] in sure:
+                    continue
+                reason = (
+                    parts.get(column)
+                    or _why_no_forecast(column, candidates, sample, evidence.outcome)
+                    or _why_no_signal(column, header[column], values[column], sample, evidence)
+                )
+                if reason:
                     reasons[column] = reason
-            explained = parts.keys() - unattached_parts(sample, titles, parts, titles.keys() - reasons.keys())
-            explained |= {column for column in unjudged if counters.counts_rows(found[column])}
-            for column in (each for each in judged if each in reasons and each not in explained):
-                if reasons[column] == _CONSTANT or (reasons[column] not in (_FLAG, _ERROR) and sample.passes(column)):
-                    doubtful.append(column)
+            experts = candidates.keys() - reasons.keys()
+            explained = row_counters | (parts.keys() - unattached_parts(sample, candidates, parts, experts))
+            unexplained = [column for column in judged if column in reasons and column not in explained]
+            doubtful += [column for column in unexplained if _deserves_a_warning(sample, column, reasons[column])]
     if np.isnan(outcomes).all() and len(free) - len(reasons) < 2:
-        # Losses need a rival, so a constant is one here, as a safe action's losses are.
+        # One column of losses needs a rival, so here a constant stays. It may be the loss of a safe action.
         reasons = {column: why for column, why in reasons.items() if why != _CONSTANT}
         doubtful = [column for column in doubtful if column in reasons]
-    return ExpertSelection([each for each in free if each not in reasons], reasons, doubtful)
+    return ExpertSelection([column for column in free if column not in reasons], reasons, doubtful)
+
+
+def _values_and_outcomes(
+    reader: ColumnReader, columns: list[int], evidence: Evidence
+) -> tuple[dict[int, Floats], Floats]:
+    """The columns' numbers, and what to hold them against. They are read together, to share one decimal mark."""
+    if evidence.outcome is not None:
+        outcome = reader.raw.find(evidence.outcome)
+        values = reader.lenient_numbers([*columns, outcome])
+        outcomes = values.pop(outcome)
+        return values, outcomes
+    outcomes = np.full(len(reader), np.nan) if evidence.stand_in is None else evidence.stand_in
+    return reader.lenient_numbers(columns), outcomes
+
+
+def _deserves_a_warning(sample: ColumnSample, column: int, reason: str) -> bool:
+    """Whether a column that was left out for that reason may still be a forecast."""
+    return reason == _CONSTANT or (reason not in (_FLAG, _ERROR) and sample.passes(column))
 
 
 def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
+    """The reasons that need no comparison with the outcome: the column is text, is empty, or is plainly an index."""
     name = reader.header[column]
     if names.is_a_result(name):
         return "an earlier result"
     if not name.strip():
         return _UNNAMED
-    if reader.holds_numbers(column):
-        why = _INDEX if names.is_index(name) else _LEAD if leads.is_a_lead(reader, column) else None
-        # Otherwise it may be a model, and the test decides.
-        return why if why and reader.is_whole(column) and leads.is_balanced(reader, column) else None
-    texts = [cell for cell in reader.sample_cells(column) if not numbers.is_number(cell)]
-    return f"not numbers, such as {quote(texts[0])}" if texts else _EMPTY
+    if not reader.holds_numbers(column):
+        texts = [cell for cell in reader.sample_cells(column) if not numbers.is_number(cell)]
+        return f"not numbers, such as {quote(texts[0])}" if texts else _EMPTY
+    if names.is_index(name):
+        reason = _INDEX
+    elif leads.is_a_lead(reader, column):
+        reason = _LEAD
+    else:
+        return None
+    # Unless its values look like labels too, it may be a model of that name, and the test decides.
+    return reason if reader.is_whole(column) and leads.is_balanced(reader, column) else None
 
 
 def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSample, outcome: str | None) -> str | None:
+    """The reasons for which a column of numbers is something else: an error, a flag, an observation or a feature."""
     name = titles[column]
     values = sample.columns[column][~np.isnan(sample.columns[column])]
-    is_whole = bool(len(values)) and not (values % 1).any()
+    is_whole = len(values) > 0 and not (values % 1).any()
     has_outcomes = not np.isnan(sample.outcomes).all()
     if outcome is not None and _is_a_copy(sample, column):
         raise unclear(
@@ -149,16 +229,13 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSampl
         )
     if has_outcomes and names.is_error(name) and (sample.fails(column) or _is_an_error(sample, column)):
         return _ERROR
-    # Among small counts, a flag is as near the outcome as a forecast is.
-    is_a_flag = is_whole and {*values} <= {0, 1} and not {*np.nan_to_num(sample.outcomes)} <= {0, 1}
-    is_a_code = is_whole and names.is_code(name)
-    if (is_a_code and is_a_flag) or ((is_a_code or (is_a_flag and np.ptp(values))) and sample.fails(column)):
+    if is_whole and _is_a_flag(sample, column, name, values):
         return _FLAG
     if sample.is_far(column):
         return "far from the outcome"
     if has_outcomes and names.is_observation(name, outcome or ""):
         return "named as an observation"
-    if names.may_be_realised(name) and _is_nearest(sample, column, titles):
+    if names.may_be_realised(name) and _is_far_nearer_than_the_rest(sample, column, titles):
         return "named as what happened, and far nearer the outcome than the forecasts"
     # R names its index X, which shows it even in a few rows.
     is_an_index = name[0] == "X" and is_whole and len(values) > 2 and set(np.diff(values)) in ({1}, {-1})
@@ -169,17 +246,26 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSampl
     return None
 
 
+def _is_a_flag(sample: ColumnSample, column: int, name: str, values: Floats) -> bool:
+    """Whether whole numbers are a flag or a code. Any two of three signs decide: the name, the values, and failing."""
+    is_binary = set(values) <= {0, 1} and not set(np.nan_to_num(sample.outcomes)) <= {0, 1}
+    if names.is_code(name):
+        # Among small counts, a flag is as near to the outcome as a forecast is, and may pass the test.
+        return is_binary or sample.fails(column)
+    return is_binary and bool(np.ptp(values)) and sample.fails(column)
+
+
 def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, evidence: Evidence) -> str | None:
-    """A counter or a constant must show that it is a forecast, by being a good one. `whole` has all its rows."""
+    """Whether it is a constant or a counter. Most such stay if they are good forecasts. `whole` has all its rows."""
     values = sample.columns[column]
     known = values[~np.isnan(values)]
     if len(known) <= FEWEST_ROWS:
         return None
     if known.min() == known.max() and np.nanmin(whole) == np.nanmax(whole):
-        is_of_one_issue = evidence.is_one_window or evidence.stand_in is not None
+        has_one_cutoff = evidence.is_one_window or evidence.stand_in is not None
         is_named = evidence.outcome is not None and names.is_a_forecast(name)
         is_good = sample.is_near(column) or sample.is_as_near_as_naive(column)
-        return None if is_of_one_issue or is_named or is_good else _CONSTANT
+        return None if has_one_cutoff or is_named or is_good else _CONSTANT
     if counters.counts_training_rows(values, sample.series, sample.times):
         return _COUNTER
     are_losses = bool(np.isnan(sample.outcomes).all()) and evidence.outcome is None
@@ -193,23 +279,27 @@ def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, 
 
 
 def _is_a_copy(sample: ColumnSample, column: int) -> bool:
-    """It may have been rounded, or stored in single precision."""
-    both = ~np.isnan(sample.columns[column] + sample.outcomes)
-    values, outcomes, spreads = (each[both] for each in (sample.columns[column], sample.outcomes, sample.spreads))
+    """Whether the column is the outcome again, perhaps rounded, or stored in single precision."""
+    has_both = ~np.isnan(sample.columns[column] + sample.outcomes)
+    values = sample.columns[column][has_both]
+    outcomes = sample.outcomes[has_both]
+    spreads = sample.spreads[has_both]
     if 2 * np.sum(keys.differ(values.round(), outcomes.round(), spreads)) >= len(values):
         return False
-    # Each pair counts once, since yesterday's value is mostly right about one that seldom changes.
-    rows = np.unique(values + 1j * outcomes, return_index=True)[1]
-    roundings = (outcomes, *(outcomes.round(digits) for digits in (1, 2, 3, 4)))
-    is_same = any(np.mean(~keys.differ(values, each, spreads)[rows]) >= _NEARLY_ALL for each in roundings)
+    # Each distinct (value, outcome) pair counts once, since a naive forecast of a slow series is mostly right too.
+    # Complex numbers let `np.unique` compare pairs.
+    _, rows = np.unique(values + 1j * outcomes, return_index=True)
+    roundings = [outcomes, *(outcomes.round(digits) for digits in (1, 2, 3, 4))]
+    is_same = any(np.mean(~keys.differ(values, rounded, spreads)[rows]) >= _NEARLY_ALL for rounded in roundings)
     # A forecast of rare events can be right for a long time by saying 0.
     return is_same and int(np.sum(values != np.median(values))) >= FEWEST_ROWS
 
 
 def _is_an_error(sample: ColumnSample, column: int) -> bool:
+    """Whether the column is the absolute, squared or percentage error of a column that stands near it."""
     sizes = abs(sample.columns[column])
     outcomes = sample.outcomes
-    for other in sorted(sample.columns, key=lambda each: abs(each - column))[1:_MOST_COMPARED]:
+    for other in sorted(sample.columns, key=lambda neighbour: abs(neighbour - column))[1:_MOST_COMPARED]:
         miss = abs(sample.columns[other] - outcomes)
         for errors in (miss, miss**2, miss / abs(outcomes), 100 * miss / abs(outcomes)):
             rows = np.isfinite(sizes + errors) & (sizes != 0) & (outcomes != 0)
@@ -218,31 +308,37 @@ def _is_an_error(sample: ColumnSample, column: int) -> bool:
     return False
 
 
-def _is_nearest(sample: ColumnSample, column: int, titles: Mapping[int, str]) -> bool:
-    def miss(column: int) -> float:
+def _is_far_nearer_than_the_rest(sample: ColumnSample, column: int, titles: Mapping[int, str]) -> bool:
+    """Whether its mean absolute error is far below that of every column that is not named as an observation."""
+
+    def mean_error(column: int) -> float:
         errors = abs(sample.columns[column] - sample.outcomes)
         return float(np.nansum(errors) / np.sum(~np.isnan(errors)))
 
     rivals = [
-        each for each, name in titles.items() if not (names.may_be_realised(name) or names.is_observation(name, ""))
+        other for other, name in titles.items() if not (names.may_be_realised(name) or names.is_observation(name, ""))
     ]
-    return _NEARER * miss(column) < min((each for each in map(miss, rivals[:_MOST_COMPARED]) if each > 0), default=0)
+    errors = [error for error in map(mean_error, rivals[:_MOST_COMPARED]) if error > 0]
+    return _NEARER * mean_error(column) < min(errors, default=0)
 
 
 def check_guess(reader: ColumnReader, selection: ExpertSelection, has_outcome: bool) -> None:
+    """Refuse a guess that found no expert, or two of one name, or that took a row of data for the names."""
     titles = [reader.header[column] for column in selection.experts]
     if not titles:
-        listed = "".join(
-            f" {quote(name)}: {why}." for name, why in list(selection.left_out(reader).items())[:MOST_LISTED]
-        )
+        reasons = list(selection.left_out(reader).items())[:MOST_LISTED]
+        listed = "".join(f" {quote(name)}: {why}." for name, why in reasons)
         raise unclear(
             f"No column is left to take as an expert.{listed} " + advice("Name those of forecasts with {experts}.")
         )
     counts = Counter(reader.header)
-    for title in (title for title in titles if counts[title] > 1):
-        reader.raw.find(title)
-    counting = any(titles == [str(first + place) for place in range(len(titles))] for first in (0, 1))
-    if not has_outcome and reader.raw.typed is None and all(map(numbers.is_number, titles)) and not counting:
+    for title in titles:
+        if counts[title] > 1:
+            # This refuses a name that several columns have.
+            reader.raw.find(title)
+    are_positions = any(titles == [str(first + index) for index in range(len(titles))] for first in (0, 1))
+    is_text_file = reader.raw.typed is None
+    if is_text_file and not has_outcome and all(map(numbers.is_number, titles)) and not are_positions:
         raise unclear(
             advice("The first line holds numbers. Add a line of column names, or confirm these names with {experts}.")
         )

@@ -13,6 +13,7 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
 from horizonless.tables.columns import counters, keys, names
 from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.experts.forecast_detection import AS_NEAR
 from horizonless.tables.times import leads, windows
 from horizonless.tables.times.parsing import FIRST_YEAR, LAST_YEAR, ParsedTimes, holds_dates
 
@@ -32,9 +33,6 @@ _SLACK = 0.25
 # A sign test decides if one side wins this share of the pairs, and by this many standard deviations.
 _WINNING = 0.8
 _DEVIATIONS = 3
-
-# A column whose mean error is within this factor of the best column's is a forecast, even if it rises regularly.
-_AS_NEAR = 2
 
 
 @dataclass(frozen=True)
@@ -259,7 +257,7 @@ def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Fl
 
     if not _is_of_their_size(values, outcomes):
         return False
-    return mean_error(values) <= _AS_NEAR * min(map(mean_error, forecasts), default=np.inf)
+    return mean_error(values) <= AS_NEAR * min(map(mean_error, forecasts), default=np.inf)
 
 
 def _is_of_their_size(values: Floats, outcomes: Floats) -> bool:

@@ -1,4 +1,4 @@
-"""Rows that say the same twice, or that contradict each other. A copy would learn from its twin."""
+"""Refuses rows that say the same twice, or that contradict each other. A duplicate would learn from its twin."""
 
 from functools import partial
 
@@ -17,7 +17,7 @@ from horizonless.tables.forecast_table import ForecastTable
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times.parsing import OR_KEEP_ORDER
 
-# So many different rows do not all stand twice by chance.
+# It is no chance if this many different rows all stand twice.
 _MANY_ROWS = 20
 _SAMPLE_ROWS = 10_000
 _TELL_APART = advice("name the columns that tell them apart, with {series}, {cutoff} or {level}")
@@ -26,29 +26,36 @@ _TELL_APART = advice("name the columns that tell them apart, with {series}, {cut
 def distinct_forecasts(
     tables: TableAndFuture, table: ForecastTable, roles: Roles, models: Labels | None, keep_order: bool
 ) -> Ints:
-    """A code for each row's series, time, cutoff and level, which only different models may share."""
+    """A code for each row's series, time, cutoff and level, (rows,). Only different models may share one.
+
+    Refuses any other rows that share a code, and two outcomes for one series and time.
+    """
     if table.times is None or table.series is None:
         if not keep_order:
             values = np.column_stack([*map(table.forecasts, table.experts), table.outcomes])
             check_not_doubled(tables.first, values[: len(tables.first)])
         return np.arange(len(table))
     time = keys.encode(table.times.values)
-    coded, clash = run_concurrently(
-        partial(_forecasts, table, [table.series, time], models),
+    coded, conflict = run_concurrently(
+        partial(_forecast_codes, table, [table.series, time], models),
         partial(_second_outcome, table.series, time, table.outcomes),
         len(table),
     )
-    forecast, twice = coded
-    if twice:
-        raise _repeated(tables, table, roles, *twice)
-    if clash:
-        raise _two_outcomes(tables, table.outcomes, *clash)
+    forecast, repeat = coded
+    if repeat:
+        raise _repeated(tables, table, roles, *repeat)
+    if conflict:
+        raise _two_outcomes(tables, table.outcomes, *conflict)
     return forecast
 
 
-def _forecasts(table: ForecastTable, parts: list[Ints], models: Labels | None) -> tuple[Ints, tuple[int, int] | None]:
+def _forecast_codes(
+    table: ForecastTable, parts: list[Ints], models: Labels | None
+) -> tuple[Ints, tuple[int, int] | None]:
+    """The codes, from those `parts` and the cutoff and level; and any first row that repeats one, with its twin."""
     if table.cutoffs is not None:
-        parts.append((1 + keys.encode(table.cutoffs.values)) * table.cutoffs.given)
+        # The code 0 is for a missing cutoff.
+        parts.append(np.where(table.cutoffs.given, 1 + keys.encode(table.cutoffs.values), 0))
     if table.levels is not None:
         parts.append(keys.encode(table.levels))
     forecast = keys.combined_key(len(table), *parts)
@@ -56,16 +63,21 @@ def _forecasts(table: ForecastTable, parts: list[Ints], models: Labels | None) -
 
 
 def check_not_doubled(reader: ColumnReader, values: Floats) -> None:
-    """With no times, only a table in which every row stands twice shows its duplicates."""
+    """Refuse `values`, (rows, columns), if every row stands twice. With no times, no lesser duplication shows."""
     half = len(values) // 2
-    for one, other, twin in ((values[::2], values[1::2], 1), (values[:half], values[half:], half)):
-        if np.array_equal(one, other, equal_nan=True) and len(np.unique(one[:_SAMPLE_ROWS], axis=0)) >= _MANY_ROWS:
-            first = reader.place(0).replace(" ", "s ", 1)
-            second = reader.raw.lines[twin]
-            raise unclear(f"Every row has a duplicate, as on {first} and {second}. Drop them. " + OR_KEEP_ORDER)
+    in_pairs = (values[::2], values[1::2], 1)
+    in_halves = (values[:half], values[half:], half)
+    for originals, copies, first_copy in (in_pairs, in_halves):
+        if not np.array_equal(originals, copies, equal_nan=True):
+            continue
+        if len(np.unique(originals[:_SAMPLE_ROWS], axis=0)) >= _MANY_ROWS:
+            # "line 2" becomes "lines 2 and 3".
+            places = f"{reader.place(0).replace(' ', 's ', 1)} and {reader.raw.lines[first_copy]}"
+            raise unclear(f"Every row has a duplicate, as on {places}. Drop them. " + OR_KEEP_ORDER)
 
 
 def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
+    """The refusal for a row that has the keys of the earlier row `first`."""
     reader, own = tables.located(row)
     time = " ".join(reader.raw.cell(own, reader.raw.find(name)) for name in roles.names.get("time", ()))
     fault = (
@@ -74,7 +86,7 @@ def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: i
         else f"the series, cutoff, time and level are those of {tables.place(first)}"
     )
     remedy = "Drop one of the two rows, or " + _TELL_APART + "."
-    if abs(table.outcomes[row] - table.outcomes[first]) > 0 and not {"model", "cutoff"} & {*roles.names}:
+    if abs(table.outcomes[row] - table.outcomes[first]) > 0 and not roles.has_any("model", "cutoff"):
         remedy = (
             advice(
                 "Their outcomes differ. If they are separate events, such as a day's games, and the oldest come "
@@ -96,7 +108,7 @@ def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, in
 
 
 def _two_outcomes(tables: TableAndFuture, outcomes: Floats, row: int, first: int) -> Refusal:
-    """One was revised, or belongs to something else."""
+    """The refusal for two outcomes of one series and time. One was revised, or belongs to something else."""
     return tables.refusal(
         row,
         f"the outcome differs from that in {tables.place(first)}, for the same series and time: {outcomes[row]:.10g} "

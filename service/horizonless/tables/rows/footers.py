@@ -1,7 +1,7 @@
-"""Lines of a text file or a workbook that do not fit its table: totals, scores, units and comments."""
+"""Drops the lines of a text file or a workbook that are no data: totals, scores, units and comments."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -23,97 +23,122 @@ _KEY_COLUMNS = 8
 
 
 def without_footers(raw: RawTable, time: str | None) -> RawTable:
-    """`time` is the column that the caller named. A frame, Parquet and JSON have no such lines."""
+    """The table less those lines, with a note. `time` is the column that the caller named, if any.
+
+    A frame, Parquet and JSON have no such lines.
+    """
     if raw.typed is not None or not len(raw):
         return raw
-    rows = _Rows(raw := _without_comments(raw), time)
+    raw = _without_comments(raw)
+    classifier = _RowClassifier(raw, time)
     end = len(raw)
-    while end > max(len(raw) - _MOST_FOOTERS, 1) and rows.is_a_summary(end - 1):
+    while end > max(len(raw) - _MOST_FOOTERS, 1) and classifier.is_a_footer(end - 1):
         end -= 1
-    start = int(end > _FEWEST_SUMMED and rows.is_a_heading())
-    if (start, end) == (0, len(raw)):
+    has_heading = end > _FEWEST_SUMMED and classifier.first_is_a_heading()
+    dropped = [raw.place(0)] if has_heading else []
+    if end == len(raw) - 1:
+        dropped.append(raw.place(end))
+    elif end < len(raw):
+        dropped.append(f"{raw.place(end)} to {raw.lines[-1]}")
+    if not dropped:
         return raw
-    below = [raw.place(end) + (f" to {raw.lines[-1]}" if end < len(raw) - 1 else "")] if end < len(raw) else []
-    lines = " and ".join([raw.place(0), *below] if start else below)
-    return raw.at(np.arange(start, end), f"Passed over as totals, scores or notes: {lines}.")
+    start = 1 if has_heading else 0
+    return raw.at(np.arange(start, end), f"Passed over as totals, scores or notes: {' and '.join(dropped)}.")
 
 
 def _without_comments(raw: RawTable) -> RawTable:
-    """Lines that start with #, and either hold no number or have put it before a date. #1 may name a series."""
+    """Drop the lines that start with #, and hold no number or are a dated row commented out. #1 may name a series."""
     marked = np.flatnonzero(pc.starts_with(raw.columns[0], "#").to_numpy(zero_copy_only=False))
     if not 0 < len(marked) < len(raw):
         return raw
-    is_data = np.any([np.isfinite(numbers.parse(each.take(marked), ".")) for each in raw.columns], axis=0)
-    if dates.is_date(raw.cell(np.delete(np.arange(len(raw)), marked)[0], 0)):
+    every_row = np.arange(len(raw))
+    is_data = np.any([np.isfinite(numbers.parse(cells.take(marked), ".")) for cells in raw.columns], axis=0)
+    first_unmarked = np.delete(every_row, marked)[0]
+    if dates.is_date(raw.cell(first_unmarked, 0)):
         is_data &= ~pc.match_substring_regex(raw.columns[0].take(marked), r"^#.*\d\d").to_numpy(zero_copy_only=False)
-    if not len(rows := marked[~is_data]):
+    comments = marked[~is_data]
+    if not len(comments):
         return raw
-    note = f"Passed over as comments: {len(rows)} lines, from {raw.place(int(rows[0]))}."
-    return raw.at(np.delete(np.arange(len(raw)), rows), note)
+    note = f"Passed over as comments: {len(comments)} lines, from {raw.place(int(comments[0]))}."
+    return raw.at(np.delete(every_row, comments), note)
 
 
-class _Rows:
-    """Holds a row against two near the top."""
+class _RowClassifier:
+    """Tells data from summaries, by comparing a row with typical rows near the top."""
 
     def __init__(self, raw: RawTable, time: str | None) -> None:
         self._raw = raw
-        usual = (1, 2) if len(raw) > _FEWEST_SUMMED else (0,)
-        width = len(raw.header)
-        numeric = [each for each in range(width) if numbers.is_number(raw.cell(usual[0], each))]
-        ends = {*range(min(_KEY_COLUMNS, width)), width - 1}
-        dated = [each for each in ends if all(dates.is_date(raw.cell(row, each)) for row in usual)]
-        counted = [
-            each for each in numeric if names.is_about_time(raw.header[each]) or names.is_index(raw.header[each])
-        ]
-        self._times = (raw.named(time) if time else []) or dated or counted
-        self._numbers = [each for each in numeric if each not in self._times]
+        # Row 0 may itself be a heading.
+        typical_rows = (1, 2) if len(raw) > _FEWEST_SUMMED else (0,)
+        header = raw.header
+        numeric = [column for column in range(len(header)) if self._is_number(typical_rows[0], column)]
+        key_columns = {*range(min(_KEY_COLUMNS, len(header))), len(header) - 1}
+        dated = [column for column in key_columns if all(dates.is_date(raw.cell(row, column)) for row in typical_rows)]
+        counts = [column for column in numeric if names.is_about_time(header[column]) or names.is_index(header[column])]
+        named = raw.named(time) if time else []
+        self._time_columns = named or dated or counts
+        self._number_columns = [column for column in numeric if column not in self._time_columns]
 
-    def is_a_summary(self, row: int) -> bool:
-        """A row that has its time is data, whatever its series is called."""
+    def is_a_footer(self, row: int) -> bool:
+        """Whether it is a total, a score or a note. A row that has its time is data, whatever its series is called."""
         raw = self._raw
-        (words, is_timed) = self._time(row)
-        # A spreadsheet sums a count of time like any other column.
-        if self._adds_up(row, np.sum, self._times if is_timed else []):
+        time_cells = self._time_cells(row)
+        if _hold_a_time(time_cells):
+            # The exception: a spreadsheet sums a count of time like any other column.
+            return self._summarises(row, np.sum, self._time_columns)
+        if self._summarises(row, np.sum):
             return True
-        if is_timed:
+        follows_a_blank_line = raw.lines[row] > raw.lines[row - 1] + 1
+        if time_cells:
+            # A row called "tomorrow" is data: it has forecasts, and no outcome yet.
+            filled = sum(self._is_number(row, column) for column in self._number_columns)
+            is_pending = 0 < filled < len(self._number_columns)
+            return not is_pending or any(map(_SUMMARY.fullmatch, time_cells)) or follows_a_blank_line
+        for column in range(min(2, len(raw.header))):
+            label = raw.cell(row, column)
+            # A series may be called Total, and then has rows above too.
+            if _SUMMARY.fullmatch(label) and raw.columns[column][:row].index(label).as_py() < 0:
+                return True
+        return bool(self._time_columns) and (follows_a_blank_line or self._summarises(row, np.mean))
+
+    def first_is_a_heading(self) -> bool:
+        """Whether the first row holds totals, units, or a second line of names."""
+        time_cells = self._time_cells(0)
+        if _hold_a_time(time_cells):
             return False
-        if words:
-            # "tomorrow" has forecasts, and no outcome yet.
-            is_pending = 0 < self._count_of_numbers(row) < len(self._numbers)
-            return not is_pending or any(map(_SUMMARY.fullmatch, words)) or raw.lines[row] > raw.lines[row - 1] + 1
-        labels = [each for each in range(min(2, len(raw.header))) if _SUMMARY.fullmatch(raw.cell(row, each))]
-        if any(raw.columns[each][:row].index(raw.cell(row, each)).as_py() < 0 for each in labels):
+        if any(map(_SUMMARY.fullmatch, time_cells)):
             return True
-        return bool(self._times) and (raw.lines[row] > raw.lines[row - 1] + 1 or self._adds_up(row, np.mean, []))
+        cells = [self._raw.cell(0, column) for column in self._number_columns]
+        is_one_unit = bool(self._time_columns) and len(set(cells)) == 1
+        are_words = not any(numbers.is_number(cell) or numbers.is_missing(cell) for cell in cells)
+        return len(cells) > 1 and (is_one_unit or are_words)
 
-    def is_a_heading(self) -> bool:
-        """Totals on top; or units, or a second line of names."""
-        (words, is_timed) = self._time(0)
-        cells = [self._raw.cell(0, each) for each in self._numbers]
-        if is_timed or any(map(_SUMMARY.fullmatch, words)):
-            return not is_timed
-        is_untimed = bool(self._times) and len(set(cells)) == 1
-        return len(cells) > 1 and (is_untimed or not any(numbers.is_number(x) or numbers.is_missing(x) for x in cells))
+    def _time_cells(self, row: int) -> list[str]:
+        """The row's filled cells in the columns of times."""
+        cells = [self._raw.cell(row, column) for column in self._time_columns]
+        return [cell for cell in cells if not numbers.is_missing(cell)]
 
-    def _time(self, row: int) -> tuple[list[str], bool]:
-        """The words in place of its time; and whether it has one, even if that is misspelt."""
-        cells = [cell for each in self._times if not numbers.is_missing(cell := self._raw.cell(row, each))]
-        return cells, any(re.search(r"^\d|\d\d", cell) or dates.is_date(cell) for cell in cells)
+    def _is_number(self, row: int, column: int) -> bool:
+        return numbers.is_number(self._raw.cell(row, column))
 
-    def _count_of_numbers(self, row: int) -> int:
-        return sum(numbers.is_number(self._raw.cell(row, each)) for each in self._numbers)
-
-    def _adds_up(self, row: int, total: Callable[[Floats], float], times: list[int]) -> bool:
-        """Whether each number of the row is that total of those above it, in those columns of times too."""
-        filled = [each for each in self._numbers if numbers.is_number(self._raw.cell(row, each))]
-        if not all(numbers.is_number(self._raw.cell(row, each)) for each in times):
+    def _summarises(self, row: int, statistic: Callable[[Floats], float], also: Sequence[int] = ()) -> bool:
+        """Whether each number of the row is that statistic of those above it. The columns `also` must fit too."""
+        filled = [column for column in self._number_columns if self._is_number(row, column)]
+        if not all(self._is_number(row, column) for column in also):
             return False
-        for column in (self._raw.columns[each] for each in times + filled):
-            values: Floats = numbers.parse(
-                column[: row + 1], numbers.decimal_mark([column[:100]], self._raw.delimiter) or "."
-            )
+        for column in [*also, *filled]:
+            cells = self._raw.columns[column]
+            mark = numbers.decimal_mark([cells[:100]], self._raw.delimiter) or "."
+            values = numbers.parse(cells[: row + 1], mark)
             above = values[:-1][np.isfinite(values[:-1])]
+            if np.count_nonzero(above) < _FEWEST_SUMMED:
+                return False
             with np.errstate(all="ignore"):
-                if np.count_nonzero(above) < _FEWEST_SUMMED or not np.isclose(values[-1], total(above), 1e-4, 0):
+                if not np.isclose(values[-1], statistic(above), rtol=1e-4, atol=0):
                     return False
         return bool(filled)
+
+
+def _hold_a_time(cells: list[str]) -> bool:
+    """Whether any cell is a time, even a misspelt one."""
+    return any(re.search(r"^\d|\d\d", cell) or dates.is_date(cell) for cell in cells)

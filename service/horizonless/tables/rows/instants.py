@@ -1,7 +1,7 @@
-"""A table's columns of times and cutoffs as `Instants`, read one way for the table and its future."""
+"""Reads the columns of times and cutoffs, in one way for the table and its future, and converts them to `Instants`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from horizonless.common.arrays import factorize, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import concatenated
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.forecast_table import LATEST, Calendar, Instants
@@ -18,59 +19,81 @@ from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import zones
 from horizonless.tables.times.parsing import OR_KEEP_ORDER, calendar_times, read_times, times_of_day
 
-# Fractions of a year that were summed in floats differ far below this digit, and days differ far above it.
+# Times such as 2024.0833 are rounded to this many decimals. That removes floats' errors, and still tells days apart.
 _DIGITS = 7
+_DAY = np.timedelta64(1, "D")
+_HOUR = np.timedelta64(1, "h")
+
+
+class _TimeColumn(NamedTuple):
+    """The column of times or of cutoffs, in the table or in its future."""
+
+    role: str
+    reader: ColumnReader
+    column: int
 
 
 def read_times_and_cutoffs(
     readers: Sequence[ColumnReader], roles: Roles, options: ReadingOptions
 ) -> tuple[dict[str, Any], Calendar]:
-    """The times and the cutoffs, all read one way, on the local clock. A future may lack the cutoffs."""
-    parts = roles.names.get("time", [])
-    times = roles.times
-    dated = {role: roles.names[role][0] for role in ("time", "cutoff") if role in roles.names}
+    """The "time" and the "cutoff", as far as the table has them, as (rows,) arrays on the local clock.
+
+    A future may lack the cutoffs. A column of windows holds no times, and is not read here.
+    """
+    time_names = roles.columns_of("time")
+    titles = {role: roles.names[role][0] for role in ("time", "cutoff") if role in roles.names}
     if roles.has_windows:
-        del dated["cutoff"]
-    if times is not None and not times.are_dates and (parts[1:] or readers[0].numeric(times.columns[0]) is None):
-        if "cutoff" in dated:
+        del titles["cutoff"]
+    if _is_a_calendar(readers[0], roles):
+        if "cutoff" in titles:
             raise unclear(
                 advice("A cutoff needs one column of whole dates, or of counts. Add one, and name it with {time}.")
             )
-        return {"time": np.concatenate(calendar_times(readers, parts))}, "integers"
-    columns = {(role, x): (x, x.raw.find(name)) for role, name in dated.items() for x in readers if x.raw.named(name)}
-    values = dict(
-        zip(columns, read_times([*columns.values()], options.dates, isinstance(options.delay, str)), strict=True)
-    )
-    for (role, reader), each in values.items():
-        _check_read(*columns[role, reader], each, may_be_empty=role == "cutoff" and "time" in dated)
-    are_dates = next(iter(values.values())).dtype.kind == "M"
+        return {"time": np.concatenate(calendar_times(readers, time_names))}, "integers"
+    sources = [
+        _TimeColumn(role, reader, reader.raw.find(title))
+        for role, title in titles.items()
+        for reader in readers
+        if reader.raw.named(title)
+    ]
+    columns = [(source.reader, source.column) for source in sources]
+    parsed = read_times(columns, options.dates, exact=isinstance(options.delay, str))
+    for source, values in zip(sources, parsed, strict=True):
+        _check_read(source.reader, source.column, values, may_be_empty=source.role == "cutoff" and "time" in titles)
+    are_dates = parsed[0].dtype.kind == "M"
     calendar: Calendar = "dates with no zone" if are_dates else "integers"
-    if are_dates and (offsets := _offsets([*columns.values()], [*values.values()])):
-        moved = zones.local([*values.values()], offsets, len(readers), options.delay_microseconds)
+    if are_dates and (offsets := _offsets(columns, parsed)):
+        parsed = zones.local(parsed, offsets, len(readers), options.delay_microseconds)
         calendar = "dates with a zone"
-        values = dict(zip(values, moved, strict=True))
+    by_source = {(source.role, source.reader): values for source, values in zip(sources, parsed, strict=True)}
     missing = np.datetime64("NaT", "us") if are_dates else np.nan
-    found: dict[str, Any] = {
-        role: _stacked([values[role, x] if (role, x) in values else np.full(len(x), missing) for x in readers])
-        for role in dated
-    }
-    if parts[1:]:
-        if (hours := times_of_day(readers, parts[1])) is None:
-            raise unclear(f"{quote(parts[1])} of future is not written as the table's times of day are. Correct it.")
-        found["time"] = found["time"] + hours
-    return found, calendar
+    by_role: dict[str, Any] = {}
+    for role in titles:
+        parts = [by_source.get((role, reader), np.broadcast_to(missing, len(reader))) for reader in readers]
+        by_role[role] = concatenated(parts)
+    if len(time_names) > 1:
+        hours = times_of_day(readers, time_names[1])
+        if hours is None:
+            name = quote(time_names[1])
+            raise unclear(f"{name} of future is not written as the table's times of day are. Correct it.")
+        by_role["time"] = by_role["time"] + hours
+    return by_role, calendar
 
 
-def _stacked(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    return np.concatenate(parts) if parts[1:] else parts[0]
+def _is_a_calendar(reader: ColumnReader, roles: Roles) -> bool:
+    """Whether the times are parts of a calendar, such as year and month, that give only an order."""
+    times = roles.times
+    if times is None or times.are_dates:
+        return False
+    return len(roles.columns_of("time")) > 1 or reader.numeric(times.columns[0]) is None
 
 
-def _offsets(columns: list[tuple[ColumnReader, int]], values: list[NDArray[Any]]) -> list[NDArray[Any]]:
-    """Empty if no date has a zone."""
+def _offsets(columns: list[tuple[ColumnReader, int]], parsed: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """For each column, its dates' offsets from UTC. Empty if no date has a zone, and refused if only some have."""
     offsets = [dates.offsets(reader.raw.columns[column]) for reader, column in columns]
-    if all(np.isnat(each).all() for each in offsets):
+    if all(np.isnat(offset).all() for offset in offsets):
         return []
-    if any((np.isnat(own) > np.isnat(each)).any() for own, each in zip(offsets, values, strict=True)):
+    if any((np.isnat(offset) & ~np.isnat(values)).any() for offset, values in zip(offsets, parsed, strict=True)):
         titles = " and ".join(dict.fromkeys(quote(reader.header[column]) for reader, column in columns))
         raise unclear(
             f"Some dates in {titles} have a zone and some have none, so their order is not known. "
@@ -80,6 +103,7 @@ def _offsets(columns: list[tuple[ColumnReader, int]], values: list[NDArray[Any]]
 
 
 def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
+    """Refuse a cell that could not be parsed, and unless `may_be_empty`, one that is empty."""
     unread = np.isnan(times)
     cells = reader.raw.columns[column]
     if unread.any() and (row := first_true(unread & ~numbers.missing(cells))) is not None:
@@ -92,40 +116,51 @@ def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_e
 
 
 def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instants]:
-    """Numbers that are not whole, or are too large, give way to their ranks."""
-    given = [~np.isnan(each) for each in columns]
+    """The columns as integers on one scale. Numbers that are not whole, or are too large, give way to their ranks."""
+    given = [~np.isnan(column) for column in columns]
     if calendar != "integers":
-        columns = [each.view(np.int64) for each in columns]
-    elif any((each[known] % 1).any() or (abs(each) > LATEST).any() for each, known in zip(columns, given, strict=True)):
+        columns = [column.view(np.int64) for column in columns]
+    elif not all(_fit_integers(column[is_given]) for column, is_given in zip(columns, given, strict=True)):
         with np.errstate(over="ignore"):
-            columns = list(factorize(np.concatenate(columns).round(_DIGITS)).reshape(len(columns), -1))
-    return [
-        Instants((each if known.all() else np.where(known, each, 0)).astype(np.int64, copy=False), known, calendar)
-        for each, known in zip(columns, given, strict=True)
-    ]
+            ranks = factorize(np.concatenate(columns).round(_DIGITS))
+        columns = list(ranks.reshape(len(columns), -1))
+    instants = []
+    for column, is_given in zip(columns, given, strict=True):
+        values = column if is_given.all() else np.where(is_given, column, 0)
+        instants.append(Instants(values.astype(np.int64, copy=False), is_given, calendar))
+    return instants
 
 
-_DAY = np.timedelta64(1, "D")
-_HOUR = np.timedelta64(1, "h")
+def _fit_integers(values: NDArray[Any]) -> bool:
+    return not (values % 1).any() and not (abs(values) > LATEST).any()
 
 
 def moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
-    """The times moved to their period's last day or hour, if a cutoff falls inside a period and not on either end."""
+    """The times moved to their period's last day or hour, if any cutoff falls inside a period. Both are (rows,).
+
+    A month is often dated by its first day, and a day by its midnight, but neither has an outcome until it is over.
+    Unmoved, a cutoff on 5 June would seem to know June's outcome.
+    """
     if times.dtype.kind != "M" or cutoffs.dtype.kind != "M":
         return times
-    made = cutoffs[~np.isnat(cutoffs)]
-    if (times.view(np.int64) % _DAY.astype("m8[us]").astype(np.int64)).any() or times.min() == times.max():
+    cutoffs = cutoffs[~np.isnat(cutoffs)]
+    has_times_of_day = (times.view(np.int64) % _DAY.astype("m8[us]").astype(np.int64)).any()
+    if has_times_of_day or times.min() == times.max():
         return times
+    # A few times rule out most tables quickly.
     if _are_firsts(times[:: len(times) // 50 + 1]) and _are_firsts(times):
         months = times.astype("M8[M]")
+        # In months: 3 for quarters, and 12 for years.
         length = np.gcd.reduce((months - months[0]).astype(np.int64))
-        starts = months[0] + (made.astype("M8[M]") - months[0]) // np.timedelta64(length, "M") * length
-        is_inside = (made >= starts + _DAY) & (made < (starts + length) - _DAY)
+        period = (cutoffs.astype("M8[M]") - months[0]) // np.timedelta64(length, "M")
+        starts = months[0] + period * length
+        is_inside = (cutoffs >= starts + _DAY) & (cutoffs < (starts + length) - _DAY)
         return ((months + length) - _DAY).astype(times.dtype) if is_inside.any() else times
-    into_the_day = made - made.astype("M8[D]")
-    is_inside = (into_the_day > 0 * _HOUR) & (into_the_day < _DAY - _HOUR)
+    time_of_day = cutoffs - cutoffs.astype("M8[D]")
+    is_inside = (time_of_day > 0 * _HOUR) & (time_of_day < _DAY - _HOUR)
     return times + (_DAY - _HOUR) if is_inside.any() else times
 
 
 def _are_firsts(times: NDArray[Any]) -> bool:
+    """Whether each time is the start of a month."""
     return bool((times.astype("M8[M]") == times).all())

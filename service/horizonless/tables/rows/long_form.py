@@ -17,7 +17,10 @@ from horizonless.tables.forecast_table import ForecastTable
 def pivot_wide(
     long: ForecastTable, models: Labels, forecast: Ints, named: Sequence[str], limits: Limits
 ) -> tuple[ForecastTable, Ints]:
-    """The wide table, and the first row of each of its forecasts. The rows of one forecast share a `forecast`."""
+    """The wide table, and for each of its rows the first long row that it came from.
+
+    `forecast`, (long rows,), has one code for the rows that differ only in their model. `named` are the wanted models.
+    """
     codes = {name: code for code, name in enumerate(models.distinct.to_pylist())}
     if unknown := [name for name in named if name not in codes]:
         raise unclear(f"No row has the model {quote(unknown[0])}. " + advice("Check its spelling in {experts}."))
@@ -26,11 +29,13 @@ def pivot_wide(
     rows = first_rows(forecast)
     limits.check_shape(len(rows) * len(experts), len(experts))
 
+    # Each model's index among the experts, or −1 if it is not wanted.
     column = np.full(len(models.distinct), -1)
     column[[codes[name] for name in experts]] = np.arange(len(experts))
     forecasts = np.full((len(experts), len(rows)), np.nan)
     kept = column[models.codes] >= 0
     forecasts[column[models.codes[kept]], forecast[kept]] = long.forecasts(*long.experts)[kept]
+    # Hold only these two functions, so that the long table's arrays can be freed.
     place = long.place
     labels = long.labels
     wide = ForecastTable(

@@ -24,19 +24,21 @@ OR_AS_THEY_STAND = advice(
     "Only if each outcome was known before the next forecast, {keep_order} plays the rows as they stand."
 )
 OR_COMBINE = "Use `horizonless combine`, which takes many series, cutoffs and the long form. " + OR_AS_THEY_STAND
-# Below this share of the dates, repeats are slips. Above it, the file has several events a day.
+# If under this share of the times repeat, those are mistakes. Otherwise the table has several events a day.
 _SLIPS = 0.25
 _HOUR = np.timedelta64(1, "h")
 
 
 def check_one_series(reader: ColumnReader, roles: Roles) -> None:
-    """A label that only tells a day's events apart, such as the home team, is no series."""
-    labels = [name for role in ("series", "model", "level") for name in roles.names.get(role, ())]
+    """Refuse several series or models. A label that only tells a day's events apart, such as a team, is no series."""
+    labels = roles.columns_of("series", "model", "level")
     label = keys.combined_key(len(reader), *(reader.codes(reader.raw.find(name)) for name in labels))
     time = keys.combined_key(len(reader)) if roles.times is None else roles.times.ranks
-    repeats = len(time) / keys.count_distinct(time)
-    is_named = any(names.is_series(name) or names.is_model(name) for name in labels) or not time.any()
-    if "model" in roles.names or (label.any() and repeats > 1 + _SLIPS and (is_named or series.is_panel(label, time))):
+    times_repeat = len(time) / keys.count_distinct(time) > 1 + _SLIPS
+    is_named = any(names.is_series(name) or names.is_model(name) for name in labels)
+    has_one_time = not time.any()
+    has_several_series = label.any() and times_repeat and (is_named or has_one_time or series.is_panel(label, time))
+    if "model" in roles.names or has_several_series:
         raise unclear(
             f"There are rows for several values of {' and '.join(map(quote, labels))}. A replay plays one series with "
             "a row for each round, and would see the future here. " + OR_COMBINE
@@ -44,12 +46,15 @@ def check_one_series(reader: ColumnReader, roles: Roles) -> None:
 
 
 def replay_order(
-    reader: ColumnReader, times: ParsedTimes | None, used: Floats, is_late: bool
+    reader: ColumnReader, times: ParsedTimes | None, values: Floats, is_late: bool
 ) -> tuple[Ints, list[Text]]:
-    """The rows to play, and notes. `used` has the numbers of the experts and the outcome."""
+    """The indexes of the rows in the order to play them, and notes on any change.
+
+    `values`, (rows, columns), has the experts and the outcome. `is_late` says that the caller declared late outcomes.
+    """
     rows = np.arange(len(reader))
     if times is None or not times.given.any():
-        check_not_doubled(reader, used)
+        check_not_doubled(reader, values)
         return rows, []
     name = quote(reader.header[times.columns[0]])
     time = times.ranks
@@ -64,70 +69,86 @@ def replay_order(
         notes = [f"The rows run backwards by {name}, so they are played from the bottom."]
     if times.is_cyclic or _rises(times.values[rows]):
         return rows, notes
-    firsts = first_rows(time)
+
+    # The rows are shuffled, or some share a time.
     is_in_order = bool((np.diff(time[rows]) >= 0).all())
-    repeats = np.flatnonzero(firsts[time] != np.arange(len(time)))
-    # Words that differ in every row, such as the names of matches.
-    are_events = len(repeats) and any(
-        reader.plain(each) is None and reader.count_distinct(each) == len(reader) for each in range(len(reader.header))
-    )
-    if not are_events and np.array_equal(used[repeats], used[twins := firsts[time[repeats]]], equal_nan=True):
-        notes = notes if is_in_order else [f"The rows are played in the order of {name}."]
-        return firsts, notes + [
-            f"Played once: {len(twins)} exact duplicates, from {reader.place(x)}." for x in repeats[:1]
-        ]
-    first = firsts[time[repeats[0]]]
-    twice = f"{quote(reader.raw.cell(first, times.columns[0]))} stands in {name} on {reader.place(first)}"
-    twice += f" and on {reader.place(repeats[0])}"
+    first_of_time = first_rows(time)
+    repeats = np.flatnonzero(first_of_time[time] != np.arange(len(time)))
+    twins = first_of_time[time[repeats]]
+    are_events = len(repeats) > 0 and _names_every_row(reader)
+    if not are_events and np.array_equal(values[repeats], values[twins], equal_nan=True):
+        if not is_in_order:
+            notes = [f"The rows are played in the order of {name}."]
+        if len(repeats):
+            notes.append(f"Played once: {len(repeats)} exact duplicates, from {reader.place(repeats[0])}.")
+        return first_of_time, notes
+
+    # Rows share a time, and differ.
+    cell = quote(reader.raw.cell(twins[0], times.columns[0]))
+    twice = f"{cell} stands in {name} on {reader.place(twins[0])} and on {reader.place(repeats[0])}"
     if not are_events and len(np.unique(time[repeats])) < _SLIPS * keys.count_distinct(time):
         raise unclear(f"{twice}, with other numbers. Keep one of the two. " + OR_KEEP_ORDER)
     if not is_in_order:
         raise unclear(f"{twice}, and the times are not in order, so a replay would see the future. " + OR_COMBINE)
-    shared = f"Rows share a time in {name}, and each learns from those above it. " + advice(
-        "If it could not, see {update_every}."
-    )
-    return rows, notes if is_late else [*notes, shared]
+    if not is_late:
+        notes.append(
+            f"Rows share a time in {name}, and each learns from those above it. "
+            + advice("If it could not, see {update_every}.")
+        )
+    return rows, notes
+
+
+def _names_every_row(reader: ColumnReader) -> bool:
+    """Whether a column has other words in every row, such as the names of matches. No row is then a duplicate."""
+    columns = range(len(reader.header))
+    return any(reader.plain(column) is None and reader.count_distinct(column) == len(reader) for column in columns)
 
 
 def replay_schedule(
     reader: ColumnReader, roles: Roles, options: ReadingOptions, outcomes: Floats, rows: Ints
 ) -> tuple[Schedule, list[Text]]:
-    """Outcomes come as late as the cutoffs show, if that is later than was said."""
+    """When outcomes become known, and notes. It is the caller's schedule, unless the cutoffs show a longer delay.
+
+    `rows` are those to play, in order. Blocks of rows that were forecast together must be declared, or are refused.
+    """
     schedule = Schedule(options.update_every, int(options.delay))
-    timing_names = [name for role in ("cutoff", "lead") for name in roles.names.get(role, ())]
-    if timing_names or roles.times is None:
-        times, cutoffs, *_ = read_timing(
-            TableAndFuture([reader]), roles, options, keys.combined_key(len(reader)), outcomes
-        )
-    elif names.is_cutoff(name := roles.names["time"][0]):
-        cutoff = roles.times.ranks[rows]
-        if _has_blocks(cutoff):
-            _check_blocks(schedule, name, first_rows(cutoff)[cutoff])
+    timing_names = roles.columns_of("cutoff", "lead")
+    if roles.times is not None and not timing_names:
+        # A time that is named like a cutoff, and repeats, shows blocks too.
+        name = roles.names["time"][0]
+        if names.is_cutoff(name):
+            cutoff = roles.times.ranks[rows]
+            if _has_blocks(cutoff):
+                _check_blocks(schedule, name, first_rows(cutoff)[cutoff])
         return schedule, []
-    else:
+    timing = read_timing(TableAndFuture([reader]), roles, options, keys.combined_key(len(reader)), outcomes)
+    if timing.times is None or timing.cutoffs is None:
         return schedule, []
-    if times is None or cutoffs is None or not (given := cutoffs.given[rows]).any():
+    cutoffs = timing.cutoffs.at(rows)
+    if not cutoffs.given.any():
         return schedule, []
-    place = np.arange(len(rows))
-    known = np.maximum.accumulate(times.values[rows]).searchsorted(cutoffs.values[rows], side="right")
-    known = np.where(given, known, place)
-    is_in_blocks = _has_blocks(factorize(cutoffs.values[rows[given]]))
+    rounds = np.arange(len(rows))
+    # How many rounds' outcomes each round knew. One with no cutoff knew all before it.
+    known = np.maximum.accumulate(timing.times.values[rows]).searchsorted(cutoffs.values, side="right")
+    known = np.where(cutoffs.given, known, rounds)
+    is_in_blocks = _has_blocks(factorize(cutoffs.values[cutoffs.given]))
     if schedule.update_every > 1 or (is_in_blocks and not schedule.delay):
         _check_blocks(schedule, timing_names[0], known)
         return schedule, []
-    if (late := int((place - known).max())) <= schedule.delay:
+    delay = int((rounds - known).max())
+    if delay <= schedule.delay:
         return schedule, []
-    return Schedule(delay=late), [
-        f"By {quote(timing_names[0])}, outcomes came up to {late} rounds late, and are played so."
-    ]
+    note = f"By {quote(timing_names[0])}, outcomes came up to {delay} rounds late, and are played so."
+    return Schedule(delay=delay), [note]
 
 
 def _has_blocks(cutoffs: Ints) -> bool:
+    """Whether there are several cutoffs, with two rows or more to each on average."""
     return 1 < keys.count_distinct(cutoffs) <= len(cutoffs) / 2
 
 
 def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
-    """`known` has how many rounds' outcomes were in when each round was forecast."""
+    """Refuse a schedule that reveals more than was `known`: the number of outcomes in hand at each round."""
     if (schedule.known(len(known)) > known).any():
         raise unclear(
             f"By {quote(name)}, rows were forecast before the outcomes above them were known, so a replay would see "
@@ -136,11 +157,13 @@ def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
 
 
 def _rises(times: NDArray[Any]) -> bool:
+    """Whether each time is after the one before."""
     steps = np.diff(times)
     rising: Flags = steps.astype(float) > 0
     if times.dtype.kind == "M" and not rising.all():
         # When summer time ends, an hour of one Sunday night comes twice.
         days = times[1:].astype("datetime64[D]")
-        at_night = (times[1:] - days <= 3 * _HOUR) & ~np.is_busday(days, "1111110")
-        rising |= at_night & (steps > -_HOUR) & (np.median(steps) <= _HOUR) & (np.median(steps) > 0 * _HOUR)
+        is_sunday_night = (times[1:] - days <= 3 * _HOUR) & np.is_busday(days, weekmask="Sun")
+        if 0 * _HOUR < np.median(steps) <= _HOUR:
+            rising |= is_sunday_night & (steps > -_HOUR)
     return bool(rising.all())

@@ -71,9 +71,11 @@ def parse_time_column(reader: ColumnReader, column: int, order: dates.Order | No
 
 
 def unread_times(reader: ColumnReader, column: int) -> Refusal:
+    """The refusal for a column that should hold times, and cannot be parsed."""
+    example = reader.sample_cells(column)[0]
     return unclear(
-        f"The column {quote(reader.header[column])} holds {quote(reader.sample_cells(column)[0])}, which cannot be read as "
-        "a time, so the order of the rows is not known. Write dates like 2024-12-31. " + OR_KEEP_ORDER
+        f"The column {quote(reader.header[column])} holds {quote(example)}, which cannot be read as a time, so the "
+        "order of the rows is not known. Write dates like 2024-12-31. " + OR_KEEP_ORDER
     )
 
 

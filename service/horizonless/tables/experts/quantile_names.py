@@ -1,0 +1,123 @@
+"""What a column's name says of the quantile or bound that it holds, as the usual forecasting libraries write them."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from horizonless.tables.columns import names
+
+MEDIAN = 0.5
+
+# As in gbm_q90, quantile_0.9, 90% or 0.9. ets-q4 is a quarter, so one digit needs a separator or a percent sign.
+_QUANTILE = re.compile(
+    r"(?P<model>.*?)[-_ .]?(?P<word>(?<![a-z])(?:ql?|quantile)[-_ ]?|^)"
+    r"(?P<level>\d{0,2}\.\d+|\d\d|(?<=[-_ ])\d|\d(?=%))%?",
+    re.IGNORECASE,
+)
+# The end of an interval, as in gbm-lo-80, or a percentile, as in gbm_p90.
+_INTERVAL_END = re.compile(
+    r"((?P<model>.+?)[-_ .])?((?P<side>lo|lower|hi|upper)[-_ .]?|p)(?P<number>\d\d(\.\d+)?)", re.IGNORECASE
+)
+# As in q10_GBM, p90 GBM or lo80_GBM.
+_LEVEL_FIRST = re.compile(
+    r"(?P<level>(ql?|quantile|p|lo|lower|hi|upper)[-_ ]?\d\d(\.\d+)?%?|\d\d?(\.\d+)?%)[-_ .](?P<model>[^\W\d_].*)",
+    re.IGNORECASE,
+)
+# A merge of two frames adds a suffix to the names that both have, as in q90_x or 0.9_chronos.
+_SUFFIXED = re.compile(r"(?P<name>.+)[_.](?P<suffix>x|y|left|right)")
+_SUFFIXED_LEVEL = re.compile(r"(?P<name>.*0\.\d+)_(?P<suffix>\w+)")
+# neuralforecast adds the parameter of its Huber loss to a quantile's name.
+_HUBER = re.compile(r"(?<=\d)_d[\d.]+$")
+_ENDS_IN_A_NUMBER = re.compile(r"([-_ ]|\b[pP]|_[pP])[\d.]+%?$")
+_USUAL_LEVEL = re.compile(r"0\.\d+|0?5|10|2[05]|50|75|80|9[05]")
+_POINT_WORDS = {"mean", "point", "predictions"}
+_SIDES = dict.fromkeys(("lo", "low", "lower", "lwr", "lb", "lcl", "min"), -1)
+_SIDES |= dict.fromkeys(("hi", "high", "upper", "upr", "ub", "ucl", "max"), 1)
+
+
+class NamedQuantile(NamedTuple):
+    """Both are None for a name that is no quantile's."""
+
+    # Empty for a name such as 0.9. With a merge's suffix, it ends in that: 0.9_x has the model "_x".
+    model: str | None
+    level: float | None
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the name leaves open whose quantile it is."""
+        return not self.model or self.model.startswith("_")
+
+
+def level_of(name: str) -> NamedQuantile:
+    """The quantile that a name may stand for, in any spelling: gbm_q90, gbm-hi-80, gbm_p90 or gbm-median."""
+    name = with_level_last(name)
+    if match := _INTERVAL_END.fullmatch(name[: names.LONGEST]):
+        number = float(match["number"])
+        side = _SIDES.get((match["side"] or "").lower())
+        # An 80% interval runs from the quantile 0.1 to 0.9.
+        exact = (100 + side * number) / 200 if side else number / 100
+        return NamedQuantile(match["model"] or "", round(exact, 12))
+    if name.lower().endswith(("-median", "_median")):
+        return NamedQuantile(name[: -len("-median")], MEDIAN)
+    model, level = explicit_quantile(name)
+    return NamedQuantile(model, None if level is None else round(level, 12))
+
+
+def explicit_quantile(name: str) -> NamedQuantile:
+    """The quantile of a name that is spelt as one: q24, 24% or 0.24. A bare 24 is none, and neither is p24."""
+    name = _HUBER.sub("", name[: names.LONGEST])
+    merged = _SUFFIXED_LEVEL.fullmatch(name) or _SUFFIXED.fullmatch(name)
+    if merged:
+        model, level = level_of(merged["name"])
+        if level:
+            return NamedQuantile(f"{model}_{merged['suffix']}", level)
+    match = _QUANTILE.fullmatch(name)
+    if match is None or not (match["word"] or "%" in name or float(match["level"]) < 1):
+        return NamedQuantile(None, None)
+    number = float(match["level"])
+    return NamedQuantile(match["model"], number if number < 1 else number / 100)
+
+
+def with_level_last(name: str) -> str:
+    """GBM_q10 for q10_GBM, so that one set of rules reads both. In q10_x, the x is a merge's suffix and no model."""
+    match = _LEVEL_FIRST.fullmatch(name[: names.LONGEST])
+    if match is None or _SUFFIXED.fullmatch(name):
+        return name
+    return f"{match['model']}_{match['level']}"
+
+
+def side_of(name: str) -> float:
+    """On which side of a forecast the name suggests that it lies: −1 for gam_lower or gam_10, 1 for p90, or else 0."""
+    words = names.words(name)
+    last = words[-1] if words else ""
+    if _ENDS_IN_A_NUMBER.search(name) and _USUAL_LEVEL.fullmatch(last) and _SIDES.keys().isdisjoint(words):
+        middle = MEDIAN if "." in last else 50
+        return float(np.sign(float(last) - middle))
+    return sum(_SIDES.get(word, 0) for word in words)
+
+
+def stem_of(name: str) -> tuple[str, ...]:
+    """The words that are left without any side or level. A model and its bounds have the same stem."""
+    ignored = {*_SIDES, "bound", "p"}
+    return tuple(word for word in names.words(name) if word not in ignored and not _USUAL_LEVEL.fullmatch(word))
+
+
+def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
+    """For each model that has quantiles, its point forecast: `GBM` or `GBM_mean` for `GBM_p50` or `GBM_y_q0.5`."""
+    quantiles = {name: level_of(name) for name in titles}
+
+    def model_words(name: str) -> tuple[str, ...]:
+        words = tuple(word for word in names.words(name) if word not in _POINT_WORDS)
+        # Drop the outcome's name, unless nothing else is left. In predictions_y and 0.5_y, y is a merge's suffix.
+        return tuple(word for word in words if word not in names.words(outcome)) or words
+
+    points = {model_words(name): name for name, (_, level) in quantiles.items() if level is None and model_words(name)}
+    owners = {}
+    for model, _ in quantiles.values():
+        if model:
+            owner = model if model in quantiles else points.get(model_words(model))
+            if owner:
+                owners[model] = owner
+    return owners
