@@ -1,9 +1,9 @@
-"""Columns of different types, one under another. No value changes: at worst, both become text."""
+"""Concatenates tables whose columns may differ in type. No value changes: at worst, both columns become text."""
 
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,34 +13,42 @@ from horizonless.tables.files import dates, periods
 from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array, without_zero_decimals
 
 
+class _Column(NamedTuple):
+    """A pyarrow column with its field, which may say that it holds pandas' periods."""
+
+    field: Any
+    cells: Cells
+
+
 def concat_tables(first: Any, second: Any) -> Any:
-    """The columns of two tables. One that a table lacks is empty there."""
-    fields = []
+    """One pyarrow table under another. A column that one of them lacks is empty there."""
     columns = []
     for name in dict.fromkeys(first.column_names + second.column_names):
-        own = [each.field(name) for each in (first, second) if name in each.column_names]
-        pairs = [
-            (x.field(name), x[name])
-            if name in x.column_names
-            else (own[0], pa.chunked_array([pa.nulls(len(x), own[0].type)]))
-            for x in (first, second)
-        ]
-        field, column = _joined_column(pairs)
-        fields.append(field)
-        columns.append(column)
-    table = pa.table(columns, pa.schema(fields, first.schema.metadata))
+        columns.append(_concat(_column_or_nulls(first, name, second), _column_or_nulls(second, name, first)))
+    schema = pa.schema([column.field for column in columns], first.schema.metadata)
+    table = pa.table([column.cells for column in columns], schema)
     return with_pandas_metadata_updated(table, first.schema)
 
 
+def _column_or_nulls(table: Any, name: str, other: Any) -> _Column:
+    """The table's column of that name, or else nulls of the type that it has in the other table."""
+    if name in table.column_names:
+        return _Column(table.field(name), table[name])
+    field = other.field(name)
+    return _Column(field, pa.chunked_array([pa.nulls(len(table), field.type)]))
+
+
 def concat_columns(parts: Sequence[Cells]) -> Cells:
-    """The first of their types that holds every value, or else text."""
-    for kind in dict.fromkeys(each.type for each in parts if not pa.types.is_null(each.type) or len(parts) == 1):
+    """The parts as one column, in the first of their types that holds every value, or else as text."""
+    kinds = [part.type for part in parts if not pa.types.is_null(part.type) or len(parts) == 1]
+    for kind in dict.fromkeys(kinds):
         with suppress(pa.ArrowException):
-            return pa.chunked_array([_cast(each, kind) for each in parts], kind)
-    return pa.chunked_array([in_seconds(each).cast(pa.large_string()) for each in parts])
+            return pa.chunked_array([_cast(part, kind) for part in parts], kind)
+    return pa.chunked_array([in_seconds(part).cast(pa.large_string()) for part in parts])
 
 
 def as_text(field: Any, column: Any) -> Cells:
+    """A column as text, with periods as pandas prints them. A type that has no text is refused."""
     cells = to_plain_array(column)
     if (frequency := periods.frequency_of(field)) is not None:
         cells = periods.as_text(cells, frequency)
@@ -52,6 +60,7 @@ def as_text(field: Any, column: Any) -> Cells:
 
 
 def in_seconds(cells: Cells) -> Cells:
+    """Timestamps in whole seconds if that loses nothing, so that their text has no zeros after the seconds."""
     if pa.types.is_timestamp(cells.type):
         # This fails only where a fraction of a second would be lost.
         with suppress(pa.ArrowInvalid):
@@ -59,31 +68,37 @@ def in_seconds(cells: Cells) -> Cells:
     return cells
 
 
-def _joined_column(pairs: list[tuple[Any, Any]]) -> tuple[Any, Cells]:
-    (field, column), (other, more) = pairs
+def _concat(upper: _Column, lower: _Column) -> _Column:
+    """One column under another, keeping the upper one's type where the values allow."""
+    field = upper.field
     frequency = periods.frequency_of(field)
-    is_coded = pa.types.is_dictionary(field.type)
-    if frequency == periods.frequency_of(other) and field.type == other.type and not is_coded:
-        return field.with_nullable(True), pa.chunked_array([*column.chunks, *more.chunks], field.type)
-    cells = [to_plain_array(column), to_plain_array(more)]
-    if frequency and not is_coded and (counts := _as_periods(other, cells[1], frequency)) is not None:
-        return field.with_nullable(True), pa.chunked_array(
-            [*column.chunks, counts if field.type == counts.type else field.type.wrap_array(counts)]
-        )
-    if frequency or periods.frequency_of(other):
-        cells = [as_text(*pair) for pair in pairs]
+    lower_frequency = periods.frequency_of(lower.field)
+    is_categorical = pa.types.is_dictionary(field.type)
+    if frequency == lower_frequency and field.type == lower.field.type and not is_categorical:
+        cells = pa.chunked_array([*upper.cells.chunks, *lower.cells.chunks], field.type)
+        return _Column(field.with_nullable(True), cells)
+    parts = [to_plain_array(upper.cells), to_plain_array(lower.cells)]
+    if frequency and not lower_frequency and not is_categorical:
+        counts = _as_periods(parts[1], frequency)
+        if counts is not None:
+            chunk = counts if field.type == counts.type else field.type.wrap_array(counts)
+            return _Column(field.with_nullable(True), pa.chunked_array([*upper.cells.chunks, chunk]))
+    if frequency or lower_frequency:
+        parts = [as_text(*upper), as_text(*lower)]
     try:
-        both = concat_columns(cells)
-        # With room for more categories than either had.
-        both = both.combine_chunks().dictionary_encode() if is_coded else both
+        cells = concat_columns(parts)
+        if is_categorical:
+            # A new dictionary has room for more categories than either had.
+            cells = cells.combine_chunks().dictionary_encode()
     except pa.ArrowException:
         detail = f"The column {quote(field.name)} has another type in the future than in the table. Give both one type."
         raise Refusal("unsupported", detail) from None
-    return pa.field(field.name, both.type), both
+    return _Column(pa.field(field.name, cells.type), cells)
 
 
-def _as_periods(field: Any, cells: Cells, frequency: str) -> Cells | None:
-    found = {} if periods.frequency_of(field) else dates.readings(cells)
+def _as_periods(cells: Cells, frequency: str) -> Cells | None:
+    """Dates as pandas' counts of periods, or None unless each is the start of one."""
+    found = dates.readings(cells)
     if is_text(cells) and frequency.startswith("Q-") and pc.match_substring(cells, "Q").true_count:
         # 2013Q4 names a quarter of the table's own fiscal year, and was read as the calendar's.
         frequency = "Q-DEC"
@@ -91,35 +106,41 @@ def _as_periods(field: Any, cells: Cells, frequency: str) -> Cells | None:
 
 
 def _cast(cells: Cells, kind: Any) -> Cells:
-    """Raises if a value would change."""
-    if pa.types.is_floating(cells.type) and cells.type != kind:
+    """The cells in that type. Raises an `ArrowException` if a value would change."""
+    if cells.type == kind:
+        return cells
+    if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, cells)
-    if cells.type == kind or cells.null_count == len(cells):
-        return cells if cells.type == kind else pa.nulls(len(cells), kind)
-    if is_text(cells) or pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        cells = in_seconds(cells).cast(pa.large_string())
-        if not is_text(pa.nulls(0, kind)) and pc.match_substring_regex(cells, "^0[0-9x]").true_count:
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), kind)
+    to_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    if is_text(cells) or to_text:
+        texts = in_seconds(cells).cast(pa.large_string())
+        if not to_text and pc.match_substring_regex(texts, "^0[0-9x]").true_count:
             raise pa.ArrowInvalid("007 is a code")
-        return (without_zero_decimals(cells) if pa.types.is_integer(kind) else cells).cast(kind)
-    if (
-        _family(kind) != _family(cells.type)
-        or not pc.all(pc.equal((found := cells.cast(kind)).cast(cells.type), cells)).as_py()
-    ):
+        if pa.types.is_integer(kind):
+            texts = without_zero_decimals(texts)
+        return texts.cast(kind)
+    if _family(kind) != _family(cells.type):
         raise pa.ArrowInvalid(kind)
-    return found
+    converted = cells.cast(kind)
+    if not pc.all(pc.equal(converted.cast(cells.type), cells)).as_py():
+        raise pa.ArrowInvalid(kind)
+    return converted
 
 
 def _family(kind: Any) -> tuple[bool, ...]:
-    """Arrow would cast a date to a number, and give it a zone."""
+    """What two types must share for a cast to keep the meaning. Arrow would cast a date to a number, or add a zone."""
     return pa.types.is_boolean(kind), pa.types.is_temporal(kind), bool(getattr(kind, "tz", None))
 
 
-def with_pandas_metadata_updated(table: Any, before: Any) -> Any:
-    """pandas trusts its own note of each column's type, so that must not outlive the type."""
+def with_pandas_metadata_updated(table: Any, old_schema: Any) -> Any:
+    """Erase pandas' note of each column whose type has changed. pandas would trust the note, and cast it back."""
     with suppress(LookupError, TypeError, ValueError):
-        about = json.loads(table.schema.metadata[b"pandas"])
-        for each in (each for each in about["columns"] if each["field_name"] in before.names):
-            if table.field(each["field_name"]).type != before.field(each["field_name"]).type:
-                each.update(pandas_type="object", numpy_type="object", metadata=None)
-        return table.replace_schema_metadata(table.schema.metadata | {b"pandas": json.dumps(about)})
+        metadata = json.loads(table.schema.metadata[b"pandas"])
+        for entry in metadata["columns"]:
+            name = entry["field_name"]
+            if name in old_schema.names and table.field(name).type != old_schema.field(name).type:
+                entry.update(pandas_type="object", numpy_type="object", metadata=None)
+        return table.replace_schema_metadata(table.schema.metadata | {b"pandas": json.dumps(metadata)})
     return table

@@ -32,18 +32,34 @@ _MOST_YEARS_AHEAD = 20
 
 
 def words_of(day: str) -> str:
-    """Quarters become their first month, months their English name, ISO weeks their Monday, and spans their start."""
-    text = _QUARTER.sub(
-        lambda match: f" {_SPELLINGS[3 * int(match[1] or match[2]) - 3][:3]} ", _IGNORED_WORDS.sub(" ", day.lower())
-    )
-    words = [_SPELLINGS[month - 1][:3] if (month := _month(word)) else word for word in _WORD.findall(text)]
-    if words[1:2] == ["w"] and len(words) > 2:
+    """The date's words and numbers, with one space between them.
+
+    Quarters become their first month, months their English name, ISO weeks their Monday, and spans their start.
+    """
+    text = _IGNORED_WORDS.sub(" ", day.lower())
+    text = _QUARTER.sub(_first_month_of_quarter, text)
+    words = [_english(month) if (month := _month(word)) else word for word in _WORD.findall(text)]
+    if len(words) > 2 and words[1] == "w":
         return " ".join(_in_iso_weeks(*words))
-    return " ".join(words[:3] if len(words) == 6 else words)
+    is_a_span = len(words) == 6
+    return " ".join(words[:3] if is_a_span else words)
+
+
+def _first_month_of_quarter(match: re.Match[str]) -> str:
+    quarter = int(match[1] or match[2])
+    return f" {_english(3 * quarter - 2)} "
+
+
+def _english(month: int) -> str:
+    return _SPELLINGS[month - 1][:3]
 
 
 def _in_iso_weeks(year: str, mark: str, week: str, *day: str) -> tuple[str, ...]:
-    """Epidemiological and retail years have a week 53 where ISO has none. It goes between its two neighbours."""
+    """The words of an ISO week date, with Monday as the default day.
+
+    Epidemiological and retail years have a week 53 where ISO has none. It becomes the Friday of week 52, and so sorts
+    between its two neighbours.
+    """
     last = parsed(f"{year} 12 28", "%Y %m %d")
     if week == "53" and last is not None and last.isocalendar().week < 53:
         return () if day else (year, mark, "52", "5")
@@ -55,6 +71,7 @@ def numbers_of(day: str) -> str:
 
 
 def parsed(words: str, format: str) -> datetime | None:
+    """`strptime`, with None for text that does not fit the format."""
     with suppress(ValueError):
         found = datetime.strptime(words, format)
         is_too_late = "%y" in format and found.year > datetime.now().year + _MOST_YEARS_AHEAD
@@ -63,26 +80,36 @@ def parsed(words: str, format: str) -> datetime | None:
 
 
 def time_of_day(text: str) -> timedelta | None:
-    """0 for no text. With an offset it is in UTC."""
-    if not text or text.startswith("24:00"):
-        return timedelta(days=bool(text))
-    if (match := _CLOCK.match(text)) is None:
+    """The time since midnight, in UTC if the text has an offset. It is 0 for no text, and None for any other text."""
+    if not text:
+        return timedelta(0)
+    if text.startswith("24:00"):
+        return timedelta(days=1)
+    match = _CLOCK.match(text)
+    if match is None:
         return None
-    clock, seconds, fraction, half, zone = match.groups("")
-    format = f"%{'I' if half else 'H'}:%M:%S.%f{'%p' if half else ''}{'%z' if zone else ''}"
-    found = parsed(
-        f"{clock}{seconds or ':00'}{fraction or '.0'}{half}{zone.upper().ljust(5 if zone[1:] else 0, '0')}", format
-    )
-    return None if found is None else found - datetime(1900, 1, 1, tzinfo=found.tzinfo and UTC)
+    clock, seconds, fraction, am_pm, zone = match.groups("")
+    words = f"{clock}{seconds or ':00'}{fraction or '.0'}{am_pm}"
+    format = "%I:%M:%S.%f%p" if am_pm else "%H:%M:%S.%f"
+    if zone:
+        # strptime needs the minutes of an offset: +01 becomes +0100.
+        words += "Z" if zone.upper() == "Z" else zone.ljust(5, "0")
+        format += "%z"
+    moment = parsed(words, format)
+    if moment is None:
+        return None
+    return moment - datetime(1900, 1, 1, tzinfo=UTC if zone else None)
 
 
 def place_in_calendar(cell: str) -> float | None:
-    """Of a part of a date that has a column of its own, such as Sep, Q3, FY2024 or 07:15."""
+    """A number that sorts as this part of a date does, such as Sep, Q3, FY2024 or 07:15. None if it is no such part."""
     if cell and (clock := time_of_day(cell)) is not None:
         return clock.total_seconds()
     numbers = re.findall("[0-9]{1,9}", cell)[:3]
-    # P1 W2 comes after P1 W1.
-    return sum(int(each) / 1e4**place for place, each in enumerate(numbers)) if numbers else _month(cell.lower())
+    if not numbers:
+        return _month(cell.lower())
+    # Later numbers break ties, so P1 W2 comes after P1 W1.
+    return sum(int(number) / 1e4**index for index, number in enumerate(numbers))
 
 
 def _month(word: str) -> int | None:

@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from itertools import takewhile
+from datetime import datetime
+from itertools import chain, takewhile
 from typing import Literal
 
 import numpy as np
@@ -29,7 +30,7 @@ _AMBIGUOUS: dict[Order, tuple[str, ...]] = {
     "month-first": ("%m %d %Y", "%m %d %y"),
     "year-first": ("%y %m %d",),
 }
-_ANY = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *(each for formats in _AMBIGUOUS.values() for each in formats))
+_ANY = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *chain(*_AMBIGUOUS.values()))
 _YEAR = r"((?:19|20)\d\d)"
 _MONTH = "(0[1-9]|1[0-2])"
 # Dates with no mark between their parts, or with one that makes them look like decimals.
@@ -48,7 +49,7 @@ _DAY_AND_CLOCK = r"^(?P<day>.*?)(?:(?:[ ,]+|[T:_-]|\b)(?P<clock>[0-9]{1,2}:[0-9]
 _PLAIN_DAY = r"^(?P<one>[0-9]{1,2})[./-](?P<other>[0-9]{1,2})[./-](?P<year>[0-9]{4})$"
 _OFFSET = r"[0-9]:[0-9]{2}(?::[0-9.]+)? ?(?P<zone>Z|[-+][0-9]{2}(?::?[0-9]{2})?)$"
 _SAMPLE_CELLS = 41
-# In bytes, of a cell that is a date.
+# No date has more bytes than this.
 _LONGEST = 200
 _TYPE = "datetime64[us]"
 
@@ -59,6 +60,7 @@ def readings(cells: Cells) -> Readings:
         return {None: cells.to_numpy(zero_copy_only=False).astype(_TYPE)}
     if not is_text(cells):
         return {}
+    # pyarrow parses ISO 8601 quickly. One cell is tried first, since it is slow to fail on a whole column.
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             cells[:1].cast(pa.timestamp("us", zone))
@@ -66,12 +68,15 @@ def readings(cells: Cells) -> Readings:
     days, clocks = _split(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
     coded, times = run_concurrently(days.dictionary_encode, lambda: times_of_day(clocks), len(cells))
     found = _of_plain_numbers(coded.dictionary) or _of_words(coded.dictionary.to_pylist())
-    counts = {order: np.count_nonzero(~np.isnat(each)) for order, each in found.items()}
+    counts = {order: np.count_nonzero(~np.isnat(values)) for order, values in found.items()}
     best = [order for order in found if counts[order] == max(counts.values()) > 0]
-    return {order: found[order][coded.indices.to_numpy()] + times for order in ([None] if None in best else best)}
+    if None in best:
+        best = [None]
+    return {order: found[order][coded.indices.to_numpy()] + times for order in best}
 
 
 def _of_words(days: list[str]) -> Readings:
+    """The readings of distinct days, parsed one at a time."""
     words = list(map(words_of, days))
     # Only the readings that fit the most of a few days are tried on all.
     some = words[:: max(len(words) // _SAMPLE_CELLS, 1)]
@@ -81,15 +86,16 @@ def _of_words(days: list[str]) -> Readings:
 
 
 def _of_plain_numbers(days: Cells) -> Readings:
-    """The same as whole columns, if every day is like 31/12/2024 or is empty."""
+    """A fast `_of_words`, for days that are all like 31/12/2024 or are empty. It gives no readings for any others."""
     parts = pc.extract_regex(days, _PLAIN_DAY)
     if parts.null_count > pc.equal(days, "").true_count:
         return {}
-    one, other, year = (each.cast(pa.int64()).fill_null(0).to_numpy() for each in parts.flatten())
+    one, other, year = (part.cast(pa.int64()).fill_null(0).to_numpy() for part in parts.flatten())
     return {"day-first": _in_the_calendar(year, other, one), "month-first": _in_the_calendar(year, one, other)}
 
 
 def _in_the_calendar(year: Ints, month: Ints, day: Ints) -> Dates:
+    """The dates with those parts, and NaT for one that does not exist, such as 31 June. All arrays are (days,)."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months + (day - 1).astype("timedelta64[D]")
     exists = (year > 0) & (month >= 1) & (month <= 12) & (days.astype(months.dtype) == months)
@@ -97,18 +103,20 @@ def _in_the_calendar(year: Ints, month: Ints, day: Ints) -> Dates:
 
 
 def readings_of_digits(cells: Cells) -> Readings:
-    """Of numbers such as 20241231, 31122024, 122024 or 12.2024, if all spell dates."""
+    """The readings of numbers such as 20241231, 31122024, 122024 or 12.2024. There are none unless all spell dates."""
     if _rewritten(cells[:1].cast(pa.string()), _DIGITS) is None:
         return {}
     text = cells.cast(pa.string())
     # Without a 2024.10, the cell 2024.1 may be October after a spreadsheet, or a tenth of a year.
     if re.fullmatch(r"\d{4}\.\d+", text[0].as_py() or "") and not pc.ends_with(text, ".10").true_count:
         return {}
-    # Sales of about 12000 are no Januaries.
+    # Sales such as 12003 and 12017 would read as January 2003 and January 2017. Real dates have several months.
     if re.fullmatch(r"\d{5,6}", text[0].as_py()) and len(pc.utf8_slice_codeunits(text, 0, -4).unique()) == 1:
         return {}
-    found = {} if (rewritten := _rewritten(text, _DIGITS)) is None else readings(rewritten)
-    return {order: each for order, each in found.items() if not np.isnat(each).any()}
+    rewritten = _rewritten(text, _DIGITS)
+    if rewritten is None:
+        return {}
+    return {order: values for order, values in readings(rewritten).items() if not np.isnat(values).any()}
 
 
 def ordered_within_years(cells: Cells) -> Dates | None:
@@ -117,17 +125,15 @@ def ordered_within_years(cells: Cells) -> Dates | None:
 
 
 def days_of_no_year(cells: Cells) -> Dates | None:
-    """Such as 31 Dec, as days of one leap year."""
+    """Days such as 31 Dec, placed in one leap year. None unless every cell is one."""
     return _all_as(cells, [f"{words_of(cell)} 2000" for cell in _distinct(cells)], ("%d %b %Y", "%b %d %Y"))
 
 
 def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
-    """0 for an empty cell, and NaT for one that is no time of day."""
+    """Each cell's time since midnight. It is 0 for an empty cell, and NaT for one that is no time of day."""
     coded = cells.dictionary_encode()
-    distinct = np.array(
-        [time_of_day(each and each.lstrip()) for each in coded.dictionary.to_pylist()], dtype="timedelta64[us]"
-    )
-    return distinct[coded.indices.to_numpy()]
+    distinct = [time_of_day((cell or "").lstrip()) for cell in coded.dictionary.to_pylist()]
+    return np.array(distinct, dtype="timedelta64[us]")[coded.indices.to_numpy()]
 
 
 def offsets(cells: Cells) -> NDArray[np.timedelta64]:
@@ -140,23 +146,25 @@ def offsets(cells: Cells) -> NDArray[np.timedelta64]:
         zones = pc.extract_regex(coded.dictionary, _OFFSET).flatten()[0]
         if zones.null_count == len(zones):
             return none
+        # Midnight at +01:00 is one hour before midnight in UTC, so its time of day is the offset's negative.
         midnights = pc.utf8_replace_slice(zones, 0, 0, "00:00").fill_null("no time")
         distinct = -times_of_day(midnights)
     else:
-        distinct = np.subtract(*map(np.asarray, (pc.local_timestamp(coded.dictionary), coded.dictionary)))
+        distinct = np.asarray(pc.local_timestamp(coded.dictionary)) - np.asarray(coded.dictionary)
     return np.asarray(distinct[coded.indices.to_numpy()])
 
 
 def is_date(cell: str) -> bool:
+    """Whether the cell is a date in any format that is known. A plain number is none."""
     day = re.match(_DAY_AND_CLOCK, cell.replace("\n", " ")[:100], re.ASCII)
     if day is None or re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]*", cell):
         return False
     words = words_of(day["day"])
-    return any(parsed(words, each) for each in _ANY) or any(re.match(each, cell) for each in _CLOCK_LAST)
+    return any(parsed(words, format) for format in _ANY) or any(re.match(pattern, cell) for pattern in _CLOCK_LAST)
 
 
 def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
-    """By the first pattern that every cell matches."""
+    """The cells rewritten by the first pattern that they all match, or None if there is no such pattern."""
     for pattern, replacement in rewrites.items():
         if all(pc.match_substring_regex(some, pattern).true_count == len(some) for some in (cells[:1], cells)):
             return pc.replace_substring_regex(cells, pattern, replacement)
@@ -164,38 +172,46 @@ def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
 
 
 def _split(cells: Cells) -> tuple[Cells, Cells]:
-    """Into days and times of day."""
-    text = cells[0].as_py()
-    first = re.match(_DAY_AND_CLOCK, text, re.ASCII)
+    """Split each cell into its day and its time of day."""
+    first = re.match(_DAY_AND_CLOCK, cells[0].as_py(), re.ASCII)
     colons = pc.min_max(pc.find_substring(cells, ":")).as_py()
-    # Cutting at one place is several times faster than matching.
-    is_even = first and colons["min"] == colons["max"] == first.start("clock") + 2 == first.end("day") + 3
-    if first and is_even and not pc.string_is_ascii(cells).false_count:
-        data = cells.cast(pa.large_binary())
+    if first is not None:
+        # If every clock starts where the first does, one character after its day, slicing is much faster than matching.
         cut = first.start("clock")
-        days, clocks = (
-            pc.binary_slice(data, *each).view(pa.large_string()) for each in ((0, cut - 1), (cut, _LONGEST))
-        )
-        return days, clocks
+        are_aligned = colons["min"] == colons["max"] == cut + 2 and first.end("day") == cut - 1
+        if are_aligned and not pc.string_is_ascii(cells).false_count:
+            data = cells.cast(pa.large_binary())
+            days = pc.binary_slice(data, 0, cut - 1)
+            clocks = pc.binary_slice(data, cut, _LONGEST)
+            return days.view(pa.large_string()), clocks.view(pa.large_string())
     parts = pc.extract_regex(pc.replace_substring(cells, "\n", " "), _DAY_AND_CLOCK)
     return parts.field("day"), parts.field("clock")
 
 
 def _formats(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
+    """The formats to try on these distinct days, for each reading."""
+    first_days = words[:4]
+
+    def gives_distinct_months(format: str) -> bool:
+        months = {moment.month if (moment := parsed(day, format)) else day for day in first_days}
+        return len(months) == len(first_days)
+
     # Months change from row to row, and years seldom. So "Dec 30", "Dec 31" are days, and not two Decembers.
-    some = words[:4]
-    months = [each for each in _SHORT_MONTHS if len({getattr(parsed(x, each), "month", x) for x in some}) == len(some)]
-    return dict([(None, (*_DAYS, *_MONTHS, *months)), *_AMBIGUOUS.items()])
+    short_months = filter(gives_distinct_months, _SHORT_MONTHS)
+    return dict([(None, (*_DAYS, *_MONTHS, *short_months)), *_AMBIGUOUS.items()])
 
 
 def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
-    """The formats that fit any of a few days are tried on all."""
-    some = words[:: max(len(words) // 20, 1)]
-    fitting = [each for each in formats if any(parsed(day, each) for day in some)]
+    """Each day by the first format that fits it, or NaT. Only formats that fit some of a sample are tried."""
+    sample = words[:: max(len(words) // 20, 1)]
+    fitting = [format for format in formats if any(parsed(day, format) for day in sample)]
     if not fitting:
         return np.full(len(words), "NaT", _TYPE)
-    found = [next(filter(None, (parsed(day, each) for each in fitting)), None) for day in words]
-    return pa.array(found, pa.timestamp("us")).to_numpy(zero_copy_only=False)
+
+    def parse(day: str) -> datetime | None:
+        return next(filter(None, (parsed(day, format) for format in fitting)), None)
+
+    return pa.array(list(map(parse, words)), pa.timestamp("us")).to_numpy(zero_copy_only=False)
 
 
 def _distinct(cells: Cells) -> list[str]:
@@ -203,8 +219,9 @@ def _distinct(cells: Cells) -> list[str]:
 
 
 def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates | None:
+    """The cells as dates, by the first format that fits them all, or None. `words` has one entry a distinct cell."""
     for format in formats:
-        days = list(takewhile(bool, (parsed(each, format) for each in words)))
+        days = list(takewhile(bool, (parsed(day, format) for day in words)))
         if len(days) == len(words):
             return np.array(days, dtype=_TYPE)[cells.dictionary_encode().indices.to_numpy()]
     return None

@@ -1,9 +1,12 @@
-"""The body of a text file, as columns of text. pyarrow does the parsing."""
+"""The body of a text file, as columns of text. pyarrow does the parsing.
+
+A *ragged* row has more or fewer cells than the others. It may be a comment, or a row that lacks its last cell.
+"""
 
 import csv
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,65 +22,84 @@ from horizonless.tables.files.sniff import TextLayout, rows_of, sniff_layout
 
 # pyarrow needs each row inside one block.
 _BLOCK = 2**26
-# Each is read on its own, which is slow. So many are no comments or notes.
+# Ragged rows are parsed one at a time, which is slow. A file with more than this many is refused.
 _MOST_RAGGED = 100_000
 
 
+class _Body(NamedTuple):
+    """The rows under the names."""
+
+    # The rows of the usual width.
+    columns: list[Cells]
+    # The cells of each other row, by its index among all the rows.
+    ragged: dict[int, list[str]]
+    # The line on which each row of either kind ends.
+    lines: Ints
+
+
 def read_delimited(text: str, limits: Limits, known: str | None = None) -> RawTable:
-    # Excel's first line, which names the separator. An empty line in its place keeps the lines' numbers.
-    text = re.sub(r"\Asep=.(?=[\r\n])", "", text) if text.startswith("sep=") else text
+    """Read CSV, or text with another delimiter. `known` is the name of one of its columns."""
+    if text.startswith("sep="):
+        # Excel's first line, which names the delimiter. An empty line in its place keeps the lines' numbers.
+        text = re.sub(r"\Asep=.(?=[\r\n])", "", text)
     try:
         limits.check_lines(text)
         layout = sniff_layout(limits.top_of(text), known)
-        named = max((place + 1 for place, name in enumerate(layout.names) if name), default=1)
-        width = max(named, layout.width)
+        named_width = max((column + 1 for column, name in enumerate(layout.names) if name), default=1)
+        width = max(named_width, layout.width)
         limits.check_lines(text, width)
-        columns, ragged, lines = _body(text, layout, width)
+        body = _read_body(text, layout, width)
     except (csv.Error, pa.ArrowInvalid) as fault:
         cause = quote(str(fault), longest=100)
         raise damaged(f"The file is not valid CSV: {cause}. Check for an unclosed quote or ragged rows.") from None
-    raw = RawTable(
-        (layout.names + [""] * width)[:width],
-        columns,
-        np.delete(lines, list(ragged)),
-        layout.delimiter,
-        [*layout.notes],
-    )
+    lines = np.delete(body.lines, list(body.ragged))
+    raw = RawTable(_padded(layout.names, width), body.columns, lines, layout.delimiter, list(layout.notes))
     raw = _without_blank_rows(raw)
-    if ragged:
-        raw = _mended(raw, {int(lines[row]): cells for row, cells in ragged.items()}, named)
+    if body.ragged:
+        raw = _with_ragged_rows(raw, {int(body.lines[row]): cells for row, cells in body.ragged.items()}, named_width)
     if not len(raw):
         raise damaged("The file has no rows of data. It needs a line of column names, then a row a round.")
     _check_nothing_beyond(raw, layout)
     return raw
 
 
-def _body(text: str, layout: TextLayout, width: int) -> tuple[list[Cells], dict[int, list[str]], Ints]:
-    """The columns, the ragged rows, and the line on which each row of either kind ends."""
+def _padded(cells: list[str], width: int) -> list[str]:
+    """Cut to that width, or filled up to it with empty cells."""
+    return (cells + [""] * width)[:width]
+
+
+def _read_body(text: str, layout: TextLayout, width: int) -> _Body:
     start = layout.last.end
     end = len(text)
     while end > start and text[end - 1] in "\r\n":
         end -= 1
     if end == start:
-        return [pa.array([], pa.string())] * width, {}, np.arange(0)
-    if end == len(text) or layout.delimiter == " " or text.find('"', start) >= 0:
-        body = _tightened(text[start:end], layout.delimiter) + "\n"
-        columns, ragged = _parsed(body.encode(), layout.delimiter, width, '"' in body)
-        return columns, ragged, layout.last.line + _lines(body, layout.delimiter, len(columns[0]) + len(ragged))
-    # A large text is slow to copy, and this one needs no change.
-    data = memoryview(text.encode())[len(text[:start].encode()) : end + 1 - len(text) or None]
+        return _Body([pa.array([], pa.string())] * width, {}, np.arange(0))
+    lacks_last_line_break = end == len(text)
+    if lacks_last_line_break or layout.delimiter == " " or text.find('"', start) >= 0:
+        body = _without_alignment(text[start:end], layout.delimiter) + "\n"
+        columns, ragged = _parsed(body.encode(), layout.delimiter, width, has_quotes='"' in body)
+        lines = _line_numbers(body, layout.delimiter, len(columns[0]) + len(ragged))
+        return _Body(columns, ragged, layout.last.line + lines)
+    # A large text is slow to copy, so take a view of its bytes. The view keeps one of the last line breaks.
+    encoded = text.encode()
+    spare_line_breaks = len(text) - end - 1
+    data = memoryview(encoded)[len(text[:start].encode()) : len(encoded) - spare_line_breaks]
     columns, ragged = _parsed(data, layout.delimiter, width, has_quotes=False)
-    return columns, ragged, layout.last.line + 1 + np.arange(len(columns[0]) + len(ragged))
+    return _Body(columns, ragged, layout.last.line + 1 + np.arange(len(columns[0]) + len(ragged)))
 
 
-def _tightened(body: str, delimiter: str) -> str:
-    """Without the spaces that align cells, which pyarrow would take for cells or for the start of one."""
-    if delimiter != " " and ' "' not in body:
+def _without_alignment(body: str, delimiter: str) -> str:
+    """Remove the spaces that align cells. pyarrow would take them for cells, or would miss a quote after them."""
+    if delimiter == " ":
+        replacements = {"  +": " ", r"(?m)^ | (\r|$)": r"\1"}
+    elif ' "' in body:
+        replacements = {rf'(?m)(^|{re.escape(delimiter)}) +"': r'\1"'}
+    else:
         return body
-    quotes = {rf'(?m)(^|{re.escape(delimiter)}) +"': r'\1"'}
-    # Python's own `re` would hold the interpreter for seconds.
+    # Python's own `re` would hold the interpreter lock for seconds.
     text = pa.array([body], pa.large_string())
-    for pattern, replacement in ({"  +": " ", r"(?m)^ | (\r|$)": r"\1"} if delimiter == " " else quotes).items():
+    for pattern, replacement in replacements.items():
         text = pc.replace_substring_regex(text, pattern, replacement)
     return str(text[0].as_py())
 
@@ -118,13 +140,13 @@ def _parsed(
 
 def _trimmed(column: Any) -> Cells:
     cells = column.combine_chunks()
-    # Most columns hold nothing but visible ASCII, which their bytes show at once.
+    # Trimming is slow, and needless if every byte is visible ASCII. As signed bytes, all others are at most a space.
     is_bare = np.frombuffer(cells.buffers()[2], dtype=np.int8).min(initial=127) > ord(" ")
     return cells if is_bare else pc.utf8_trim_whitespace(cells)
 
 
-def _lines(body: str, delimiter: str, rows: int) -> Ints:
-    """The line on which each row ends. A row of several lines may be an unclosed quote, which pyarrow lets pass."""
+def _line_numbers(body: str, delimiter: str, rows: int) -> Ints:
+    """The line on which each row ends. If a row spans lines, parse strictly: pyarrow lets an unclosed quote pass."""
     if '"' not in body or (max(body.count("\n"), body.count("\r")) == rows and body.count('"') % 2 == 0):
         return np.arange(1, rows + 1)
     return np.array([row.line for row in rows_of(body, delimiter, strict=True)])
@@ -138,27 +160,30 @@ def _without_blank_rows(raw: RawTable) -> RawTable:
     return raw.at(np.delete(np.arange(len(raw)), blank)) if len(blank) else raw
 
 
-def _mended(raw: RawTable, ragged: dict[int, list[str]], named: int) -> RawTable:
-    """With the rows that are only short of an empty cell, and without comments."""
+def _with_ragged_rows(raw: RawTable, ragged: dict[int, list[str]], named_width: int) -> RawTable:
+    """Add the ragged rows that only lack empty cells, skip the comments, and refuse the rest. `ragged` is by line."""
     width = len(raw.header)
     kept = {}
-    comments = list[int]()
-    last_whole = raw.lines[-1] if len(raw) else max(ragged)
+    comments: list[int] = []
+    last_whole_line = raw.lines[-1] if len(raw) else max(ragged)
     for line, cells in ragged.items():
         if not any(cells):
             continue
-        is_below = line > last_whole and len(cells) < named - 1
-        # Words under the table may head a second one, such as of scores.
-        if cells[0].startswith("#") or (is_below and (not any(map(is_number, cells)) or line - 1 in comments[-1:])):
-            comments.append(line)
+        is_below = line > last_whole_line
+        # Words under the table may head a second one, such as of scores, whose rows are then skipped too.
+        is_a_note = not any(map(is_number, cells)) or line - 1 in comments[-1:]
         # The last rows may stop before their last cell, as those do whose outcome is not yet typed in.
-        elif len(cells) < named - (line > last_whole) or any(cells[width:]):
-            raise _ragged(line, len(cells), named)
+        fewest_cells = named_width - 1 if is_below else named_width
+        is_short = len(cells) < fewest_cells
+        if cells[0].startswith("#") or (is_below and is_short and is_a_note):
+            comments.append(line)
+        elif is_short or any(cells[width:]):
+            raise _ragged(line, len(cells), named_width)
         else:
-            kept[line] = (cells + [""] * width)[:width]
+            kept[line] = _padded(cells, width)
     columns = [
-        pa.concat_arrays([column, pa.array([cells[place] for cells in kept.values()], column.type)])
-        for place, column in enumerate(raw.columns)
+        pa.concat_arrays([column, pa.array([cells[index] for cells in kept.values()], column.type)])
+        for index, column in enumerate(raw.columns)
     ]
     lines = np.append(raw.lines, np.array(list(kept), dtype=np.int64))
     note = f"Passed over as comments or notes: {len(comments)} lines, from line {comments[0]}." if comments else None
@@ -166,6 +191,7 @@ def _mended(raw: RawTable, ragged: dict[int, list[str]], named: int) -> RawTable
 
 
 def _check_nothing_beyond(raw: RawTable, layout: TextLayout) -> None:
+    """Refuse a filled cell to the right of the last name."""
     for column in raw.columns[len(layout.names) :]:
         if (row := first_true(pc.binary_length(column).to_numpy() > 0)) is not None:
             raise _ragged(raw.lines[row], len(raw.header), len(layout.names))

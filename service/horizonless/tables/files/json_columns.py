@@ -1,4 +1,4 @@
-"""A JSON object of columns as a raw table. It is parsed in pieces, since parsing holds the interpreter."""
+"""A JSON object of columns as a raw table. It is parsed in pieces, so that other threads can run between them."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import Cells, RawTable
 from horizonless.tables.files.typed import cells_of_columns, raw_table_of_cells
 
-# Characters that take some 20 ms.
+# The characters in a piece, which takes some 20 ms to parse.
 _PIECE = 2**20
 _COMMA = re.compile(r",(?!\s*\])")
 
@@ -27,18 +27,18 @@ def read_json(data: bytes, limits: Limits) -> RawTable:
         limits.check_shape(cells, lists)
         limits.check_rows(cells // max(lists, 1))
         for piece in _pieces(text):
-            for name, each in cells_of_columns(piece).items():
-                parts.setdefault(name, []).append(each)
+            for name, part in cells_of_columns(piece).items():
+                parts.setdefault(name, []).append(part)
     except Refusal:
         raise
     except ValueError as fault:
         raise Refusal("invalid_json", f"The table is not JSON: {fault}. Send one object of columns.") from None
-    limits.check_shape(sum(len(each) for column in parts.values() for each in column), len(parts))
+    limits.check_shape(sum(len(part) for column in parts.values() for part in column), len(parts))
     return raw_table_of_cells({name: concat_columns(column) for name, column in parts.items()})
 
 
 def _count_cells_and_lists(text: str) -> tuple[int, int]:
-    """By the marks that stand outside strings, and before anything is parsed."""
+    """Count the commas and brackets outside strings, so that limits can be checked before anything is parsed."""
     # With these escapes gone, every quote opens or closes a string.
     unescaped = text.replace("\\\\", "").replace('\\"', "")
     cells = 0
@@ -55,7 +55,11 @@ def _count_cells_and_lists(text: str) -> tuple[int, int]:
 
 
 def _pieces(text: str) -> Iterator[Any]:
-    """Each is cut at a comma, and closed. That is valid JSON only if the comma stands between two cells of a column."""
+    """The object as several smaller objects. A column that is cut goes on in the next, under the same name.
+
+    Each piece is cut at a comma, and closed with "]}". That is valid JSON only if the comma stands between two cells of
+    a column. If it does not, a comma further on is tried, at a distance that doubles each time.
+    """
     start = 0
     opening = ""
     misses = 0

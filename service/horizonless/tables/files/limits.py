@@ -10,18 +10,20 @@ from horizonless.common.errors import Refusal
 from horizonless.common.messages import Text
 from horizonless.common.threads import MOST_THREADS
 
-# The lines that are searched for the names and the separator.
+# Before the delimiter is known, this many first lines are checked for being far too wide.
 _FIRST_LINES = 200
-# A line may hold a note of many words beside its cells, and still be quick to search.
+# In that check, a line may have this many possible delimiters for each column allowed, since cells may hold words.
 _MARKS_A_COLUMN = 10
 # Enough for ten lines of the widest table that is served.
 _HEAD_CHARACTERS = 2**21
-# Rules look at some cells in Python, a character at a time.
+# Some rules read cells in Python, a character at a time, so a cell's length is limited too.
 _LONGEST_CELL = 2**16
 
 
 @dataclass(frozen=True)
 class Limits:
+    """By default there are none. `remedy` ends each refusal."""
+
     bytes: float = math.inf
     cells: float = math.inf
     columns: float = math.inf
@@ -34,7 +36,7 @@ class Limits:
     rows_taken: int = 0
 
     def after(self, size: int, rows: int, columns: int) -> "Limits":
-        """For the second table."""
+        """The limits that are left for the future, after a table of that many bytes, rows and columns."""
         return replace(self, bytes_taken=size, cells_taken=rows * columns, rows_taken=rows)
 
     def check_rows(self, rows: int) -> None:
@@ -60,7 +62,7 @@ class Limits:
         return text[:_HEAD_CHARACTERS] if math.isfinite(self.bytes) else text
 
     def check_lines(self, text: str, width: int | None = None) -> None:
-        """Until the width is known, the marks that could be separators show a line that is far too wide."""
+        """Check a text's shape by counting its lines. Until `width` is known, estimate it from possible delimiters."""
         if math.isinf(self.cells):
             return
         rows = max(text.count("\n"), text.count("\r")) - 1
@@ -74,7 +76,7 @@ class Limits:
 
 
 def limit_threads() -> None:
-    """pyarrow would start one for each core. The pool is the whole process's, so only our own programs set it."""
+    """Cap pyarrow's threads, of which it would start one for each core. Only our own programs may call this."""
     import pyarrow as pa
 
     pa.set_cpu_count(min(pa.cpu_count(), MOST_THREADS))

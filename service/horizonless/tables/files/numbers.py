@@ -25,13 +25,14 @@ _UNIT = f"[{_GAP}]*(?:{_CURRENCY}|%)[{_GAP}]*"
 _UNIT_AT_AN_END = rf"^(\(?[-+−]?){_UNIT}|{_UNIT}(\)?)$"
 # Most files show their decimal mark within this many rows.
 _FIRST_ROWS = 1000
-# Of a number with a sign of unit.
+# A number with a sign of unit has fewer characters than this.
 _LONGEST = 32
 # Room for any float that is written out in full.
 _MOST_DIGITS = 1100
 
 
 def _pattern(mark: str, thousands: str) -> str:
+    """The regular expression of a number with that decimal mark, and perhaps with that mark between thousands."""
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands}{_GROUPING}][0-9]{{3}})+"
     unsigned = rf"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?"
     return f"^[-+−]?{unsigned}$"
@@ -46,26 +47,31 @@ def is_missing(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark, with or without a sign of unit."""
     if len(cell) >= _LONGEST:
         return len(cell) <= _MOST_DIGITS and bool(_EITHER.match(cell))
     return bool(_EITHER.match(cell) or _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell)))
 
 
 def missing(cells: Cells) -> Flags:
+    """Which cells are empty, or hold a word for a missing value."""
     if not is_text(cells):
         return _flags(pc.is_null(cells, nan_is_null=True))
     return _flags(pc.is_in(pc.ascii_lower(cells.fill_null("")), pa.array(_MISSING, cells.type)))
 
 
 def unit_of(cell: str) -> Literal["", "%", "currency"]:
-    return "" if _EITHER.match(cell) else "%" if "%" in cell else "currency"
+    """The sign of unit in a cell that is a number."""
+    if _EITHER.match(cell):
+        return ""
+    return "%" if "%" in cell else "currency"
 
 
 def parse_plain(cells: Cells) -> Floats | None:
     """The cells as numbers, if each is empty or as a program writes one. That is the common case, and is fast."""
     if not is_text(cells):
         return _floats(cells) if is_numeric(cells) else None
-    # pyarrow is slow to fail on a whole column of words.
+    # Try a few cells first, since pyarrow is slow to fail on a whole column of words.
     with suppress(pa.ArrowInvalid):
         for some in (cells[:10], cells):
             empty = pc.or_(pc.equal(some, ""), pc.equal(some, "NA"))
@@ -80,39 +86,47 @@ def with_points(cells: Cells) -> Cells:
 
 
 def parse(cells: Cells, mark: Mark) -> Floats:
-    """NaN for a missing value, and infinity for what is not a finite number."""
+    """The cells as numbers with that decimal mark. NaN is a missing value, and infinity a cell that is no number."""
     if not is_text(cells):
         return _floats(cells) if is_numeric(cells) else np.where(missing(cells), np.nan, np.inf)
-    if (numbers := parse_plain(cells if mark == "." else with_points(cells))) is not None:
+    numbers = parse_plain(cells if mark == "." else with_points(cells))
+    if numbers is not None:
         return numbers
-    bare = _bare(cells)
-    valid = pc.match_substring_regex(bare, _PATTERNS[mark])
-    digits = pc.replace_substring_regex(
-        pc.if_else(valid, bare, "inf"), f"[{_GROUPING}{',' if mark == '.' else '.'}]", ""
-    )
-    numbers = _floats(pc.replace_substring(pc.replace_substring(digits, "−", "-"), ",", "."))
-    return np.where(missing(cells), np.nan, numbers)
+    texts = _bare(cells)
+    texts = pc.if_else(pc.match_substring_regex(texts, _PATTERNS[mark]), texts, "inf")
+    texts = pc.replace_substring_regex(texts, f"[{_GROUPING}{_other(mark)}]", "")
+    texts = pc.replace_substring(texts, "−", "-")
+    texts = pc.replace_substring(texts, ",", ".")
+    return np.where(missing(cells), np.nan, _floats(texts))
+
+
+def _other(mark: Mark) -> Mark:
+    return "," if mark == "." else "."
 
 
 def truth_values(cells: Cells) -> Floats | None:
-    """1 for true and 0 for false, if the cells hold nothing else."""
+    """1 for true, 0 for false and NaN for a missing value. None if the cells hold anything else."""
     if pa.types.is_boolean(cells.type):
         return _floats(cells)
-    if not is_text(cells) or next((cell.lower() for cell in cells[:100].to_pylist() if cell), "t") not in {
-        *_TRUE,
-        *_FALSE,
-        *_MISSING,
-    }:
+    if not is_text(cells):
         return None
-    true, false = (_flags(pc.is_in(pc.ascii_lower(cells), pa.array(words, cells.type))) for words in (_TRUE, _FALSE))
-    return np.where(true, 1.0, np.where(false, 0.0, np.nan)) if (true | false | missing(cells)).all() else None
+    # The first filled cell rules out most columns.
+    first = next(filter(None, cells[:100].to_pylist()), "")
+    if first.lower() not in {*_TRUE, *_FALSE, *_MISSING}:
+        return None
+    lower = pc.ascii_lower(cells)
+    is_true = _flags(pc.is_in(lower, pa.array(_TRUE, cells.type)))
+    is_false = _flags(pc.is_in(lower, pa.array(_FALSE, cells.type)))
+    if not (is_true | is_false | missing(cells)).all():
+        return None
+    return np.select([is_true, is_false], [1.0, 0.0], np.nan)
 
 
 def could_mark_thousands(columns: Sequence[Cells], mark: Mark) -> bool:
     """Whether the cells hold the mark, and would all be numbers with the other mark too."""
     for cells in _growing_samples(columns):
         marked = cells.filter(pc.match_substring(cells, mark))
-        if not _matches(marked, "," if mark == "." else ".").all():
+        if not _matches(marked, _other(mark)).all():
             return False
     return len(marked) > 0
 
@@ -124,8 +138,10 @@ def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
         with_comma = _matches(cells, ",")
         if (decisive := with_point != with_comma).any():
             return "." if with_point[decisive.argmax()] else ","
+    # Every number fits both marks, so only the delimiter and the sizes are left to go by.
     cells = cells.filter(with_point)
-    points, commas = (_flags(pc.match_substring(cells, mark)) for mark in ".,")
+    points = _flags(pc.match_substring(cells, "."))
+    commas = _flags(pc.match_substring(cells, ","))
     if not commas.any() and (delimiter == "," or not points.any()):
         return "."
     if delimiter == "," or (points.any() and commas.any()):
@@ -138,8 +154,10 @@ def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
 
 
 def _growing_samples(columns: Sequence[Cells]) -> Iterator[Cells]:
+    """The text cells of all the columns in one array: first those of the top rows, and then all of them."""
     texts = [cells.cast(pa.large_string()) for cells in columns if is_text(cells)] or [pa.array([], pa.large_string())]
-    return (_bare(pa.concat_arrays([cells[:rows] for cells in texts])) for rows in (_FIRST_ROWS, None))
+    yield _bare(pa.concat_arrays([cells[:_FIRST_ROWS] for cells in texts]))
+    yield _bare(pa.concat_arrays(texts))
 
 
 def _bare(cells: Cells) -> Cells:
@@ -149,6 +167,7 @@ def _bare(cells: Cells) -> Cells:
 
 
 def _matches(cells: Cells, mark: Mark) -> Flags:
+    """Which cells are numbers under that decimal mark."""
     return _flags(pc.match_substring_regex(cells, _PATTERNS[mark]))
 
 

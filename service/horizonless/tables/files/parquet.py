@@ -21,7 +21,7 @@ def read_parquet(data: bytes, limits: Limits) -> RawTable:
     try:
         # Nanoseconds, the default for Spark's INT96, wrap round past 2262.
         file = pq.ParquetFile(pa.BufferReader(data), coerce_int96_timestamp_unit="us", pre_buffer=True)
-        table = _within(limits, data, file) if math.isfinite(limits.bytes) else file.read()
+        table = _read_within_limits(limits, data, file) if math.isfinite(limits.bytes) else file.read()
         table.validate(full=True)
         return raw_table_of_arrow(table)
     except (Refusal, MemoryError):
@@ -31,15 +31,17 @@ def read_parquet(data: bytes, limits: Limits) -> RawTable:
         raise damaged(f"The file is not valid Parquet, and may have been cut short: {cause}. Write it again.") from None
 
 
-def _within(limits: Limits, data: bytes, file: Any) -> Any:
-    about = file.metadata
-    limits.check_shape(about.num_rows * about.num_columns, about.num_columns)
-    limits.check_rows(about.num_rows)
+def _read_within_limits(limits: Limits, data: bytes, file: Any) -> Any:
+    """Read the file, checking each limit before the memory is spent."""
+    metadata = file.metadata
+    limits.check_shape(metadata.num_rows * metadata.num_columns, metadata.num_columns)
+    limits.check_rows(metadata.num_rows)
     # A damaged footer aborts the process in `row_group().column()`. A read of no rows meets the same fault, and raises.
-    next(file.reader.iter_batches(0, range(about.num_row_groups)), None)
+    next(file.reader.iter_batches(0, range(metadata.num_row_groups)), None)
     _check_chunks(file, limits)
     _check_dictionaries(data, file, limits)
-    if not any("DELTA_BYTE_ARRAY" in x.encodings for column in range(about.num_columns) for x in _chunks(file, column)):
+    chunks = (chunk for column in range(metadata.num_columns) for chunk in _chunks(file, column))
+    if not any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks):
         file.reader.set_batch_size(_BATCH_ROWS)
         return file.read()
     # Text in that encoding repeats the start of the cell before, so its size shows only as it is read.
@@ -47,28 +49,31 @@ def _within(limits: Limits, data: bytes, file: Any) -> Any:
     size = 0
     for batch in file.iter_batches(_BATCH_ROWS):
         batches.append(batch)
-        limits.check_size(size := size + sum(map(_decoded_size, batch.columns)))
+        size += sum(map(_decoded_size, batch.columns))
+        limits.check_size(size)
     return pa.Table.from_batches(batches, file.schema_arrow)
 
 
 def _chunks(file: Any, column: int) -> list[Any]:
+    """The metadata of one column in each row group."""
     return [file.metadata.row_group(group).column(column) for group in range(file.metadata.num_row_groups)]
 
 
 def _check_chunks(file: Any, limits: Limits) -> None:
-    about = file.metadata
+    """Check the cells and bytes that the metadata declares. A column of lists has more cells than rows."""
+    metadata = file.metadata
     cells = 0
     size = 0
-    for column in range(about.num_columns):
+    for column in range(metadata.num_columns):
         for chunk in _chunks(file, column):
             cells += chunk.num_values
             size += max(chunk.total_uncompressed_size, chunk.num_values * file.schema.column(column).length)
-    limits.check_shape(cells, about.num_columns)
+    limits.check_shape(cells, metadata.num_columns)
     limits.check_size(max(size, _CELL_BYTES * cells))
 
 
 def _check_dictionaries(data: bytes, file: Any, limits: Limits) -> None:
-    """Repeated text is stored once, so a few bytes can stand for gigabytes."""
+    """Check the decoded size of dictionary-encoded text, in which a few bytes can stand for gigabytes."""
     paths = [
         file.schema.column(column).path
         for column in range(file.metadata.num_columns)
@@ -76,11 +81,14 @@ def _check_dictionaries(data: bytes, file: Any, limits: Limits) -> None:
         and "DELTA" not in str([chunk.encodings for chunk in _chunks(file, column)])
         and any(chunk.has_dictionary_page for chunk in _chunks(file, column))
     ]
+    if not paths:
+        return
     coded = pq.ParquetFile(pa.BufferReader(data), metadata=file.metadata, read_dictionary=paths)
     size = 0
-    for group in range(file.metadata.num_row_groups if paths else 0):
+    for group in range(file.metadata.num_row_groups):
         for column in coded.read_row_group(group, paths).columns:
-            limits.check_size(size := size + sum(map(_decoded_size, column.chunks)))
+            size += sum(map(_decoded_size, column.chunks))
+            limits.check_size(size)
 
 
 def _decoded_size(cells: Any) -> int:

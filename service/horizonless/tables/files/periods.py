@@ -17,7 +17,7 @@ _WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 # Weeks are counted from the one before that which holds 1 January 1970.
 _WEEK_0 = np.datetime64("1969-12-22")
 _DAY = np.timedelta64(1, "D")
-# So many periods give their mean length.
+# A period's mean length is measured over this many. As months, they are one whole cycle of leap years.
 _MANY = 4800
 # numpy's unit for each of pandas' plain frequencies, in the spellings of pandas 2.2 and of those before.
 _UNITS = {"M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s", "ms": "ms", "L": "ms"}
@@ -39,12 +39,13 @@ def frequency_of(field: Any) -> str | None:
 
 
 def starts(counts: Cells, frequency: str) -> Cells:
+    """The first moment of each period, as timestamps."""
     first = _starts(counts.fill_null(0).to_numpy(), frequency).astype("datetime64[us]")
     return pa.array(first, mask=counts.is_null().to_numpy(zero_copy_only=False))
 
 
 def starting_at(dates: NDArray[np.datetime64], frequency: str) -> Cells | None:
-    """The periods that start at those dates, if each does."""
+    """The counts of the periods that start at those dates. None unless each date is the start of one."""
     first, later = _starts(np.array([0, _MANY]), frequency).astype(dates.dtype)
     if np.isnat(dates).any() or first == later:
         return None
@@ -55,14 +56,17 @@ def starting_at(dates: NDArray[np.datetime64], frequency: str) -> Cells | None:
 def as_text(counts: Cells, frequency: str) -> Cells:
     """As pandas prints them."""
     numbers = counts.fill_null(0).to_numpy()
-    (unit, _) = _parts(frequency)
+    unit, _ = _parts(frequency)
     first = _starts(numbers, frequency)
-    if unit in "YAQ":
-        texts = [f"{1970 + each // 4}Q{each % 4 + 1}" if unit == "Q" else str(1970 + each) for each in numbers]
+    if unit == "Q":
+        texts = [f"{1970 + count // 4}Q{count % 4 + 1}" for count in numbers]
+    elif unit in ("Y", "A"):
+        texts = [str(1970 + count) for count in numbers]
     elif unit == "W":
         texts = [f"{day}/{day + 6 * _DAY}" for day in first]
     else:
-        texts = [str(each).replace("T", " ") + (":00" if _UNITS.get(unit) == "h" else "") for each in first]
+        minutes = ":00" if _UNITS.get(unit) == "h" else ""
+        texts = [str(start).replace("T", " ") + minutes for start in first]
     return pa.array(texts, pa.string(), mask=counts.is_null().to_numpy(zero_copy_only=False))
 
 
@@ -75,8 +79,10 @@ def _parts(frequency: str) -> tuple[str, str]:
 
 
 def _starts(counts: NDArray[Any], frequency: str) -> NDArray[Any]:
+    """The first moment of each period, from pandas' counts since 1970. Both arrays are (periods,)."""
     unit, end = _parts(frequency)
-    if unit in "YAQ":
+    if unit in ("Y", "A", "Q"):
+        # A fiscal year starts 11 months before the month in which it ends.
         months: NDArray[Any] = counts * (3 if unit == "Q" else 12) + _MONTHS.index(end) - 11
         return months.astype("datetime64[M]")
     if unit == "W":

@@ -20,17 +20,17 @@ Cells = Any
 Result = TypeVar("Result")
 
 MOST_LISTED = 20
-# Reading a cell of text takes as long as sums on this many.
+# `parallel_map` measures work in cells of numbers. Parsing one cell of text costs as much as this many.
 _CELLS_A_TEXT = 16
 
 
 def damaged(detail: str) -> Refusal:
-    """For bytes that are no table."""
+    """The refusal for bytes that are no table."""
     return Refusal("invalid_table", detail)
 
 
 def unclear(detail: Text) -> Refusal:
-    """For a table whose meaning is wrong or open."""
+    """The refusal for a table whose meaning is inconsistent or ambiguous."""
     return Refusal("inconsistent_request", detail)
 
 
@@ -45,13 +45,14 @@ class RawTable:
     notes: list[Text] = field(default_factory=list)
     # The pyarrow table that the cells came from, if they came with types. `lines` are its rows.
     typed: Any = None
-    # Ends any refusal, where the wrong part of a file may have been read.
+    # Is added to any refusal. It names a workbook's other sheets, in case the wrong one was read.
     advice: Text = ""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def place(self, row: int) -> str:
+        """Where a row stands, for a message: "line 7" in a text file, and else "row 5"."""
         return f"{'line' if self.typed is None else 'row'} {self.lines[row]}"
 
     def named(self, name: str) -> list[int]:
@@ -61,6 +62,7 @@ class RawTable:
         return [place for place, title in enumerate(self.header) if title.strip().casefold() == name.strip().casefold()]
 
     def find(self, name: str, remedy: Text = "") -> int:
+        """The index of the one column of that name. If there is none, or are several, the table is refused."""
         if not (found := self.named(name)):
             raise unclear(f"There is no column {quote(name)}. {self.listing()}" + (" " + remedy if remedy else ""))
         if len(found) > 1:
@@ -68,6 +70,7 @@ class RawTable:
         return found[0]
 
     def listing(self) -> str:
+        """A sentence that lists the columns, for a message."""
         more = ", …" if len(self.header) > MOST_LISTED else ""
         return f"The columns are {', '.join(map(quote, self.header[:MOST_LISTED]))}{more}."
 
@@ -75,12 +78,14 @@ class RawTable:
         return text_of(self.columns[column][int(row) : int(row) + 1])[0]
 
     def longest_cell(self) -> int:
-        """In bytes."""
-        return max((pc.max(pc.binary_length(each)).as_py() or 0 for each in self.columns if is_text(each)), default=0)
+        """The length of the longest cell of text, in bytes."""
+        texts = filter(is_text, self.columns)
+        return max((pc.max(pc.binary_length(cells)).as_py() or 0 for cells in texts), default=0)
 
     def at(self, rows: Ints, note: str | None = None) -> "RawTable":
+        """Only those rows, with one more note if it is given."""
         notes = self.notes if note is None else [*self.notes, note]
-        return replace(self, columns=[each.take(rows) for each in self.columns], lines=self.lines[rows], notes=notes)
+        return replace(self, columns=[cells.take(rows) for cells in self.columns], lines=self.lines[rows], notes=notes)
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:
@@ -92,6 +97,7 @@ class RawTable:
 
 @contextmanager
 def with_advice(raw: RawTable) -> Iterator[None]:
+    """Add the table's `advice` to any refusal that is raised inside."""
     try:
         yield
     except Refusal as refusal:
@@ -99,6 +105,7 @@ def with_advice(raw: RawTable) -> Iterator[None]:
 
 
 def map_columns(work: Callable[[Cells], Result], columns: Sequence[Cells]) -> list[Result]:
+    """Apply `work` to each column, in threads if they are long."""
     return parallel_map(work, columns, len(columns[0]) * _CELLS_A_TEXT)
 
 
@@ -111,23 +118,25 @@ def is_numeric(cells: Cells) -> bool:
 
 
 def text_of(cells: Cells) -> list[str]:
-    """As a text file would have them, with nothing for a missing one."""
-    texts = [each or "" for each in cells.cast(pa.large_string()).to_pylist()]
+    """The cells as a text file would have them. A missing one is empty."""
+    texts = [text or "" for text in cells.cast(pa.large_string()).to_pylist()]
     if pa.types.is_timestamp(cells.type):
-        return [each.replace(".000000", "").removesuffix(" 00:00:00") for each in texts]
-    return ["" if each == "nan" else each for each in texts] if is_numeric(cells) else texts
+        return [text.replace(".000000", "").removesuffix(" 00:00:00") for text in texts]
+    if is_numeric(cells):
+        return ["" if text == "nan" else text for text in texts]
+    return texts
 
 
 def without_zero_decimals(texts: Cells) -> Cells:
-    """A whole number is often written as 1.0."""
+    """The texts with 1.0 written as 1."""
     return pc.replace_substring_regex(texts, r"^(-?[0-9]+)\.0+$", r"\1")
 
 
 def to_plain_array(column: Any) -> Cells:
-    """In one piece, and out of any dictionary, view or extension."""
+    """A pyarrow column as one array, taken out of any chunks, dictionary, view or extension type."""
     if isinstance(column, pa.ChunkedArray):
         parts = list(map(to_plain_array, column.chunks or [pa.nulls(0, column.type)]))
-        return pa.concat_arrays(parts) if parts[1:] else parts[0]
+        return pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
     if pa.types.is_dictionary(column.type):
         return to_plain_array(column.dictionary).take(column.indices)
     if isinstance(column, pa.ExtensionArray):

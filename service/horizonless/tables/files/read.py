@@ -23,15 +23,20 @@ _BLOCK = 2**24
 
 
 def format_of(data: bytes) -> Format:
-    found: Format = next((format for format, start in _FIRST_BYTES.items() if data.startswith(start)), "csv")
-    # A column may be called PAR1 too. Parquet goes on with bytes that no name holds.
-    return "csv" if found == "parquet" and data[4:5] >= b" " else found
+    """The format that the first bytes show. Anything else is taken for text."""
+    for format, signature in _FIRST_BYTES.items():
+        if data.startswith(signature):
+            # A text file's first column may be called PAR1 too. Parquet goes on with a control character.
+            is_a_name = format == "parquet" and data[4:5] >= b" "
+            return "csv" if is_a_name else format
+    return "csv"
 
 
 def read_raw_table(file: BinaryIO, limits: Limits, sheet: str | None = None, known: str | None = None) -> RawTable:
-    """`known` is the name of one of its columns."""
+    """Read a file of any format. `known` is the name of one of its columns, which helps to find the line of names."""
     data = _read(file, limits)
-    data = decompressed(data, limits) if format_of(data) == "gzip" else data
+    if format_of(data) == "gzip":
+        data = decompressed(data, limits)
     if format_of(data) == "xlsx":
         return read_workbook(data, limits, sheet, known)
     if sheet is not None:
@@ -40,13 +45,10 @@ def read_raw_table(file: BinaryIO, limits: Limits, sheet: str | None = None, kno
 
 
 def read_text(data: bytes, limits: Limits, known: str | None = None, charset: str = "") -> RawTable:
-    """`charset` is one that the caller has declared."""
+    """Decode and read a text file. `charset` is one that the caller has declared."""
     # A byte-order mark comes first, then these in order. A statistical guess garbles short UTF-8 files.
-    text = (
-        UnicodeDammit(data, user_encodings=[charset] if charset else ["utf-8", "windows-1252"]).unicode_markup
-        if data
-        else ""
-    )
+    encodings = [charset] if charset else ["utf-8", "windows-1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
     if text is None or "\0" in text:
         raise damaged("The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8, or as Parquet.")
     return read_delimited(text, limits, known)
@@ -67,6 +69,7 @@ def decompressed(data: bytes, limits: Limits) -> bytes:
 
 
 def _read(file: BinaryIO, limits: Limits) -> bytes:
+    """All of a file's bytes. A stream is refused as soon as it passes the limit."""
     if file.seekable():
         limits.check_size(file.seek(0, os.SEEK_END))
         file.seek(0)
@@ -74,5 +77,6 @@ def _read(file: BinaryIO, limits: Limits) -> bytes:
     size = 0
     while block := file.read(_BLOCK):
         blocks.append(block)
-        limits.check_size(size := size + len(block))
+        size += len(block)
+        limits.check_size(size)
     return b"".join(blocks)

@@ -28,16 +28,17 @@ from horizonless.tables.files.raw_table import (
 
 
 def cells_of_columns(columns: Any) -> dict[str, Cells]:
+    """A parsed JSON object of lists, as pyarrow arrays."""
     if not isinstance(columns, Mapping) or not all(isinstance(cells, list) for cells in columns.values()):
         raise damaged('The table is no object of columns. Send a list for each, as in {"y": [1, 2], "a": [1.1, 1.8]}.')
     return {name: _of_json(cells) for name, cells in columns.items()}
 
 
 def raw_table_of_cells(columns: Mapping[str, Cells]) -> RawTable:
-    (first, size), *others = [(name, len(cells)) for name, cells in columns.items()] or [("", 0)]
-    for name, other in others:
-        if other != size:
-            sizes = f"{quote(first)} has {size}, and {quote(name)} has {other}"
+    first = next(iter(columns), "")
+    for name, cells in columns.items():
+        if len(cells) != len(columns[first]):
+            sizes = f"{quote(first)} has {len(columns[first])}, and {quote(name)} has {len(cells)}"
             raise unclear(f"The columns differ in length: {sizes}. Give each an entry for every row.")
     return raw_table_of_arrow(pa.table(columns))
 
@@ -47,9 +48,10 @@ def raw_table_of_arrow(table: Any) -> RawTable:
         raise unclear("The table has no columns. Send one for the outcome, and one for each forecast.")
     table = _with_its_index(table)
     # pyarrow cannot take rows of a view.
-    for place in (place for place, kind in enumerate(table.schema.types) if is_a_view(kind)):
-        cells = to_plain_array(table.column(place))
-        table = table.set_column(place, table.field(place).with_type(cells.type), cells)
+    for place, kind in enumerate(table.schema.types):
+        if is_a_view(kind):
+            cells = to_plain_array(table.column(place))
+            table = table.set_column(place, table.field(place).with_type(cells.type), cells)
     columns = map_columns(_plain, table.columns)
     for place, field in enumerate(table.schema):
         if (frequency := periods.frequency_of(field)) is not None:
@@ -58,7 +60,7 @@ def raw_table_of_arrow(table: Any) -> RawTable:
 
 
 def with_column(raw: RawTable, name: str, values: Floats) -> tuple[RawTable, str]:
-    """Gives the name too, which is changed if the raw table has it already."""
+    """The raw table with one more column, and that column's name. It gets a prime if the name is taken."""
     if len(values) != len(raw):
         raise unclear(f"There are {len(raw)} rows and {len(values)} {name}. Send one for each, with null if not known.")
     while raw.named(name):
@@ -67,28 +69,36 @@ def with_column(raw: RawTable, name: str, values: Floats) -> tuple[RawTable, str
 
 
 def _of_json(values: list[Any]) -> Cells:
+    """A JSON list as an array. If its types are mixed or nested, every cell becomes text."""
     with suppress(pa.ArrowException, OverflowError):
-        if not pa.types.is_nested((cells := pa.array(values)).type):
+        cells = pa.array(values)
+        if not pa.types.is_nested(cells.type):
             return cells
-    return pa.array([each if each is None or isinstance(each, str) else json.dumps(each) for each in values])
+    return pa.array([value if value is None or isinstance(value, str) else json.dumps(value) for value in values])
 
 
 def _with_its_index(table: Any) -> Any:
-    """pandas stores an evenly spaced index, such as of years, as three numbers in the metadata."""
+    """Make a column of a pandas RangeIndex, such as one of years. pandas stores it only in the metadata."""
+    # Metadata of any other form means that there is no such index.
     with suppress(LookupError, TypeError, ValueError, OverflowError):
-        (index,) = (about := json.loads(table.schema.metadata[b"pandas"]))["index_columns"]
+        metadata = json.loads(table.schema.metadata[b"pandas"])
+        (index,) = metadata["index_columns"]
         name = index["name"] or "__index_level_0__"
         values = range(index["start"], index["stop"], index["step"])
         is_default = index["name"] is None and values == range(len(table))
         if not is_default and len(values) == len(table) and name not in table.column_names:
-            described = {"name": index["name"], "field_name": name, "pandas_type": "int64", "numpy_type": "int64"}
-            about |= {"index_columns": [name], "columns": [*about["columns"], described | {"metadata": None}]}
-            table = table.append_column(name, pa.array(values)).replace_schema_metadata({"pandas": json.dumps(about)})
+            entry = {"name": index["name"], "field_name": name, "pandas_type": "int64", "numpy_type": "int64"}
+            metadata["index_columns"] = [name]
+            metadata["columns"] = [*metadata["columns"], entry | {"metadata": None}]
+            with_index = table.append_column(name, pa.array(values))
+            return with_index.replace_schema_metadata({"pandas": json.dumps(metadata)})
     return table
 
 
 def _plain(column: Any) -> Cells:
-    kind = (cells := to_plain_array(column)).type
+    """A column of any Arrow type as numbers, booleans, dates or trimmed text."""
+    cells = to_plain_array(column)
+    kind = cells.type
     if pa.types.is_float16(kind):
         return cells.cast(pa.float32())
     if is_numeric(cells) or pa.types.is_boolean(kind) or pa.types.is_date(kind):
@@ -96,19 +106,21 @@ def _plain(column: Any) -> Cells:
     if pa.types.is_timestamp(kind):
         return _with_a_known_zone(cells.cast(pa.timestamp("us", kind.tz), safe=False))
     if pa.types.is_decimal(kind):
-        # Whole ones may be ids, too long for a float. The direct cast may miss the nearest float.
+        # Whole decimals stay text, since they may be ids that are too long for a float. The others go through text,
+        # since the direct cast may miss the nearest float.
         texts = without_zero_decimals(cells.cast(pa.large_string()))
         return texts.cast(pa.float64()) if pc.match_substring(texts, ".").true_count else texts.fill_null("")
     if pa.types.is_duration(kind):
-        return _each_distinct(cells.cast(pa.duration("s"), safe=False).cast(pa.int64()), "PT{}S".format)
+        return _spelled_out(cells.cast(pa.duration("s"), safe=False).cast(pa.int64()), "PT{}S".format)
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
-        return _each_distinct(cells, lambda data: data.decode(errors="backslashreplace"))
+        return _spelled_out(cells, lambda data: data.decode(errors="backslashreplace"))
     if not (is_text(cells) or pa.types.is_time(kind) or pa.types.is_null(kind)):
         return pa.repeat(pa.scalar("nested values", pa.large_string()), len(cells))
     return pc.utf8_trim_whitespace(cells.cast(pa.large_string()).fill_null(""))
 
 
 def _with_a_known_zone(times: Cells) -> Cells:
+    """The same times, unless their zone is unknown, which is refused."""
     try:
         pc.local_timestamp(pa.array([0], times.type))
     except pa.ArrowInvalid:
@@ -118,6 +130,7 @@ def _with_a_known_zone(times: Cells) -> Cells:
     return times
 
 
-def _each_distinct(cells: Cells, spell: Callable[[Any], str]) -> Cells:
+def _spelled_out(cells: Cells, spell: Callable[[Any], str]) -> Cells:
+    """The cells as text, calling `spell` once for each distinct value."""
     coded = cells.dictionary_encode()
     return pa.array(map(spell, coded.dictionary.to_pylist()), pa.large_string()).take(coded.indices).fill_null("")

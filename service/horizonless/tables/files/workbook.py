@@ -8,17 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from horizonless.common.errors import Refusal, quote
-from horizonless.common.messages import advice
+from horizonless.common.messages import Text, advice
 from horizonless.tables.files.delimited import read_delimited
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import MOST_LISTED, RawTable, damaged, unclear
 
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
-# Programs that cannot calculate ask for this, and may store 0 for every formula.
+# Programs that cannot calculate formulas set this flag, and may store 0 as each formula's value.
 _UNCALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 
 
 def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | None) -> RawTable:
+    """Read the sheet of that `name`, or else the first visible one. `known` is the name of one of its columns."""
     try:
         title, titles, rows = _values(data, limits, name)
     except Refusal:
@@ -30,13 +31,15 @@ def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | No
     text = io.StringIO()
     limits.check_size(width * len(rows))
     csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in rows)
-    which = f" That is in the sheet {quote(title)}, of {_listed(titles)}. " + advice("Pick another with {sheet}.")
-    ending = which if len(titles) > 1 else ""
+    note = f"Sheet: {quote(title)}"
+    ending: Text = ""
+    if len(titles) > 1:
+        note += f", of {_listed(titles)}"
+        ending = f" That is in the sheet {quote(title)}, of {_listed(titles)}. " + advice("Pick another with {sheet}.")
     try:
         sheet = read_delimited(text.getvalue(), limits, known)
     except Refusal as refusal:
         raise Refusal(refusal.code, refusal.message + ending) from None
-    note = f"Sheet: {quote(title)}" + (f", of {_listed(titles)}" if len(titles) > 1 else "")
     return replace(sheet, notes=[note, *sheet.notes], advice=ending)
 
 
@@ -47,17 +50,21 @@ def _values(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[st
     archive = zipfile.ZipFile(io.BytesIO(data))
     limits.check_size(sum(member.file_size for member in archive.infolist()))
     sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets
-    titles = [each.title for each in sheets]
-    chosen = [each for each in sheets if (each.sheet_state == "visible" if name is None else each.title == name)]
+    titles = [sheet.title for sheet in sheets]
+    if name is None:
+        chosen = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
+    else:
+        chosen = [sheet for sheet in sheets if sheet.title == name]
     if not chosen:
         cause = "No sheet of cells is visible" if name is None else f"There is no sheet {quote(name)}"
         raise unclear(f"{cause}. The sheets are {_listed(titles)}. " + advice("Pick one with {sheet}."))
     cells = _cells(chosen[0])
-    parts = [each for each in archive.namelist() if each.endswith(".xml")]
+    parts = [part for part in archive.namelist() if part.endswith(".xml")]
+    # Formulas need a second load of the workbook, so first see whether it has any.
     if any(_FORMULA.search(archive.read(part)) for part in parts):
         formulas = _cells(openpyxl.load_workbook(io.BytesIO(data), read_only=True)[chosen[0].title])
-        is_raw = any(_UNCALCULATED.search(archive.read(part)) for part in parts if part.endswith("workbook.xml"))
-        _check_calculated(cells, formulas, is_raw)
+        is_flagged = any(_UNCALCULATED.search(archive.read(part)) for part in parts if part.endswith("workbook.xml"))
+        _check_calculated(cells, formulas, is_flagged)
     return chosen[0].title, titles, [[cell.value for cell in row] for row in cells]
 
 
@@ -67,12 +74,15 @@ def _cells(sheet: Any) -> list[Any]:
     return list(sheet.iter_rows())
 
 
-def _check_calculated(cells: list[Any], formulas: list[Any], is_raw: bool) -> None:
+def _check_calculated(cells: list[Any], formulas: list[Any], is_flagged: bool) -> None:
+    """Refuse formulas that have no stored value. `is_flagged` says that the writer asked for them to be calculated."""
     pairs = (pair for rows in zip(cells, formulas, strict=True) for pair in zip(*rows, strict=True))
     results = [cell for cell, formula in pairs if formula.data_type == "f"]
     # A formula whose result is an empty text has that type, and is a missing value.
     lacking = [cell for cell in results if cell.value is None and cell.data_type != "str"]
-    if lacking := lacking or (results if is_raw and not any(cell.value for cell in results) else []):
+    if not lacking and is_flagged and not any(cell.value for cell in results):
+        lacking = results
+    if lacking:
         raise damaged(
             f"{len(lacking)} formulas, from the cell {lacking[0].coordinate}, have no stored value. Open the workbook "
             "in a spreadsheet and save it, which calculates them."

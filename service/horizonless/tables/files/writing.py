@@ -23,9 +23,12 @@ def write_csv(table: Any, file: Any) -> None:
 
 
 def _for_a_spreadsheet(field: Any, column: Any) -> Cells:
+    """A column as CSV should have it. Numbers and dates stay, and anything else becomes text that is no formula."""
     cells = to_plain_array(column)
+    if pa.types.is_decimal(cells.type):
+        return cells
     if is_text(cells) or periods.frequency_of(field) or not pa.types.is_primitive(cells.type):
-        return cells if pa.types.is_decimal(cells.type) else _guarded(as_text(field, cells))
+        return _guarded(as_text(field, cells))
     return in_seconds(cells)
 
 
