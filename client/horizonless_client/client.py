@@ -167,7 +167,7 @@ class Client:
             loss_range: The least and the most that an action can lose in one round. Default: (0, 1).
 
         >>> games = [Game([0, 0], round=1), Game([0, 9], round=10)]
-        >>> [each.probabilities for each in client.weights_batch(games, algorithm="anytime")]
+        >>> [decision.probabilities for decision in client.weights_batch(games, algorithm="anytime")]
         [[0.5, 0.5], [1.0, 0.0]]
         """
         sent = [conversions.weights(without_none(dict(game))) for game in conversions.games(games)]
@@ -204,7 +204,7 @@ class Client:
             radius: The radius of the ball, which is centred on 0. Default: 1.
             gradient_bound: The greatest Euclidean norm of one round's loss vector. Default: 1.
 
-        >>> [round(each, 3) for each in client.point([3, 0], round=10).point]
+        >>> [round(coordinate, 3) for coordinate in client.point([3, 0], round=10).point]
         [-0.632, 0.0]
         """
         body = {
@@ -449,7 +449,7 @@ class Client:
         listed = [strategies] if isinstance(strategies, str) else strategies
         body: dict[str, Any] = {
             **reading,
-            "strategies": [strategy_json(each) if isinstance(each, str) else strategy_json(**each) for each in listed],
+            "strategies": [strategy_json(item) if isinstance(item, str) else strategy_json(**item) for item in listed],
             "experts": experts,
             "forecasts": forecasts,
             "outcomes": outcomes,
@@ -487,7 +487,7 @@ class Client:
 
         >>> table = {"y": [10, 12, 11, None], "high": [12, 14, 13, 15], "good": [10.5, 12.5, 11.5, 13.5]}
         >>> result = client.combine(table, offset=False)
-        >>> result.experts, [round(each, 1) for each in result.frame["combined"]]
+        >>> result.experts, [round(forecast, 1) for forecast in result.frame["combined"]]
         (['high', 'good'], [11.2, 12.7, 11.5, 13.5])
         """
         return combining.combine(cv, future, keywords, partial(table_calls.ask, self._transport))
@@ -567,7 +567,8 @@ class Client:
         body = {"segments": segments, "reward_range": reward_range, "floor": floor, "caps": caps}
         reply = self._transport.json("/v1/bandit/segments", conversions.bandit_segments(body))
         found = {
-            name: Segment.from_json(x, estimates=estimates_of(x)) for name, x in required(reply, "segments").items()
+            name: Segment.from_json(segment, estimates=estimates_of(segment))
+            for name, segment in required(reply, "segments").items()
         }
         return Segments(found, emit_warnings(reply))
 
@@ -603,8 +604,8 @@ class Client:
         body = log | {"policies": policies, "baseline": baseline, "reward_range": reward_range, "floor": floor}
         reply = self._transport.json("/v1/evaluate", conversions.evaluate(body))
         found = {
-            name: PolicyValue.from_json(x, lift=x.get("lift") and Lift.from_json(x["lift"]))
-            for name, x in required(reply, "policies").items()
+            name: PolicyValue.from_json(policy, lift=policy.get("lift") and Lift.from_json(policy["lift"]))
+            for name, policy in required(reply, "policies").items()
         }
         return Evaluation.from_json(reply, policies=found, warnings=emit_warnings(reply))
 
@@ -692,7 +693,7 @@ class Client:
     def algorithms(self) -> list[Algorithm]:
         """Each algorithm that the server has, with its routes and parameters.
 
-        >>> next(each.defaults for each in client.algorithms() if each.algorithm == "near_minimax")
+        >>> next(entry.defaults for entry in client.algorithms() if entry.algorithm == "near_minimax")
         {'horizon': {'type': 'power_law', 'd': 2.35}}
         """
         return [Algorithm.from_json(entry) for entry in required(self._transport.json("/v1/algorithms"), "algorithms")]

@@ -17,7 +17,7 @@ from horizonless_client.table_keywords import CombineKeywords, Options, options_
 
 # Takes the table and any future. Gives the route's report, and its compact columns as lists or arrays.
 Ask = Callable[[list[Frame], Options], tuple[Mapping[str, Any], Mapping[str, Any]]]
-# Gives the compact columns with their weights: of every row, or else of those in the result.
+# Returns the compact columns with the weights. Its argument says whether every row is wanted, even with `only_pending`.
 Weighed = Callable[[bool], Mapping[str, Any]]
 
 WEIGHT = "combined-weight-"
@@ -68,13 +68,16 @@ class Combination:
 
         Its rows are those of `frame`, and then of `future`. Without `weights=True`, the table is combined once more.
         """
-        columns = self._with_weights(False)
-        frames = [Frame(x) for x in (self.frame, self.future) if x is not None]
+        columns = self._with_weights(every_row=False)
+        frames = [Frame(native) for native in (self.frame, self.future) if native is not None]
         new = _weights(columns)
+        # An expert may be called offset too.
         new[OFFSET if "offset" in new else "offset"] = columns[OFFSET]
-        names = [name for role in _KEYS for name in _columns_of(self.roles.get(role, []))]
-        keys = {name: concat_columns([x.columns.get(name, [None] * len(x)) for x in frames]) for name in names}
-        keys = {"time" if name.startswith("__index_level_") else name: each for name, each in keys.items()}
+        keys = {}
+        for role in _KEYS:
+            for name in _columns_of(self.roles.get(role, [])):
+                title = "time" if name.startswith("__index_level_") else name
+                keys[title] = concat_columns([_column_or_nulls(frame, name) for frame in frames])
         return frames[0].with_keys(keys or {"row": columns["row"]}, alone=True).with_columns(new)
 
     def scores_frame(self, by: str | Iterable[str] = "series") -> Any:
@@ -94,7 +97,7 @@ class Combination:
         if self._scored is None:
             raise InputError("A lazy result has scores_by_group. For more, compute one group, and combine that.")
         keys: list[Any] = values.listed(by) if values.is_many(by) else [by]
-        if not keys or not all(each in _SCORED_BY for each in keys):
+        if not keys or not all(key in _SCORED_BY for key in keys):
             raise InputError(f"by is {by!r}. Give 'series', 'lead' or 'cutoff', or a list of them.")
         return self._scored(list(dict.fromkeys(keys)))
 
@@ -111,7 +114,7 @@ class Combination:
         """
         if find_spec("matplotlib") is None:
             raise ImportError("plot needs matplotlib, of the extra `plot`. Install it with: pip install matplotlib")
-        return picture(self._with_weights(True), self.roles, self.scores, series)
+        return picture(self._with_weights(every_row=True), self.roles, self.scores, series)
 
     def _with_weights(self, every_row: bool) -> Mapping[str, Any]:
         if self._weighed is None:
@@ -120,22 +123,25 @@ class Combination:
 
 
 def picture(columns: Mapping[str, Any], roles: Mapping[str, Any], scores: Scores | None, series: Any = None) -> Any:
+    """The figure of a result. matplotlib is imported only here."""
     from horizonless_client.pictures.table import figure
 
     return figure(columns, _weights(columns), roles["outcome"], scores, series)
 
 
 def combine(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) -> Combination:
+    """Have `ask` combine the table, and add the new columns to the caller's own frames."""
     options = options_of(keywords)
-    frames = [Frame(native) for native in ((cv,) if future is None else (cv, future))]
+    frames = [Frame(cv)] if future is None else [Frame(cv), Frame(future)]
     report, columns = ask(frames, options)
+    natives = with_results(frames, report, columns)
     weighed = partial(_weighed, ask, frames, options, columns if options.get("weights") else None)
-    return result_of(
-        report, with_results(frames, report, columns), columns, weighed, partial(_scored, ask, frames, options)
-    )
+    scored = partial(_scored, ask, frames, options)
+    return result_of(report, natives, columns, weighed, scored)
 
 
 def _scored(ask: Ask, frames: list[Frame], options: Options, by: list[str]) -> Any:
+    """Combine the table again, for a frame of its scores split by those keys."""
     # Quantiles do not change the scores, and take time.
     asked = {name: value for name, value in options.items() if name not in ("interval", "quantiles", "weights")}
     report = ask(frames, asked | {"scores_by": by, "only_pending": True})[0]
@@ -152,6 +158,7 @@ def _scored(ask: Ask, frames: list[Frame], options: Options, by: list[str]) -> A
 def _weighed(
     ask: Ask, frames: list[Frame], options: Options, known: Mapping[str, Any] | None, every_row: bool
 ) -> Mapping[str, Any]:
+    """The compact columns with weights. `known` are those of the first call, and are used if they have the rows."""
     if known is not None and not (every_row and options.get("only_pending")):
         return known
     only_pending = bool(options.get("only_pending")) and not every_row
@@ -159,36 +166,41 @@ def _weighed(
 
 
 def with_results(frames: list[Frame], report: Mapping[str, Any], columns: Mapping[str, Any]) -> list[Any]:
+    """The caller's table and any future as native frames: the rows that were combined, with the new columns."""
+    # Each result row's index among those sent, counted through the table and then the future.
     rows = required(columns, "row")
     roles = required(report, "roles")
-    size = len(frames[0])
-    split = bisect_left(rows, size)
+    table_size = len(frames[0])
+    split = bisect_left(rows, table_size)
+    is_every_row = len(rows) >= sum(map(len, frames)) and "model" not in roles
     times = frames[0].columns.get(str(roles.get("time")))
-    halves = slice(split), slice(split, None)
-    if len(rows) < sum(map(len, frames)) or "model" in roles:
-        parts = (rows[:split], [int(row) - size for row in rows[split:]])
-        frames = [
-            frame.at(part, (roles.get("model"), roles.get("value"))) for frame, part in zip(frames, parts, strict=False)
-        ]
-    if "cutoff_row" in columns:
-        pairs = zip(frames, halves, strict=False)
-        frames = [_with_cutoffs(frame, roles["cutoff"], times, columns["cutoff_row"][half]) for frame, half in pairs]
     new = [name for name in columns if name.startswith("combined") and not name.startswith((WEIGHT, OFFSET))]
-    return [
-        x.with_columns({name: columns[name][half] for name in new}) for x, half in zip(frames, halves, strict=False)
-    ]
+    natives = []
+    for frame, part, start in zip(frames, (slice(split), slice(split, None)), (0, table_size), strict=False):
+        if not is_every_row:
+            own_rows = [int(row) - start for row in rows[part]] if start else rows[part]
+            frame = frame.at(own_rows, without=(roles.get("model"), roles.get("value")))
+        if "cutoff_row" in columns:
+            frame = _with_cutoffs(frame, roles["cutoff"], times, columns["cutoff_row"][part])
+        natives.append(frame.with_columns({name: columns[name][part] for name in new}))
+    return natives
 
 
 def _with_cutoffs(frame: Frame, name: str, times: Any, sources: Any) -> Frame:
-    """`sources` has the row of `times` that is each row's inferred cutoff, or −1."""
+    """Fill in the inferred cutoffs. `sources` has the row of `times` that is each row's, or −1 if it has its own."""
     sources = sources.tolist() if hasattr(sources, "tolist") else sources
     if max(sources, default=-1) < 0:
         return frame
-    cutoffs = take_rows(times, [max(row, 0) for row in sources])
+    cutoffs = take_rows(times, [max(source, 0) for source in sources])
     if min(sources) < 0:
-        both = concat_columns([cutoffs, frame.columns.get(name, [None] * len(frame))])
-        cutoffs = take_rows(both, [place + len(frame) * (row < 0) for place, row in enumerate(sources)])
+        # Put the inferred cutoffs above the given ones, in one type, and let each row take one of its two.
+        pool = concat_columns([cutoffs, _column_or_nulls(frame, name)])
+        cutoffs = take_rows(pool, [row if source >= 0 else len(frame) + row for row, source in enumerate(sources)])
     return frame.with_keys({name: cutoffs})
+
+
+def _column_or_nulls(frame: Frame, name: str) -> Any:
+    return frame.columns[name] if name in frame.columns else [None] * len(frame)
 
 
 def result_of(
@@ -198,9 +210,10 @@ def result_of(
     weighed: Weighed | None = None,
     scored: Callable[[list[str]], Any] | None = None,
 ) -> Combination:
+    """The result, from the route's report and compact columns, and the frames that `with_results` made."""
     return Combination(
         frame=natives[0],
-        future=natives[1] if natives[1:] else None,
+        future=natives[1] if len(natives) > 1 else None,
         scores=scores_from_json(required(report, "scores")),
         warnings=emit_warnings(report),
         **{
@@ -216,7 +229,7 @@ def result_of(
 
 
 def _weights(columns: Mapping[str, Any]) -> dict[str, Any]:
-    return {name.removeprefix(WEIGHT): each for name, each in columns.items() if name.startswith(WEIGHT)}
+    return {name.removeprefix(WEIGHT): column for name, column in columns.items() if name.startswith(WEIGHT)}
 
 
 def _columns_of(role: Any) -> list[str]:
@@ -225,18 +238,25 @@ def _columns_of(role: Any) -> list[str]:
 
 def describe_reading(report: Mapping[str, Any]) -> str:
     """What each column was taken for."""
-    counted = f", {count:,} series" if (count := report["series_count"]) else ""
+    # The outcome and the series come first, and the series has a line even if no column names it.
+    roles = {"outcome": None, "series": ["no column"]} | report["roles"]
     lines = []
-    for role, columns in ({"outcome": None, "series": ["no column"]} | report["roles"]).items():
-        names = ", ".join(_columns_of(columns))
-        guessed = " (guessed)" if role in report["guessed"] else ""
-        lines.append(f"{role.title()}: {names}{guessed}{counted if role == 'series' else ''}")
+    for role, columns in roles.items():
+        line = f"{role.title()}: {', '.join(_columns_of(columns))}"
+        if role in report["guessed"]:
+            line += " (guessed)"
+        if role == "series" and report["series_count"]:
+            line += f", {report['series_count']:,} series"
+        lines.append(line)
     experts, left_out = describe_experts(report["experts"], report["left_out"])
-    own = [f"Own quantiles ({len(x)}): {', '.join(x)}" for x in [report["quantile_columns"]] if x]
-    lines += [experts, *own, left_out, *report["notes"]]
+    lines.append(experts)
+    if quantiles := report["quantile_columns"]:
+        lines.append(f"Own quantiles ({len(quantiles)}): {', '.join(quantiles)}")
+    lines += [left_out, *report["notes"]]
     return "\n".join(text.wrapped(text.plain(line)) for line in lines)
 
 
 def describe_experts(experts: list[str], left_out: Mapping[str, str]) -> list[str]:
+    """Two lines: the experts, and the columns that were left out."""
     reasons = ", ".join(f"{name} ({why})" for name, why in left_out.items())
     return [f"Experts ({len(experts)}): {', '.join(experts)}", f"Left out: {reasons or 'nothing'}"]

@@ -31,6 +31,7 @@ def weights(fields: Fields) -> dict[str, Any]:
 
 
 def _like_the_losses(given: Any, losses: Any, shaped_losses: values.PerAction) -> values.PerAction:
+    """Values for each action, such as a prior, in the order and with the names that the losses have."""
     labels = values.action_labels(losses)
     # The order of a mapping's keys means nothing, so only the same labels can be paired with them.
     if isinstance(losses, Mapping) and set(values.action_labels(given) or ()) != set(shaped_losses):
@@ -84,7 +85,10 @@ def _loss_vectors(space: Any, order: list[str] | None) -> tuple[list[Any], list[
     if (found := replay_table(space, None, None)) is not None:
         frame, count = found
         columns = dict(islice(frame.as_lists().items(), frame.width))
-        space = [row if count else dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        space = list(zip(*columns.values(), strict=True))
+        # Only a frame whose columns are numbered comes with a count. Any other has names.
+        if not count:
+            space = [dict(zip(columns, row, strict=True)) for row in space]
     vectors, names = values.table(space, order)
     return values.with_nulls(vectors), names
 
@@ -98,7 +102,7 @@ def step(fields: Fields) -> dict[str, Any]:
 
     def observations(given: Any) -> list[dict[str, Any]]:
         shape = "a mapping with losses, with rewards, or with forecasts and an outcome"
-        return [_observation(each, experts) for each in _mappings(given, "observations", shape)]
+        return [_observation(observation, experts) for observation in _mappings(given, "observations", shape)]
 
     request = _converted(request, observations, "observations")
     request = _converted(request, lambda given: values.per_expert(given, experts), "next_forecasts")
@@ -146,18 +150,20 @@ def _check_row_labels(rows: Any, outcomes: Any) -> None:
 
 
 def bandit(fields: Fields) -> dict[str, Any]:
-    return _converted(_converted(fields, _arms, "arms"), values.per_expert, "caps")
+    request = _converted(fields, _arms, "arms")
+    return _converted(request, values.per_expert, "caps")
 
 
 def bandit_segments(fields: Fields) -> dict[str, Any]:
     def segments(given: Any) -> Any:
         return {name: _arms(arms) for name, arms in given.items()} if isinstance(given, Mapping) else given
 
-    return _converted(_converted(fields, segments, "segments"), values.per_expert, "caps")
+    request = _converted(fields, segments, "segments")
+    return _converted(request, values.per_expert, "caps")
 
 
 def _arms(given: Any) -> Any:
-    """A pandas frame has a row for each arm, and is named by its index as a Series is."""
+    """Each arm's sums, by name or by position. A pandas frame has a row for each arm, named by its index."""
     if values.column_labels(given) is not None:
         if values.labels_of(given) is None:
             raise InputError("Only a pandas frame can name its rows. Send the arms as a dict of each one's sums.")
@@ -168,14 +174,14 @@ def _arms(given: Any) -> Any:
     is_named = isinstance(given, Mapping)
     arms = [_sums(arm) for arm in (given.values() if is_named else values.records(given))]
     series = [sums for arm in arms if type(arm) is dict for sums in arm.values() if hasattr(sums, "iloc")]
-    # `aligned` would reorder one of them, and nothing says whose order is that of time.
+    # Series whose labels are in different orders are refused, since nothing says which order is that of time.
     if any(values.aligned(sums, series[0], "An arm's sum by period") is not sums for sums in series):
         raise InputError("The arms' sums have their periods in different orders. Sort each one, oldest first.")
     return dict(zip(values.names(given), arms, strict=True)) if is_named else arms
 
 
 def _sums(arm: Any) -> Any:
-    """One arm's, as a new dict. A frame has a column for each sum, and a row for each period."""
+    """One arm's sums, as a new dict. A frame has a column for each sum, and a row for each period."""
     arm = values.without_xarray(arm)
     if (columns := values.column_labels(arm)) is not None:
         return {column: _oldest_first(arm[column]) for column in columns}
@@ -184,6 +190,7 @@ def _sums(arm: Any) -> Any:
 
 
 def _oldest_first(sums: Any) -> Any:
+    """A Series of sums by period, sorted if its index holds dates."""
     sums = values.without_xarray(sums)
     index = values.labels_of(sums)
     is_dated = index is not None and index.inferred_type in ("date", "datetime", "datetime64", "period")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
-from math import isinf
+from math import isfinite, isinf
 from numbers import Integral, Real
 from typing import Any
 
@@ -18,8 +18,14 @@ _PLAIN = {str, int, float, bool, type(None)}
 
 
 class Frame:
+    """The caller's table, which is `native`, behind one interface.
+
+    `columns` has its columns by name, and then the levels of any pandas index. `width` counts only the former.
+    """
+
     def __init__(self, native: Any) -> None:
         self.native = native
+        # None for a dict of columns.
         self._table: nw.DataFrame[Any] | None = None
         if isinstance(native, Mapping):
             first = next(iter(native.values()), None)
@@ -51,6 +57,7 @@ class Frame:
                 self.columns.setdefault(key, index.get_level_values(place))
 
     def as_lists(self) -> dict[str, list[Any]]:
+        """The columns as JSON can hold them."""
         return {name: _as_json(column) for name, column in self.columns.items()}
 
     def as_arrow(self) -> Any:
@@ -61,6 +68,7 @@ class Frame:
         return pa.table({name: _as_arrow(column) for name, column in self.columns.items()})
 
     def at(self, rows: Sequence[int], without: Sequence[str | None]) -> "Frame":
+        """Those rows, less the columns named in `without`."""
         if self._table is None:
             kept = {name: column for name, column in self.native.items() if str(name) not in without}
             return Frame({name: take_rows(column, rows) for name, column in kept.items()})
@@ -71,26 +79,35 @@ class Frame:
     def with_columns(self, new: Mapping[str, Any]) -> Any:
         """The native frame with more columns of floats, each a list with None or an array with NaN."""
         if self._table is None:
-            keeps_arrays = any(hasattr(column, "dtype") for column in self.native.values())
-            return dict(self.native) | {name: x if keeps_arrays else _as_json(x) for name, x in new.items()}
+            holds_arrays = any(hasattr(column, "dtype") for column in self.native.values())
+            if not holds_arrays:
+                new = {name: _as_json(column) for name, column in new.items()}
+            return {**self.native, **new}
         backend = self._table.implementation
         series = [nw.new_series(name, values, nw.Float64(), backend=backend) for name, values in new.items()]
-        return self._table.with_columns(
-            each if backend.is_pandas_like() else each.fill_nan(None) for each in series
-        ).to_native()
+        if not backend.is_pandas_like():
+            # polars and pyarrow tell NaN from a missing value.
+            series = [column.fill_nan(None) for column in series]
+        return self._table.with_columns(series).to_native()
 
     def with_keys(self, keys: Mapping[str, Any], alone: bool = False) -> "Frame":
         """With more columns, of any type; or with those alone."""
         if self._table is None:
-            return Frame(({} if alone else dict(self.native)) | {name: unlabelled(x) for name, x in keys.items()})
+            kept = {} if alone else dict(self.native)
+            return Frame(kept | {name: unlabelled(column) for name, column in keys.items()})
         series = {name: as_series(name, column, self._table.implementation) for name, column in keys.items()}
         table = nw.from_dict(series) if alone else self._table.with_columns(series.values())
         return Frame(table.to_native())
 
 
 def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | None:
-    """A replay's rows, with their index or else that of the outcomes; and its experts. None for bare arrays."""
-    index = None if labels_of(outcomes) is None or are_positions(outcomes.index) else outcomes.index
+    """A replay's rows as a frame, and its experts. None for bare arrays, which have no columns to interpret.
+
+    Rows with no index of their own take that of the outcomes, which may hold their dates.
+    """
+    index = labels_of(outcomes)
+    if index is not None and are_positions(index):
+        index = None
     labels = column_labels(rows)
     if labels is None and index is not None and getattr(rows, "ndim", None) == 2:
         labels = range(rows.shape[1])
@@ -99,14 +116,21 @@ def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | 
         return None
     frame = Frame(rows)
     if isinstance(experts, int) or (labels is not None and are_positions(labels)):
-        if frame.width != (len(experts) if isinstance(experts, list) else experts or frame.width):
-            raise InputError(f"There are {frame.width} columns. Name an expert for each.")
-        names = experts if isinstance(experts, list) else list(map(str, range(frame.width)))
-        frame.columns = dict(zip(names + list(frame.columns)[frame.width :], frame.columns.values(), strict=True))
+        _name_by_position(frame, experts)
         experts = experts or frame.width
     if not frame.has_index and index is not None and len(index) == len(frame):
         frame.add_index(index)
     return frame, experts
+
+
+def _name_by_position(frame: Frame, experts: list[str] | int | None) -> None:
+    """Give the columns the experts' names in order, or else their positions. The levels of an index keep theirs."""
+    count = len(experts) if isinstance(experts, list) else experts or frame.width
+    if count != frame.width:
+        raise InputError(f"There are {frame.width} columns. Name an expert for each.")
+    names = experts if isinstance(experts, list) else [str(position) for position in range(count)]
+    index_names = list(frame.columns)[frame.width :]
+    frame.columns = dict(zip(names + index_names, frame.columns.values(), strict=True))
 
 
 def _as_table(native: Any) -> "nw.DataFrame[Any]":
@@ -122,7 +146,7 @@ def _as_table(native: Any) -> "nw.DataFrame[Any]":
 
 
 def _without_views(table: Any) -> Any:
-    """pyarrow cannot take rows of a view."""
+    """A pyarrow table with plain types in place of views, of which pyarrow cannot take rows."""
     for place, field in enumerate(table.schema):
         if str(field.type) in ("string_view", "binary_view"):
             cells = table.column(place).cast(f"large_{str(field.type).removesuffix('_view')}")
@@ -131,6 +155,7 @@ def _without_views(table: Any) -> Any:
 
 
 def _checked(column: Any) -> Any:
+    """The same column, unless it is none, which is refused."""
     if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) != 1:
         raise InputError(
             f"A column is a list, an array of one dimension or a Series, and not this {type(column).__name__}."
@@ -139,45 +164,51 @@ def _checked(column: Any) -> Any:
 
 
 def _as_arrow(column: Any) -> Any:
+    """A column as a pyarrow array: in its own type if it has one, or else through JSON's values, or else as text."""
     import pyarrow as pa
 
-    # Given Python's objects, pyarrow goes by the first, and would cut the time from a date-time that follows a date.
-    # Intervals, which pd.cut makes, become their text: Parquet cannot hold them as categories.
     kind = getattr(column, "dtype", getattr(column, "type", "object"))
-    values = getattr(getattr(kind, "categories", None), "dtype", kind)
-    if str(kind).lower() != "object" and not str(values).startswith("interval"):
+    # pyarrow types Python's objects by the first, and would cut the time from a date-time that follows a date.
+    holds_objects = str(kind).lower() == "object"
+    # Parquet cannot hold the intervals that pd.cut makes.
+    value_kind = getattr(getattr(kind, "categories", None), "dtype", kind)
+    holds_intervals = str(value_kind).startswith("interval")
+    if not holds_objects and not holds_intervals:
+        if isinstance(column, pa.Array | pa.ChunkedArray):
+            return column
         with suppress(pa.ArrowException, TypeError):
-            is_arrow = isinstance(column, pa.Array | pa.ChunkedArray)
-            return (
-                column
-                if is_arrow
-                else column.to_arrow()
-                if hasattr(column, "to_arrow")
-                else pa.array(column, from_pandas=True)
-            )
+            return column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column, from_pandas=True)
     cells = _as_json(column)
     with suppress(pa.ArrowException, OverflowError):
         return pa.array(cells)
-    return pa.array([cell if cell is None else str(cell) for cell in cells])
+    return pa.array([None if cell is None else str(cell) for cell in cells])
 
 
 def _as_json(column: Any) -> list[Any]:
+    """A column as a list of JSON's values."""
     if type(column).__name__ == "ndarray" and column.dtype.kind in "mM":
-        column = column.astype(f"{column.dtype.kind}8[us]")
+        column = _in_microseconds(column)
     method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)), None)
     cells = list(column) if method is None else getattr(column, method)()
     if not _PLAIN.issuperset(map(type, cells)):
         cells = list(map(_plain, cells))
-    return [
-        cell if type(cell) is not float else None if cell != cell else str(cell) if isinf(cell) else cell
-        for cell in cells
-    ]
+    return [_non_finite(cell) if type(cell) is float and not isfinite(cell) else cell for cell in cells]
+
+
+def _non_finite(value: float) -> str | None:
+    """JSON has neither. NaN is a missing value, and an infinity goes as text, for the service to refuse by its row."""
+    return str(value) if isinf(value) else None
+
+
+def _in_microseconds(times: Any) -> Any:
+    """numpy converts nanoseconds to integers, and microseconds to Python's dates and durations."""
+    return times.astype(f"{times.dtype.kind}8[us]")
 
 
 def _plain(cell: Any) -> Any:
-    """As JSON can hold it."""
+    """One cell as JSON can hold it."""
     if type(cell).__name__ in ("datetime64", "timedelta64"):
-        cell = cell.astype(f"{cell.dtype.kind}8[us]")
+        cell = _in_microseconds(cell)
     cell = cell.item() if getattr(cell, "ndim", None) == 0 else cell
     if type(cell) in _PLAIN:
         return cell
@@ -185,7 +216,9 @@ def _plain(cell: Any) -> Any:
         return None
     if isinstance(cell, timedelta):
         return f"PT{cell.total_seconds():.0f}S"
-    if hasattr(moment := getattr(cell, "start_time", cell), "isoformat"):
+    # A pandas period stands for its start.
+    moment = getattr(cell, "start_time", cell)
+    if hasattr(moment, "isoformat"):
         return moment.isoformat()
     # A whole Decimal may be an id, too long for a float.
     if isinstance(cell, Integral) or (isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell)):

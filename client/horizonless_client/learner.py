@@ -198,6 +198,7 @@ class Learner:
         return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def _advance(self, **fields: Any) -> None:
+        """Send one step with the current state, and keep its reply."""
         with self._lock:
             latest = self._step(state=self._latest.state, **fields)
             if self._order and sorted(self._order) != latest.state["experts"]:
@@ -205,6 +206,7 @@ class Learner:
             self._latest = latest
 
     def _values(self, given: dict[str, Values], has_outcome: bool) -> dict[str, Values]:
+        """The one set of values that `update` was given, under the name of its kind."""
         if len(given) != 1:
             raise TypeError(
                 "update takes one set of values: losses, rewards, or an outcome with forecasts or a ticket."
@@ -217,6 +219,7 @@ class Learner:
         return {kind: self._named(sent)}
 
     def _named(self, values: Values) -> Values:
+        """The values by name. A list is read in the order in which the experts were first given."""
         if not is_many(values):
             return values
         plain = per_expert(values, self._latest.state["experts"])

@@ -22,12 +22,15 @@ PerAction = Any
 class Reply:
     @classmethod
     def from_json(cls, reply: Mapping[str, Any], **more: Any) -> Self:
+        """Build the result from a reply's fields. `more` gives those that the caller has converted already."""
         wanted = [item for item in fields(cls) if item.name not in more]
-        given = {item.name: required(reply, item.name) for item in wanted if not item.metadata}
-        return cls(**given, **{item.name: reply.get(item.name) for item in wanted if item.metadata}, **more)
+        needed = {item.name: required(reply, item.name) for item in wanted if item.metadata != _OPTIONAL}
+        optional = {item.name: reply.get(item.name) for item in wanted if item.metadata == _OPTIONAL}
+        return cls(**needed, **optional, **more)
 
 
 def required(reply: Any, name: str) -> Any:
+    """A field of a reply. If it is absent, the reply did not come from this service."""
     if not isinstance(reply, Mapping) or name not in reply:
         raise TransportError(f"The reply has no field {name!r}. Check that the URL is the service's.")
     return reply[name]
@@ -95,7 +98,7 @@ class ArmEstimate(Reply):
 
 def estimates_of(reply: Mapping[str, Any]) -> PerAction:
     if isinstance(found := reply.get("estimates"), Mapping):
-        return {name: ArmEstimate.from_json(each) for name, each in found.items()}
+        return {name: ArmEstimate.from_json(estimate) for name, estimate in found.items()}
     return found and list(map(ArmEstimate.from_json, found))
 
 

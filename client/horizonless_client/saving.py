@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A draft, which takes the file's place once the block has ended well. A link stays a link."""
+    """Open a draft, which replaces the file once the block has ended without an error. A link stays a link."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         # A pipe or a device has nothing to keep, and must not be replaced.
@@ -35,21 +35,27 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _draft_for(target: Path) -> Iterator[Path]:
-    """Saves take turns at one draft, so killed ones leave no more. Where it cannot be locked, each has its own."""
+    """The path of the draft to write.
+
+    Saves take turns at one locked draft, so that killed ones do not pile up files. Where it cannot be locked, each save
+    has a draft of its own.
+    """
     draft = target.with_name(f".{target.name}.draft")
     is_locked = False
-    with ExitStack() as stack:
+    with ExitStack() as cleanup:
         if sys.platform != "win32":
             import fcntl
 
             with suppress(OSError):
                 while not is_locked:
-                    stack.close()
-                    stack.callback(os.close, held := os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666))
-                    fcntl.flock(held, fcntl.LOCK_EX)
-                    # A child forked meanwhile shares the descriptor, so closing it would not be enough.
-                    stack.callback(fcntl.flock, held, fcntl.LOCK_UN)
-                    # The save before may have made this very file the target.
+                    # Release the lock of any earlier try.
+                    cleanup.close()
+                    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+                    cleanup.callback(os.close, descriptor)
+                    fcntl.flock(descriptor, fcntl.LOCK_EX)
+                    # A child forked meanwhile shares the descriptor, so closing it would not release the lock.
+                    cleanup.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+                    # While this save waited, the one before may have renamed the locked file. If so, try again.
                     with suppress(FileNotFoundError):
-                        is_locked = os.path.samestat(os.fstat(held), draft.stat())
+                        is_locked = os.path.samestat(os.fstat(descriptor), draft.stat())
         yield draft if is_locked else target.with_name(f".{target.name}.{uuid.uuid4().hex}")

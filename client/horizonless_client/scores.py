@@ -82,6 +82,7 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
 
 
 def describe(scores: Scores | None) -> str:
+    """The scores as a table of text, with the best experts first, and a few lines on how to read it."""
     if scores is None:
         return "No scores: no row has an outcome, or the result is lazy and has scores_by_group."
     named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
@@ -100,9 +101,8 @@ def describe(scores: Scores | None) -> str:
     if scores.best_blend is not None:
         lines.append("The best blend has fixed weights, over the rows that it could score. A median can do better.")
     if scores.coverage:
-        shares = (
-            f"{each.level:g}: {_ratio(each.share)}" for each in sorted(scores.coverage, key=lambda each: each.level)
-        )
+        by_level = sorted(scores.coverage, key=lambda coverage: coverage.level)
+        shares = [f"{coverage.level:g}: {_ratio(coverage.share)}" for coverage in by_level]
         lines.append(text.wrapped(f"Share of outcomes at or below each quantile: {', '.join(shares)}."))
     if scores.champion is not None:
         lines += [_verdict(scores.champion), *_disagreement(scores, scores.champion)]
@@ -110,8 +110,9 @@ def describe(scores: Scores | None) -> str:
 
 
 def _row(name: str, score: Score) -> list[str]:
-    shares = ["-" if x is None else f"{x:{sign}.1%}" for x, sign in ((score.wape, ""), (score.bias, "+z"))]
-    return [text.short(name), str(score.rows), text.number(score.mean_loss), *shares, _ratio(score.ratio)]
+    wape = "-" if score.wape is None else f"{score.wape:.1%}"
+    bias = "-" if score.bias is None else f"{score.bias:+z.1%}"
+    return [text.short(name), str(score.rows), text.number(score.mean_loss), wape, bias, _ratio(score.ratio)]
 
 
 def _verdict(champion: Champion) -> str:
@@ -128,7 +129,10 @@ def _verdict(champion: Champion) -> str:
 
 
 def _disagreement(scores: Scores, champion: Champion) -> list[str]:
-    """Square loss rewards the mean, and WAPE the median. Where most outcomes are 0, they are far apart."""
+    """A line, if WAPE and the verdict against the champion point opposite ways.
+
+    Square loss rewards the mean, and WAPE the median. Where most outcomes are 0, those are far apart.
+    """
     ours = scores.combined
     theirs = scores.experts[champion.name]
     ratio = champion.ratio
@@ -142,20 +146,28 @@ def _disagreement(scores: Scores, champion: Champion) -> list[str]:
 
 
 def score_keys(by: Iterable[str], roles: Mapping[str, Any]) -> dict[str, str | None]:
-    """The titles of a table of scores' keys, each with its column in the table; or None for `lead` or `row`.
+    """For each key of a table of scores: its title, and its column in the caller's table.
 
-    With no cutoffs, the forecasts that were made together go by their first time, or else their first row.
+    The column is None for `lead` and `row`, which the service works out. With no cutoffs, the forecasts that were made
+    together go by their first time, or else by their first row.
     """
+    stand_ins = {"series": "group", "cutoff": "time"}
     keys: dict[str, str | None] = {}
     for role in by:
-        found = roles.get(role) or roles.get({"series": "group", "cutoff": "time"}.get(role, role))
-        if found is None and role != "series":
-            keys["lead" if role == "lead" else "row"] = None
-        for name in [found] if isinstance(found, str) else found or ():
+        columns = roles.get(role) or roles.get(stand_ins.get(role, role))
+        if columns is None:
+            if role != "series":
+                keys["lead" if role == "lead" else "row"] = None
+            continue
+        for name in [columns] if isinstance(columns, str) else columns:
             title = role if name.startswith("__index_level_") else name
-            keys[f"{title}_" if title in SCORE_COLUMNS else title] = name
+            if title in SCORE_COLUMNS:
+                title += "_"
+            keys[title] = name
     return keys
 
 
 def _ratio(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}" if value < 1000 else f"{value:.3g}"
+    if value is None:
+        return "-"
+    return f"{value:.3f}" if value < 1000 else f"{value:.3g}"

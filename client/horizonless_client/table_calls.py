@@ -19,6 +19,7 @@ _PARQUET = "application/vnd.apache.parquet"
 
 
 def ask(transport: Transport, frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """Send the table and any future, and return the route's report and its compact columns."""
     media_type = _PARQUET if _has_pyarrow() else _JSON
     files = [
         (name, (name, _bytes(frame, media_type), media_type))
@@ -30,7 +31,8 @@ def ask(transport: Transport, frames: list[Frame], options: Options) -> tuple[Ma
     with refusing_tables():
         content = transport.send(TABLE_PATH, data, {"Content-Type": content_type, "Accept": media_type})
     if media_type == _JSON:
-        return (report := transport.parsed(content)), required(report, "columns")
+        report = transport.parsed(content)
+        return report, required(report, "columns")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -47,13 +49,17 @@ def ask(transport: Transport, frames: list[Frame], options: Options) -> tuple[Ma
 
 @contextmanager
 def refusing_tables() -> Iterator[None]:
+    """Turn the service's refusal of a table into a `TableError`."""
     try:
         yield
     except ApiError as error:
-        raise (TableError(*error.args) if error.status in (400, 422) else error) from None
+        if error.status in (400, 422):
+            raise TableError(*error.args) from None
+        raise
 
 
 def arrays_of(table: Any) -> dict[str, Any]:
+    """A pyarrow table's columns as numpy arrays."""
     return {name: column.to_numpy() for name, column in zip(table.column_names, table.columns, strict=True)}
 
 
@@ -75,7 +81,8 @@ def _bytes(frame: Frame, media_type: str) -> bytes:
 
     table = frame.as_arrow()
     sink = io.BytesIO()
-    coded = [each.name for each in table.schema if not pa.types.is_floating(each.type)]
+    # A dictionary of forecasts is slow to build, and saves nothing.
+    coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     try:
         pq.write_table(table, sink, use_dictionary=coded)
     except pa.ArrowException as fault:

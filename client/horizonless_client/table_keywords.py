@@ -103,6 +103,7 @@ def with_keywords_documented(combine: Function) -> Function:
 
 
 def options_of(keywords: CombineKeywords) -> Options:
+    """The keywords of `combine` as the route's options, in JSON's types."""
     if unknown := keywords.keys() - CombineKeywords.__optional_keys__:
         raise TypeError(f"combine() got an unexpected keyword argument {min(unknown)!r}")
     given: dict[str, Any] = dict(keywords)
@@ -110,16 +111,20 @@ def options_of(keywords: CombineKeywords) -> Options:
         given |= {"loss": loss.get("type"), "quantile": loss.get("quantile")}
     given["interval"] = given.pop("intervals", None)
     options = {name: _plain(name, value) for name, value in given.items() if value is not None}
+    # For some keywords, None or an empty list is a choice: series=None means no_series.
     options |= {switch: True for name, switch in _NONE.items() if name in given and options.get(name, []) == []}
+    # An empty text or list is as good as no option.
     return {name: value for name, value in options.items() if not isinstance(value, str | list) or value}
 
 
 def query_of(options: Options) -> list[tuple[str, str]]:
+    """The options as the pairs of a query or a form. Each expert's prior is a pair of its own."""
     priors = [("prior", f"{name}={weight}") for name, weight in options.get("prior", {}).items()]
     return [(name, _text(value)) for name, value in options.items() if name != "prior"] + priors
 
 
 def _plain(name: str, value: Any) -> Any:
+    """One keyword's value, as its option takes it: a list, a mapping or a scalar."""
     if name == "experts":
         if not (experts := values.names(value)):
             raise InputError("experts is empty. Name the columns of forecasts, or leave it out.")
@@ -129,7 +134,7 @@ def _plain(name: str, value: Any) -> Any:
             raise InputError('prior goes by name. Send a mapping, such as {"gam": 2}.')
         return {str(expert): _scalar(name, weight) for expert, weight in value.items()}
     if values.is_many(value):
-        items = [_scalar(name, each) for each in values.listed(value)]
+        items = [_scalar(name, item) for item in values.listed(value)]
         return items[0] if len(items) == 1 and name not in _LISTS else items
     return [_scalar(name, value)] if name in _LISTS else _scalar(name, value)
 
@@ -144,11 +149,15 @@ def _scalar(name: str, value: Any) -> Any:
     if name in _NUMBERS and type(value).__name__ in ("bool", "bool_"):
         raise InputError(f"{name} takes numbers, and {value} is none.")
     # numpy's 0.9 in single precision is 0.9 as text, and 0.89999998 as a float.
-    return float(str(value)) if type(value).__name__ == "float32" else value.item() if hasattr(value, "item") else value
+    if type(value).__name__ == "float32":
+        return float(str(value))
+    return value.item() if hasattr(value, "item") else value
 
 
 def _text(value: Any) -> str:
+    """A value as text. A list is one row of CSV, so that a name may hold a comma."""
     if not isinstance(value, list):
         return str(value)
-    csv.writer(line := io.StringIO(), quoting=csv.QUOTE_ALL, lineterminator="").writerow(value)
+    line = io.StringIO()
+    csv.writer(line, quoting=csv.QUOTE_ALL, lineterminator="").writerow(value)
     return line.getvalue()

@@ -14,16 +14,21 @@ def plain(text: str) -> str:
 
 
 def short(name: str) -> str:
+    """A name that is safe to print, with its middle cut out if it is long."""
     text = plain(name)
     half = _LONGEST_NAME // 2
     return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
 
 
 def number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.0f}" if 1e6 <= abs(value) < 1e12 else f"{value:.6g}"
+    """Six significant digits, but with no exponent for millions and billions."""
+    if value is None:
+        return "-"
+    return f"{value:.0f}" if 1e6 <= abs(value) < 1e12 else f"{value:.6g}"
 
 
 def table(header: list[str], rows: Sequence[list[str]]) -> str:
+    """Rows of text in columns. The first is aligned to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     return "\n".join(
         "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in (header, *rows)

@@ -24,11 +24,12 @@ _RETRIED_STATUSES = (502, 503, 504)
 # The second is a worker that died in mid-reply, which urllib3's own retries do not cover.
 _RETRIED_FAULTS = (requests.ConnectionError, requests.exceptions.ChunkedEncodingError)
 _LONGEST_WAIT = 60.0
-# To connect and to read. Each outlasts a full queue of its kind on a server with default settings.
+# In seconds, to connect and to read. Each outlasts a full queue of its kind on a server with default settings.
 TIMEOUT = (3.0, 90.0)
 _TABLE_TIMEOUT = (3.0, 300.0)
 TABLE_PATH = "/v1/combine/table"
-# urllib3 allows all of a body of bytes only the time for connecting, and each block of a file as much.
+# A larger body is sent as a file. urllib3 gives the time-out for connecting to each block of a file, but only once to
+# a whole body of bytes.
 _LARGE_BYTES = 64 * 1024
 
 
@@ -81,7 +82,8 @@ class HttpTransport(Transport):
         self._timeout = timeout
         self._table_timeout = _TABLE_TIMEOUT if timeout is TIMEOUT else timeout
 
-        self._session = session = requests.Session()
+        session = requests.Session()
+        self._session = session
         self._process = os.getpid()
         # Read the proxy and CA settings once, and not on every call.
         environment = session.merge_environment_settings(url, {}, None, None, None)
@@ -144,10 +146,10 @@ def _asked_wait(retry_after: str) -> float:
 
 
 def _lasting_cause(fault: requests.RequestException) -> str | None:
-    """requests reports these as failed connections, yet trying again would not help."""
+    """The cause and remedy of a fault that a retry would not cure, though requests calls it a failed connection."""
     if isinstance(fault, requests.exceptions.SSLError) and "certificate" in str(fault).lower():
         return "Its TLS certificate was not accepted. Check the URL, or name your CA's file in REQUESTS_CA_BUNDLE."
-    if isinstance(fault, requests.ReadTimeout) or any(isinstance(each, ReadTimeoutError) for each in fault.args):
+    if isinstance(fault, requests.ReadTimeout) or any(isinstance(cause, ReadTimeoutError) for cause in fault.args):
         return "The read timed out, and the job may have run. Raise timeout, or ask for less."
     return None
 

@@ -44,6 +44,7 @@ def as_json(value: Any) -> Any:
 
 
 def _json_scalar(value: Any) -> Any:
+    """One value of any type as JSON has it."""
     if isinstance(value, Enum):
         return as_json(value.value)
     if isinstance(value, str | UUID):
@@ -56,8 +57,11 @@ def _json_scalar(value: Any) -> Any:
     if type(value).__name__ == "NAType":
         # The service refuses a NaN by its field, and would take None for a field that was left out.
         return float("nan")
-    if hasattr(value, "tolist") and type(item := value.tolist()) is not type(value):
-        return as_json(item)
+    if hasattr(value, "tolist"):
+        item = value.tolist()
+        # numpy's longdouble converts to itself.
+        if type(item) is not type(value):
+            return as_json(item)
     if isinstance(value, Real | Decimal):
         return int(value) if isinstance(value, int) else float(value)
     raise InputError(f"A {type(value).__name__} has no place in a request. Send numbers, text, lists and dicts.")
@@ -86,6 +90,7 @@ def unpacked(values: Any) -> Any:
 
 
 def _only_row(table: Any, columns: Any) -> PerAction:
+    """The one row of a frame: by name, or by position if its columns are only numbered."""
     _check_one_row(len(table))
     column_names = names(columns)
     cells = [listed(table[column])[0] for column in columns]
@@ -112,7 +117,7 @@ def _named_tuple(row: Any) -> PerAction:
 
 
 def without_xarray(values: Any) -> Any:
-    """As a pandas object, which can hold only the labels of an index."""
+    """An xarray as a pandas object, and anything else as it is. Labels that pandas would lose are refused."""
     if not hasattr(values, "dims") or not is_many(values):
         return values
     labelled = {dimension for coordinate in values.coords.values() for dimension in coordinate.dims}
@@ -122,6 +127,7 @@ def without_xarray(values: Any) -> Any:
 
 
 def per_action(values: Values) -> PerAction:
+    """One value for each action: a dict if the values have names, and else a list. Booleans become 0 and 1."""
     values = unpacked(values)
     if isinstance(values, Set):
         raise InputError("A set has no order, so its values cannot be matched to actions. Send a list or a dict.")
@@ -137,11 +143,16 @@ def per_action(values: Values) -> PerAction:
 def _without_booleans(numbers: list[Any]) -> list[Any]:
     if _JSON_NUMBERS.issuperset(map(type, numbers)):
         return numbers
-    return [int(each) if type(each).__name__ == "bool" else each for each in numbers]
+    return [int(value) if _is_boolean(value) else value for value in numbers]
+
+
+def _is_boolean(value: Any) -> bool:
+    """Python's or numpy's, which have the same name."""
+    return type(value).__name__ == "bool"
 
 
 def action_labels(values: Any) -> list[str] | None:
-    """As text, even those of a default index. None for a plain sequence."""
+    """The values' labels as text, even those of a default index. None for a plain sequence."""
     values = unpacked(values)
     return names(values.keys()) if hasattr(values, "items") else None
 
@@ -160,22 +171,29 @@ def in_order_of(labels: list[str] | None, values: Values) -> PerAction:
 
 
 def per_expert(values: Values, experts: list[str] | int | None = None) -> PerAction:
-    """As `per_action`, with NaN for an absent expert. A Series labelled with the learner's `experts` goes by label."""
-    # The rows of a frame whose columns are numbered.
+    """As `per_action`, with None for an absent expert. A Series labelled with the learner's `experts` goes by label.
+
+    `experts` are their names, or their number if they have no names.
+    """
+    # A row of a frame whose columns are numbered is a named tuple with no real names.
     has_no_names = hasattr(values, "_fields") and all(map(_RENAMED_FIELD.fullmatch, values._fields))
     values = list(values) if has_no_names and not isinstance(experts, list) else unpacked(values)
     plain = per_action(values)
-    if experts and (labels := labels_of(values)) is not None:
+    labels = labels_of(values)
+    if experts and labels is not None:
         by_label = dict(zip(names(labels), listed(values), strict=True))
         if isinstance(experts, list):
-            plain = by_label if by_label.keys() <= set(experts) else plain
+            if by_label.keys() <= set(experts):
+                plain = by_label
         elif len(by_label) == experts and by_label.keys() == set(names(range(experts))):
-            plain = [by_label[str(place)] for place in range(experts)]
-    return list(map(number, plain)) if isinstance(plain, list) else {name: number(x) for name, x in plain.items()}
+            plain = [by_label[str(position)] for position in range(experts)]
+    if isinstance(plain, list):
+        return [number(value) for value in plain]
+    return {name: number(value) for name, value in plain.items()}
 
 
 def available(chosen: Any, actions: Any) -> Any:
-    """An integer is a name where one of the `actions` has that name."""
+    """The chosen actions as a list. An integer is a position, unless one of the `actions` has it as its name."""
     if not is_many(chosen) or isinstance(chosen, Mapping):
         return chosen
     known = set(actions) if isinstance(actions, list | dict) else set()
@@ -183,7 +201,7 @@ def available(chosen: Any, actions: Any) -> Any:
 
 
 def row_label(row: Any) -> Any:
-    """That of a row from pandas' iterrows or itertuples, or else None."""
+    """The index label of a row from pandas' iterrows or itertuples, or else None."""
     return row.name if hasattr(row, "iloc") and row.ndim == 1 else getattr(row, "Index", None)
 
 
@@ -202,12 +220,13 @@ def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]
 
 
 def records(rows: Any) -> list[Any]:
-    """The rows of a sequence. `tolist` would drop the names of numpy's records."""
+    """The rows of a sequence, as a list. numpy's records stay records, since `tolist` would drop their names."""
     return list(rows) if record_names(rows) else listed(rows)
 
 
 def outcomes(column: Any, rows: Rows | None) -> Any:
     """One value for each of `rows`, as a list or as an array of numbers. A table of one column will do."""
+    # A dict of columns has its index in its first column.
     like = next(iter(rows.values()), None) if isinstance(rows, Mapping) else rows
     column = aligned(without_xarray(column), like, "The outcomes")
     if getattr(column, "shape", ())[1:] == (1,):
@@ -216,16 +235,19 @@ def outcomes(column: Any, rows: Rows | None) -> Any:
 
 
 def aligned(column: Any, like: Any, what: str) -> Any:
-    """A Series in the order of another's index. Other columns, and a default index, pair by position."""
+    """A Series in the order of the index of `like`. Other columns, and a default index, pair by position.
+
+    `what` names the column in a refusal.
+    """
     if isinstance(column, Mapping):
         raise InputError(f"{what} came as a dict, whose keys would be taken for numbers. Send a list or a Series.")
-    ours = labels_of(column)
-    theirs = labels_of(like)
-    if ours is None or theirs is None or ours.equals(theirs):
+    index = labels_of(column)
+    wanted = labels_of(like)
+    if index is None or wanted is None or index.equals(wanted):
         return column
-    if ours.is_unique and theirs.is_unique and len(ours) == len(theirs) and theirs.isin(ours).all():
-        return column.reindex(theirs)
-    if not (are_positions(ours) or are_positions(theirs)):
+    if index.is_unique and wanted.is_unique and len(index) == len(wanted) and wanted.isin(index).all():
+        return column.reindex(wanted)
+    if not (are_positions(index) or are_positions(wanted)):
         raise InputError(
             f"{what} came with other labels than the rest, or with repeats in another order. Give "
             "all one index, or send lists to pair them by position."
@@ -234,13 +256,14 @@ def aligned(column: Any, like: Any, what: str) -> Any:
 
 
 def with_nulls(values: Any) -> Any:
-    """What `table` or `outcomes` gave, as lists."""
+    """What `table` or `outcomes` gave, as lists with None for NaN."""
     if not _holds_numbers(values):
         return values
-    return [list(map(or_none, each)) if isinstance(each, list) else or_none(each) for each in values.tolist()]
+    return [list(map(or_none, row)) if isinstance(row, list) else or_none(row) for row in values.tolist()]
 
 
 def listed(values: Any) -> list[Any]:
+    """Any sequence, array or series as a list of Python's own values. Dates and durations are refused."""
     if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
         raise _no_number()
     for method in ("to_pylist", "tolist", "to_list"):
@@ -250,6 +273,7 @@ def listed(values: Any) -> list[Any]:
 
 
 def names(labels: Iterable[Any]) -> list[str]:
+    """The labels as text. Two that are then equal are refused."""
     if isinstance(labels, str):
         raise TypeError(f"Send names as a list, as in [{labels!r}], and not as one string.")
     texts = [str(label) for label in labels]
@@ -259,7 +283,7 @@ def names(labels: Iterable[Any]) -> list[str]:
 
 
 def expert_names(experts: Any) -> list[str]:
-    """A Series of weights names its experts in its index."""
+    """The experts' names. They are the values given, or the index of a Series of weights."""
     labels = labels_of(experts)
     holds_weights = labels is not None and experts.dtype.kind == "f" and not are_positions(labels)
     return names(labels if holds_weights else experts)
@@ -272,7 +296,7 @@ def number(value: Any) -> Any:
     _check_is_no_time(value)
     if is_many(value):
         return value
-    return int(value) if type(value).__name__ == "bool" else or_none(value)
+    return int(value) if _is_boolean(value) else or_none(value)
 
 
 def or_none(value: Any) -> Any:
@@ -309,6 +333,7 @@ def column_labels(values: Any) -> Any:
 
 
 def _holds_numbers(values: Any) -> bool:
+    """Whether it is a numpy array of numbers, which can be passed on with no conversion."""
     return type(values).__name__ == "ndarray" and values.dtype.kind in "fiu" and values.ndim > 0
 
 

@@ -1,5 +1,6 @@
 """What the pictures share. Importing this imports matplotlib."""
 
+import math
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -31,6 +32,7 @@ class Lettering:
                 self._lacking -= found
 
     def __call__(self, name: str) -> str:
+        """The text to draw for a name."""
         if self._lacking.isdisjoint(text.short(name)):
             return text.short(name)
         return self.key.setdefault(text.plain(name), f"#{len(self.key) + 1}")
@@ -46,6 +48,7 @@ class Lettering:
 
 
 def _characters(path: str, wanted: set[str]) -> set[str]:
+    """Those of the wanted characters that the font in that file can draw."""
     try:
         font = font_manager.get_font(path)
     except (OSError, RuntimeError):
@@ -54,11 +57,12 @@ def _characters(path: str, wanted: set[str]) -> set[str]:
 
 
 def span_for(points: int) -> int:
-    return -(-points // _POINTS)
+    """How many consecutive rows to average, so that few enough points are drawn."""
+    return math.ceil(points / _POINTS)
 
 
 def averaged(weights: Any, span: int) -> Any:
-    """Over runs of `span` rows, of which some may be all 0."""
+    """The mean weights in each run of `span` rows: (rows, experts) to (runs, experts). A run with no weight stays 0."""
     sums = np.add.reduceat(weights, np.arange(0, len(weights), span))
     return sums / np.maximum(sums.sum(axis=1, keepdims=True), 0.5)
 
@@ -71,9 +75,14 @@ def heaviest(totals: Any) -> Any:
 def stack(
     axes: Any, edges: Any, shares: Any, named: Any, names: Sequence[str], lettering: Lettering
 ) -> tuple[Any, Any]:
-    """Draws the weights as bands between the edges. Gives a legend's handles and labels, from the top down."""
+    """Draw the weights as stacked bands, and return a legend's handles and labels, from the top down.
+
+    `shares` is (steps, experts), and `edges` is (steps + 1,). The experts that `named` indexes get bands of their own.
+    """
     rest = np.delete(shares, named, axis=1)
-    labels = [lettering(names[index]) for index in named] + ([f"the other {rest.shape[1]}"] if rest.shape[1] else [])
+    labels = [lettering(names[index]) for index in named]
+    if rest.shape[1]:
+        labels.append(f"the other {rest.shape[1]}")
     bands = np.column_stack([shares[:, named], rest.sum(axis=1)])[:, : len(labels)]
     colours = [*_COLOURS[: len(named)], GREY]
     handles = axes.stackplot(edges, np.vstack([bands, bands[-1]]).T, colors=colours, step="post", linewidth=0)

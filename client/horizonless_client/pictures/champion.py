@@ -10,8 +10,9 @@ from matplotlib.ticker import PercentFormatter
 from horizonless_client import pictures
 from horizonless_client.scores import Champion
 
-# Of the series at each end, and of the spans of time. Fewer times in a span show only chance.
+# This many series that gained most are shown, and this many that lost most.
 _MOST_SERIES = 6
+# Time is cut into at most this many spans. Each should have this many times, or it shows only chance.
 _MOST_SPANS = 12
 _FEWEST_TIMES = 3
 # The colours end at this change in the error.
@@ -19,29 +20,30 @@ _DARKEST = 0.5
 
 
 class ChampionComparison:
-    """The rows in which both were scored."""
+    """The combination's losses beside the champion's, in the rows in which both were scored."""
 
     def __init__(self, columns: Mapping[str, Any], series: Any, times: Any, outcomes: Any, champion: Champion) -> None:
-        ours, theirs, leads = (np.array(columns[name], dtype=float) for name in ("loss", "champion_loss", "lead"))
-        both = ~np.isnan(ours + theirs)
         self.champion = champion
-        self._names, self._series = np.unique(np.asarray(series, dtype=object)[both], return_inverse=True)
-        # Each series in its own units, so that a small one counts as much as a large one.
-        units = np.bincount(self._series, ours[both] + theirs[both]) / np.bincount(self._series)
-        self._ours, self._theirs = (each[both] / np.where(units > 0, units, 1)[self._series] for each in (ours, theirs))
-        self._sizes = abs(outcomes[both])
-        self._leads = leads[both].astype(int)
-        (self._times, place) = np.unique(times[both], return_inverse=True)
-        spans = int(np.clip(len(self._times) // _FEWEST_TIMES, min(len(self._times), _FEWEST_TIMES), _MOST_SPANS))
-        self._span = place * spans // len(self._times)
-        self._starts = self._times[
-            np.searchsorted(np.arange(len(self._times)) * spans // len(self._times), range(spans))
-        ]
+        losses = np.array(columns["loss"], dtype=float)
+        champion_losses = np.array(columns["champion_loss"], dtype=float)
+        is_scored = ~np.isnan(losses + champion_losses)
+        losses = losses[is_scored]
+        champion_losses = champion_losses[is_scored]
+        self._names, self._series = np.unique(np.asarray(series, dtype=object)[is_scored], return_inverse=True)
+        # Divide by each series' mean loss, so that a small series counts as much as a large one.
+        scales = np.bincount(self._series, losses + champion_losses) / np.bincount(self._series)
+        scale_of_row = np.where(scales > 0, scales, 1)[self._series]
+        self._losses = losses / scale_of_row
+        self._champion_losses = champion_losses / scale_of_row
+        self._sizes = abs(outcomes[is_scored])
+        self._leads = np.array(columns["lead"], dtype=float)[is_scored].astype(int)
+        self._span, self._starts = _spans(times[is_scored])
         self._changes = self._change(self._series)
-        ranked = np.argsort(self._changes, kind="stable")[: max(np.count_nonzero(~np.isnan(self._changes)), 1)]
-        self._shown = (
-            ranked if len(ranked) <= 2 * _MOST_SERIES else np.delete(ranked, slice(_MOST_SERIES, -_MOST_SERIES))
-        )
+        # From the greatest gain to the greatest loss. Series with no change to show sort last, and are dropped.
+        comparable = np.count_nonzero(~np.isnan(self._changes))
+        self._shown = np.argsort(self._changes, kind="stable")[: max(comparable, 1)]
+        if len(self._shown) > 2 * _MOST_SERIES:
+            self._shown = np.delete(self._shown, slice(_MOST_SERIES, -_MOST_SERIES))
 
     @property
     def names(self) -> list[str]:
@@ -69,15 +71,15 @@ class ChampionComparison:
 
     def _draw_series(self, axes: Any, lettering: Any) -> None:
         spans = len(self._starts)
-        cells = self._change(self._series * spans + self._span, len(self._names) * spans).reshape(-1, spans)[
-            self._shown
-        ]
+        changes = self._change(self._series * spans + self._span, len(self._names) * spans)
+        # (series shown, spans)
+        cells = changes.reshape(-1, spans)[self._shown]
         colours = TwoSlopeNorm(0, -_DARKEST, _DARKEST)
         axes.imshow(cells.clip(-1, 1), cmap="RdBu_r", norm=colours, aspect="auto")
         for (row, span), change in np.ndenumerate(cells):
             shade = "white" if abs(change) > 0.6 * _DARKEST else "black"
             axes.text(span, row, _percent(change), ha="center", va="center", fontsize="x-small", color=shade)
-        named = [f"{lettering(self._names[each])}  {_percent(self._changes[each])}" for each in self._shown]
+        named = [f"{lettering(self._names[code])}  {_percent(self._changes[code])}" for code in self._shown]
         axes.set_yticks(range(len(named)), named, fontsize="small")
         axes.set_xticks(range(spans), self._labels(), fontsize="x-small")
         axes.tick_params(length=0)
@@ -90,19 +92,31 @@ class ChampionComparison:
         axes.set_title(title, loc="left", fontsize="medium")
 
     def _change(self, scope: Any, count: int = 0) -> Any:
-        """In each scope, the combination's error over the champion's, less 1. Under square loss it is the RMSE.
+        """The combination's error over the champion's, less 1, for each code of `scope`. Square loss gives the RMSE's.
 
-        NaN where every outcome is 0, since any forecast there is many times worse than 0.
+        `scope` is (rows,), and the result has at least `count` entries. It is NaN where every outcome is 0, since any
+        forecast there is many times worse than 0.
         """
-        ours, theirs, sizes = (np.bincount(scope, each, count) for each in (self._ours, self._theirs, self._sizes))
+        losses = np.bincount(scope, self._losses, count)
+        champion_losses = np.bincount(scope, self._champion_losses, count)
+        sizes = np.bincount(scope, self._sizes, count)
+        power = 0.5 if self.champion.loss == "square" else 1
         with np.errstate(all="ignore"):
-            return np.where(sizes > 0, ours / theirs, np.nan) ** (0.5 if self.champion.loss == "square" else 1) - 1
+            return np.where(sizes > 0, losses / champion_losses, np.nan) ** power - 1
 
     def _labels(self) -> list[str]:
         if self._starts.dtype.kind != "M":
-            return [f"{each:.10g}" for each in self._starts]
+            return [f"{start:.10g}" for start in self._starts]
         is_daily = len(np.unique(self._starts.astype("M8[D]"))) == len(self._starts)
-        return [str(each).replace("T", "\n") for each in self._starts.astype("M8[D]" if is_daily else "M8[m]")]
+        return [str(start).replace("T", "\n") for start in self._starts.astype("M8[D]" if is_daily else "M8[m]")]
+
+
+def _spans(times: Any) -> tuple[Any, Any]:
+    """Cut time into spans of about equally many times. Return each row's span, and each span's first time."""
+    distinct, rank = np.unique(times, return_inverse=True)
+    count = int(np.clip(len(distinct) // _FEWEST_TIMES, min(len(distinct), _FEWEST_TIMES), _MOST_SPANS))
+    span_of_time = np.arange(len(distinct)) * count // len(distinct)
+    return span_of_time[rank], distinct[np.searchsorted(span_of_time, range(count))]
 
 
 def _bars(axes: Any, changes: Any, labels: list[str], title: str) -> None:
@@ -117,4 +131,6 @@ def _bars(axes: Any, changes: Any, labels: list[str], title: str) -> None:
 
 
 def _percent(change: float) -> str:
-    return "" if np.isnan(change) else "over +999%" if change > 9.99 else f"{change:+z.0%}"
+    if np.isnan(change):
+        return ""
+    return "over +999%" if change > 9.99 else f"{change:+z.0%}"

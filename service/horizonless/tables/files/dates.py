@@ -90,7 +90,7 @@ def _of_plain_numbers(days: Cells) -> Readings:
     parts = pc.extract_regex(days, _PLAIN_DAY)
     if parts.null_count > pc.equal(days, "").true_count:
         return {}
-    one, other, year = (part.cast(pa.int64()).fill_null(0).to_numpy() for part in parts.flatten())
+    one, other, year = [part.cast(pa.int64()).fill_null(0).to_numpy() for part in parts.flatten()]
     return {"day-first": _in_the_calendar(year, other, one), "month-first": _in_the_calendar(year, one, other)}
 
 
