@@ -167,6 +167,11 @@ def test_a_good_forecast_that_rises_in_even_steps_is_no_training_size():
     assert ("cutoff" in answer.roles, answer.experts) == (False, ["a", "b"])
 
 
+def test_a_poor_budget_that_rises_each_year_labels_no_windows():
+    frame = labelled(backtest(count=48, length=1), budget=120 + 24 * (np.arange(48) // 12))
+    assert "cutoff" not in combined(frame).roles
+
+
 @pytest.mark.parametrize(
     "names", [("q10_naive", "q90_naive"), ("P10 naive", "P90 naive"), ("lo80_naive", "hi80_naive")]
 )

@@ -50,7 +50,10 @@ def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> b
 
 
 def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple: bool = False) -> bool:
-    """Whether each value lasts for several times, and the next is higher by that many, or by a multiple of it."""
+    """Whether each value lasts for several times, and the next is higher by that many, as a training size is.
+
+    With `any_multiple`, the rise may be a multiple of the steps. The arrays are (rows,), with times as ranks.
+    """
     rises, waits = _steps(values, series, times)
     if len(rises) < _FEWEST_LONG_STEPS:
         return False

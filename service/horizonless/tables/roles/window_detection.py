@@ -204,33 +204,48 @@ def verdict(
 
 
 def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, forecasts: list[Floats]) -> bool:
-    """Whether the values number the runs, or count their training rows. A week's or a year's number does neither."""
+    """Whether the values number the runs, or count their training rows. A week's or a year's number does neither.
+
+    `outcomes` and each of the other columns' `forecasts` are (sampled rows,).
+    """
     values = runs.number[runs.run]
     if names.mentions_time(name) and not names.is_cutoff(name):
         return False
     if counts_training_rows(runs, times):
         return True
-    is_scaled_size = counts_training_rows(runs, times, any_multiple=True) and not names.is_feature(name)
+    # A price or a budget may rise by a multiple of the steps too.
+    may_be_a_size = not (names.is_feature(name) or names.is_a_forecast(name))
+    is_scaled_size = may_be_a_size and counts_training_rows(runs, times, any_multiple=True)
     if is_scaled_size and runs.count >= _FEWEST_WINDOWS:
         return not _is_as_near_as_the_best(values, outcomes, forecasts)
     if not _are_evenly_numbered(runs):
         return False
-    least = runs.number.min()
-    counts_from_its_step = least == abs(np.median(runs.steps(runs.number)))
-    if runs.count < _FEWEST_WINDOWS:
-        are_equally_long = np.mean(runs.steps(runs.first) == runs.steps(runs.last)) >= _REGULAR
-        has_evidence = counts_from_its_step or any(_is_flat_in_each(runs, forecast) for forecast in forecasts)
-        if runs.count < 2 or not (are_equally_long and has_evidence):
-            return False
+    if runs.count < _FEWEST_WINDOWS and not _are_two_windows(runs, forecasts):
+        return False
     if names.is_cutoff(name):
         return True
     if names.divides_time(name) or names.is_feature(name):
         return False
+    # What is left to rule out is a year, or a flat forecast that happens to rise evenly.
+    least = runs.number.min()
     if least <= 1:
         return True
-    if counts_from_its_step or is_scaled_size:
+    if is_scaled_size or (may_be_a_size and _counts_from_its_step(runs)):
         return not _is_as_near_as_the_best(values, outcomes, forecasts)
     return not (FIRST_YEAR < least < LAST_YEAR or _is_of_their_size(values, outcomes))
+
+
+def _are_two_windows(runs: Runs, forecasts: list[Floats]) -> bool:
+    """Whether two runs are windows and no flag: they are equally long, and their numbers or a forecast show it."""
+    are_equally_long = np.mean(runs.steps(runs.first) == runs.steps(runs.last)) >= _REGULAR
+    if runs.count < 2 or not are_equally_long:
+        return False
+    return _counts_from_its_step(runs) or any(_is_flat_in_each(runs, forecast) for forecast in forecasts)
+
+
+def _counts_from_its_step(runs: Runs) -> bool:
+    """Whether the numbers go like 1, 2, 3 or 10, 20, 30."""
+    return bool(runs.number.min() == abs(np.median(runs.steps(runs.number))))
 
 
 def _are_evenly_numbered(runs: Runs) -> bool:
