@@ -10,7 +10,8 @@ from typing import Any, Self, Unpack
 
 from horizonless_client import combining, conversions, table_calls, values
 from horizonless_client.combining import Combination
-from horizonless_client.inputs import Estimate, Game, HorizonLike, horizon_json, loss_json, strategy_json
+from horizonless_client.conversions import horizon_json, loss_json, strategy_json
+from horizonless_client.inputs import Estimate, Game, HorizonLike
 from horizonless_client.learner import Learner
 from horizonless_client.results import (
     Algorithm,

@@ -1,20 +1,46 @@
 """The fields of each route, from a caller's values. The client and the library both call these, and so cannot disagree.
 
-Each function takes a request's fields and gives new ones. What it cannot make sense of stays as it is, so that the
-service refuses it with a pointer to the field. `values.as_json` then does the rest.
+A function that is named after a route takes a request's fields and gives new ones. What it cannot make sense of stays
+as it is, so that the service refuses it with a pointer to the field. `values.as_json` then does the rest.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 from horizonless_client import values
 from horizonless_client.errors import InputError
 from horizonless_client.frames import replay_table
+from horizonless_client.inputs import Fixed, Horizon, HorizonLike
+from horizonless_client.transport import without_none
 
 Fields = Mapping[str, Any]
 
 ROW_FIELDS = ("forecasts", "losses", "rewards")
+
+
+def horizon_json(horizon: HorizonLike | None) -> Any:
+    """A horizon as the routes take it. A whole number is a fixed horizon."""
+    if isinstance(horizon, Integral) and not isinstance(horizon, bool):
+        horizon = Fixed(int(horizon))
+    return horizon.to_json() if isinstance(horizon, Horizon) else horizon
+
+
+def strategy_json(algorithm: str, horizon: HorizonLike | None = None, **parameters: Any) -> dict[str, Any]:
+    return without_none({"algorithm": algorithm, "horizon": horizon_json(horizon), **parameters})
+
+
+def loss_json(loss: str | None, quantile: float | None) -> dict[str, Any] | None:
+    """The loss as the routes take it. A quantile alone means pinball loss."""
+    if loss is None and quantile is None:
+        return None
+    return without_none({"type": loss or "pinball", "quantile": quantile})
+
+
+def arrays_of(table: Any) -> dict[str, Any]:
+    """A pyarrow table's columns as numpy arrays."""
+    return {name: column.to_numpy() for name, column in zip(table.column_names, table.columns, strict=True)}
 
 
 def weights(fields: Fields) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar
 
 from horizonless_client.transport import without_none
@@ -99,19 +98,3 @@ class Game:
 
 # A whole number is a fixed horizon.
 HorizonLike = Horizon | Mapping[str, Any] | int
-
-
-def horizon_json(horizon: HorizonLike | None) -> Any:
-    if isinstance(horizon, Integral) and not isinstance(horizon, bool):
-        horizon = Fixed(int(horizon))
-    return horizon.to_json() if isinstance(horizon, Horizon) else horizon
-
-
-def strategy_json(algorithm: str, horizon: HorizonLike | None = None, **parameters: Any) -> dict[str, Any]:
-    return without_none({"algorithm": algorithm, "horizon": horizon_json(horizon), **parameters})
-
-
-def loss_json(loss: str | None, quantile: float | None) -> dict[str, Any] | None:
-    if loss is None and quantile is None:
-        return None
-    return without_none({"type": loss or "pinball", "quantile": quantile})

@@ -8,6 +8,7 @@ from typing import Any
 
 from urllib3 import encode_multipart_formdata
 
+from horizonless_client.conversions import arrays_of
 from horizonless_client.errors import ApiError, InputError, TableError, TransportError
 from horizonless_client.frames import Frame
 from horizonless_client.results import required
@@ -56,11 +57,6 @@ def refusing_tables() -> Iterator[None]:
         if error.status in (400, 422):
             raise TableError(*error.args) from None
         raise
-
-
-def arrays_of(table: Any) -> dict[str, Any]:
-    """A pyarrow table's columns as numpy arrays."""
-    return {name: column.to_numpy() for name, column in zip(table.column_names, table.columns, strict=True)}
 
 
 def _has_pyarrow() -> bool:

@@ -18,8 +18,8 @@ from horizonless.forecasts.table_api.query import read_query
 from horizonless.tables.files.limits import limit_threads
 from horizonless.tables.spelling import as_flag
 from horizonless_client.combining import describe_reading, picture
+from horizonless_client.conversions import arrays_of
 from horizonless_client.scores import score_keys, scores_from_json
-from horizonless_client.table_calls import arrays_of
 
 if TYPE_CHECKING:
     from horizonless.forecasts.table_api.job import TableJob, TableResult

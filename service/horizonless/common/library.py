@@ -10,8 +10,8 @@ from horizonless.common.errors import Refusal
 from horizonless.common.operation import Operation
 from horizonless.common.validation import pointer, refusal_of, unknown_field
 from horizonless_client import values
+from horizonless_client.conversions import horizon_json
 from horizonless_client.errors import InputError
-from horizonless_client.inputs import horizon_json
 from horizonless_client.results import emit_warnings
 
 # Nobody else waits on an in-process call, so the limit only has to stop one that would never end.

@@ -10,9 +10,9 @@ from horizonless.forecasts.table_api.options import checked_keywords
 from horizonless.tables.spelling import as_keyword, spelling_options
 from horizonless_client import combining
 from horizonless_client.combining import Combination
+from horizonless_client.conversions import arrays_of
 from horizonless_client.errors import InputError
 from horizonless_client.frames import Frame
-from horizonless_client.table_calls import arrays_of
 from horizonless_client.table_keywords import CombineKeywords, Options, with_keywords_documented
 
 
