@@ -23,8 +23,8 @@ from horizonless.forecasts.table_api.query import read_query
 from horizonless.server.http.problems import HttpResponse
 from horizonless.server.process import trim_memory
 from horizonless.tables.files.limits import Limits
-from horizonless.tables.files.read import decompressed
 from horizonless.tables.files.raw_table import damaged
+from horizonless.tables.files.read import decompressed
 from horizonless.tables.spelling import as_keyword, as_query, spelling_options
 
 # Reading a table of this estimated cost frees enough memory to be worth handing back before the table is combined.
