@@ -30,10 +30,10 @@ spec: .venv/.has-plot
 	$(BIN)/horizonless openapi > openapi.yaml
 
 paper: .venv/.has-plot
-	$(BIN)/python client/examples/reproduce_paper.py --out docs
+	$(BIN)/python client/examples/reproduce_paper.py --out docs/evidence
 
 worst-cases: .venv/.has-plot
-	$(BIN)/python client/examples/worst_cases.py --out docs
+	$(BIN)/python client/examples/worst_cases.py --out docs/evidence
 
 losses: .venv/.has-test
 	$(BIN)/python -m tests.benchmarks.real_losses "$(DATA)"

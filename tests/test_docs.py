@@ -24,10 +24,10 @@ from tests.pages import blocks, text
 from tests.servers import BIN
 from tests.support import ROOT, assert_close, close_to
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/traffic.md", "docs/weights.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/traffic.md", "docs/guides/weights.md"])
 def test_curl_calls_get_the_replies_shown(http, page):
     calls = re.findall(r"curl [\d.:]+(\S+) -d '(.*)'\n(.*)", text(page))
     assert calls
@@ -43,30 +43,30 @@ def test_the_readmes_client_call(server):
 
 def test_the_python_pages_run(server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    code = "\n".join(blocks("docs/client.md", "python") + blocks("docs/guarantees.md", "python"))
+    code = "\n".join(blocks("docs/reference/client.md", "python") + blocks("docs/evidence/guarantees.md", "python"))
     exec(code.replace("http://127.0.0.1:8000", server.url), {})
     printed = capsys.readouterr().out
     assert "422 impossible_state" in printed
-    assert printed.endswith("".join(blocks("docs/guarantees.md", "text")))
+    assert printed.endswith("".join(blocks("docs/evidence/guarantees.md", "text")))
 
 
 def test_the_guide_to_weights_shows_the_examples_code_and_prints_what_it_shows(server, capsys):
-    code = blocks("docs/weights.md", "python")
+    code = blocks("docs/guides/weights.md", "python")
     assert code[1] in text("client/examples/sql_weights.py")
-    assert blocks("docs/weights.md", "js")[0] in text("client/examples/sql_weights.mjs")
+    assert blocks("docs/guides/weights.md", "js")[0] in text("client/examples/sql_weights.mjs")
     exec("\n".join(code).replace("http://127.0.0.1:8000", server.url), names := {})
     for round, losses in ((8, {"gam": 1, "gbm": np.nan}), (8, {"gam": 1}), (9, {"gam": 1, "gbm": 1})):
         with pytest.raises(ValueError, match="finite loss for each"):
             names["record"](names["db"], round, losses)
     names["db"].close()
-    assert capsys.readouterr().out == "".join(blocks("docs/weights.md", "text"))
+    assert capsys.readouterr().out == "".join(blocks("docs/guides/weights.md", "text"))
 
 
 def test_the_constants_of_scale_frees_bound():
-    (row,) = re.findall(r"^\| k \|(.*)\|$", text("docs/guarantees.md"), re.MULTILINE)
+    (row,) = re.findall(r"^\| k \|(.*)\|$", text("docs/evidence/guarantees.md"), re.MULTILINE)
     for actions, shown in zip((2, 3, 10, 1000), row.split("|"), strict=True):
         assert 0 <= float(shown) - regret_bound(actions, Spreads(largest=1)) < 0.01
-    (factor,) = re.findall(r"under ([\d.]+) for up to 100,000 actions", text("docs/guarantees.md"))
+    (factor,) = re.findall(r"under ([\d.]+) for up to 100,000 actions", text("docs/evidence/guarantees.md"))
     regularisers = map(even_regulariser, (2, 10, 1000, 100_000))
     assert 0 < float(factor) - max(each.at_action.item() / each.at_prior for each in regularisers) < 0.1
 
@@ -78,7 +78,7 @@ def run_commands(commands, folder):
 
 
 def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
-    lines = blocks("docs/combining.md", "console")[0].splitlines()
+    lines = blocks("docs/guides/combining.md", "console")[0].splitlines()
     commands = [line[2:] for line in lines if line.startswith("$ ")]
     assert blocks("README.md", "sh")[1].replace("\\\n    ", "").splitlines() == commands[::2]
     printed = run_commands("\n".join(commands), tmp_path).splitlines()
@@ -86,24 +86,26 @@ def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
     assert printed[: len(shown)] == shown
     assert (tmp_path / "demand" / "combined.png").is_file()
 
-    code = [block for block in blocks("docs/combining.md", "python") if "oracle" not in block]
-    code += [block for block in blocks("docs/libraries.md", "python") if "dask" in block]
+    code = blocks("docs/guides/combining.md", "python")[:1] + blocks("docs/reference/combine.md", "python")
+    code += [block for block in blocks("docs/guides/libraries.md", "python") if "dask" in block]
     exec("\n".join(code).replace("/tmp/", f"{tmp_path}/"), names := {})
     assert (len(names["orders"]), len(names["combined"]), len(names["weights"])) == (84, 84, 31)
 
     if shutil.which("curl"):
-        calls = blocks("docs/api.md", "sh")[0].replace("127.0.0.1:8000", server.url)
+        calls = blocks("docs/reference/api.md", "sh")[0].replace("127.0.0.1:8000", server.url)
         report, end = json.JSONDecoder().raw_decode(replies := run_commands(calls, tmp_path))
         assert report["scores"]["champion"]["verdict"] == "better"
         assert pd.read_csv(io.StringIO(replies[end:])).combined.tolist() == close_to(names["orders"].combined.tolist())
 
 
 def test_the_weekly_job_prints_what_it_shows_and_gives_the_same_orders_at_every_entry_point(server, tmp_path, capsys):
-    making, sending = (block.replace("127.0.0.1:8000", server.url) for block in blocks("docs/weekly.md", "(?:ba)?sh"))
+    making, sending = (
+        block.replace("127.0.0.1:8000", server.url) for block in blocks("docs/guides/combining.md", "(?:ba)?sh")
+    )
     run_commands(making.splitlines()[-1], tmp_path)
-    code = "\n".join(blocks("docs/weekly.md", "python")).replace("http://127.0.0.1:8000", server.url)
+    code = "\n".join(blocks("docs/guides/combining.md", "python")[1:]).replace("http://127.0.0.1:8000", server.url)
     exec(code.replace("/tmp/", f"{tmp_path}/"), names := {})
-    assert capsys.readouterr().out == "".join(blocks("docs/weekly.md", "text"))
+    assert capsys.readouterr().out == "".join(blocks("docs/guides/combining.md", "text"))
     orders, new = names["orders"], ["combined", "combined-q-0.95"]
     assert_close(names["served"][new], orders[new], 1e-9)
     is_broken = (names["forecasts"].cutoff == names["forecasts"].cutoff.max()) & names["forecasts"].Naive.notna()
@@ -144,13 +146,13 @@ def test_the_recipe_for_hubs_gives_each_target_its_own_outcomes():
         "model_output": hub.drop(columns="oracle_value").melt(ids, var_name="model_id"),
         "oracle_output": hub[["target", "location", "target_end_date", "output_type", "oracle_value"]],
     }
-    exec(*(block for block in blocks("docs/combining.md", "python") if "oracle" in block), names)
+    exec(*(block for block in blocks("docs/guides/libraries.md", "python") if "oracle" in block), names)
     right = horizonless.combine(wide, series=["target", "unique_id"], prior={"a": 0})
     assert names["result"].frame.combined.tolist() == close_to(right.frame.combined.tolist())
 
 
 def test_the_guide_shows_the_examples_own_job_and_its_code_runs(server, tmp_path):
-    code = blocks("docs/forecasting.md", "python")
+    code = blocks("docs/guides/forecasting.md", "python")
     assert code[-1] in text("client/examples/daily_job.py")
     (folder := tmp_path / "forecasts").mkdir()
     (folder / "history.csv").write_text("day,a,b,outcome\n1,1,4,1\n2,2,7,2\n")
@@ -161,7 +163,7 @@ def test_the_guide_shows_the_examples_own_job_and_its_code_runs(server, tmp_path
 
 def test_the_code_of_the_guide_to_traffic_runs(server, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "client" / "examples")
-    guide = blocks("docs/traffic.md", "python")
+    guide = blocks("docs/guides/traffic.md", "python")
     *recipe, experiment = (
         x.replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/") for x in guide
     )
@@ -184,12 +186,15 @@ def test_the_code_of_the_guide_to_traffic_runs(server, tmp_path, monkeypatch):
 )
 def test_the_rounds_after_which_a_bound_is_of_use(rounds, strategy, more):
     bound = horizonless.guarantee(strategy=strategy, actions=10, rounds=rounds, **more)["regret_bound"]
-    assert (bound / rounds, f" {rounds:,} " in text("docs/guarantees.md")) == (pytest.approx(0.1, rel=0.02), True)
+    assert (bound / rounds, f" {rounds:,} " in text("docs/evidence/guarantees.md")) == (
+        pytest.approx(0.1, rel=0.02),
+        True,
+    )
 
 
 def test_the_guide_for_researchers_prints_what_it_shows(capsys):
-    exec("\n".join(blocks("docs/research.md", "python")), {})
-    assert capsys.readouterr().out == "".join(blocks("docs/research.md", "text"))
+    exec("\n".join(blocks("docs/guides/research.md", "python")), {})
+    assert capsys.readouterr().out == "".join(blocks("docs/guides/research.md", "text"))
 
 
 @pytest.mark.parametrize("page", PAGES[2:], ids=lambda page: page.name)
@@ -200,9 +205,13 @@ def test_the_modules_that_a_page_names_exist(page):
 
 def test_every_setting_and_code_is_documented():
     assert [
-        name for name in Settings.model_fields if f"`HORIZONLESS_{name.upper()}`" not in text("docs/deployment.md")
+        name
+        for name in Settings.model_fields
+        if f"`HORIZONLESS_{name.upper()}`" not in text("docs/reference/deployment.md")
     ] == []
-    assert [code for code in get_args(Code) + get_args(WarningCode) if f"`{code}`" not in text("docs/api.md")] == []
+    assert [
+        code for code in get_args(Code) + get_args(WarningCode) if f"`{code}`" not in text("docs/reference/api.md")
+    ] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

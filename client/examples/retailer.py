@@ -1,4 +1,4 @@
-"""Makes up what a retailer has in two weeks running, for docs/weekly.md.
+"""Makes up what a retailer has in two weeks running, for docs/guides/combining.md.
 
     python client/examples/retailer.py FOLDER
 

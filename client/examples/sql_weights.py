@@ -1,4 +1,4 @@
-"""Weigh models from one SQL table, through a running service. docs/weights.md is the guide.
+"""Weigh models from one SQL table, through a running service. docs/guides/weights.md is the guide.
 
     python client/examples/sql_weights.py forecasts.csv [--outcome COLUMN] [--refresh-every ROWS] [--url URL]
 

@@ -25,7 +25,7 @@ def later(rows):
 
 def totals(table, models):
     """A total's forecasts are the sums of each model's own."""
-    exec(blocks("docs/libraries.md", "python")[2], recipe := {})
+    exec(blocks("docs/guides/libraries.md", "python")[2], recipe := {})
     store = (table.unique_id.factorize(sort=True)[0] // ITEMS_A_STORE).astype(str)
     items = table.rename(columns={"unique_id": "item"}).assign(chain="all", store=store)
     _, summing, tags = aggregate(items.drop_duplicates(["item", "ds"])[[*TIERS["Items"], "ds", "y"]], [*TIERS.values()])

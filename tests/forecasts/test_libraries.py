@@ -1,4 +1,4 @@
-"""docs/libraries.md, with the real libraries. `make libraries` installs them."""
+"""docs/guides/libraries.md, with the real libraries. `make libraries` installs them."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from tests.pages import blocks
 from tests.support import assert_close
 
 pytest.importorskip("hierarchicalforecast", reason="`make libraries` runs these")
-FORECASTING, _, RECIPE, TOTALS, _ = blocks("docs/libraries.md", "python")
+FORECASTING, _, RECIPE, TOTALS, *_ = blocks("docs/guides/libraries.md", "python")
 
 
 @pytest.fixture(scope="module")

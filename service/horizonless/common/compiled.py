@@ -28,7 +28,7 @@ unsaved: list[str] = []
 class _Cache(FunctionCache):
     """A cache only saves time, so one that cannot be read or written stops no run.
 
-    Damage inside the machine code is not seen, and can crash the process: docs/deployment.md says how to clear it.
+    Damage inside the machine code is not seen, and can cause a crash: docs/reference/deployment.md has the remedy.
     numba offers no public way to do this, so pyproject.toml bounds its version.
     """
 

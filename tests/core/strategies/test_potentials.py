@@ -1,4 +1,4 @@
-"""`anytime` and `near_minimax` against their definitions, and the steps of docs/proofs.md."""
+"""`anytime` and `near_minimax` against their definitions, and the steps of docs/evidence/proofs.md."""
 
 import math
 

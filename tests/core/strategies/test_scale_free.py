@@ -1,4 +1,4 @@
-"""`scale_free` against its definition, and the steps of its proof in docs/proofs.md."""
+"""`scale_free` against its definition, and the steps of its proof in docs/evidence/proofs.md."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Play with no horizon, from the erfi potential. docs/proofs.md has the proof of the bound.
+"""Play with no horizon, from the erfi potential. docs/evidence/proofs.md has the proof of the bound.
 
 In round t, the potential's slope at y is the curve p(z) of erfi.py, with z = y√(2/t). It is 0 to the left of z = −λ,
 and 1 to the right of z = ρ.
@@ -37,7 +37,11 @@ class _WithoutHorizon(Strategy):
         return by_chunks(_decide_together, losses, rounds, losses.shape[1] * _LATE_NODES)
 
     def _bound(self, actions: int, rounds: int, best_loss: float) -> Bound:
-        source = "Harvey, Liaw, Perkins and Randhawa" if actions == 2 else "docs/proofs.md, which is not peer-reviewed"
+        source = (
+            "Harvey, Liaw, Perkins and Randhawa"
+            if actions == 2
+            else "docs/evidence/proofs.md, which is not peer-reviewed"
+        )
         factor = gamma(actions)
         return Bound(factor * math.sqrt(rounds), (f"It is γ√S, with γ ≈ {factor:.4f}. The proof is in {source}.",))
 
@@ -45,7 +49,7 @@ class _WithoutHorizon(Strategy):
 class Anytime(_WithoutHorizon):
     """For any bounded losses, with no horizon: regret is at most γ√S after every round S. Optimal for two actions."""
 
-    source: ClassVar[str] = "This project's docs/proofs.md, after Harvey, Liaw, Perkins and Randhawa (2020)"
+    source: ClassVar[str] = "This project's docs/evidence/proofs.md, after Harvey, Liaw, Perkins and Randhawa (2020)"
 
     algorithm: Literal["anytime"] = "anytime"
 

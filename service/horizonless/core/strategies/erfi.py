@@ -1,4 +1,4 @@
-"""The curve that `anytime` and `scale_free` share. docs/proofs.md derives both from it.
+"""The curve that `anytime` and `scale_free` share. docs/evidence/proofs.md derives both from it.
 
 For N ≥ 2 actions, let ρ = √2 γ and λ = ρ / (N − 1). The curve rises from 0 at z = −λ to 1 at z = ρ:
 

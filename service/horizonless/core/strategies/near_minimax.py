@@ -1,4 +1,4 @@
-"""Play close to the minimax optimum, from a Gaussian potential. docs/proofs.md has the proofs of the bounds.
+"""Play close to the minimax optimum, from a Gaussian potential. docs/evidence/proofs.md has the proofs of the bounds.
 
 With r rounds left after this one, Ψ(y) = E max(y + σG, 0) for a standard normal G, where σ = ½√(r + 1 + ln r), or 0
 for r = 0. That gives the play for a known last round, and the decision is its mean over the horizon.
@@ -26,7 +26,7 @@ _TAIL = 8.0
 class NearMinimax(Strategy):
     """For any bounded losses, when you know the last round or its distribution: close to the least possible regret."""
 
-    source: ClassVar[str] = "This project's docs/proofs.md, with the random horizon of Luo and Schapire (2014)"
+    source: ClassVar[str] = "This project's docs/evidence/proofs.md, with the random horizon of Luo and Schapire (2014)"
 
     algorithm: Literal["near_minimax"] = "near_minimax"
     horizon: Annotated[AnyHorizon, with_default_d(DEFAULT_D)] = PowerLaw(d=DEFAULT_D)
@@ -64,7 +64,7 @@ class NearMinimax(Strategy):
             "If the last round is drawn from the horizon, and the losses do not depend on it, the expected regret is "
             f"at most C·E σ(T) ≈ {factor * mean_sigma:.6g} times the width of the loss range."
         )
-        notes = ("The proof is in docs/proofs.md, which is not peer-reviewed.",)
+        notes = ("The proof is in docs/evidence/proofs.md, which is not peer-reviewed.",)
         value = factor * float(mean_sigma + self.horizon.overrun(rounds, sigma))
         return Bound(value, notes if isinstance(self.horizon, Fixed) else (expected, *notes))
 

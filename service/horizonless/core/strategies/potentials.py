@@ -1,4 +1,4 @@
-"""The rule that `anytime` and `near_minimax` share, and its root search. docs/proofs.md has the proofs.
+"""The rule that `anytime` and `near_minimax` share, and its root search. docs/evidence/proofs.md has the proofs.
 
 For a convex potential Ψ whose slope rises from 0 to 1, play
 

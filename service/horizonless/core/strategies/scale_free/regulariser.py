@@ -1,4 +1,4 @@
-"""The convex function Ω of `scale_free`, and the regret bound that follows from it. docs/proofs.md has the proof.
+"""The convex function Ω of `scale_free`, and its regret bound. docs/evidence/proofs.md has the proof.
 
 With the curve p(z) of erfi.py and its inverse z(p), and a weight w_i = N π_i for each action's prior π_i,
 

@@ -1,4 +1,4 @@
-"""The play of `scale_free`. regulariser.py defines Ω, and docs/proofs.md has the proof of the bound.
+"""The play of `scale_free`. regulariser.py defines Ω, and docs/evidence/proofs.md has the proof of the bound.
 
 R_i is the caller's own total loss less that of action i. The scale c is the largest Q·R / Ω(Q) over mixtures Q.
 If c > 0, play the Q that attains it. With the curve p of erfi.py, that is

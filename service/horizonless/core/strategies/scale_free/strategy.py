@@ -20,13 +20,13 @@ _LEAST_SHARE = 1e-300
 # Once the own loss is this many times the best point's gain, the point is at the centre to the last digit.
 _LARGEST_OWN_LOSS = Fraction(10**20)
 
-_SOURCE_OF_THE_BOUND = "The proof is in docs/proofs.md, which is not peer-reviewed."
+_SOURCE_OF_THE_BOUND = "The proof is in docs/evidence/proofs.md, which is not peer-reviewed."
 
 
 class ScaleFree(Algorithm):
     """For real losses, in any units: it needs no horizon and no range, only your own total loss in `own_loss`."""
 
-    source: ClassVar[str] = "This project's docs/proofs.md"
+    source: ClassVar[str] = "This project's docs/evidence/proofs.md"
     cheaper: ClassVar[str] = "Send fewer actions."
 
     algorithm: Literal["scale_free"] = "scale_free"
@@ -62,7 +62,7 @@ class ScaleFree(Algorithm):
             "the range, so is the bound, and a learner reports it.",
             "own_loss sums the probabilities times the losses, even if one action is drawn.",
             f"A round in which the available actions hold under {rule.LEAST_AVAILABLE_SHARE:g} of the probability can "
-            "add a margin of that order, which docs/guarantees.md gives.",
+            "add a margin of that order, which docs/evidence/guarantees.md gives.",
             _SOURCE_OF_THE_BOUND,
         ]
         if prior is not None:
