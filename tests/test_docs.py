@@ -21,13 +21,15 @@ from horizonless.server.settings import Settings
 from horizonless_client import HorizonlessWarning
 from tests.forecasts.tables import EXPERTS, table, with_levels
 from tests.pages import blocks, text
-from tests.servers import BIN
+from tests.servers import BIN, free_port
 from tests.support import ROOT, assert_close, close_to
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guides/traffic.md", "docs/guides/weights.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/guides/traffic.md", "docs/guides/weights.md", "docs/reference/api.md"]
+)
 def test_curl_calls_get_the_replies_shown(http, page):
     calls = re.findall(r"curl [\d.:]+(\S+) -d '(.*)'\n(.*)", text(page))
     assert calls
@@ -35,8 +37,15 @@ def test_curl_calls_get_the_replies_shown(http, page):
         assert http.post(path, data=body).json == close_to(json.loads(shown))
 
 
-def test_the_readmes_client_call(server):
-    *setup, call, shown = blocks("README.md", "pycon")[0].replace(">>> ", "").splitlines()
+def test_the_readme_plays_a_file_from_its_own_sums(server, tmp_path, capsys):
+    run_commands(blocks("README.md", "sh")[1], tmp_path)
+    (code,) = blocks("README.md", "python")
+    exec(code.replace("http://127.0.0.1:8000", server.url).replace("/tmp/", f"{tmp_path}/"), {})
+    assert [capsys.readouterr().out] == blocks("README.md", "text")
+
+
+def test_the_smallest_learner(server):
+    *setup, call, shown = blocks("docs/guides/forecasting.md", "pycon")[0].replace(">>> ", "").splitlines()
     exec("\n".join(setup).replace("http://127.0.0.1:8000", server.url), names := {})
     assert eval(call, names) == close_to(ast.literal_eval(shown))
 
@@ -77,10 +86,9 @@ def run_commands(commands, folder):
     return subprocess.run(["bash", "-ec", script], cwd=ROOT, capture_output=True, text=True, check=True).stdout
 
 
-def test_the_readmes_table_and_the_guide_to_it(server, tmp_path):
+def test_the_first_table_of_the_guide_to_combining(server, tmp_path):
     lines = blocks("docs/guides/combining.md", "console")[0].splitlines()
     commands = [line[2:] for line in lines if line.startswith("$ ")]
-    assert blocks("README.md", "sh")[1].replace("\\\n    ", "").splitlines() == commands[::2]
     printed = run_commands("\n".join(commands), tmp_path).splitlines()
     shown = [line for line in lines if not line.startswith(("$ ", "…"))]
     assert printed[: len(shown)] == shown
@@ -161,6 +169,49 @@ def test_the_guide_shows_the_examples_own_job_and_its_code_runs(server, tmp_path
     assert 3 <= names["daily_job"](names["client"], folder / "job.json", day, {"a": 3, "b": 9}, {}) < 6
 
 
+def test_the_backtest_of_a_live_learner_prints_what_it_shows(server, tmp_path):
+    (example,) = blocks("docs/guides/forecasting.md", "sh")
+    run_commands(f"{example.strip()} --url {server.url}", tmp_path)
+    command, shown = blocks("docs/guides/forecasting.md", "console")[0].split("\n", 1)
+    assert run_commands(command.removeprefix("$ "), tmp_path) == shown
+
+
+def test_the_traffic_example_prints_lines_like_those_shown(server, tmp_path):
+    """Its figures vary from run to run, so only the words are compared, on a shorter run."""
+    (block,) = [block for block in blocks("docs/guides/traffic.md", "console") if "live_traffic.py" in block]
+    command, *shown = block.splitlines()
+    printed = run_commands(f"{command.removeprefix('$ ')} --url {server.url} --requests 100", tmp_path).splitlines()
+    words = [[re.sub(r"[\d.]+", "0", line).partition(": ")[0] for line in lines[:5]] for lines in (printed, shown)]
+    assert words[0] == words[1]
+
+
+def test_the_replay_of_a_strategy_with_a_horizon_runs(tmp_path):
+    table(series=1, cutoffs=112, leads=1, absent=0)[[*EXPERTS, "y"]].to_csv(tmp_path / "file.csv", index=False)
+    (command,) = blocks("docs/reference/algorithms.md", "sh")
+    printed = run_commands(".venv/bin/" + command.replace("FILE", "/tmp/file.csv"), tmp_path)
+    assert "112 of 112 rounds scored" in printed
+
+
+def test_the_smallest_body_of_combine(http):
+    (body,) = blocks("docs/reference/api.md", "json")
+    assert 60.5 <= http.post("/v1/combine", data=body).json["forecast"][2] <= 61
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_a_request_is_found_in_the_log_as_shown(tmp_path):
+    address = f"127.0.0.1:{free_port()}"
+    script = blocks("docs/reference/deployment.md", "sh")[0].replace("127.0.0.1:8000", address)
+    start, call, search = script.splitlines()
+    # The line is logged just after the reply is sent.
+    patient_search = f"for _ in $(seq 100); do {search} && break; sleep 0.1; done"
+    settings = f"export HORIZONLESS_BIND={address} HORIZONLESS_WORKERS=1 HORIZONLESS_PARTS=core"
+    lines = ["cd /tmp/", settings, f".venv/bin/{start}", "trap 'kill $!; wait' EXIT", f"{call} >reply", patient_search]
+    logged = json.loads(run_commands("\n".join(lines), tmp_path))
+    (shown,) = map(json.loads, blocks("docs/reference/deployment.md", "json"))
+    varying = dict.fromkeys(["time", "duration_ms", "bytes"])
+    assert logged | varying == shown | varying
+
+
 def test_the_code_of_the_guide_to_traffic_runs(server, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "client" / "examples")
     guide = blocks("docs/guides/traffic.md", "python")
@@ -201,6 +252,26 @@ def test_the_guide_for_researchers_prints_what_it_shows(capsys):
 def test_the_modules_that_a_page_names_exist(page):
     modules = [path.as_posix() for top in ("service", "client", "tests") for path in (ROOT / top).rglob("*.py")]
     assert [x for x in re.findall(r"`([\w/]+\.py)`", text(page)) if not any(m.endswith(f"/{x}") for m in modules)] == []
+
+
+@pytest.mark.parametrize("page", PAGES[:1] + PAGES[2:], ids=lambda page: page.name)
+def test_the_make_targets_and_the_files_in_commands_exist(page):
+    targets = re.findall(r"^([a-z-]+):", text("Makefile"), re.MULTILINE)
+    assert set(re.findall(r"(?:`|^)make ([a-z-]+)", text(page), re.MULTILINE)) <= set(targets)
+    paths = re.findall(r"\b(?:client/examples|service/deploy)/[\w.]*\w", text(page))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_pages_that_the_code_and_the_spec_name_exist():
+    sources = [ROOT / "openapi.yaml", *(ROOT / "service").rglob("*.py"), *(ROOT / "client").rglob("*.py")]
+    named = {page for source in sources for page in re.findall(r"docs/[\w/]+\.md", text(source))}
+    assert "docs/evidence/proofs.md" in named
+    assert [page for page in named if not (ROOT / page).is_file()] == []
+
+
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / file for file in re.findall(r"\]\(([^)#]+)", text("README.md"))}
+    assert set(PAGES[1:]) <= linked
 
 
 def test_every_setting_and_code_is_documented():

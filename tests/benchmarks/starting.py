@@ -80,5 +80,5 @@ def measure_the_command(table):
             "least": run(sys.executable, "least.py"),
         }
         times = interleaved(works, 9).values()
-    name = "`horizonless combine` on the README's table, against a script that calls one cached kernel"
+    name = "`horizonless combine` on the guide's table, against a script that calls one cached kernel"
     table.ratio(name, *times, "s", at_most=2)
