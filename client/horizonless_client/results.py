@@ -52,6 +52,7 @@ def emit_warnings(reply: Mapping[str, Any]) -> list[ApiWarning]:
     """The reply's warnings, after passing each to `warnings.warn` in the name of the user's own line."""
     found = list(map(ApiWarning, reply.get("warnings", ())))
     for warning in found:
+        # Entry points lie at different depths, so our own frames are counted to find the first that is the user's.
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
         ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").split(".")[0] in _PACKAGES, frames)
         warnings.warn(HorizonlessWarning(warning.code, warning.detail), stacklevel=1 + len(list(ours)))
@@ -97,6 +98,7 @@ class ArmEstimate(Reply):
 
 
 def estimates_of(reply: Mapping[str, Any]) -> PerAction:
+    """Each arm's `ArmEstimate`, by name or by position as the reply has them. None if the bandit gives none."""
     if isinstance(found := reply.get("estimates"), Mapping):
         return {name: ArmEstimate.from_json(estimate) for name, estimate in found.items()}
     return found and list(map(ArmEstimate.from_json, found))
@@ -217,6 +219,8 @@ class Step(_Summary, _Drawn):
 
 @dataclass(frozen=True)
 class Trace(Reply):
+    """A replay's course, with an entry in each list for each round."""
+
     probabilities: list[PerAction | None]
     forecast: list[float | None]
     regret: list[float]
@@ -233,6 +237,8 @@ class ReplayResult(_Summary):
 
 @dataclass(frozen=True)
 class Baseline(Reply):
+    """What a simple choice would have lost. The best expert has its `name`, or else its `index`."""
+
     total_loss: float
     mean_loss: float | None
     name: str | None = field(metadata=_OPTIONAL)
@@ -247,6 +253,8 @@ class Baselines(Reply):
 
 @dataclass(frozen=True)
 class Run(Reply):
+    """A stretch of the best sequence: from `round` on, it follows the expert with this `name` or `index`."""
+
     round: int
     name: str | None = field(metadata=_OPTIONAL)
     index: int | None = field(metadata=_OPTIONAL)
@@ -254,6 +262,8 @@ class Run(Reply):
 
 @dataclass(frozen=True)
 class BestSwitching(Reply):
+    """The best sequence of experts in hindsight, within the switches allowed."""
+
     total_loss: float
     mean_loss: float
     runs: list[Run]

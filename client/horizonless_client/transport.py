@@ -80,6 +80,7 @@ class HttpTransport(Transport):
         self._retries = retries
         self._backoff = backoff
         self._timeout = timeout
+        # Tables get longer only by default. The test is of identity, so a caller's own time-out holds even if equal.
         self._table_timeout = _TABLE_TIMEOUT if timeout is TIMEOUT else timeout
 
         session = requests.Session()
@@ -149,6 +150,7 @@ def _lasting_cause(fault: requests.RequestException) -> str | None:
     """The cause and remedy of a fault that a retry would not cure, though requests calls it a failed connection."""
     if isinstance(fault, requests.exceptions.SSLError) and "certificate" in str(fault).lower():
         return "Its TLS certificate was not accepted. Check the URL, or name your CA's file in REQUESTS_CA_BUNDLE."
+    # A time-out in the midst of the reply's body comes as a ConnectionError, with urllib3's error inside.
     if isinstance(fault, requests.ReadTimeout) or any(isinstance(cause, ReadTimeoutError) for cause in fault.args):
         return "The read timed out, and the job may have run. Raise timeout, or ask for less."
     return None

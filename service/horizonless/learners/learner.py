@@ -51,6 +51,7 @@ class LearnerConfig(Model):
         if isinstance(self.strategy, ScaleFreeLearner):
             return ScaleFreeRule(self.strategy.forget)
         are_rewards = feedback == "rewards"
+        # A rule sees each reward negated, as a loss, so the caller's range is negated too.
         loss_range = LossRange(-high, -low) if are_rewards else LossRange(low, high)
         if isinstance(self.strategy, FixedShare):
             return FixedShareRule(self.strategy, loss_range, are_rewards)
@@ -110,6 +111,8 @@ class Learner:
 
     def regret_bound(self, switches: int = 0) -> float | None:
         """The update rule's bound, plus what rounding and late outcomes have added. None if no theorem applies."""
+        # A rule that `learns_as_played` keeps its bound through late outcomes and changes of experts. Any other has
+        # one only for as long as its lateness is counted.
         if not (self.expert_index and (self._counts_lateness or self.update_rule.learns_as_played)):
             return None
         bound = self.update_rule.bound(self.sums, self.round - 1, switches)
@@ -166,7 +169,10 @@ class Learner:
         progress: Progress = lambda rows: None,
         pending: int = 0,
     ) -> Played:
-        """Predicts and learns some rounds. A row of `used` that is not NaN holds the weights really played.
+        """Predicts and learns some rounds.
+
+        `used` is (rounds, experts). A row of it that is not NaN holds the weights that the caller really played, and
+        the round is scored by those.
 
         The last `pending` rounds have no outcome yet. They are predicted, and the learner stops before them.
         """
@@ -184,25 +190,25 @@ class Learner:
                     eligible=rounds.present & ~are_aside(verdicts), present=rounds.present & ~are_aside(as_learned)
                 )
             with overflow_refused():
-                sums, own, outlier_actions = self.update_rule.play(
+                sums, predicted_weights, outlier_actions = self.update_rule.play(
                     self.sums, observed, schedule, progress, pending, used
                 )
                 # The bound is proven for a learner with no delay, so that one is played too, to see what delay cost.
-                undelayed = own
+                undelayed_weights = predicted_weights
                 if schedule != UNDELAYED and self._counts_lateness:
-                    undelayed = self.update_rule.play(
+                    undelayed_weights = self.update_rule.play(
                         self.sums, observed, UNDELAYED, lambda rows: None, pending, None
                     ).weights
-            weights = own if used is None else np.where(np.isnan(used), own, used)
+            weights = predicted_weights if used is None else np.where(np.isnan(used), predicted_weights, used)
             own_losses = rounds.own_losses(weights)
+            # If this stays None, the totals record that lateness is no longer counted.
             losses_if_undelayed = None
             if used is None and schedule == UNDELAYED:
                 losses_if_undelayed = own_losses
             elif self._counts_lateness:
-                losses_if_undelayed = rounds.own_losses(undelayed)
-            regret_totals, regrets = self.regret_totals.after_rounds(
-                rounds, own_losses, rounds.rounding(observed, undelayed), losses_if_undelayed
-            )
+                losses_if_undelayed = rounds.own_losses(undelayed_weights)
+            rounding = rounds.rounding(observed, undelayed_weights)
+            regret_totals, regrets = self.regret_totals.after_rounds(rounds, own_losses, rounding, losses_if_undelayed)
         learner = replace(
             self,
             sums=sums,
@@ -215,8 +221,9 @@ class Learner:
     def learn_predicted(self, whole: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
         """Learns one round that was predicted earlier, with `mixture`.
 
-        `whole` and `mixture` also cover experts that have left since. Those that remain stand at `places`. If the round
-        `is_undelayed`, the learner would predict the same now.
+        `whole` and `mixture` also cover experts that have left since, because their weights count in the round's loss.
+        The learner learns only of those that remain, and `places`, (experts,), gives the column of each in
+        `whole`. If the round `is_undelayed`, the learner would predict the same now.
         """
         rounds = replace(whole, values=rearranged(whole.values, places))
         with self._naming_the_round():
@@ -232,11 +239,13 @@ class Learner:
                     feed_monitor, _, as_learned = feed_monitor.learn(rounds.values, rounds.outcomes)
                     observed = observed._replace(present=rounds.present & ~are_aside(as_learned))
                 sums, weights, outlier_actions = self.update_rule.learn(self.sums, observed, predicted)
+            # Delay costs nothing in a round that is undelayed or not scored. In any other, it costs what the weights
+            # of that time lost over those that the learner would give now.
             losses_if_undelayed = own_losses if is_undelayed or self._counts_lateness else None
             if self._counts_lateness and rounds.scored[0] and not is_undelayed:
-                undelayed = self.weights(self.mixture(rounds.present[0]))[None]
-                losses_if_undelayed = rounds.own_losses(undelayed)
-                rounding = np.maximum(rounding, rounds.rounding(observed, undelayed))
+                undelayed_weights = self.weights(self.mixture(rounds.present[0]))[None]
+                losses_if_undelayed = rounds.own_losses(undelayed_weights)
+                rounding = np.maximum(rounding, rounds.rounding(observed, undelayed_weights))
             regret_totals, regrets = self.regret_totals.after_rounds(rounds, own_losses, rounding, losses_if_undelayed)
         learner = replace(self, sums=sums, round=self.round + 1, regret_totals=regret_totals, feed_monitor=feed_monitor)
         return Played(learner, self.round, whole, weights, regrets, outlier_actions)
@@ -259,7 +268,9 @@ class Learner:
     def _skipping(self, rounds: Rounds) -> Played:
         """With no expert yet, rounds only pass."""
         learner = replace(self, round=self.round + len(rounds))
-        return Played(learner, self.round, rounds, rounds.filled, rounds.filled, np.zeros(len(rounds), dtype=np.int64))
+        # Of shape (rounds, 0), so it serves as both the weights and the regrets.
+        empty = rounds.filled
+        return Played(learner, self.round, rounds, empty, empty, np.zeros(len(rounds), dtype=np.int64))
 
     def _with_experts(self, expert_index: ExpertIndex) -> "Learner":
         # One call only adds experts or only removes them, so the count tells whether anyone came or went.

@@ -12,7 +12,7 @@ from horizonless.learners.rounds import Rounds, finite
 @dataclass(frozen=True)
 class RegretTotals:
     total_loss: float = 0.0
-    # Against each expert, as played.
+    # (experts,): the regret of the weights really played against each expert, over the rounds in which it was present.
     regrets: Floats = field(default_factory=lambda: np.zeros(0))
     any_scored: bool = False
     # False once a change of experts has voided the bound, or a late outcome whose cost was not counted.
@@ -46,15 +46,15 @@ class RegretTotals:
         bound is void.
         """
         with np.errstate(all="ignore"):
+            # Each running sum has the earlier total as its row 0, and then a row for each round.
             totals = finite(running_sum(self.total_loss, own_losses), skip=1)
             regrets = rounds.counted * (own_losses[:, None] - rounds.expert_losses)
             regrets = finite(running_sum(self.regrets, regrets), skip=1)
             roundings = finite(running_sum(self.rounding, rounding), skip=1)
-            lateness = (
-                self.lateness
-                if undelayed is None or undelayed is own_losses
-                else self._lateness_after(rounds, own_losses - undelayed)
-            )
+            lateness = self.lateness
+            # A caller passes `own_losses` itself where delay cost nothing, and then there is nothing to add.
+            if undelayed is not None and undelayed is not own_losses:
+                lateness = self._lateness_after(rounds, own_losses - undelayed)
         any_scored = self.any_scored or bool(rounds.scored.any())
         bounded = self.bounded and undelayed is not None
         regret_totals = RegretTotals(

@@ -34,7 +34,11 @@ class AlgorithmsReply(Reply):
 
 
 def catalogue(parts: Collection[Part] = INSTALLED_PARTS) -> AlgorithmsReply:
-    """One entry for each algorithm. Where a learner has a version with more parameters, that later version is used."""
+    """One entry for each algorithm's name.
+
+    A learner's route may take a model of the same name as one in `core`, with more parameters. The last model found
+    describes the entry, and `learners` comes after `core`, so all the parameters are listed.
+    """
     models = {}
     routes = defaultdict(list)
     for operation in operations(parts):

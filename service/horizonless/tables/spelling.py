@@ -32,6 +32,7 @@ def as_keyword(option: Option) -> str:
         return _FUTURE
     if option.name in _SWITCHES:
         return _SWITCHES[option.name]
+    # The flag and the query say `interval`, but Python's keyword is plural.
     name = "intervals" if option.name == "interval" else option.name
     if option.value.isdecimal():
         return f"{name}={option.value}"

@@ -25,6 +25,7 @@ class TsallisInf(Bandit):
     algorithm: Literal["tsallis_inf"] = "tsallis_inf"
 
     def cost(self, arms: int, periods: int) -> float:
+        # Beside Newton's steps, there is a pass over the arms for each period in which one of them joined.
         return costs.newton_steps(_MAX_NEWTON_STEPS + min(arms, periods), arms)
 
     def decide(self, sums: Sums) -> Allocation:
@@ -54,6 +55,7 @@ def _probabilities(losses: Floats, width: float, total_pulls: float) -> Floats:
         total = float(square_roots @ square_roots)
         if total <= 1 + _SUM_TOLERANCE:
             return normalised(square_roots * square_roots)
+        # The slope of total^−½ in y is Σ P^1.5 / total^1.5, and the step is (1 − total^−½) over that.
         y += total * (math.sqrt(total) - 1) / float(square_roots**2 @ square_roots)
     raise ArithmeticError("Newton's method did not settle.")
 
@@ -68,8 +70,10 @@ def _losses_before_joining(sums: Sums) -> Floats:
     if not sums.are_by_period:
         return starting_losses
     is_active = (sums.pulls > 0) | (sums.weighted_losses > 0)
+    # (arms,): each arm's first active period. One that has none joins now, after the last period.
     joined_in = np.where(is_active.any(axis=1), is_active.argmax(axis=1), periods)
     cumulative_losses = sums.weighted_losses.cumsum(axis=1)
+    # The earliest arms start at 0. The others go in order, since the leader may have had a starting loss itself.
     for period in np.unique(joined_in)[1:]:
         losses_then = cumulative_losses[:, period - 1] + starting_losses
         starting_losses[joined_in == period] = losses_then[joined_in < period].min()

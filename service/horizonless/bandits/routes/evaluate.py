@@ -135,6 +135,7 @@ class _LoggedRows:
         self._sent_rows = rows
         self.actions = actions
         self.probabilities = np.maximum(probabilities[rows], _MIN_PROBABILITY)
+        # A probability that was stored in single precision may lie just under the floor.
         floor = request.floor * (1 - PROBABILITY_ROUNDING)
         self.log = LoggedRewards(reward_range.scale(rewards[rows], 1.0), counts, floor)
 
@@ -245,6 +246,7 @@ def _with_verdict(lift: Interval) -> Lift:
 def _is_imprecise(interval: Interval, sample_size: float, mean_reward: float) -> bool:
     """Whether the interval says too little to be of use. Rewards are in [0, 1] here."""
     max_width = _MAX_WIDTH
+    # A policy that surely earns more than the log's mean is measured by the least that it earns.
     if (typical_reward := max(mean_reward, interval.low)) > 0:
         max_width = min(max_width, _MAX_WIDTH_IN_MEANS * typical_reward)
     return sample_size < _MIN_EFFECTIVE_ROWS or interval.high - interval.low > max_width
@@ -271,6 +273,7 @@ def _warnings(
         )
         # A floor is suggested only where this log leaves room for a higher one.
         least = float(logged.probabilities.min())
+        # No floor can be above 1 / actions, so this product is the share of the highest floor that the log had.
         if least * len(logged.action_codes) < _LOW_FLOOR_SHARE:
             sentences.append("Or serve with a higher floor, and send it here as floor.")
         elif request.floor < _LOW_FLOOR_SHARE * least:

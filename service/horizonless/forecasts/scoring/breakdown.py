@@ -14,7 +14,10 @@ FIGURES = ("rows", "mean_loss", "wape", "bias")
 
 
 def model_names(ours: list[str], experts: list[str]) -> list[str]:
-    """The names of rows of scores: ours, and then the experts'. An expert with one of ours is `average (expert)`."""
+    """The names of rows of scores: ours, and then the experts'.
+
+    So that all differ, an expert that has one of our names gets a suffix: `average` becomes `average (expert)`.
+    """
     names = list(ours)
     for expert in experts:
         name = expert
@@ -30,13 +33,16 @@ class Breakdown:
     def __init__(self, panel: SortedPanel, read: Forecasts, by: Collection[str]) -> None:
         timeline = panel.timeline
         self._panel = panel
+        # The panel's rows that have an outcome.
         self._known = np.flatnonzero(~np.isnan(panel.outcomes))
         keys = {"series": timeline.series, "lead": factorize(timeline.steps_ahead), "cutoff": timeline.cutoff}
         keys = {name: keys[name][self._known] for name in by}
         if "lead" in by and (name := read.roles.one("lead")) is not None and len(self._known):
-            # The table's own, which need not count from 1. Rows with an outcome are never the future's.
+            # A column of leads decides the subsets, since it need not count from 1 as the timeline does. Only the
+            # first table is read, because the second, the future, has no row with an outcome.
             codes = read.tables.first.codes(read.tables.first.raw.find(name))
             keys["lead"] = codes[read.source[timeline.source[self._known]]]
+        # The subset of each of those rows, and the panel's first row in each subset. Both are empty with no outcomes.
         self._subset = factorize(*keys.values()) if len(self._known) else self._known
         self._firsts = self._known[first_rows(self._subset)] if len(self._known) else self._known
         self._models = model_names(["combined", "average"], panel.table.experts)
@@ -54,11 +60,13 @@ class Breakdown:
         return self._panel.timeline.steps_ahead[self._firsts].repeat(len(self._models))
 
     def columns(self, combined: Floats) -> dict[str, Any]:
-        """`combined` is in the order of prediction."""
+        """The table of scores, with an entry for each model within each subset. `combined` is in the panel's order."""
         panel = self._panel
         figures = [self._figures(combined), self._figures(panel.averages())]
         figures += [self._figures(panel.expert(name)) for name in panel.table.experts]
-        found = dict(zip(FIGURES, np.stack(figures, axis=2).reshape(len(FIGURES), -1), strict=True))
+        # From (FIGURES, subsets, models) to (FIGURES, entries).
+        by_entry = np.stack(figures, axis=2).reshape(len(FIGURES), -1)
+        found = dict(zip(FIGURES, by_entry, strict=True))
         return {"model": self._models * len(self._firsts)} | found | {"rows": found["rows"].astype(np.int64)}
 
     def _figures(self, forecasts: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Whether the combination beats one expert by more than chance.
+"""Whether the combination beats the *champion*, an expert that the caller names, by more than chance.
 
 Errors are correlated over series, leads and time. So the interval comes from a jackknife over a few long blocks of
 cutoffs, which are nearly independent of each other.
@@ -50,12 +50,14 @@ def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
     series_ratios, sizes = ratios(both)
     ratio = mean_of(series_ratios, sizes)
     undecided = Comparison(len(series_ratios), ratio)
+    # The interval is on a log scale, so a ratio of 0 can have none. The same goes for the jackknife's ratios.
     if not ratio:
         return undecided
     cutoff = factorize(timeline.cutoff[both])
     block_count = min(_MOST_BLOCKS, (int(cutoff.max()) + 1) // (_longest_span(timeline, both) + _MARGIN))
     if block_count < _FEWEST_BLOCKS:
         return undecided
+    # (rows,): each row's block of consecutive cutoffs, or −1 if the row is not compared.
     block = np.full(len(both), -1)
     block[both] = cutoff * block_count // (cutoff.max() + 1)
     jackknife_ratios = parallel_map(
@@ -69,18 +71,19 @@ def compare(scorer: Scorer, combined: Floats, champion: Floats) -> Comparison:
     kept = np.argsort(series_ratios, kind="stable")
     if len(kept) >= _FEWEST_TO_DROP_ONE:
         kept = kept[:-1]
-    geometric = min(
-        np.average(np.log(np.maximum(series_ratios[kept], 1 / LARGEST_RATIO)), weights=sizes[kept]), math.log(ratio)
-    )
+    log_ratios = np.log(np.maximum(series_ratios[kept], 1 / LARGEST_RATIO))
+    cautious_log_ratio = min(np.average(log_ratios, weights=sizes[kept]), math.log(ratio))
     with np.errstate(all="ignore"):
-        low, high = np.exp([geometric - width, math.log(ratio) + width]).tolist()
+        low, high = np.exp([cautious_log_ratio - width, math.log(ratio) + width]).tolist()
     return undecided._replace(low=low, high=high) if math.isfinite(high) else undecided
 
 
 def _padding(scorer: Scorer, losses: Floats, has_a_loss: Flags, counted: Flags) -> Floats:
-    """What to add to both models' losses in each row: the champion's mean loss in the median series, or mostly 0.
+    """(rows,): what to add to both models' losses, so that a miss of next to nothing gives no infinite ratio.
 
-    It is added in series whose outcomes are all 0. There, a miss of next to nothing would give an infinite ratio.
+    Only a series whose outcomes are all 0 is padded, by the median over the series of the champion's mean loss.
+    `losses` are the champion's, and `has_a_loss` flags the rows that either model missed. A series with no such row
+    is not padded, so that it still has no ratio and does not count as a tie.
     """
     series = scorer.panel.timeline.series
     rows = np.bincount(series, counted)
@@ -99,5 +102,6 @@ def wins(scorer: Scorer, combined: Floats, champion: Floats, scope: Ints) -> tup
 
 def _longest_span(timeline: Timeline, rows: Flags) -> int:
     """The most cutoffs that pass between a row's prediction and its outcome, its own included."""
+    # `known` never falls in the order of prediction, so a search finds the last row predicted without each outcome.
     last_unaware = np.searchsorted(timeline.known, timeline.update[rows], side="right") - 1
     return int((timeline.cutoff[last_unaware] - timeline.cutoff[rows]).max()) + 1

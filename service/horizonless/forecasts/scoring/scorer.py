@@ -27,7 +27,11 @@ class Score(NamedTuple):
 
 
 class Scorer:
-    """Scores forecasts against the plain average on the same rows. Arrays are in the panel's order."""
+    """Scores forecasts against the plain average on the same rows.
+
+    Arguments are (rows,), in the panel's order. A `scope` gives each row a code from 0, such as that of its series, and
+    a result by scope has an entry for each code.
+    """
 
     def __init__(self, panel: SortedPanel) -> None:
         self.panel = panel
@@ -81,6 +85,7 @@ class Scorer:
     def _score(self, forecasts: Floats, losses: Floats, average_losses: Floats) -> Score:
         series = self.panel.timeline.series
         counted = ~np.isnan(losses)
+        # An expert that is not blended may forecast a row that has no average. Only the ratio must leave that row out.
         ratios, sizes = by_series(*self.ratios(series, losses, average_losses, counted & self.panel.scored))
         rows = int(np.count_nonzero(counted))
         mean_loss = float(losses.sum() if rows == len(losses) else np.nansum(losses)) / rows if rows else None
@@ -98,11 +103,12 @@ class Scorer:
         """Each lead that has a scored row, with its rows and its ratio."""
         timeline = self.panel.timeline
         ahead = timeline.steps_ahead
+        # A cell is a series at one lead. The timeline's own cells serve unless scores count leads in another way.
         cell = timeline.cell if ahead is timeline.lead else factorize(factorize(ahead), timeline.series)
         ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.panel.scored)
         lead_of_cell = np.empty(len(ratios), dtype=np.int64)
         lead_of_cell[cell] = ahead
-        (leads, place) = np.unique(lead_of_cell, return_inverse=True)
+        leads, place = np.unique(lead_of_cell, return_inverse=True)
         has_a_ratio = ~np.isnan(ratios)
         ratios[has_a_ratio] = capped(ratios[has_a_ratio], place[has_a_ratio])
         row_counts = np.bincount(place, sizes)
@@ -116,6 +122,7 @@ class Scorer:
         ]
 
     def share_at_or_below(self, quantiles: Floats) -> float | None:
+        """How often the outcome was at or below its row's quantile. A calibrated quantile gives its own level."""
         counted = int((self.panel.scored & ~np.isnan(quantiles)).sum())
         return int((self.panel.outcomes <= quantiles).sum()) / counted if counted else None
 

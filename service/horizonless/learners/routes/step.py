@@ -99,7 +99,8 @@ def _step(learner: Learner, request: StepRequest, runs: list[range]) -> StepRepl
             learner = learner.without(request.remove)
 
     reply: dict[str, Any] = {"round": learner.round, "forecast": None, "warnings": collector.warnings()}
-    if learner.is_over or (not learner.expert_index and request.next_forecasts is None and request.available is None):
+    has_nobody_to_weigh = not learner.expert_index and request.next_forecasts is None and request.available is None
+    if learner.is_over or has_nobody_to_weigh:
         return cast(StepReply, reply | summary(learner, None))
     predicted = predict(learner, request.next_forecasts, request.available)
     reply["forecast"] = predicted.forecast
@@ -127,7 +128,9 @@ def _open(request: StepRequest) -> Learner:
             "feedback": learner.feedback
         }
         for name, value in stored.items():
-            if None not in (sent := getattr(request, name), value) and sent != value:
+            sent = getattr(request, name)
+            # A setting that was left out contradicts nothing, and nor does a `feedback` that is not fixed yet.
+            if sent is not None and value is not None and sent != value:
                 raise Refusal(
                     "invalid_state",
                     f"{name} contradicts the state, which records every setting. Leave it out, or leave the state "
@@ -139,20 +142,22 @@ def _open(request: StepRequest) -> Learner:
 
 def _cost(learner: Learner, request: StepRequest, runs: list[range]) -> float:
     """Estimated seconds, as if every expert that the request names were there from the start."""
+    # Only the first observation of a run can bring new experts or a ticket, so the others need not be read.
     firsts = [request.observations[run.start] for run in runs]
     redeemed = [first.ticket for first in firsts if first.ticket is not None]
+    # Each entry is a list of names, a count of positional experts, or None.
     expert_lists = [learner.expert_index.experts, request.experts, experts_of(request.next_forecasts or {})]
     expert_lists += [experts_of(first.values) for first in firsts] + list(map(tickets.experts_in, redeemed))
     names = {name for experts in expert_lists if isinstance(experts, list) for name in experts}
     names.update(name for name in request.available or () if isinstance(name, str))
-    experts = max([len(names), *(experts for experts in expert_lists if isinstance(experts, int))])
+    expert_count = max([len(names), *(experts for experts in expert_lists if isinstance(experts, int))])
     count = len(request.observations)
     members = learner.update_rule.size
     return (
-        learner.cost(experts, count)
-        + costs.observations(count, len(runs), experts)
-        + costs.tickets(len(redeemed) + request.ticket, experts, members)
-        + costs.state(experts)
+        learner.cost(expert_count, count)
+        + costs.observations(count, len(runs), expert_count)
+        + costs.tickets(len(redeemed) + request.ticket, expert_count, members)
+        + costs.state(expert_count)
     )
 
 

@@ -19,7 +19,10 @@ _UNCALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
 
 
 def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | None) -> RawTable:
-    """Read the sheet of that `name`, or else the first visible one. `known` is the name of one of its columns."""
+    """Read the sheet of that `name`, or with no name the first visible one.
+
+    `known` is the name of one of its columns, which helps to find the line of names.
+    """
     try:
         title, titles, rows = _values(data, limits, name)
     except Refusal:
@@ -29,18 +32,20 @@ def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | No
         raise damaged(f"The file is no .xlsx workbook that can be read ({cause}). Save it again, or as CSV.") from None
     width = max(map(len, rows), default=0)
     text = io.StringIO()
+    # Every row is padded to the widest, at a byte or more a cell, so a small sheet can make a huge text.
     limits.check_size(width * len(rows))
     csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in rows)
     note = f"Sheet: {quote(title)}"
-    ending: Text = ""
+    sheet_advice: Text = ""
     if len(titles) > 1:
         note += f", of {_listed(titles)}"
-        ending = f" That is in the sheet {quote(title)}, of {_listed(titles)}. " + advice("Pick another with {sheet}.")
+        place = f" That is in the sheet {quote(title)}, of {_listed(titles)}. "
+        sheet_advice = place + advice("Pick another with {sheet}.")
     try:
         sheet = read_delimited(text.getvalue(), limits, known)
     except Refusal as refusal:
-        raise Refusal(refusal.code, refusal.message + ending) from None
-    return replace(sheet, notes=[note, *sheet.notes], advice=ending)
+        raise Refusal(refusal.code, refusal.message + sheet_advice) from None
+    return replace(sheet, notes=[note, *sheet.notes], advice=sheet_advice)
 
 
 def _values(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[str], list[list[Any]]]:
@@ -75,11 +80,16 @@ def _cells(sheet: Any) -> list[Any]:
 
 
 def _check_calculated(cells: list[Any], formulas: list[Any], is_flagged: bool) -> None:
-    """Refuse formulas that have no stored value. `is_flagged` says that the writer asked for them to be calculated."""
+    """Refuse formulas that have no stored value, which would else be read as empty cells or as zeros.
+
+    `cells` and `formulas` are the rows of one sheet, loaded once for its stored values and once for its formulas.
+    `is_flagged` says that the writer asked for them to be calculated.
+    """
     pairs = (pair for rows in zip(cells, formulas, strict=True) for pair in zip(*rows, strict=True))
     results = [cell for cell, formula in pairs if formula.data_type == "f"]
     # A formula whose result is an empty text has that type, and is a missing value.
     lacking = [cell for cell in results if cell.value is None and cell.data_type != "str"]
+    # The flag alone proves nothing. But if every result is also 0 or empty, they are taken for placeholders.
     if not lacking and is_flagged and not any(cell.value for cell in results):
         lacking = results
     if lacking:

@@ -19,15 +19,15 @@ def numbered(labels: Ints | None, count: int) -> Ints:
 def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints, times: Ints) -> Ints:
     """Every row's cutoff. A row with none takes the latest time with an outcome in its series, or else in its group.
 
+    If the group has no outcome either, the row's cutoff is before every time, so that it knows nothing.
     `series`, `group`, `times` and the result are (rows,).
     """
     if table.times is not None and cutoffs.given.any() and cutoffs.calendar != table.times.calendar:
         fault = f"the cutoffs are {cutoffs.calendar}, and the times are {table.times.calendar}. Write both one way."
         raise table.refusal("cutoffs", int(cutoffs.given.argmax()), fault)
     has_outcome = ~np.isnan(table.outcomes)
-    filled = cutoffs.values
     if cutoffs.given.all():
-        return filled
+        return cutoffs.values
     if (row := first_true(~cutoffs.given & has_outcome)) is not None:
         raise table.refusal("cutoffs", row, "there is an outcome and no cutoff. Say when the forecasts were made.")
     never = times.min() - 1
@@ -42,11 +42,12 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
     of_group = latest(group, times, has_outcome)
     # A series whose last outcome is late would get a cutoff that it has had already. It takes its group's instead,
     # unless one of the rows to fill is about a time that is not after that.
-    is_used_already = of_series <= latest(series, filled, cutoffs.given)
-    is_after_group = latest(series, of_group, ~cutoffs.given & (times <= of_group)) == never
-    takes_group = (of_series == never) | (is_used_already & is_after_group)
+    is_used_already = of_series <= latest(series, cutoffs.values, cutoffs.given)
+    is_too_early = ~cutoffs.given & (times <= of_group)
+    none_is_too_early = latest(series, of_group, is_too_early) == never
+    takes_group = (of_series == never) | (is_used_already & none_is_too_early)
     inferred = np.where(takes_group, of_group, of_series)
-    return np.where(cutoffs.given, filled, inferred)
+    return np.where(cutoffs.given, cutoffs.values, inferred)
 
 
 def inferred_cutoffs(table: ForecastTable) -> Ints | None:
