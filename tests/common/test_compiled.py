@@ -36,7 +36,8 @@ with event.install_recorder("numba:compile") as compiled:
     columns = {"a": table[:, 0], "b": table[:, 1], "y": table[:, 2], "unique_id": [1, 1, 2, 2], "ds": [1, 2, 1, 2]}
     for options in ({"intervals": [80], "weights": True}, {"loss": "absolute", "prior": {"a": 2}}, {"experts": ["a"]}):
         horizonless.combine(columns, champion="a", **options)
-        horizonless.local_client().combine({name: [*x] * 9 for name, x in columns.items()}, time=None, **options)
+        untimed = {name: [*x] * 9 for name, x in columns.items() if name != "ds"}
+        horizonless.local_client().combine(untimed, time=None, **options)
     horizonless.combine(columns | {"level": [0.1, 0.1, 0.9, 0.9]}, level="level", group="unique_id")
 assert not compiled.buffer, compiled.buffer[0][1].data
 """
