@@ -6,7 +6,7 @@ import pytest
 from horizonless.common import arrays, threads
 from horizonless.forecasts.combining.layers import steps
 from horizonless.forecasts.scoring import best_blend
-from tests.forecasts.tables import combine, request_of, table, with_levels
+from tests.forecasts.tables import combine, request_of, table, with_a_fault, with_levels
 from tests.support import assert_close
 
 CASES = {
@@ -17,7 +17,18 @@ CASES = {
         | {"groups": (frame.unique_id == frame.unique_id[0]).astype(int).tolist()}
     ),
     "levels": lambda: request_of(with_levels(table(3)), weights=True),
+    "faults": lambda: request_of(with_faults_in_every_series(), weights=True),
 }
+
+
+def with_faults_in_every_series():
+    """Threads share the series among them, so each must find its own broken feed and its own outlier."""
+    frame = table(4, series=7, cutoffs=30)
+    series = frame.unique_id.factorize()[0]
+    frame = with_a_fault(frame, "a", frame.cutoff.between(12 + series, 14 + series), "about 1")
+    frame.loc[(frame.cutoff == 25) & (frame.ds == 27), "b"] *= 1e4
+    frame.loc[frame.cutoff == 28, "c"] *= 12
+    return frame
 
 
 @pytest.mark.parametrize("cells", [1, 40, 200])
@@ -39,6 +50,17 @@ def test_the_number_of_cores_does_not_matter(monkeypatch, case):
         replies.append(combine(**CASES[case]()))
     assert replies[0] == replies[1]
     assert replies[0]["forecast"] == whole["forecast"]
+
+
+def test_three_threads_set_aside_the_faults_of_every_series(monkeypatch):
+    monkeypatch.setattr(threads, "_MANY_CELLS", 0)
+    monkeypatch.setattr(threads, "usable_cores", lambda: 3)
+    frame = with_faults_in_every_series()
+    weights = combine(**request_of(frame, weights=True))["weights"]
+    series = frame.unique_id.factorize()[0]
+    is_faulty = {"a": frame.cutoff == 13 + series, "b": (frame.cutoff == 25) & (frame.ds == 27)}
+    for expert, rows in is_faulty.items():
+        assert set(np.array(weights[expert])[rows]) == {0}
 
 
 def test_a_fault_in_a_thread_reaches_the_caller(monkeypatch):

@@ -27,14 +27,17 @@ Arrays are as long as the table, so each is deleted as soon as it has served.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats
+from horizonless.common.threads import run_concurrently
 from horizonless.forecasts.combining.alerts import changes, outliers_to_report, rows_to_weigh
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.layers import meta_learner
+from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 from horizonless.forecasts.combining.layers.interval_scales import IntervalScales
 from horizonless.forecasts.combining.layers.intervals import error_quantiles, widening_factors
 from horizonless.forecasts.combining.layers.members import Members
@@ -43,6 +46,7 @@ from horizonless.forecasts.combining.layers.own_quantiles import WIDTH_LEVELS, O
 from horizonless.forecasts.combining.layers.screening import screen
 from horizonless.forecasts.combining.outcome_range import limits
 from horizonless.forecasts.combining.panel import SortedPanel
+from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import SQUARE
 
 # For reports of progress: the shares of a run with no intervals that have passed before the blends, and after them.
@@ -79,22 +83,24 @@ def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
     )
     reported = [change for change in suspects if change.matters(weighed_rows, weights)]
 
-    forecast = cleaned.medians + blend
-    if options.offset and panel.loss.kind == SQUARE:
-        forecast += offsets(timeline, steps, cleaned.error_scales, cleaned.outcomes - blend)
-    floor, ceiling, quantile_ceiling = limits(panel, cleaned.present)
-    forecast = np.clip(forecast, floor, ceiling if panel.table.levels is None else quantile_ceiling)
+    forecast, allowed = run_concurrently(
+        partial(_with_offset, blend, cleaned, timeline, steps), partial(limits, panel, cleaned.present), len(blend)
+    )
+    forecast = np.clip(
+        forecast, allowed.floor, allowed.ceiling if panel.table.levels is None else allowed.quantile_ceiling
+    )
     if timeline.forecast is not None:
         forecast = meta_learner.uncrossed(forecast, timeline.forecast)
     offset = forecast - cleaned.medians - blend if options.weights else None
-    del steps, blend, ceiling, weighed_rows
+    quantile_range = (allowed.floor, allowed.quantile_ceiling)
+    del steps, blend, allowed, weighed_rows
 
     intervals = _Intervals(quantiles=[])
     if options.quantiles and blend_disagreement is not None:
         intervals = _intervals(
             IntervalScales(timeline, timeline.steps(panel.scored), cleaned, forecast, blend_disagreement),
             options.quantiles,
-            (floor, quantile_ceiling),
+            quantile_range,
             progress=lambda share: progress((1 + share * _INTERVALS) / whole),
         )
     return Combined(
@@ -108,6 +114,15 @@ def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
         errors_known=intervals.errors_known,
         widened=intervals.widened,
     )
+
+
+def _with_offset(blend: Floats, cleaned: CleanedForecasts, timeline: Timeline, steps: Steps) -> Floats:
+    """Layer 5. The blend is centred on each row's median, and the result is no longer."""
+    panel = cleaned.panel
+    forecast = cleaned.medians + blend
+    if panel.options.offset and panel.loss.kind == SQUARE:
+        forecast += offsets(timeline, steps, cleaned.error_scales, cleaned.outcomes - blend)
+    return forecast
 
 
 def _intervals(

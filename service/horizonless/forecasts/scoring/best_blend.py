@@ -28,6 +28,8 @@ _LOG_RANGE = 100.0
 _STEPS_A_FIT = 2
 # The steps of each descent. Between two, the experts that would get no weight drop out, and any that would come back.
 _DESCENTS = (15, 15, 30, 100, 100, 100)
+# From 8,192 cells OpenBLAS uses its own threads. They then spin for a tenth of a second, on a core that ours need.
+_QR_CELLS = 7000
 
 
 def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
@@ -179,10 +181,12 @@ def _fit_with_absences(
 def _qr_factor(errors: Floats, factors: Floats) -> Floats:
     """The R of the QR decomposition of the rows, each times its factor. It has the same sums of squares as they do.
 
-    It goes by blocks, since one long factoring would hold the interpreter.
+    It goes by blocks, since one long factoring would hold the interpreter, and would wake the threads of BLAS.
     """
     square = errors[:0]
-    for chunk in chunks(len(errors), errors.shape[1]):
+    experts = errors.shape[1]
+    # Each block is factored together with the square so far, so it must be a good deal longer than that.
+    for chunk in chunks(len(errors), experts, max(_QR_CELLS, 16 * experts**2)):
         square = np.asarray(np.linalg.qr(np.vstack([square, errors[chunk] * factors[chunk, None]]), mode="r"))
     return square
 

@@ -20,6 +20,7 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, chunks, factorize, row_medians
 from horizonless.common.compiled import inner, kernel
+from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.layers.steps import (
     each_step,
     is_first_in_update,
@@ -233,11 +234,15 @@ def _median_ratios(values: Floats, means: Floats, starts: Ints, sizes: Ints) -> 
     columns = values.shape[1]
     medians = np.empty((len(starts), columns))
     shares = np.empty((len(starts), columns))
-    for blocks, size in _alike_in_size(sizes, columns):
+
+    def fill(alike: tuple[Ints, int]) -> None:
+        blocks, size = alike
         ratios, nonzeros, zeros = _nonzero_ratios(values, means, starts[blocks], size)
         found = row_medians(ratios.reshape(-1, size)).reshape(-1, columns)
         medians[blocks] = np.where(nonzeros, found, 0.0)
         shares[blocks] = np.where(nonzeros, nonzeros, zeros) / size
+
+    parallel_map(fill, list(_alike_in_size(sizes, columns)), sizes.sum() * columns)
     return medians, shares
 
 

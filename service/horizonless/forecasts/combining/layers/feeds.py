@@ -1,15 +1,25 @@
 """Before the layers: broken feeds, found first across a table's series and then in each series."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import inner, kernel
+from horizonless.common.threads import run_concurrently
 from horizonless.forecasts.combining.layers.feed_levels import widespread_verdicts
-from horizonless.forecasts.combining.layers.steps import each_step, is_first_in_update, learned_in, scope_count
+from horizonless.forecasts.combining.layers.steps import (
+    SeriesRange,
+    each_step,
+    is_first_in_update,
+    is_in_range,
+    learned_in,
+    scope_count,
+    share_series_among_threads,
+)
 from horizonless.forecasts.combining.panel import SortedPanel
-from horizonless.forecasts.combining.timeline import Steps
+from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels import feeds
 from horizonless.learners.kernels.shared import PINBALL
 from horizonless.learners.kernels.verdicts import FeedMemory, Verdicts
@@ -21,86 +31,112 @@ _FEWEST_EXPERTS = 2
 class _Table(NamedTuple):
     """Each array has the rows, in the order of prediction, on its first axis."""
 
-    # A number for each pair of cutoff and series, which rises with the cutoff.
-    submission: Ints
     series: Ints
     update: Ints
     forecasts: Floats
     medians: Floats
     outcomes: Floats
+    # The kernel writes each row's consensus here as it judges the row, and reads it when the outcome comes.
+    consensus: Floats
     # A low quantile, or a high one, may rightly lie outside all the outcomes.
     are_quantiles: bool
+    # Whether the rule across the series has given any verdict. If not, the kernel need not look for them.
+    has_widespread_faults: bool
+
+
+class _SubmissionIndex(NamedTuple):
+    """Finds the rows of each pair of cutoff and series. The pairs are numbered in the order of their cutoffs.
+
+    Pair k has the rows `rows[starts[k] : starts[k + 1]]`, in the order of their times.
+    """
+
+    rows: Ints
+    starts: Ints
 
 
 def feed_verdicts(panel: SortedPanel) -> Verdicts:
-    """Of shape (rows, blended experts)."""
+    """The verdict on each forecast, of shape (rows, blended experts). kernels/verdicts.py explains its bits."""
     timeline = panel.timeline
+    cells = panel.forecasts.size
     steps = timeline.steps(panel.scored)
-    verdicts = widespread_verdicts(panel, steps)
-    submission = factorize(timeline.group, timeline.cutoff, timeline.series)
-    table = _Table(
-        submission,
-        timeline.series,
-        timeline.update,
-        panel.forecasts,
-        panel.medians,
-        panel.outcomes,
-        panel.loss.kind == PINBALL,
+    verdicts, index = run_concurrently(
+        partial(widespread_verdicts, panel, steps), partial(_index_submissions, timeline), cells
     )
-    starts = np.append(0, np.bincount(submission).cumsum())
-    memory = FeedMemory.blank(scope_count(timeline.series), len(panel.blended))
-    _judge_each_series(steps, table, starts, memory, verdicts)
+    table = _Table(
+        series=timeline.series,
+        update=timeline.update,
+        forecasts=panel.forecasts,
+        medians=panel.medians,
+        outcomes=panel.outcomes,
+        consensus=np.full(len(verdicts), np.nan),
+        are_quantiles=panel.loss.kind == PINBALL,
+        has_widespread_faults=bool(verdicts.any()),
+    )
+    series_count = scope_count(timeline.series)
+    memory = FeedMemory.blank(series_count, len(panel.blended))
+    judge = partial(_judge_each_series, steps, table, index, memory, verdicts)
+    share_series_among_threads(judge, series_count, cells)
     return verdicts
 
 
+def _index_submissions(timeline: Timeline) -> _SubmissionIndex:
+    submission = factorize(timeline.group, timeline.cutoff, timeline.series)
+    starts = np.append(0, np.bincount(submission).cumsum())
+    return _SubmissionIndex(_by_submission(submission, starts), starts)
+
+
 @kernel
-def _judge_each_series(steps: Steps, table: _Table, starts: Ints, memory: FeedMemory, verdicts: Verdicts) -> None:
-    """Adds to `verdicts`. Submission k has the rows `order[starts[k] : starts[k + 1]]`."""
-    order = _by_submission(table.submission, starts)
+def _judge_each_series(
+    steps: Steps, table: _Table, index: _SubmissionIndex, memory: FeedMemory, verdicts: Verdicts, share: SeriesRange
+) -> None:
+    """Applies the rule for one series to each series of the `share`, and adds to `verdicts`."""
     forecasts = table.forecasts
-    consensus = np.full(len(order), np.nan)
     work = feeds.workspace(forecasts.shape[1])
     found = np.empty(forecasts.shape[1], np.uint8)
-    last_submissions = np.full(len(memory.outcomes.counts), -1)
-    last_steps = np.zeros(len(last_submissions), np.int64)
-    has_widespread = verdicts.any()
-    submission = 0
+    last_submissions = np.full(share.stop, -1)
+    last_steps = np.zeros(share.stop, np.int64)
+    submission = -1
     for step in each_step(steps):
-        while starts[submission] < steps.schedule.predicted[step + 1]:
-            rows = order[starts[submission] : starts[submission + 1]]
-            series = table.series[rows[0]]
+        while index.starts[submission + 1] < steps.schedule.predicted[step + 1]:
+            submission += 1
+            series = table.series[index.rows[index.starts[submission]]]
+            if not is_in_range(series, share):
+                continue
+            rows = index.rows[index.starts[submission] : index.starts[submission + 1]]
             last = last_submissions[series]
-            earlier_rows = order[starts[last] : starts[last + 1]] if last >= 0 else order[:0]
+            earlier_rows = index.rows[index.starts[last] : index.starts[last + 1]] if last >= 0 else rows[:0]
             given = feeds.Submissions(
                 series=series,
                 rows=rows,
                 forecasts=forecasts,
                 medians=table.medians,
-                consensus=consensus,
+                consensus=table.consensus,
                 fewest_experts=_FEWEST_EXPERTS,
                 earlier_rows=earlier_rows,
                 earlier_forecasts=forecasts,
                 overlap=_overlap(table.update, rows, earlier_rows),
-                earlier_verdicts=verdicts[earlier_rows[-1] if len(earlier_rows) else 0],
+                earlier_verdicts=verdicts[earlier_rows[-1] if len(earlier_rows) else rows[0]],
                 may_be_an_event=table.update[rows[0]] == table.update[rows[-1]],
             )
             found[:] = 0
-            if has_widespread:
+            if table.has_widespread_faults:
                 _read_verdicts(verdicts, rows, found)
             feeds.judge(memory, given, work, found)
             feeds.remember(memory, given, work, found)
-            if has_widespread or found.any():
+            if table.has_widespread_faults or found.any():
                 _write_verdicts(found, rows, forecasts, verdicts)
             if not table.are_quantiles and feeds.judge_leads(memory, given, verdicts):
                 for row in rows:
                     feeds.keep_someone(forecasts[row], verdicts[row])
             last_submissions[series] = submission
-            submission += 1
         for row in learned_in(steps, step):
             series = table.series[row]
-            feeds.learn_errors(memory, series, forecasts[row], consensus[row], table.outcomes[row], verdicts[row])
+            if not is_in_range(series, share):
+                continue
+            outcome = table.outcomes[row]
+            feeds.learn_errors(memory, series, forecasts[row], table.consensus[row], outcome, verdicts[row])
             if is_first_in_update(last_steps, series, step):
-                feeds.learn_outcome(memory, series, table.outcomes[row])
+                feeds.learn_outcome(memory, series, outcome)
 
 
 @kernel

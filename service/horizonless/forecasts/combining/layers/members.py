@@ -4,6 +4,7 @@ The kinds are weights by recent loss, the weights of ml_poly, and those that giv
 """
 
 import math
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +13,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums
 from horizonless.common.compiled import inner, kernel
-from horizonless.common.threads import run_all
+from horizonless.common.threads import prefetch, run_all
 from horizonless.forecasts.combining.layers.cleaned import Batch, ScaledErrors
 from horizonless.forecasts.combining.layers.steps import (
     Window,
@@ -49,7 +50,7 @@ _pinball = inner(pinball)
 
 
 class Members:
-    """All the member blends. Call `predict_and_update` on each batch in turn."""
+    """All the member blends. They learn as they go, so `weights` can be called only once."""
 
     def __init__(self, timeline: Timeline, panel: SortedPanel) -> None:
         experts = len(panel.blended)
@@ -73,17 +74,25 @@ class Members:
     def __len__(self) -> int:
         return _CAUTIOUS_MEMBERS + len(self._chain) - self._first_member
 
-    def predict_and_update(self, batch: Batch) -> list[Floats]:
-        """Each member's weights, of shape (the batch's predicted rows, experts)."""
+    def weights(self, batches: Iterable[Batch], cells: int) -> Iterator[tuple[Batch, list[Floats]]]:
+        """Each batch, with each member's weights in it, of shape (the batch's predicted rows, experts).
+
+        The learners work on the next batch while the caller uses this one.
+        """
+        for batch, cautious, chain in prefetch(map(self._predict_and_update, batches), cells):
+            for fallback, weights in pairwise(chain):
+                lacking = np.flatnonzero(np.isnan(weights[:, 0]))
+                weights[lacking] = fallback[lacking]
+            yield batch, cautious + chain[self._first_member :]
+
+    def _predict_and_update(self, batch: Batch) -> tuple[Batch, list[Floats], list[Floats]]:
+        """The batch, the weights of the cautious members, and those of the chain. Each learner is one task."""
         tasks = [partial(self._weights_of, learner, batch) for learner in self._chain]
         cautious, *rest = run_all(partial(self._cautious, batch), *tasks, cells=batch.forecasts.size)
-        chain = [weights for (weights,) in rest]
-        for fallback, weights in pairwise(chain):
-            lacking = np.flatnonzero(np.isnan(weights[:, 0]))
-            weights[lacking] = fallback[lacking]
-        return cautious + chain[self._first_member :]
+        return batch, cautious, [weights for (weights,) in rest]
 
     def _cautious(self, batch: Batch) -> list[Floats]:
+        """The weights of the average and of the median: first with even weights, and then by recent loss."""
         even = batch.present / np.maximum(row_sums(batch.present), 1)[:, None]
         order = np.argsort(batch.forecasts, axis=1)
         members = []

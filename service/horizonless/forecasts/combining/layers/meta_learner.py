@@ -8,7 +8,6 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
-from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
 from horizonless.forecasts.combining.layers.members import Members, MlPolyWeights
@@ -43,8 +42,7 @@ def blended(
         weights=np.zeros((len(weighed_rows), experts)),
     )
 
-    with_weights = ((batch, members.predict_and_update(batch)) for batch in cleaned.batches(steps, width))
-    for batch, member_weights in prefetch(with_weights, row_count):
+    for batch, member_weights in members.weights(cleaned.batches(steps, width), row_count):
         rows = batch.window.predicted
         blends = np.empty((len(batch.forecasts), len(members)))
         for member, weights in enumerate(member_weights):

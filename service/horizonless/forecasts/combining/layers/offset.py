@@ -4,11 +4,13 @@ For each group and lead, it is a ridge regression of the blend's residual on fou
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from horizonless.common.arrays import Floats, Ints
 from horizonless.common.compiled import inner, kernel
+from horizonless.common.threads import run_all
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales
 from horizonless.forecasts.combining.layers.steps import (
     DecayedSum,
@@ -35,41 +37,43 @@ _LEAST_RIDGE = 1e-9
 def offsets(timeline: Timeline, steps: Steps, scales: ErrorScales, residuals: Floats) -> Floats:
     """What to add to each row's blend. `residuals` are outcomes less blends, and are overwritten."""
     scaled = scales.scale(residuals)
-    features = np.empty((len(scaled), _FEATURES))
-    column = 0
-    for scope, decays in ((timeline.cell, _CELL_DECAYS), (timeline.series, _SERIES_DECAYS)):
+    features = np.empty((_FEATURES, len(scaled)))
+
+    def write_means(scope: Ints, decays: tuple[float, ...], means: Floats) -> None:
         running = tuple(decayed_sum(decay, scope_count(scope)) for decay in decays)
-        _write_recent_means(steps, scope, scaled, scales.learned, running, features, column)
-        column += len(decays)
+        _write_recent_means(steps, scope, scaled, scales.learned, running, means)
+
+    run_all(
+        partial(write_means, timeline.cell, _CELL_DECAYS, features[: len(_CELL_DECAYS)]),
+        partial(write_means, timeline.series, _SERIES_DECAYS, features[len(_CELL_DECAYS) :]),
+        cells=len(scaled),
+    )
     scope = timeline.group_lead
     return _regress(steps, scope, scope_count(scope), features, scaled, scales.learned)
 
 
 @kernel
 def _write_recent_means(
-    steps: Steps,
-    scope: Ints,
-    residuals: Floats,
-    scales: Floats,
-    running: tuple[DecayedSum, ...],
-    means: Floats,
-    first_column: int,
+    steps: Steps, scope: Ints, residuals: Floats, scales: Floats, running: tuple[DecayedSum, ...], means: Floats
 ) -> None:
-    """Fills in a column of `means` for each running sum, in the data's own units. One row of 0 joins each mean."""
+    """Fills in `means`, of shape (running sums, rows), with the recent mean residuals as each row is predicted.
+
+    They are in the data's own units. The count is raised by 1, which shrinks a mean of few rows towards 0.
+    """
     for step in each_step(steps):
         for row in predicted_in(steps, step):
-            for column in range(len(running)):
-                means[row, first_column + column] = running[column].sums[scope[row]] / (
-                    running[column].counts[scope[row]] + 1
-                )
+            for feature in range(len(running)):
+                total = running[feature].sums[scope[row]]
+                count = running[feature].counts[scope[row]]
+                means[feature, row] = total / (count + 1)
         for row in learned_in(steps, step):
-            for column in range(len(running)):
-                add_value(running[column], scope[row], step, residuals[row] * scales[row])
+            for feature in range(len(running)):
+                add_value(running[feature], scope[row], step, residuals[row] * scales[row])
 
 
 @kernel
 def _regress(steps: Steps, scope: Ints, scopes: int, features: Floats, residuals: Floats, scales: Floats) -> Floats:
-    """Each row's features, of shape (rows, _FEATURES), times the coefficients fitted before it was predicted.
+    """Each row's features, of shape (_FEATURES, rows), times the coefficients fitted before it was predicted.
 
     The fit is in error scales, which `residuals` are in already, so that series of any size count alike.
     """
@@ -84,10 +88,10 @@ def _regress(steps: Steps, scope: Ints, scopes: int, features: Floats, residuals
     for step in each_step(steps):
         for row in predicted_in(steps, step):
             for i in range(_FEATURES):
-                result[row] += coefficients[scope[row], i] * features[row, i]
+                result[row] += coefficients[scope[row], i] * features[i, row]
         for row in learned_in(steps, step):
             for i in range(_FEATURES + 1):
-                point[i] = features[row, i] / scales[row] if i < _FEATURES else residuals[row]
+                point[i] = features[i, row] / scales[row] if i < _FEATURES else residuals[row]
                 for j in range(i + 1):
                     moments[scope[row], i, j] += point[i] * point[j]
         for row in learned_in(steps, step):

@@ -2,25 +2,29 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
-from horizonless.common.threads import prefetch, run_concurrently
+from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.alerts import Outliers
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY, error_sizes, find_error_scales
 from horizonless.forecasts.combining.layers.feeds import feed_verdicts
 from horizonless.forecasts.combining.layers.members import add_losses
 from horizonless.forecasts.combining.layers.steps import (
+    SeriesRange,
     WindowScopes,
     each_step,
     is_first_in_update,
+    is_in_range,
     learned_in,
     predicted_in,
     scope_count,
+    share_series_among_threads,
     windows,
 )
 from horizonless.forecasts.combining.panel import SortedPanel
@@ -87,12 +91,9 @@ def screen(panel: SortedPanel) -> Screening:
 
 
 def _without_broken_feeds(panel: SortedPanel) -> tuple[_RowSummaries, Verdicts]:
-    """Few rows have a broken feed. So all are summarised while the feeds are judged, and those few again."""
-    summaries, verdicts = run_concurrently(
-        lambda: _summaries(panel.forecasts, panel.medians, panel.outcomes),
-        lambda: feed_verdicts(panel),
-        panel.medians.size,
-    )
+    """Few rows have a broken feed. So all rows are summarised as they stand, and then those few again."""
+    verdicts = feed_verdicts(panel)
+    summaries = _summaries(panel.forecasts, panel.medians, panel.outcomes)
     rows = np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])
     if panel.options.set_aside and len(rows):
         kept = np.where(verdicts[rows] & ASIDE, np.nan, panel.forecasts[rows])
@@ -188,32 +189,38 @@ def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, yards
         yardsticks=yardsticks,
     )
     is_outlier = np.zeros_like(cleaned.present)
-    _mark_outliers(steps, given, scope_count(timeline.series), is_outlier)
+    mark = partial(_mark_outliers, steps, given, is_outlier)
+    share_series_among_threads(mark, scope_count(timeline.series), is_outlier.size)
     if is_outlier.any():
         _mark_whole_cutoffs(is_outlier, cleaned.present, timeline)
     return np.divmod(np.flatnonzero(is_outlier), is_outlier.shape[1])
 
 
 @kernel
-def _mark_outliers(steps: Steps, given: _OutlierInputs, series_count: int, is_outlier: Flags) -> None:
+def _mark_outliers(steps: Steps, given: _OutlierInputs, is_outlier: Flags, share: SeriesRange) -> None:
     """An expert was right if it missed by under half as much as the median did."""
     experts = given.forecasts.shape[1]
-    confirmed_distances = np.zeros((series_count, experts))
+    confirmed_distances = np.zeros((share.stop, experts))
     for step in each_step(steps):
         for row in predicted_in(steps, step):
+            series = given.series[row]
+            if not is_in_range(series, share):
+                continue
             yardstick = given.yardsticks[row]
             for expert in range(experts):
                 multiple = _LEADERS_LIMIT if given.is_leader[row, expert] else CLIP_LIMIT
-                limit = max(multiple * yardstick, 2 * confirmed_distances[given.series[row], expert]) * PAST_ROUNDING
+                limit = max(multiple * yardstick, 2 * confirmed_distances[series, expert]) * PAST_ROUNDING
                 is_out = yardstick > TINY and abs(given.forecasts[row, expert] - given.medians[row]) > limit
                 is_outlier[row, expert] = is_out and given.present[row, expert]
         for row in learned_in(steps, step):
-            own = given.series[row]
+            series = given.series[row]
+            if not is_in_range(series, share):
+                continue
             outcome = given.outcomes[row] - given.medians[row]
             for expert in range(experts):
                 forecast = given.forecasts[row, expert] - given.medians[row]
                 if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
-                    confirmed_distances[own, expert] = max(confirmed_distances[own, expert], abs(forecast))
+                    confirmed_distances[series, expert] = max(confirmed_distances[series, expert], abs(forecast))
 
 
 def _mark_whole_cutoffs(is_outlier: Flags, present: Flags, timeline: Timeline) -> None:

@@ -1,17 +1,19 @@
 """How the layers go through the steps: all at once, or in windows of a few thousand rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, chunks
 from horizonless.common.compiled import inner, kernel
+from horizonless.common.threads import parallel_map, threads
 from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels.shared import EventSchedule
 
-# Two megabytes of floats: enough to repay a call and a thread, and little enough to stay in the processor's cache.
-WINDOW_CELLS = 2**18
+# Four megabytes of floats: enough to repay a call and a thread, and little enough to stay in the processor's cache.
+WINDOW_CELLS = 2**19
 
 
 @inner
@@ -43,6 +45,25 @@ def is_first_in_update(last_steps: Ints, scope: int, step: int) -> bool:
 
 def scope_count(scope: Ints) -> int:
     return int(scope.max()) + 1
+
+
+class SeriesRange(NamedTuple):
+    """One thread's share of a table: the series that are numbered from `start` up to `stop`."""
+
+    start: int
+    stop: int
+
+
+@inner
+def is_in_range(series: int, share: SeriesRange) -> bool:
+    return share.start <= series < share.stop
+
+
+def share_series_among_threads(work: Callable[[SeriesRange], None], series_count: int, cells: int) -> None:
+    """For work in which no series reads or writes what belongs to another, so that any split gives the same result."""
+    parts = min(threads(cells), series_count)
+    bounds = [series_count * part // parts for part in range(parts + 1)]
+    parallel_map(work, [SeriesRange(start, stop) for start, stop in pairwise(bounds)], cells)
 
 
 class DecayedSum(NamedTuple):
