@@ -7,7 +7,7 @@ kernels/ensemble.py, which is imported on first use.
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -20,14 +20,15 @@ from horizonless.learners.algorithms.update_rule import Mixture, Progress, Stati
 from horizonless.learners.expert_index import rearranged
 from horizonless.learners.kernels.shared import (
     VANISHING,
-    EnsembleSums,
     EventSchedule,
-    HedgeSums,
     Observed,
-    PolySums,
     Predictions,
 )
 from horizonless.learners.rounds import finite, overflow
+
+if TYPE_CHECKING:
+    # It imports numba, which only a learner that plays should wait for.
+    from horizonless.learners.kernels.ensemble_sums import EnsembleSums
 
 Forget = Annotated[
     float,
@@ -193,22 +194,29 @@ class EnsembleRule:
         return UpdateResult(sums, finite(predicted.weights), outlier_actions)
 
     def _zeros(self, experts: int) -> Statistics:
-        def poly(copies: int, width: int) -> dict[str, Floats]:
-            return PolySums(np.zeros((copies, width)), np.zeros((copies, width)), np.zeros(copies))._asdict()
+        """The sums before any round. A part that this ensemble does not use has no copies."""
+        from horizonless.learners.kernels.adahedge import HedgeSums
+        from horizonless.learners.kernels.ml_poly import PolySums
 
-        hedges = len(self.members.adahedge)
+        top_copies = 1 if self.size > 1 else 0
         return {
-            "ml_poly": poly(len(self.members.ml_poly), experts),
-            "adahedge": HedgeSums(np.zeros((hedges, experts)), np.zeros(hedges))._asdict(),
-            "top": poly(int(self.size > 1), self.size),
+            "ml_poly": PolySums.blank(len(self.members.ml_poly), experts)._asdict(),
+            "adahedge": HedgeSums.blank(len(self.members.adahedge), experts)._asdict(),
+            "top": PolySums.blank(top_copies, self.size)._asdict(),
         }
 
-    def _for_kernel(self, sums: Statistics) -> EnsembleSums:
+    def _for_kernel(self, sums: Statistics) -> "EnsembleSums":
         """The same arrays in tuples, with empty ones for the parts that this ensemble lacks."""
+        from horizonless.learners.kernels.adahedge import HedgeSums
+        from horizonless.learners.kernels.ensemble_sums import EnsembleSums
+        from horizonless.learners.kernels.ml_poly import PolySums
+
         parts = self._zeros(0) | sums
-        decays = 1 - np.array(self.members.ml_poly + self.members.adahedge)
         return EnsembleSums(
-            PolySums(**parts["ml_poly"]), HedgeSums(**parts["adahedge"]), PolySums(**parts["top"]), decays
+            ml_poly=PolySums(**parts["ml_poly"]),
+            adahedge=HedgeSums(**parts["adahedge"]),
+            top=PolySums(**parts["top"]),
+            decays=1 - np.array(self.members.ml_poly + self.members.adahedge),
         )
 
     def _no_predictions(self, values: Floats) -> Predictions:

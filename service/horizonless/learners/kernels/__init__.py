@@ -1,1 +1,1 @@
-"""Compiled loops over plain arrays, with experts on the last axis. Only `shared` can be imported without numba."""
+"""Compiled loops over plain arrays, with experts on the last axis. Only `shared` and `verdicts` load no numba."""

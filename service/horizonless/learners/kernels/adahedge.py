@@ -7,10 +7,26 @@ Each function works on one `copy` in `sums`. Its other arrays have the shape (ex
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from horizonless.common.arrays import Flags, Floats
 from horizonless.common.compiled import inner
-from horizonless.learners.kernels.shared import VANISHING, HedgeSums
+from horizonless.learners.kernels.shared import VANISHING
+
+
+class HedgeSums(NamedTuple):
+    """Several independent copies of adahedge. States store these names."""
+
+    # (copies, experts)
+    regrets: Floats
+    # (copies,): Δ, the cumulative mixability gap.
+    gap: Floats
+
+    @classmethod
+    def blank(cls, copies: int, experts: int) -> "HedgeSums":
+        return cls(np.zeros((copies, experts)), np.zeros(copies))
 
 
 @inner

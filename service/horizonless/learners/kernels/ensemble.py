@@ -14,8 +14,9 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.compiled import inner, kernel
 from horizonless.learners.kernels import adahedge, ml_poly, outliers
+from horizonless.learners.kernels.ensemble_sums import EnsembleSums
 from horizonless.learners.kernels.gradients import gradient_of_blend
-from horizonless.learners.kernels.shared import DAMPED, ROUNDING, EnsembleSums, EventSchedule, Observed, Predictions
+from horizonless.learners.kernels.shared import DAMPED, ROUNDING, EventSchedule, Observed, Predictions
 
 
 class _Workspace(NamedTuple):

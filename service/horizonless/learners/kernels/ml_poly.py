@@ -5,16 +5,41 @@ Let r_i be our loss less expert i's in one round, and R_i = Σ r_i. The weights 
     max(R_i, 0) / (B + Σ r_i²),
 
 where B is the largest r² yet. For example, after one round with regrets of 2, 1 and −3, B is 9. The weights are then in
-the ratio 2/13 to 1/10 to 0.
+the ratio 2/13 to 1/10 to 0:
 
-Each function works on one `copy` in `sums`. Its other arrays have the shape (experts,).
+>>> sums = PolySums.blank(copies=1, experts=3)
+>>> is_finite = update(sums, copy=0, regrets=np.array([2.0, 1.0, -3.0]), decay=1.0)
+>>> weights = np.empty(3)
+>>> predict(sums, copy=0, present=np.ones(3, dtype=bool), weights=weights)
+>>> weights.round(3).tolist()
+[0.606, 0.394, 0.0]
+
+This file is the whole rule. Its callers only supply each round's regrets: ensemble.py for a live learner, and
+`MlPolyWeights` for `combine`. Each function works on one `copy` in `sums`. Its other arrays have the shape (experts,).
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from horizonless.common.arrays import Flags, Floats
 from horizonless.common.compiled import inner
-from horizonless.learners.kernels.shared import VANISHING, PolySums
+from horizonless.learners.kernels.shared import VANISHING
+
+
+class PolySums(NamedTuple):
+    """Several independent copies of ml_poly. States store these names."""
+
+    # (copies, experts): R_i = Σ r_i, and Σ r_i².
+    regrets: Floats
+    squares: Floats
+    # (copies,): B, the largest r² yet.
+    largest_square: Floats
+
+    @classmethod
+    def blank(cls, copies: int, experts: int) -> "PolySums":
+        return cls(np.zeros((copies, experts)), np.zeros((copies, experts)), np.zeros(copies))
 
 
 @inner

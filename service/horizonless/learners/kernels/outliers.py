@@ -21,8 +21,9 @@ import math
 from horizonless.common.arrays import Floats
 from horizonless.common.compiled import inner
 from horizonless.learners.kernels import ml_poly
+from horizonless.learners.kernels.ensemble_sums import EnsembleSums
 from horizonless.learners.kernels.gradients import gradient_at
-from horizonless.learners.kernels.shared import ORDINARY, RESTARTED, EnsembleSums, Observed
+from horizonless.learners.kernels.shared import ORDINARY, RESTARTED, Observed
 
 # Ten rounds make a reference scale. The next is the first to be held to it, and looks back at those ten.
 _FIRST_JUDGED_ROUND = 11

@@ -63,31 +63,3 @@ class Predictions(NamedTuple):
     # (rounds, members): each member's weighted mean of the values, and of their absolute values.
     blends: Floats
     magnitudes: Floats
-
-
-class PolySums(NamedTuple):
-    """Several independent copies of ml_poly. States store these names."""
-
-    # (copies, experts): R_i = Σ r_i, and Σ r_i².
-    regrets: Floats
-    squares: Floats
-    # (copies,): B, the largest r² yet.
-    largest_square: Floats
-
-
-class HedgeSums(NamedTuple):
-    """Several independent copies of adahedge. States store these names."""
-
-    # (copies, experts)
-    regrets: Floats
-    # (copies,): Δ, the cumulative mixability gap.
-    gap: Floats
-
-
-class EnsembleSums(NamedTuple):
-    ml_poly: PolySums
-    adahedge: HedgeSums
-    # The ml_poly that mixes the members. It has no copy if there is only one member.
-    top: PolySums
-    # 1 − forget, for each copy of ml_poly and then each of adahedge.
-    decays: Floats

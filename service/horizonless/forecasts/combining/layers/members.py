@@ -28,7 +28,8 @@ from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels import ml_poly
 from horizonless.learners.kernels.gradients import gradient_at
-from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE, Gradient, PolySums
+from horizonless.learners.kernels.ml_poly import PolySums
+from horizonless.learners.kernels.shared import ABSOLUTE, PINBALL, SQUARE, Gradient
 from horizonless.learners.loss_functions import pinball
 
 # With this power, an expert with twice the loss gets an eighth of the weight.
@@ -265,7 +266,7 @@ class MlPolyWeights:
         shape = (count, experts)
         self._scope = scope
         self._state = _MlPolyState(
-            sums=PolySums(np.zeros(shape), np.zeros(shape), np.zeros(count)),
+            sums=PolySums.blank(count, experts),
             scores=np.zeros(shape),
             new_regrets=np.zeros(shape),
             last_steps=np.zeros(count, dtype=np.int64),
