@@ -50,7 +50,7 @@ def sorted_panel(table: ForecastTable, options: CombineOptions) -> SortedPanel:
     return SortedPanel(table, options, timeline(table, options))
 
 
-def returned(panel: SortedPanel) -> tuple[int, int]:
+def reply_shape(panel: SortedPanel) -> tuple[int, int]:
     """How many rows the reply has, and how many new columns."""
     options = panel.options
     count = int(np.isnan(panel.table.outcomes).sum()) if options.only_pending else len(panel.table)
@@ -90,10 +90,10 @@ def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
 
 def answer(panel: SortedPanel, progress: Callable[[float], None] = lambda share: None) -> dict[str, Any]:
     """The reply, with arrays for its columns and NaN for null."""
-    return answered(panel, progress)[0]
+    return reply_and_forecasts(panel, progress)[0]
 
 
-def answered(panel: SortedPanel, progress: Callable[[float], None]) -> tuple[dict[str, Any], Floats]:
+def reply_and_forecasts(panel: SortedPanel, progress: Callable[[float], None]) -> tuple[dict[str, Any], Floats]:
     """The reply, and every row's forecast in the order of prediction."""
     from horizonless.forecasts.combining.method import combine
 

@@ -13,22 +13,22 @@ from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.learners.kernels.verdicts import FAULTS, REPEATED, ZEROS
 
 # With less than this to learn from, weights and intervals are still mostly what they started as.
-_ENOUGH = 5
+_ENOUGH_UPDATES = 5
 
 
 def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
     found: list[tuple[Code, Iterator[str], str]] = [
         (
             "changed_input",
-            _changes(panel, combined),
+            _describe_changes(panel, combined),
             "Check where those forecasts come from.",
         ),
         (
             "wild_value",
-            _outliers(panel, combined),
+            _describe_outliers(panel, combined),
             "If such a value was mistyped, correct it: scores count it in full.",
         ),
-        ("short_history", _short_histories(panel, combined), "Send more outcomes, if there are any."),
+        ("short_history", _describe_short_histories(panel, combined), "Send more outcomes, if there are any."),
     ]
     warnings: list[ApiWarning] = []
     for code, sentences, remedy in found:
@@ -37,18 +37,18 @@ def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
     return warnings
 
 
-def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+def _describe_changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     for change in combined.changes[:MOST_NAMED]:
         changed = change.rows
         # A series stands in many rows, and is named by its first.
         firsts = changed[np.argsort(panel.timeline.source[changed])]
         firsts = firsts[first_rows(factorize(panel.timeline.series[firsts]))]
-        named = first_few([_name(panel, row) for row in firsts[_first(panel, firsts)]], len(firsts))
+        named = first_few([_row_name(panel, row) for row in firsts[_places_to_name(panel, firsts)]], len(firsts))
         weight = "" if change.weighed is None else "carried weight, and "
         pending = " with no outcome" if len(panel.upcoming) else ""
         yield (
-            f"{quote(panel.blended[change.expert])} {weight}is now {_state(panel, combined, change)} in "
-            f"{_counted(changed)}{pending}, such as {named}."
+            f"{quote(panel.blended[change.expert])} {weight}is now {_describe_state(panel, combined, change)} in "
+            f"{_row_count_text(changed)}{pending}, such as {named}."
         )
         if change.kind > 0:
             yield "It is still used there." if change.is_used else "It is set aside there until outcomes bear it out."
@@ -57,10 +57,10 @@ def _changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
         yield f"So it is with {quote_few([panel.blended[expert] for expert in more])}."
     if panel.scored.any() and len(empty := panel.upcoming[np.isnan(combined.forecast[panel.upcoming])]):
         example = _example(panel, empty)
-        yield f"No model has a forecast for {_counted(empty)}, such as {example}, so the result has none."
+        yield f"No model has a forecast for {_row_count_text(empty)}, such as {example}, so the result has none."
 
 
-def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:
+def _describe_state(panel: SortedPanel, combined: Combined, change: Change) -> str:
     """The words after "is now"."""
     if change.kind == ABSENT:
         return "absent"
@@ -78,11 +78,12 @@ def _state(panel: SortedPanel, combined: Combined, change: Change) -> str:
     return f"about {float(f'{factor:.2g}'):,g} times the other models, as if in other units,"
 
 
-def _outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+def _describe_outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     aside, experts = combined.set_aside
     if len(aside):
         named = [
-            f"{quote(panel.blended[experts[place]])} in {_name(panel, aside[place])}" for place in _first(panel, aside)
+            f"{quote(panel.blended[experts[place]])} in {_row_name(panel, aside[place])}"
+            for place in _places_to_name(panel, aside)
         ]
         pending = np.count_nonzero(np.isnan(panel.outcomes[aside]))
         yield (
@@ -92,20 +93,22 @@ def _outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     if len(damped := combined.damped):
         # One outcome stands in a row for each lead.
         damped = damped[first_rows(factorize(panel.timeline.series[damped], panel.timeline.update[damped]))]
-        named = [_name(panel, row) for row in damped[_first(panel, damped)]]
+        named = [_row_name(panel, row) for row in damped[_places_to_name(panel, damped)]]
         yield f"Damped, as far out of scale with the series' other errors: {first_few(named, len(damped))}."
 
 
-def _short_histories(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+def _describe_short_histories(panel: SortedPanel, combined: Combined) -> Iterator[str]:
     timeline = panel.timeline
     known = combined.errors_known
-    if short := _short(panel, timeline.group, panel.updates_known() >= _ENOUGH, "groups"):
-        yield f"No row{short} could use the outcomes of {_ENOUGH} times, so its weights are barely learned."
-    if known is not None and (short := _short(panel, timeline.cell, known >= _ENOUGH, "pairs of series and lead")):
-        yield f"No row{short} knew {_ENOUGH} errors of its own lead, so its quantiles rest on other rows'."
-    if len(stale := panel.stale(_ENOUGH)) > len(panel.upcoming) / 2:
+    if short := _describe_short_scopes(panel, timeline.group, panel.updates_known() >= _ENOUGH_UPDATES, "groups"):
+        yield f"No row{short} could use the outcomes of {_ENOUGH_UPDATES} times, so its weights are barely learned."
+    if known is not None and (
+        short := _describe_short_scopes(panel, timeline.cell, known >= _ENOUGH_UPDATES, "pairs of series and lead")
+    ):
+        yield f"No row{short} knew {_ENOUGH_UPDATES} errors of its own lead, so its quantiles rest on other rows'."
+    if len(stale := panel.stale(_ENOUGH_UPDATES)) > len(panel.upcoming) / 2:
         yield (
-            f"The last {_ENOUGH} times or more before their cutoff have no outcome for {_counted(stale)}, such as "
+            f"The last {_ENOUGH_UPDATES} times or more before their cutoff have no outcome for {_row_count_text(stale)}, such as "
             f"{_example(panel, stale)}, so their weights are old."
         )
     if combined.widened is not None and len(far := panel.upcoming[combined.widened[panel.upcoming]]):
@@ -113,12 +116,12 @@ def _short_histories(panel: SortedPanel, combined: Combined) -> Iterator[str]:
             " If the history was forecast in blocks, say so with update_every." if panel.table.cutoffs is None else ""
         )
         yield (
-            f"The intervals of {_counted(far)}, such as {_example(panel, far)}, reach further ahead than any known "
+            f"The intervals of {_row_count_text(far)}, such as {_example(panel, far)}, reach further ahead than any known "
             f"error, and are widened by the root of the steps.{blocks}"
         )
 
 
-def _short(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> str:
+def _describe_short_scopes(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> str:
     """The words after "No row", for the scopes in which no row has enough. Empty if there is no such scope."""
     is_short = np.bincount(scope, has_enough) == 0
     if is_short.all() or not is_short.any():
@@ -128,18 +131,18 @@ def _short(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> s
     )
 
 
-def _first(panel: SortedPanel, some: Ints) -> Ints:
-    """Which of those rows to name, as places in `some`: the rows with no outcome first, and then in the order sent."""
-    return np.lexsort((panel.timeline.source[some], ~np.isnan(panel.outcomes[some])))[:MOST_NAMED]
+def _places_to_name(panel: SortedPanel, rows: Ints) -> Ints:
+    """Which of those rows to name, as places in `rows`: the rows with no outcome first, and then in the order sent."""
+    return np.lexsort((panel.timeline.source[rows], ~np.isnan(panel.outcomes[rows])))[:MOST_NAMED]
 
 
-def _example(panel: SortedPanel, some: Ints) -> str:
-    return _name(panel, some[_first(panel, some)[0]])
+def _example(panel: SortedPanel, rows: Ints) -> str:
+    return _row_name(panel, rows[_places_to_name(panel, rows)[0]])
 
 
-def _name(panel: SortedPanel, row: int) -> str:
+def _row_name(panel: SortedPanel, row: int) -> str:
     return panel.table.name(int(panel.timeline.source[row]))
 
 
-def _counted(some: Ints) -> str:
-    return f"{len(some):,} row{'s' if len(some) > 1 else ''}"
+def _row_count_text(rows: Ints) -> str:
+    return f"{len(rows):,} row{'s' if len(rows) > 1 else ''}"

@@ -15,28 +15,28 @@ _SAME_WEIGHTS = 1e-12
 
 def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
     """Learns the round that the ticket records. `values` are its losses, rewards or forecasts."""
-    own = _own_mixture(learner, ticket)
-    check_owner(ticket, learner, own)
+    current_mixture = _current_mixture(learner, ticket)
+    check_owner(ticket, learner, current_mixture)
     known = learner.expert_index
     learner = _with_newcomers(learner, ticket, values)
     if learner.expert_index != known:
-        own = _own_mixture(learner, ticket)
+        current_mixture = _current_mixture(learner, ticket)
     # The ticket may have experts that have left since, whose part in its weights still counts in our loss.
     everyone = learner.expert_index.joined(ticket.experts)
-    whole = Rounds.from_feedback(learner.feedback, everyone.matrix([values]), [outcome], learner.config.loss)
-    present = whole.present[0]
+    full_round = Rounds.from_feedback(learner.feedback, everyone.matrix([values]), [outcome], learner.config.loss)
+    present = full_round.present[0]
 
-    if own is not None and _is_undelayed(ticket, own, present):
-        some_are_missing = whole.scored[0] and (present != ticket.eligible).any()
-        mixture = learner.mixture(present) if some_are_missing else own
-        return learner.learn_predicted(whole, mixture, np.arange(len(everyone)), is_undelayed=True)
+    if current_mixture is not None and _is_undelayed(ticket, current_mixture, present):
+        some_are_missing = full_round.scored[0] and (present != ticket.eligible).any()
+        mixture = learner.mixture(present) if some_are_missing else current_mixture
+        return learner.learn_predicted(full_round, mixture, np.arange(len(everyone)), is_undelayed=True)
 
     places = everyone.places_in(ticket.expert_index)
     members = rearranged(ticket.mixture.members, places)
-    if whole.scored[0]:
-        members = _among(members, rearranged(ticket.eligible.astype(float), places) > 0, present)
+    if full_round.scored[0]:
+        members = _rescaled_to_present(members, rearranged(ticket.eligible.astype(float), places) > 0, present)
     mixture = Mixture(members, ticket.mixture.shares)
-    return learner.learn_predicted(whole, mixture, learner.expert_index.places_in(everyone))
+    return learner.learn_predicted(full_round, mixture, learner.expert_index.places_in(everyone))
 
 
 def forecasts_of(ticket: Ticket) -> Values | None:
@@ -57,7 +57,7 @@ def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner
     return learner.joined({*sent}.difference(names).union(names[place] for place in ticket.new))
 
 
-def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
+def _current_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
     """What the learner would predict now, if it is still in the ticket's round with the ticket's experts."""
     return (
         learner.mixture(ticket.eligible)
@@ -66,13 +66,15 @@ def _own_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
     )
 
 
-def _is_undelayed(ticket: Ticket, own: Mixture, present: Flags) -> bool:
+def _is_undelayed(ticket: Ticket, current_mixture: Mixture, present: Flags) -> bool:
     """Whether the learner would predict the same again, to all who are present. Then nothing was late."""
-    is_same = all(abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(own, ticket.mixture, strict=True))
+    is_same = all(
+        abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(current_mixture, ticket.mixture, strict=True)
+    )
     return is_same and not (present & ~ticket.eligible).any()
 
 
-def _among(members: Floats, eligible: Flags, present: Flags) -> Floats:
+def _rescaled_to_present(members: Floats, eligible: Flags, present: Flags) -> Floats:
     """Scales each member's weights to the experts present. A member that gave them no weight gets even weights."""
     if not (eligible & ~present).any():
         return members

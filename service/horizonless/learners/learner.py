@@ -218,19 +218,19 @@ class Learner:
         )
         return Played(learner, self.round, rounds, weights, regrets, outlier_actions, verdicts)
 
-    def learn_predicted(self, whole: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
+    def learn_predicted(self, full_round: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
         """Learns one round that was predicted earlier, with `mixture`.
 
-        `whole` and `mixture` also cover experts that have left since, because their weights count in the round's loss.
+        `full_round` and `mixture` also cover experts that have left since, because their weights count in the round's loss.
         The learner learns only of those that remain, and `places`, (experts,), gives the column of each in
-        `whole`. If the round `is_undelayed`, the learner would predict the same now.
+        `full_round`. If the round `is_undelayed`, the learner would predict the same now.
         """
-        rounds = replace(whole, values=rearranged(whole.values, places))
+        rounds = replace(full_round, values=rearranged(full_round.values, places))
         with self._naming_the_round():
-            as_predicted = whole.for_update_rule(self.round, self.config.uses_gradients)
+            as_predicted = full_round.for_update_rule(self.round, self.config.uses_gradients)
             predicted = self.update_rule.predictions(mixture, as_predicted.values)
-            own_losses = whole.own_losses(predicted.weights)
-            rounding = whole.rounding(as_predicted, predicted.weights)
+            own_losses = full_round.own_losses(predicted.weights)
+            rounding = full_round.rounding(as_predicted, predicted.weights)
             predicted = predicted._replace(weights=rearranged(predicted.weights, places))
             with overflow_refused():
                 observed = rounds.for_update_rule(self.round, self.config.uses_gradients)
@@ -248,7 +248,7 @@ class Learner:
                 rounding = np.maximum(rounding, rounds.rounding(observed, undelayed_weights))
             regret_totals, regrets = self.regret_totals.after_rounds(rounds, own_losses, rounding, losses_if_undelayed)
         learner = replace(self, sums=sums, round=self.round + 1, regret_totals=regret_totals, feed_monitor=feed_monitor)
-        return Played(learner, self.round, whole, weights, regrets, outlier_actions)
+        return Played(learner, self.round, full_round, weights, regrets, outlier_actions)
 
     @property
     def _may_monitor(self) -> bool:

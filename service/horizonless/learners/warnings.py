@@ -24,49 +24,51 @@ class WarningCollector:
     """Collects the rounds of one request that call for a warning."""
 
     def __init__(self) -> None:
-        self._lone: set[int] = set()
-        self._damped: set[int] = set()
+        self._lone_expert_rounds: set[int] = set()
+        self._damped_rounds: set[int] = set()
         self._restarted = False
-        self._aside: set[int] = set()
-        self._broken: set[str] = set()
-        self._unsound: set[int] = set()
+        self._set_aside_rounds: set[int] = set()
+        self._broken_experts: set[str] = set()
+        self._all_broken_rounds: set[int] = set()
 
     def note(self, played: Played) -> None:
         rounds = played.rounds
         first = played.first_round
         if rounds.outcomes is None and len(played.learner.expert_index) > 1:
-            self._lone.update((first + np.flatnonzero(rounds.present.sum(axis=1) == 1)).tolist())
-        self._damped.update((first + np.flatnonzero(played.outlier_actions == DAMPED)).tolist())
+            self._lone_expert_rounds.update((first + np.flatnonzero(rounds.present.sum(axis=1) == 1)).tolist())
+        self._damped_rounds.update((first + np.flatnonzero(played.outlier_actions == DAMPED)).tolist())
         self._restarted |= RESTARTED in played.outlier_actions
         if played.verdicts is not None:
             # One forecast that repeats is mostly chance.
             is_a_first_repeat = played.verdicts & (FAULT | NEW) == REPEATED | NEW
             rows, experts = np.nonzero(are_aside(played.verdicts) & ~is_a_first_repeat)
-            self._aside.update((first + rows).tolist())
-            self._broken.update(map(played.learner.expert_index.name, np.unique(experts)))
+            self._set_aside_rounds.update((first + rows).tolist())
+            self._broken_experts.update(map(played.learner.expert_index.name, np.unique(experts)))
             # The first such round may be a change of season, which its outcome then shows.
-            is_unsound = played.verdicts & (DOUBTED | NEW) == DOUBTED
-            self._unsound.update((first + np.flatnonzero(is_unsound.any(axis=1))).tolist())
+            are_all_broken = played.verdicts & (DOUBTED | NEW) == DOUBTED
+            self._all_broken_rounds.update((first + np.flatnonzero(are_all_broken.any(axis=1))).tolist())
 
     def warnings(self) -> list[ApiWarning]:
         warnings: list[ApiWarning] = []
-        if self._lone:
+        if self._lone_expert_rounds:
             detail = (
-                f"Only one expert had a value in {_rounds(self._lone)}. Weights move by comparing experts, so that "
+                f"Only one expert had a value in {_rounds(self._lone_expert_rounds)}. Weights move by comparing experts, so that "
                 "teaches nothing. Send every expert's. Seeing only the chosen action's is the problem of /v1/bandit."
             )
             warnings.append({"code": "one_expert_observed", "detail": detail})
         findings = []
-        if self._aside:
+        if self._set_aside_rounds:
             findings.append(
-                f"auto set aside {first_few(sorted(self._broken))} in {_rounds(self._aside)}, as a broken feed."
+                f"auto set aside {first_few(sorted(self._broken_experts))} in {_rounds(self._set_aside_rounds)}, as a broken feed."
             )
-        if self._unsound:
-            findings.append(f"Every feed looked broken in {_rounds(self._unsound)}, so auto blended them all.")
+        if self._all_broken_rounds:
+            findings.append(
+                f"Every feed looked broken in {_rounds(self._all_broken_rounds)}, so auto blended them all."
+            )
         if self._restarted:
             findings.append("One of the first rounds was far out of scale, so auto dropped what they taught.")
-        if self._damped:
-            findings.append(f"auto damped {_rounds(self._damped)}, as far out of scale with all before.")
+        if self._damped_rounds:
+            findings.append(f"auto damped {_rounds(self._damped_rounds)}, as far out of scale with all before.")
         if findings:
             detail = f"{' '.join(findings)} Look there for a mistyped value: the totals still count it in full."
             warnings.append({"code": "wild_value", "detail": detail})

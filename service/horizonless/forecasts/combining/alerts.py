@@ -31,16 +31,16 @@ if TYPE_CHECKING:
     from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 
 # An absence is news if it is this many times as common as it has been.
-_UNUSUAL = 3
+_UNUSUAL_FACTOR = 3
 # An expert carries weight if it has this much on average.
 _SOME_WEIGHT = 0.1
 _MOST_WEIGHT = 0.5
 # Among many series and models, some show a fault in every week. A count is news if chance gives it this seldom.
-_BY_CHANCE = 0.002
+_SIGNIFICANCE = 0.002
 # A fault in fewer series is mostly a poor fit. It is reported only as it begins, and only if it would move the
 # forecasts by this many usual errors.
-_SEVERAL = 3
-_SOME_HARM = 1.0
+_SEVERAL_SERIES = 3
+_LEAST_HARM = 1.0
 
 # The kinds of change beside the faults of a broken feed.
 ABSENT = -1
@@ -88,16 +88,18 @@ def changes(cleaned: "CleanedForecasts", verdicts: Verdicts) -> list[Change]:
     if not panel.scored.any():
         return []
     timeline = panel.timeline
-    now = panel.upcoming if len(panel.upcoming) else np.flatnonzero(are_greatest(timeline.cutoff, timeline.series))
-    finder = _ChangeFinder(cleaned, now)
+    current_rows = (
+        panel.upcoming if len(panel.upcoming) else np.flatnonzero(are_greatest(timeline.cutoff, timeline.series))
+    )
+    finder = _ChangeFinder(cleaned, current_rows)
     found: list[Change] = []
     for expert in range(len(panel.blended)):
         is_used = cleaned.present[:, expert]
-        has_a_fault = verdicts[now, expert] & (ASIDE | DOUBTED) > 0
+        has_a_fault = verdicts[current_rows, expert] & (ASIDE | DOUBTED) > 0
         if has_a_fault.any():
-            found += finder.faults(expert, is_used, verdicts[:, expert], now[has_a_fault])
+            found += finder.faults(expert, is_used, verdicts[:, expert], current_rows[has_a_fault])
         if len(panel.upcoming):
-            found += finder.gone(expert, is_used, ~has_a_fault)
+            found += finder.absences(expert, is_used, ~has_a_fault)
     found = [change for change in found if len(change.rows)]
     return _widespread_first(found, verdicts)
 
@@ -130,67 +132,69 @@ def outliers_to_report(panel: SortedPanel, outliers: Outliers) -> Outliers:
     extremes = outliers.set_aside[:, outliers.are_extreme]
     aside = extremes[0]
     is_upcoming = np.isin(aside, panel.upcoming)
-    if not _is_news(timeline, aside[is_upcoming], aside[~is_upcoming], timeline.cutoff):
+    if not _is_significant(timeline, aside[is_upcoming], aside[~is_upcoming], timeline.cutoff):
         is_upcoming[:] = False
     damped = outliers.damped
     is_last = timeline.update[damped] == panel.latest_updates[damped]
-    if not _is_news(timeline, damped[is_last], damped[~is_last], timeline.update):
+    if not _is_significant(timeline, damped[is_last], damped[~is_last], timeline.update):
         is_last[:] = False
     return Outliers(extremes[:, is_upcoming], np.ones(is_upcoming.sum(), dtype=bool), damped[is_last])
 
 
-def _is_news(timeline: Timeline, now: Ints, earlier: Ints, periods: Ints) -> bool:
-    """Whether the rows `now` are in more series than chance explains, by a Poisson test against the `earlier` ones.
+def _is_significant(timeline: Timeline, current_rows: Ints, earlier: Ints, periods: Ints) -> bool:
+    """Whether the rows `current_rows` are in more series than chance explains, by a Poisson test against the `earlier` ones.
 
     `periods` numbers each row's cutoff, or its time.
     """
-    count = _series_count(timeline, now)
+    count = _series_count(timeline, current_rows)
     if not count:
         return False
     earlier_periods, _ = np.unique([periods[earlier], timeline.series[earlier]], axis=1)
     # An earlier outage counts as no larger than this one.
     rate = np.minimum(np.bincount(earlier_periods), count).sum() / (periods.max() + 1)
-    return bool(pdtrc(count - 1, rate) < _BY_CHANCE)
+    return bool(pdtrc(count - 1, rate) < _SIGNIFICANCE)
 
 
-def _series_count(timeline: Timeline, some: Ints) -> int:
-    return len(np.unique(timeline.series[some]))
+def _series_count(timeline: Timeline, rows: Ints) -> int:
+    return len(np.unique(timeline.series[rows]))
 
 
 class _ChangeFinder:
-    """Holds the rows `now` against those before them. `is_used` and `verdicts` are one expert's, for every row."""
+    """Holds the rows `current_rows` against those before them. `is_used` and `verdicts` are one expert's, for every row."""
 
-    def __init__(self, cleaned: "CleanedForecasts", now: Ints) -> None:
+    def __init__(self, cleaned: "CleanedForecasts", current_rows: Ints) -> None:
         self._cleaned = cleaned
         self._panel = cleaned.panel
-        self._now = now
+        self._current_rows = current_rows
 
     def faults(self, expert: int, is_used: Flags, verdicts: Verdicts, faulty: Ints) -> Iterator[Change]:
         """`faulty` lists the rows now in which the expert is set aside or doubted."""
         timeline = self._panel.timeline
         faults = verdicts[faulty] & FAULT
-        sound = self._now[is_used[self._now] & (verdicts[self._now] == 0)]
+        sound = self._current_rows[is_used[self._current_rows] & (verdicts[self._current_rows] == 0)]
         for fault, used in product(np.unique(faults).tolist(), (False, True)):
             changed = faulty[(faults == fault) & (is_used[faulty] == used)]
             if (verdicts[changed] & WIDESPREAD).any():
                 yield Change(expert, fault, used, changed, weighed=None)
-            elif len(changed) and _is_news(timeline, changed, self._earlier(changed, verdicts), timeline.cutoff):
+            elif len(changed) and _is_significant(
+                timeline, changed, self._earlier_faults(changed, verdicts), timeline.cutoff
+            ):
                 count = _series_count(timeline, changed)
-                if 2 * count > _series_count(timeline, self._now):
+                if 2 * count > _series_count(timeline, self._current_rows):
                     yield Change(expert, fault, used, changed, weighed=None)
-                elif count >= _SEVERAL:
+                elif count >= _SEVERAL_SERIES:
                     yield Change(expert, fault, used, changed, sound)
                 elif (verdicts[changed] & NEW).any():
                     yield Change(expert, fault, used, changed, sound, self._harmful_weight(expert, changed, count))
 
     def _harmful_weight(self, expert: int, changed: Ints, series_count: int) -> float:
-        """The weight with which those forecasts would move their series by `_SOME_HARM` in all."""
+        """The weight with which those forecasts would move their series by `_LEAST_HARM` in all."""
         distances = abs(self._panel.forecasts[changed, expert] - self._cleaned.medians[changed])
         with np.errstate(over="ignore", divide="ignore"):
             errors = safe_divide(distances, self._cleaned.error_scales.at_prediction[changed], 0.0)
-            return float(_SOME_HARM / (errors.mean() * series_count))
+            return float(_LEAST_HARM / (errors.mean() * series_count))
 
-    def _earlier(self, changed: Ints, verdicts: Verdicts) -> Ints:
+    def _earlier_faults(self, changed: Ints, verdicts: Verdicts) -> Ints:
         """The other rows in which the expert has had the fault of those."""
         timeline = self._panel.timeline
         kind = FAULT | WIDESPREAD | ONE_LEAD
@@ -204,36 +208,36 @@ class _ChangeFinder:
         series = timeline.series[alike]
         return alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
 
-    def gone(self, expert: int, is_used: Flags, has_no_fault: Flags) -> Iterator[Change]:
+    def absences(self, expert: int, is_used: Flags, has_no_fault: Flags) -> Iterator[Change]:
         """The rows now that lack an expert whose series had it before, if that is unusual for it.
 
         `has_no_fault` is for the rows now.
         """
-        is_gone = ~is_used[self._now] & has_no_fault
+        is_gone = ~is_used[self._current_rows] & has_no_fault
         if not is_gone.any():
             return
-        is_gone &= (self._before >= 0) & is_used[self._before]
-        if is_gone.sum() > _UNUSUAL * self._rate_of_going(is_used) * np.count_nonzero(self._before >= 0):
-            is_absent = np.isnan(self._panel.forecasts[self._now, expert])
-            for kind, some in ((ABSENT, is_gone & is_absent), (OUTLYING, is_gone & ~is_absent)):
-                yield Change(expert, kind, False, self._now[some], self._before[some])
+        is_gone &= (self._previous_rows >= 0) & is_used[self._previous_rows]
+        if is_gone.sum() > _UNUSUAL_FACTOR * self._dropout_rate(is_used) * np.count_nonzero(self._previous_rows >= 0):
+            is_absent = np.isnan(self._panel.forecasts[self._current_rows, expert])
+            for kind, rows in ((ABSENT, is_gone & is_absent), (OUTLYING, is_gone & ~is_absent)):
+                yield Change(expert, kind, False, self._current_rows[rows], self._previous_rows[rows])
 
     @cached_property
-    def _before(self) -> Ints:
+    def _previous_rows(self) -> Ints:
         """For each row now, the last one with an outcome in its cell, or else in its series; or −1."""
         timeline = self._panel.timeline
-        some = self._now
+        rows = self._current_rows
         is_asked = np.zeros(timeline.series.max() + 1, dtype=bool)
-        is_asked[timeline.series[some]] = True
+        is_asked[timeline.series[rows]] = True
         among = np.flatnonzero(is_asked[timeline.series] & self._panel.scored)
-        found = np.full(len(some), -1)
+        found = np.full(len(rows), -1)
         for scope in (timeline.series, timeline.cell):
             last = np.full(scope.max() + 1, -1)
             np.maximum.at(last, scope[among], among)
-            found = np.where(last[scope[some]] >= 0, last[scope[some]], found)
+            found = np.where(last[scope[rows]] >= 0, last[scope[rows]], found)
         return found
 
-    def _rate_of_going(self, is_used: Flags) -> float:
+    def _dropout_rate(self, is_used: Flags) -> float:
         """The share of past rows that lacked the expert, where the row before in their cell had it."""
         order, has_one_before = self._by_cell
         return float(np.mean(~is_used[order[1:]] & is_used[order[:-1]] & has_one_before)) if len(order) > 1 else 0.0

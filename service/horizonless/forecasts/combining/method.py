@@ -5,7 +5,7 @@ another. layers/__init__.py explains the terms.
 
 1. Each series has an error scale, the size of its usual error. Errors are damped and clipped at ten times that. If,
    early on, three times in a row have errors under a thirtieth of the first's, the series starts again as a new one.
-2. A broken feed counts as absent: see layers/feed_levels.py and learners/kernels/feeds.py. So does a forecast more than
+2. A broken feed counts as absent: see layers/widespread_faults.py and learners/kernels/feeds.py. So does a forecast more than
    ten error scales, and ten times the experts' spread, from the row's median, unless its expert has been right that far
    out. For the expert with the least recent loss over the group, it is 100 times. An expert that is such an outlier in
    a quarter of a cutoff's rows, and in at least 20, is one in all.

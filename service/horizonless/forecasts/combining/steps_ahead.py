@@ -33,11 +33,11 @@ def steps_ahead(times: Ints, cutoffs: Ints, kind: Instants, group: Ints, series:
     if kind.are_windows:
         # A window's cutoff is only some time before it, so its first time is one step ahead.
         starts = least_in_scope(ends, factorize(group[firsts], factorize_times(cutoffs[firsts]))) - 1
-    step = _steps(ends, group[firsts])
+    step = _step_lengths(ends, group[firsts])
     if step.all() and np.array_equal(_whole_steps(ends - starts, step).repeat(sizes), counted):
         return counted
     # Series may differ in their step, or in the weekday that dates their weeks.
-    own_step = _steps(ends.repeat(sizes), series, otherwise=step.repeat(sizes))
+    own_step = _step_lengths(ends.repeat(sizes), series, otherwise=step.repeat(sizes))
     return np.where(own_step > 0, _whole_steps((ends - starts).repeat(sizes), np.maximum(own_step, 1)), counted)
 
 
@@ -46,7 +46,7 @@ def _whole_steps(distances: Ints, step: Ints) -> Ints:
     return -(-distances // step)
 
 
-def _steps(positions: Ints, scope: Ints, otherwise: Ints | int = 0) -> Ints:
+def _step_lengths(positions: Ints, scope: Ints, otherwise: Ints | int = 0) -> Ints:
     """For each entry, its scope's least gap. That is 0 if the positions are uneven, and `otherwise` with no gap."""
     rows = first_rows(factorize(scope, factorize_times(positions)))
     is_within = np.diff(scope[rows]) == 0

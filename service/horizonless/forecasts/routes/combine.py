@@ -12,7 +12,7 @@ from horizonless.common.models import FAIL_FAST, OTHER, TEXT, WHOLE, Items, by_s
 from horizonless.common.operation import Job, Operation
 from horizonless.common.validation import pointer
 from horizonless.forecasts import costs
-from horizonless.forecasts.combination import CombineReply, answer, as_json, cost, returned, sorted_panel
+from horizonless.forecasts.combination import CombineReply, answer, as_json, cost, reply_shape, sorted_panel
 from horizonless.forecasts.combining.options import CombineOptions, Level
 from horizonless.forecasts.routes.json_times import local_instants
 from horizonless.tables.forecast_table import LATEST, ForecastTable, tidy_levels
@@ -73,7 +73,7 @@ def plan(request: CombineRequest) -> Job[CombineReply]:
         labels=lambda row: [str(keys[row]) for keys in (request.series or request.groups, request.times) if keys],
     )
     panel = sorted_panel(table, request)
-    seconds, memory = cost(panel, costs.columns(math.prod(returned(panel)), "json"))
+    seconds, memory = cost(panel, costs.columns(math.prod(reply_shape(panel)), "json"))
     return Job(seconds + _reading_cost(request), SPLIT_IT, lambda: as_json(answer(panel)), memory)
 
 

@@ -42,7 +42,7 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     experts = np.flatnonzero(panel.scored @ present)
     weights = np.full(len(experts), 1 / len(experts))
 
-    def errors_in(chunk: slice) -> Floats:
+    def scaled_errors_of(chunk: slice) -> Floats:
         places = counted[chunk]
         errors: Floats = panel.forecasts.take(places, axis=0).take(experts, axis=1) - panel.outcomes[places, None]
         # The average can cancel errors of any size, and their squares must stay finite.
@@ -56,15 +56,15 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
         is_present = present.take(counted, axis=0).take(experts, axis=1)
         series_shares = np.bincount(series_of_counted) / len(series_of_counted)
         if not is_present.all():
-            weights = _fit_with_absences(errors_in, is_present, series_of_counted, series_shares)
+            weights = _fit_with_absences(scaled_errors_of, is_present, series_of_counted, series_shares)
         elif len(experts) > MANY_EXPERTS:
-            weights = _fit_by_descent(errors_in(slice(None)), series_of_counted, series_shares)
+            weights = _fit_by_descent(scaled_errors_of(slice(None)), series_of_counted, series_shares)
         else:
-            weights = _fit_by_reweighting(*_condensed(errors_in, series_of_counted, len(experts)), series_shares)
+            weights = _fit_by_reweighting(*_condensed(scaled_errors_of, series_of_counted, len(experts)), series_shares)
         del series_of_counted, is_present
-    everyone = np.zeros(len(panel.blended))
-    everyone[experts] = weights
-    blend = rowwise(partial(_blend_of_those_present, everyone), panel.forecasts, present)
+    all_weights = np.zeros(len(panel.blended))
+    all_weights[experts] = weights
+    blend = rowwise(partial(_blend_of_those_present, all_weights), panel.forecasts, present)
     blend[~panel.scored] = np.nan
     del present
     return dict(zip([panel.blended[expert] for expert in experts], weights.tolist(), strict=True)), scorer.score(
@@ -142,7 +142,7 @@ def _fit_by_descent(errors: Floats, series: Ints, series_shares: Floats) -> Floa
 
 
 def _fit_with_absences(
-    errors_in: Callable[[slice], Floats], present: Flags, series: Ints, series_shares: Floats
+    scaled_errors_of: Callable[[slice], Floats], present: Flags, series: Ints, series_shares: Floats
 ) -> Floats:
     """With absences the ratio is not convex. This finds a local minimum, by descent in the logarithms of the weights.
 
@@ -150,7 +150,7 @@ def _fit_with_absences(
     """
     # Rows of one series that have the same experts can be condensed.
     block = factorize(series, *np.packbits(present, axis=1).T.astype(np.int64))
-    errors, of_row = _condensed(errors_in, block, present.shape[1])
+    errors, of_row = _condensed(scaled_errors_of, block, present.shape[1])
     own_losses = np.einsum("ij,ij->j", errors, errors) / np.maximum(present.sum(axis=0), 1)
     rows = first_rows(block)[of_row]
     is_present = present[rows].astype(float)
@@ -207,17 +207,17 @@ def _least_squares(square: Floats) -> Floats:
     return normalised(weights)
 
 
-def _condensed(errors_in: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
+def _condensed(scaled_errors_of: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
     """Replaces each series' rows by a square root of EᵀE, if that has fewer rows. Returns the rows and their series.
 
     Under any weights, the sum of squares stays the same.
     """
     count = series.max() + 1
     if count == 1 or count * experts >= len(series) or experts > MANY_EXPERTS:
-        return errors_in(slice(None)), series
+        return scaled_errors_of(slice(None)), series
     products = np.zeros((count, experts, experts))
     for chunk in chunks(len(series), experts):
-        _add_products(errors_in(chunk), series[chunk], products)
+        _add_products(scaled_errors_of(chunk), series[chunk], products)
     lengths = np.sqrt(np.einsum("sii->si", products))[:, None, :]
     safe = np.where(lengths > 0, lengths, 1.0)
     values, vectors = np.linalg.eigh(products / safe / safe.transpose(0, 2, 1))

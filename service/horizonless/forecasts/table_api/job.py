@@ -49,7 +49,7 @@ class TableJob:
 
     def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
         """Of reading the table, combining it, and writing the reply in that format."""
-        (count, width) = combination.returned(self._panel)
+        (count, width) = combination.reply_shape(self._panel)
         raw_tables = [reader.raw for reader in self.read.tables.readers]
         cells = sum(len(raw) * len(raw.header) for raw in raw_tables)
         columns = len(raw_tables[0].header)
@@ -111,7 +111,7 @@ class TableJob:
     def run(self, progress: Callable[[float], None] = lambda share: None, count_rows: bool = False) -> "TableResult":
         """With `count_rows`, warnings count the rows of the result from 0, as the array route's do."""
         table = replace(self.read.table, place="row {}".format) if count_rows else self.read.table
-        reply, combined = combination.answered(replace(self._panel, table=table), progress)
+        reply, combined = combination.reply_and_forecasts(replace(self._panel, table=table), progress)
         if alike := self.read.look_alikes:
             detail = f"These are taken as different, and may be one: {first_few(alike)}. If so, spell them alike."
             reply["warnings"].append({"code": "similar_names", "detail": detail})

@@ -36,7 +36,7 @@ class BoundedLossRule(ABC, Generic[Rule]):
     def blank(self, experts: int) -> Statistics: ...
 
     @abstractmethod
-    def _decided(self, sums: Statistics, round: int) -> Floats:
+    def _weights_for(self, sums: Statistics, round: int) -> Floats:
         """The weights for that round, of shape (experts,)."""
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
@@ -44,12 +44,12 @@ class BoundedLossRule(ABC, Generic[Rule]):
         if any(not len(array) for arrays in sums.values() for array in arrays.values()):
             self.strategy.check_actions(len(places))
             return self.blank(len(places))
-        raise self._fixed_experts("join or leave")
+        raise self._fixed_experts_refusal("join or leave")
 
     def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         if not present.all():
-            raise self._fixed_experts("be absent")
-        return Mixture(self._decided(sums, round)[None], np.ones(1))
+            raise self._fixed_experts_refusal("be absent")
+        return Mixture(self._weights_for(sums, round)[None], np.ones(1))
 
     def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
         return Predictions(mixture.members, np.zeros((1, 1)), np.zeros((1, 1)))
@@ -59,22 +59,22 @@ class BoundedLossRule(ABC, Generic[Rule]):
         weights[~observed.present.all(axis=1)] = np.nan
         return UpdateResult(sums, weights, np.zeros(len(weights), dtype=np.int64))
 
-    def _in_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
+    def _in_callers_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
         """A bound for losses in [0, 1], in the caller's units."""
         if bound is None:
             return None
         scaled_back = bound * self.loss_range.width if rounds else 0.0
         return scaled_back + 2 * float(clipped[0])
 
-    def _scaled(self, observed: Observed, clipped: Floats) -> tuple[Floats, Floats]:
+    def _scaled_losses(self, observed: Observed, clipped: Floats) -> tuple[Floats, Floats]:
         """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
         if (row := first_true(observed.scored & ~observed.present.all(axis=1))) is not None:
-            raise self._fixed_experts("be absent", row)
+            raise self._fixed_experts_refusal("be absent", row)
         low = self.loss_range.low
         width = self.loss_range.width
         losses = np.where(observed.scored[:, None], observed.values, low)
         if (row := self.loss_range.first_outside(losses, 1)) is not None:
-            raise self._outside(losses[observed.scored], row)
+            raise self._out_of_range_refusal(losses[observed.scored], row)
         scaled = self._playable(self.loss_range.scale(losses, 1))
         moved = abs(scaled * width + low - losses).max(axis=1)
         return scaled, running_sum(clipped[0], moved)[-1:].copy()
@@ -83,7 +83,7 @@ class BoundedLossRule(ABC, Generic[Rule]):
         """For a strategy that takes only some losses, such as 0 and 1, to round them or refuse."""
         return scaled
 
-    def _outside(self, losses: Floats, row: int) -> Refusal:
+    def _out_of_range_refusal(self, losses: Floats, row: int) -> Refusal:
         """The message gives the range of all the rows, so that one correction is enough."""
         kind = "rewards" if self.are_rewards else "losses"
         sign = -1 if self.are_rewards else 1
@@ -99,7 +99,7 @@ class BoundedLossRule(ABC, Generic[Rule]):
             row=row,
         )
 
-    def _fixed_experts(self, change: str, row: int | None = None) -> Refusal:
+    def _fixed_experts_refusal(self, change: str, row: int | None = None) -> Refusal:
         return Refusal(
             "unsupported",
             f"{self.strategy.algorithm} needs the same experts in every round, so none may {change}. "

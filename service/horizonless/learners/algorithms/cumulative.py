@@ -34,39 +34,41 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
         used: Floats | None,
     ) -> UpdateResult:
         # Rows with no outcome add nothing to the sums.
-        sums, totals = self._added(sums, observed)
+        sums, totals = self._after_rounds(sums, observed)
         # Rounds that know the same number of outcomes get the same weights, which are computed once.
         known, known_of = np.unique(schedule.known(len(observed.values)), return_inverse=True)
         decided = np.empty((len(known), totals.shape[1]))
-        for some in chunks(len(known), 1, _PROGRESS_ROWS):
-            decided[some] = self.strategy.decide(totals[known[some]], observed.first_round + known[some].astype(float))
-            progress(len(known[some]))
+        for chunk in chunks(len(known), 1, _PROGRESS_ROWS):
+            decided[chunk] = self.strategy.decide(
+                totals[known[chunk]], observed.first_round + known[chunk].astype(float)
+            )
+            progress(len(known[chunk]))
         progress(len(known_of) - len(known))
         return self._result(sums, decided[known_of], observed)
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
-        return UpdateResult(self._added(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
+        return UpdateResult(self._after_rounds(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         losses = sums["cumulative"]["losses"]
         clipped = sums["cumulative"]["clipped"]
         bound = None if switches else self.strategy.bound(len(losses), max(rounds, 1), float(losses.min())).value
-        return self._in_units(bound, rounds, clipped)
+        return self._in_callers_units(bound, rounds, clipped)
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         known = np.append(np.unique(schedule.known(count)), count)
         playable = np.minimum(first_round + known.astype(float), self.strategy.last_round)
         return float(self.strategy.cost(experts, playable).sum()) + self.strategy.bound_cost(int(playable[-1]))
 
-    def _decided(self, sums: Statistics, round: int) -> Floats:
+    def _weights_for(self, sums: Statistics, round: int) -> Floats:
         return self.strategy.decide(sums["cumulative"]["losses"][None], np.array([float(round)]))[0]
 
     def _playable(self, scaled: Floats) -> Floats:
         return self.strategy.checked_round_losses(scaled)
 
-    def _added(self, sums: Statistics, observed: Observed) -> tuple[Statistics, Floats]:
+    def _after_rounds(self, sums: Statistics, observed: Observed) -> tuple[Statistics, Floats]:
         """The sums after these rows; and the cumulative losses before each, and after the last."""
-        scaled, clipped = self._scaled(observed, sums["cumulative"]["clipped"])
+        scaled, clipped = self._scaled_losses(observed, sums["cumulative"]["clipped"])
         totals = running_sum(sums["cumulative"]["losses"], scaled)
         return _sums(totals[-1], clipped), totals
 

@@ -35,28 +35,28 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
-        sums, lags = self._played(sums, observed, pending)
+        sums, lags = self._after_rounds(sums, observed, pending)
         progress(len(observed.values))
         return self._result(sums, normalised(np.exp(-lags[schedule.known(len(observed.values))])), observed)
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
-        return UpdateResult(self._played(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
+        return UpdateResult(self._after_rounds(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
         bound = self.strategy.bound(len(sums["fixed_share"]["lags"]), max(rounds, 1), switches).value
-        return self._in_units(bound, rounds, sums["fixed_share"]["clipped"])
+        return self._in_callers_units(bound, rounds, sums["fixed_share"]["clipped"])
 
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         return costs.fixed_share_rounds(count + 1, experts) + self.strategy.bound_cost(first_round + count)
 
-    def _decided(self, sums: Statistics, round: int) -> Floats:
+    def _weights_for(self, sums: Statistics, round: int) -> Floats:
         return normalised(np.exp(-sums["fixed_share"]["lags"]))
 
-    def _played(self, sums: Statistics, observed: Observed, pending: int = 0) -> tuple[Statistics, Floats]:
+    def _after_rounds(self, sums: Statistics, observed: Observed, pending: int = 0) -> tuple[Statistics, Floats]:
         """The sums after all but the `pending` rows; and the lags before each row, and after the last."""
         from horizonless.learners.kernels.fixed_share import play_rounds
 
-        scaled, clipped = self._scaled(observed, sums["fixed_share"]["clipped"])
+        scaled, clipped = self._scaled_losses(observed, sums["fixed_share"]["clipped"])
         (count, experts) = scaled.shape
         first = observed.first_round
         lags = np.empty((count + 1, experts))

@@ -52,7 +52,7 @@ class ScaleFreeRule:
 
     def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         regrets = _unpacked(sums)[0][None]
-        return Mixture(_among(present, rule.play(regrets), regrets), np.ones(1))
+        return Mixture(_weights_of_present(present, rule.play(regrets), regrets), np.ones(1))
 
     def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
         with np.errstate(all="ignore"):
@@ -77,12 +77,12 @@ class ScaleFreeRule:
             past_regrets[row] = regrets
             plays[row] = rule.play(past_regrets[row])
             if observed.eligible[row].any():
-                weights[row] = _among(observed.eligible[row], plays[known], past_regrets[known])
+                weights[row] = _weights_of_present(observed.eligible[row], plays[known], past_regrets[known])
             if observed.scored[row]:
                 played = weights[row] if used is None or np.isnan(used[row, 0]) else used[row]
                 with overflow_refused(row):
                     increments = _round_regrets(observed, row, *_blend(played, observed.values[row]))
-                    regrets, spreads = self._added(regrets, spreads, increments, plays[row, 0])
+                    regrets, spreads = self._after_round(regrets, spreads, increments, plays[row, 0])
             progress(1)
         return UpdateResult(_packed(regrets, spreads), weights, np.zeros(count, dtype=np.int64))
 
@@ -90,7 +90,7 @@ class ScaleFreeRule:
         regrets, spreads = _unpacked(sums)
         if observed.scored[0]:
             increments = _round_regrets(observed, 0, predicted.blends[0, 0], predicted.magnitudes[0, 0])
-            regrets, spreads = self._added(regrets, spreads, increments, rule.play(regrets[None])[0])
+            regrets, spreads = self._after_round(regrets, spreads, increments, rule.play(regrets[None])[0])
         return UpdateResult(_packed(regrets, spreads), predicted.weights, np.zeros(1, dtype=np.int64))
 
     def bound(self, sums: Statistics, rounds: int, switches: int) -> float | None:
@@ -103,7 +103,9 @@ class ScaleFreeRule:
     def cost(self, experts: int, first_round: int, count: int, schedule: Schedule) -> float:
         return costs.scale_free_rounds(count + 1, experts)
 
-    def _added(self, regrets: Floats, spreads: Spreads, increments: Floats, play: Floats) -> tuple[Floats, Spreads]:
+    def _after_round(
+        self, regrets: Floats, spreads: Spreads, increments: Floats, play: Floats
+    ) -> tuple[Floats, Spreads]:
         """After one round's regrets. `play` is the rule's own for `regrets`, whatever was really played."""
         spread = increments.max() - increments.min()
         # It is 0 for the rule's own play. Late or overridden weights may have done worse.
@@ -117,7 +119,7 @@ class ScaleFreeRule:
         return (1 - self.forget) * regrets + increments, spreads
 
 
-def _among(present: Flags, play: Floats, regrets: Floats) -> Floats:
+def _weights_of_present(present: Flags, play: Floats, regrets: Floats) -> Floats:
     """The weights of those present, from the `play` over all. That and `regrets` have the shape (1, experts)."""
     return play if present.all() else rule.among(present[None], play, regrets)
 

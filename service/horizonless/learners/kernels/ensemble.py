@@ -31,7 +31,7 @@ class _Workspace(NamedTuple):
 
 
 @kernel
-def _workspace(members: Floats, shares: Floats) -> _Workspace:
+def _new_workspace(members: Floats, shares: Floats) -> _Workspace:
     size, experts = members.shape
     return _Workspace(members, shares, np.ones(size, np.bool_), np.empty(experts), np.empty(size))
 
@@ -45,26 +45,26 @@ def play(
     It changes `sums`, and fills in `predicted` and each row's entry in `outlier_actions`.
     """
     size = predicted.blends.shape[1]
-    work = _workspace(np.empty((size, observed.values.shape[1])), np.empty(size))
+    workspace = _new_workspace(np.empty((size, observed.values.shape[1])), np.empty(size))
     has_top = size > 1
     for step in range(len(events.predicted) - 1):
         # The row whose weights the workspace holds, if the sums have not changed since.
         current_row = -1
         for row in range(events.predicted[step], events.predicted[step + 1]):
             current_row = row
-            if _predict(sums, observed.eligible[row], work):
-                _record(work.members, work.shares, observed.values, predicted, row)
+            if _predict(sums, observed.eligible[row], workspace):
+                _record(workspace.members, workspace.shares, observed.values, predicted, row)
         for row in range(events.learned[step], events.learned[step + 1]):
             if has_top and outliers.is_time_to_review(sums, observed.first_round + row):
                 outlier_actions[row] = outliers.review_early_rounds(sums, observed, row)
                 current_row = -1
             if not observed.scored[row]:
                 continue
-            if has_top and outliers.shrink_what_is_past(sums, observed, row):
+            if has_top and outliers.shrink_after_outliers(sums, observed, row):
                 current_row = -1
             if row != current_row:
-                _predict(sums, observed.present[row], work)
-            is_finite, was_damped = _update(sums, observed, row, predicted, work)
+                _predict(sums, observed.present[row], workspace)
+            is_finite, was_damped = _update(sums, observed, row, predicted, workspace)
             if was_damped:
                 outlier_actions[row] = max(outlier_actions[row], DAMPED)
             if not is_finite:
@@ -75,7 +75,7 @@ def play(
 @kernel
 def predict(sums: EnsembleSums, present: Flags, members: Floats, shares: Floats) -> None:
     """Fills in each member's weights and its share, for a round that some later call will learn."""
-    _predict(sums, present, _workspace(members, shares))
+    _predict(sums, present, _new_workspace(members, shares))
 
 
 @kernel
@@ -86,7 +86,7 @@ def record(members: Floats, shares: Floats, values: Floats, predicted: Predictio
 
 
 @inner
-def _predict(sums: EnsembleSums, present: Flags, work: _Workspace) -> bool:
+def _predict(sums: EnsembleSums, present: Flags, workspace: _Workspace) -> bool:
     """Fills in the workspace's `members` and `shares`. Returns false, and does nothing, if nobody is present."""
     count = 0
     for expert in range(len(present)):
@@ -95,15 +95,15 @@ def _predict(sums: EnsembleSums, present: Flags, work: _Workspace) -> bool:
         return False
     ml_polys = len(sums.ml_poly.largest_square)
     for copy in range(ml_polys):
-        ml_poly.predict(sums.ml_poly, copy, present, work.members[copy])
+        ml_poly.predict(sums.ml_poly, copy, present, workspace.members[copy])
     for copy in range(len(sums.adahedge.gap)):
-        adahedge.predict(sums.adahedge, copy, present, work.members[ml_polys + copy])
-    work.shares[0] = 1.0
-    if len(work.shares) > 1:
-        ml_poly.predict(sums.top, 0, work.every_member, work.shares)
+        adahedge.predict(sums.adahedge, copy, present, workspace.members[ml_polys + copy])
+    workspace.shares[0] = 1.0
+    if len(workspace.shares) > 1:
+        ml_poly.predict(sums.top, 0, workspace.every_member, workspace.shares)
         # The last member is the plain average.
         for expert in range(len(present)):
-            work.members[-1, expert] = present[expert] / count
+            workspace.members[-1, expert] = present[expert] / count
     return True
 
 
@@ -129,41 +129,41 @@ def _record(members: Floats, shares: Floats, values: Floats, predicted: Predicti
 
 @inner
 def _update(
-    sums: EnsembleSums, observed: Observed, row: int, predicted: Predictions, work: _Workspace
+    sums: EnsembleSums, observed: Observed, row: int, predicted: Predictions, workspace: _Workspace
 ) -> tuple[bool, bool]:
     """Learns one row. Returns whether the sums are still finite, and whether it was damped enough for a warning."""
     values = observed.values[row]
     present = observed.present[row]
     ml_polys = len(sums.ml_poly.largest_square)
-    has_top = len(work.shares) > 1
+    has_top = len(workspace.shares) > 1
     noise = 0.0
     for expert in range(len(values)):
         noise = max(noise, ROUNDING * abs(values[expert]) * present[expert])
     limit = outliers.regret_limit(sums, observed.first_round + row) if has_top else np.inf
-    first_members_mark = outliers.excess_to_warn_of(sums) if has_top else np.inf
+    first_members_threshold = outliers.warning_threshold(sums) if has_top else np.inf
 
     is_finite = True
     was_damped = False
     for member in range(len(sums.decays)):
-        blend, magnitude = _blend(work.members[member], values)
+        blend, magnitude = _blend(workspace.members[member], values)
         gradient = gradient_of_blend(observed, row, blend, magnitude)
         for expert in range(len(values)):
-            work.regrets[expert] = _difference(blend, values[expert], noise) * gradient if present[expert] else 0.0
-        mark = first_members_mark if member == 0 else outliers.SURE_OUTLIER
-        was_damped |= outliers.damp(work.regrets, limit) > mark
+            workspace.regrets[expert] = _difference(blend, values[expert], noise) * gradient if present[expert] else 0.0
+        warning_threshold = first_members_threshold if member == 0 else outliers.SURE_OUTLIER
+        was_damped |= outliers.damp(workspace.regrets, limit) > warning_threshold
         if member < ml_polys:
-            is_finite &= ml_poly.update(sums.ml_poly, member, work.regrets, sums.decays[member])
+            is_finite &= ml_poly.update(sums.ml_poly, member, workspace.regrets, sums.decays[member])
         else:
-            is_finite &= adahedge.update(sums.adahedge, member - ml_polys, work.regrets, sums.decays[member])
+            is_finite &= adahedge.update(sums.adahedge, member - ml_polys, workspace.regrets, sums.decays[member])
 
     if has_top:
-        blend, _ = _blend(work.shares, predicted.blends[row])
-        magnitude, _ = _blend(work.shares, predicted.magnitudes[row])
+        blend, _ = _blend(workspace.shares, predicted.blends[row])
+        magnitude, _ = _blend(workspace.shares, predicted.magnitudes[row])
         gradient = gradient_of_blend(observed, row, blend, magnitude)
-        for member in range(len(work.shares)):
-            work.top_regrets[member] = _difference(blend, predicted.blends[row, member], noise) * gradient
-        was_damped |= outliers.damp(work.top_regrets, limit) > outliers.SURE_OUTLIER
-        is_finite &= ml_poly.update(sums.top, 0, work.top_regrets, 1.0)
+        for member in range(len(workspace.shares)):
+            workspace.top_regrets[member] = _difference(blend, predicted.blends[row, member], noise) * gradient
+        was_damped |= outliers.damp(workspace.top_regrets, limit) > outliers.SURE_OUTLIER
+        is_finite &= ml_poly.update(sums.top, 0, workspace.top_regrets, 1.0)
     return is_finite, was_damped
 
 

@@ -121,72 +121,74 @@ class _Comparison(NamedTuple):
 
 
 @kernel
-def workspace(experts: int) -> Workspace:
+def new_workspace(experts: int) -> Workspace:
     return Workspace(np.empty(experts, np.uint8), np.empty(experts, np.bool_), np.empty(experts))
 
 
 @inner
-def judge(memory: FeedMemory, given: Submissions, work: Workspace, verdicts: Verdicts) -> None:
+def judge(memory: FeedMemory, submissions: Submissions, workspace: Workspace, verdicts: Verdicts) -> None:
     """Fills in each verdict that is still 0. `verdicts` has the shape (experts,), and `memory` is left as it is."""
     everyone_votes = True
     for expert in range(len(verdicts)):
-        work.stuck[expert] = _stuck_type(given, expert)
-        if work.stuck[expert] and not verdicts[expert]:
-            verdicts[expert] = _verdict_on_stuck(memory, given, expert, work.stuck[expert])
-        work.has_no_vote[expert] = _has_no_vote(memory, given, expert, verdicts[expert])
-        everyone_votes &= not work.has_no_vote[expert]
+        workspace.stuck[expert] = _stuck_type(submissions, expert)
+        if workspace.stuck[expert] and not verdicts[expert]:
+            verdicts[expert] = _verdict_on_stuck(memory, submissions, expert, workspace.stuck[expert])
+        workspace.has_no_vote[expert] = _has_no_vote(memory, submissions, expert, verdicts[expert])
+        everyone_votes &= not workspace.has_no_vote[expert]
 
     least_consensus = math.inf
-    for row in given.rows:
-        given.consensus[row] = _consensus(memory, given, row, work, everyone_votes)
-        if abs(given.consensus[row]) < least_consensus:
-            least_consensus = abs(given.consensus[row])
+    for row in submissions.rows:
+        submissions.consensus[row] = _consensus(memory, submissions, row, workspace, everyone_votes)
+        if abs(submissions.consensus[row]) < least_consensus:
+            least_consensus = abs(submissions.consensus[row])
 
     voters = 0
     total_distance = 0.0
     total_of_largest = 0.0
     for expert in range(len(verdicts)):
-        work.distances[expert] = _mean_distance(given, expert)
-        if not (work.has_no_vote[expert] or math.isnan(work.distances[expert])):
+        workspace.distances[expert] = _mean_distance(submissions, expert)
+        if not (workspace.has_no_vote[expert] or math.isnan(workspace.distances[expert])):
             voters += 1
-            total_distance += work.distances[expert]
-            total_of_largest += memory.experts.largest_distances[given.series, expert]
+            total_distance += workspace.distances[expert]
+            total_of_largest += memory.experts.largest_distances[submissions.series, expert]
 
-    if memory.outcomes.counts[given.series] < (FEWEST_OUTCOMES if len(given.rows) > 1 else _MANY_OUTCOMES):
+    if memory.outcomes.counts[submissions.series] < (FEWEST_OUTCOMES if len(submissions.rows) > 1 else _MANY_OUTCOMES):
         return
     for expert in range(len(verdicts)):
-        distance = work.distances[expert]
+        distance = workspace.distances[expert]
         if verdicts[expert] or math.isnan(distance):
             continue
         if not voters:
-            verdicts[expert] = _verdict_with_no_vote(memory, given, expert)
+            verdicts[expert] = _verdict_with_no_vote(memory, submissions, expert)
             continue
         # Most submissions are too near the consensus for any of the tests, which then need not run.
         is_near = _TWICE * distance < least_consensus and distance < 2 * total_of_largest / voters
-        if is_near and not (work.has_no_vote[expert] or memory.experts.verdicts[given.series, expert]):
+        if is_near and not (workspace.has_no_vote[expert] or memory.experts.verdicts[submissions.series, expert]):
             continue
-        if work.has_no_vote[expert]:
+        if workspace.has_no_vote[expert]:
             others = total_distance / voters
         else:
             others = (total_distance - distance) / max(voters - 1, 1)
-        verdicts[expert] = _verdict_on_level(
-            memory, given, expert, distance, _Spread(total_of_largest / voters, others)
+        verdicts[expert] = _verdict_on_size(
+            memory, submissions, expert, distance, _Spread(total_of_largest / voters, others)
         )
 
 
 @inner
-def _stuck_type(given: Submissions, expert: int) -> int:
+def _stuck_type(submissions: Submissions, expert: int) -> int:
     """ZEROS, REPEATED or 0."""
     is_present = False
     is_zero = True
     is_a_repeat = True
-    for place, row in enumerate(given.rows):
-        forecast = given.forecasts[row, expert]
+    for place, row in enumerate(submissions.rows):
+        forecast = submissions.forecasts[row, expert]
         if not math.isnan(forecast):
             is_present = True
             is_zero &= forecast == 0
-            has_an_earlier = place < len(given.earlier_rows)
-            is_a_repeat &= has_an_earlier and forecast == given.earlier_forecasts[given.earlier_rows[place], expert]
+            has_an_earlier = place < len(submissions.earlier_rows)
+            is_a_repeat &= (
+                has_an_earlier and forecast == submissions.earlier_forecasts[submissions.earlier_rows[place], expert]
+            )
             if not (is_zero or is_a_repeat):
                 return 0
     if not is_present:
@@ -195,59 +197,61 @@ def _stuck_type(given: Submissions, expert: int) -> int:
 
 
 @inner
-def _verdict_on_stuck(memory: FeedMemory, given: Submissions, expert: int, fault: int) -> int:
-    last: int = memory.experts.verdicts[given.series, expert]
-    if last & FAULT == fault:
-        return last & ~NEW
+def _verdict_on_stuck(memory: FeedMemory, submissions: Submissions, expert: int, fault: int) -> int:
+    last_verdict: int = memory.experts.verdicts[submissions.series, expert]
+    if last_verdict & FAULT == fault:
+        return last_verdict & ~NEW
     grace = memory.experts.zeros_grace if fault == ZEROS else memory.experts.repeat_grace
-    if grace[given.series, expert] > 0:
+    if grace[submissions.series, expert] > 0:
         return 0
-    if fault == ZEROS and _mean_revision(given, expert) == 0:
+    if fault == ZEROS and _mean_revision(submissions, expert) == 0:
         # It gave notice: a closure came into view one lead after another.
         return 0
-    if fault == ZEROS and memory.experts.zeros_were_right[given.series, expert]:
+    if fault == ZEROS and memory.experts.zeros_were_right[submissions.series, expert]:
         return fault | NEW
     return fault | NEW | ASIDE
 
 
 @inner
-def _has_no_vote(memory: FeedMemory, given: Submissions, expert: int, verdict: int) -> bool:
+def _has_no_vote(memory: FeedMemory, submissions: Submissions, expert: int, verdict: int) -> bool:
     """A stale expert keeps its vote, since it is still near the right level."""
-    last = memory.experts.verdicts[given.series, expert]
+    last_verdict = memory.experts.verdicts[submissions.series, expert]
     if verdict & ASIDE and verdict & FAULT != REPEATED:
         return True
-    if last & ASIDE and last & FAULT in (HIGH, LOW):
+    if last_verdict & ASIDE and last_verdict & FAULT in (HIGH, LOW):
         return True
-    if _beyond_all_outcomes(memory, given, expert):
+    if _beyond_all_outcomes(memory, submissions, expert):
         return True
-    contradiction = _contradiction(memory, given, expert)
-    return contradiction != 0 and not _follows_the_latest_outcome(memory, given, expert, contradiction)
+    contradiction = _contradiction(memory, submissions, expert)
+    return contradiction != 0 and not _follows_the_latest_outcome(memory, submissions, expert, contradiction)
 
 
 @inner
-def _follows_the_latest_outcome(memory: FeedMemory, given: Submissions, expert: int, side: int) -> bool:
+def _follows_the_latest_outcome(memory: FeedMemory, submissions: Submissions, expert: int, side: int) -> bool:
     """Whether that outcome is at least as HIGH, or as LOW. A 0 may be a closing day, and excuses nothing."""
-    latest = memory.outcomes.latest[given.series]
-    ratio = _mean_forecast(given, expert) / latest if latest else math.nan
+    latest = memory.outcomes.latest[submissions.series]
+    ratio = _mean_forecast(submissions, expert) / latest if latest else math.nan
     return bool(0 < ratio <= PAST_ROUNDING if side == HIGH else ratio * PAST_ROUNDING >= 1)
 
 
 @inner
-def _beyond_all_outcomes(memory: FeedMemory, given: Submissions, expert: int) -> int:
+def _beyond_all_outcomes(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
     """HIGH or LOW if the mean forecast is past the range of the series' outcomes by a factor of 2, and else 0."""
-    if memory.outcomes.counts[given.series] < _MANY_OUTCOMES:
+    if memory.outcomes.counts[submissions.series] < _MANY_OUTCOMES:
         return 0
-    mean = _mean_forecast(given, expert)
-    return side_of_range(mean, memory.outcomes.lowest[given.series], memory.outcomes.highest[given.series], _TWICE)
+    mean = _mean_forecast(submissions, expert)
+    return side_of_range(
+        mean, memory.outcomes.lowest[submissions.series], memory.outcomes.highest[submissions.series], _TWICE
+    )
 
 
 @inner
-def _mean_forecast(given: Submissions, expert: int) -> float:
+def _mean_forecast(submissions: Submissions, expert: int) -> float:
     total = 0.0
     count = 0
-    for row in given.rows:
-        if not math.isnan(given.forecasts[row, expert]):
-            total += given.forecasts[row, expert]
+    for row in submissions.rows:
+        if not math.isnan(submissions.forecasts[row, expert]):
+            total += submissions.forecasts[row, expert]
             count += 1
     return total / count if count else math.nan
 
@@ -263,17 +267,19 @@ def side_of_range(value: float, lowest: float, highest: float, factor: float) ->
 
 
 @inner
-def _consensus(memory: FeedMemory, given: Submissions, row: int, work: Workspace, everyone_votes: bool) -> float:
+def _consensus(
+    memory: FeedMemory, submissions: Submissions, row: int, workspace: Workspace, everyone_votes: bool
+) -> float:
     """The median of the votes, or of all forecasts if nobody votes. The latest outcome decides an even count."""
-    median: float = given.medians[row]
-    below, above, present = _middle_forecasts(given.forecasts[row], median)
-    if present < given.fewest_experts:
+    median: float = submissions.medians[row]
+    below, above, present = _middle_forecasts(submissions.forecasts[row], median)
+    if present < submissions.fewest_experts:
         return math.nan
     if not everyone_votes:
-        below, above = _middle_votes(given.forecasts[row], work.has_no_vote)
+        below, above = _middle_votes(submissions.forecasts[row], workspace.has_no_vote)
         if math.isnan(below):
             return median
-    latest: float = memory.outcomes.latest[given.series]
+    latest: float = memory.outcomes.latest[submissions.series]
     return below / 2 + above / 2 if math.isnan(latest) else min(max(latest, below), above)
 
 
@@ -301,11 +307,11 @@ def _middle_votes(forecasts: Floats, has_no_vote: Flags) -> tuple[float, float]:
 
 
 @inner
-def _mean_distance(given: Submissions, expert: int) -> float:
+def _mean_distance(submissions: Submissions, expert: int) -> float:
     total = 0.0
     count = 0
-    for row in given.rows:
-        distance = abs(given.forecasts[row, expert] - given.consensus[row])
+    for row in submissions.rows:
+        distance = abs(submissions.forecasts[row, expert] - submissions.consensus[row])
         if not math.isnan(distance):
             total += distance
             count += 1
@@ -313,15 +319,17 @@ def _mean_distance(given: Submissions, expert: int) -> float:
 
 
 @inner
-def _mean_revision(given: Submissions, expert: int) -> float:
+def _mean_revision(submissions: Submissions, expert: int) -> float:
     """How far it has moved from what it said of the same times, or else at the same leads. Infinite if it is new."""
-    earlier_rows = given.earlier_rows[: len(given.rows)]
-    if given.overlap:
-        earlier_rows = given.earlier_rows[-given.overlap :]
+    earlier_rows = submissions.earlier_rows[: len(submissions.rows)]
+    if submissions.overlap:
+        earlier_rows = submissions.earlier_rows[-submissions.overlap :]
     total = 0.0
     count = 0
     for place, earlier_row in enumerate(earlier_rows):
-        revision = abs(given.forecasts[given.rows[place], expert] - given.earlier_forecasts[earlier_row, expert])
+        revision = abs(
+            submissions.forecasts[submissions.rows[place], expert] - submissions.earlier_forecasts[earlier_row, expert]
+        )
         if not math.isnan(revision):
             total += revision
             count += 1
@@ -329,102 +337,104 @@ def _mean_revision(given: Submissions, expert: int) -> float:
 
 
 @inner
-def _verdict_with_no_vote(memory: FeedMemory, given: Submissions, expert: int) -> int:
+def _verdict_with_no_vote(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
     """No expert is sound, so there is only the range of the outcomes to hold this one against."""
-    fault = _beyond_all_outcomes(memory, given, expert)
+    fault = _beyond_all_outcomes(memory, submissions, expert)
     # An outcome near 0 is beyond the others by any factor.
-    distance = abs(_mean_forecast(given, expert) - memory.outcomes.latest[given.series])
-    if not (fault and distance > _MANY_ERRORS * memory.outcomes.error_scales[given.series]):
+    distance = abs(_mean_forecast(submissions, expert) - memory.outcomes.latest[submissions.series])
+    if not (fault and distance > _MANY_ERRORS * memory.outcomes.error_scales[submissions.series]):
         return 0
-    is_new = memory.experts.verdicts[given.series, expert] & FAULT != fault
+    is_new = memory.experts.verdicts[submissions.series, expert] & FAULT != fault
     return fault | DOUBTED | (NEW if is_new else 0)
 
 
 @inner
-def _verdict_on_level(memory: FeedMemory, given: Submissions, expert: int, distance: float, spread: _Spread) -> int:
-    error_scale = memory.outcomes.error_scales[given.series]
+def _verdict_on_size(
+    memory: FeedMemory, submissions: Submissions, expert: int, distance: float, spread: _Spread
+) -> int:
+    error_scale = memory.outcomes.error_scales[submissions.series]
     if not (error_scale > 0 and _FOUR_TIMES * distance > error_scale):
         return 0
-    found = _compare(given, expert)
-    fault = HIGH if found.own > found.consensus else LOW
-    largest = max(memory.experts.largest_distances[given.series, expert], spread.largest, error_scale)
+    comparison = _compare(submissions, expert)
+    fault = HIGH if comparison.own > comparison.consensus else LOW
+    largest = max(memory.experts.largest_distances[submissions.series, expert], spread.largest, error_scale)
 
-    is_halfway = _is_apart(found, _TWICE)
-    if given.overlap > 1 and _is_apart(found, SMALLEST_FACTOR):
-        is_halfway |= 2 * found.least_distance > _far_beyond_noise(memory, given.series, expert)
+    is_fairly_far = _is_apart(comparison, _TWICE)
+    if submissions.overlap > 1 and _is_apart(comparison, SMALLEST_FACTOR):
+        is_fairly_far |= 2 * comparison.least_distance > _far_beyond_noise(memory, submissions.series, expert)
 
-    last: int = memory.experts.verdicts[given.series, expert]
-    if last & FAULT == fault:
+    last_verdict: int = memory.experts.verdicts[submissions.series, expert]
+    if last_verdict & FAULT == fault:
         # Half as much keeps a fault going, so that noise does not end it early.
-        lasts = is_halfway or found.least_distance > _TWICE * max(largest, spread.others)
-        has_turned = _sharp_revision(memory, given, expert) not in (0, fault)
-        has_come_back = has_turned and _mean_revision(given, expert) > distance * PAST_ROUNDING
-        return last & ~NEW if lasts and not has_come_back else 0
+        lasts = is_fairly_far or comparison.least_distance > _TWICE * max(largest, spread.others)
+        has_turned = _sharp_revision(memory, submissions, expert) not in (0, fault)
+        has_come_back = has_turned and _mean_revision(submissions, expert) > distance * PAST_ROUNDING
+        return last_verdict & ~NEW if lasts and not has_come_back else 0
 
     # Where the consensus itself has leapt, all distances grow with it.
-    leap = abs(found.consensus / found.leads - abs(memory.outcomes.latest[given.series]))
-    is_far = found.least_distance > _FOUR_TIMES * max(largest, spread.others, leap)
-    share_beyond = found.share_above if fault == HIGH else found.share_below
+    leap = abs(comparison.consensus / comparison.leads - abs(memory.outcomes.latest[submissions.series]))
+    is_far = comparison.least_distance > _FOUR_TIMES * max(largest, spread.others, leap)
+    share_beyond = comparison.share_above if fault == HIGH else comparison.share_below
     has_other_units = (
-        _is_apart(found, _FOUR_TIMES)
+        _is_apart(comparison, _FOUR_TIMES)
         and share_beyond > _NEARLY_ALL
         and distance > error_scale * PAST_ROUNDING
-        and not _has_both_signs(memory, given.series)
+        and not _has_both_signs(memory, submissions.series)
     )
-    has_jumped = (is_far or has_other_units) and _is_sudden(memory, given, expert, found, distance, largest)
-    if not (has_jumped or (is_halfway and _contradiction(memory, given, expert) == fault)):
+    has_jumped = (is_far or has_other_units) and _is_sudden(memory, submissions, expert, comparison, distance, largest)
+    if not (has_jumped or (is_fairly_far and _contradiction(memory, submissions, expert) == fault)):
         return 0
-    if _follows_the_latest_outcome(memory, given, expert, fault):
+    if _follows_the_latest_outcome(memory, submissions, expert, fault):
         return 0
-    if given.may_be_an_event and found.own > 0:
+    if submissions.may_be_an_event and comparison.own > 0:
         return fault | NEW | DOUBTED
     return fault | NEW | ASIDE
 
 
 @inner
-def _is_apart(found: _Comparison, factor: float) -> bool:
+def _is_apart(comparison: _Comparison, factor: float) -> bool:
     """Whether one sum is that many times the other. A forecast of the wrong sign is apart by any factor."""
-    return max(found.own, found.consensus) > factor * min(found.own, found.consensus)
+    return max(comparison.own, comparison.consensus) > factor * min(comparison.own, comparison.consensus)
 
 
 @inner
 def _is_sudden(
-    memory: FeedMemory, given: Submissions, expert: int, found: _Comparison, distance: float, largest: float
+    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distance: float, largest: float
 ) -> bool:
     """An expert that drifts away from the consensus is only poor, and its weight deals with that."""
-    has_moved = _TWICE * _mean_revision(given, expert) >= distance
-    if found.leads > 1:
+    has_moved = _TWICE * _mean_revision(submissions, expert) >= distance
+    if comparison.leads > 1:
         return has_moved
     # A single forecast gives any ratio by chance, unless the consensus is well clear of the noise.
-    own_largest = memory.experts.largest_distances[given.series, expert]
-    noise = max(own_largest * PAST_ROUNDING, _TWICE * memory.outcomes.error_scales[given.series])
-    is_extreme = found.own > 0 and _is_apart(found, _EXTREME) and found.consensus > noise
+    own_largest = memory.experts.largest_distances[submissions.series, expert]
+    noise = max(own_largest * PAST_ROUNDING, _TWICE * memory.outcomes.error_scales[submissions.series])
+    is_extreme = comparison.own > 0 and _is_apart(comparison, _EXTREME) and comparison.consensus > noise
     return distance > _TWICE * largest or (has_moved and is_extreme)
 
 
 @inner
-def _contradiction(memory: FeedMemory, given: Submissions, expert: int) -> int:
+def _contradiction(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
     """HIGH or LOW if it has sharply revised each of its earlier forecasts of these times that way, and else 0."""
     # To take back a broken submission is no contradiction.
-    if given.overlap and given.earlier_verdicts[expert] & (ASIDE | DOUBTED):
+    if submissions.overlap and submissions.earlier_verdicts[expert] & (ASIDE | DOUBTED):
         return 0
-    return _sharp_revision(memory, given, expert)
+    return _sharp_revision(memory, submissions, expert)
 
 
 @inner
-def _sharp_revision(memory: FeedMemory, given: Submissions, expert: int) -> int:
+def _sharp_revision(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
     """HIGH or LOW if two positive forecasts or more, which is all that overlap, have all moved sharply that way.
 
     That is by a factor of 4, or by a smaller one that is also far beyond the series' noise.
     """
-    if given.overlap < 2:
+    if submissions.overlap < 2:
         return 0
-    far = _far_beyond_noise(memory, given.series, expert)
+    far = _far_beyond_noise(memory, submissions.series, expert)
     has_risen = True
     has_fallen = True
-    for place, earlier_row in enumerate(given.earlier_rows[-given.overlap :]):
-        now = given.forecasts[given.rows[place], expert]
-        before = given.earlier_forecasts[earlier_row, expert]
+    for place, earlier_row in enumerate(submissions.earlier_rows[-submissions.overlap :]):
+        now = submissions.forecasts[submissions.rows[place], expert]
+        before = submissions.earlier_forecasts[earlier_row, expert]
         has_risen &= _is_sharply_above(now, before, far)
         has_fallen &= _is_sharply_above(before, now, far)
         if not (has_risen or has_fallen):
@@ -453,16 +463,16 @@ def _has_both_signs(memory: FeedMemory, series: int) -> bool:
 
 
 @inner
-def _compare(given: Submissions, expert: int) -> _Comparison:
+def _compare(submissions: Submissions, expert: int) -> _Comparison:
     leads = 0
     own_total = 0.0
     consensus_total = 0.0
     above = 0.0
     below = 0.0
     least_distance = math.inf
-    for row in given.rows:
-        forecast = given.forecasts[row, expert]
-        consensus = given.consensus[row]
+    for row in submissions.rows:
+        forecast = submissions.forecasts[row, expert]
+        consensus = submissions.consensus[row]
         if math.isnan(forecast - consensus):
             continue
         if consensus < 0:
@@ -479,41 +489,45 @@ def _compare(given: Submissions, expert: int) -> _Comparison:
 
 
 @inner
-def judge_leads(memory: FeedMemory, given: Submissions, verdicts: Verdicts) -> bool:
+def judge_leads(memory: FeedMemory, submissions: Submissions, verdicts: Verdicts) -> bool:
     """For a table with several leads: fills in verdicts on single forecasts, and says whether there is any.
 
     `verdicts` has the shape (all rows, experts). Those that are not 0 stay as they are.
     """
-    if given.may_be_an_event or memory.outcomes.counts[given.series] < _MANY_OUTCOMES:
+    if submissions.may_be_an_event or memory.outcomes.counts[submissions.series] < _MANY_OUTCOMES:
         return False
     # Among sales that can be 0, one small forecast is ordinary.
-    lowest = memory.outcomes.lowest[given.series]
+    lowest = memory.outcomes.lowest[submissions.series]
     if lowest <= 0:
         return False
-    highest = memory.outcomes.highest[given.series]
+    highest = memory.outcomes.highest[submissions.series]
     has_any = False
-    for place, row in enumerate(given.rows):
+    for place, row in enumerate(submissions.rows):
         for expert in range(verdicts.shape[1]):
-            forecast = given.forecasts[row, expert]
+            forecast = submissions.forecasts[row, expert]
             is_ordinary = lowest <= _TWICE * forecast and forecast <= highest
             if not (is_ordinary or verdicts[row, expert] or math.isnan(forecast)):
-                verdicts[row, expert] = _verdict_on_lead(given, place, expert, highest, verdicts)
+                verdicts[row, expert] = _verdict_on_lead(submissions, place, expert, highest, verdicts)
                 has_any |= verdicts[row, expert] != 0
     return has_any
 
 
 @inner
-def _verdict_on_lead(given: Submissions, place: int, expert: int, highest: float, verdicts: Verdicts) -> int:
+def _verdict_on_lead(submissions: Submissions, place: int, expert: int, highest: float, verdicts: Verdicts) -> int:
     """For a forecast outside the outcomes so far, of which `highest` is the highest."""
-    forecast = given.forecasts[given.rows[place], expert]
-    fault = _fault_at_lead(given, place, expert, verdicts)
+    forecast = submissions.forecasts[submissions.rows[place], expert]
+    fault = _fault_at_lead(submissions, place, expert, verdicts)
     if not fault:
         return 0
     is_new = True
-    for earlier_row in given.earlier_rows:
+    for earlier_row in submissions.earlier_rows:
         is_new &= not verdicts[earlier_row, expert] & ONE_LEAD
         # It has been believed with a 0 before, as for a day on which the shop closes each week.
-        if fault == ZEROS and given.earlier_forecasts[earlier_row, expert] == 0 and not verdicts[earlier_row, expert]:
+        if (
+            fault == ZEROS
+            and submissions.earlier_forecasts[earlier_row, expert] == 0
+            and not verdicts[earlier_row, expert]
+        ):
             return 0
     # A promotion that is announced late looks like a fault, but seldom doubles the highest outcome.
     may_be_a_promotion = fault == HIGH and not forecast > _TWICE * highest
@@ -521,15 +535,15 @@ def _verdict_on_lead(given: Submissions, place: int, expert: int, highest: float
 
 
 @inner
-def _fault_at_lead(given: Submissions, place: int, expert: int, verdicts: Verdicts) -> int:
+def _fault_at_lead(submissions: Submissions, place: int, expert: int, verdicts: Verdicts) -> int:
     """Holds a forecast against what the expert and the consensus said of its time at the cutoff before."""
-    forecast = given.forecasts[given.rows[place], expert]
+    forecast = submissions.forecasts[submissions.rows[place], expert]
     fall = ZEROS if forecast == 0 else LOW
-    if place >= given.overlap:
+    if place >= submissions.overlap:
         return fall if forecast <= 0 else 0
-    earlier_row = given.earlier_rows[len(given.earlier_rows) - given.overlap + place]
-    own = given.earlier_forecasts[earlier_row, expert]
-    consensus = given.consensus[earlier_row]
+    earlier_row = submissions.earlier_rows[len(submissions.earlier_rows) - submissions.overlap + place]
+    own = submissions.earlier_forecasts[earlier_row, expert]
+    consensus = submissions.consensus[earlier_row]
     if not (own > 0 and consensus > 0) or verdicts[earlier_row, expert]:
         return 0
     if _FOUR_TIMES * forecast < min(own, consensus):
@@ -538,18 +552,18 @@ def _fault_at_lead(given: Submissions, place: int, expert: int, verdicts: Verdic
 
 
 @inner
-def remember(memory: FeedMemory, given: Submissions, work: Workspace, verdicts: Verdicts) -> None:
+def remember(memory: FeedMemory, submissions: Submissions, workspace: Workspace, verdicts: Verdicts) -> None:
     """Takes in the submissions that `judge` has just seen."""
     experts = memory.experts
-    series = given.series
+    series = submissions.series
     for expert, verdict in enumerate(verdicts):
-        if verdict & WIDESPREAD or math.isnan(work.distances[expert]):
+        if verdict & WIDESPREAD or math.isnan(workspace.distances[expert]):
             continue
-        last = experts.verdicts[series, expert]
-        stuck = work.stuck[expert]
+        last_verdict = experts.verdicts[series, expert]
+        stuck = workspace.stuck[expert]
         # An expert that gives one value for all leads, and was stuck only once, was so by chance.
-        if last & NEW and not stuck and _has_one_value(given, expert):
-            stuck = last & FAULT
+        if last_verdict & NEW and not stuck and _is_flat(submissions, expert):
+            stuck = last_verdict & FAULT
         experts.verdicts[series, expert] = verdict
         if verdict & NEW:
             experts.own_errors[series, expert] = 0.0
@@ -557,15 +571,17 @@ def remember(memory: FeedMemory, given: Submissions, work: Workspace, verdicts: 
         if verdict & (ASIDE | DOUBTED):
             continue
         decayed = _DISTANCE_DECAY * experts.largest_distances[series, expert]
-        experts.largest_distances[series, expert] = max(decayed, work.distances[expert])
+        experts.largest_distances[series, expert] = max(decayed, workspace.distances[expert])
         _count_down(experts.zeros_grace[series], expert, stuck == ZEROS, ZEROS_GRACE)
         _count_down(experts.repeat_grace[series], expert, stuck == REPEATED, REPEAT_GRACE)
 
 
 @inner
-def _has_one_value(given: Submissions, expert: int) -> bool:
+def _is_flat(submissions: Submissions, expert: int) -> bool:
     """By its first and last leads."""
-    return bool(given.forecasts[given.rows[0], expert] == given.forecasts[given.rows[-1], expert])
+    return bool(
+        submissions.forecasts[submissions.rows[0], expert] == submissions.forecasts[submissions.rows[-1], expert]
+    )
 
 
 @inner
@@ -630,7 +646,7 @@ def _review_fault(
 
 
 @inner
-def keep_someone(forecasts: Floats, verdicts: Verdicts) -> None:
+def keep_one_forecast(forecasts: Floats, verdicts: Verdicts) -> None:
     """For one row: if every forecast would be set aside, they are only doubted. The absent get no verdict."""
     is_anyone_left = False
     for expert, forecast in enumerate(forecasts):
@@ -662,10 +678,10 @@ def judge_rounds(
 ) -> None:
     """A live learner's memory changes only as it learns. So it judges a round as it predicts, and again then."""
     forecasts = stream.forecasts
-    work = workspace(forecasts.shape[1])
+    workspace = new_workspace(forecasts.shape[1])
     consensus = np.empty(len(forecasts))
     rows = np.zeros(1, np.int64)
-    given = Submissions(
+    submissions = Submissions(
         series=0,
         rows=rows,
         forecasts=forecasts,
@@ -681,13 +697,13 @@ def judge_rounds(
     for step in range(len(events.predicted) - 1):
         for row in range(events.predicted[step], events.predicted[step + 1]):
             rows[0] = row
-            judge(memory, given, work, as_predicted[row])
-            keep_someone(forecasts[row], as_predicted[row])
+            judge(memory, submissions, workspace, as_predicted[row])
+            keep_one_forecast(forecasts[row], as_predicted[row])
         for row in range(events.learned[step], events.learned[step + 1]):
             rows[0] = row
-            judge(memory, given, work, as_learned[row])
-            remember(memory, given, work, as_learned[row])
-            keep_someone(forecasts[row], as_learned[row])
+            judge(memory, submissions, workspace, as_learned[row])
+            remember(memory, submissions, workspace, as_learned[row])
+            keep_one_forecast(forecasts[row], as_learned[row])
             outcome = stream.outcomes[row]
             if not math.isnan(outcome):
                 learn_errors(memory, 0, forecasts[row], consensus[row], outcome, as_learned[row])

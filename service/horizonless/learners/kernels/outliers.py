@@ -60,12 +60,12 @@ def damp(regrets: Floats, limit: float) -> float:
 
 
 @inner
-def excess_to_warn_of(sums: EnsembleSums) -> float:
+def warning_threshold(sums: EnsembleSums) -> float:
     """How many times past the limit the first member's regrets must be, to call for a warning.
 
     A reference scale that rests on one round is often passed by chance, so then it takes more.
     """
-    return 1.0 if _other_squares(sums) >= sums.ml_poly.largest_square[0] else math.sqrt(_OUT_OF_SCALE)
+    return 1.0 if _squares_without_largest(sums) >= sums.ml_poly.largest_square[0] else math.sqrt(_OUT_OF_SCALE)
 
 
 @inner
@@ -78,7 +78,9 @@ def is_time_to_review(sums: EnsembleSums, round: int) -> bool:
 def review_early_rounds(sums: EnsembleSums, observed: Observed, row: int) -> int:
     """Clear the sums if one early round dwarfs both the others and this one, `row`."""
     reference_scale = sums.ml_poly.largest_square[0]
-    usual = max(_other_squares(sums), _largest_possible_regret(observed, row) ** 2 if observed.scored[row] else 0.0)
+    usual = max(
+        _squares_without_largest(sums), _largest_possible_regret(observed, row) ** 2 if observed.scored[row] else 0.0
+    )
     if not reference_scale > _OUT_OF_SCALE * usual > 0:
         return ORDINARY
     for poly in (sums.ml_poly, sums.top):
@@ -93,7 +95,7 @@ def review_early_rounds(sums: EnsembleSums, observed: Observed, row: int) -> int
 
 
 @inner
-def shrink_what_is_past(sums: EnsembleSums, observed: Observed, row: int) -> bool:
+def shrink_after_outliers(sums: EnsembleSums, observed: Observed, row: int) -> bool:
     """Free the top and the middle memory of rounds that dwarf both the recent ones and `row`. True if either was."""
     recent = sums.ml_poly.largest_square[_SHORT_MEMORY]
     if not max(sums.top.largest_square[0], sums.ml_poly.largest_square[_MIDDLE_MEMORY]) > _OUT_OF_SCALE * recent:
@@ -108,7 +110,7 @@ def shrink_what_is_past(sums: EnsembleSums, observed: Observed, row: int) -> boo
 
 
 @inner
-def _other_squares(sums: EnsembleSums) -> float:
+def _squares_without_largest(sums: EnsembleSums) -> float:
     """The first member's largest Σ r², less the reference scale."""
     others = 0.0
     for expert in range(sums.ml_poly.squares.shape[1]):

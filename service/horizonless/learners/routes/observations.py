@@ -65,7 +65,7 @@ class TicketObservation(_Observation):
     """What happened. Null for an outcome that will never be known."""
 
 
-def _kind(observation: Any) -> str | None:
+def _observation_tag(observation: Any) -> str | None:
     """The tag of the model that is to validate it, by the first of these keys that it has."""
     if not isinstance(observation, dict):
         return None
@@ -78,7 +78,7 @@ Observation = Annotated[
     | Annotated[ForecastObservation, Tag(SHAPE_TAG + "forecasts")]
     | Annotated[TicketObservation, Tag(SHAPE_TAG + "ticket")],
     Discriminator(
-        _kind,
+        _observation_tag,
         custom_error_type="wrong_shape",
         custom_error_message="Input should be an object with losses, with rewards, or with an outcome beside "
         "forecasts or a ticket",
@@ -141,10 +141,10 @@ def _play(learner: Learner, observations: Sequence[Observation]) -> Played:
     values = learner.expert_index.matrix([observation.values for observation in observations])
     outcomes = [sent.outcome for sent in observations if isinstance(sent, ForecastObservation)]
     rounds = Rounds.from_feedback(learner.feedback, values, outcomes, learner.config.loss)
-    return learner.play(rounds, used=_used(learner.expert_index, observations, rounds))
+    return learner.play(rounds, used=_played_weights(learner.expert_index, observations, rounds))
 
 
-def _used(expert_index: ExpertIndex, observations: Sequence[Observation], rounds: Rounds) -> Floats | None:
+def _played_weights(expert_index: ExpertIndex, observations: Sequence[Observation], rounds: Rounds) -> Floats | None:
     """The weights that the caller says it `played`, with NaN in the other rounds. None if it says so of no round."""
     given = dict(_played_rows(expert_index, observations))
     if not given:

@@ -83,7 +83,7 @@ def save(
 def load(saved: dict[str, Any], learner: Learner) -> Ticket:
     """A refusal's field is relative to the observation."""
     ticket = validated(Ticket, saved, "invalid_state", "/ticket")
-    if not _is_whole(ticket) or ticket.checksum != _checksum(saved):
+    if not _is_consistent(ticket) or ticket.checksum != _checksum(saved):
         raise _invalid("is damaged. Store it as JSON with every digit, and send it unchanged")
     known = learner.expert_index.experts
     same_kind = (
@@ -99,13 +99,13 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
     return ticket
 
 
-def check_owner(ticket: Ticket, learner: Learner, own: Mixture | None) -> None:
-    """`own` is what the learner would predict in the ticket's place, if it is still in that round."""
-    if _belongs_to_other_learner(ticket, learner, own):
+def check_owner(ticket: Ticket, learner: Learner, current_mixture: Mixture | None) -> None:
+    """`current_mixture` is what the learner would predict in the ticket's place, if it is still in that round."""
+    if _belongs_to_other_learner(ticket, learner, current_mixture):
         raise _invalid("has experts or weights that this learner never had. Send it with the state of its own")
 
 
-def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mixture | None) -> bool:
+def _belongs_to_other_learner(ticket: Ticket, learner: Learner, current_mixture: Mixture | None) -> bool:
     """True only if that is certain.
 
     The test relies on this: a learner whose bound still holds has had the same experts since it first learned.
@@ -124,7 +124,7 @@ def _belongs_to_other_learner(ticket: Ticket, learner: Learner, own: Mixture | N
         return False
     if has_learned and (not learner.regret_totals.any_scored or not knew <= set(learner.expert_index.names)):
         return True
-    return own is not None and bool(abs(own.members - mixture.members).max() > _SUM_TOLERANCE)
+    return current_mixture is not None and bool(abs(current_mixture.members - mixture.members).max() > _SUM_TOLERANCE)
 
 
 def experts_in(saved: dict[str, Any]) -> list[str] | int:
@@ -136,7 +136,7 @@ def experts_in(saved: dict[str, Any]) -> list[str] | int:
     return len(members[0]) if isinstance(members, list) and members and isinstance(members[0], list) else 0
 
 
-def _is_whole(ticket: Ticket) -> bool:
+def _is_consistent(ticket: Ticket) -> bool:
     """Whether its lists agree in length, and its weights sum to 1."""
     expert_index = ticket.expert_index
     return (

@@ -8,7 +8,6 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import run_concurrently
-from horizonless.forecasts.combining.layers.feed_levels import widespread_verdicts
 from horizonless.forecasts.combining.layers.steps import (
     SeriesRange,
     each_step,
@@ -18,6 +17,7 @@ from horizonless.forecasts.combining.layers.steps import (
     scope_count,
     share_series_among_threads,
 )
+from horizonless.forecasts.combining.layers.widespread_faults import widespread_verdicts
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels import feeds
@@ -82,7 +82,7 @@ def feed_verdicts(panel: SortedPanel) -> Verdicts:
 def _index_submissions(timeline: Timeline) -> _SubmissionIndex:
     submission = factorize(timeline.group, timeline.cutoff, timeline.series)
     starts = np.append(0, np.bincount(submission).cumsum())
-    return _SubmissionIndex(_by_submission(submission, starts), starts)
+    return _SubmissionIndex(_sort_by_submission(submission, starts), starts)
 
 
 @kernel
@@ -91,8 +91,8 @@ def _judge_each_series(
 ) -> None:
     """Applies the rule for one series to each series of the `share`, and adds to `verdicts`."""
     forecasts = table.forecasts
-    work = feeds.workspace(forecasts.shape[1])
-    found = np.empty(forecasts.shape[1], np.uint8)
+    workspace = feeds.new_workspace(forecasts.shape[1])
+    submission_verdicts = np.empty(forecasts.shape[1], np.uint8)
     last_submissions = np.full(share.stop, -1)
     last_steps = np.zeros(share.stop, np.int64)
     submission = -1
@@ -105,7 +105,7 @@ def _judge_each_series(
             rows = index.rows[index.starts[submission] : index.starts[submission + 1]]
             last = last_submissions[series]
             earlier_rows = index.rows[index.starts[last] : index.starts[last + 1]] if last >= 0 else rows[:0]
-            given = feeds.Submissions(
+            submissions = feeds.Submissions(
                 series=series,
                 rows=rows,
                 forecasts=forecasts,
@@ -118,16 +118,16 @@ def _judge_each_series(
                 earlier_verdicts=verdicts[earlier_rows[-1] if len(earlier_rows) else rows[0]],
                 may_be_an_event=table.update[rows[0]] == table.update[rows[-1]],
             )
-            found[:] = 0
+            submission_verdicts[:] = 0
             if table.has_widespread_faults:
-                _read_verdicts(verdicts, rows, found)
-            feeds.judge(memory, given, work, found)
-            feeds.remember(memory, given, work, found)
-            if table.has_widespread_faults or found.any():
-                _write_verdicts(found, rows, forecasts, verdicts)
-            if not table.are_quantiles and feeds.judge_leads(memory, given, verdicts):
+                _copy_widespread_faults(verdicts, rows, submission_verdicts)
+            feeds.judge(memory, submissions, workspace, submission_verdicts)
+            feeds.remember(memory, submissions, workspace, submission_verdicts)
+            if table.has_widespread_faults or submission_verdicts.any():
+                _copy_to_rows(submission_verdicts, rows, forecasts, verdicts)
+            if not table.are_quantiles and feeds.judge_leads(memory, submissions, verdicts):
                 for row in rows:
-                    feeds.keep_someone(forecasts[row], verdicts[row])
+                    feeds.keep_one_forecast(forecasts[row], verdicts[row])
             last_submissions[series] = submission
         for row in learned_in(steps, step):
             series = table.series[row]
@@ -140,7 +140,7 @@ def _judge_each_series(
 
 
 @kernel
-def _by_submission(submission: Ints, starts: Ints) -> Ints:
+def _sort_by_submission(submission: Ints, starts: Ints) -> Ints:
     """A stable counting sort, which is several times quicker than `argsort`."""
     order = np.empty(len(submission), np.int64)
     places = starts.copy()
@@ -161,22 +161,22 @@ def _overlap(update: Ints, rows: Ints, earlier_rows: Ints) -> int:
 
 
 @inner
-def _read_verdicts(verdicts: Verdicts, rows: Ints, found: Verdicts) -> None:
-    """Copies into `found` the widespread faults that cover a whole submission, and not only some of its times."""
-    for expert in range(len(found)):
-        found[expert] = verdicts[rows[0], expert]
-        if found[expert]:
+def _copy_widespread_faults(verdicts: Verdicts, rows: Ints, submission_verdicts: Verdicts) -> None:
+    """Copies into `submission_verdicts` the widespread faults that cover a whole submission, and not only some of its times."""
+    for expert in range(len(submission_verdicts)):
+        submission_verdicts[expert] = verdicts[rows[0], expert]
+        if submission_verdicts[expert]:
             for row in rows:
                 if not verdicts[row, expert]:
-                    found[expert] = 0
+                    submission_verdicts[expert] = 0
 
 
 @inner
-def _write_verdicts(found: Verdicts, rows: Ints, forecasts: Floats, verdicts: Verdicts) -> None:
+def _copy_to_rows(submission_verdicts: Verdicts, rows: Ints, forecasts: Floats, verdicts: Verdicts) -> None:
     for row in rows:
         any_verdict = 0
-        for expert in range(len(found)):
-            verdicts[row, expert] = verdicts[row, expert] or found[expert]
+        for expert in range(len(submission_verdicts)):
+            verdicts[row, expert] = verdicts[row, expert] or submission_verdicts[expert]
             any_verdict |= verdicts[row, expert]
         if any_verdict:
-            feeds.keep_someone(forecasts[row], verdicts[row])
+            feeds.keep_one_forecast(forecasts[row], verdicts[row])

@@ -64,7 +64,7 @@ class IntervalScales:
         scaled[abs(scaled) < _ROUNDING] = 0.0
         return scaled * self.cleaned.error_scales.learned
 
-    def of_the_series(self) -> list[Scale]:
+    def series_scales(self) -> list[Scale]:
         """Five scales from each series' own errors. They are NaN until it has one."""
         sizes = abs(self.errors)
         by_memory, by_forecast = run_all(
@@ -75,7 +75,7 @@ class IntervalScales:
     def _by_past_errors(self, sizes: Floats) -> list[Scale]:
         """The mean error of all time; that of late; and one between, which grows with the experts' spread."""
         spreads = self.cleaned.rowwise(_spreads, self._centred_forecast)
-        widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * self._over_the_usual(spreads, spreads)
+        widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * self._ratio_to_usual(spreads, spreads)
         scope = self.timeline.group_lead
         return [
             Scale(self._usual(sizes, _FULL_MEMORY), scope),
@@ -86,15 +86,15 @@ class IntervalScales:
     def _by_the_forecast(self, sizes: Floats) -> list[Scale]:
         """One that grows with the root of the forecast's size, and one that also grows with the experts' deviation."""
         error_scales = self.cleaned.error_scales
-        relative_size = self._over_the_usual(abs(self.forecast), abs(self.forecast) * error_scales.damping)
-        by_size = self._usual(sizes, _LONG_MEMORY) * _growth(relative_size)
+        relative_size = self._ratio_to_usual(abs(self.forecast), abs(self.forecast) * error_scales.damping)
+        by_size = self._usual(sizes, _LONG_MEMORY) * _growth_factor(relative_size)
         size_bands = factorize(self.timeline.group, _SIZE_BANDS.searchsorted(relative_size))
         del relative_size
-        relative_deviation = self._over_the_usual(self._deviations, self._scaled_deviations() * error_scales.learned)
-        dissenters = factorize(self.timeline.group, self.cleaned.rowwise(_dissenters, error_scales.at_prediction))
-        return [Scale(by_size, size_bands), Scale(by_size * _growth(relative_deviation), dissenters)]
+        relative_deviation = self._ratio_to_usual(self._deviations, self._scaled_deviations() * error_scales.learned)
+        dissenters = factorize(self.timeline.group, self.cleaned.rowwise(_dissenter_codes, error_scales.at_prediction))
+        return [Scale(by_size, size_bands), Scale(by_size * _growth_factor(relative_deviation), dissenters)]
 
-    def of_the_group(self) -> tuple[Scale, Floats]:
+    def group_scale(self) -> tuple[Scale, Floats]:
         """For a series with no past: what the forecast's size and the experts' deviation have meant in other series.
 
         Also returns the error scale that this implies. Both are NaN until the group has an error.
@@ -150,7 +150,7 @@ class IntervalScales:
     def _usual_in_the_group(self, values: Floats) -> Floats:
         return _shrunk_mean(self._learning_steps, self.timeline.group, self.timeline.group_lead, values, _LONG_MEMORY)
 
-    def _over_the_usual(self, values: Floats, damped_values: Floats) -> Floats:
+    def _ratio_to_usual(self, values: Floats, damped_values: Floats) -> Floats:
         """The usual value is learned from the damped ones, so that one outlier does not spoil it."""
         return np.minimum(safe_divide(values, self._usual(damped_values, _MIDDLE_MEMORY), 1.0, TINY), CLIP_LIMIT)
 
@@ -162,7 +162,7 @@ class IntervalScales:
         return self.cleaned.error_scales.scale(self._deviations.copy())
 
 
-def _growth(relative: Floats) -> Floats:
+def _growth_factor(relative: Floats) -> Floats:
     """The factor on an error whose variance grows in line with something, given that thing over its usual value."""
     return np.sqrt(_VARIANCE_FLOOR + (1 - _VARIANCE_FLOOR) * relative)
 
@@ -196,7 +196,7 @@ def _standard_deviations(forecasts: Floats, present: Flags) -> Floats:
     return np.sqrt(row_sums(centred * centred) / counts)
 
 
-def _dissenters(forecasts: Floats, present: Flags, error_scales: Floats) -> Ints:
+def _dissenter_codes(forecasts: Floats, present: Flags, error_scales: Floats) -> Ints:
     """A code for the expert that is furthest from the median, and its side; 0 if it is tied or is not far."""
     distances = abs(forecasts)
     expert = distances.argmax(axis=1)
@@ -226,25 +226,27 @@ def _added_losses(steps: Steps, scope: Ints, scopes: int, errors: Floats, presen
     weights = np.empty(experts)
     for step in each_step(steps):
         for row in predicted_in(steps, step):
-            own = scope[row]
-            lacks_one = False
+            row_scope = scope[row]
+            has_an_absence = False
             for expert in range(experts):
-                everyone[expert] = present[row, expert] or was_seen[own, expert]
-                losses[expert] = products[own, expert, expert]
-                lacks_one |= everyone[expert] != present[row, expert]
-            if lacks_one:
-                weigh_by_loss(losses, row_counts[own], present[row], POWER, weights)
-                with_those_present = _quadratic_form(products[own], weights)
-                weigh_by_loss(losses, row_counts[own], everyone, POWER, weights)
-                added[row] = max(with_those_present - _quadratic_form(products[own], weights), 0.0) / row_counts[own]
+                everyone[expert] = present[row, expert] or was_seen[row_scope, expert]
+                losses[expert] = products[row_scope, expert, expert]
+                has_an_absence |= everyone[expert] != present[row, expert]
+            if has_an_absence:
+                weigh_by_loss(losses, row_counts[row_scope], present[row], POWER, weights)
+                with_those_present = _quadratic_form(products[row_scope], weights)
+                weigh_by_loss(losses, row_counts[row_scope], everyone, POWER, weights)
+                added[row] = (
+                    max(with_those_present - _quadratic_form(products[row_scope], weights), 0.0) / row_counts[row_scope]
+                )
         for row in learned_in(steps, step):
-            own = scope[row]
-            decay = 1 - _LONG_MEMORY if is_first_in_update(last_steps, own, step) else 1.0
-            row_counts[own] = row_counts[own] * decay + 1
+            row_scope = scope[row]
+            decay = 1 - _LONG_MEMORY if is_first_in_update(last_steps, row_scope, step) else 1.0
+            row_counts[row_scope] = row_counts[row_scope] * decay + 1
             for i in range(experts):
-                was_seen[own, i] |= present[row, i]
+                was_seen[row_scope, i] |= present[row, i]
                 for j in range(i + 1):
-                    products[own, i, j] = products[own, i, j] * decay + errors[row, i] * errors[row, j]
+                    products[row_scope, i, j] = products[row_scope, i, j] * decay + errors[row, i] * errors[row, j]
     return added
 
 

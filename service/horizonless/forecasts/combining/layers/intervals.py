@@ -79,15 +79,15 @@ def error_quantiles(scales: IntervalScales, levels: list[float], progress: Calla
     # The median is the point about which an interval is widened.
     with_median = [*levels, 0.5]
     pairs = parallel_map(
-        lambda scale: _candidates(scales, scale, shows_the_shape, with_median), scales.of_the_series(), len(is_learned)
+        lambda scale: _candidates(scales, scale, shows_the_shape, with_median), scales.series_scales(), len(is_learned)
     )
     progress(1 / 2)
-    margins = _mixed(scales, [candidate for pair in pairs for candidate in pair], with_median)
+    margins = _mixed_margins(scales, [candidate for pair in pairs for candidate in pair], with_median)
     del pairs
     progress(3 / 4)
 
-    group_scale, guessed_error_scales = scales.of_the_group()
-    _lean_on_the_group(scales, group_scale, with_median, margins)
+    group_scale, guessed_error_scales = scales.group_scale()
+    _shrink_towards_group(scales, group_scale, with_median, margins)
     del group_scale
     median = margins.pop()
     extra = scales.extra_deviation(guessed_error_scales)
@@ -97,18 +97,22 @@ def error_quantiles(scales: IntervalScales, levels: list[float], progress: Calla
     return Margins(margins, errors_known)
 
 
-def _lean_on_the_group(scales: IntervalScales, group_scale: Scale, levels: list[float], margins: list[Floats]) -> None:
+def _shrink_towards_group(
+    scales: IntervalScales, group_scale: Scale, levels: list[float], margins: list[Floats]
+) -> None:
     """Mixes the group's margins into those of series with few errors of their own, in place."""
     is_learned = scales.cleaned.error_scales.learned > 0
     # Zeros before a launch say nothing of the errors after it.
-    is_telling = is_learned | (scales.forecast != 0)
-    error_counts, _ = decayed_sums(scales.steps, scales.timeline.series, is_telling.astype(float), 0.0)
+    is_informative = is_learned | (scales.forecast != 0)
+    error_counts, _ = decayed_sums(scales.steps, scales.timeline.series, is_informative.astype(float), 0.0)
     rows = np.flatnonzero((error_counts < _OWN_ERRORS) & ~np.isnan(group_scale.sizes))
-    own_share = error_counts[rows] / _OWN_ERRORS
+    series_share = error_counts[rows] / _OWN_ERRORS
     del error_counts
-    of_the_group, _ = _candidates(scales, group_scale, is_learned, levels)
+    group_candidate, _ = _candidates(scales, group_scale, is_learned, levels)
     for margin, level in zip(margins, levels, strict=True):
-        margin[rows] = own_share * np.nan_to_num(margin[rows]) + (1 - own_share) * of_the_group.margins(level, rows)
+        margin[rows] = series_share * np.nan_to_num(margin[rows]) + (1 - series_share) * group_candidate.margins(
+            level, rows
+        )
 
 
 def _with_extra_error(margin: Floats, median: Floats, level: float, deviation: Floats) -> Floats:
@@ -165,15 +169,15 @@ def _read_histograms(
             if math.isnan(quantiles[reading[row], 0]):
                 _histogram_quantiles(counts[scope[row]], levels, quantiles[reading[row]])
         for row in learned_in(steps, step):
-            own = scope[row]
-            if is_first_in_update(last_steps, own, step):
+            row_scope = scope[row]
+            if is_first_in_update(last_steps, row_scope, step):
                 for bin in range(BINS):
-                    counts[own, bin] *= _HISTOGRAM_DECAY
+                    counts[row_scope, bin] *= _HISTOGRAM_DECAY
             # An error is shared between the two nearest bins, so that rounding cannot move all of it across an edge.
             position = min(max((math.asinh(errors[row]) / _HALF_RANGE + 1) * BINS / 2 - 0.5, 0.0), BINS - 1.0)
             bin = min(int(position), BINS - 2)
-            counts[own, bin] += bin + 1 - position
-            counts[own, bin + 1] += position - bin
+            counts[row_scope, bin] += bin + 1 - position
+            counts[row_scope, bin + 1] += position - bin
 
 
 @inner
@@ -192,7 +196,7 @@ def _histogram_quantiles(counts: Floats, levels: Floats, quantiles: Floats) -> N
         quantiles[place] = min(_EDGES[bin] + share_of_bin * (_EDGES[bin + 1] - _EDGES[bin]), _EDGES[bin + 1])
 
 
-def _mixed(scales: IntervalScales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
+def _mixed_margins(scales: IntervalScales, candidates: list[_Candidate], levels: list[float]) -> list[Floats]:
     """Each level's margins, with the candidates weighted by their pinball loss so far over the row's group."""
     timeline = scales.timeline
     shares = _candidate_shares(scales, candidates)

@@ -95,11 +95,11 @@ def _regress(steps: Steps, scope: Ints, scopes: int, features: Floats, residuals
                 for j in range(i + 1):
                     moments[scope[row], i, j] += point[i] * point[j]
         for row in learned_in(steps, step):
-            own = scope[row]
-            if is_first_in_update(last_steps, own, step):
-                updates[own] += 1
-                ridge = _RIDGE_UPDATES * moments[own, _FEATURES, _FEATURES] / updates[own]
-                _solve_ridge(moments[own], ridge, cholesky, coefficients[own])
+            row_scope = scope[row]
+            if is_first_in_update(last_steps, row_scope, step):
+                updates[row_scope] += 1
+                ridge = _RIDGE_UPDATES * moments[row_scope, _FEATURES, _FEATURES] / updates[row_scope]
+                _solve_ridge(moments[row_scope], ridge, cholesky, coefficients[row_scope])
     return result
 
 

@@ -76,15 +76,15 @@ def screen(panel: SortedPanel) -> Screening:
     cleaned = CleanedForecasts(panel, medians, np.where(panel.scored, panel.outcomes - medians, 0.0), present, scales)
     damped = np.flatnonzero(false_starts | (scales.damping < np.where(scales.settled, 1, 1 / _EXTREME)))
 
-    yardsticks = np.maximum(scales.at_prediction, spreads, out=spreads)
-    rows, experts = _outliers(cleaned, timeline, steps, yardsticks)
+    distance_units = np.maximum(scales.at_prediction, spreads, out=spreads)
+    rows, experts = _outliers(cleaned, timeline, steps, distance_units)
     present[rows, experts] = False
     if panel.options.set_aside and verdicts.max() >= ONE_LEAD:
         # The rule for feeds has taken some single forecasts already, and those are reported as outliers too.
         more_rows, more_experts = np.nonzero(verdicts & (ONE_LEAD | ASIDE | FAULT) == ONE_LEAD | ASIDE | HIGH)
         rows = np.append(rows, more_rows)
         experts = np.append(experts, more_experts)
-    are_extreme = abs(panel.forecasts[rows, experts] - medians[rows]) > _EXTREME * CLIP_LIMIT * yardsticks[rows]
+    are_extreme = abs(panel.forecasts[rows, experts] - medians[rows]) > _EXTREME * CLIP_LIMIT * distance_units[rows]
     are_sure = scales.settled[rows] | are_extreme
     outliers = Outliers(np.array([rows, experts])[:, are_sure], are_extreme[are_sure], damped)
     return Screening(timeline, cleaned, outliers, verdicts)
@@ -145,17 +145,19 @@ def _find_false_starts(steps: Steps, series: Ints, sizes: Floats, first_steps: I
         for row in rows:
             largest_now[series[row]] = max(largest_now[series[row]], sizes[row])
         for row in rows:
-            own = series[row]
-            if updates[own] < _FIRST_UPDATES + _UPDATES_IN_A_ROW and is_first_in_update(last_steps, own, step):
-                if not updates[own]:
-                    first_steps[own] = step
-                    largest_at_first[own] = largest_now[own]
-                is_small = _FAR_SMALLER * PAST_ROUNDING * largest_now[own] < largest_at_first[own]
-                small_in_a_row[own] = small_in_a_row[own] + 1 if is_small else 0
-                if small_in_a_row[own] == _UPDATES_IN_A_ROW:
-                    restart_steps[own] = min(restart_steps[own], step)
-                updates[own] += 1
-                largest_now[own] = 0.0
+            row_series = series[row]
+            if updates[row_series] < _FIRST_UPDATES + _UPDATES_IN_A_ROW and is_first_in_update(
+                last_steps, row_series, step
+            ):
+                if not updates[row_series]:
+                    first_steps[row_series] = step
+                    largest_at_first[row_series] = largest_now[row_series]
+                is_small = _FAR_SMALLER * PAST_ROUNDING * largest_now[row_series] < largest_at_first[row_series]
+                small_in_a_row[row_series] = small_in_a_row[row_series] + 1 if is_small else 0
+                if small_in_a_row[row_series] == _UPDATES_IN_A_ROW:
+                    restart_steps[row_series] = min(restart_steps[row_series], step)
+                updates[row_series] += 1
+                largest_now[row_series] = 0.0
 
 
 class _OutlierInputs(NamedTuple):
@@ -167,11 +169,11 @@ class _OutlierInputs(NamedTuple):
     series: Ints
     medians: Floats
     outcomes: Floats
-    yardsticks: Floats
+    distance_units: Floats
 
 
-def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, yardsticks: Floats) -> tuple[Ints, Ints]:
-    """The row and the expert of each forecast that is over ten `yardsticks` from its row's median.
+def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, distance_units: Floats) -> tuple[Ints, Ints]:
+    """The row and the expert of each forecast that is over ten `distance_units` from its row's median.
 
     The expert with the least recent loss has a wider limit, so it is believed at a series' first promotion. Any expert
     is believed out to twice the distance at which it has been right in that series.
@@ -179,17 +181,17 @@ def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, yards
     panel = cleaned.panel
     if not panel.options.set_aside:
         return np.zeros(0, dtype=np.int64), np.zeros(0, dtype=np.int64)
-    given = _OutlierInputs(
+    inputs = _OutlierInputs(
         forecasts=panel.forecasts,
         present=cleaned.present,
         is_leader=_leaders(cleaned, timeline),
         series=timeline.series,
         medians=cleaned.medians,
         outcomes=panel.outcomes,
-        yardsticks=yardsticks,
+        distance_units=distance_units,
     )
     is_outlier = np.zeros_like(cleaned.present)
-    mark = partial(_mark_outliers, steps, given, is_outlier)
+    mark = partial(_mark_outliers, steps, inputs, is_outlier)
     share_series_among_threads(mark, scope_count(timeline.series), is_outlier.size)
     if is_outlier.any():
         _mark_whole_cutoffs(is_outlier, cleaned.present, timeline)
@@ -197,28 +199,28 @@ def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, yards
 
 
 @kernel
-def _mark_outliers(steps: Steps, given: _OutlierInputs, is_outlier: Flags, share: SeriesRange) -> None:
+def _mark_outliers(steps: Steps, inputs: _OutlierInputs, is_outlier: Flags, share: SeriesRange) -> None:
     """An expert was right if it missed by under half as much as the median did."""
-    experts = given.forecasts.shape[1]
+    experts = inputs.forecasts.shape[1]
     confirmed_distances = np.zeros((share.stop, experts))
     for step in each_step(steps):
         for row in predicted_in(steps, step):
-            series = given.series[row]
+            series = inputs.series[row]
             if not is_in_range(series, share):
                 continue
-            yardstick = given.yardsticks[row]
+            distance_unit = inputs.distance_units[row]
             for expert in range(experts):
-                multiple = _LEADERS_LIMIT if given.is_leader[row, expert] else CLIP_LIMIT
-                limit = max(multiple * yardstick, 2 * confirmed_distances[series, expert]) * PAST_ROUNDING
-                is_out = yardstick > TINY and abs(given.forecasts[row, expert] - given.medians[row]) > limit
-                is_outlier[row, expert] = is_out and given.present[row, expert]
+                multiple = _LEADERS_LIMIT if inputs.is_leader[row, expert] else CLIP_LIMIT
+                limit = max(multiple * distance_unit, 2 * confirmed_distances[series, expert]) * PAST_ROUNDING
+                is_out = distance_unit > TINY and abs(inputs.forecasts[row, expert] - inputs.medians[row]) > limit
+                is_outlier[row, expert] = is_out and inputs.present[row, expert]
         for row in learned_in(steps, step):
-            series = given.series[row]
+            series = inputs.series[row]
             if not is_in_range(series, share):
                 continue
-            outcome = given.outcomes[row] - given.medians[row]
+            outcome = inputs.outcomes[row] - inputs.medians[row]
             for expert in range(experts):
-                forecast = given.forecasts[row, expert] - given.medians[row]
+                forecast = inputs.forecasts[row, expert] - inputs.medians[row]
                 if 2 * PAST_ROUNDING * abs(forecast - outcome) < abs(outcome):
                     confirmed_distances[series, expert] = max(confirmed_distances[series, expert], abs(forecast))
 

@@ -68,7 +68,7 @@ class _Blocks(NamedTuple):
     known: Ints
 
 
-class _Levels(NamedTuple):
+class _RelativeSizes(NamedTuple):
     """NaN where too few series give a ratio."""
 
     # (blocks, experts), with the number of series in each median.
@@ -90,7 +90,7 @@ class _History(NamedTuple):
     # (times, experts): the level that it last gave for that time.
     announced: Floats
     # (cutoffs, experts): its level, and how much better than 1 the outcomes have shown its levels there to be.
-    cutoff_levels: Floats
+    cutoff_sizes: Floats
     gains: Floats
 
 
@@ -100,10 +100,10 @@ def widespread_verdicts(panel: SortedPanel, steps: Steps) -> Verdicts:
     if (blocks := _blocks(panel)) is None:
         return verdicts
     cutoff_starts = np.searchsorted(blocks.cutoff, np.arange(blocks.cutoff[-1] + 2))
-    levels = _levels(panel, steps, blocks, cutoff_starts[:-1])
+    sizes = _relative_sizes(panel, steps, blocks, cutoff_starts[:-1])
     by_update = np.argsort(blocks.update, kind="stable")
-    history = _blank_history(blocks, _cutoff_levels(levels.forecasts, cutoff_starts))
-    _judge_cutoffs(blocks, cutoff_starts, by_update, levels, history, verdicts)
+    history = _blank_history(blocks, _cutoff_sizes(sizes.forecasts, cutoff_starts))
+    _judge_cutoffs(blocks, cutoff_starts, by_update, sizes, history, verdicts)
     return verdicts
 
 
@@ -132,56 +132,56 @@ def _blocks(panel: SortedPanel) -> _Blocks | None:
     )
 
 
-def _levels(panel: SortedPanel, steps: Steps, blocks: _Blocks, firsts: Ints) -> _Levels:
-    """`firsts` lists the first block of each cutoff."""
+def _relative_sizes(panel: SortedPanel, steps: Steps, blocks: _Blocks, first_blocks: Ints) -> _RelativeSizes:
+    """`first_blocks` lists the first block of each cutoff."""
     series = panel.timeline.series
     recent = np.full((scope_count(series), _RECENT_OUTCOMES), np.nan)
     means, latest = _recent_outcomes(steps, series, panel.outcomes, recent)
 
-    def levels_of(values: Floats, some: Ints | slice) -> tuple[Floats, Floats]:
+    def sizes_of(values: Floats, some: Ints | slice) -> tuple[Floats, Floats]:
         starts = blocks.starts[some]
         medians, shares = _median_ratios(values, means, starts, blocks.stops[some] - starts)
         series_counts = np.floor(shares * blocks.series_counts[some, None] * PAST_ROUNDING)
         medians[series_counts < _FEWEST_SERIES] = np.nan
         return medians, series_counts
 
-    forecasts, series_counts = levels_of(panel.forecasts, slice(None))
-    outcomes, _ = levels_of(panel.outcomes[:, None], slice(None))
-    latest_outcomes, series_with_sales = levels_of(latest[:, None], firsts)
+    forecasts, series_counts = sizes_of(panel.forecasts, slice(None))
+    outcomes, _ = sizes_of(panel.outcomes[:, None], slice(None))
+    latest_outcomes, series_with_sales = sizes_of(latest[:, None], first_blocks)
     # Where most series sold nothing, the few that did say nothing of the table's level.
-    latest_outcomes[2 * series_with_sales.ravel() < series_counts[firsts].max(axis=1)] = np.nan
-    return _Levels(forecasts, series_counts, outcomes.ravel(), latest_outcomes.ravel())
+    latest_outcomes[2 * series_with_sales.ravel() < series_counts[first_blocks].max(axis=1)] = np.nan
+    return _RelativeSizes(forecasts, series_counts, outcomes.ravel(), latest_outcomes.ravel())
 
 
-def _cutoff_levels(levels: Floats, cutoff_starts: Ints) -> Floats:
+def _cutoff_sizes(sizes: Floats, cutoff_starts: Ints) -> Floats:
     """From (blocks, experts) to (cutoffs, experts)."""
-    experts = levels.shape[1]
+    experts = sizes.shape[1]
     medians = np.empty((len(cutoff_starts) - 1, experts))
-    for cutoffs, size in _alike_in_size(np.diff(cutoff_starts), experts):
-        by_time = levels[cutoff_starts[cutoffs, None] + np.arange(size)]
-        medians[cutoffs] = row_medians(by_time.transpose(0, 2, 1).reshape(-1, size)).reshape(-1, experts)
+    for cutoffs, length in _chunks_of_one_length(np.diff(cutoff_starts), experts):
+        by_time = sizes[cutoff_starts[cutoffs, None] + np.arange(length)]
+        medians[cutoffs] = row_medians(by_time.transpose(0, 2, 1).reshape(-1, length)).reshape(-1, experts)
     return medians
 
 
-def _alike_in_size(sizes: Ints, columns: int) -> Iterator[tuple[Ints, int]]:
+def _chunks_of_one_length(lengths: Ints, columns: int) -> Iterator[tuple[Ints, int]]:
     """Chunks of places that have one size. numpy sorts rows of one length far faster than a kernel finds medians."""
-    by_size = np.argsort(sizes, kind="stable")
-    for alike in np.split(by_size, 1 + np.flatnonzero(np.diff(sizes[by_size]))):
-        size = int(sizes[alike[0]])
-        for chunk in chunks(len(alike), size * columns):
-            yield alike[chunk], size
+    by_length = np.argsort(lengths, kind="stable")
+    for alike in np.split(by_length, 1 + np.flatnonzero(np.diff(lengths[by_length]))):
+        length = int(lengths[alike[0]])
+        for chunk in chunks(len(alike), length * columns):
+            yield alike[chunk], length
 
 
-def _blank_history(blocks: _Blocks, cutoff_levels: Floats) -> _History:
+def _blank_history(blocks: _Blocks, cutoff_sizes: Floats) -> _History:
     groups = scope_count(blocks.group)
-    cutoffs, experts = cutoff_levels.shape
+    cutoffs, experts = cutoff_sizes.shape
     return _History(
         cutoff_ranges=np.ones((groups, experts, 2)),
         time_ranges=np.ones((groups, experts, 2)),
         cutoff_counts=np.zeros((groups, experts), dtype=np.int64),
         last_verdicts=np.zeros((groups, experts), dtype=np.uint8),
         announced=np.full((scope_count(blocks.time), experts), np.nan),
-        cutoff_levels=cutoff_levels,
+        cutoff_sizes=cutoff_sizes,
         gains=np.zeros((cutoffs, experts)),
     )
 
@@ -201,12 +201,12 @@ def _recent_outcomes(steps: Steps, series: Ints, outcomes: Floats, recent: Float
             means[row] = current_means[series[row]]
             latest[row] = recent[series[row], 0]
         for row in learned_in(steps, step):
-            own = series[row]
-            if is_first_in_update(last_steps, own, step):
+            row_series = series[row]
+            if is_first_in_update(last_steps, row_series, step):
                 for place in range(_RECENT_OUTCOMES - 1, 0, -1):
-                    recent[own, place] = recent[own, place - 1]
-                recent[own, 0] = outcomes[row]
-                current_means[own] = _mean_as_a_divisor(recent[own])
+                    recent[row_series, place] = recent[row_series, place - 1]
+                recent[row_series, 0] = outcomes[row]
+                current_means[row_series] = _mean_as_a_divisor(recent[row_series])
     return means, latest
 
 
@@ -226,7 +226,7 @@ def _mean_as_a_divisor(outcomes: Floats) -> float:
     return total / count if count >= FEWEST_OUTCOMES and has_positive != has_negative else math.nan
 
 
-def _median_ratios(values: Floats, means: Floats, starts: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+def _median_ratios(values: Floats, means: Floats, starts: Ints, lengths: Ints) -> tuple[Floats, Floats]:
     """For each block and column of `values`: the median of value / mean, and the share of the block's rows behind it.
 
     Zeros are left out, since on rare sales most of a sound model's forecasts can be 0. If all are 0, so is the median.
@@ -236,31 +236,31 @@ def _median_ratios(values: Floats, means: Floats, starts: Ints, sizes: Ints) -> 
     shares = np.empty((len(starts), columns))
 
     def fill(alike: tuple[Ints, int]) -> None:
-        blocks, size = alike
-        ratios, nonzeros, zeros = _nonzero_ratios(values, means, starts[blocks], size)
-        found = row_medians(ratios.reshape(-1, size)).reshape(-1, columns)
+        blocks, length = alike
+        ratios, nonzeros, zeros = _nonzero_ratios(values, means, starts[blocks], length)
+        found = row_medians(ratios.reshape(-1, length)).reshape(-1, columns)
         medians[blocks] = np.where(nonzeros, found, 0.0)
-        shares[blocks] = np.where(nonzeros, nonzeros, zeros) / size
+        shares[blocks] = np.where(nonzeros, nonzeros, zeros) / length
 
-    parallel_map(fill, list(_alike_in_size(sizes, columns)), sizes.sum() * columns)
+    parallel_map(fill, list(_chunks_of_one_length(lengths, columns)), lengths.sum() * columns)
     return medians, shares
 
 
 @kernel
-def _nonzero_ratios(values: Floats, means: Floats, starts: Ints, size: int) -> tuple[Floats, Ints, Ints]:
+def _nonzero_ratios(values: Floats, means: Floats, starts: Ints, length: int) -> tuple[Floats, Ints, Ints]:
     """Of shape (blocks, columns, size), with NaN for 0.
 
     Then, for each block and column, how many ratios are not 0, and how many are.
     """
     columns = values.shape[1]
-    ratios = np.empty((len(starts), columns, size))
+    ratios = np.empty((len(starts), columns, length))
     nonzeros = np.empty((len(starts), columns), np.int64)
     zeros = np.empty((len(starts), columns), np.int64)
     for block, start in enumerate(starts):
         for column in range(columns):
             nonzero_count = 0
             zero_count = 0
-            for place in range(size):
+            for place in range(length):
                 ratio = values[start + place, column] / means[start + place]
                 nonzero_count += abs(ratio) > 0
                 zero_count += ratio == 0
@@ -272,7 +272,7 @@ def _nonzero_ratios(values: Floats, means: Floats, starts: Ints, size: int) -> t
 
 @kernel
 def _judge_cutoffs(
-    blocks: _Blocks, cutoff_starts: Ints, by_update: Ints, levels: _Levels, history: _History, verdicts: Verdicts
+    blocks: _Blocks, cutoff_starts: Ints, by_update: Ints, sizes: _RelativeSizes, history: _History, verdicts: Verdicts
 ) -> None:
     """Cutoff k has the blocks from `cutoff_starts[k]` to the next. `by_update` lists them as their outcomes come."""
     experts = verdicts.shape[1]
@@ -284,22 +284,22 @@ def _judge_cutoffs(
         already_learned = learned
         while learned < len(by_update) and blocks.update[by_update[learned]] < blocks.known[first]:
             learned += 1
-        _widen_where_right(by_update[already_learned:learned], blocks, levels, history)
+        _widen_where_right(by_update[already_learned:learned], blocks, sizes, history)
 
         for expert in range(experts):
-            level = history.cutoff_levels[cutoff, expert]
-            if math.isnan(level):
+            size = history.cutoff_sizes[cutoff, expert]
+            if math.isnan(size):
                 continue
-            ends = history.cutoff_ranges[group, expert]
+            believed = history.cutoff_ranges[group, expert]
             verdict = 0
-            if history.cutoff_counts[group, expert] and _fault(level, ends[0], ends[1], _NARROW_FACTOR):
-                verdict = _verdict_on_cutoff(first, stop, expert, blocks, levels, history)
+            if history.cutoff_counts[group, expert] and _fault_outside(size, believed[0], believed[1], _NARROW_FACTOR):
+                verdict = _verdict_on_cutoff(first, stop, expert, blocks, sizes, history)
             for block in range(first, stop):
-                found = verdict or _verdict_on_time(block, expert, blocks, levels, history)
+                found = verdict or _verdict_on_time(block, expert, blocks, sizes, history)
                 if found:
                     verdicts[blocks.starts[block] : blocks.stops[block], expert] = found
             if not verdict:
-                _widen(ends, level)
+                _widen_range(believed, size)
             history.last_verdicts[group, expert] = verdict
             history.cutoff_counts[group, expert] += 1
 
@@ -311,63 +311,65 @@ def _median(values: Floats) -> float:
 
 
 @kernel
-def _verdict_on_cutoff(first: int, stop: int, expert: int, blocks: _Blocks, levels: _Levels, history: _History) -> int:
+def _verdict_on_cutoff(
+    first: int, stop: int, expert: int, blocks: _Blocks, sizes: _RelativeSizes, history: _History
+) -> int:
     """On the blocks from `first` to `stop`, whose level is outside those at which the expert has been believed."""
     group = blocks.group[first]
     earlier_cutoffs = history.cutoff_counts[group, expert]
     cutoff = blocks.cutoff[first]
-    every_level = history.cutoff_levels[cutoff]
-    level = every_level[expert]
-    ends = history.cutoff_ranges[group, expert]
+    all_sizes = history.cutoff_sizes[cutoff]
+    size = all_sizes[expert]
+    believed = history.cutoff_ranges[group, expert]
     announced = _median(history.announced[:, expert][blocks.time[first:stop]])
-    lowest, highest = _range_now(ends, announced, levels.latest_outcomes[cutoff])
-    is_settled = earlier_cutoffs >= _MANY_CUTOFFS and levels.series_counts[first:stop, expert].max() >= _MANY_SERIES
-    fault = _fault(level, lowest, highest, _NARROW_FACTOR if is_settled else _WIDE_FACTOR)
+    lowest, highest = _range_now(believed, announced, sizes.latest_outcomes[cutoff])
+    is_settled = earlier_cutoffs >= _MANY_CUTOFFS and sizes.series_counts[first:stop, expert].max() >= _MANY_SERIES
+    fault = _fault_outside(size, lowest, highest, _NARROW_FACTOR if is_settled else _WIDE_FACTOR)
     if not fault:
         return 0
     may_be_a_season = (
         math.isnan(announced)
         and not history.last_verdicts[group, expert]
-        and not _fault(level, lowest, highest, _SEASONAL_FACTOR)
-        and _is_shared(every_level, expert)
+        and not _fault_outside(size, lowest, highest, _SEASONAL_FACTOR)
+        and _is_shared(all_sizes, expert)
     )
     return fault | WIDESPREAD | (DOUBTED if may_be_a_season else ASIDE)
 
 
 @inner
-def _is_shared(levels: Floats, expert: int) -> bool:
+def _is_shared(sizes: Floats, expert: int) -> bool:
     """Whether another expert's level is nearer to this one's than to 1, as ratios."""
-    middle = math.sqrt(levels[expert])
-    for other, level in enumerate(levels):
-        is_beyond_the_middle = level > middle * PAST_ROUNDING if middle > 1 else level * PAST_ROUNDING < middle
+    middle = math.sqrt(sizes[expert])
+    for other, size in enumerate(sizes):
+        is_beyond_the_middle = size > middle * PAST_ROUNDING if middle > 1 else size * PAST_ROUNDING < middle
         if other != expert and is_beyond_the_middle:
             return True
     return False
 
 
 @inner
-def _verdict_on_time(block: int, expert: int, blocks: _Blocks, levels: _Levels, history: _History) -> int:
+def _verdict_on_time(block: int, expert: int, blocks: _Blocks, sizes: _RelativeSizes, history: _History) -> int:
     """It also records the level, which is why it is not asked about a cutoff that has a fault."""
-    level = levels.forecasts[block, expert]
-    if math.isnan(level):
+    size = sizes.forecasts[block, expert]
+    if math.isnan(size):
         return 0
     group = blocks.group[block]
-    ends = history.time_ranges[group, expert]
+    believed = history.time_ranges[group, expert]
     announced = history.announced[blocks.time[block], expert]
-    history.announced[blocks.time[block], expert] = level
-    if not (history.cutoff_counts[group, expert] and _fault(level, ends[0], ends[1], _WIDE_FACTOR)):
-        _widen(ends, level)
+    history.announced[blocks.time[block], expert] = size
+    if not (history.cutoff_counts[group, expert] and _fault_outside(size, believed[0], believed[1], _WIDE_FACTOR)):
+        _widen_range(believed, size)
         return 0
-    lowest, highest = _range_now(ends, announced, levels.latest_outcomes[blocks.cutoff[block]])
-    fault = _fault(level, lowest, highest, _WIDE_FACTOR)
+    lowest, highest = _range_now(believed, announced, sizes.latest_outcomes[blocks.cutoff[block]])
+    fault = _fault_outside(size, lowest, highest, _WIDE_FACTOR)
     return fault | WIDESPREAD | ASIDE if fault else 0
 
 
 @inner
-def _range_now(ends: Floats, announced: float, latest_outcomes: float) -> tuple[float, float]:
+def _range_now(believed: Floats, announced: float, latest_outcomes: float) -> tuple[float, float]:
     """A closing day before the cutoff does not excuse zeros after it, so only a positive level of outcomes counts."""
-    lowest = ends[0]
-    highest = ends[1]
+    lowest = believed[0]
+    highest = believed[1]
     if not math.isnan(announced):
         lowest = min(lowest, announced)
         highest = max(highest, announced)
@@ -378,32 +380,32 @@ def _range_now(ends: Floats, announced: float, latest_outcomes: float) -> tuple[
 
 
 @inner
-def _fault(level: float, lowest: float, highest: float, factor: float) -> int:
-    side = side_of_range(level, lowest, highest, factor)
-    return ZEROS if side == LOW and level == 0 else side
+def _fault_outside(size: float, lowest: float, highest: float, factor: float) -> int:
+    side = side_of_range(size, lowest, highest, factor)
+    return ZEROS if side == LOW and size == 0 else side
 
 
 @inner
-def _widen_where_right(learned: Ints, blocks: _Blocks, levels: _Levels, history: _History) -> None:
+def _widen_where_right(learned: Ints, blocks: _Blocks, sizes: _RelativeSizes, history: _History) -> None:
     """`learned` lists the blocks whose outcomes have just come. A cutoff's level is judged on all its known times."""
-    experts = levels.forecasts.shape[1]
+    experts = sizes.forecasts.shape[1]
     for block in learned:
-        outcome = levels.outcomes[block]
+        outcome = sizes.outcomes[block]
         for expert in range(experts):
-            level = levels.forecasts[block, expert]
-            gain = abs(1 - outcome) - _BETTER * abs(level - outcome)
+            size = sizes.forecasts[block, expert]
+            gain = abs(1 - outcome) - _BETTER * abs(size - outcome)
             if gain > 0:
-                _widen(history.time_ranges[blocks.group[block], expert], level)
+                _widen_range(history.time_ranges[blocks.group[block], expert], size)
             if not math.isnan(gain):
                 history.gains[blocks.cutoff[block], expert] += gain
     for block in learned:
         cutoff = blocks.cutoff[block]
         for expert in range(experts):
             if history.gains[cutoff, expert] > 0:
-                _widen(history.cutoff_ranges[blocks.group[block], expert], history.cutoff_levels[cutoff, expert])
+                _widen_range(history.cutoff_ranges[blocks.group[block], expert], history.cutoff_sizes[cutoff, expert])
 
 
 @inner
-def _widen(ends: Floats, level: float) -> None:
-    ends[0] = min(ends[0], level)
-    ends[1] = max(ends[1], level)
+def _widen_range(believed: Floats, size: float) -> None:
+    believed[0] = min(believed[0], size)
+    believed[1] = max(believed[1], size)
