@@ -45,14 +45,14 @@ def by_chunks(compute: Callable[[Floats, Floats], Floats], games: Floats, keys: 
 def rowwise(compute: Callable[..., Array], *arrays: NDArray[Any]) -> Array:
     """`compute(*arrays)`, a chunk of rows at a time. Fresh memory for large temporaries costs more than the sums."""
     first, *rest = chunks(len(arrays[0]), arrays[0][0].size)
-    head = compute(*(each[first] for each in arrays))
+    head = compute(*(array[first] for array in arrays))
     if not rest:
         return head
     result: Array = np.empty_like(head, shape=(len(arrays[0]), *head.shape[1:]))
     result[first] = head
 
     def fill(chunk: slice) -> None:
-        result[chunk] = compute(*(each[chunk] for each in arrays))
+        result[chunk] = compute(*(array[chunk] for array in arrays))
 
     parallel_map(fill, rest, CHUNK_CELLS)
     return result
@@ -64,7 +64,7 @@ def distinct_or_one(values: Floats) -> Floats:
 
 
 def least(values: Floats) -> float:
-    """A single request has one value, on which numpy's `min` is slow."""
+    """The least value. A single request has only one, and numpy's `min` is slow on that."""
     return values.item() if len(values) == 1 else values.min()
 
 
@@ -83,7 +83,7 @@ def normalised(weights: Floats) -> Floats:
 
 
 def safe_divide(values: Floats, divisors: Floats, otherwise: float, least: float = 0.0) -> Floats:
-    """With `otherwise` where a divisor is not above `least`."""
+    """values / divisors, with `otherwise` where a divisor is not above `least`."""
     return np.divide(values, divisors, out=np.full_like(values, otherwise), where=divisors > least)
 
 
@@ -93,7 +93,7 @@ def first_true(flags: Flags) -> int | None:
 
 
 def or_null(values: Floats) -> list[float | None]:
-    """As JSON has them, with None for what is not a finite number."""
+    """The values as a list for JSON, with None for any that is not a finite number."""
     return np.where(np.isfinite(values), values, np.array(None)).tolist()
 
 
@@ -103,12 +103,12 @@ def running_sum(start: Floats | float, rows: Floats) -> Floats:
 
 
 def row_sums(values: Floats | Flags) -> Floats:
-    """Several times faster than `sum` over short rows."""
+    """The sum of each row. Over short rows it is several times faster than `sum`."""
     return np.einsum("ij->i", values, dtype=float)
 
 
 def row_medians(values: Floats) -> Floats:
-    """Without the NaNs, and NaN for a row of them. Many times faster than `np.nanmedian`."""
+    """The median of each row, leaving out NaNs. It is NaN for a row of them, and far faster than `np.nanmedian`."""
     if values.shape[1] <= _NARROW and len(values) >= _MANY_ROWS:
         return _narrow_medians(values)
     rising = np.sort(values, axis=1).ravel()
@@ -118,7 +118,7 @@ def row_medians(values: Floats) -> Floats:
 
 
 def _narrow_medians(values: Floats) -> Floats:
-    """By a bubble sort of whole columns, in which NaN rises."""
+    """`row_medians` by a bubble sort of whole columns, in which NaN sorts last."""
     rising = values.T.copy()
     width = values.shape[1]
     for end in range(width - 1, 0, -1):
@@ -135,9 +135,9 @@ def _narrow_medians(values: Floats) -> Floats:
 
 
 def factorize(first: Ints | Floats, *more: Ints) -> Ints:
-    """Each row's place among the distinct rows of these columns, from 0. With `more`, none may be negative.
+    """A code for each row: its rank, from 0, among the distinct rows of these columns.
 
-    It may be `first` itself.
+    With `more` columns, no value may be negative. The result may be `first` itself, so do not change it in place.
     """
     for column in more:
         if not first.any():
@@ -158,7 +158,10 @@ def factorize(first: Ints | Floats, *more: Ints) -> Ints:
 
 
 def factorize_times(times: Ints) -> Ints:
-    """Times mostly lie on a grid, whose places `factorize` counts and need not sort."""
+    """`factorize` for times, which are too large to be counted directly.
+
+    Times mostly lie on a grid. Dividing by its step gives small numbers, which `factorize` need not sort.
+    """
     if int(times.max()) - int(times.min()) >= 2**63:
         return factorize(times)
     least = times.min()
@@ -168,7 +171,7 @@ def factorize_times(times: Ints) -> Ints:
 
 
 def first_rows(codes: Ints) -> Ints:
-    """Where each of the codes 0, 1, … first stands."""
+    """For each of the codes 0, 1, …, the first row that has it."""
     first = np.full(codes.max() + 1, len(codes))
     np.minimum.at(first, codes, np.arange(len(codes)))
     return first
@@ -208,6 +211,6 @@ def places_in_runs(values: Ints) -> Ints:
 
 
 def coded(labels: Sequence[Hashable]) -> tuple[Ints, list[Hashable]]:
-    """Each label's place among the distinct ones, and those."""
+    """A code for each label, from 0 in order of appearance, and the distinct labels in that order."""
     places: dict[Hashable, int] = {}
     return np.array([places.setdefault(label, len(places)) for label in labels], dtype=np.int64), list(places)

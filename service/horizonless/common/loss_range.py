@@ -90,7 +90,7 @@ class LossRange(NamedTuple):
         """The fewest rounds that could give each row, or one less if the row passes that by rounding alone."""
         with np.errstate(over="ignore"):
             needed = np.ceil(abs(totals).max(axis=1, keepdims=True) / max(abs(self.low), abs(self.high)))
-        enough, fewer = (np.clip(each, np.maximum(played - missing, 0), played) for each in (needed, needed - 1))
+        enough, fewer = (np.clip(count, np.maximum(played - missing, 0), played) for count in (needed, needed - 1))
         return np.where(self._are_outside(totals, enough).any(axis=1, keepdims=True), fewer, enough)
 
 

@@ -14,11 +14,11 @@ class Schedule(NamedTuple):
     delay: int = 0
 
     def known(self, count: int) -> Ints:
-        """How many rounds have been learned when each is issued."""
+        """For each of `count` rounds, how many outcomes have been learned when it is predicted."""
         return self.revealed(np.arange(count) - self.delay)
 
     def revealed(self, due: Ints) -> Ints:
-        """Of the outcomes that are no longer delayed, those in whole blocks."""
+        """How many outcomes are known, where `due` of them are past their delay. Only whole blocks are revealed."""
         return np.maximum(due, 0) // self.update_every * self.update_every
 
 

@@ -1,6 +1,7 @@
-"""Work on several cores, by threads: kernels, numpy and pyarrow let go of the interpreter.
+"""Work on several cores, by threads: kernels, numpy and pyarrow release the interpreter's lock.
 
-No sum is split by the number of cores, so the numbers never depend on it.
+Each function takes `cells`, the rough size of the work, and uses no thread for little work. No sum is split by the
+number of cores, so the numbers never depend on it.
 """
 
 import os
@@ -25,11 +26,12 @@ def usable_cores() -> int:
 
 
 def threads(cells: float) -> int:
+    """How many threads work of that size should use. Work that is already one of several tasks gets one."""
     return 1 if cells < _MANY_CELLS or _is_one_of_several.get() else min(usable_cores(), MOST_THREADS)
 
 
 def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], cells: float) -> list[Result]:
-    """`work` on each item, in which it reads about so many cells. Put the longest first."""
+    """`work` on each item, with the results in order. Put the longest first, so that the threads finish together."""
     if len(items) < 2 or (count := threads(cells)) == 1:
         return list(map(work, items))
     # numpy's handling of errors lives in the context.
@@ -39,11 +41,12 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], cells: f
 
 
 def run_all(*works: Callable[[], Result], cells: float) -> list[Result]:
+    """Calls each function, and returns the results in order."""
     return parallel_map(lambda work: work(), works, cells)
 
 
 def run_concurrently(main: Callable[[], Item], extra: Callable[[], Result], cells: float) -> tuple[Item, Result]:
-    """`main` may use all the cores, and `extra` fills in where it does not."""
+    """Calls both, and returns both results. `main` may use all the cores, and `extra` gets one thread."""
     if threads(cells) == 1:
         return main(), extra()
     with ThreadPoolExecutor(1) as pool:
@@ -52,7 +55,7 @@ def run_concurrently(main: Callable[[], Item], extra: Callable[[], Result], cell
 
 
 def prefetch(items: Iterable[Item], cells: float) -> Iterator[Item]:
-    """The items, none of which is None. Each is made while the one before is in use."""
+    """Yields the items, none of which may be None. Another thread makes each while the caller uses the one before."""
     if threads(cells) == 1:
         yield from items
         return
@@ -70,5 +73,6 @@ def prefetch(items: Iterable[Item], cells: float) -> Iterator[Item]:
 
 
 def _alone(work: Callable[..., Result], *arguments: object) -> Result:
+    """Calls `work` as one of several tasks, so that it starts no threads of its own."""
     _is_one_of_several.set(True)
     return work(*arguments)

@@ -59,7 +59,10 @@ def reply_shape(panel: SortedPanel) -> tuple[int, int]:
 
 
 def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
-    """The whole job's, given that of writing its `reply`. That starts once a third of the work's memory is free."""
+    """The cost of the whole job, given the cost of writing its `reply`.
+
+    Seconds add up. Memory does not, since a third of the work's memory is free again before the reply is written.
+    """
     table = panel.table
     options = panel.options
     timeline = panel.timeline
@@ -128,6 +131,7 @@ def reply_and_forecasts(panel: SortedPanel, progress: Callable[[float], None]) -
 
 
 def as_json(reply: dict[str, Any]) -> CombineReply:
+    """The reply with lists in place of its arrays, and null in place of NaN."""
     listed = reply | {name: or_null(reply[name]) for name in ("forecast", "offset") if name in reply}
     if "rows" in reply:
         listed["rows"] = reply["rows"].tolist()

@@ -14,7 +14,10 @@ def total(*costs: Cost) -> Cost:
 
 
 def table(rows: int, experts: int, series: int, cells: int) -> Cost:
-    """A cell is a series at one lead. The last term of the memory is that of the windows."""
+    """Combining a table, with no intervals or weights. A cell is a series at one lead.
+
+    The last term of the memory is that of the windows, which stop growing once they are full.
+    """
     seconds = 3e-3 + experts * 2e-4 + rows * (8e-7 + 1.5e-7 * experts) + cells * 3e-6
     held = rows * (260 + 12 * experts) + experts * (32 * series + 24 * cells) + min(rows * (experts + 9) * 80, 5e7)
     return Cost(seconds, held)
@@ -26,6 +29,7 @@ def learning_by_lead(count: int, experts: int) -> Cost:
 
 
 def weights(rows: int, experts: int) -> Cost:
+    """Keeping each expert's final weight in each row."""
     return Cost(rows * experts * 4e-8, rows * experts * 16)
 
 

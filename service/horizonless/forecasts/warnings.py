@@ -1,4 +1,4 @@
-"""The warnings of a combined table."""
+"""The sentences of a combined table's warnings. combining/alerts.py decides what calls for one."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,7 @@ _ENOUGH_UPDATES = 5
 
 
 def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
+    """At most one warning of each code. It has a sentence for each finding, and then the remedy."""
     found: list[tuple[Code, Iterator[str], str]] = [
         (
             "changed_input",
@@ -38,6 +39,7 @@ def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
 
 
 def _describe_changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+    """Sentences on the experts that are now absent, outlying or broken, and on rows that have no forecast at all."""
     for change in combined.changes[:MOST_NAMED]:
         changed = change.rows
         # A series stands in many rows, and is named by its first.
@@ -61,7 +63,7 @@ def _describe_changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
 
 
 def _describe_state(panel: SortedPanel, combined: Combined, change: Change) -> str:
-    """The words after "is now"."""
+    """What has become of the expert, as the words that follow "is now"."""
     if change.kind == ABSENT:
         return "absent"
     if change.kind == OUTLYING:
@@ -79,6 +81,7 @@ def _describe_state(panel: SortedPanel, combined: Combined, change: Change) -> s
 
 
 def _describe_outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+    """Sentences on single forecasts that were set aside, and on errors that were damped."""
     aside, experts = combined.set_aside
     if len(aside):
         named = [
@@ -98,6 +101,7 @@ def _describe_outliers(panel: SortedPanel, combined: Combined) -> Iterator[str]:
 
 
 def _describe_short_histories(panel: SortedPanel, combined: Combined) -> Iterator[str]:
+    """Sentences on weights or intervals that rest on too few outcomes, or on old ones."""
     timeline = panel.timeline
     known = combined.errors_known
     if short := _describe_short_scopes(panel, timeline.group, panel.updates_known() >= _ENOUGH_UPDATES, "groups"):
@@ -108,21 +112,24 @@ def _describe_short_histories(panel: SortedPanel, combined: Combined) -> Iterato
         yield f"No row{short} knew {_ENOUGH_UPDATES} errors of its own lead, so its quantiles rest on other rows'."
     if len(stale := panel.stale(_ENOUGH_UPDATES)) > len(panel.upcoming) / 2:
         yield (
-            f"The last {_ENOUGH_UPDATES} times or more before their cutoff have no outcome for {_row_count_text(stale)}, such as "
-            f"{_example(panel, stale)}, so their weights are old."
+            f"The last {_ENOUGH_UPDATES} times or more before their cutoff have no outcome for "
+            f"{_row_count_text(stale)}, such as {_example(panel, stale)}, so their weights are old."
         )
     if combined.widened is not None and len(far := panel.upcoming[combined.widened[panel.upcoming]]):
         blocks = (
             " If the history was forecast in blocks, say so with update_every." if panel.table.cutoffs is None else ""
         )
         yield (
-            f"The intervals of {_row_count_text(far)}, such as {_example(panel, far)}, reach further ahead than any known "
-            f"error, and are widened by the root of the steps.{blocks}"
+            f"The intervals of {_row_count_text(far)}, such as {_example(panel, far)}, reach further ahead than any "
+            f"known error, and are widened by the root of the steps.{blocks}"
         )
 
 
 def _describe_short_scopes(panel: SortedPanel, scope: Ints, has_enough: Flags, plural: str) -> str:
-    """The words after "No row", for the scopes in which no row has enough. Empty if there is no such scope."""
+    """Where no row `has_enough`, as the words that follow "No row". Empty if every scope has such a row.
+
+    `plural` is what the scopes are called, as in " in 2 of 5 groups, such as …,".
+    """
     is_short = np.bincount(scope, has_enough) == 0
     if is_short.all() or not is_short.any():
         return " of the table" if is_short.all() else ""
@@ -132,7 +139,7 @@ def _describe_short_scopes(panel: SortedPanel, scope: Ints, has_enough: Flags, p
 
 
 def _places_to_name(panel: SortedPanel, rows: Ints) -> Ints:
-    """Which of those rows to name, as places in `rows`: the rows with no outcome first, and then in the order sent."""
+    """Which few of the rows to name, as indices into `rows`. Those with no outcome come first, in the order sent."""
     return np.lexsort((panel.timeline.source[rows], ~np.isnan(panel.outcomes[rows])))[:MOST_NAMED]
 
 

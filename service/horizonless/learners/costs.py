@@ -9,10 +9,12 @@ def state(experts: int) -> float:
 
 
 def trace(rounds: int, experts: int) -> float:
+    """Writing each round's weights into a replay's reply."""
     return rounds * (1e-5 + numbers_cost(experts, named=True))
 
 
 def observations(count: int, batches: int, experts: int) -> float:
+    """Reading a step's observations, which are learned in so many batches."""
     return count * 2.5e-5 + batches * (5e-4 + experts * 2e-6)
 
 

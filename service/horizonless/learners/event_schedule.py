@@ -8,26 +8,26 @@ from horizonless.learners.kernels.shared import EventSchedule
 
 
 def from_known(known: Ints, update_starts: Ints) -> EventSchedule:
-    """One step for each update. It first predicts the rows that are the last not to know that update.
+    """The schedule in which each row is predicted as late as it can be, without knowing more updates than it may.
 
-    `known` counts the updates that each row may use, and never falls. `update_starts` has each update's first row,
-    and then the number of rows.
+    Step u predicts the rows that may use exactly u updates, and then learns update u. `known` has that count for each
+    row, and never falls. `update_starts` has each update's first row, and then the number of rows.
     """
     return EventSchedule(np.searchsorted(known, np.arange(len(update_starts))), update_starts)
 
 
 def for_one_predicted_row() -> EventSchedule:
-    """Only learns: the row was predicted in an earlier call, and has come back with its ticket."""
+    """A schedule that only learns one row. It was predicted in an earlier call, and has come back with its ticket."""
     return EventSchedule(predicted=np.array([1, 1]), learned=np.array([0, 1]))
 
 
 def for_one_row_to_come() -> EventSchedule:
-    """Only predicts."""
+    """A schedule that only predicts one row."""
     return EventSchedule(predicted=np.array([0, 1]), learned=np.array([0, 0]))
 
 
 def for_schedule(schedule: Schedule, count: int) -> EventSchedule:
-    """For `count` rounds, each of which is one update."""
+    """The schedule of `count` rounds, each of which is one update, whose outcomes come as `schedule` says."""
     return from_known(schedule.known(count), np.arange(count + 1))
 
 

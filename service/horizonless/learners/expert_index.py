@@ -1,4 +1,4 @@
-"""Who plays: names or positions, joining and leaving."""
+"""A learner's experts: their order, who joins and leaves, and how arrays follow such a change."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -27,11 +27,14 @@ class ExpertIndex:
         return self.experts if isinstance(self.experts, list) else []
 
     def name(self, place: int) -> str:
-        """For a message."""
+        """The expert at that place, as a message names it."""
         return quote(self.names[place]) if self.names else f"expert {place}"
 
     def joined(self, experts: Iterable[str] | int) -> "ExpertIndex":
-        """With the names not yet known. A count starts a positional index, or must match it."""
+        """This index with those names added, in order.
+
+        A count in place of names starts an index by position, or must match the one that there is.
+        """
         if isinstance(experts, int):
             if self.experts not in (None, experts):
                 raise self._mismatch(f"{experts} by position")
@@ -58,12 +61,12 @@ class ExpertIndex:
         return np.array([places.get(name, -1) for name in self.names], dtype=np.int64)
 
     def matrix(self, rows: Sequence[Values]) -> Floats:
-        """The rows in this order, with NaN for the absent."""
+        """Rows of values as an array of shape (rows, experts), in the order of this index, with NaN for the absent."""
         lists = [row if isinstance(row, list) else list(map(row.get, self.names)) for row in rows]
         return np.array(lists, dtype=float).reshape(len(rows), len(self))
 
     def shaped(self, weights: Floats) -> Shaped:
-        """As a reply has them: a list by position, or an object by name."""
+        """The weights as a reply has them: a list by position, or an object by name."""
         values: list[float] = weights.tolist()
         return values if isinstance(self.experts, int) else dict(zip(self.names, values, strict=True))
 
@@ -81,6 +84,6 @@ def experts_of(values: Values) -> list[str] | int:
 
 
 def rearranged(values: Floats, places: Ints, missing: float = 0.0) -> Floats:
-    """Expert `places[i]` of `values` as expert i, and `missing` where the place is −1."""
+    """Reorders the experts on the last axis. Expert i becomes expert `places[i]`, or `missing` where that is −1."""
     padded = np.concatenate([values, np.full((*values.shape[:-1], 1), missing)], axis=-1)
     return padded.take(places, axis=-1)

@@ -1,4 +1,7 @@
-"""How the live `auto` monitors its feeds: the state around kernels/feeds.py, which is imported on first use."""
+"""How the live `auto` watches for broken feeds.
+
+kernels/feeds.py has the rule, and is imported on first use. This module holds the rule's memory between calls.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,7 +29,7 @@ class Monitored(NamedTuple):
 
 
 def are_suspect(verdicts: Verdicts) -> Flags:
-    """Set aside, or used only for want of a sound expert."""
+    """Whether each forecast is set aside, or is used with a warning."""
     return verdicts & (ASIDE | DOUBTED) > 0
 
 
@@ -36,6 +39,8 @@ def are_aside(verdicts: Verdicts) -> Flags:
 
 @dataclass(frozen=True)
 class FeedMonitor:
+    """What the rule remembers of one learner's experts. It is a value: each method that learns returns a new one."""
+
     # The arrays of a `FeedMemory` for one series, and `last_forecasts`. All are flat and of floats, as in a state.
     arrays: dict[str, Floats]
 
@@ -54,7 +59,7 @@ class FeedMonitor:
         return {name: or_null(array) for name, array in self.arrays.items()}
 
     def rearranged(self, places: Ints) -> "FeedMonitor":
-        """`places` says where each expert stood, or is −1 for a newcomer."""
+        """The monitor after experts have come or gone. `places` says where each stood, or is −1 for a newcomer."""
         arrays = FeedMonitor.blank(len(places)).arrays
         stays = places >= 0
         for name, array in self.arrays.items():
@@ -65,7 +70,7 @@ class FeedMonitor:
         return FeedMonitor(arrays)
 
     def verdicts(self, forecasts: Floats) -> Verdicts:
-        """On one round that is to be predicted."""
+        """The verdicts on the forecasts of a round that is about to be predicted. Nothing is learned."""
         return self._run(forecasts[None], np.full(1, np.nan), event_schedule.for_one_row_to_come()).as_predicted.ravel()
 
     def learn(self, forecasts: Floats, outcomes: Floats) -> Monitored:
@@ -86,6 +91,7 @@ class FeedMonitor:
         )
 
     def _run(self, forecasts: Floats, outcomes: Floats, events: EventSchedule) -> Monitored:
+        """Runs the kernel on a copy of the memory, in the order of `events`."""
         from horizonless.learners.kernels.feeds import Stream, judge_rounds
 
         arrays = {name: array.copy() for name, array in self.arrays.items()}
@@ -106,7 +112,11 @@ class FeedMonitor:
 def checked_arrays(
     saved: SavedFeeds, sizes: dict[str, int], signed: tuple[str, ...], of_bytes: str
 ) -> dict[str, Floats]:
-    """Refuses other names or sizes, and a null or a negative number outside the `signed` arrays."""
+    """The saved lists as arrays. Refuses a state whose lists do not have exactly these names and `sizes`.
+
+    Only the `signed` lists may hold a null or a negative number. The list named `of_bytes` holds verdicts, from 0 to
+    255.
+    """
     if {name: len(values) for name, values in saved.items()} != sizes:
         raise Refusal("invalid_state", "Its feeds have the wrong entries or lengths.")
     arrays = {name: np.array(saved[name], dtype=float) for name in sizes}

@@ -14,7 +14,11 @@ _SAME_WEIGHTS = 1e-12
 
 
 def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | None) -> Played:
-    """Learns the round that the ticket records. `values` are its losses, rewards or forecasts."""
+    """Learns the round that the ticket records. `values` are its losses, rewards or forecasts.
+
+    If the learner would still predict what the ticket holds, the outcome is not late, and the round is an ordinary one.
+    Otherwise it is scored by the ticket's weights, which are the ones that the caller really used.
+    """
     current_mixture = _current_mixture(learner, ticket)
     check_owner(ticket, learner, current_mixture)
     known = learner.expert_index
@@ -40,6 +44,7 @@ def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | No
 
 
 def forecasts_of(ticket: Ticket) -> Values | None:
+    """The forecasts that the ticket remembers, in the form of an observation, or None if it has none."""
     names = ticket.expert_index.names
     forecasts = ticket.forecasts
     return dict(zip(names, forecasts, strict=True)) if names and forecasts else forecasts
@@ -67,7 +72,7 @@ def _current_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
 
 
 def _is_undelayed(ticket: Ticket, current_mixture: Mixture, present: Flags) -> bool:
-    """Whether the learner would predict the same again, to all who are present. Then nothing was late."""
+    """Whether the learner would predict the same again, and every expert that is present could get weight then."""
     is_same = all(
         abs(now - then).max() <= _SAME_WEIGHTS for now, then in zip(current_mixture, ticket.mixture, strict=True)
     )
@@ -75,7 +80,10 @@ def _is_undelayed(ticket: Ticket, current_mixture: Mixture, present: Flags) -> b
 
 
 def _rescaled_to_present(members: Floats, eligible: Flags, present: Flags) -> Floats:
-    """Scales each member's weights to the experts present. A member that gave them no weight gets even weights."""
+    """The members' weights, (members, experts), rescaled to leave out any `eligible` expert that proved absent.
+
+    A member that gave no weight to those present gets even weights.
+    """
     if not (eligible & ~present).any():
         return members
     kept = members * present

@@ -45,6 +45,7 @@ class LearnerConfig(Model):
         return self.gradient_trick and isinstance(self.strategy, Adaptive | ScaleFreeLearner)
 
     def update_rule(self, feedback: Feedback | None) -> UpdateRule:
+        """The rule that plays this strategy, for that kind of observation."""
         low, high = LossRange.checked(self.loss_range)
         if isinstance(self.strategy, Adaptive):
             return EnsembleRule(self.strategy.members)
@@ -107,6 +108,7 @@ class Learner:
 
     @property
     def monitors_feeds(self) -> bool:
+        """Only `auto` does, and only once it is known to take forecasts."""
         return self._may_monitor and self.feedback is not None
 
     def regret_bound(self, switches: int = 0) -> float | None:
@@ -131,6 +133,7 @@ class Learner:
         return replace(self, feedback=feedback)
 
     def joined(self, experts: Iterable[str] | int) -> "Learner":
+        """The learner with those experts added. Names that it knows already change nothing."""
         return self._with_experts(self.expert_index.joined(experts))
 
     def without(self, names: Iterable[str]) -> "Learner":
@@ -221,8 +224,8 @@ class Learner:
     def learn_predicted(self, full_round: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
         """Learns one round that was predicted earlier, with `mixture`.
 
-        `full_round` and `mixture` also cover experts that have left since, because their weights count in the round's loss.
-        The learner learns only of those that remain, and `places`, (experts,), gives the column of each in
+        `full_round` and `mixture` also cover experts that have left since, because their weights count in the round's
+        loss. The learner learns only of those that remain, and `places`, (experts,), gives the column of each in
         `full_round`. If the round `is_undelayed`, the learner would predict the same now.
         """
         rounds = replace(full_round, values=rearranged(full_round.values, places))
@@ -261,18 +264,19 @@ class Learner:
         return self.regret_totals.bounded and update_rule.has_a_bound and not update_rule.learns_as_played
 
     def _feed_monitor(self) -> FeedMonitor | None:
-        """Its own, or a new one if it should have one by now."""
+        """The learner's monitor. A blank one if it has none yet but now has enough experts with forecasts; or None."""
         is_due = self.feed_monitor is None and self.monitors_feeds and len(self.expert_index) >= FEWEST_LIVE
         return FeedMonitor.blank(len(self.expert_index)) if is_due else self.feed_monitor
 
     def _skipping(self, rounds: Rounds) -> Played:
-        """With no expert yet, rounds only pass."""
+        """What `play` gives while the learner has no expert: the rounds only pass."""
         learner = replace(self, round=self.round + len(rounds))
         # Of shape (rounds, 0), so it serves as both the weights and the regrets.
         empty = rounds.filled
         return Played(learner, self.round, rounds, empty, empty, np.zeros(len(rounds), dtype=np.int64))
 
     def _with_experts(self, expert_index: ExpertIndex) -> "Learner":
+        """The learner with its sums, totals and monitor rearranged for those experts."""
         # One call only adds experts or only removes them, so the count tells whether anyone came or went.
         if len(expert_index) == len(self.expert_index):
             return replace(self, expert_index=expert_index)

@@ -20,21 +20,25 @@ from horizonless.learners.warnings import unknown_experts
 
 
 class NextRound(NamedTuple):
+    """The prediction of one round, with all that its ticket and its warnings need."""
+
     learner: Learner
-    # The learner's, and any newcomers. They join for good only when an observation brings them.
+    # The learner's experts, and any newcomers. They join for good only when an observation brings them.
     expert_index: ExpertIndex
+    # (experts,): those that may get weight.
     eligible: Flags
     mixture: Mixture
     forecasts: Floats | None
     probabilities: Shaped
     forecast: float | None
-    # On each forecast. One that is set aside is not eligible.
+    # The feed monitor's verdict on each forecast. One that is set aside is not eligible.
     verdicts: Verdicts
 
     def ticket(self) -> dict[str, Any]:
         return tickets.save(self.learner, self.expert_index, self.eligible, self.mixture, self.forecasts)
 
     def warnings(self) -> list[ApiWarning]:
+        """On names that may be misspelt, and on forecasts that look wrong. A learner with no past gives none."""
         if not self.learner.regret_totals.any_scored:
             return []
         unknown = self.eligible & (self.expert_index.places_in(self.learner.expert_index) < 0)
@@ -42,6 +46,7 @@ class NextRound(NamedTuple):
         return newcomers + (self._broken_feeds() or self._outlying_forecast())
 
     def _broken_feeds(self) -> list[ApiWarning]:
+        """A warning that names the forecasts which the feed monitor sets aside or doubts."""
         if self.forecasts is None or not len(places := np.flatnonzero(are_suspect(self.verdicts))):
             return []
         findings = [
@@ -79,7 +84,11 @@ class NextRound(NamedTuple):
 
 
 def predict(learner: Learner, forecasts: Values | None, available: list[str | int] | None) -> NextRound:
-    """`available` limits the experts that may get weight. So do `forecasts`, to those that have a sound one."""
+    """Predicts the next round, and leaves the learner as it is.
+
+    An expert may get weight only if it is `available`, and has a sound forecast. Either limit applies only if it is
+    given.
+    """
     field = "/next_forecasts" if forecasts is not None else "/available"
     with pointing_at(field):
         widened = learner if forecasts is None else learner.joined(experts_of(forecasts))

@@ -11,6 +11,8 @@ from horizonless.learners.rounds import Rounds, finite
 
 @dataclass(frozen=True)
 class RegretTotals:
+    """What the caller has lost so far, and how that compares with each expert. The update rule keeps its own sums."""
+
     total_loss: float = 0.0
     # (experts,): the regret of the weights really played against each expert, over the rounds in which it was present.
     regrets: Floats = field(default_factory=lambda: np.zeros(0))

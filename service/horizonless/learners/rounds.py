@@ -28,6 +28,7 @@ class Rounds:
     def from_feedback(
         cls, feedback: str | None, values: Floats, outcomes: Sequence[float | None], loss: LossFunction
     ) -> "Rounds":
+        """Rounds from one kind of observation. Rewards become losses, by a change of sign."""
         if feedback == "forecasts":
             return cls(values, np.array(outcomes, dtype=float), loss)
         return cls(-values if feedback == "rewards" else values, None, loss)
@@ -65,7 +66,7 @@ class Rounds:
             return finite(np.where(self.counted, self.loss.value(self.values, self.outcomes[:, None]), 0.0))
 
     def for_update_rule(self, first_round: int, uses_gradients: bool) -> Observed:
-        """With the gradient trick the rule gets the forecasts, and otherwise each expert's loss."""
+        """These rounds as a rule takes them: the forecasts under the gradient trick, and else each expert's loss."""
         losses = self.expert_losses
         present = self.present
         if self.outcomes is None or not uses_gradients:
@@ -77,7 +78,7 @@ class Rounds:
         return Observed(first_round, self.filled, present, present, self.scored, outcomes, self.loss.gradient)
 
     def blends(self, weights: Floats) -> Floats:
-        """Each round's combined forecast, or mean loss."""
+        """The weighted mean of each round's values: a combined forecast, or a mean loss."""
         with np.errstate(all="ignore"):
             blends: Floats = (weights * self.filled).sum(axis=1)
         return blends
@@ -104,6 +105,7 @@ class Rounds:
 
 
 def overflow(row: int | None = None) -> Refusal:
+    """The refusal for numbers too large to compute with, at that row."""
     return Refusal(
         "unsupported",
         "A loss, its slope or its square is infinite in floating point. Check for an outlier, or send the data "
@@ -114,6 +116,7 @@ def overflow(row: int | None = None) -> Refusal:
 
 @contextmanager
 def overflow_refused(row: int | None = None) -> Iterator[None]:
+    """Turns numpy's floating-point errors inside it into that refusal."""
     try:
         with np.errstate(all="raise", under="ignore"):
             yield
@@ -122,7 +125,10 @@ def overflow_refused(row: int | None = None) -> Iterator[None]:
 
 
 def finite(rows: Floats, skip: int = 0) -> Floats:
-    """Returns `rows`, or refuses the first that has overflowed. The first `skip` are starting values, and no rounds."""
+    """Returns `rows`, or refuses the first that has overflowed.
+
+    The first `skip` rows are starting values, so the refusal does not count them as rounds.
+    """
     if (row := first_true(~np.isfinite(rows))) is not None:
         raise overflow(max(row - skip, 0))
     return rows

@@ -13,6 +13,7 @@ from horizonless.learners.learner import Played
 
 
 def unknown_experts(names: Sequence[str]) -> list[ApiWarning]:
+    """A warning for names that the learner has never seen, if there are any."""
     detail = (
         f"This learner has never seen {quote_few(names)}, and "
         "weighs each as a newcomer. Check the spelling. To add an expert without this warning, list it in experts."
@@ -32,6 +33,7 @@ class WarningCollector:
         self._all_broken_rounds: set[int] = set()
 
     def note(self, played: Played) -> None:
+        """Records the rounds of `played` that call for a warning."""
         rounds = played.rounds
         first = played.first_round
         if rounds.outcomes is None and len(played.learner.expert_index) > 1:
@@ -44,23 +46,24 @@ class WarningCollector:
             rows, experts = np.nonzero(are_aside(played.verdicts) & ~is_a_first_repeat)
             self._set_aside_rounds.update((first + rows).tolist())
             self._broken_experts.update(map(played.learner.expert_index.name, np.unique(experts)))
-            # The first such round may be a change of season, which its outcome then shows.
+            # A round in which every feed is newly doubted may be a change of season, so only later ones count.
             are_all_broken = played.verdicts & (DOUBTED | NEW) == DOUBTED
             self._all_broken_rounds.update((first + np.flatnonzero(are_all_broken.any(axis=1))).tolist())
 
     def warnings(self) -> list[ApiWarning]:
+        """At most one warning of each code, for all the rounds that were noted."""
         warnings: list[ApiWarning] = []
         if self._lone_expert_rounds:
             detail = (
-                f"Only one expert had a value in {_rounds(self._lone_expert_rounds)}. Weights move by comparing experts, so that "
-                "teaches nothing. Send every expert's. Seeing only the chosen action's is the problem of /v1/bandit."
+                f"Only one expert had a value in {_rounds(self._lone_expert_rounds)}. Weights move by comparing "
+                "experts, so that teaches nothing. Send every expert's. Seeing only the chosen action's is the problem "
+                "of /v1/bandit."
             )
             warnings.append({"code": "one_expert_observed", "detail": detail})
         findings = []
         if self._set_aside_rounds:
-            findings.append(
-                f"auto set aside {first_few(sorted(self._broken_experts))} in {_rounds(self._set_aside_rounds)}, as a broken feed."
-            )
+            names = first_few(sorted(self._broken_experts))
+            findings.append(f"auto set aside {names} in {_rounds(self._set_aside_rounds)}, as a broken feed.")
         if self._all_broken_rounds:
             findings.append(
                 f"Every feed looked broken in {_rounds(self._all_broken_rounds)}, so auto blended them all."

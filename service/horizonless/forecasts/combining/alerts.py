@@ -1,6 +1,7 @@
-"""What calls for a warning: experts that are absent, outlying or from a broken feed, and outlying outcomes.
+"""Decides what calls for a warning: experts that are absent, outlying or from a broken feed, and outlying outcomes.
 
-A large table has some oddity in every week. So a warning needs news about the forecasts that are being issued.
+A large table has some oddity in every week, and a warning for each would soon be ignored. So only a change counts, and
+only in the *current rows*: those that the caller is about to act on. forecasts/warnings.py writes the sentences.
 """
 
 from collections.abc import Iterator
@@ -30,12 +31,12 @@ if TYPE_CHECKING:
     # It imports numba, which the command must not wait for.
     from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 
-# An absence is news if it is this many times as common as it has been.
+# An absence is reported if it is this many times as common as it has been.
 _UNUSUAL_FACTOR = 3
-# An expert carries weight if it has this much on average.
+# An expert carries weight if it has the first share on average, or the second in any one row.
 _SOME_WEIGHT = 0.1
 _MOST_WEIGHT = 0.5
-# Among many series and models, some show a fault in every week. A count is news if chance gives it this seldom.
+# Among many series and models, some show a fault in every week. A count is reported if chance gives it this seldom.
 _SIGNIFICANCE = 0.002
 # A fault in fewer series is mostly a poor fit. It is reported only as it begins, and only if it would move the
 # forecasts by this many usual errors.
@@ -48,7 +49,7 @@ OUTLYING = -2
 
 
 class Outliers(NamedTuple):
-    """Those that may call for a warning."""
+    """The outlying forecasts and outcomes that may call for a warning."""
 
     # (2, count): the row and the expert of each forecast that was set aside.
     set_aside: Ints
@@ -73,7 +74,10 @@ class Change(NamedTuple):
     least_weight: float = _SOME_WEIGHT
 
     def matters(self, rows: Ints, every_weight: Floats) -> bool:
-        """`every_weight` has the shape (len(rows), experts). `rows` rise, and include those to be `weighed`."""
+        """Whether the expert had enough weight for this change to call for a warning.
+
+        `every_weight` has the shape (len(rows), experts). `rows` are sorted, and include all that are to be `weighed`.
+        """
         if self.weighed is None or not len(self.weighed):
             return True
         weights = every_weight[rows.searchsorted(self.weighed), self.expert]
@@ -83,7 +87,11 @@ class Change(NamedTuple):
 
 
 def changes(cleaned: "CleanedForecasts", verdicts: Verdicts) -> list[Change]:
-    """Those of the rows to come. A table that has none is looked at for feeds that are broken at its end."""
+    """The experts whose forecasts have changed in the current rows.
+
+    Those are the rows to come. If the table has none, they are the rows of each series' last cutoff, and only broken
+    feeds are looked for.
+    """
     panel = cleaned.panel
     if not panel.scored.any():
         return []
@@ -105,8 +113,10 @@ def changes(cleaned: "CleanedForecasts", verdicts: Verdicts) -> list[Change]:
 
 
 def _widespread_first(found: list[Change], verdicts: Verdicts) -> list[Change]:
-    """While some feeds are broken across the table, the vote among the rest is not the usual one. So beside them, only
-    what needs no vote is reported: an absence, or an expert that is stuck in most series.
+    """If any fault is widespread, puts those first, and drops the changes that they may have caused.
+
+    Feeds that break across the table upset the consensus, so a sound expert can look out of line. Only a change that
+    does not rest on the consensus is kept: an absence, or an expert that is stuck in most series.
     """
     widespread = []
     without_a_vote = []
@@ -119,12 +129,17 @@ def _widespread_first(found: list[Change], verdicts: Verdicts) -> list[Change]:
 
 
 def rows_to_weigh(found: list[Change]) -> Ints:
+    """The sorted rows whose weights `Change.matters` will need."""
     wanted = [change.weighed for change in found if change.weighed is not None]
     return np.unique(np.concatenate(wanted)) if wanted else np.zeros(0, dtype=np.int64)
 
 
 def outliers_to_report(panel: SortedPanel, outliers: Outliers) -> Outliers:
-    """In a table with rows to come: only those rows, and each series' last outcome, and only if they are news."""
+    """The outliers that call for a warning. In a table with no rows to come, that is all of them.
+
+    Otherwise it is the extreme forecasts in the rows to come, and damping at each series' last outcome. Each counts
+    only if it is in more series than the table's past explains.
+    """
     if not len(panel.upcoming):
         return outliers
     timeline = panel.timeline
@@ -142,9 +157,10 @@ def outliers_to_report(panel: SortedPanel, outliers: Outliers) -> Outliers:
 
 
 def _is_significant(timeline: Timeline, current_rows: Ints, earlier: Ints, periods: Ints) -> bool:
-    """Whether the rows `current_rows` are in more series than chance explains, by a Poisson test against the `earlier` ones.
+    """Whether the `current_rows` are in more series than chance explains.
 
-    `periods` numbers each row's cutoff, or its time.
+    It is a Poisson test, whose rate is the mean number of series that the `earlier` rows cover in one period. `periods`
+    numbers each row's cutoff, or its time.
     """
     count = _series_count(timeline, current_rows)
     if not count:
@@ -160,7 +176,10 @@ def _series_count(timeline: Timeline, rows: Ints) -> int:
 
 
 class _ChangeFinder:
-    """Holds the rows `current_rows` against those before them. `is_used` and `verdicts` are one expert's, for every row."""
+    """Compares the current rows with those before them, for one expert at a time.
+
+    In its methods, `is_used` and `verdicts` are that expert's, and have an entry for every row of the table.
+    """
 
     def __init__(self, cleaned: "CleanedForecasts", current_rows: Ints) -> None:
         self._cleaned = cleaned
@@ -168,7 +187,11 @@ class _ChangeFinder:
         self._current_rows = current_rows
 
     def faults(self, expert: int, is_used: Flags, verdicts: Verdicts, faulty: Ints) -> Iterator[Change]:
-        """`faulty` lists the rows now in which the expert is set aside or doubted."""
+        """A change for each type of fault that is unusual for the expert.
+
+        `faulty` lists the current rows in which it is set aside or doubted. The fewer series a fault is in, the more
+        weight the expert must have had for the change to matter.
+        """
         timeline = self._panel.timeline
         faults = verdicts[faulty] & FAULT
         sound = self._current_rows[is_used[self._current_rows] & (verdicts[self._current_rows] == 0)]
@@ -188,14 +211,14 @@ class _ChangeFinder:
                     yield Change(expert, fault, used, changed, sound, self._harmful_weight(expert, changed, count))
 
     def _harmful_weight(self, expert: int, changed: Ints, series_count: int) -> float:
-        """The weight with which those forecasts would move their series by `_LEAST_HARM` in all."""
+        """The weight at which the `changed` forecasts would move their series by `_LEAST_HARM` error scales in all."""
         distances = abs(self._panel.forecasts[changed, expert] - self._cleaned.medians[changed])
         with np.errstate(over="ignore", divide="ignore"):
             errors = safe_divide(distances, self._cleaned.error_scales.at_prediction[changed], 0.0)
             return float(_LEAST_HARM / (errors.mean() * series_count))
 
     def _earlier_faults(self, changed: Ints, verdicts: Verdicts) -> Ints:
-        """The other rows in which the expert has had the fault of those."""
+        """The rows in which the expert had the same type of fault as in the `changed` rows, before this spell of it."""
         timeline = self._panel.timeline
         kind = FAULT | WIDESPREAD | ONE_LEAD
         alike = np.flatnonzero(verdicts & kind == (verdicts[changed] & kind).min())
@@ -209,9 +232,9 @@ class _ChangeFinder:
         return alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
 
     def absences(self, expert: int, is_used: Flags, has_no_fault: Flags) -> Iterator[Change]:
-        """The rows now that lack an expert whose series had it before, if that is unusual for it.
+        """The current rows that lack an expert which their series had before, if that is unusual for the expert.
 
-        `has_no_fault` is for the rows now.
+        `has_no_fault` has an entry for each current row. A broken feed is left to `faults`.
         """
         is_gone = ~is_used[self._current_rows] & has_no_fault
         if not is_gone.any():
@@ -224,7 +247,7 @@ class _ChangeFinder:
 
     @cached_property
     def _previous_rows(self) -> Ints:
-        """For each row now, the last one with an outcome in its cell, or else in its series; or −1."""
+        """For each current row, the last scored row in its cell, or else in its series; or −1."""
         timeline = self._panel.timeline
         rows = self._current_rows
         is_asked = np.zeros(timeline.series.max() + 1, dtype=bool)

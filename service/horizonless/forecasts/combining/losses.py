@@ -25,5 +25,6 @@ class RowLoss(NamedTuple):
 
 
 def row_loss(loss: LossFunction | None, levels: Floats | None, rows: int) -> RowLoss:
+    """Pinball loss at each row's own level if the table has `levels`, and else the `loss` that was asked for."""
     kind, quantile = (loss or SquareLoss()).gradient
     return RowLoss(kind, np.broadcast_to(quantile, rows)) if levels is None else RowLoss(PINBALL, levels)

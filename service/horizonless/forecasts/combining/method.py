@@ -5,13 +5,13 @@ another. layers/__init__.py explains the terms.
 
 1. Each series has an error scale, the size of its usual error. Errors are damped and clipped at ten times that. If,
    early on, three times in a row have errors under a thirtieth of the first's, the series starts again as a new one.
-2. A broken feed counts as absent: see layers/widespread_faults.py and learners/kernels/feeds.py. So does a forecast more than
-   ten error scales, and ten times the experts' spread, from the row's median, unless its expert has been right that far
-   out. For the expert with the least recent loss over the group, it is 100 times. An expert that is such an outlier in
-   a quarter of a cutoff's rows, and in at least 20, is one in all.
+2. A broken feed counts as absent: see layers/feeds.py. So does a forecast more than ten error scales, and ten times the
+   experts' spread, from the row's median, unless its expert has been right that far out. For the expert with the least
+   recent loss over the group, it is 100 times. An expert that is such an outlier in a quarter of a cutoff's rows, and
+   in at least 20, is one in all.
 3. Nine blends: the average and the median; both again, weighted by recent loss over the group; for the group, a mean
    weighted sharply by loss, and ml_poly; a mean weighted by recent loss in the series; and ml_poly for each series,
-   and for each series and lead. The last four take the weights of the one before while they have nothing to go by.
+   and for each series and lead. The last four take the weights of the one before while they have no evidence.
    Under pinball loss the fifth and sixth are left out. A prior multiplies each blend's weights, raised to the power
    10 / (10 + the times learned).
 4. One ml_poly for each group and quantile level mixes the blends.
@@ -63,7 +63,7 @@ class _Intervals(NamedTuple):
 
 
 def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
-    """`progress` is told the share of the work that is done."""
+    """Runs the layers on a panel. `progress` is told the share of the work that is done."""
     options = panel.options
     whole = 1 + _INTERVALS if options.quantiles else 1
 
@@ -117,7 +117,7 @@ def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
 
 
 def _with_offset(blend: Floats, cleaned: CleanedForecasts, timeline: Timeline, steps: Steps) -> Floats:
-    """Layer 5. The blend is centred on each row's median, and the result is no longer."""
+    """Layer 5: the forecast, which is each row's median, plus the `blend` that is centred on it, plus any offset."""
     panel = cleaned.panel
     forecast = cleaned.medians + blend
     if panel.options.offset and panel.loss.kind == SQUARE:
@@ -131,7 +131,7 @@ def _intervals(
     value_range: tuple[Floats | float, Floats | float],
     progress: Callable[[float], None],
 ) -> _Intervals:
-    """Layers 6 and 7."""
+    """Layers 6 and 7: the quantiles at those levels, kept within `value_range`."""
     panel = scales.cleaned.panel
     all_levels = [*levels, *WIDTH_LEVELS] if panel.own_quantiles else levels
     margins, errors_known = error_quantiles(scales, all_levels, progress)
@@ -147,6 +147,7 @@ def _intervals(
 
 
 def _with_own(own: OwnQuantiles, level: float, learned: Floats) -> Floats:
+    """Layer 7: the `learned` quantile, combined with the models' own at that level if the table has any."""
     if level not in {column.level for column in own.panel.own_quantiles}:
         return learned
     combined = combine(own.as_a_panel(level, learned), progress=lambda share: None)

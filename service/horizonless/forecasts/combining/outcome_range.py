@@ -40,6 +40,7 @@ def limits(panel: SortedPanel, present: Flags) -> OutcomeRange:
 
 
 def _are_half_at_least_0(forecasts: Floats, present: Flags) -> Flags:
+    """For each row, whether at least half of the forecasts that are present are 0 or more."""
     return 2 * row_sums((forecasts < 0) & present) <= row_sums(present)
 
 

@@ -67,6 +67,7 @@ class SortedPanel:
 
     @cached_property
     def outcomes(self) -> Floats:
+        """NaN where the outcome is not known."""
         return self.table.outcomes[self.timeline.source]
 
     @cached_property
@@ -111,8 +112,9 @@ class SortedPanel:
     def _have_ended(self, rows: Ints) -> Flags:
         """Which of those rows are the last forecasts of a series that has ended, such as a delisted product.
 
-        Such a row is from an earlier cutoff, about a time for which its group has had outcomes. But in a table where
-        each series ends at a time of its own, all rows look so. There the latest cutoff is not the commonest.
+        Such a row is from an earlier cutoff than its group's latest, and about a time for which the group has had
+        outcomes. But if each series ends at a time of its own, nearly all rows look like that. So the test applies only
+        where the latest cutoff has more of these rows than any such earlier one.
         """
         timeline = self.timeline
         has_outcome = ~np.isnan(self.outcomes)
@@ -151,6 +153,7 @@ class SortedPanel:
         return scored_before[timeline.known] - scored_before[first_updates][timeline.group]
 
     def averages(self) -> Floats:
+        """The plain average of the forecasts that are present in each row."""
         return rowwise(_averages, self.forecasts, self.medians)
 
     def expert(self, name: str) -> Floats:
@@ -165,7 +168,7 @@ class SortedPanel:
 
 
 def _averages(forecasts: Floats, medians: Floats) -> Floats:
-    """Measured from the median, so that equal forecasts average to exactly themselves."""
+    """Each row's mean. It is measured from the median, so that equal forecasts average to exactly themselves."""
     deviations = forecasts - medians[:, None]
     absent = np.isnan(forecasts)
     if not absent.any():

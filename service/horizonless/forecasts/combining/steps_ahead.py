@@ -16,10 +16,11 @@ _EVEN = 0.5
 
 
 def steps_ahead(times: Ints, cutoffs: Ints, kind: Instants, group: Ints, series: Ints, counted: Ints) -> Ints:
-    """The arrays have an entry a row, in the order of prediction. `kind` says what the cutoffs are.
+    """The distance from each row's cutoff to its time, in steps of the table, such as days or months.
 
-    `counted` is the rank of each time among those of its series and cutoff, from 1. It stands in for the distance
-    where times are not evenly spaced, and is returned itself where the two agree.
+    The arrays have an entry for each row, in the order of prediction. `kind` says what the cutoffs are. `counted` is
+    the rank of each time among those of its series and cutoff, from 1. It stands in for the distance where times are
+    not evenly spaced, and is itself returned where the two agree.
     """
     gaps = np.diff(times)
     # Most tables are evenly spaced and lack no lead.
@@ -47,7 +48,10 @@ def _whole_steps(distances: Ints, step: Ints) -> Ints:
 
 
 def _step_lengths(positions: Ints, scope: Ints, otherwise: Ints | int = 0) -> Ints:
-    """For each entry, its scope's least gap. That is 0 if the positions are uneven, and `otherwise` with no gap."""
+    """For each entry, the step of its scope: the least gap between the scope's distinct positions.
+
+    It is 0 if too few gaps have that length, and `otherwise` if the scope has only one position.
+    """
     rows = first_rows(factorize(scope, factorize_times(positions)))
     is_within = np.diff(scope[rows]) == 0
     gaps = np.diff(positions[rows])[is_within]
@@ -61,7 +65,11 @@ def _step_lengths(positions: Ints, scope: Ints, otherwise: Ints | int = 0) -> In
 
 
 def _positions(times: Ints, cutoffs: Ints, are_dates: bool) -> tuple[Ints, Ints]:
-    """Both on a scale on which the times are evenly spaced: months, or days less nights and weekends with no row."""
+    """The times and the cutoffs as integers, on a scale on which regular times are evenly spaced.
+
+    Monthly dates count in months. Others count in slots of the day, and skip the nights and weekends that have no row.
+    So on business days, Monday is one step after Friday.
+    """
     if not are_dates:
         return times, cutoffs
     dates = times.view("M8[us]").astype("M8[D]")
@@ -89,7 +97,11 @@ def _positions(times: Ints, cutoffs: Ints, are_dates: bool) -> tuple[Ints, Ints]
 
 
 def _in_months(times: Ints, cutoffs: Ints, at_the_end: bool) -> tuple[Ints, Ints]:
-    """A cutoff counts as of the month before, until its own month's time has come."""
+    """The times and the cutoffs, counted in months.
+
+    A cutoff counts as in the month before, until the day on which its own month's row is dated. With `at_the_end`, that
+    is the month's last day.
+    """
     months, into = _month_and_rest(times)
     cutoff_months, cutoff_into = _month_and_rest(cutoffs)
     has_come = cutoff_into >= into.min()
@@ -100,5 +112,6 @@ def _in_months(times: Ints, cutoffs: Ints, at_the_end: bool) -> tuple[Ints, Ints
 
 
 def _month_and_rest(moments: Ints) -> tuple[Ints, Ints]:
+    """Each moment's month, counted from 1970, and the microseconds since that month began."""
     months = moments.view("M8[us]").astype("M8[M]")
     return months.view(np.int64), moments - months.astype("M8[us]").view(np.int64)

@@ -78,7 +78,10 @@ class _Timing(NamedTuple):
 
 
 def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
-    """Refuses a table whose rows are repeated, or could use their own outcomes."""
+    """Sorts a table's rows into the order of prediction, and works out which outcomes each may use.
+
+    Refuses a table whose rows are repeated, or could use their own outcomes.
+    """
     group = numbered(table.groups, len(table))
     series = group if table.series is None else numbered(table.series, len(table))
     _check_one_group_each(table, series, group)
@@ -127,7 +130,10 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
 
 
 class _Updates:
-    """The distinct times of each group, numbered through all groups."""
+    """The updates of a table: the distinct times of each group, numbered through all the groups.
+
+    `of_row` has each row's update, and `times` has each update's time.
+    """
 
     def __init__(self, group: Ints, times: Ints) -> None:
         self._group = group
@@ -151,6 +157,7 @@ class _Updates:
 
 
 def _at_cutoffs(table: ForecastTable, updates: _Updates, cutoffs: Ints, options: CombineOptions) -> _Timing:
+    """The timing of a table that has cutoffs. Refuses a row whose own outcome would be known at its cutoff."""
     known, cutoff = run_concurrently(
         lambda: updates.usable_at(cutoffs, options), lambda: factorize_times(cutoffs), len(table)
     )
@@ -176,7 +183,10 @@ def _prediction_order(
 
 
 def _in_blocks(updates: _Updates, options: CombineOptions) -> _Timing:
-    """For a table with no cutoffs, whose outcomes come in blocks of `update_every` times, and `delay` late."""
+    """The timing of a table with no cutoffs, whose outcomes come in blocks of `update_every` times, and `delay` late.
+
+    The rows of one block share a cutoff, and a row's lead is its place in the block.
+    """
     place_in_group = updates.of_row - updates.first
     # How many of its group's times would be known at each row, if outcomes came one by one.
     if isinstance(options.delay, int):
@@ -216,7 +226,7 @@ def _check_one_group_each(table: ForecastTable, series: Ints, group: Ints) -> No
 
 
 def _times(table: ForecastTable, series: Ints, level: Ints) -> Ints:
-    """With no column of times, each row's place within its series and level."""
+    """Each row's time. With no column of times, that is its place among the rows of its series and level."""
     if table.times is not None:
         if (row := first_true(~table.times.given)) is not None:
             raise table.refusal("times", row, "there is no time. Fill it in, or drop the row.")
@@ -227,7 +237,7 @@ def _times(table: ForecastTable, series: Ints, level: Ints) -> Ints:
 
 
 def _in_order(table: ForecastTable, places: Ints) -> Ints:
-    """The row that has each of the `places`. Two rows with one place are refused."""
+    """The inverse of `places`: entry k is the row whose place is k. Two rows with one place are refused."""
     first = first_rows(places)
     if (row := first_true(first[places] != np.arange(len(table)))) is not None:
         if table.cutoffs is not None and table.cutoffs.given[row] != table.cutoffs.given[first[places[row]]]:

@@ -59,6 +59,7 @@ class CombineRequest(CombineOptions):
 
 
 def plan(request: CombineRequest) -> Job[CombineReply]:
+    """Turns the JSON lists into a table of arrays, checks and sorts it, and estimates what combining it will cost."""
     _check_lengths(request)
     times, cutoffs = local_instants(request.times, request.cutoffs, request.delay_microseconds)
     table = ForecastTable(

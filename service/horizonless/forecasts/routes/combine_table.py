@@ -48,7 +48,10 @@ class Written(NamedTuple):
 
 
 def plan(parts: list[Part], options: TableOptions, accept: str, limits: Limits) -> Job[Written]:
-    """The parts are the table, and then any future. `accept` is the reply's media type."""
+    """Reads and checks the table, and estimates what combining it will cost.
+
+    The parts are the table, and then any future. They share the `limits`. `accept` is the media type of the reply.
+    """
     spelling = as_keyword if options.spelling == "keywords" else as_query
     with spelling_options(spelling):
         raw_tables = []
@@ -71,6 +74,10 @@ def least_job(rows: int) -> Job[None]:
 
 
 def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
+    """Reads one part in the format that its media type states, or else in the one that its first bytes show.
+
+    `known` is the name of the outcome column, if the caller gave it, which helps to find the header of a CSV.
+    """
     data, media_type, charset = part
     format = format_of(data)
     is_json = data[:100].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
@@ -110,6 +117,7 @@ def _checked_charset(name: str) -> str:
 
 
 def _written(result: TableResult, accept: str) -> Written:
+    """The reply's bytes, in the media type `accept`. Parquet carries the JSON report in its metadata."""
     report = result.report()
     is_compact = result.job.options.compact
     if accept == JSON and is_compact:
@@ -132,6 +140,6 @@ def _written(result: TableResult, accept: str) -> Written:
 
 
 def _checked(report: TableReply) -> TableReply:
-    """As on every route, a NaN raises here instead of going out."""
+    """Validates the report against its schema, so that a NaN raises an error here and is never sent."""
     _REPLY.validator.validate_python(report)
     return report

@@ -32,7 +32,10 @@ def local_instants(
 
 
 def _instants(codes: Ints, distinct: Sequence[object], field: str) -> tuple[Instants, Ints]:
-    """Row r has the time `distinct[codes[r]]`. They come in UTC, beside each one's offset from it."""
+    """Parses a column in which row r has the time `distinct[codes[r]]`, so that each distinct time is parsed once.
+
+    Returns the instants in UTC, and each row's offset from UTC. Refuses a column that mixes kinds of time.
+    """
 
     def first_row(index: int) -> int:
         return int(np.argmax(codes == index))
@@ -61,7 +64,10 @@ def _instants(codes: Ints, distinct: Sequence[object], field: str) -> tuple[Inst
 
 
 def _parsed(time: object) -> tuple[tuple[int, int], Calendar]:
-    """A time in UTC and its offset from UTC, both in microseconds unless it is an integer; and its kind."""
+    """One time as (its value in UTC, its offset from UTC), and its kind. Raises ValueError if it is no time.
+
+    A date is counted in microseconds, and an integer stays as it is. A month, such as 2024-12, means its first day.
+    """
     if isinstance(time, int) and abs(time) <= LATEST:
         return (time, 0), "integers"
     if not isinstance(time, str):

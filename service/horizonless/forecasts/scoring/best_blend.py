@@ -33,7 +33,11 @@ _QR_CELLS = 7000
 
 
 def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
-    """The weights and their ratio. In each row they are scaled to the experts present. There must be a scored row."""
+    """The best weights by name, and their ratio. The panel must have a scored row.
+
+    In each row the weights are scaled to the experts present. The method depends on the table: a local search if any
+    expert is absent, a descent if there are many experts, and otherwise an exact fit.
+    """
     panel = scorer.panel
     series = scorer.panel.timeline.series
     divisors = np.sqrt(scorer.sums(series, scorer.average_losses, panel.scored))
@@ -43,6 +47,7 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     weights = np.full(len(experts), 1 / len(experts))
 
     def scaled_errors_of(chunk: slice) -> Floats:
+        """E for a chunk of the counted rows, with 0 for the absent."""
         places = counted[chunk]
         errors: Floats = panel.forecasts.take(places, axis=0).take(experts, axis=1) - panel.outcomes[places, None]
         # The average can cancel errors of any size, and their squares must stay finite.
@@ -73,7 +78,7 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
 
 
 def _dot(matrix: Floats, vector: Floats) -> Floats:
-    """Not by BLAS, whose threads would fight ours, and those of scipy's own copy."""
+    """matrix @ vector, but not by BLAS, whose threads would compete with ours and with those of scipy's own copy."""
     return np.einsum("ij,j->i", matrix, vector)
 
 
@@ -179,7 +184,8 @@ def _fit_with_absences(
 
 
 def _qr_factor(errors: Floats, factors: Floats) -> Floats:
-    """The R of the QR decomposition of the rows, each times its factor. It has the same sums of squares as they do.
+    """The square R of the QR decomposition of the rows, each times its factor. ‖R w‖ equals the norm of the rows times
+    w.
 
     It goes by blocks, since one long factoring would hold the interpreter, and would wake the threads of BLAS.
     """
@@ -192,9 +198,10 @@ def _qr_factor(errors: Floats, factors: Floats) -> Floats:
 
 
 def _least_squares(square: Floats) -> Floats:
-    """The weights that sum to 1 and minimise ‖square · w‖.
+    """The weights w ≥ 0 that sum to 1 and minimise ‖square · w‖.
 
-    The sum is only one more row for non-negative least squares. That changes the solution's length, not its direction.
+    The sum is one more equation for non-negative least squares, and so is met only roughly. That changes the length of
+    the solution and not its direction, so scaling it afterwards is exact.
     """
     # Columns of like length keep the solver exact beside an expert in the wrong units.
     lengths = np.sqrt(row_sums((square * square).T))
@@ -208,9 +215,9 @@ def _least_squares(square: Floats) -> Floats:
 
 
 def _condensed(scaled_errors_of: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
-    """Replaces each series' rows by a square root of EᵀE, if that has fewer rows. Returns the rows and their series.
+    """Replaces each series' rows E by a square root of EᵀE, if that has fewer rows. Returns the rows and their series.
 
-    Under any weights, the sum of squares stays the same.
+    Under any weights the sum of squares stays the same, so a fit needs only `experts` rows for each series.
     """
     count = series.max() + 1
     if count == 1 or count * experts >= len(series) or experts > MANY_EXPERTS:

@@ -19,7 +19,7 @@ _MOST_BLOCKS = 10
 _FEWEST_BLOCKS = 3
 # A block is this many cutoffs longer than one forecast spans, so that neighbouring blocks share few errors.
 _MARGIN = 3
-# Of two series, neither is the odd one.
+# With fewer series than this, the worst is not dropped, since neither of two can be called the outlier.
 _FEWEST_TO_DROP_ONE = 3
 
 

@@ -94,7 +94,7 @@ class BaselineScores(Reply):
 
 
 def baseline_scores(scorer: Scorer) -> BaselineScores:
-    """They do not need the combination, so they are worked out beside it."""
+    """The scores that do not need the combination, and so can be worked out on another thread while it runs."""
     from horizonless.forecasts.scoring.best_blend import best_blend
 
     panel = scorer.panel
@@ -132,6 +132,7 @@ def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
 
 
 def scores(scorer: Scorer, combined: Combined, baselines: BaselineScores) -> Scores:
+    """The reply's `scores`: those of the combination, beside the `baselines`."""
     panel = scorer.panel
     forecast = combined.forecast
     options = scorer.panel.options

@@ -79,6 +79,7 @@ class Scorer:
             return ours / theirs, np.bincount(scope, None if counted.all() else counted).astype(float)
 
     def score(self, forecasts: Floats) -> Score:
+        """The scores of one forecast for each row, over the rows that have both it and an outcome."""
         average_losses = self.average_losses
         return self._score(forecasts, self.losses(forecasts), average_losses)
 
@@ -92,7 +93,7 @@ class Scorer:
         return Score(rows, len(ratios), mean_loss, *self._wape_and_bias(forecasts, counted), mean_of(ratios, sizes))
 
     def _wape_and_bias(self, forecasts: Floats, counted: Flags) -> tuple[float | None, float | None]:
-        """Quantiles are meant to miss, so they have neither."""
+        """Σ |error| / Σ |outcome|, and Σ error / Σ |outcome|. Quantiles are meant to miss, so they have neither."""
         outcomes = self.panel.outcomes if counted.all() else self.panel.outcomes[counted]
         errors = (forecasts if counted.all() else forecasts[counted]) - outcomes
         with np.errstate(all="ignore"):
@@ -175,5 +176,5 @@ def by_series(ratios: Floats, row_counts: Floats) -> tuple[Floats, Floats]:
 
 
 def mean_of(ratios: Floats, row_counts: Floats) -> float | None:
-    """Weighted by rows."""
+    """The mean of the series' ratios, weighted by their rows. None if there is no series."""
     return float((ratios * row_counts).sum() / row_counts.sum()) if len(ratios) else None

@@ -1,4 +1,4 @@
-"""The path and the media types of /v1/combine/table, for those who must not wait for pyarrow."""
+"""The path and the media types of /v1/combine/table, in a module that loads without pyarrow."""
 
 TABLE_PATH = "/v1/combine/table"
 

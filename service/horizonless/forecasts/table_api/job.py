@@ -73,7 +73,10 @@ class TableJob:
         return Breakdown(self._panel, self.read, self.options.scores_by)
 
     def losses(self, combined: Floats) -> dict[str, Any]:
-        """For a picture: each row's lead, and its loss beside the champion's. `combined` is in the panel's order."""
+        """For a picture: each row's lead, its loss and the champion's loss, in the order sent. Empty with no champion.
+
+        `combined` is in the panel's order.
+        """
         panel = self._panel
         scorer = Scorer(self._panel)
         if self.options.champion is None:
@@ -109,7 +112,11 @@ class TableJob:
         }
 
     def run(self, progress: Callable[[float], None] = lambda share: None, count_rows: bool = False) -> "TableResult":
-        """With `count_rows`, warnings count the rows of the result from 0, as the array route's do."""
+        """Combines the table.
+
+        A warning names a row as the source does, such as by its line in a file. With `count_rows`, it counts the rows
+        from 0.
+        """
         table = replace(self.read.table, place="row {}".format) if count_rows else self.read.table
         reply, combined = combination.reply_and_forecasts(replace(self._panel, table=table), progress)
         if alike := self.read.look_alikes:
@@ -121,6 +128,8 @@ class TableJob:
 
 @dataclass(frozen=True)
 class TableResult:
+    """A combined table, and each form in which an entry point can ask for it."""
+
     job: TableJob
     # That of /v1/combine, with arrays for its columns.
     reply: dict[str, Any]
@@ -133,7 +142,11 @@ class TableResult:
         return cast(TableReply, report | ({"scores_by": self._listed_scores()} if self.job.options.scores_by else {}))
 
     def scores_table(self, keys: Mapping[str, str | None]) -> Any:
-        """`scores_by` as an Arrow table. `keys` maps each key's title to a column, or to None for `lead` or `row`."""
+        """`scores_by` as an Arrow table.
+
+        `keys` maps the title of each key to its column in the table as sent. The titles `lead` and `row` may map to
+        None, and are then worked out here.
+        """
         read = self.job.read
         breakdown = self.job.breakdown
         sent = as_sent(read, np.arange(len(read.table)), {})
@@ -145,6 +158,7 @@ class TableResult:
         return pa.table(named | {name: pa.array(column, from_pandas=True) for name, column in found.items()})
 
     def _listed_scores(self) -> dict[str, list[Any]]:
+        """`scores_by` as JSON columns."""
         read = self.job.read
         breakdown = self.job.breakdown
         options = self.job.options
@@ -181,7 +195,7 @@ class TableResult:
         return (self._listed(among[some]) for some in chunks(len(among), len(self._new_columns)))
 
     def upcoming(self, most: int) -> tuple[list[dict[str, Any]], int]:
-        """The first of the rows that will be acted on, and how many there are."""
+        """The first `most` of the rows that will be acted on, as JSON objects, and how many such rows there are."""
         rows = self.job.upcoming()
         return self._listed(self._rows.searchsorted(rows[:most])), len(rows)
 
@@ -195,11 +209,12 @@ class TableResult:
 
     @cached_property
     def _rows(self) -> Ints:
-        """Those that the reply's columns hold."""
+        """The table's rows that the reply's columns hold: all of them, unless `only_pending` was asked for."""
         return self.reply.get("rows", np.arange(len(self.job.read.table)))
 
     @cached_property
     def _new_columns(self) -> dict[str, Floats]:
+        """The columns that combining adds, by their names in the result."""
         reply = self.reply
         by_level = {column["level"]: column["values"] for column in reply.get("quantiles", ())}
         new = {COMBINED: reply["forecast"]} | {

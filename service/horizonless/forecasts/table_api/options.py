@@ -59,6 +59,7 @@ class TableOptions(BlendOptions, ReadingOptions):
 
     @property
     def forecast_quantile(self) -> float | None:
+        """The quantile that the experts forecast, under pinball loss."""
         return self.quantile[0] if self._is_pinball else None
 
     @property
@@ -67,14 +68,17 @@ class TableOptions(BlendOptions, ReadingOptions):
 
     @property
     def is_loss_implied(self) -> bool:
+        """Whether the loss is pinball only because a `quantile` was given."""
         return self.loss is None and self._is_pinball
 
     @property
     def sure_experts(self) -> list[str]:
+        """The columns that must be experts, since `prior` or `champion` names them."""
         return [*self.prior] if self.champion is None else [*self.prior, self.champion]
 
     @property
     def own_levels(self) -> list[float]:
+        """The levels at which to look for the models' own quantiles."""
         return list(self.levels().values()) if self.own_quantiles else []
 
     def levels(self) -> dict[str, float]:
@@ -91,7 +95,7 @@ class TableOptions(BlendOptions, ReadingOptions):
         return levels | {f"{COMBINED}-q-{level}": level for level in asked}
 
     def for_arrays(self) -> CombineOptions:
-        """The same options as /v1/combine takes them, once the table has been read."""
+        """These options in the form that /v1/combine takes, for the arrays that the table becomes."""
         loss: dict[str, Any] | None = self.loss and {"type": self.loss}
         if self._is_pinball:
             if len(self.quantile) != 1:
@@ -106,14 +110,14 @@ class TableOptions(BlendOptions, ReadingOptions):
 
 
 def checked_options(fields: dict[str, Any]) -> TableOptions:
-    """Refuses all that can be refused before the table is read."""
+    """The options, once every check that needs no table has passed."""
     options = validated(TableOptions, fields)
     options.for_arrays()
     return options
 
 
 def checked_keywords(fields: dict[str, Any]) -> TableOptions:
-    """The same for a caller in Python."""
+    """`checked_options` for a caller in Python, whose messages spell each option as a keyword."""
     return checked_options(fields | {"spelling": "keywords"})
 
 

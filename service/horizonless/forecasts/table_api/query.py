@@ -23,7 +23,10 @@ TEXT_SCHEMAS = {
 
 
 def read_query(pairs: Iterable[tuple[str, str]]) -> TableOptions:
-    """An empty value is the same as none. A list may be repeated, or have commas and quotes as a line of CSV does."""
+    """The options in the (name, value) pairs of a query. An empty value is the same as none.
+
+    An option that takes a list may be repeated, or have commas and quotes as a line of CSV does.
+    """
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name not in TableOptions.model_fields:
@@ -47,6 +50,7 @@ def read_query(pairs: Iterable[tuple[str, str]]) -> TableOptions:
 
 
 def names_in(listed: str) -> list[str]:
+    """The items of a list that is written as one line of CSV, such as `a, "b, c"`."""
     try:
         return next(csv.reader([listed], skipinitialspace=True), [])
     except csv.Error:

@@ -41,14 +41,17 @@ Forget = Annotated[
 
 
 class Members(NamedTuple):
-    """The `forget` of each member. With more than one, the plain average joins them, and a top ml_poly mixes all."""
+    """The members of an ensemble: the `forget` of each copy of ml_poly, and of each copy of adahedge.
+
+    If there are several, the plain average joins them, and one more ml_poly, the *top*, mixes them all.
+    """
 
     ml_poly: tuple[float, ...] = ()
     adahedge: tuple[float, ...] = ()
 
     @property
     def size(self) -> int:
-        """With the plain average, if it joins."""
+        """The number of members, with the plain average if it joins."""
         learners = len(self.ml_poly) + len(self.adahedge)
         return learners + 1 if learners > 1 else learners
 
@@ -112,6 +115,7 @@ class EnsembleRule:
 
     @property
     def has_a_bound(self) -> bool:
+        """Only a lone adahedge that forgets nothing has a proven bound."""
         return self.members == Members(adahedge=(0.0,))
 
     def blank(self, experts: int) -> Statistics:
@@ -185,6 +189,7 @@ class EnsembleRule:
         return costs.ensemble_rounds(count + 1, experts, len(self.members.ml_poly), len(self.members.adahedge))
 
     def _run(self, sums: Statistics, observed: Observed, events: EventSchedule, predicted: Predictions) -> UpdateResult:
+        """Runs the kernel on a copy of the sums, in the order of `events`. It also fills in `predicted`."""
         from horizonless.learners.kernels.ensemble import play
 
         sums = {part: {name: array.copy() for name, array in arrays.items()} for part, arrays in sums.items()}
@@ -220,6 +225,7 @@ class EnsembleRule:
         )
 
     def _no_predictions(self, values: Floats) -> Predictions:
+        """Blank `Predictions` for as many rounds as `values` has, for a kernel to fill in."""
         by_member = (len(values), self.size)
         return Predictions(np.zeros(values.shape), np.zeros(by_member), np.zeros(by_member))
 

@@ -19,8 +19,10 @@ Rule = TypeVar("Rule", bound=Algorithm)
 
 @dataclass(frozen=True)
 class BoundedLossRule(ABC, Generic[Rule]):
-    """It scales losses to [0, 1]. Its sums have an entry `clipped`: the total, over rounds, of the most that this
-    scaling, with its clipping and rounding, moved any loss. The bound grows by twice that.
+    """An `UpdateRule` for a strategy whose losses must lie in [0, 1]. It scales the caller's losses to that range.
+
+    Clipping and rounding can move a loss a little. So its sums have an entry `clipped`: the most that any loss moved in
+    each round, summed over the rounds. The bound grows by twice that.
     """
 
     strategy: Rule
@@ -40,7 +42,7 @@ class BoundedLossRule(ABC, Generic[Rule]):
         """The weights for that round, of shape (experts,)."""
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
-        """Experts may join only while there is none."""
+        """The first experts may join. After that, any change of experts is refused."""
         if any(not len(array) for arrays in sums.values() for array in arrays.values()):
             self.strategy.check_actions(len(places))
             return self.blank(len(places))
@@ -55,19 +57,23 @@ class BoundedLossRule(ABC, Generic[Rule]):
         return Predictions(mixture.members, np.zeros((1, 1)), np.zeros((1, 1)))
 
     def _result(self, sums: Statistics, weights: Floats, observed: Observed) -> UpdateResult:
-        # Only a round with no outcome can have absences here. There are no weights for it.
+        """The result of `play`, with NaN for the weights of any round in which an expert is absent."""
+        # Only a round with no outcome can have absences here, since any other was refused.
         weights[~observed.present.all(axis=1)] = np.nan
         return UpdateResult(sums, weights, np.zeros(len(weights), dtype=np.int64))
 
     def _in_callers_units(self, bound: float | None, rounds: int, clipped: Floats) -> float | None:
-        """A bound for losses in [0, 1], in the caller's units."""
+        """Turns a bound for losses in [0, 1] into one in the caller's units, and adds what clipping may have cost."""
         if bound is None:
             return None
         scaled_back = bound * self.loss_range.width if rounds else 0.0
         return scaled_back + 2 * float(clipped[0])
 
     def _scaled_losses(self, observed: Observed, clipped: Floats) -> tuple[Floats, Floats]:
-        """Each round's losses in [0, 1], which are 0 if it is not scored; and `clipped` after them."""
+        """The losses scaled to [0, 1], of shape (rounds, experts), and `clipped` after those rounds.
+
+        A round that is not scored has losses of 0. Refuses a loss outside the range, and an absence in a scored round.
+        """
         if (row := first_true(observed.scored & ~observed.present.all(axis=1))) is not None:
             raise self._fixed_experts_refusal("be absent", row)
         low = self.loss_range.low
@@ -80,11 +86,11 @@ class BoundedLossRule(ABC, Generic[Rule]):
         return scaled, running_sum(clipped[0], moved)[-1:].copy()
 
     def _playable(self, scaled: Floats) -> Floats:
-        """For a strategy that takes only some losses, such as 0 and 1, to round them or refuse."""
+        """The scaled losses as they are. A strategy that takes only some, such as 0 and 1, rounds or refuses here."""
         return scaled
 
     def _out_of_range_refusal(self, losses: Floats, row: int) -> Refusal:
-        """The message gives the range of all the rows, so that one correction is enough."""
+        """The refusal for a loss outside the range. It gives the range of all the rows, so one correction is enough."""
         kind = "rewards" if self.are_rewards else "losses"
         sign = -1 if self.are_rewards else 1
         # Adding 0 turns −0 into 0.

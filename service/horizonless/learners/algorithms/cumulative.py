@@ -15,6 +15,8 @@ _PROGRESS_ROWS = 1000
 
 
 class CumulativeLossRule(BoundedLossRule[Strategy]):
+    """Its sums are the cumulative losses, from which the strategy decides as it does for /v1/weights."""
+
     def blank(self, experts: int) -> Statistics:
         return _sums(np.zeros(experts), np.zeros(1))
 
@@ -67,7 +69,7 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
         return self.strategy.checked_round_losses(scaled)
 
     def _after_rounds(self, sums: Statistics, observed: Observed) -> tuple[Statistics, Floats]:
-        """The sums after these rows; and the cumulative losses before each, and after the last."""
+        """The sums after these rounds, and the cumulative losses on the way, of shape (rounds + 1, experts)."""
         scaled, clipped = self._scaled_losses(observed, sums["cumulative"]["clipped"])
         totals = running_sum(sums["cumulative"]["losses"], scaled)
         return _sums(totals[-1], clipped), totals

@@ -16,7 +16,10 @@ from horizonless.learners.kernels.shared import Observed, Predictions
 
 
 class FixedShareRule(BoundedLossRule[FixedShare]):
-    """Its `lags` are ln(largest weight / each weight), so that a learner that knows nothing holds exact zeros."""
+    """Its sums are the weights, held as `lags`: ln(largest weight / each weight).
+
+    So a learner that knows nothing holds exact zeros. kernels/fixed_share.py has the update.
+    """
 
     def blank(self, experts: int) -> Statistics:
         return _sums(np.zeros(experts), np.zeros(1))
@@ -53,7 +56,7 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
         return normalised(np.exp(-sums["fixed_share"]["lags"]))
 
     def _after_rounds(self, sums: Statistics, observed: Observed, pending: int = 0) -> tuple[Statistics, Floats]:
-        """The sums after all but the `pending` rows; and the lags before each row, and after the last."""
+        """The sums after all but the `pending` rounds, and the lags on the way, of shape (rounds + 1, experts)."""
         from horizonless.learners.kernels.fixed_share import play_rounds
 
         scaled, clipped = self._scaled_losses(observed, sums["fixed_share"]["clipped"])

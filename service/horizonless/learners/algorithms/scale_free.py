@@ -26,7 +26,10 @@ class ScaleFreeLearner(ScaleFree):
 
 @dataclass(frozen=True)
 class ScaleFreeRule:
-    """Its regrets are those of the weights really played, so it gives what /v1/weights would from a caller's sums."""
+    """The `UpdateRule` of `scale_free`. core/strategies/scale_free/ has the rule, and the terms of its bound.
+
+    Its regrets are those of the weights really played, so it gives what /v1/weights would from a caller's own sums.
+    """
 
     forget: float
 
@@ -41,14 +44,18 @@ class ScaleFreeRule:
         return _packed(np.zeros(experts), Spreads())
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
-        """Ω depends on the number of experts, so the theorem starts again from the scale of this moment."""
+        """The sums after experts have come or gone.
+
+        The regulariser depends on the number of experts, so the bound starts again, from the present scale of the
+        regrets.
+        """
         regrets = rearranged(_unpacked(sums)[0], places)
         scale = rule.scale(regrets) if len(regrets) > 1 else 0.0
         finite(np.array([scale]))
         return _packed(regrets, Spreads(first_scale=scale))
 
     def check(self, sums: Statistics, round: int) -> None:
-        """The rule plays any regrets."""
+        """Any regrets are a state that the rule can play from, so there is nothing to refuse."""
 
     def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
         regrets = _unpacked(sums)[0][None]
@@ -106,7 +113,10 @@ class ScaleFreeRule:
     def _after_round(
         self, regrets: Floats, spreads: Spreads, increments: Floats, play: Floats
     ) -> tuple[Floats, Spreads]:
-        """After one round's regrets. `play` is the rule's own for `regrets`, whatever was really played."""
+        """The regrets and the spreads after one round, whose regrets are the `increments`.
+
+        `play` is what the rule itself would play from `regrets`, whatever was really played.
+        """
         spread = increments.max() - increments.min()
         # It is 0 for the rule's own play. Late or overridden weights may have done worse.
         excess = max(float(play @ increments), 0.0)
@@ -120,7 +130,7 @@ class ScaleFreeRule:
 
 
 def _weights_of_present(present: Flags, play: Floats, regrets: Floats) -> Floats:
-    """The weights of those present, from the `play` over all. That and `regrets` have the shape (1, experts)."""
+    """The weights among the experts present, from the `play` over all. It and `regrets` have the shape (1, experts)."""
     return play if present.all() else rule.among(present[None], play, regrets)
 
 

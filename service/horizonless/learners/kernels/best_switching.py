@@ -10,10 +10,11 @@ from horizonless.common.compiled import kernel
 
 @kernel
 def one_more_run(losses: Floats, before: Floats, least: Floats, last_runs: Ints) -> None:
-    """`before[t]` is the least total loss of the first t rounds. This fills in `least`, with one more run allowed.
+    """Finds the least total loss up to each round, when one more run is allowed than in the pass before.
 
-    `losses` has the shape (rounds, experts), and `last_runs` (rounds, 2). Row t of that gets the first round and the
-    expert of the last run, in the best sequence up to round t.
+    `before[t]` is the least total of the first t rounds from that pass, and this fills in `least` likewise. `losses`
+    has the shape (rounds, experts). Row t of `last_runs`, (rounds, 2), gets the first round and the expert of the last
+    run in the best sequence up to round t.
     """
     # For each expert: the least total of a sequence that ends with it, and where that last run starts.
     totals = np.full(losses.shape[1], math.inf)

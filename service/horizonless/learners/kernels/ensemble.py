@@ -20,6 +20,8 @@ from horizonless.learners.kernels.shared import DAMPED, ROUNDING, EventSchedule,
 
 
 class _Workspace(NamedTuple):
+    """Arrays that the loop reuses in every round, since an inner function cannot make any."""
+
     # (members, experts) and (members,): the weights as last predicted, and the top's shares.
     members: Floats
     shares: Floats
@@ -80,7 +82,10 @@ def predict(sums: EnsembleSums, present: Flags, members: Floats, shares: Floats)
 
 @kernel
 def record(members: Floats, shares: Floats, values: Floats, predicted: Predictions) -> None:
-    """Fills in `predicted` for such a round, as `play` would have. `values` has the shape (1, experts)."""
+    """Fills in `predicted` for a round whose weights `predict` gave, as `play` would have.
+
+    `members` has the shape (members, experts), `shares` (members,), and `values` (1, experts).
+    """
     for row in range(len(values)):
         _record(members, shares, values, predicted, row)
 
@@ -109,7 +114,7 @@ def _predict(sums: EnsembleSums, present: Flags, workspace: _Workspace) -> bool:
 
 @inner
 def _record(members: Floats, shares: Floats, values: Floats, predicted: Predictions, row: int) -> None:
-    """Writes the row's final weights, and under a top each member's blend."""
+    """Writes the row's final weights, Σ share · member. With a top it also writes each member's blend of the values."""
     size, experts = members.shape
     total = 0.0
     for expert in range(experts):
@@ -131,7 +136,11 @@ def _record(members: Floats, shares: Floats, values: Floats, predicted: Predicti
 def _update(
     sums: EnsembleSums, observed: Observed, row: int, predicted: Predictions, workspace: _Workspace
 ) -> tuple[bool, bool]:
-    """Learns one row. Returns whether the sums are still finite, and whether it was damped enough for a warning."""
+    """Learns one row. Returns whether the sums are still finite, and whether it was damped enough for a warning.
+
+    A member's regret against an expert is gradient · (the member's blend − the expert's value). The top's regret
+    against a member is the same, with the members' blends as the values.
+    """
     values = observed.values[row]
     present = observed.present[row]
     ml_polys = len(sums.ml_poly.largest_square)
@@ -180,5 +189,5 @@ def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
 
 @inner
 def _difference(blend: float, value: float, noise: float) -> float:
-    """Exactly 0 if it is within the rounding `noise`."""
+    """blend − value, or exactly 0 if that is within the rounding `noise`."""
     return 0.0 if abs(blend - value) <= noise else blend - value

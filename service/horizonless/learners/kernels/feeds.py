@@ -48,10 +48,13 @@ _FOUR_TIMES = 4 * PAST_ROUNDING
 _TWICE = 2 * PAST_ROUNDING
 # As ratios, this is halfway between a sound forecast and one that has doubled.
 SMALLEST_FACTOR = 1.4 * PAST_ROUNDING
+# A single forecast is noisier than a whole submission, so it needs this larger factor.
 _EXTREME = 6 * PAST_ROUNDING
+# In usual errors: a distance that noise does not explain.
 _MANY_ERRORS = 10 * PAST_ROUNDING
-# As a share of the consensus' total, since a lead where the consensus is almost 0 has no steady ratio.
+# "Nearly every lead" is this share of the consensus' total, since a lead where that is almost 0 has no steady ratio.
 _NEARLY_ALL = 0.9 * PAST_ROUNDING
+# A series has both signs if it goes this share as far to one side of 0 as to the other.
 _SOME_OF_THE_RANGE = 0.1 * PAST_ROUNDING
 # A tiny forecast often beats the consensus by chance on a poor day, so it must do this many times better.
 _FAR_BETTER = 3 * PAST_ROUNDING
@@ -59,17 +62,19 @@ _FAR_BETTER = 3 * PAST_ROUNDING
 FEWEST_OUTCOMES = 3
 # It needs more before a single forecast can be, and before their range says anything.
 _MANY_OUTCOMES = 8
+# An expert's largest distance from the consensus decays by this with each submission.
 _DISTANCE_DECAY = 0.99
 # The error scale is a mean over some 20 rows, in which no error counts as over ten times that mean.
 _ERROR_WEIGHT = 0.05
 _MOST_GROWTH = 10.0
+# An error scale under this share of a new error was only rounding, and that error replaces it.
 _ROUNDING = 1e-9
 # A state holds only finite numbers.
 _LARGEST = 1e300
 
 
 class Submissions(NamedTuple):
-    """Every expert's submission for one series and cutoff. `rows` are in the order of their times."""
+    """Every expert's submission for one series and cutoff. They are the `rows` of `forecasts`, in order of time."""
 
     series: int
     rows: Ints
@@ -85,11 +90,12 @@ class Submissions(NamedTuple):
     overlap: int
     # (experts,): the verdicts in the last of those rows. Read only if there is an overlap.
     earlier_verdicts: Verdicts
+    # True if a jump may be a real event, such as a promotion. A submission of one time cannot show that it is not.
     may_be_an_event: bool
 
 
 class Workspace(NamedTuple):
-    """What `judge` finds on its way, and `remember` reads. Each array has the shape (experts,)."""
+    """What `judge` works out for each expert, and `remember` then reads. Each array has the shape (experts,)."""
 
     # ZEROS, REPEATED or 0, whether or not that is normal for the expert.
     stuck: Verdicts
@@ -99,11 +105,11 @@ class Workspace(NamedTuple):
 
 
 class _Spread(NamedTuple):
-    """Distances from the consensus that an expert's own is held against."""
+    """How far the experts are from the consensus. One expert's distance is large only if it is large beside these."""
 
-    # The largest of late, as a mean over the voters.
+    # Each voter's largest recent distance, averaged.
     largest: float
-    # Now, as a mean over the other voters.
+    # The other voters' distances in this submission, averaged.
     others: float
 
 
@@ -127,7 +133,10 @@ def new_workspace(experts: int) -> Workspace:
 
 @inner
 def judge(memory: FeedMemory, submissions: Submissions, workspace: Workspace, verdicts: Verdicts) -> None:
-    """Fills in each verdict that is still 0. `verdicts` has the shape (experts,), and `memory` is left as it is."""
+    """Rules 1 to 5: gives a verdict to each expert that has none yet. `verdicts` has the shape (experts,).
+
+    It also writes the consensus of each row. It does not change `memory`: `remember` does that.
+    """
     everyone_votes = True
     for expert in range(len(verdicts)):
         workspace.stuck[expert] = _stuck_type(submissions, expert)
@@ -176,7 +185,7 @@ def judge(memory: FeedMemory, submissions: Submissions, workspace: Workspace, ve
 
 @inner
 def _stuck_type(submissions: Submissions, expert: int) -> int:
-    """ZEROS, REPEATED or 0."""
+    """ZEROS if all the expert's forecasts are 0, REPEATED if they equal its last submission lead by lead, or else 0."""
     is_present = False
     is_zero = True
     is_a_repeat = True
@@ -198,6 +207,11 @@ def _stuck_type(submissions: Submissions, expert: int) -> int:
 
 @inner
 def _verdict_on_stuck(memory: FeedMemory, submissions: Submissions, expert: int, fault: int) -> int:
+    """Rules 1 and 5, for an expert that has the `fault` ZEROS or REPEATED.
+
+    A fault that goes on keeps its verdict. A new one is no fault while the expert has *grace*, which means that it has
+    lately been believed with the same behaviour.
+    """
     last_verdict: int = memory.experts.verdicts[submissions.series, expert]
     if last_verdict & FAULT == fault:
         return last_verdict & ~NEW
@@ -205,7 +219,7 @@ def _verdict_on_stuck(memory: FeedMemory, submissions: Submissions, expert: int,
     if grace[submissions.series, expert] > 0:
         return 0
     if fault == ZEROS and _mean_revision(submissions, expert) == 0:
-        # It gave notice: a closure came into view one lead after another.
+        # The zeros were announced at earlier cutoffs, as for a planned closure.
         return 0
     if fault == ZEROS and memory.experts.zeros_were_right[submissions.series, expert]:
         return fault | NEW
@@ -214,7 +228,10 @@ def _verdict_on_stuck(memory: FeedMemory, submissions: Submissions, expert: int,
 
 @inner
 def _has_no_vote(memory: FeedMemory, submissions: Submissions, expert: int, verdict: int) -> bool:
-    """A stale expert keeps its vote, since it is still near the right level."""
+    """Rule 2: whether the expert is left out of the consensus.
+
+    An expert that only repeats itself keeps its vote, since its forecasts still have about the right size.
+    """
     last_verdict = memory.experts.verdicts[submissions.series, expert]
     if verdict & ASIDE and verdict & FAULT != REPEATED:
         return True
@@ -228,7 +245,10 @@ def _has_no_vote(memory: FeedMemory, submissions: Submissions, expert: int, verd
 
 @inner
 def _follows_the_latest_outcome(memory: FeedMemory, submissions: Submissions, expert: int, side: int) -> bool:
-    """Whether that outcome is at least as HIGH, or as LOW. A 0 may be a closing day, and excuses nothing."""
+    """Whether a move to that `side` only follows the data: the latest outcome is at least as HIGH, or as LOW.
+
+    An outcome of 0 may be a closing day, so it excuses nothing.
+    """
     latest = memory.outcomes.latest[submissions.series]
     ratio = _mean_forecast(submissions, expert) / latest if latest else math.nan
     return bool(0 < ratio <= PAST_ROUNDING if side == HIGH else ratio * PAST_ROUNDING >= 1)
@@ -247,6 +267,7 @@ def _beyond_all_outcomes(memory: FeedMemory, submissions: Submissions, expert: i
 
 @inner
 def _mean_forecast(submissions: Submissions, expert: int) -> float:
+    """The mean of the expert's forecasts in this submission, or NaN if it has none."""
     total = 0.0
     count = 0
     for row in submissions.rows:
@@ -270,7 +291,11 @@ def side_of_range(value: float, lowest: float, highest: float, factor: float) ->
 def _consensus(
     memory: FeedMemory, submissions: Submissions, row: int, workspace: Workspace, everyone_votes: bool
 ) -> float:
-    """The median of the votes, or of all forecasts if nobody votes. The latest outcome decides an even count."""
+    """The median of the row's votes, or of all its forecasts if nobody votes. NaN if too few experts are present.
+
+    With an even count, any value between the two middle votes is a median, and the one nearest to the latest outcome is
+    taken. That is how one of only two experts can be told to be the broken one.
+    """
     median: float = submissions.medians[row]
     below, above, present = _middle_forecasts(submissions.forecasts[row], median)
     if present < submissions.fewest_experts:
@@ -285,7 +310,7 @@ def _consensus(
 
 @inner
 def _middle_forecasts(forecasts: Floats, median: float) -> tuple[float, float, int]:
-    """The two middle forecasts, found without sorting, and the number that are present."""
+    """The forecasts next below and next above the `median`, or equal to it, and the number that are present."""
     present = 0
     below = -math.inf
     above = math.inf
@@ -299,7 +324,10 @@ def _middle_forecasts(forecasts: Floats, median: float) -> tuple[float, float, i
 
 @kernel
 def _middle_votes(forecasts: Floats, has_no_vote: Flags) -> tuple[float, float]:
-    """NaN if there is none. Sorting makes an array, so this cannot be an inner function."""
+    """The two middle forecasts among the experts that have a vote, or NaN if none has.
+
+    Sorting makes an array, so this cannot be an inner function.
+    """
     votes = np.sort(forecasts[~(has_no_vote | np.isnan(forecasts))])
     if not len(votes):
         return math.nan, math.nan
@@ -308,6 +336,7 @@ def _middle_votes(forecasts: Floats, has_no_vote: Flags) -> tuple[float, float]:
 
 @inner
 def _mean_distance(submissions: Submissions, expert: int) -> float:
+    """The mean distance of the expert's forecasts from the consensus, or NaN if no row has both."""
     total = 0.0
     count = 0
     for row in submissions.rows:
@@ -320,7 +349,10 @@ def _mean_distance(submissions: Submissions, expert: int) -> float:
 
 @inner
 def _mean_revision(submissions: Submissions, expert: int) -> float:
-    """How far it has moved from what it said of the same times, or else at the same leads. Infinite if it is new."""
+    """How far, on average, the expert's forecasts have moved since its last submission. Infinite if it had none.
+
+    It compares forecasts of the same times if the two submissions share any, and otherwise those at the same leads.
+    """
     earlier_rows = submissions.earlier_rows[: len(submissions.rows)]
     if submissions.overlap:
         earlier_rows = submissions.earlier_rows[-submissions.overlap :]
@@ -338,7 +370,10 @@ def _mean_revision(submissions: Submissions, expert: int) -> float:
 
 @inner
 def _verdict_with_no_vote(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
-    """No expert is sound, so there is only the range of the outcomes to hold this one against."""
+    """The verdict when no expert has a vote, so that only the range of the outcomes is left to compare with.
+
+    There is no sound expert to use instead, so a fault is only doubted.
+    """
     fault = _beyond_all_outcomes(memory, submissions, expert)
     # An outcome near 0 is beyond the others by any factor.
     distance = abs(_mean_forecast(submissions, expert) - memory.outcomes.latest[submissions.series])
@@ -352,6 +387,10 @@ def _verdict_with_no_vote(memory: FeedMemory, submissions: Submissions, expert: 
 def _verdict_on_size(
     memory: FeedMemory, submissions: Submissions, expert: int, distance: float, spread: _Spread
 ) -> int:
+    """Rules 3 to 5: whether the submission is out of line, as HIGH or LOW. `distance` is its mean from the consensus.
+
+    A fault that is under way goes on under a weaker test than the one that starts it, so that noise does not end it.
+    """
     error_scale = memory.outcomes.error_scales[submissions.series]
     if not (error_scale > 0 and _FOUR_TIMES * distance > error_scale):
         return 0
@@ -365,7 +404,6 @@ def _verdict_on_size(
 
     last_verdict: int = memory.experts.verdicts[submissions.series, expert]
     if last_verdict & FAULT == fault:
-        # Half as much keeps a fault going, so that noise does not end it early.
         lasts = is_fairly_far or comparison.least_distance > _TWICE * max(largest, spread.others)
         has_turned = _sharp_revision(memory, submissions, expert) not in (0, fault)
         has_come_back = has_turned and _mean_revision(submissions, expert) > distance * PAST_ROUNDING
@@ -393,7 +431,7 @@ def _verdict_on_size(
 
 @inner
 def _is_apart(comparison: _Comparison, factor: float) -> bool:
-    """Whether one sum is that many times the other. A forecast of the wrong sign is apart by any factor."""
+    """Whether the expert's sum and the consensus' differ by that factor. Opposite signs differ by any factor."""
     return max(comparison.own, comparison.consensus) > factor * min(comparison.own, comparison.consensus)
 
 
@@ -401,7 +439,10 @@ def _is_apart(comparison: _Comparison, factor: float) -> bool:
 def _is_sudden(
     memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distance: float, largest: float
 ) -> bool:
-    """An expert that drifts away from the consensus is only poor, and its weight deals with that."""
+    """Whether the expert got to its `distance` from the consensus by a jump. `largest` is the largest usual distance.
+
+    An expert that drifts away is only poor, and its weight deals with that.
+    """
     has_moved = _TWICE * _mean_revision(submissions, expert) >= distance
     if comparison.leads > 1:
         return has_moved
@@ -414,8 +455,8 @@ def _is_sudden(
 
 @inner
 def _contradiction(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
-    """HIGH or LOW if it has sharply revised each of its earlier forecasts of these times that way, and else 0."""
-    # To take back a broken submission is no contradiction.
+    """HIGH or LOW if the expert has sharply revised a submission that was believed, and else 0. See rule 2."""
+    # An expert that returns from a broken submission is correcting itself.
     if submissions.overlap and submissions.earlier_verdicts[expert] & (ASIDE | DOUBTED):
         return 0
     return _sharp_revision(memory, submissions, expert)
@@ -423,9 +464,9 @@ def _contradiction(memory: FeedMemory, submissions: Submissions, expert: int) ->
 
 @inner
 def _sharp_revision(memory: FeedMemory, submissions: Submissions, expert: int) -> int:
-    """HIGH or LOW if two positive forecasts or more, which is all that overlap, have all moved sharply that way.
+    """HIGH or LOW if every forecast of a time that the last submission also had has moved sharply that way, or 0.
 
-    That is by a factor of 4, or by a smaller one that is also far beyond the series' noise.
+    It needs two such times or more, and positive forecasts.
     """
     if submissions.overlap < 2:
         return 0
@@ -444,19 +485,26 @@ def _sharp_revision(memory: FeedMemory, submissions: Submissions, expert: int) -
 
 @inner
 def _is_sharply_above(more: float, less: float, far: float) -> bool:
+    """Whether `more` is 4 times `less`, or is 1.4 times it and also above it by the distance `far`."""
     return less > 0 and (more > _FOUR_TIMES * less or (more > SMALLEST_FACTOR * less and more - less > far))
 
 
 @inner
 def _far_beyond_noise(memory: FeedMemory, series: int, expert: int) -> float:
-    """A distance: ten of the consensus' usual errors, and twice as far from it as the expert has lately been."""
+    """A distance that noise does not explain. It is infinite while there is no measure of the noise.
+
+    It is ten of the consensus' usual errors, or twice the expert's largest recent distance from it if that is more.
+    """
     largest = memory.experts.largest_distances[series, expert]
     return max(_MANY_ERRORS * memory.outcomes.error_scales[series], _TWICE * largest) or math.inf
 
 
 @inner
 def _has_both_signs(memory: FeedMemory, series: int) -> bool:
-    """Then sound forecasts can have any ratio. A few returns among sales do not count."""
+    """Whether the series' outcomes lie well on both sides of 0, where sound forecasts can have any ratio.
+
+    A few returns among sales do not count.
+    """
     depth: float = -memory.outcomes.lowest[series]
     height: float = memory.outcomes.highest[series]
     return min(depth, height) > _SOME_OF_THE_RANGE * max(depth, height)
@@ -464,6 +512,7 @@ def _has_both_signs(memory: FeedMemory, series: int) -> bool:
 
 @inner
 def _compare(submissions: Submissions, expert: int) -> _Comparison:
+    """Compares the expert's forecasts with the consensus, lead by lead."""
     leads = 0
     own_total = 0.0
     consensus_total = 0.0
@@ -490,7 +539,7 @@ def _compare(submissions: Submissions, expert: int) -> _Comparison:
 
 @inner
 def judge_leads(memory: FeedMemory, submissions: Submissions, verdicts: Verdicts) -> bool:
-    """For a table with several leads: fills in verdicts on single forecasts, and says whether there is any.
+    """Rule 6: gives verdicts to single forecasts in a submission of several leads. Returns whether it gave any.
 
     `verdicts` has the shape (all rows, experts). Those that are not 0 stay as they are.
     """
@@ -514,7 +563,10 @@ def judge_leads(memory: FeedMemory, submissions: Submissions, verdicts: Verdicts
 
 @inner
 def _verdict_on_lead(submissions: Submissions, place: int, expert: int, highest: float, verdicts: Verdicts) -> int:
-    """For a forecast outside the outcomes so far, of which `highest` is the highest."""
+    """The verdict on the forecast in row `place` of the submission, which is unusually low or high for the series.
+
+    `highest` is the series' highest outcome so far.
+    """
     forecast = submissions.forecasts[submissions.rows[place], expert]
     fault = _fault_at_lead(submissions, place, expert, verdicts)
     if not fault:
@@ -536,7 +588,11 @@ def _verdict_on_lead(submissions: Submissions, place: int, expert: int, highest:
 
 @inner
 def _fault_at_lead(submissions: Submissions, place: int, expert: int, verdicts: Verdicts) -> int:
-    """Holds a forecast against what the expert and the consensus said of its time at the cutoff before."""
+    """HIGH, LOW or ZEROS if the forecast is far from what was said of its time at the cutoff before, and else 0.
+
+    It must be far from both the expert's own earlier forecast and the consensus. For a time that nobody has forecast
+    yet, only a value of 0 or less is a fault.
+    """
     forecast = submissions.forecasts[submissions.rows[place], expert]
     fall = ZEROS if forecast == 0 else LOW
     if place >= submissions.overlap:
@@ -553,7 +609,10 @@ def _fault_at_lead(submissions: Submissions, place: int, expert: int, verdicts: 
 
 @inner
 def remember(memory: FeedMemory, submissions: Submissions, workspace: Workspace, verdicts: Verdicts) -> None:
-    """Takes in the submissions that `judge` has just seen."""
+    """Adds to `memory` the submissions that `judge` has just seen, and their `verdicts`, of shape (experts,).
+
+    Only a submission that was believed changes what counts as normal for its expert.
+    """
     experts = memory.experts
     series = submissions.series
     for expert, verdict in enumerate(verdicts):
@@ -561,7 +620,8 @@ def remember(memory: FeedMemory, submissions: Submissions, workspace: Workspace,
             continue
         last_verdict = experts.verdicts[series, expert]
         stuck = workspace.stuck[expert]
-        # An expert that gives one value for all leads, and was stuck only once, was so by chance.
+        # A flat forecast easily repeats, or is 0, by chance. So if its fault lasted for only one submission, that
+        # behaviour is taken to be normal for the expert.
         if last_verdict & NEW and not stuck and _is_flat(submissions, expert):
             stuck = last_verdict & FAULT
         experts.verdicts[series, expert] = verdict
@@ -578,7 +638,7 @@ def remember(memory: FeedMemory, submissions: Submissions, workspace: Workspace,
 
 @inner
 def _is_flat(submissions: Submissions, expert: int) -> bool:
-    """By its first and last leads."""
+    """Whether the submission has one value for all its leads, going by the first and the last."""
     return bool(
         submissions.forecasts[submissions.rows[0], expert] == submissions.forecasts[submissions.rows[-1], expert]
     )
@@ -586,12 +646,13 @@ def _is_flat(submissions: Submissions, expert: int) -> bool:
 
 @inner
 def _count_down(grace: Floats, expert: int, starts_again: bool, start: int) -> None:
+    """Lowers the expert's grace by one submission, or sets it back to `start` if it `starts_again`."""
     grace[expert] = start if starts_again else max(grace[expert] - 1, 0)
 
 
 @inner
 def learn_outcome(memory: FeedMemory, series: int, outcome: float) -> None:
-    """Call it once for each time of a series."""
+    """Adds an outcome to the series' range, and makes it the latest. Call it once for each time of a series."""
     outcomes = memory.outcomes
     is_first = not outcomes.counts[series]
     outcomes.lowest[series] = outcome if is_first else min(outcomes.lowest[series], outcome)
@@ -604,7 +665,10 @@ def learn_outcome(memory: FeedMemory, series: int, outcome: float) -> None:
 def learn_errors(
     memory: FeedMemory, series: int, forecasts: Floats, consensus: float, outcome: float, verdicts: Verdicts
 ) -> None:
-    """Call it for each row whose outcome has come. `forecasts` and `verdicts` are the row's, of shape (experts,)."""
+    """Reviews the row's faults against its outcome, and updates the series' error scale.
+
+    Call it for each row whose outcome has come. `forecasts` and `verdicts` are the row's, of shape (experts,).
+    """
     if math.isnan(consensus):
         return
     error = min(abs(consensus - outcome), _LARGEST)
@@ -624,6 +688,11 @@ def learn_errors(
 def _review_fault(
     memory: FeedMemory, series: int, expert: int, fault: int, forecast: float, consensus: float, outcome: float
 ) -> None:
+    """Rules 4 and 5: compares the errors of an expert that had a fault in this row with those of the consensus.
+
+    While that fault lasts, the two totals decide. The expert is believed if it has done far better, and is set aside if
+    it has done worse.
+    """
     experts = memory.experts
     own_error = abs(forecast - outcome)
     consensus_error = abs(consensus - outcome)
@@ -647,7 +716,10 @@ def _review_fault(
 
 @inner
 def keep_one_forecast(forecasts: Floats, verdicts: Verdicts) -> None:
-    """For one row: if every forecast would be set aside, they are only doubted. The absent get no verdict."""
+    """Makes sure that a row is not left empty: if all its forecasts are set aside, they become only doubted.
+
+    It also clears the verdicts of the absent. Both arrays have the shape (experts,).
+    """
     is_anyone_left = False
     for expert, forecast in enumerate(forecasts):
         if math.isnan(forecast):
@@ -676,7 +748,11 @@ class Stream(NamedTuple):
 def judge_rounds(
     memory: FeedMemory, stream: Stream, events: EventSchedule, as_predicted: Verdicts, as_learned: Verdicts
 ) -> None:
-    """A live learner's memory changes only as it learns. So it judges a round as it predicts, and again then."""
+    """Runs the rule over a live learner's rounds, in the order of `events`. Each round is a submission of one row.
+
+    A learner's state may change only as it learns. So each round is judged twice: as it is predicted, into
+    `as_predicted`, and again as it is learned, into `as_learned`. Both have the shape (rounds, experts).
+    """
     forecasts = stream.forecasts
     workspace = new_workspace(forecasts.shape[1])
     consensus = np.empty(len(forecasts))

@@ -9,7 +9,7 @@ from horizonless.learners.kernels.shared import ABSOLUTE, HIT, LOG, NO_GRADIENT,
 
 @inner
 def gradient_at(gradient: Gradient, forecast: float, outcome: float) -> float:
-    """It is 0 where the forecast equals the outcome, and 1 if the values are losses already."""
+    """The derivative of the loss at that forecast. It is 0 at a hit, and 1 if the values are losses already."""
     if gradient.loss == NO_GRADIENT:
         return 1.0
     if gradient.loss == LOG:

@@ -13,7 +13,7 @@ The reference scale is B of the first member, which forgets nothing: the largest
 
 After a very quiet start, such as solar power at night, the first ordinary rounds are damped too, which slows early
 learning. Beside a near-perfect expert B stays small, and the rules can fire in ordinary rounds. So a warning is given
-only if the first member is damped against a B that more than one round supports, or if a mark is passed by far.
+only if the first member is damped against a B that more than one round supports, or if a limit is far passed.
 """
 
 import math
@@ -31,7 +31,7 @@ _FIRST_JUDGED_ROUND = 11
 _MOST_GROWTH = 10.0
 # A B is out of scale at this many times any other square in sight: some 30 times in the regrets.
 _OUT_OF_SCALE = 1e3
-# Beside a near-perfect expert, chance alone passes the lower marks, and this one hardly ever.
+# Beside a near-perfect expert, chance alone passes the lower limits. This factor calls for a warning even there.
 SURE_OUTLIER = 1e5
 # The copies of ml_poly in `auto`'s ensemble that forget.
 _MIDDLE_MEMORY = 1
@@ -70,13 +70,19 @@ def warning_threshold(sums: EnsembleSums) -> float:
 
 @inner
 def is_time_to_review(sums: EnsembleSums, round: int) -> bool:
-    """In round 11; and later while the top has learned nothing, since then at most one round has been scored."""
+    """Whether to look back at the early rounds now.
+
+    That is in round 11, and later for as long as the top has learned nothing, since then at most one round was scored.
+    """
     return round == _FIRST_JUDGED_ROUND or (round > _FIRST_JUDGED_ROUND and not sums.top.largest_square[0])
 
 
 @inner
 def review_early_rounds(sums: EnsembleSums, observed: Observed, row: int) -> int:
-    """Clear the sums if one early round dwarfs both the others and this one, `row`."""
+    """Clears the sums if one early round dwarfs both the others and this one, `row`.
+
+    Returns RESTARTED if the outlier was large enough to call for a warning, and else ORDINARY.
+    """
     reference_scale = sums.ml_poly.largest_square[0]
     usual = max(
         _squares_without_largest(sums), _largest_possible_regret(observed, row) ** 2 if observed.scored[row] else 0.0
@@ -96,7 +102,10 @@ def review_early_rounds(sums: EnsembleSums, observed: Observed, row: int) -> int
 
 @inner
 def shrink_after_outliers(sums: EnsembleSums, observed: Observed, row: int) -> bool:
-    """Free the top and the middle memory of rounds that dwarf both the recent ones and `row`. True if either was."""
+    """Shrinks the sums of the top and of the middle memory, if rounds in them dwarf both the recent ones and `row`.
+
+    Returns whether either was shrunk.
+    """
     recent = sums.ml_poly.largest_square[_SHORT_MEMORY]
     if not max(sums.top.largest_square[0], sums.ml_poly.largest_square[_MIDDLE_MEMORY]) > _OUT_OF_SCALE * recent:
         return False
@@ -111,7 +120,7 @@ def shrink_after_outliers(sums: EnsembleSums, observed: Observed, row: int) -> b
 
 @inner
 def _squares_without_largest(sums: EnsembleSums) -> float:
-    """The first member's largest Σ r², less the reference scale."""
+    """The first member's largest Σ r², less the reference scale: the part that is not from its worst round."""
     others = 0.0
     for expert in range(sums.ml_poly.squares.shape[1]):
         others = max(others, sums.ml_poly.squares[0, expert] - sums.ml_poly.largest_square[0])
@@ -120,9 +129,9 @@ def _squares_without_largest(sums: EnsembleSums) -> float:
 
 @inner
 def _largest_possible_regret(observed: Observed, row: int) -> float:
-    """The most that this row could give under any weights.
+    """The largest regret that this row could give under any weights.
 
-    It stays large beside a near-perfect expert, where the real regrets vanish.
+    It is a steadier measure of the row's scale than the real regrets, which vanish beside a near-perfect expert.
     """
     low = math.inf
     high = -math.inf

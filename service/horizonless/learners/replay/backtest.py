@@ -95,7 +95,10 @@ class ReplaySettings(NamedTuple):
 def cost(
     learners: list[Learner], count: int, experts: int, name_bytes: int, pending: int, settings: ReplaySettings
 ) -> float:
-    """Estimated seconds for `count` rounds, of which the last `pending` have no outcome."""
+    """Estimated seconds to replay `count` rounds, of which the last `pending` have no outcome.
+
+    `name_bytes` is the length of all the experts' names, which the reply repeats.
+    """
     replying = costs.state(experts) + names_cost(2 * name_bytes) + numbers_cost(pending)
     searching = 0.0
     if settings.trace:
@@ -107,7 +110,10 @@ def cost(
 
 
 class Backtest:
-    """Some learners on the same rounds. `values` has the shape (rounds, experts), and `names` are its columns'."""
+    """Some learners, played on the same rounds.
+
+    `values` has the shape (rounds, experts), and `names` has a name for each of its columns.
+    """
 
     def __init__(
         self,
@@ -142,7 +148,10 @@ class Backtest:
     def run(
         self, progress: Progress = lambda rows: None, on_curves: Callable[[Curves], None] | None = None
     ) -> ReplayReply:
-        """`progress` is told how many rows each strategy has got through, and `on_curves` gets its curves."""
+        """Plays each learner, and gives the reply.
+
+        `progress` is told how many more rows are done. `on_curves` gets each learner's curves, for a picture.
+        """
         collector = WarningCollector()
         try:
             results = [self._result(learner, collector, progress, on_curves) for learner in self._learners]
@@ -163,6 +172,7 @@ class Backtest:
 
     @cached_property
     def _sequence(self) -> ExpertSequence | None:
+        """The best sequence of experts in hindsight, if `switches` were asked for and there is one."""
         return None if self._settings.switches is None else ExpertSequence.best(self._rounds, self._settings.switches)
 
     @cached_property
@@ -180,6 +190,7 @@ class Backtest:
         progress: Progress,
         on_curves: Callable[[Curves], None] | None,
     ) -> Result:
+        """Plays one learner over all the rounds, and gives its entry in the reply."""
         learner = learner.expecting(self._feedback).joined(self._experts)
         played = learner.play(self._rounds, self._settings.schedule, progress=progress, pending=self._pending())
         collector.note(played)
@@ -213,12 +224,14 @@ class Backtest:
         return result
 
     def _switching_regrets(self, played: Played) -> Floats | None:
+        """The cumulative regret against the best sequence after each round, or None if there is no such sequence."""
         if self._sequence is None:
             return None
         with np.errstate(all="ignore"):
             return finite((self._rounds.own_losses(played.weights) - self._sequence.losses).cumsum())
 
     def _forecasts(self, played: Played, first_row: int) -> list[float | None]:
+        """The combined forecast of each round from `first_row` on. It is null where the round has no forecasts."""
         rounds = Rounds(self._rounds.values[first_row:], None, self._rounds.loss)
         predicted = rounds.scored & (self._rounds.outcomes is not None)
         return or_null(np.where(predicted, rounds.blends(played.weights[first_row:]), np.nan))
@@ -232,10 +245,12 @@ class Backtest:
         return dict(zip(self._names, weights, strict=True)) if self._names else weights
 
     def _mean(self, total: float) -> float | None:
+        """A total loss as a mean over the scored rounds."""
         scored = int(self._rounds.scored.sum())
         return total / scored if scored else None
 
     def _totals(self, losses: Floats) -> Floats:
+        """The sum over the rounds. It adds in order, as a learner does, so that equal losses give equal totals."""
         with np.errstate(all="ignore"):
             totals: Floats = finite(running_sum(np.zeros(losses.shape[1:]), losses), skip=1)[-1]
         return totals

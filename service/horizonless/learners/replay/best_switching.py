@@ -26,12 +26,15 @@ class BestSwitching(Reply):
 
 
 class ExpertSequence(NamedTuple):
+    """One expert for each round."""
+
     # For each round, its expert, and its loss. A round that is not scored keeps the expert before it.
     experts: Ints
     losses: Floats
 
     @classmethod
     def best(cls, rounds: Rounds, switches: int) -> "ExpertSequence | None":
+        """The sequence with the least total loss in at most so many switches, or None if there is none."""
         losses = np.where(rounds.counted, rounds.expert_losses, np.inf)[rounds.scored]
         if not len(losses) or (chosen := best_sequence(losses, switches)) is None:
             return None
@@ -39,6 +42,7 @@ class ExpertSequence(NamedTuple):
         return cls(experts, rounds.expert_losses[np.arange(len(rounds)), experts])
 
     def runs(self, expert_index: ExpertIndex) -> list[Run]:
+        """The sequence as the reply gives it: the round and the expert at each change."""
         starts = np.flatnonzero(np.diff(self.experts, prepend=-1))
         return [
             {"round": start + 1, "name": expert_index.names[place]}
@@ -49,9 +53,10 @@ class ExpertSequence(NamedTuple):
 
 
 def best_sequence(losses: Floats, switches: int) -> Ints | None:
-    """An expert for each row, with as few changes as its total allows. An absent expert's loss is infinite.
+    """An expert for each row of `losses`, (rounds, experts), with the least total in at most so many switches.
 
-    None if every such sequence needs one that is absent.
+    Among equally good sequences it has the fewest switches. An absent expert's loss is infinite, and the result is None
+    if every sequence needs one. kernels/best_switching.py has one pass of the dynamic programme.
     """
     from horizonless.learners.kernels.best_switching import one_more_run
 

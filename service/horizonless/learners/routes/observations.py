@@ -121,6 +121,7 @@ def learn(learner: Learner, observations: Sequence[Observation], batch: range) -
 
 
 def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -> Played:
+    """Learns an observation that has a ticket. `saved` is the ticket as it was sent."""
     if observation.played is not None or isinstance(observation, ForecastObservation):
         extra = "forecasts" if observation.played is None else "played"
         detail = f"A ticket remembers the forecasts and the weights issued. Leave {extra} out."
@@ -138,6 +139,7 @@ def _redeem(learner: Learner, observation: Observation, saved: dict[str, Any]) -
 
 
 def _play(learner: Learner, observations: Sequence[Observation]) -> Played:
+    """Learns a run of observations that have no ticket, as consecutive rounds."""
     values = learner.expert_index.matrix([observation.values for observation in observations])
     outcomes = [sent.outcome for sent in observations if isinstance(sent, ForecastObservation)]
     rounds = Rounds.from_feedback(learner.feedback, values, outcomes, learner.config.loss)
@@ -145,7 +147,10 @@ def _play(learner: Learner, observations: Sequence[Observation]) -> Played:
 
 
 def _played_weights(expert_index: ExpertIndex, observations: Sequence[Observation], rounds: Rounds) -> Floats | None:
-    """The weights that the caller says it `played`, with NaN in the other rounds. None if it says so of no round."""
+    """The weights that the caller says it `played`, of shape (rounds, experts), with NaN in the other rounds.
+
+    None if no observation has any. Refuses weights that are no probability vector over the experts present.
+    """
     given = dict(_played_rows(expert_index, observations))
     if not given:
         return None
@@ -163,6 +168,7 @@ def _played_weights(expert_index: ExpertIndex, observations: Sequence[Observatio
 
 
 def _played_rows(expert_index: ExpertIndex, observations: Sequence[Observation]) -> Iterator[tuple[int, Values]]:
+    """The row and the `played` of each observation that has one, once its shape and its names have been checked."""
     known = set(expert_index.names)
     for row, observation in enumerate(observations):
         played = observation.played

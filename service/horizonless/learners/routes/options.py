@@ -1,4 +1,4 @@
-"""What /v1/step and /v1/replay share on the wire."""
+"""The request fields that /v1/step and /v1/replay share, and the new learner that they describe."""
 
 from collections import Counter
 
@@ -25,6 +25,7 @@ class LearningOptions(Model):
     """
 
     def start(self, strategy: AnyAlgorithm, field: str) -> Learner:
+        """A new learner with these options, or their defaults. `field` points at the strategy, for a refusal."""
         check_strategy(strategy, field)
         config = LearnerConfig(
             strategy=strategy,
@@ -36,6 +37,7 @@ class LearningOptions(Model):
 
 
 def check_distinct(experts: list[str] | int | None) -> None:
+    """Refuses a name that is listed twice."""
     if isinstance(experts, list) and len(set(experts)) < len(experts):
         name = Counter(experts).most_common(1)[0][0]
         raise Refusal("inconsistent_request", f"experts lists {quote(name)} twice. Give each its own name.", "/experts")

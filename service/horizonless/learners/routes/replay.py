@@ -94,6 +94,7 @@ class ReplayRequest(ReplayOptions, RowOptions):
 
 
 def plan(request: ReplayRequest) -> Job[ReplayReply]:
+    """Checks the request, and estimates its cost. A table is not read until the job runs."""
     outcomes = None if request.outcomes is None else np.array(request.outcomes, dtype=float)
     if request.table is not None:
         return _plan_for_a_table(request, request.table, outcomes)
@@ -104,9 +105,9 @@ def plan(request: ReplayRequest) -> Job[ReplayReply]:
 
 
 def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -> Job[ReplayReply]:
-    """The cost is estimated before the table is read, so every column counts as an expert.
+    """The job for a request with a `table`, which is a dict of columns or, in-process, a pyarrow table.
 
-    In-process, `table` is a pyarrow table.
+    Its cost is estimated before the table is read, so every column counts as an expert.
     """
     has_rows = any(getattr(request, name) is not None for name in ("forecasts", "losses", "rewards"))
     if has_rows or (request.cells and (request.cells == "forecasts") != (outcomes is not None)):
@@ -126,6 +127,7 @@ def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | Non
 
 
 def _replay_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -> ReplayReply:
+    """Reads the table into rounds, replays them, and adds warnings on what the reading left out or changed."""
     # pyarrow is slow to import, and only a table needs it.
     from horizonless.tables.files.typed import cells_of_columns, raw_table_of_arrow, raw_table_of_cells, with_column
     from horizonless.tables.rounds import read_rounds
@@ -155,6 +157,7 @@ def _replay_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -
 
 
 def _checked_rows(request: ReplayRequest) -> list[list[float | None]]:
+    """The forecasts, losses or rewards. Refuses any mix of those, and rows of the wrong length or number."""
     sent = [name for name in ("forecasts", "losses", "rewards") if getattr(request, name) is not None]
     field = sent[0] if sent else "losses"
     if len(sent) != 1 or (field == "forecasts") != (request.outcomes is not None):

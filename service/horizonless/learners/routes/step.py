@@ -1,4 +1,4 @@
-"""POST /v1/step."""
+"""POST /v1/step: opens a learner, gives it the observations, and predicts the next round."""
 
 from typing import Annotated, Any, NotRequired, cast
 
@@ -64,6 +64,7 @@ class StepReply(Summary, Drawn):
 
 
 def plan(request: StepRequest) -> Job[StepReply]:
+    """Opens the learner, makes the checks that need no work, and estimates the cost."""
     learner = _open(request)
     if request.round not in (None, learner.round):
         raise Refusal(
@@ -86,6 +87,7 @@ def plan(request: StepRequest) -> Job[StepReply]:
 
 
 def _step(learner: Learner, request: StepRequest, runs: list[range]) -> StepReply:
+    """The work of the request. `runs` are the batches in which its observations are learned."""
     if request.experts is not None:
         with pointing_at("/experts"):
             learner = learner.joined(request.experts)

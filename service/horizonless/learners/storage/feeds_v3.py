@@ -1,4 +1,13 @@
-"""The migration of `feeds` from version 3 of the state, whose rule kept other sums."""
+"""The migration of `feeds` from version 3 of the state, whose rule for broken feeds kept other sums.
+
+Version 3 has these lists, with an entry for each expert unless it says otherwise:
+
+- `runs`: its present fault. `credits`: what it has gained on the consensus during that fault, in error scales.
+- `peaks`: its largest recent distance from the consensus. `cutoffs`: its count of rounds. `last`: its last forecast.
+- `habits` and `reaches`, for each type of fault and each expert: in how many rounds it had the fault, and the largest
+  distance, in error scales, at which the outcomes bore it out.
+- `errors` and `outcomes`, with one entry each: the error scale, and the latest outcome.
+"""
 
 import numpy as np
 
@@ -26,6 +35,7 @@ _HABIT = 0.005
 
 
 def migrated(saved: SavedFeeds, experts: int) -> FeedMonitor:
+    """Today's monitor from those lists. What they did not keep gets a value that sets no sound expert aside."""
     sizes = dict.fromkeys(("runs", "credits", "peaks", "cutoffs", "last"), experts)
     sizes |= {"habits": _TYPES * experts, "reaches": _TYPES * experts, "errors": 1, "outcomes": 1}
     old = checked_arrays(saved, sizes, signed=("credits", "outcomes", "last"), of_bytes="runs")
@@ -33,7 +43,6 @@ def migrated(saved: SavedFeeds, experts: int) -> FeedMonitor:
     reaches = old["reaches"].reshape(_TYPES, experts)
     error_scale = old["errors"]
     latest = old["outcomes"]
-    # A credit is what the expert has gained on the consensus during its fault, in units of the error scale.
     gains = np.nan_to_num(old["credits"]) * error_scale
     # The range of the outcomes was not kept. One that is too narrow would take the vote from sound experts.
     margin = 2 * (old["peaks"].max() + error_scale)
@@ -57,6 +66,7 @@ def migrated(saved: SavedFeeds, experts: int) -> FeedMonitor:
 
 
 def _verdicts(old: dict[str, Floats]) -> Floats:
+    """Each expert's present fault as a verdict. It stays set aside if it has done worse than the consensus."""
     runs = old["runs"].astype(np.int64)
     side = np.where(abs(old["last"]) > abs(old["outcomes"]), HIGH, LOW)
     faults = np.where(runs & _TYPE > REPEATED, side, runs & _TYPE)
@@ -65,4 +75,5 @@ def _verdicts(old: dict[str, Floats]) -> Floats:
 
 
 def _grace(habits: Floats, rounds: Floats, if_normal: int) -> Floats:
+    """The grace for zeros or repeats: full if they were normal for the expert, and else what a newcomer has left."""
     return np.where(habits > _HABIT * rounds, if_normal, np.maximum(FIRST_SUBMISSIONS - rounds, 0))

@@ -41,6 +41,7 @@ class State(LearnerConfig):
 
 
 def save(learner: Learner) -> dict[str, Any]:
+    """The learner as a state."""
     regret_totals = learner.regret_totals
     return {
         "version": _version(bool(regret_totals.lateness), learner.feed_monitor is not None),
@@ -60,6 +61,7 @@ def save(learner: Learner) -> dict[str, Any]:
 
 
 def load(saved: dict[str, Any]) -> Learner:
+    """The learner in a state of any version. Refuses a state that no release could have returned."""
     state = validated(State, saved, "invalid_state", "/state")
     try:
         with overflow_refused():
@@ -71,7 +73,7 @@ def load(saved: dict[str, Any]) -> Learner:
 
 
 def config_of(stored: LearnerConfig) -> LearnerConfig:
-    """Without the other fields of a state or a ticket."""
+    """Only the settings of a state or a ticket, without its other fields."""
     return LearnerConfig.model_construct(**{name: getattr(stored, name) for name in LearnerConfig.model_fields})
 
 
@@ -107,17 +109,19 @@ def _learner(state: State) -> Learner:
 
 
 def _version(has_lateness: bool, has_feeds: bool) -> int:
+    """The lowest version that can hold such a state."""
     if has_feeds:
         return 4
     return 2 if has_lateness else 1
 
 
 def _memory(sums: Statistics) -> dict[str, dict[str, list[float]]]:
+    """The sums as flat lists. Each array is transposed first, so that one expert's numbers stand together."""
     return {part: {name: array.T.ravel().tolist() for name, array in arrays.items()} for part, arrays in sums.items()}
 
 
 def _arrays(saved: dict[str, list[float]], zeros: dict[str, Floats]) -> dict[str, Floats]:
-    """The saved values, in the shapes of `zeros`."""
+    """The inverse of `_memory` for one part: the lists in the shapes of `zeros`. Only regrets may be negative."""
     if saved.keys() != zeros.keys():
         raise Refusal("invalid_state", "Its memory has the wrong entries for its strategy.")
     for name, values in saved.items():

@@ -1,4 +1,4 @@
-"""A ticket: one issued round, to and from JSON. Callers store it, so every version must stay readable."""
+"""A ticket: one predicted round, to and from JSON. Callers store it, so every version must stay readable."""
 
 import hashlib
 import json
@@ -64,7 +64,7 @@ class Ticket(LearnerConfig):
 def save(
     learner: Learner, expert_index: ExpertIndex, eligible: Flags, mixture: Mixture, forecasts: Floats | None
 ) -> dict[str, Any]:
-    """`expert_index` is the learner's, with the newcomers that were weighed."""
+    """The ticket of a predicted round. `expert_index` is the learner's, with the newcomers that were weighed."""
     ticket = {
         "version": VERSION,
         **learner.config.saved(),
@@ -81,7 +81,10 @@ def save(
 
 
 def load(saved: dict[str, Any], learner: Learner) -> Ticket:
-    """A refusal's field is relative to the observation."""
+    """Opens a ticket. Refuses one that is damaged, from other settings, or from a later round than the learner's.
+
+    A refusal's field is relative to the observation.
+    """
     ticket = validated(Ticket, saved, "invalid_state", "/ticket")
     if not _is_consistent(ticket) or ticket.checksum != _checksum(saved):
         raise _invalid("is damaged. Store it as JSON with every digit, and send it unchanged")
@@ -100,7 +103,10 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
 
 
 def check_owner(ticket: Ticket, learner: Learner, current_mixture: Mixture | None) -> None:
-    """`current_mixture` is what the learner would predict in the ticket's place, if it is still in that round."""
+    """Refuses a ticket that this learner cannot have given.
+
+    `current_mixture` is what the learner would predict for the ticket's round, if it is still in that round.
+    """
     if _belongs_to_other_learner(ticket, learner, current_mixture):
         raise _invalid("has experts or weights that this learner never had. Send it with the state of its own")
 
@@ -128,7 +134,7 @@ def _belongs_to_other_learner(ticket: Ticket, learner: Learner, current_mixture:
 
 
 def experts_in(saved: dict[str, Any]) -> list[str] | int:
-    """For the cost of a ticket that has not been opened yet."""
+    """The names, or the count, of the experts in a ticket that has not been checked yet. It serves to estimate cost."""
     experts = saved.get("experts")
     members = saved.get("members")
     if isinstance(experts, list):
@@ -152,6 +158,7 @@ def _is_consistent(ticket: Ticket) -> bool:
 
 
 def _checksum(ticket: dict[str, Any]) -> str:
+    """A short hash of all the other fields, which does not depend on how a store spells their numbers."""
     rest = {name: value for name, value in ticket.items() if name not in ("checksum", *_LONG_FIELDS)}
     digest = hashlib.sha256(json.dumps(_canonical(rest), sort_keys=True).encode())
     for name in _LONG_FIELDS:
@@ -160,7 +167,7 @@ def _checksum(ticket: dict[str, Any]) -> str:
 
 
 def _canonical(node: Any) -> Any:
-    """Stores write 1.0 as 1 and −0.0 as 0, which is no damage."""
+    """The JSON value with each whole float as an integer. Stores write 1.0 as 1 and −0.0 as 0, which is no damage."""
     if isinstance(node, dict):
         return {key: _canonical(value) for key, value in node.items()}
     if isinstance(node, list):

@@ -55,11 +55,13 @@ class CleanedForecasts:
         return rowwise(on_chunk, self.panel.forecasts, self.medians, self.present, *more)
 
     def scaled_errors(self, rows: Ints) -> ScaledErrors:
+        """The experts' errors in those rows: damped, divided by the error scale, and clipped."""
         present = self.present.take(rows, axis=0)
         errors = _scaled_errors(rows, present, self.panel.forecasts, self.medians, self.outcomes, self.error_scales)
         return ScaledErrors(errors, present, RowLoss(self.panel.loss.kind, self.panel.loss.levels[rows]))
 
     def batches(self, steps: Steps, width: int) -> Iterator[Batch]:
+        """The whole table, a window at a time. `width` is the number of cells that the caller holds for each row."""
         return prefetch(map(self._batch, windows(steps, width)), len(self.outcomes))
 
     def _batch(self, window: Window) -> Batch:
@@ -82,7 +84,10 @@ def _centred(forecasts: Floats, medians: Floats, present: Flags) -> Floats:
 def _scaled_errors(
     rows: Ints, present: Flags, forecasts: Floats, medians: Floats, outcomes: Floats, scales: ErrorScales
 ) -> Floats:
-    """`present` and the result are for those `rows`. The other arrays are for the whole table."""
+    """Of shape (len(rows), experts), with 0 for the absent.
+
+    `present` has that shape too. The other arrays are for the whole table, and `outcomes` are centred on the medians.
+    """
     errors = np.empty(present.shape)
     for place, row in enumerate(rows):
         factor = scaling_factor(scales, row)

@@ -58,7 +58,10 @@ def error_sizes(forecasts: Floats, outcomes: Floats) -> Floats:
 
 
 def find_error_scales(steps: Steps, series: Ints, sizes: Floats, spreads: Floats) -> ErrorScales:
-    """`spreads` say how far each row's forecasts lie apart. One stands in for the scale until the series has one."""
+    """The error scales of every row. The arrays have the shape (rows,), and `sizes` come from `error_sizes`.
+
+    `spreads` say how far each row's forecasts lie apart. The spread stands in for the scale until the series has one.
+    """
     rows = len(series)
     scales = ErrorScales(np.zeros(rows), np.zeros(rows, dtype=bool), np.zeros(rows), np.ones(rows))
     _track_error_scales(steps, series, scope_count(series), sizes, spreads, scales)
@@ -69,7 +72,10 @@ def find_error_scales(steps: Steps, series: Ints, sizes: Floats, spreads: Floats
 def _track_error_scales(
     steps: Steps, series: Ints, series_count: int, sizes: Floats, spreads: Floats, scales: ErrorScales
 ) -> None:
-    """Fills in `scales`."""
+    """Fills in `scales`. After an error of size e, a scale s from n rows becomes √((n s² + e²) / (n + 1)).
+
+    Before that, e is cut to `CLIP_LIMIT` times s, and the factor by which it was cut is the row's damping.
+    """
     current = np.zeros(series_count)
     counts = np.zeros(series_count)
     for step in each_step(steps):

@@ -1,4 +1,8 @@
-"""Before the layers: broken feeds, found first across a table's series and then in each series."""
+"""Finds the broken feeds of a table, before anything is blended.
+
+First the rule in widespread_faults.py looks across the series. Then the rule in learners/kernels/feeds.py looks at each
+series alone. That one takes a *submission* at a time: the forecasts of one series at one cutoff.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -141,7 +145,7 @@ def _judge_each_series(
 
 @kernel
 def _sort_by_submission(submission: Ints, starts: Ints) -> Ints:
-    """A stable counting sort, which is several times quicker than `argsort`."""
+    """The rows, sorted by their submissions. A stable counting sort is several times quicker than `argsort`."""
     order = np.empty(len(submission), np.int64)
     places = starts.copy()
     for row, number in enumerate(submission):
@@ -152,7 +156,11 @@ def _sort_by_submission(submission: Ints, starts: Ints) -> Ints:
 
 @inner
 def _overlap(update: Ints, rows: Ints, earlier_rows: Ints) -> int:
-    """How many of the first rows are about the times of the last earlier ones, one for one."""
+    """How many times this submission shares with the series' earlier one.
+
+    With leads 1 to 7 and a cutoff one step later, the first 6 `rows` are about the times of the last 6 `earlier_rows`.
+    It is 0 unless the shared times line up one for one in that way.
+    """
     count = 0
     for row in earlier_rows:
         count += update[row] >= update[rows[0]]
@@ -162,7 +170,10 @@ def _overlap(update: Ints, rows: Ints, earlier_rows: Ints) -> int:
 
 @inner
 def _copy_widespread_faults(verdicts: Verdicts, rows: Ints, submission_verdicts: Verdicts) -> None:
-    """Copies into `submission_verdicts` the widespread faults that cover a whole submission, and not only some of its times."""
+    """Starts the submission's verdicts, (experts,), from the widespread faults that cover all its `rows`.
+
+    A fault at only some of its times stays in those rows alone.
+    """
     for expert in range(len(submission_verdicts)):
         submission_verdicts[expert] = verdicts[rows[0], expert]
         if submission_verdicts[expert]:
@@ -173,6 +184,7 @@ def _copy_widespread_faults(verdicts: Verdicts, rows: Ints, submission_verdicts:
 
 @inner
 def _copy_to_rows(submission_verdicts: Verdicts, rows: Ints, forecasts: Floats, verdicts: Verdicts) -> None:
+    """Gives the submission's verdicts to each of its rows that has none yet, and leaves every row a forecast to use."""
     for row in rows:
         any_verdict = 0
         for expert in range(len(submission_verdicts)):

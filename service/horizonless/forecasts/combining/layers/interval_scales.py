@@ -1,4 +1,8 @@
-"""For layer 6: estimates of how large each row's error will be."""
+"""For layer 6: estimates of how large each row's error will be. intervals.py turns each into quantiles.
+
+No single estimate suits every table. Errors may be steady, may follow their recent past, or may grow with the forecast
+or with the experts' disagreement. So there are five, and the past decides how they are mixed.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -73,7 +77,10 @@ class IntervalScales:
         return by_memory + by_forecast
 
     def _by_past_errors(self, sizes: Floats) -> list[Scale]:
-        """The mean error of all time; that of late; and one between, which grows with the experts' spread."""
+        """Three scales from the mean absolute error: over all time, over a short memory, and over a middle one.
+
+        The third also grows with the experts' spread. `sizes` are the absolute errors.
+        """
         spreads = self.cleaned.rowwise(_spreads, self._centred_forecast)
         widening = 1 - _SPREAD_SHARE + _SPREAD_SHARE * self._ratio_to_usual(spreads, spreads)
         scope = self.timeline.group_lead
@@ -84,7 +91,12 @@ class IntervalScales:
         ]
 
     def _by_the_forecast(self, sizes: Floats) -> list[Scale]:
-        """One that grows with the root of the forecast's size, and one that also grows with the experts' deviation."""
+        """Two scales: one grows with the root of the forecast's size, and one also with the experts' standard
+        deviation.
+
+        The first shares its histogram among rows whose forecasts are about equally far from their usual size. The
+        second shares it among rows in which the same expert stands apart, on the same side.
+        """
         error_scales = self.cleaned.error_scales
         relative_size = self._ratio_to_usual(abs(self.forecast), abs(self.forecast) * error_scales.damping)
         by_size = self._usual(sizes, _LONG_MEMORY) * _growth_factor(relative_size)
@@ -95,9 +107,11 @@ class IntervalScales:
         return [Scale(by_size, size_bands), Scale(by_size * _growth_factor(relative_deviation), dissenters)]
 
     def group_scale(self) -> tuple[Scale, Floats]:
-        """For a series with no past: what the forecast's size and the experts' deviation have meant in other series.
+        """A scale for a series with no past, from what the other series of its group have shown.
 
-        Also returns the error scale that this implies. Both are NaN until the group has an error.
+        They give the usual error for each unit of forecast, and for each unit of the experts' standard deviation. Each
+        ratio gives an estimate for this row, and the scale is the root mean square of the two. The second result is the
+        error scale that this implies. Both are NaN until the group has an error.
         """
         error_sizes = abs(self.errors)
         forecast_sizes = abs(self.forecast)
@@ -124,7 +138,9 @@ class IntervalScales:
         return np.hypot(from_blends, self._from_absences() * np.fmin(error_scales, CLIP_LIMIT * guessed_error_scales))
 
     def _from_absences(self) -> Floats:
-        """In error scales: the root of the square loss that a row gains by its absences, beyond what is usual."""
+        """The standard deviation of the error that a row's absent experts add, beyond what is usual. It is in error
+        scales.
+        """
         error_scales = self.cleaned.error_scales
         errors = self.cleaned.rowwise(_expert_errors, np.nan_to_num(self._centred_forecast), self.cleaned.outcomes)
         scope = self.timeline.group_lead
@@ -141,21 +157,29 @@ class IntervalScales:
 
     @cached_property
     def _learning_steps(self) -> Steps:
-        """Without the rows of a product that is not yet on sale, from which forecasts would seem to be exact."""
+        """Steps that skip the rows before a series has any error, such as the zeros before a launch, which would seem
+        exact.
+        """
         return self.timeline.steps(self.cleaned.error_scales.learned > 0)
 
     def _usual(self, values: Floats, forget: float) -> Floats:
+        """The usual value for each row's series and lead, shrunk towards that of its whole series."""
         return _shrunk_mean(self.steps, self.timeline.series, self.timeline.cell, values, forget)
 
     def _usual_in_the_group(self, values: Floats) -> Floats:
+        """The usual value for each row's group and lead, shrunk towards that of its whole group."""
         return _shrunk_mean(self._learning_steps, self.timeline.group, self.timeline.group_lead, values, _LONG_MEMORY)
 
     def _ratio_to_usual(self, values: Floats, damped_values: Floats) -> Floats:
-        """The usual value is learned from the damped ones, so that one outlier does not spoil it."""
+        """Each value over its usual value, up to the clip limit. It is 1 where there is no usual value yet.
+
+        The usual value is learned from the `damped_values`, so that one outlier does not spoil it.
+        """
         return np.minimum(safe_divide(values, self._usual(damped_values, _MIDDLE_MEMORY), 1.0, TINY), CLIP_LIMIT)
 
     @cached_property
     def _deviations(self) -> Floats:
+        """The standard deviation of each row's forecasts."""
         return self.cleaned.rowwise(_standard_deviations)
 
     def _scaled_deviations(self) -> Floats:
@@ -163,12 +187,20 @@ class IntervalScales:
 
 
 def _growth_factor(relative: Floats) -> Floats:
-    """The factor on an error whose variance grows in line with something, given that thing over its usual value."""
+    """√(f + (1 − f) · relative), where f is `_VARIANCE_FLOOR`.
+
+    It multiplies an error whose variance grows in line with some quantity. `relative` is that quantity over its usual
+    value.
+    """
     return np.sqrt(_VARIANCE_FLOOR + (1 - _VARIANCE_FLOOR) * relative)
 
 
 def _shrunk_mean(steps: Steps, wide: Ints, narrow: Ints, values: Floats, forget: float) -> Floats:
-    """The decayed mean in the narrow scope, shrunk towards that in the wide one. NaN until that has a value."""
+    """For each row: (Σ + k · m) / (n + k), where k is `_SHRINKAGE_ROWS`.
+
+    Σ and n are the decayed sum and count of the values in its `narrow` scope, and m is their decayed mean in its `wide`
+    one. It is NaN until the wide scope has a value.
+    """
     in_wide = safe_divide(*decayed_sums(steps, wide, values, forget), np.nan, TINY)
     sums, counts = decayed_sums(steps, narrow, values, forget)
     # In place, since each array is as long as the table.
@@ -190,14 +222,18 @@ def _spreads(forecasts: Floats, present: Flags, combined: Floats) -> Floats:
 
 
 def _standard_deviations(forecasts: Floats, present: Flags) -> Floats:
-    """Of each row's forecasts. The absent are 0 in `forecasts`."""
+    """The standard deviation of each row's forecasts, over those present. The absent are 0 in `forecasts`."""
     counts = np.maximum(row_sums(present), 1)
     centred = (forecasts - (row_sums(forecasts) / counts)[:, None]) * present
     return np.sqrt(row_sums(centred * centred) / counts)
 
 
 def _dissenter_codes(forecasts: Floats, present: Flags, error_scales: Floats) -> Ints:
-    """A code for the expert that is furthest from the median, and its side; 0 if it is tied or is not far."""
+    """For each row, a code for the expert that is furthest from the median, and for its side.
+
+    Expert i has the code 2i + 1 below the median, and 2i + 2 above. The code is 0 if another expert is as far, or if
+    the distance is within one error scale. `forecasts` are centred on the median.
+    """
     distances = abs(forecasts)
     expert = distances.argmax(axis=1)
     furthest = forecasts[np.arange(len(expert)), expert]

@@ -61,6 +61,8 @@ class Margins(NamedTuple):
 
 
 class _Candidate(NamedTuple):
+    """One estimate of the quantiles: a scale for each row, times the quantiles of the standardised past errors."""
+
     # (rows,)
     scale: Floats
     # (rows,): rows that read the same histogram in the same step share a number, which is their *reading*.
@@ -73,6 +75,11 @@ class _Candidate(NamedTuple):
 
 
 def error_quantiles(scales: IntervalScales, levels: list[float], progress: Callable[[float], None]) -> Margins:
+    """The margins at those levels: what to add to each row's forecast to get its quantiles.
+
+    The candidates are mixed first. Then a young series is moved towards its group, and last the margins widen for any
+    extra error that the past does not show.
+    """
     is_learned = scales.cleaned.error_scales.learned > 0
     _, errors_known = decayed_sums(scales.steps, scales.timeline.cell, scales.errors, 0.0)
     shows_the_shape = is_learned & (errors_known > FEW_ERRORS)
@@ -140,7 +147,10 @@ def widening_factors(panel: SortedPanel, steps: Steps) -> Floats:
 
 
 def _candidates(scales: IntervalScales, scale: Scale, is_learned: Flags, levels: list[float]) -> list[_Candidate]:
-    """Two for one scale: with the errors' shape as it is, and made symmetric."""
+    """The two candidates of one scale: with the shape that the errors have shown, and with that shape made symmetric.
+
+    Only the rows that `is_learned` flags go into the histograms.
+    """
     timeline = scales.timeline
     wanted = (*_JUDGED_LEVELS, *levels)
     is_learned = is_learned & (scale.sizes > TINY)
@@ -159,9 +169,10 @@ def _candidates(scales: IntervalScales, scale: Scale, is_learned: Flags, levels:
 def _read_histograms(
     steps: Steps, scope: Ints, reading: Ints, errors: Floats, levels: Floats, counts: Floats, quantiles: Floats
 ) -> None:
-    """Keeps a histogram of `errors` for each scope in `counts`, of shape (scopes, BINS).
+    """Keeps a decayed histogram of the standardised `errors` for each scope, and reads it as rows are predicted.
 
-    It fills in `quantiles`, of shape (readings, levels), which start as NaN. `levels` are sorted.
+    `counts` holds the histograms, and has the shape (scopes, BINS). The results go into `quantiles`, of shape
+    (readings, levels), which start as NaN. `levels` are sorted.
     """
     last_steps = np.zeros(len(counts), np.int64)
     for step in each_step(steps):
@@ -216,7 +227,10 @@ def _mixed_margins(scales: IntervalScales, candidates: list[_Candidate], levels:
 
 
 def _candidate_shares(scales: IntervalScales, candidates: list[_Candidate]) -> Floats:
-    """Of shape (updates, candidates): the weights that hold after each update."""
+    """Of shape (updates, candidates): the weights that hold after each update.
+
+    A candidate's loss in a row is its pinball loss, summed over the judged levels, and measured in error scales.
+    """
     timeline = scales.timeline
     errors = scales.errors
     is_judged = (scales.cleaned.error_scales.learned > 0) & ~np.isnan(candidates[0].scale)
@@ -241,7 +255,11 @@ def _candidate_shares(scales: IntervalScales, candidates: list[_Candidate]) -> F
 
 @kernel
 def _losses_to_weights(group: Ints, row_counts: Floats, losses: Floats) -> None:
-    """Turns each update's row of `losses`, in place, into weights by the sums so far in its group."""
+    """Turns `losses`, of shape (updates, candidates), into weights, in place.
+
+    Row u gets the weights for the losses summed over its group, up to and with update u. `group` and `row_counts` have
+    an entry for each update.
+    """
     sums = np.zeros(losses.shape[1])
     everyone = np.ones(losses.shape[1], np.bool_)
     row_count = 0.0

@@ -58,7 +58,8 @@ class Members:
         self._prior = panel.prior
         self._updates_known = None if panel.prior is None else panel.updates_known()
         self._recent = LossWeights(timeline.group, experts, _SHORT_MEMORY)
-        # Each learner falls back on the one before it, in a row where it has nothing to go by.
+        # From the widest scope to the narrowest. In a row where a learner has no evidence yet, its weights are NaN,
+        # and it takes those of the learner before it. The members are the learners from `_first_member` on.
         self._chain: list[LossWeights | MlPolyWeights] = []
         if panel.loss.kind == PINBALL:
             # Blends that trust a group's best expert made most hubs' quantiles worse. So this is only a fallback.
@@ -103,12 +104,12 @@ class Members:
         return members
 
     def _weights_of(self, learner: "LossWeights | MlPolyWeights", batch: Batch) -> list[Floats]:
-        """A list of one, so that it can run beside `_cautious`."""
+        """One learner's weights. They come in a list, so that this task has the same type of result as `_cautious`."""
         weights = learner.predict_and_update(batch.window, batch.present, batch.scaled_errors)
         return [self._with_prior(weights, batch)]
 
     def _with_prior(self, weights: Floats, batch: Batch) -> Floats:
-        """Multiplies them, in place, by a power of the prior that falls as evidence comes in."""
+        """Multiplies the weights, in place, by a power of the prior that falls with evidence, and rescales them."""
         if self._prior is not None and self._updates_known is not None:
             power = _PRIOR_UPDATES / (_PRIOR_UPDATES + self._updates_known[batch.window.predicted])
             weights *= self._prior ** power[:, None]
@@ -118,6 +119,8 @@ class Members:
 
 
 class _LossState(NamedTuple):
+    """The settings and the sums of one `LossWeights`, as its kernel takes them."""
+
     decay: float
     power: int
     starts_even: bool
@@ -165,6 +168,11 @@ def _play_loss_weights(
     state: _LossState,
     weights: Floats,
 ) -> None:
+    """For one window: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`.
+
+    Rows of one scope get the same weights until its next update, so those are copied where the same experts are
+    present. `first_step` is the number of the window's first step in the whole table.
+    """
     experts = weights.shape[1]
     for step in each_step(steps):
         for row in predicted_in(steps, step):
@@ -221,6 +229,7 @@ def add_losses(losses: Floats, decay: float, errors: ScaledErrors, row: int) -> 
 
 @inner
 def _loss(kind: int, error: float, level: float) -> float:
+    """The loss of one error, which is a forecast less its outcome. `level` is the quantile of pinball loss."""
     if kind == SQUARE:
         return error * error
     return abs(error) if kind == ABSOLUTE else _pinball(error, level)
@@ -250,6 +259,8 @@ def weigh_by_loss(losses: Floats, row_count: float, present: Flags, power: int, 
 
 
 class _MlPolyState(NamedTuple):
+    """The sums of one `MlPolyWeights`, as its kernel takes them."""
+
     sums: PolySums
     # (scopes, experts): the weights before they are scaled to the experts present, and this update's regrets so far.
     scores: Floats
@@ -259,7 +270,10 @@ class _MlPolyState(NamedTuple):
 
 
 class MlPolyWeights:
-    """ml_poly with the gradient trick, in each scope. All the rows of an update count as one round."""
+    """ml_poly with the gradient trick, in each scope. learners/kernels/ml_poly.py has the rule.
+
+    All the rows of an update count as one round, so their regrets are summed before the rule sees them.
+    """
 
     def __init__(self, scope: Ints, experts: int) -> None:
         count = scope_count(scope)
@@ -273,7 +287,10 @@ class MlPolyWeights:
         )
 
     def predict_and_update(self, window: Window, present: Flags, errors: ScaledErrors) -> Floats:
-        """As for `LossWeights`. The weights are NaN in a row where nobody present has a positive regret."""
+        """`present` and the weights have the shape (the window's predicted rows, experts).
+
+        The weights are NaN in a row where no expert that is present has a positive regret.
+        """
         weights = np.empty(present.shape)
         scopes = WindowScopes.of(self._scope, window)
         _play_ml_poly(window.steps, window.first_step, scopes, present, errors, self._state, weights)
@@ -290,6 +307,7 @@ def _play_ml_poly(
     state: _MlPolyState,
     weights: Floats,
 ) -> None:
+    """For one window: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`."""
     experts = weights.shape[1]
     for step in each_step(steps):
         for row in predicted_in(steps, step):
@@ -336,7 +354,7 @@ def _add_regrets(state: _MlPolyState, scope: int, errors: ScaledErrors, row: int
 
 @inner
 def _update_ml_poly(state: _MlPolyState, scope: int) -> None:
-    """Takes in the `new_regrets`, and clears them."""
+    """Gives ml_poly the update's summed `new_regrets` as one round, clears them, and refreshes the scope's scores."""
     ml_poly.update(state.sums, scope, state.new_regrets[scope], 1.0)
     regrets = state.sums.regrets
     for expert in range(regrets.shape[1]):
@@ -348,7 +366,7 @@ def _update_ml_poly(state: _MlPolyState, scope: int) -> None:
 
 @inner
 def _sum_or_zero(total: float, term: float) -> float:
-    """Exactly 0 if the two cancel, as they often do in whole-number data."""
+    """total + term, or exactly 0 if the two cancel to within rounding, as they often do in whole-number data."""
     return total + term if abs(total + term) > _ROUNDING * abs(term) else 0.0
 
 
@@ -389,9 +407,10 @@ def _median_weights(forecasts: Floats, order: Ints, present: Flags, weights: Flo
 
 @inner
 def _interpolate_median(forecasts: Floats, weights: Floats, experts: Ints, below: float, result: Floats) -> None:
-    """Goes through the runs of tied forecasts, and splits the result between the two runs around one half.
+    """Writes into `result` the weights that give the median of one row. Each array has the shape (experts,).
 
-    `experts` are in the order of their forecasts, and `below` is the weight of any that come before them.
+    It goes through the runs of tied forecasts, finds the two whose positions lie around one half, and splits a total of
+    1 between them. `experts` are in the order of their forecasts, and `below` is the weight of any before them.
     """
     start = 0
     previous_start = 0

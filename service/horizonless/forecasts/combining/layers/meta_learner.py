@@ -27,7 +27,12 @@ class Blend(NamedTuple):
 def blended(
     cleaned: CleanedForecasts, steps: Steps, members: Members, weighed_rows: Ints, progress: Callable[[float], None]
 ) -> Blend:
-    """`weighed_rows` are sorted, and are those for which each expert's final weight is wanted."""
+    """Plays the members and their mixer over the whole table, a batch at a time.
+
+    The mixer treats each member's blend as an expert. It learns from a row only when the outcome comes, which may be
+    some batches later, so the members' errors wait in a ring buffer. `weighed_rows` are sorted, and are the rows for
+    which each expert's final weight is wanted.
+    """
     panel = cleaned.panel
     row_count, experts = cleaned.present.shape
     scope = panel.timeline.group
@@ -74,7 +79,10 @@ def _longest_wait(steps: Steps, width: int) -> int:
 
 @kernel
 def _write_blends(weights: Floats, forecasts: Floats, member: int, blends: Floats) -> None:
-    """Fills in one member's column of `blends`, with each row's weighted mean of the forecasts."""
+    """Fills in one member's column of `blends`, (rows, members), with each row's weighted mean of the forecasts.
+
+    `weights` and `forecasts` have the shape (rows, experts).
+    """
     for row in range(len(forecasts)):
         total = 0.0
         for expert in range(forecasts.shape[1]):
@@ -84,7 +92,10 @@ def _write_blends(weights: Floats, forecasts: Floats, member: int, blends: Float
 
 @kernel
 def _write_errors(blends: Floats, first_row: int, outcomes: Floats, scales: ErrorScales, ring: Floats) -> None:
-    """Puts the scaled errors of a batch's blends in the ring buffer. None is read before its outcome is known."""
+    """Puts the scaled errors of a batch's `blends`, (rows, members), in the ring buffer.
+
+    The batch begins at `first_row` of the table. No error is read from the buffer before its outcome is known.
+    """
     for row in range(first_row, first_row + len(blends)):
         factor = scaling_factor(scales, row)
         place = row % len(ring)
@@ -94,7 +105,10 @@ def _write_errors(blends: Floats, first_row: int, outcomes: Floats, scales: Erro
 
 @kernel
 def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
-    """Fills in `values` with each row's mix of the blends. Shares that are NaN become equal, in place."""
+    """Fills in `values`, (rows,), with Σ share · blend. `shares` and `blends` have the shape (rows, members).
+
+    Shares are NaN while the mixer has no evidence. They then become equal, in place.
+    """
     for row in range(len(blends)):
         total = 0.0
         for member in range(blends.shape[1]):
@@ -105,7 +119,10 @@ def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
 
 
 def uncrossed(values: Floats, forecast: Ints) -> Floats:
-    """Sorts the quantiles of each forecast. `forecast` numbers them, and their rows are in order of level."""
+    """Sorts the quantiles of each forecast, so that a higher level never has a lower value.
+
+    `forecast` has one number for all the rows of a forecast, and those rows are in the order of their levels.
+    """
     rows = np.flatnonzero(~np.isnan(values))
     result = values.copy()
     result[rows] = values[rows[np.lexsort((values[rows], forecast[rows]))]]

@@ -26,6 +26,8 @@ _MOST_RATIO = 10.0
 
 @dataclass(frozen=True)
 class OwnQuantiles:
+    """The columns in which models give their own quantiles, such as `AutoETS-hi-80`, and what is needed to use them."""
+
     panel: SortedPanel
     # (rows, experts): where each point forecast was used.
     present: Flags
@@ -35,7 +37,10 @@ class OwnQuantiles:
     limits: tuple[Floats | float, Floats | float]
 
     def as_a_panel(self, level: float, learned: Floats) -> SortedPanel:
-        """To be combined under pinball loss. A quantile is absent where its model's point forecast was set aside."""
+        """A panel whose experts are the `learned` quantile and the models' own at that level, under pinball loss.
+
+        A model's quantile is absent where its point forecast was set aside.
+        """
         panel = self.panel
         columns = {_LEARNED: learned}
         for name, own_level, owner in panel.own_quantiles:
@@ -57,9 +62,12 @@ class OwnQuantiles:
         return SortedPanel(table, options, replace(panel.timeline, source=np.arange(len(learned))))
 
     def _held_near(self, own: Floats, learned: Floats, level: float) -> Floats:
-        """Clips a model's quantile to half a width around the learned one, times the square of how much better it is.
+        """Clips a model's quantile to a radius around the learned one.
 
-        A model's interval is often many times too wide in a small series, and the cautious blends would take that in.
+        The radius is half the width of the 80% interval, times q^(2n / (n + 10)). Here q is the learned quantile's loss
+        over the model's, in the series' n earlier rows. So a model that has done better may lie further out. Without
+        the clip, the cautious blends would take in an interval that is many times too wide, as a model's often is in a
+        small series.
         """
         timeline = self.panel.timeline
         outcomes = self.panel.outcomes

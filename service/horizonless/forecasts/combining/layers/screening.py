@@ -1,4 +1,9 @@
-"""Layer 2: what is kept from the blends. That is broken feeds, single outliers, and a series' false start."""
+"""Layer 2: what is kept out of the blends.
+
+- A broken feed, which feeds.py finds.
+- An *outlier*: a single forecast that is far from the others in its row.
+- A *false start*: a series' first errors, if they prove to be far larger than all that follow.
+"""
 
 import math
 from dataclasses import replace
@@ -32,16 +37,16 @@ from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 from horizonless.learners.kernels.verdicts import ASIDE, FAULT, HIGH, ONE_LEAD, Verdicts
 
-# Until its scale settles, a series passes the clip limit by chance. Only this many times further is sure.
+# While a series has few errors, its rows pass the clip limit by chance. So a warning needs this many times the limit.
 _EXTREME = 100.0
 # A promotion can be tens of error scales out. A wrong unit or a typing error is mostly hundreds.
 _LEADERS_LIMIT = 100.0
 # Promotions are rare, so the leader is chosen over some 50 updates.
 _LEADER_DECAY = 1 - 0.02
-# No promotion makes outliers of this share of a cutoff's rows, and of this many.
+# An expert that is an outlier in this share of a cutoff's rows, and in this many, has a fault and no promotion.
 _MUCH_OF_A_CUTOFF = 0.25
 _FEWEST_OUTLIERS = 20
-# Real errors seldom stay this many times under the first, for this many updates in a row.
+# A start was false if the errors stay this many times smaller than the first, for this many updates in a row.
 _FAR_SMALLER = 30.0
 _UPDATES_IN_A_ROW = 3
 # Small errors that set in after this many updates are a quiet season, after which the old scale is needed again.
@@ -57,6 +62,8 @@ class Screening(NamedTuple):
 
 
 class _RowSummaries(NamedTuple):
+    """What the later layers need to know of each row, once its broken feeds are left out."""
+
     # (rows, experts)
     present: Flags
     # (rows,): the median forecast, the median distance from it, and the median absolute error.
@@ -66,6 +73,7 @@ class _RowSummaries(NamedTuple):
 
 
 def screen(panel: SortedPanel) -> Screening:
+    """Sets aside the broken feeds, finds the error scales of what is left, and then sets aside the outliers."""
     summaries, verdicts = _without_broken_feeds(panel)
     present, medians, spreads, sizes = summaries
     del summaries
@@ -91,7 +99,10 @@ def screen(panel: SortedPanel) -> Screening:
 
 
 def _without_broken_feeds(panel: SortedPanel) -> tuple[_RowSummaries, Verdicts]:
-    """Few rows have a broken feed. So all rows are summarised as they stand, and then those few again."""
+    """The summaries of the forecasts that are not set aside, and the verdict on every forecast.
+
+    Few rows have a broken feed. So all rows are summarised as they stand, and then those few again.
+    """
     verdicts = feed_verdicts(panel)
     summaries = _summaries(panel.forecasts, panel.medians, panel.outcomes)
     rows = np.unique(np.flatnonzero(verdicts & ASIDE) // verdicts.shape[1])
@@ -113,9 +124,10 @@ def _summaries(forecasts: Floats, medians: Floats, outcomes: Floats) -> _RowSumm
 
 
 def _restarted_after_false_starts(timeline: Timeline, sizes: Floats) -> tuple[Timeline, Flags]:
-    """A series whose first errors prove to be far too large starts again, as a new one. Also returns those first rows.
+    """The timeline, in which a series with a false start begins again as a new series; and the rows of those starts.
 
-    Any later outlier is damped by the error scale. The first makes that scale, so only the rows after it can show it.
+    The error scale damps any later outlier. But the first error sets that scale, so only the errors after it can show
+    that it was an outlier. `sizes` has each row's error size.
     """
     series = timeline.series
     steps = timeline.steps(sizes > 0)
@@ -133,7 +145,10 @@ def _restarted_after_false_starts(timeline: Timeline, sizes: Floats) -> tuple[Ti
 
 @kernel
 def _find_false_starts(steps: Steps, series: Ints, sizes: Floats, first_steps: Ints, restart_steps: Ints) -> None:
-    """Fills in, for each series, the step of its first update and the step in which that proved false."""
+    """Fills in, for each series, the step of its first update and any step in which that proved a false start.
+
+    It does so when the largest error of an update is far smaller than that of the first, several times in a row.
+    """
     count = len(first_steps)
     largest_now = np.zeros(count)
     largest_at_first = np.zeros(count)
@@ -200,7 +215,11 @@ def _outliers(cleaned: CleanedForecasts, timeline: Timeline, steps: Steps, dista
 
 @kernel
 def _mark_outliers(steps: Steps, inputs: _OutlierInputs, is_outlier: Flags, share: SeriesRange) -> None:
-    """An expert was right if it missed by under half as much as the median did."""
+    """Fills in `is_outlier`, of shape (rows, experts), for the series of the `share`.
+
+    A distance from the median is *confirmed* once the expert has stood there and missed by under half as much as the
+    median did.
+    """
     experts = inputs.forecasts.shape[1]
     confirmed_distances = np.zeros((share.stop, experts))
     for step in each_step(steps):
@@ -226,7 +245,10 @@ def _mark_outliers(steps: Steps, inputs: _OutlierInputs, is_outlier: Flags, shar
 
 
 def _mark_whole_cutoffs(is_outlier: Flags, present: Flags, timeline: Timeline) -> None:
-    """An expert that is an outlier in much of a cutoff is one in all of it, also where large errors hide that."""
+    """Where an expert is an outlier in much of a cutoff, marks it as one in the cutoff's other rows too.
+
+    Its fault is most likely there as well, hidden by large errors. A row that would be left with no forecast is spared.
+    """
     opens_a_cutoff = (timeline.cutoff[1:] != timeline.cutoff[:-1]) | (timeline.group[1:] != timeline.group[:-1])
     bounds = np.concatenate([[0], 1 + np.flatnonzero(opens_a_cutoff), [len(is_outlier)]])
     outlying_rows = np.flatnonzero(is_outlier) // is_outlier.shape[1]
@@ -240,7 +262,10 @@ def _mark_whole_cutoffs(is_outlier: Flags, present: Flags, timeline: Timeline) -
 
 
 def _leaders(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
-    """Of shape (rows, experts): those with the least recent loss over the row's group. If all are level, none leads."""
+    """Of shape (rows, experts): whether the expert has the least recent loss over the row's group.
+
+    If all have the same loss, none leads.
+    """
     row_count, experts = cleaned.present.shape
     is_leader = np.zeros_like(cleaned.present)
     losses = np.zeros((scope_count(timeline.group), experts))
@@ -257,7 +282,10 @@ def _leaders(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
 def _mark_leaders(
     steps: Steps, groups: WindowScopes, present: Flags, errors: ScaledErrors, losses: Floats, is_leader: Flags
 ) -> None:
-    """For one window. `losses` has the shape (groups, experts), and carries the decayed sums on to the next."""
+    """Fills in `is_leader` for one window.
+
+    `losses` has the shape (groups, experts), and carries the decayed sums on to the next window.
+    """
     for step in each_step(steps):
         for row in predicted_in(steps, step):
             group = groups.predicted[row]

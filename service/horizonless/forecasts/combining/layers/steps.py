@@ -23,6 +23,7 @@ def each_step(steps: Steps) -> range:
 
 @inner
 def predicted_in(steps: Steps, step: int) -> range:
+    """The rows that are predicted in this step."""
     return range(steps.schedule.predicted[step], steps.schedule.predicted[step + 1])
 
 
@@ -44,6 +45,7 @@ def is_first_in_update(last_steps: Ints, scope: int, step: int) -> bool:
 
 
 def scope_count(scope: Ints) -> int:
+    """How many sets of sums a scope needs. Its numbers count from 0."""
     return int(scope.max()) + 1
 
 
@@ -77,11 +79,13 @@ class DecayedSum(NamedTuple):
 
 @kernel
 def decayed_sum(decay: float, scopes: int) -> DecayedSum:
+    """A `DecayedSum` that has seen no value."""
     return DecayedSum(decay, np.zeros(scopes), np.zeros(scopes), np.zeros(scopes, np.int64))
 
 
 @inner
 def add_value(running: DecayedSum, scope: int, step: int, value: float) -> None:
+    """Adds one row's value to its scope's sum, which first decays if this is its first row in the step."""
     decay = running.decay if is_first_in_update(running.last_steps, scope, step) else 1.0
     running.sums[scope] = running.sums[scope] * decay + value
     running.counts[scope] = running.counts[scope] * decay + 1
@@ -97,6 +101,7 @@ def decayed_sums(steps: Steps, scope: Ints, values: Floats, forget: float) -> tu
 
 @kernel
 def _track_sums(steps: Steps, scope: Ints, values: Floats, running: DecayedSum, sums: Floats, counts: Floats) -> None:
+    """Fills in `sums` and `counts`, of shape (rows,), for `decayed_sums`."""
     for step in each_step(steps):
         for row in predicted_in(steps, step):
             sums[row] = running.sums[scope[row]]
@@ -131,7 +136,10 @@ class WindowScopes(NamedTuple):
 
 
 def windows(steps: Steps, width: int) -> Iterator[Window]:
-    """`width` is the cells in a row. Updates that come after the last prediction are in no window."""
+    """Cuts the steps into windows of about `WINDOW_CELLS` cells, where each row has `width` of them.
+
+    Updates that come after the last prediction are in no window, since nothing would use them.
+    """
     predicted, learned = steps.schedule
     row_count = int(predicted[-1])
     first_step = 0

@@ -1,15 +1,18 @@
-"""The rule for a feed that breaks across a table. It needs no vote, so it works when most models are broken.
+"""The rule for a feed that breaks across a table. It compares no model with another, so it works when most are broken.
 
 A promotion lifts a few series, each by its own factor, and a broken feed moves them all. So divide each forecast by the
-mean of its series' last eight outcomes. A model's *level* for one cutoff and time is the median of those ratios over
-the series. Its level for the cutoff is the median over the times.
+mean of its series' last eight outcomes. A model's *relative size* for one cutoff and time is the median of those ratios
+over the series. Its relative size for the cutoff is the median over the times. A sound model is mostly near 1, and one
+that sends dozens in place of units is near 1/12. In this file, "size" always means the relative size.
 
-A model's *range* holds 1, the levels at which it has been believed or right, and the level of the latest outcomes.
+A model's *range* is the interval of sizes that are no surprise from it. It holds 1, the sizes at which the model has
+been believed or proved right, and the size of the latest outcomes.
 
-1. If its level for a cutoff leaves its range by a factor of 1.4, it is set aside in every series.
-2. If its level for one time leaves its range by a factor of 4, it is set aside for that time.
-3. Neither holds if it gave that level for the same times at the cutoff before.
-4. A move of under 3 that another model shares may be a season. About new times, it is believed for one cutoff.
+1. If its size for a cutoff leaves its range by a factor of 1.4, the model is set aside in every series.
+2. If its size for one time leaves its range by a factor of 4, the model is set aside for that time.
+3. Neither holds if it gave that size for the same times at the cutoff before.
+4. A move by a factor under 3 that another model shares may be a season. About new times, it is believed for one
+   cutoff.
 """
 
 import math
@@ -49,7 +52,7 @@ _MANY_CUTOFFS = 8
 _NARROW_FACTOR = SMALLEST_FACTOR
 _WIDE_FACTOR = 4 * PAST_ROUNDING
 _SEASONAL_FACTOR = 3 * PAST_ROUNDING
-# A level was right if it missed the outcomes' by less than 1 did, by this factor.
+# A size proved right if it was this many times nearer to the outcomes' size than 1 was.
 _BETTER = 2 * PAST_ROUNDING
 
 
@@ -60,7 +63,7 @@ class _Blocks(NamedTuple):
     stops: Ints
     series_counts: Ints
     group: Ints
-    # Counts the pairs of group and cutoff, and those of group and time.
+    # A number for each pair of group and cutoff, and one for each pair of group and time.
     cutoff: Ints
     time: Ints
     # As in the timeline: the block's own update, and the first that is not known at its cutoff.
@@ -69,9 +72,9 @@ class _Blocks(NamedTuple):
 
 
 class _RelativeSizes(NamedTuple):
-    """NaN where too few series give a ratio."""
+    """Medians over the series of a value divided by its series' recent mean. NaN where there are too few series."""
 
-    # (blocks, experts), with the number of series in each median.
+    # (blocks, experts): of the forecasts, and the number of series in each median.
     forecasts: Floats
     series_counts: Floats
     # (blocks,): of the block's own outcomes.
@@ -81,21 +84,24 @@ class _RelativeSizes(NamedTuple):
 
 
 class _History(NamedTuple):
-    # (groups, experts, 2): the lowest and highest levels for a cutoff, and for one time.
+    """What the rule remembers of each expert as it goes through the cutoffs."""
+
+    # (groups, experts, 2): the lowest and highest sizes that have been believed for a cutoff, and for one time.
     cutoff_ranges: Floats
     time_ranges: Floats
-    # (groups, experts): the cutoffs at which the expert has had a level, and its verdict at the last of them.
+    # (groups, experts): at how many cutoffs the expert has had a size, and its verdict at the last of them.
     cutoff_counts: Ints
     last_verdicts: Verdicts
-    # (times, experts): the level that it last gave for that time.
+    # (times, experts): the size that the expert last gave for that time.
     announced: Floats
-    # (cutoffs, experts): its level, and how much better than 1 the outcomes have shown its levels there to be.
+    # (cutoffs, experts): the expert's size, and its gain over a size of 1, summed over the times whose outcomes are
+    # known. A gain above 0 means that the size proved right.
     cutoff_sizes: Floats
     gains: Floats
 
 
 def widespread_verdicts(panel: SortedPanel, steps: Steps) -> Verdicts:
-    """Of shape (rows, blended experts)."""
+    """The verdict of this rule on each forecast, of shape (rows, blended experts). It is 0 where there is no fault."""
     verdicts = np.zeros(panel.forecasts.shape, dtype=np.uint8)
     if (blocks := _blocks(panel)) is None:
         return verdicts
@@ -108,7 +114,7 @@ def widespread_verdicts(panel: SortedPanel, steps: Steps) -> Verdicts:
 
 
 def _blocks(panel: SortedPanel) -> _Blocks | None:
-    """Only those with enough series, or None if there is none."""
+    """The blocks that have enough series for a median, or None if there is no such block."""
     timeline = panel.timeline
     is_a_start = (timeline.update[1:] != timeline.update[:-1]) | (timeline.cutoff[1:] != timeline.cutoff[:-1])
     starts = np.append(0, 1 + np.flatnonzero(is_a_start))
@@ -133,28 +139,29 @@ def _blocks(panel: SortedPanel) -> _Blocks | None:
 
 
 def _relative_sizes(panel: SortedPanel, steps: Steps, blocks: _Blocks, first_blocks: Ints) -> _RelativeSizes:
-    """`first_blocks` lists the first block of each cutoff."""
+    """The sizes of the experts and the outcomes in each block. `first_blocks` has each cutoff's first block."""
     series = panel.timeline.series
     recent = np.full((scope_count(series), _RECENT_OUTCOMES), np.nan)
     means, latest = _recent_outcomes(steps, series, panel.outcomes, recent)
 
-    def sizes_of(values: Floats, some: Ints | slice) -> tuple[Floats, Floats]:
-        starts = blocks.starts[some]
-        medians, shares = _median_ratios(values, means, starts, blocks.stops[some] - starts)
-        series_counts = np.floor(shares * blocks.series_counts[some, None] * PAST_ROUNDING)
+    def sizes_of(values: Floats, chosen: Ints | slice) -> tuple[Floats, Floats]:
+        """For the `chosen` blocks and each column of `values`: the size, and how many series it rests on."""
+        starts = blocks.starts[chosen]
+        medians, shares = _median_ratios(values, means, starts, blocks.stops[chosen] - starts)
+        series_counts = np.floor(shares * blocks.series_counts[chosen, None] * PAST_ROUNDING)
         medians[series_counts < _FEWEST_SERIES] = np.nan
         return medians, series_counts
 
     forecasts, series_counts = sizes_of(panel.forecasts, slice(None))
     outcomes, _ = sizes_of(panel.outcomes[:, None], slice(None))
     latest_outcomes, series_with_sales = sizes_of(latest[:, None], first_blocks)
-    # Where most series sold nothing, the few that did say nothing of the table's level.
+    # Where most series sold nothing, the few that did say nothing of the table as a whole.
     latest_outcomes[2 * series_with_sales.ravel() < series_counts[first_blocks].max(axis=1)] = np.nan
     return _RelativeSizes(forecasts, series_counts, outcomes.ravel(), latest_outcomes.ravel())
 
 
 def _cutoff_sizes(sizes: Floats, cutoff_starts: Ints) -> Floats:
-    """From (blocks, experts) to (cutoffs, experts)."""
+    """The median of each expert's sizes over a cutoff's blocks: from (blocks, experts) to (cutoffs, experts)."""
     experts = sizes.shape[1]
     medians = np.empty((len(cutoff_starts) - 1, experts))
     for cutoffs, length in _chunks_of_one_length(np.diff(cutoff_starts), experts):
@@ -164,7 +171,10 @@ def _cutoff_sizes(sizes: Floats, cutoff_starts: Ints) -> Floats:
 
 
 def _chunks_of_one_length(lengths: Ints, columns: int) -> Iterator[tuple[Ints, int]]:
-    """Chunks of places that have one size. numpy sorts rows of one length far faster than a kernel finds medians."""
+    """Groups the indices of `lengths` by their length, and yields each group in chunks, with that length.
+
+    Runs of one length can be stacked in a matrix, whose rows numpy sorts far faster than a kernel finds medians.
+    """
     by_length = np.argsort(lengths, kind="stable")
     for alike in np.split(by_length, 1 + np.flatnonzero(np.diff(lengths[by_length]))):
         length = int(lengths[alike[0]])
@@ -173,6 +183,7 @@ def _chunks_of_one_length(lengths: Ints, columns: int) -> Iterator[tuple[Ints, i
 
 
 def _blank_history(blocks: _Blocks, cutoff_sizes: Floats) -> _History:
+    """The history before the first cutoff, when every range holds only 1."""
     groups = scope_count(blocks.group)
     cutoffs, experts = cutoff_sizes.shape
     return _History(
@@ -212,7 +223,9 @@ def _recent_outcomes(steps: Steps, series: Ints, outcomes: Floats, recent: Float
 
 @inner
 def _mean_as_a_divisor(outcomes: Floats) -> float:
-    """NaN if they are too few, all 0, or of both signs: then a ratio to their mean says nothing."""
+    """The mean of the outcomes. NaN if they are too few, all 0, or of both signs, since a ratio to it then says
+    nothing.
+    """
     total = 0.0
     count = 0
     has_positive = False
@@ -248,9 +261,10 @@ def _median_ratios(values: Floats, means: Floats, starts: Ints, lengths: Ints) -
 
 @kernel
 def _nonzero_ratios(values: Floats, means: Floats, starts: Ints, length: int) -> tuple[Floats, Ints, Ints]:
-    """Of shape (blocks, columns, size), with NaN for 0.
+    """value / mean in the blocks that begin at `starts`, all of which have that `length` in rows.
 
-    Then, for each block and column, how many ratios are not 0, and how many are.
+    Returns the ratios, of shape (blocks, columns, length), with NaN in place of 0. Then it returns the count of ratios
+    that are not 0, and the count of those that are, each of shape (blocks, columns).
     """
     columns = values.shape[1]
     ratios = np.empty((len(starts), columns, length))
@@ -274,7 +288,14 @@ def _nonzero_ratios(values: Floats, means: Floats, starts: Ints, length: int) ->
 def _judge_cutoffs(
     blocks: _Blocks, cutoff_starts: Ints, by_update: Ints, sizes: _RelativeSizes, history: _History, verdicts: Verdicts
 ) -> None:
-    """Cutoff k has the blocks from `cutoff_starts[k]` to the next. `by_update` lists them as their outcomes come."""
+    """Goes through the cutoffs in order, and fills in `verdicts`, of shape (rows, experts).
+
+    Before each cutoff, the outcomes that are known by then widen the ranges. Then each expert is judged on the whole
+    cutoff, and if that shows no fault, on each of its times.
+
+    Cutoff k has the blocks from `cutoff_starts[k]` up to the next. `by_update` lists the blocks in the order in which
+    their outcomes come.
+    """
     experts = verdicts.shape[1]
     learned = 0
     for cutoff in range(len(cutoff_starts) - 1):
@@ -306,6 +327,7 @@ def _judge_cutoffs(
 
 @kernel
 def _median(values: Floats) -> float:
+    """The median of the values that are not NaN, or NaN if there is none."""
     known = values[~np.isnan(values)]
     return float(np.median(known)) if len(known) else math.nan
 
@@ -314,7 +336,11 @@ def _median(values: Floats) -> float:
 def _verdict_on_cutoff(
     first: int, stop: int, expert: int, blocks: _Blocks, sizes: _RelativeSizes, history: _History
 ) -> int:
-    """On the blocks from `first` to `stop`, whose level is outside those at which the expert has been believed."""
+    """Rules 1, 3 and 4, for a cutoff whose size lies outside those at which the expert has been believed.
+
+    The cutoff has the blocks from `first` up to `stop`. A range from few cutoffs or few series is still too narrow by
+    chance, so it must be left by the wide factor.
+    """
     group = blocks.group[first]
     earlier_cutoffs = history.cutoff_counts[group, expert]
     cutoff = blocks.cutoff[first]
@@ -338,7 +364,7 @@ def _verdict_on_cutoff(
 
 @inner
 def _is_shared(sizes: Floats, expert: int) -> bool:
-    """Whether another expert's level is nearer to this one's than to 1, as ratios."""
+    """Whether another expert has made a like move: its size is nearer to this expert's than to 1, on a log scale."""
     middle = math.sqrt(sizes[expert])
     for other, size in enumerate(sizes):
         is_beyond_the_middle = size > middle * PAST_ROUNDING if middle > 1 else size * PAST_ROUNDING < middle
@@ -349,7 +375,11 @@ def _is_shared(sizes: Floats, expert: int) -> bool:
 
 @inner
 def _verdict_on_time(block: int, expert: int, blocks: _Blocks, sizes: _RelativeSizes, history: _History) -> int:
-    """It also records the level, which is why it is not asked about a cutoff that has a fault."""
+    """Rules 2 and 3, for one block.
+
+    It also records the size as the expert's last word on that time. So it must not be called for a cutoff that has a
+    fault.
+    """
     size = sizes.forecasts[block, expert]
     if math.isnan(size):
         return 0
@@ -367,7 +397,11 @@ def _verdict_on_time(block: int, expert: int, blocks: _Blocks, sizes: _RelativeS
 
 @inner
 def _range_now(believed: Floats, announced: float, latest_outcomes: float) -> tuple[float, float]:
-    """A closing day before the cutoff does not excuse zeros after it, so only a positive level of outcomes counts."""
+    """The `believed` range, stretched to hold the size last `announced` for the same times and that of the latest
+    outcomes.
+
+    A closing day before the cutoff does not excuse zeros after it, so only a positive size of outcomes counts.
+    """
     lowest = believed[0]
     highest = believed[1]
     if not math.isnan(announced):
@@ -381,13 +415,17 @@ def _range_now(believed: Floats, announced: float, latest_outcomes: float) -> tu
 
 @inner
 def _fault_outside(size: float, lowest: float, highest: float, factor: float) -> int:
+    """HIGH, LOW or ZEROS if the size leaves the range by that factor, and else 0."""
     side = side_of_range(size, lowest, highest, factor)
     return ZEROS if side == LOW and size == 0 else side
 
 
 @inner
 def _widen_where_right(learned: Ints, blocks: _Blocks, sizes: _RelativeSizes, history: _History) -> None:
-    """`learned` lists the blocks whose outcomes have just come. A cutoff's level is judged on all its known times."""
+    """Widens an expert's ranges to hold each size that the outcomes have proved right.
+
+    `learned` lists the blocks whose outcomes have just come. The size for a cutoff is judged on all its known times.
+    """
     experts = sizes.forecasts.shape[1]
     for block in learned:
         outcome = sizes.outcomes[block]
@@ -407,5 +445,6 @@ def _widen_where_right(learned: Ints, blocks: _Blocks, sizes: _RelativeSizes, hi
 
 @inner
 def _widen_range(believed: Floats, size: float) -> None:
+    """Stretches `believed`, which holds a lowest and a highest size, to hold one more."""
     believed[0] = min(believed[0], size)
     believed[1] = max(believed[1], size)
