@@ -184,6 +184,22 @@ def least_in_scope(values: Ints, scope: Ints) -> Ints:
     return found[scope]
 
 
+def greatest_by_scope(values: Ints, scope: Ints, scope_count: int, otherwise: int = -1) -> Ints:
+    """For each of the codes 0 to `scope_count` − 1, the greatest of its values. None may be below `otherwise`."""
+    greatest = np.full(scope_count, otherwise)
+    np.maximum.at(greatest, scope, values)
+    return greatest
+
+
+def opens_a_run(*columns: Ints) -> Flags:
+    """Whether each row differs from the one before it in any of the columns. The first row does."""
+    differs = np.zeros(len(columns[0]), dtype=bool)
+    differs[:1] = True
+    for column in columns:
+        differs[1:] |= column[1:] != column[:-1]
+    return differs
+
+
 def places_in_scope(scope: Ints) -> Ints:
     """How many rows before each one have its code."""
     order = np.argsort(scope, kind="stable")
@@ -194,9 +210,7 @@ def places_in_scope(scope: Ints) -> Ints:
 
 def are_greatest(values: Ints, codes: Ints) -> Flags:
     """Whether each value is the greatest of those with its code. None may be negative."""
-    most = np.zeros(codes.max() + 1, dtype=np.int64)
-    np.maximum.at(most, codes, values)
-    return values == most[codes]
+    return values == greatest_by_scope(values, codes, codes.max() + 1)[codes]
 
 
 def by_appearance(codes: Ints) -> Ints:
@@ -207,7 +221,7 @@ def by_appearance(codes: Ints) -> Ints:
 def places_in_runs(values: Ints) -> Ints:
     """How many entries before each one are in its run of equal values."""
     places = np.arange(len(values))
-    return places - np.maximum.accumulate(places * np.append(True, values[1:] != values[:-1]))
+    return places - np.maximum.accumulate(places * opens_a_run(values))
 
 
 def coded(labels: Sequence[Hashable]) -> tuple[Ints, list[Hashable]]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import pdtrc
 
-from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, safe_divide
+from horizonless.common.arrays import Flags, Floats, Ints, are_greatest, greatest_by_scope, safe_divide
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Timeline
 from horizonless.learners.kernels.verdicts import (
@@ -224,9 +224,9 @@ class _ChangeFinder:
         alike = np.flatnonzero(verdicts & kind == (verdicts[changed] & kind).min())
         onsets = alike[verdicts[alike] & NEW > 0]
         # The present fault began in each of its series at that series' last onset, and is left out from there on.
-        last_onsets = np.zeros(timeline.series.max() + 1, dtype=np.int64)
-        np.maximum.at(last_onsets, timeline.series[onsets], timeline.cutoff[onsets])
-        is_changed = np.zeros(len(last_onsets), dtype=bool)
+        series_count = timeline.series.max() + 1
+        last_onsets = greatest_by_scope(timeline.cutoff[onsets], timeline.series[onsets], series_count, otherwise=0)
+        is_changed = np.zeros(series_count, dtype=bool)
         is_changed[timeline.series[changed]] = True
         series = timeline.series[alike]
         return alike[~is_changed[series] | (timeline.cutoff[alike] < last_onsets[series])]
@@ -255,9 +255,8 @@ class _ChangeFinder:
         among = np.flatnonzero(is_asked[timeline.series] & self._panel.scored)
         found = np.full(len(rows), -1)
         for scope in (timeline.series, timeline.cell):
-            last = np.full(scope.max() + 1, -1)
-            np.maximum.at(last, scope[among], among)
-            found = np.where(last[scope[rows]] >= 0, last[scope[rows]], found)
+            last = greatest_by_scope(among, scope[among], scope.max() + 1)[scope[rows]]
+            found = np.where(last >= 0, last, found)
         return found
 
     def _dropout_rate(self, is_used: Flags) -> float:

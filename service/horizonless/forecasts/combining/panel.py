@@ -12,6 +12,7 @@ from horizonless.common.arrays import (
     are_greatest,
     chunks,
     factorize,
+    greatest_by_scope,
     row_medians,
     row_sums,
     rowwise,
@@ -91,8 +92,7 @@ class SortedPanel:
         has_outcome = ~np.isnan(self.outcomes)
         found = np.full(len(self.table), -1)
         for scope in (timeline.group, timeline.series):
-            latest = np.full(scope.max() + 1, -1)
-            np.maximum.at(latest, scope[has_outcome], timeline.update[has_outcome])
+            latest = greatest_by_scope(timeline.update[has_outcome], scope[has_outcome], scope.max() + 1)
             found = np.where(latest[scope] >= 0, latest[scope], found)
         return found
 
@@ -122,9 +122,8 @@ class SortedPanel:
         cutoff = timeline.cutoff[rows]
 
         def greatest_in_group(values: Ints, groups: Ints) -> Ints:
-            greatest = np.full(timeline.group[-1] + 1, -1)
-            np.maximum.at(greatest, groups, values)
-            return greatest[group]
+            """For each of the `rows`, the greatest of the values whose entry in `groups` is that row's group."""
+            return greatest_by_scope(values, groups, timeline.group[-1] + 1)[group]
 
         last_update = greatest_in_group(timeline.update[has_outcome], timeline.group[has_outcome])
         is_latest = cutoff == greatest_in_group(cutoff, group)

@@ -5,7 +5,7 @@ Counting a cutoff's rows would miss the times that it has no row for. So this me
 
 import numpy as np
 
-from horizonless.common.arrays import Ints, factorize, factorize_times, first_rows, least_in_scope
+from horizonless.common.arrays import Ints, factorize, factorize_times, first_rows, least_in_scope, opens_a_run
 from horizonless.tables.forecast_table import Instants
 
 _DAY = 86_400_000_000
@@ -27,8 +27,7 @@ def steps_ahead(times: Ints, cutoffs: Ints, kind: Instants, group: Ints, series:
     if np.array_equal(times - cutoffs, counted * gaps.min(where=gaps > 0, initial=np.iinfo(np.int64).max)):
         return counted
     # The rows of one group, cutoff and time stand together, so one of them can stand for all.
-    is_new = np.append(True, (gaps != 0) | (cutoffs[1:] != cutoffs[:-1]) | (group[1:] != group[:-1]))
-    firsts = np.flatnonzero(is_new)
+    firsts = np.flatnonzero(opens_a_run(group, cutoffs, times))
     sizes = np.diff(firsts, append=len(times))
     ends, starts = _positions(times[firsts], cutoffs[firsts], kind.calendar != "integers")
     if kind.are_windows:

@@ -4,7 +4,7 @@ from typing import NamedTuple, NotRequired
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints
+from horizonless.common.arrays import Floats, Ints, opens_a_run
 from horizonless.common.operation import Reply
 from horizonless.learners.expert_index import ExpertIndex
 from horizonless.learners.rounds import Rounds
@@ -43,7 +43,7 @@ class ExpertSequence(NamedTuple):
 
     def runs(self, expert_index: ExpertIndex) -> list[Run]:
         """The sequence as the reply gives it: the round and the expert at each change."""
-        starts = np.flatnonzero(np.diff(self.experts, prepend=-1))
+        starts = np.flatnonzero(opens_a_run(self.experts))
         return [
             {"round": start + 1, "name": expert_index.names[place]}
             if expert_index.names
@@ -75,8 +75,7 @@ def best_sequence(losses: Floats, switches: int) -> Ints | None:
         least = np.zeros(count + 1)
         one_more_run(losses, before, least, last_runs)
         # The last run stays the same over long stretches, so only its changes are kept.
-        has_changed = (last_runs[1:, 0] != last_runs[:-1, 0]) | (last_runs[1:, 1] != last_runs[:-1, 1])
-        changes = np.flatnonzero(np.append(True, has_changed))
+        changes = np.flatnonzero(opens_a_run(*last_runs.T))
         passes.append((changes, last_runs[changes]))
         totals.append(least[-1])
     if not np.isfinite(least[-1]):

@@ -14,7 +14,8 @@ from horizonless.common.models import FAIL_FAST, Count, Experts, Items, Round
 from horizonless.common.operation import Job, Operation
 from horizonless.common.schedule import Schedule
 from horizonless.learners.algorithms import AnyAlgorithm
-from horizonless.learners.learner import Feedback
+from horizonless.learners.expert_index import ExpertIndex
+from horizonless.learners.learner import Feedback, Learner
 from horizonless.learners.loss_functions import PinballLoss
 from horizonless.learners.replay.backtest import Backtest, ReplayReply, ReplaySettings, cost
 from horizonless.learners.routes.options import LearningOptions, check_distinct
@@ -56,12 +57,16 @@ class ReplayOptions(LearningOptions):
         """The quantile that the experts forecast, if the loss names one."""
         return self.loss.quantile if isinstance(self.loss, PinballLoss) else None
 
+    def learners(self) -> list[Learner]:
+        """A new learner for each strategy."""
+        return [self.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(self.strategies)]
+
     def backtest(self, values: Floats, outcomes: Floats | None, are_rewards: bool = False) -> Backtest:
         """`values` are forecasts if there are `outcomes`, and else losses or rewards."""
         check_distinct(self.experts)
         feedback: Feedback = "losses" if outcomes is None else "forecasts"
         return Backtest(
-            [self.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(self.strategies)],
+            self.learners(),
             self.experts if isinstance(self.experts, list) else None,
             "rewards" if are_rewards else feedback,
             values,
@@ -114,8 +119,8 @@ def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | Non
         detail = "Send a table of losses or of rewards, or one of forecasts with outcomes; and no other rows."
         raise Refusal("inconsistent_request", detail, "/table")
     rows, columns = (max(map(len, table.values()), default=0), len(table)) if isinstance(table, dict) else table.shape
-    count = len(request.experts) if isinstance(request.experts, list) else request.experts or columns
-    learners = [request.start(strategy, f"/strategies/{index}") for index, strategy in enumerate(request.strategies)]
+    count = len(ExpertIndex(request.experts)) or columns
+    learners = request.learners()
     name_bytes = len(to_json(list(table) if isinstance(table, dict) else table.column_names))
     # Its cutoffs may make the outcomes later than was said, and any row with no outcome may come last.
     pending = 0 if outcomes is None else int(np.isnan(outcomes).sum())
@@ -170,7 +175,7 @@ def _checked_rows(request: ReplayRequest) -> list[list[float | None]]:
             "each row, with null where it is not known.",
             "/outcomes",
         )
-    width = len(request.experts) if isinstance(request.experts, list) else request.experts or len(rows[0])
+    width = len(ExpertIndex(request.experts)) or len(rows[0])
     # In-process the rows may be an array, whose first row speaks for all.
     for index, row in enumerate(rows if isinstance(rows, list) else rows[:1]):
         if len(row) != width:

@@ -11,6 +11,7 @@ from horizonless.common.errors import Refusal
 from horizonless.common.models import FAIL_FAST, MAX_ACTIONS, MAX_ROUND, WHOLE, Experts, Items, NonNegative
 from horizonless.common.validation import validated
 from horizonless.learners.algorithms.update_rule import Statistics
+from horizonless.learners.expert_index import ExpertIndex
 from horizonless.learners.feed_monitor import FeedMonitor
 from horizonless.learners.learner import Feedback, Learner, LearnerConfig
 from horizonless.learners.regret_totals import RegretTotals
@@ -79,7 +80,7 @@ def config_of(stored: LearnerConfig) -> LearnerConfig:
 
 def _learner(state: State) -> Learner:
     state.strategy.check_parameters()
-    count = len(state.experts) if isinstance(state.experts, list) else state.experts or 0
+    count = len(ExpertIndex(state.experts))
     if len(state.regrets) != count or state.round > max(state.strategy.last_round, 0) + 1:
         raise Refusal("invalid_state", "Its regrets or its round do not fit the rest of it.")
     has_old_feeds = state.version == _OLD_FEEDS and state.feeds is not None

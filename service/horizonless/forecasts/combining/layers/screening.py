@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Floats, Ints, factorize, row_medians, row_sums, rowwise
+from horizonless.common.arrays import Flags, Floats, Ints, factorize, opens_a_run, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.alerts import Outliers
@@ -249,10 +249,11 @@ def _mark_whole_cutoffs(is_outlier: Flags, present: Flags, timeline: Timeline) -
 
     Its fault is most likely there as well, hidden by large errors. A row that would be left with no forecast is spared.
     """
-    opens_a_cutoff = (timeline.cutoff[1:] != timeline.cutoff[:-1]) | (timeline.group[1:] != timeline.group[:-1])
-    bounds = np.concatenate([[0], 1 + np.flatnonzero(opens_a_cutoff), [len(is_outlier)]])
+    # Cutoff k of the table has the rows from `bounds[k]` up to `bounds[k + 1]`.
+    bounds = np.append(np.flatnonzero(opens_a_run(timeline.group, timeline.cutoff)), len(is_outlier))
     outlying_rows = np.flatnonzero(is_outlier) // is_outlier.shape[1]
-    for cutoff in np.flatnonzero(np.diff(outlying_rows.searchsorted(bounds)) >= _FEWEST_OUTLIERS):
+    outliers_by_cutoff = np.diff(outlying_rows.searchsorted(bounds))
+    for cutoff in np.flatnonzero(outliers_by_cutoff >= _FEWEST_OUTLIERS):
         rows = slice(bounds[cutoff], bounds[cutoff + 1])
         counts = is_outlier[rows].sum(axis=0)
         has_failed = (counts >= _FEWEST_OUTLIERS) & (counts > _MUCH_OF_A_CUTOFF * present[rows].sum(axis=0))

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, chunks, factorize, row_medians
+from horizonless.common.arrays import Floats, Ints, chunks, factorize, opens_a_run, row_medians
 from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import parallel_map
 from horizonless.forecasts.combining.layers.steps import (
@@ -116,11 +116,11 @@ def widespread_verdicts(panel: SortedPanel, steps: Steps) -> Verdicts:
 def _blocks(panel: SortedPanel) -> _Blocks | None:
     """The blocks that have enough series for a median, or None if there is no such block."""
     timeline = panel.timeline
-    is_a_start = (timeline.update[1:] != timeline.update[:-1]) | (timeline.cutoff[1:] != timeline.cutoff[:-1])
-    starts = np.append(0, 1 + np.flatnonzero(is_a_start))
+    opens_a_block = opens_a_run(timeline.cutoff, timeline.update)
+    starts = np.flatnonzero(opens_a_block)
     stops = np.append(starts[1:], len(timeline.update))
     # A series has several rows in a block if the table has levels of quantiles.
-    opens_a_series = np.append(True, is_a_start | (timeline.series[1:] != timeline.series[:-1]))
+    opens_a_series = opens_a_block | opens_a_run(timeline.series)
     series_counts = np.add.reduceat(opens_a_series, starts, dtype=np.int64)
     has_enough = series_counts >= _FEWEST_SERIES
     if not has_enough.any():
