@@ -49,3 +49,9 @@ def test_a_function_has_its_routes_fields_and_refuses_others_as_the_route_does(o
     unknown = refusal(function, **operation.example, colour=1)
     assert (unknown.code, unknown.errors[0][0]) == ("invalid_request", "/colour")
     refusal(function)
+
+
+def test_the_example_of_ml_poly_runs():
+    from horizonless.learners.kernels import ml_poly
+
+    assert doctest.testmod(ml_poly) == (0, 5)

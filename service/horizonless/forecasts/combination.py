@@ -11,6 +11,7 @@ from horizonless.common.operation import Reply
 from horizonless.common.threads import run_concurrently
 from horizonless.common.warnings import ApiWarning
 from horizonless.forecasts import costs
+from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.options import MANY_EXPERTS, CombineOptions
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import timeline
@@ -100,14 +101,24 @@ def reply_and_forecasts(panel: SortedPanel, progress: Callable[[float], None]) -
     """The reply, and every row's forecast in the order of prediction."""
     from horizonless.forecasts.combining.method import combine
 
-    options = panel.options
-    pending = np.isnan(panel.table.outcomes)
+    has_an_outcome = not np.isnan(panel.table.outcomes).all()
     scorer = Scorer(panel)
-    # This sorts the forecasts, with all the cores, before the two threads that read them start.
+    # Reading `scored` sorts the forecasts, on all the cores, before the two threads that need them start.
     cells = panel.scored.size * len(panel.table.experts)
     combined, baselines = run_concurrently(
-        lambda: combine(panel, progress), lambda: None if pending.all() else baseline_scores(scorer), cells
+        lambda: combine(panel, progress), lambda: baseline_scores(scorer) if has_an_outcome else None, cells
     )
+    reply = _columns(panel, combined)
+    reply["scores"] = None if baselines is None else scores(scorer, combined, baselines)
+    reply["warnings"] = table_warnings(panel, combined)
+    progress(1.0)
+    return reply, combined.forecast
+
+
+def _columns(panel: SortedPanel, combined: Combined) -> dict[str, Any]:
+    """The reply's fields that have an entry for each row, back in the order sent."""
+    options = panel.options
+    pending = np.isnan(panel.table.outcomes)
 
     def column(values: Floats) -> Floats:
         return panel.as_sent(values)[pending] if options.only_pending else panel.as_sent(values)
@@ -118,16 +129,13 @@ def reply_and_forecasts(panel: SortedPanel, progress: Callable[[float], None]) -
         pairs = zip(options.quantiles, combined.quantiles, strict=True)
         reply["quantiles"] = [{"level": level, "values": column(values)} for level, values in pairs]
     if combined.weights is not None and combined.offset is not None:
-        nobody = np.isnan(combined.forecast)
+        has_no_forecast = np.isnan(combined.forecast)
         weights = dict(zip(panel.blended, combined.weights.T, strict=True))
         reply["weights"] = {
-            name: column(np.where(nobody, np.nan, weights.get(name, 0))) for name in panel.table.experts
+            name: column(np.where(has_no_forecast, np.nan, weights.get(name, 0))) for name in panel.table.experts
         }
         reply["offset"] = column(combined.offset)
-    reply["scores"] = None if baselines is None else scores(scorer, combined, baselines)
-    reply["warnings"] = table_warnings(panel, combined)
-    progress(1.0)
-    return reply, combined.forecast
+    return reply
 
 
 def as_json(reply: dict[str, Any]) -> CombineReply:

@@ -79,16 +79,16 @@ class FeedMonitor:
 
     def play(self, forecasts: Floats, outcomes: Floats, schedule: Schedule, pending: int) -> Monitored:
         """Judges every round. The monitor that it returns has not seen the last `pending`."""
-        known, to_come = event_schedule.split(
-            event_schedule.for_schedule(schedule, len(outcomes)), len(outcomes) - pending
-        )
+        count = len(outcomes)
+        known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
         monitored = self._run(forecasts, outcomes, known)
         if not pending:
             return monitored
+        # The second run judges the remaining rounds, and its monitor is dropped. Each run leaves the other's rows at 0.
         rest = monitored.feed_monitor._run(forecasts, outcomes, to_come)
-        return Monitored(
-            monitored.feed_monitor, monitored.as_predicted | rest.as_predicted, monitored.as_learned | rest.as_learned
-        )
+        as_predicted = monitored.as_predicted | rest.as_predicted
+        as_learned = monitored.as_learned | rest.as_learned
+        return Monitored(monitored.feed_monitor, as_predicted, as_learned)
 
     def _run(self, forecasts: Floats, outcomes: Floats, events: EventSchedule) -> Monitored:
         """Runs the kernel on a copy of the memory, in the order of `events`."""
@@ -96,8 +96,10 @@ class FeedMonitor:
 
         arrays = {name: array.copy() for name, array in self.arrays.items()}
         verdicts = arrays["verdicts"].astype(np.uint8)
-        experts = ExpertMemory(verdicts[None], *(arrays[name][None] for name in ExpertMemory._fields[1:]))
-        memory = FeedMemory(experts, OutcomeMemory(*(arrays[name] for name in OutcomeMemory._fields)))
+        # The kernel takes a row for each series, and a live learner is one series. It writes through these views.
+        by_expert = {name: arrays[name][None] for name in ExpertMemory._fields if name != "verdicts"}
+        by_outcome = {name: arrays[name] for name in OutcomeMemory._fields}
+        memory = FeedMemory(ExpertMemory(verdicts=verdicts[None], **by_expert), OutcomeMemory(**by_outcome))
         # numba would compile anew for an array that is strided or read-only.
         forecasts = np.require(forecasts, requirements=["C", "W"])
         outcomes = np.require(outcomes, requirements=["C", "W"])

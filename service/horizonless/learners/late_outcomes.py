@@ -59,16 +59,16 @@ def _with_newcomers(learner: Learner, ticket: Ticket, values: Values) -> Learner
     sent = experts_of(values)
     if not names or isinstance(sent, int):
         return learner.joined(ticket.experts).joined(sent)
-    return learner.joined({*sent}.difference(names).union(names[place] for place in ticket.new))
+    new_in_values = set(sent).difference(names)
+    new_on_ticket = {names[place] for place in ticket.new}
+    return learner.joined(new_in_values | new_on_ticket)
 
 
 def _current_mixture(learner: Learner, ticket: Ticket) -> Mixture | None:
     """What the learner would predict now, if it is still in the ticket's round with the ticket's experts."""
-    return (
-        learner.mixture(ticket.eligible)
-        if (ticket.round, ticket.expert_index) == (learner.round, learner.expert_index)
-        else None
-    )
+    if ticket.round != learner.round or ticket.expert_index != learner.expert_index:
+        return None
+    return learner.mixture(ticket.eligible)
 
 
 def _is_undelayed(ticket: Ticket, current_mixture: Mixture, present: Flags) -> bool:

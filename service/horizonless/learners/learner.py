@@ -24,6 +24,7 @@ from horizonless.learners.algorithms.scale_free import ScaleFreeLearner, ScaleFr
 from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateRule
 from horizonless.learners.expert_index import ExpertIndex, rearranged
 from horizonless.learners.feed_monitor import FeedMonitor, are_aside
+from horizonless.learners.kernels.shared import Observed
 from horizonless.learners.kernels.verdicts import FEWEST_LIVE, Verdicts
 from horizonless.learners.loss_functions import AnyLoss
 from horizonless.learners.regret_totals import RegretTotals
@@ -183,15 +184,7 @@ class Learner:
             return self._skipping(rounds)
         with self._naming_the_round():
             observed = rounds.for_update_rule(self.round, self.config.uses_gradients)
-            feed_monitor = self._feed_monitor()
-            verdicts = None
-            if feed_monitor is not None and rounds.outcomes is not None:
-                feed_monitor, verdicts, as_learned = feed_monitor.play(
-                    rounds.values, rounds.outcomes, schedule, pending
-                )
-                observed = observed._replace(
-                    eligible=rounds.present & ~are_aside(verdicts), present=rounds.present & ~are_aside(as_learned)
-                )
+            observed, feed_monitor, verdicts = self._without_broken_feeds(observed, rounds, schedule, pending)
             with overflow_refused():
                 sums, predicted_weights, outlier_actions = self.update_rule.play(
                     self.sums, observed, schedule, progress, pending, used
@@ -267,6 +260,21 @@ class Learner:
         """The learner's monitor. A blank one if it has none yet but now has enough experts with forecasts; or None."""
         is_due = self.feed_monitor is None and self.monitors_feeds and len(self.expert_index) >= FEWEST_LIVE
         return FeedMonitor.blank(len(self.expert_index)) if is_due else self.feed_monitor
+
+    def _without_broken_feeds(
+        self, observed: Observed, rounds: Rounds, schedule: Schedule, pending: int
+    ) -> tuple[Observed, FeedMonitor | None, Verdicts | None]:
+        """The rounds with their broken feeds absent, the monitor after them, and its verdicts as they were predicted.
+
+        A learner that monitors no feeds gets the rounds back as they are.
+        """
+        feed_monitor = self._feed_monitor()
+        if feed_monitor is None or rounds.outcomes is None:
+            return observed, feed_monitor, None
+        feed_monitor, as_predicted, as_learned = feed_monitor.play(rounds.values, rounds.outcomes, schedule, pending)
+        eligible = rounds.present & ~are_aside(as_predicted)
+        present = rounds.present & ~are_aside(as_learned)
+        return observed._replace(eligible=eligible, present=present), feed_monitor, as_predicted
 
     def _skipping(self, rounds: Rounds) -> Played:
         """What `play` gives while the learner has no expert: the rounds only pass."""

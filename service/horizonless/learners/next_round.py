@@ -47,7 +47,8 @@ class NextRound(NamedTuple):
 
     def _broken_feeds(self) -> list[ApiWarning]:
         """A warning that names the forecasts which the feed monitor sets aside or doubts."""
-        if self.forecasts is None or not len(places := np.flatnonzero(are_suspect(self.verdicts))):
+        places = np.flatnonzero(are_suspect(self.verdicts))
+        if self.forecasts is None or not len(places):
             return []
         findings = [
             f"{self.expert_index.name(place)} says {self.forecasts[place]:g} ({FAULTS[self.verdicts[place] & FAULT]})"
@@ -68,7 +69,8 @@ class NextRound(NamedTuple):
         learner = self.learner.joined(self.expert_index.experts or ())
         try:
             with np.errstate(over="ignore"):
-                played = learner.play(Rounds(forecasts, medians := row_medians(forecasts), learner.config.loss))
+                medians = row_medians(forecasts)
+                played = learner.play(Rounds(forecasts, medians, learner.config.loss))
         except Refusal:
             # The median is no outcome that this loss can score.
             return []
@@ -91,6 +93,7 @@ def predict(learner: Learner, forecasts: Values | None, available: list[str | in
     """
     field = "/next_forecasts" if forecasts is not None else "/available"
     with pointing_at(field):
+        # Newcomers are weighed by this copy of the learner, which is not kept.
         widened = learner if forecasts is None else learner.joined(experts_of(forecasts))
     with pointing_at("/available"):
         widened, eligible = _limited_to(widened, available)
@@ -113,9 +116,17 @@ def predict(learner: Learner, forecasts: Values | None, available: list[str | in
             eligible &= ~are_aside(verdicts)
         mixture = widened.mixture(eligible)
         weights = widened.weights(mixture)
-        row = None if upcoming is None else upcoming.values[0]
         forecast = None if upcoming is None else float(finite(upcoming.blends(weights))[0])
-    return NextRound(learner, expert_index, eligible, mixture, row, expert_index.shaped(weights), forecast, verdicts)
+    return NextRound(
+        learner=learner,
+        expert_index=expert_index,
+        eligible=eligible,
+        mixture=mixture,
+        forecasts=None if upcoming is None else upcoming.values[0],
+        probabilities=expert_index.shaped(weights),
+        forecast=forecast,
+        verdicts=verdicts,
+    )
 
 
 def _limited_to(learner: Learner, available: list[str | int] | None) -> tuple[Learner, Flags]:
@@ -124,9 +135,8 @@ def _limited_to(learner: Learner, available: list[str | int] | None) -> tuple[Le
         return learner, np.ones(len(learner.expert_index), dtype=bool)
     names = {name for name in available if isinstance(name, str)}
     positions = {position for position in available if isinstance(position, int)}
-    if positions and (
-        names or not isinstance(learner.expert_index.experts, int) or max(positions) >= len(learner.expert_index)
-    ):
+    is_by_position = isinstance(learner.expert_index.experts, int)
+    if positions and (names or not is_by_position or max(positions) >= len(learner.expert_index)):
         raise Refusal(
             "inconsistent_request",
             "available holds a position that this learner does not have. Send names to a named learner, and "

@@ -60,7 +60,12 @@ class RegretTotals:
         any_scored = self.any_scored or bool(rounds.scored.any())
         bounded = self.bounded and undelayed is not None
         regret_totals = RegretTotals(
-            float(totals[-1]), regrets[-1].copy(), any_scored, bounded, float(roundings[-1]), lateness
+            total_loss=float(totals[-1]),
+            regrets=regrets[-1].copy(),
+            any_scored=any_scored,
+            bounded=bounded,
+            rounding=float(roundings[-1]),
+            lateness=lateness,
         )
         return regret_totals, regrets[1:]
 

@@ -26,7 +26,7 @@ class Rounds:
 
     @classmethod
     def from_feedback(
-        cls, feedback: str | None, values: Floats, outcomes: Sequence[float | None], loss: LossFunction
+        cls, feedback: str | None, values: Floats, outcomes: Sequence[float | None] | Floats | None, loss: LossFunction
     ) -> "Rounds":
         """Rounds from one kind of observation. Rewards become losses, by a change of sign."""
         if feedback == "forecasts":
@@ -67,15 +67,24 @@ class Rounds:
 
     def for_update_rule(self, first_round: int, uses_gradients: bool) -> Observed:
         """These rounds as a rule takes them: the forecasts under the gradient trick, and else each expert's loss."""
-        losses = self.expert_losses
-        present = self.present
-        if self.outcomes is None or not uses_gradients:
-            return Observed(
-                first_round, losses, present, present, self.scored, np.zeros(len(self)), Gradient(NO_GRADIENT)
-            )
-        # numba would compile anew for an array that is strided or read-only.
-        outcomes = np.require(self.outcomes, requirements=["C", "W"])
-        return Observed(first_round, self.filled, present, present, self.scored, outcomes, self.loss.gradient)
+        # This also refuses forecasts that the loss cannot score, so it is needed under the gradient trick too.
+        values = self.expert_losses
+        outcomes = np.zeros(len(self))
+        gradient = Gradient(NO_GRADIENT)
+        if self.outcomes is not None and uses_gradients:
+            values = self.filled
+            # numba would compile anew for an array that is strided or read-only.
+            outcomes = np.require(self.outcomes, requirements=["C", "W"])
+            gradient = self.loss.gradient
+        return Observed(
+            first_round=first_round,
+            values=values,
+            present=self.present,
+            eligible=self.present,
+            scored=self.scored,
+            outcomes=outcomes,
+            gradient=gradient,
+        )
 
     def blends(self, weights: Floats) -> Floats:
         """The weighted mean of each round's values: a combined forecast, or a mean loss."""
@@ -85,11 +94,13 @@ class Rounds:
 
     def own_losses(self, weights: Floats) -> Floats:
         """What those weights lose in each round, and 0 if it is not scored. A miss within rounding is a hit."""
-        losses = blends = self.blends(weights)
-        if self.outcomes is not None:
-            with np.errstate(all="ignore"):
-                missed = abs(blends - self.outcomes) > HIT * (weights * abs(self.filled)).sum(axis=1)
-                losses = self.loss.value(np.where(missed | np.isinf(blends), blends, self.outcomes), self.outcomes)
+        blends = self.blends(weights)
+        if self.outcomes is None:
+            return finite(np.where(self.scored, blends, 0.0))
+        with np.errstate(all="ignore"):
+            magnitudes = (weights * abs(self.filled)).sum(axis=1)
+            has_missed = (abs(blends - self.outcomes) > HIT * magnitudes) | np.isinf(blends)
+            losses = self.loss.value(np.where(has_missed, blends, self.outcomes), self.outcomes)
         return finite(np.where(self.scored, losses, 0.0))
 
     def rounding(self, observed: Observed, weights: Floats) -> Floats:

@@ -199,16 +199,20 @@ class _ChangeFinder:
             changed = faulty[(faults == fault) & (is_used[faulty] == used)]
             if (verdicts[changed] & WIDESPREAD).any():
                 yield Change(expert, fault, used, changed, weighed=None)
-            elif len(changed) and _is_significant(
-                timeline, changed, self._earlier_faults(changed, verdicts), timeline.cutoff
-            ):
-                count = _series_count(timeline, changed)
-                if 2 * count > _series_count(timeline, self._current_rows):
-                    yield Change(expert, fault, used, changed, weighed=None)
-                elif count >= _SEVERAL_SERIES:
-                    yield Change(expert, fault, used, changed, sound)
-                elif (verdicts[changed] & NEW).any():
-                    yield Change(expert, fault, used, changed, sound, self._harmful_weight(expert, changed, count))
+                continue
+            if not len(changed):
+                continue
+            earlier = self._earlier_faults(changed, verdicts)
+            if not _is_significant(timeline, changed, earlier, timeline.cutoff):
+                continue
+            series_count = _series_count(timeline, changed)
+            if 2 * series_count > _series_count(timeline, self._current_rows):
+                yield Change(expert, fault, used, changed, weighed=None)
+            elif series_count >= _SEVERAL_SERIES:
+                yield Change(expert, fault, used, changed, weighed=sound)
+            elif (verdicts[changed] & NEW).any():
+                least_weight = self._harmful_weight(expert, changed, series_count)
+                yield Change(expert, fault, used, changed, weighed=sound, least_weight=least_weight)
 
     def _harmful_weight(self, expert: int, changed: Ints, series_count: int) -> float:
         """The weight at which the `changed` forecasts would move their series by `_LEAST_HARM` error scales in all."""
@@ -240,7 +244,8 @@ class _ChangeFinder:
         if not is_gone.any():
             return
         is_gone &= (self._previous_rows >= 0) & is_used[self._previous_rows]
-        if is_gone.sum() > _UNUSUAL_FACTOR * self._dropout_rate(is_used) * np.count_nonzero(self._previous_rows >= 0):
+        rows_with_a_past = np.count_nonzero(self._previous_rows >= 0)
+        if is_gone.sum() > _UNUSUAL_FACTOR * self._dropout_rate(is_used) * rows_with_a_past:
             is_absent = np.isnan(self._panel.forecasts[self._current_rows, expert])
             for kind, rows in ((ABSENT, is_gone & is_absent), (OUTLYING, is_gone & ~is_absent)):
                 yield Change(expert, kind, False, self._current_rows[rows], self._previous_rows[rows])
@@ -262,11 +267,14 @@ class _ChangeFinder:
     def _dropout_rate(self, is_used: Flags) -> float:
         """The share of past rows that lacked the expert, where the row before in their cell had it."""
         order, has_one_before = self._by_cell
-        return float(np.mean(~is_used[order[1:]] & is_used[order[:-1]] & has_one_before)) if len(order) > 1 else 0.0
+        if len(order) < 2:
+            return 0.0
+        has_dropped_out = has_one_before & is_used[order[:-1]] & ~is_used[order[1:]]
+        return float(np.mean(has_dropped_out))
 
     @cached_property
     def _by_cell(self) -> tuple[Ints, Flags]:
-        """The scored rows sorted by cell, and whether each is in the same cell as the next."""
+        """The scored rows sorted by cell, and whether each after the first is in the same cell as the one before."""
         cell = self._panel.timeline.cell
         scored = np.flatnonzero(self._panel.scored)
         order = scored[np.argsort(cell[scored], kind="stable")]

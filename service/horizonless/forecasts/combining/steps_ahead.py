@@ -24,7 +24,8 @@ def steps_ahead(times: Ints, cutoffs: Ints, kind: Instants, group: Ints, series:
     """
     gaps = np.diff(times)
     # Most tables are evenly spaced and lack no lead.
-    if np.array_equal(times - cutoffs, counted * gaps.min(where=gaps > 0, initial=np.iinfo(np.int64).max)):
+    least_gap = gaps.min(where=gaps > 0, initial=np.iinfo(np.int64).max)
+    if np.array_equal(times - cutoffs, counted * least_gap):
         return counted
     # The rows of one group, cutoff and time stand together, so one of them can stand for all.
     firsts = np.flatnonzero(opens_a_run(group, cutoffs, times))
@@ -73,6 +74,7 @@ def _positions(times: Ints, cutoffs: Ints, are_dates: bool) -> tuple[Ints, Ints]
         return times, cutoffs
     dates = times.view("M8[us]").astype("M8[D]")
     clock = times % _DAY
+    # A day's slots begin at the earliest time of day, and are `spacing` apart. That is 0 if a day has only one.
     opens = clock.min()
     spacing = int(np.gcd.reduce(clock - opens))
     days_in = (dates - dates.astype("M8[M]")).astype(np.int64) + 1
@@ -85,13 +87,15 @@ def _positions(times: Ints, cutoffs: Ints, are_dates: bool) -> tuple[Ints, Ints]
     spacing = spacing or _DAY
     slots = (clock.max() - opens) // spacing + 1
 
+    # numpy counts backwards over other days than forwards, so the count starts before them all.
+    earliest = np.datetime64(int(min(times.min(), cutoffs.min()) // _DAY), "D")
+
     def position(moments: Ints) -> Ints:
+        """How many slots have begun by each moment: those of the earlier working days, and those of its own."""
         days = (moments // _DAY).view("M8[D]")
         today = np.clip((moments % _DAY - opens) // spacing + 1, 0, slots) * np.is_busday(days, weekdays)
-        # numpy counts backwards over other days than forwards, so the count starts before them all.
         return np.asarray(slots * np.busday_count(earliest, days, weekdays) + today)
 
-    earliest = np.datetime64(int(min(times.min(), cutoffs.min()) // _DAY), "D")
     return position(times), position(cutoffs)
 
 

@@ -80,10 +80,10 @@ def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
     """
     data, media_type, charset = part
     format = format_of(data)
-    is_json = data[:100].lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"[")
+    first_character = data[:100].lstrip(codecs.BOM_UTF8 + b" \t\r\n")[:1]
     if format == "xlsx":
         raise Refusal("unsupported_media_type", "This is a workbook or a zip file. Send its table as CSV or Parquet.")
-    found = JSON if is_json else CSV
+    found = JSON if first_character in (b"{", b"[") else CSV
     if format == "parquet":
         found = PARQUET
     if media_type not in (PARQUET, CSV, JSON, *UNSTATED):
@@ -96,11 +96,9 @@ def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
         return read_json(data, limits)
     if media_type == CSV and (found == PARQUET or data.startswith(b'{"')):
         raise damaged(f"The body is sent as {CSV}, and is {found}. Correct its Content-Type.")
-    return (
-        read_parquet(data, limits)
-        if media_type == PARQUET
-        else read_text(data, limits, known, _checked_charset(charset))
-    )
+    if media_type == PARQUET:
+        return read_parquet(data, limits)
+    return read_text(data, limits, known, _checked_charset(charset))
 
 
 def _checked_charset(name: str) -> str:

@@ -43,8 +43,11 @@ def _instants(codes: Ints, distinct: Sequence[object], field: str) -> tuple[Inst
     values = []
     calendar = None
     for index, time in enumerate(distinct):
+        if time is None:
+            values.append((0, 0))
+            continue
         try:
-            value, kind = ((0, 0), calendar) if time is None else _parsed(time)
+            value, kind = _parsed(time)
         except ValueError:
             row = first_row(index)
             detail = (
@@ -72,7 +75,8 @@ def _parsed(time: object) -> tuple[tuple[int, int], Calendar]:
         return (time, 0), "integers"
     if not isinstance(time, str):
         raise ValueError(time)
-    moment = datetime.fromisoformat(time + "-01" if re.fullmatch("[0-9]{4}-[0-9]{2}", time) else time)
+    is_a_month = re.fullmatch("[0-9]{4}-[0-9]{2}", time)
+    moment = datetime.fromisoformat(time + "-01" if is_a_month else time)
     if (offset := moment.utcoffset()) is None:
         return ((moment.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND, 0), "dates with no zone"
     return ((moment - _EPOCH) // _MICROSECOND, offset // _MICROSECOND), "dates with a zone"

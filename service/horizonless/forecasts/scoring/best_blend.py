@@ -72,9 +72,8 @@ def best_blend(scorer: Scorer) -> tuple[dict[str, float], float | None]:
     blend = rowwise(partial(_blend_of_those_present, all_weights), panel.forecasts, present)
     blend[~panel.scored] = np.nan
     del present
-    return dict(zip([panel.blended[expert] for expert in experts], weights.tolist(), strict=True)), scorer.score(
-        blend
-    ).ratio
+    names = [panel.blended[expert] for expert in experts]
+    return dict(zip(names, weights.tolist(), strict=True)), scorer.score(blend).ratio
 
 
 def _dot(matrix: Floats, vector: Floats) -> Floats:
@@ -97,13 +96,17 @@ def _fit_by_reweighting(errors: Floats, series: Ints, series_shares: Floats) -> 
     Each fit lowers the whole ratio, which is convex in the weights.
     """
     ratios = np.ones(len(series_shares))
-    last = np.inf
-    for _ in range(_MOST_FITS if series.min() < series.max() else 1):
-        weights = _least_squares(_qr_factor(errors, np.sqrt(series_shares / np.maximum(ratios, _LEAST_RATIO))[series]))
+    last_ratio = np.inf
+    # With one series there is nothing to reweight.
+    fits = _MOST_FITS if series.min() < series.max() else 1
+    for _ in range(fits):
+        series_factors = np.sqrt(series_shares / np.maximum(ratios, _LEAST_RATIO))
+        weights = _least_squares(_qr_factor(errors, series_factors[series]))
         ratios = np.sqrt(np.bincount(series, _dot(errors, weights) ** 2))
-        if series_shares @ ratios > last - _TOLERANCE:
+        whole_ratio = float(series_shares @ ratios)
+        if whole_ratio > last_ratio - _TOLERANCE:
             break
-        last = float(series_shares @ ratios)
+        last_ratio = whole_ratio
     return weights
 
 
@@ -114,7 +117,7 @@ def _fit_by_descent(errors: Floats, series: Ints, series_shares: Floats) -> Floa
     """
     lengths = np.sqrt(np.einsum("ij,ij->j", errors, errors))
     if not lengths.all():
-        return normalised((lengths == 0).astype(float))
+        return _even_among_the_exact(lengths)
     # Columns of like length let a descent find its way beside an expert in the wrong units.
     errors = np.divide(errors, lengths * np.sqrt(series_shares.max()), out=errors)
     column_scales = lengths.min() / lengths
@@ -124,7 +127,9 @@ def _fit_by_descent(errors: Floats, series: Ints, series_shares: Floats) -> Floa
         ratios = np.sqrt(np.bincount(series, blends**2))
         ratio = float(series_shares @ ratios)
         row_gradients = (series_shares / np.maximum(ratios, _LEAST_RATIO**2))[series] * blends
-        return ratio**2 / 2 - float(column_scales @ weights), ratio * _dot(errors.T, row_gradients) - column_scales
+        value = ratio**2 / 2 - float(column_scales @ weights)
+        gradient = ratio * _dot(errors.T, row_gradients) - column_scales
+        return value, gradient
 
     weights = column_scales / len(column_scales)
     kept = np.ones(len(column_scales), dtype=bool)
@@ -139,11 +144,17 @@ def _fit_by_descent(errors: Floats, series: Ints, series_shares: Floats) -> Floa
             options={"maxfun": steps, "ftol": _TOLERANCE / 100, "gtol": 0},
         )
         weights[kept] = found.x
-        wanted = (weights > 0) | (value_and_gradient(weights, errors, column_scales)[1] < 0)
+        _, gradient = value_and_gradient(weights, errors, column_scales)
+        wanted = (weights > 0) | (gradient < 0)
         if found.success and not (wanted & ~kept).any():
             break
         kept = wanted
     return normalised(column_scales * weights)
+
+
+def _even_among_the_exact(lengths: Floats) -> Floats:
+    """Even weights for the experts whose errors have a length of 0. No blend can do better."""
+    return normalised((lengths == 0).astype(float))
 
 
 def _fit_with_absences(
@@ -167,9 +178,9 @@ def _fit_with_absences(
         blends = _dot(errors, weights) / totals
         ratios = np.sqrt(np.bincount(series, blends**2))
         row_gradients = (series_shares / np.maximum(ratios, _LEAST_RATIO))[series] * blends / totals
-        return float(series_shares @ ratios), weights * (
-            _dot(errors.T, row_gradients) - _dot(is_present.T, row_gradients * blends)
-        )
+        gradient = _dot(errors.T, row_gradients) - _dot(is_present.T, row_gradients * blends)
+        # By the chain rule, since each weight is the exponential of its logarithm.
+        return float(series_shares @ ratios), weights * gradient
 
     start = -np.log(np.maximum(own_losses, _LEAST_RATIO**2))
     found = minimize(
@@ -206,11 +217,12 @@ def _least_squares(square: Floats) -> Floats:
     # Columns of like length keep the solver exact beside an expert in the wrong units.
     lengths = np.sqrt(row_sums((square * square).T))
     if not lengths.all():
-        return (lengths == 0) / np.count_nonzero(lengths == 0)
+        return _even_among_the_exact(lengths)
     column_scales = lengths.min() / lengths
-    weights: Floats = (
-        column_scales * nnls(np.vstack([square / lengths, column_scales]), np.append(np.zeros(len(square)), 1))[0]
-    )
+    equations = np.vstack([square / lengths, column_scales])
+    targets = np.append(np.zeros(len(square)), 1)
+    solution, _ = nnls(equations, targets)
+    weights: Floats = column_scales * solution
     return normalised(weights)
 
 
@@ -225,6 +237,7 @@ def _condensed(scaled_errors_of: Callable[[slice], Floats], series: Ints, expert
     products = np.zeros((count, experts, experts))
     for chunk in chunks(len(series), experts):
         _add_products(scaled_errors_of(chunk), series[chunk], products)
+    # Each EᵀE is scaled to a diagonal of 1 first, so that an expert in the wrong units costs the others no digits.
     lengths = np.sqrt(np.einsum("sii->si", products))[:, None, :]
     safe = np.where(lengths > 0, lengths, 1.0)
     values, vectors = np.linalg.eigh(products / safe / safe.transpose(0, 2, 1))

@@ -39,8 +39,10 @@ class TableJob:
         self.options = options
         self._spelling = spelling
         self.read = read_forecasts(raw_tables, options, limits)
-        own = [] if "model" in self.read.roles.names else self.read.table.experts
-        if taken := {COMBINED, *options.levels()}.intersection([*own, *self.read.roles.taken]):
+        # In a table with a column of models, the experts' names are cells of that column, and cannot be overwritten.
+        expert_columns = [] if "model" in self.read.roles.names else self.read.table.experts
+        new_columns = {COMBINED, *options.levels()}
+        if taken := new_columns.intersection([*expert_columns, *self.read.roles.taken]):
             detail = f"The result would overwrite the column {quote(min(taken))}. Rename that column."
             raise Refusal("inconsistent_request", detail)
         # The checks point at the arrays of /v1/combine, which a table's caller did not send.
@@ -49,10 +51,11 @@ class TableJob:
 
     def cost(self, format: Literal["json", "csv", "parquet"]) -> costs.Cost:
         """Of reading the table, combining it, and writing the reply in that format."""
-        (count, width) = combination.reply_shape(self._panel)
+        count, width = combination.reply_shape(self._panel)
         raw_tables = [reader.raw for reader in self.read.tables.readers]
         cells = sum(len(raw) * len(raw.header) for raw in raw_tables)
         columns = len(raw_tables[0].header)
+        # Beside the new columns, the reply has: each row's place, or the pending rows' keys, or all that was sent.
         if self.options.compact:
             width += 1
         elif format == "json":
@@ -217,8 +220,7 @@ class TableResult:
         """The columns that combining adds, by their names in the result."""
         reply = self.reply
         by_level = {column["level"]: column["values"] for column in reply.get("quantiles", ())}
-        new = {COMBINED: reply["forecast"]} | {
-            name: by_level[level] for name, level in self.job.options.levels().items()
-        }
+        new = {COMBINED: reply["forecast"]}
+        new |= {name: by_level[level] for name, level in self.job.options.levels().items()}
         new |= {f"{COMBINED}-weight-{name}": weights for name, weights in reply.get("weights", {}).items()}
         return new | ({f"{COMBINED}-offset": reply["offset"]} if "offset" in reply else {})

@@ -51,11 +51,9 @@ class TableOptions(BlendOptions, ReadingOptions):
     @field_validator("outcome_range", mode="before")
     @classmethod
     def _infinity_is_no_limit(cls, ends: Any) -> Any:
-        return (
-            [None if isinstance(end, float) and math.isinf(end) else end for end in ends]
-            if isinstance(ends, list)
-            else ends
-        )
+        if not isinstance(ends, list):
+            return ends
+        return [None if isinstance(end, float) and math.isinf(end) else end for end in ends]
 
     @property
     def forecast_quantile(self) -> float | None:
@@ -104,9 +102,8 @@ class TableOptions(BlendOptions, ReadingOptions):
                 )
             loss = {"type": "pinball", "quantile": self.forecast_quantile}
         shared = {name: getattr(self, name) for name in BlendOptions.model_fields}
-        return validated(
-            CombineOptions, shared | {"loss": loss, "quantiles": list(dict.fromkeys(self.levels().values())) or None}
-        )
+        distinct_levels = list(dict.fromkeys(self.levels().values()))
+        return validated(CombineOptions, shared | {"loss": loss, "quantiles": distinct_levels or None})
 
 
 def checked_options(fields: dict[str, Any]) -> TableOptions:

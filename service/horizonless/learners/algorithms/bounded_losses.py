@@ -43,7 +43,8 @@ class BoundedLossRule(ABC, Generic[Rule]):
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
         """The first experts may join. After that, any change of experts is refused."""
-        if any(not len(array) for arrays in sums.values() for array in arrays.values()):
+        has_no_expert = any(not len(array) for arrays in sums.values() for array in arrays.values())
+        if has_no_expert:
             self.strategy.check_actions(len(places))
             return self.blank(len(places))
         raise self._fixed_experts_refusal("join or leave")

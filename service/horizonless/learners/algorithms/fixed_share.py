@@ -26,7 +26,9 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
 
     def check(self, sums: Statistics, round: int) -> None:
         lags = sums["fixed_share"]["lags"]
-        if len(lags) and (lags.min() > 0 or lags.max() > ROUNDING_MARGIN * math.log1p(len(lags) * (round - 1))):
+        # Each weight is at least 1 / (N · round), which limits how far it can lag.
+        largest_lag = ROUNDING_MARGIN * math.log1p(len(lags) * (round - 1))
+        if len(lags) and (lags.min() > 0 or lags.max() > largest_lag):
             raise Refusal("invalid_state", "Its weights are further apart than its rounds allow.")
 
     def play(
@@ -40,7 +42,8 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
     ) -> UpdateResult:
         sums, lags = self._after_rounds(sums, observed, pending)
         progress(len(observed.values))
-        return self._result(sums, normalised(np.exp(-lags[schedule.known(len(observed.values))])), observed)
+        lags_at_prediction = lags[schedule.known(len(observed.values))]
+        return self._result(sums, normalised(np.exp(-lags_at_prediction)), observed)
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
         return UpdateResult(self._after_rounds(sums, observed)[0], predicted.weights, np.zeros(1, dtype=np.int64))
@@ -60,7 +63,7 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
         from horizonless.learners.kernels.fixed_share import play_rounds
 
         scaled, clipped = self._scaled_losses(observed, sums["fixed_share"]["clipped"])
-        (count, experts) = scaled.shape
+        count, experts = scaled.shape
         first = observed.first_round
         lags = np.empty((count + 1, experts))
         lags[0] = sums["fixed_share"]["lags"]

@@ -104,13 +104,14 @@ class Workspace(NamedTuple):
     distances: Floats
 
 
-class _Spread(NamedTuple):
-    """How far the experts are from the consensus. One expert's distance is large only if it is large beside these."""
+class _Distances(NamedTuple):
+    """One expert's mean distance from the consensus, and the two that it must exceed by far to be out of line."""
 
-    # Each voter's largest recent distance, averaged.
-    largest: float
-    # The other voters' distances in this submission, averaged.
+    own: float
+    # The mean of the other voters' distances in this submission.
     others: float
+    # The largest of three: its own largest recent distance, the voters' mean of those, and the series' error scale.
+    usual_limit: float
 
 
 class _Comparison(NamedTuple):
@@ -150,19 +151,31 @@ def judge(memory: FeedMemory, submissions: Submissions, workspace: Workspace, ve
         submissions.consensus[row] = _consensus(memory, submissions, row, workspace, everyone_votes)
         if abs(submissions.consensus[row]) < least_consensus:
             least_consensus = abs(submissions.consensus[row])
+    for expert in range(len(verdicts)):
+        workspace.distances[expert] = _mean_distance(submissions, expert)
 
+    outcomes_needed = FEWEST_OUTCOMES if len(submissions.rows) > 1 else _MANY_OUTCOMES
+    if memory.outcomes.counts[submissions.series] >= outcomes_needed:
+        _judge_sizes(memory, submissions, workspace, least_consensus, verdicts)
+
+
+@inner
+def _judge_sizes(
+    memory: FeedMemory, submissions: Submissions, workspace: Workspace, least_consensus: float, verdicts: Verdicts
+) -> None:
+    """Rule 3: compares each expert that has no verdict yet with the consensus, and with the experts that vote.
+
+    `least_consensus` is the least absolute value of the consensus over the submission's rows.
+    """
     voters = 0
     total_distance = 0.0
     total_of_largest = 0.0
     for expert in range(len(verdicts)):
-        workspace.distances[expert] = _mean_distance(submissions, expert)
         if not (workspace.has_no_vote[expert] or math.isnan(workspace.distances[expert])):
             voters += 1
             total_distance += workspace.distances[expert]
             total_of_largest += memory.experts.largest_distances[submissions.series, expert]
 
-    if memory.outcomes.counts[submissions.series] < (FEWEST_OUTCOMES if len(submissions.rows) > 1 else _MANY_OUTCOMES):
-        return
     for expert in range(len(verdicts)):
         distance = workspace.distances[expert]
         if verdicts[expert] or math.isnan(distance):
@@ -178,9 +191,10 @@ def judge(memory: FeedMemory, submissions: Submissions, workspace: Workspace, ve
             others = total_distance / voters
         else:
             others = (total_distance - distance) / max(voters - 1, 1)
-        verdicts[expert] = _verdict_on_size(
-            memory, submissions, expert, distance, _Spread(total_of_largest / voters, others)
-        )
+        error_scale = memory.outcomes.error_scales[submissions.series]
+        own_largest = memory.experts.largest_distances[submissions.series, expert]
+        distances = _Distances(distance, others, max(own_largest, total_of_largest / voters, error_scale))
+        verdicts[expert] = _verdict_on_size(memory, submissions, expert, distances)
 
 
 @inner
@@ -384,49 +398,59 @@ def _verdict_with_no_vote(memory: FeedMemory, submissions: Submissions, expert: 
 
 
 @inner
-def _verdict_on_size(
-    memory: FeedMemory, submissions: Submissions, expert: int, distance: float, spread: _Spread
-) -> int:
-    """Rules 3 to 5: whether the submission is out of line, as HIGH or LOW. `distance` is its mean from the consensus.
-
-    A fault that is under way goes on under a weaker test than the one that starts it, so that noise does not end it.
-    """
+def _verdict_on_size(memory: FeedMemory, submissions: Submissions, expert: int, distances: _Distances) -> int:
+    """Rules 3 to 5: a verdict of HIGH or LOW if the expert's submission is out of line, and else 0."""
     error_scale = memory.outcomes.error_scales[submissions.series]
-    if not (error_scale > 0 and _FOUR_TIMES * distance > error_scale):
+    if not (error_scale > 0 and _FOUR_TIMES * distances.own > error_scale):
         return 0
     comparison = _compare(submissions, expert)
     fault = HIGH if comparison.own > comparison.consensus else LOW
-    largest = max(memory.experts.largest_distances[submissions.series, expert], spread.largest, error_scale)
-
-    is_fairly_far = _is_apart(comparison, _TWICE)
-    if submissions.overlap > 1 and _is_apart(comparison, SMALLEST_FACTOR):
-        is_fairly_far |= 2 * comparison.least_distance > _far_beyond_noise(memory, submissions.series, expert)
+    is_fairly_far = _is_fairly_far(memory, submissions, expert, comparison)
 
     last_verdict: int = memory.experts.verdicts[submissions.series, expert]
     if last_verdict & FAULT == fault:
-        lasts = is_fairly_far or comparison.least_distance > _TWICE * max(largest, spread.others)
+        # A fault that is under way goes on under a weaker test than the one that began it, or noise would end it.
+        lasts = is_fairly_far or comparison.least_distance > _TWICE * max(distances.usual_limit, distances.others)
         has_turned = _sharp_revision(memory, submissions, expert) not in (0, fault)
-        has_come_back = has_turned and _mean_revision(submissions, expert) > distance * PAST_ROUNDING
+        has_come_back = has_turned and _mean_revision(submissions, expert) > distances.own * PAST_ROUNDING
         return last_verdict & ~NEW if lasts and not has_come_back else 0
 
-    # Where the consensus itself has leapt, all distances grow with it.
-    leap = abs(comparison.consensus / comparison.leads - abs(memory.outcomes.latest[submissions.series]))
-    is_far = comparison.least_distance > _FOUR_TIMES * max(largest, spread.others, leap)
-    share_beyond = comparison.share_above if fault == HIGH else comparison.share_below
-    has_other_units = (
-        _is_apart(comparison, _FOUR_TIMES)
-        and share_beyond > _NEARLY_ALL
-        and distance > error_scale * PAST_ROUNDING
-        and not _has_both_signs(memory, submissions.series)
+    is_out_of_line = _has_jumped(memory, submissions, expert, comparison, distances) or (
+        is_fairly_far and _contradiction(memory, submissions, expert) == fault
     )
-    has_jumped = (is_far or has_other_units) and _is_sudden(memory, submissions, expert, comparison, distance, largest)
-    if not (has_jumped or (is_fairly_far and _contradiction(memory, submissions, expert) == fault)):
-        return 0
-    if _follows_the_latest_outcome(memory, submissions, expert, fault):
+    if not is_out_of_line or _follows_the_latest_outcome(memory, submissions, expert, fault):
         return 0
     if submissions.may_be_an_event and comparison.own > 0:
         return fault | NEW | DOUBTED
     return fault | NEW | ASIDE
+
+
+@inner
+def _is_fairly_far(memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison) -> bool:
+    """The weaker test: a factor of 2 from the consensus, or of 1.4 if every lead is also well beyond the noise."""
+    if _is_apart(comparison, _TWICE):
+        return True
+    if submissions.overlap < 2 or not _is_apart(comparison, SMALLEST_FACTOR):
+        return False
+    return 2 * comparison.least_distance > _far_beyond_noise(memory, submissions.series, expert)
+
+
+@inner
+def _has_jumped(
+    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distances: _Distances
+) -> bool:
+    """The stronger test: the submission is suddenly very far from the consensus, or suddenly in other units."""
+    # Where the consensus itself has leapt from the latest outcome, all distances grow with it.
+    leap = abs(comparison.consensus / comparison.leads - abs(memory.outcomes.latest[submissions.series]))
+    is_far = comparison.least_distance > _FOUR_TIMES * max(distances.usual_limit, distances.others, leap)
+    share_beyond = comparison.share_above if comparison.own > comparison.consensus else comparison.share_below
+    has_other_units = (
+        _is_apart(comparison, _FOUR_TIMES)
+        and share_beyond > _NEARLY_ALL
+        and distances.own > memory.outcomes.error_scales[submissions.series] * PAST_ROUNDING
+        and not _has_both_signs(memory, submissions.series)
+    )
+    return (is_far or has_other_units) and _is_sudden(memory, submissions, expert, comparison, distances)
 
 
 @inner
@@ -437,20 +461,20 @@ def _is_apart(comparison: _Comparison, factor: float) -> bool:
 
 @inner
 def _is_sudden(
-    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distance: float, largest: float
+    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distances: _Distances
 ) -> bool:
-    """Whether the expert got to its `distance` from the consensus by a jump. `largest` is the largest usual distance.
+    """Whether the expert got to its distance from the consensus by a jump.
 
     An expert that drifts away is only poor, and its weight deals with that.
     """
-    has_moved = _TWICE * _mean_revision(submissions, expert) >= distance
+    has_moved = _TWICE * _mean_revision(submissions, expert) >= distances.own
     if comparison.leads > 1:
         return has_moved
     # A single forecast gives any ratio by chance, unless the consensus is well clear of the noise.
     own_largest = memory.experts.largest_distances[submissions.series, expert]
     noise = max(own_largest * PAST_ROUNDING, _TWICE * memory.outcomes.error_scales[submissions.series])
     is_extreme = comparison.own > 0 and _is_apart(comparison, _EXTREME) and comparison.consensus > noise
-    return distance > _TWICE * largest or (has_moved and is_extreme)
+    return distances.own > _TWICE * distances.usual_limit or (has_moved and is_extreme)
 
 
 @inner

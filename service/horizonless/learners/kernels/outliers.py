@@ -42,9 +42,9 @@ _SHORT_MEMORY = 2
 def regret_limit(sums: EnsembleSums, round: int) -> float:
     """The largest regret that this round may add: 10√B, or no limit in the first ten rounds."""
     reference_scale = sums.ml_poly.largest_square[0]
-    return (
-        _MOST_GROWTH * math.sqrt(reference_scale) if round >= _FIRST_JUDGED_ROUND and reference_scale > 0 else math.inf
-    )
+    if round >= _FIRST_JUDGED_ROUND and reference_scale > 0:
+        return _MOST_GROWTH * math.sqrt(reference_scale)
+    return math.inf
 
 
 @inner
@@ -84,9 +84,8 @@ def review_early_rounds(sums: EnsembleSums, observed: Observed, row: int) -> int
     Returns RESTARTED if the outlier was large enough to call for a warning, and else ORDINARY.
     """
     reference_scale = sums.ml_poly.largest_square[0]
-    usual = max(
-        _squares_without_largest(sums), _largest_possible_regret(observed, row) ** 2 if observed.scored[row] else 0.0
-    )
+    possible_regret = _largest_possible_regret(observed, row) if observed.scored[row] else 0.0
+    usual = max(_squares_without_largest(sums), possible_regret**2)
     if not reference_scale > _OUT_OF_SCALE * usual > 0:
         return ORDINARY
     for poly in (sums.ml_poly, sums.top):
@@ -140,6 +139,7 @@ def _largest_possible_regret(observed: Observed, row: int) -> float:
             low = min(low, observed.values[row, expert])
             high = max(high, observed.values[row, expert])
     outcome = observed.outcomes[row]
-    return (high - low) * max(
-        abs(gradient_at(observed.gradient, low, outcome)), abs(gradient_at(observed.gradient, high, outcome))
-    )
+    # The loss is convex, so its gradient is steepest at one of the two ends.
+    at_low = abs(gradient_at(observed.gradient, low, outcome))
+    at_high = abs(gradient_at(observed.gradient, high, outcome))
+    return (high - low) * max(at_low, at_high)

@@ -134,7 +134,7 @@ class Backtest:
         self._columns = columns.places_in(self._expert_index)
         values = values.take(self._expert_index.places_in(columns), axis=1)
         self._feedback = feedback
-        self._rounds = Rounds(-values if feedback == "rewards" else values, outcomes, learners[0].config.loss)
+        self._rounds = Rounds.from_feedback(feedback, values, outcomes, learners[0].config.loss)
         for index, learner in enumerate(learners):
             with pointing_at(f"/strategies/{index}"):
                 learner.config.strategy.check_actions(values.shape[1])
@@ -207,21 +207,20 @@ class Backtest:
             result["switching_regret"] = None if regrets is None else float(regrets[-1])
             result["switching_bound"] = None if regrets is None else learner.regret_bound(switches)
         if on_curves is not None:
-            on_curves(
-                Curves(
-                    np.nan_to_num(played.weights[:, self._columns]),
-                    played.regrets.max(axis=1) if regrets is None else regrets,
-                )
-            )
+            weights = np.nan_to_num(played.weights[:, self._columns])
+            on_curves(Curves(weights, played.regrets.max(axis=1) if regrets is None else regrets))
         if self._settings.trace:
-            weighed = played.weights.sum(axis=1) > 0
-            rows = played.weights[:, self._columns].tolist()
-            result["trace"] = {
-                "probabilities": [self._shaped(row) if some else None for row, some in zip(rows, weighed, strict=True)],
-                "forecast": self._forecasts(played, 0),
-                "regret": played.regrets.max(axis=1).tolist(),
-            }
+            result["trace"] = self._trace(played)
         return result
+
+    def _trace(self, played: Played) -> Trace:
+        has_weights = played.weights.sum(axis=1) > 0
+        rows = zip(played.weights[:, self._columns].tolist(), has_weights, strict=True)
+        return {
+            "probabilities": [self._shaped(weights) if is_weighed else None for weights, is_weighed in rows],
+            "forecast": self._forecasts(played, 0),
+            "regret": played.regrets.max(axis=1).tolist(),
+        }
 
     def _switching_regrets(self, played: Played) -> Floats | None:
         """The cumulative regret against the best sequence after each round, or None if there is no such sequence."""
@@ -239,7 +238,10 @@ class Backtest:
     def _pending(self) -> int:
         """How many of the last rows have no outcome."""
         outcomes = self._rounds.outcomes
-        return 0 if outcomes is None else len(outcomes) - len(np.trim_zeros(~np.isnan(outcomes), "b"))
+        if outcomes is None:
+            return 0
+        up_to_the_last_outcome = np.trim_zeros(~np.isnan(outcomes), "b")
+        return len(outcomes) - len(up_to_the_last_outcome)
 
     def _shaped(self, weights: list[float]) -> Shaped:
         return dict(zip(self._names, weights, strict=True)) if self._names else weights
@@ -257,7 +259,8 @@ class Backtest:
 
     def _average(self) -> Baseline:
         present = self._rounds.present
-        total = float(self._totals(self._rounds.own_losses(present / np.maximum(present.sum(axis=1), 1)[:, None])))
+        even_weights = present / np.maximum(present.sum(axis=1), 1)[:, None]
+        total = float(self._totals(self._rounds.own_losses(even_weights)))
         return {"total_loss": total, "mean_loss": self._mean(total)}
 
     def _best_expert(self) -> BestExpert | None:

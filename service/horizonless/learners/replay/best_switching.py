@@ -38,18 +38,20 @@ class ExpertSequence(NamedTuple):
         losses = np.where(rounds.counted, rounds.expert_losses, np.inf)[rounds.scored]
         if not len(losses) or (chosen := best_sequence(losses, switches)) is None:
             return None
-        experts = chosen[np.maximum(rounds.scored.cumsum() - 1, 0)]
+        latest_scored = np.maximum(rounds.scored.cumsum() - 1, 0)
+        experts = chosen[latest_scored]
         return cls(experts, rounds.expert_losses[np.arange(len(rounds)), experts])
 
     def runs(self, expert_index: ExpertIndex) -> list[Run]:
         """The sequence as the reply gives it: the round and the expert at each change."""
         starts = np.flatnonzero(opens_a_run(self.experts))
-        return [
-            {"round": start + 1, "name": expert_index.names[place]}
-            if expert_index.names
-            else {"round": start + 1, "index": place}
-            for start, place in zip(starts.tolist(), self.experts[starts].tolist(), strict=True)
-        ]
+        runs: list[Run] = []
+        for start, place in zip(starts.tolist(), self.experts[starts].tolist(), strict=True):
+            if expert_index.names:
+                runs.append({"round": start + 1, "name": expert_index.names[place]})
+            else:
+                runs.append({"round": start + 1, "index": place})
+        return runs
 
 
 def best_sequence(losses: Floats, switches: int) -> Ints | None:
@@ -63,6 +65,7 @@ def best_sequence(losses: Floats, switches: int) -> Ints | None:
     count = len(losses)
     losses = np.ascontiguousarray(losses)
     with np.errstate(over="ignore"):
+        # The total of the best expert in each round, which no number of switches can beat.
         unbeatable = losses.min(axis=1).cumsum()[-1]
 
     # Each pass allows one more run, until the switches are used up or no more can help.

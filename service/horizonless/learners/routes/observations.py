@@ -157,8 +157,9 @@ def _played_weights(expert_index: ExpertIndex, observations: Sequence[Observatio
     used = np.full_like(rounds.values, np.nan)
     # Capped at 2, so that a sum of huge weights is refused below and does not overflow.
     used[list(given)] = np.nan_to_num(np.minimum(expert_index.matrix(list(given.values())), 2))
-    off = (abs(used.sum(axis=1) - 1) > _PLAYED_TOLERANCE) | ((used * ~rounds.present).sum(axis=1) > _PLAYED_TOLERANCE)
-    if (row := first_true(off & rounds.scored)) is not None:
+    has_a_wrong_sum = abs(used.sum(axis=1) - 1) > _PLAYED_TOLERANCE
+    weighs_the_absent = (used * ~rounds.present).sum(axis=1) > _PLAYED_TOLERANCE
+    if (row := first_true((has_a_wrong_sum | weighs_the_absent) & rounds.scored)) is not None:
         raise _bad_played("must sum to 1 over the experts present in that round, so scale theirs up if one is not", row)
     # Weights that were stored with few digits would otherwise add a share of each loss to the regret.
     used *= rounds.present
@@ -174,9 +175,8 @@ def _played_rows(expert_index: ExpertIndex, observations: Sequence[Observation])
         played = observation.played
         if played is None:
             continue
-        if type(played) is not type(observation.values) or (
-            isinstance(played, list) and len(played) != len(expert_index)
-        ):
+        has_a_wrong_length = isinstance(played, list) and len(played) != len(expert_index)
+        if type(played) is not type(observation.values) or has_a_wrong_length:
             raise _bad_played(f"must have the shape of {observation.feedback}", row)
         if isinstance(played, dict) and (unknown := [name for name in played if played[name] and name not in known]):
             raise _bad_played(f"gives weight to {quote(min(unknown))}, which is not in that round", row)

@@ -118,17 +118,22 @@ def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | Non
     if has_rows or (request.cells and (request.cells == "forecasts") != (outcomes is not None)):
         detail = "Send a table of losses or of rewards, or one of forecasts with outcomes; and no other rows."
         raise Refusal("inconsistent_request", detail, "/table")
-    rows, columns = (max(map(len, table.values()), default=0), len(table)) if isinstance(table, dict) else table.shape
-    count = len(ExpertIndex(request.experts)) or columns
-    learners = request.learners()
-    name_bytes = len(to_json(list(table) if isinstance(table, dict) else table.column_names))
-    # Its cutoffs may make the outcomes later than was said, and any row with no outcome may come last.
+    if isinstance(table, dict):
+        column_names = list(table)
+        rows = max(map(len, table.values()), default=0)
+    else:
+        column_names = table.column_names
+        rows = table.num_rows
+    columns = len(column_names)
+    experts = min(len(ExpertIndex(request.experts)) or columns, columns)
+    name_bytes = len(to_json(column_names))
+    # The estimate takes the worst case: the table's cutoffs may make the outcomes later than was said, and every row
+    # with no outcome may be sorted to the end.
     pending = 0 if outcomes is None else int(np.isnan(outcomes).sum())
-    late = ReplaySettings(Schedule(request.update_every, request.delay or 1), request.trace, request.switches)
-    seconds = cost(learners, max(rows, 1), max(min(count, columns), 1), name_bytes, pending, late)
-    return Job(
-        seconds + reading_cost(rows * columns, columns), _SEND_LESS, partial(_replay_table, request, table, outcomes)
-    )
+    delayed = ReplaySettings(Schedule(request.update_every, request.delay or 1), request.trace, request.switches)
+    seconds = cost(request.learners(), max(rows, 1), max(experts, 1), name_bytes, pending, delayed)
+    seconds += reading_cost(rows * columns, columns)
+    return Job(seconds, _SEND_LESS, partial(_replay_table, request, table, outcomes))
 
 
 def _replay_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -> ReplayReply:
@@ -144,18 +149,18 @@ def _replay_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -
         if outcomes is not None:
             raw, outcome = with_column(raw, "outcomes", outcomes)
         read = read_rounds(raw, request, outcome, named or (), request.schedule, request.level)
-    changes = {"experts": request.experts or read.experts, "delay": read.schedule.delay}
+    as_read = request.model_copy(update={"experts": request.experts or read.experts, "delay": read.schedule.delay})
     try:
-        reply = (
-            request.model_copy(update=changes).backtest(read.values, read.outcomes, request.cells == "rewards").run()
-        )
+        reply = as_read.backtest(read.values, read.outcomes, are_rewards=request.cells == "rewards").run()
     except Refusal as refusal:
+        # Reading may have sorted the rows, so the refusal is pointed back at the row that the caller sent.
         refusal.row = None if refusal.row is None else int(read.raw.lines[read.rows[refusal.row]])
         refusal.field = refusal.field if (refusal.field or "").startswith("/strategies") else "/table"
         raise
     left_out = [f"{quote(name)} ({spelled(read.left_out[name], as_keyword)})" for name in read.numbers_left_out]
     findings = [f"Left out: {first_few(left_out)}."] if left_out else []
-    if findings := findings + [spelled(change, as_keyword) for change in read.changes[:MOST_NAMED]]:
+    findings += [spelled(change, as_keyword) for change in read.changes[:MOST_NAMED]]
+    if findings:
         reply["warnings"].append({"code": "table_changed", "detail": " ".join(findings)})
     reply["warnings"] += left_out_warnings(read.doubts, as_keyword)
     return reply

@@ -126,9 +126,8 @@ def _open(request: StepRequest) -> Learner:
         learner = request.start(request.strategy, "/strategy")
     else:
         learner = states.load(request.state)
-        stored = {name: getattr(learner.config, name) for name in LearnerConfig.model_fields} | {
-            "feedback": learner.feedback
-        }
+        stored = {name: getattr(learner.config, name) for name in LearnerConfig.model_fields}
+        stored["feedback"] = learner.feedback
         for name, value in stored.items():
             sent = getattr(request, name)
             # A setting that was left out contradicts nothing, and nor does a `feedback` that is not fixed yet.

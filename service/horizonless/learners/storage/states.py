@@ -32,6 +32,7 @@ class State(LearnerConfig):
     total_loss: float
     regrets: Annotated[Items[float], Field(max_length=MAX_ACTIONS)]
     taught: bool
+    """Whether any round has been scored."""
     bounded: bool
     rounding: NonNegative
     lateness: float | None = None
@@ -79,6 +80,7 @@ def config_of(stored: LearnerConfig) -> LearnerConfig:
 
 
 def _learner(state: State) -> Learner:
+    """The learner in a state whose fields have the right types. Refuses fields that do not fit each other."""
     state.strategy.check_parameters()
     count = len(ExpertIndex(state.experts))
     if len(state.regrets) != count or state.round > max(state.strategy.last_round, 0) + 1:
@@ -91,22 +93,33 @@ def _learner(state: State) -> Learner:
         blank = blank.joined(state.experts)
     if blank.expert_index.experts != state.experts:
         raise Refusal("invalid_state", "Its experts are out of order or repeated.")
+    sums = _sums(state, blank)
+    regret_totals = RegretTotals(
+        total_loss=state.total_loss,
+        regrets=np.array(state.regrets),
+        any_scored=state.taught,
+        bounded=state.bounded,
+        rounding=state.rounding,
+        lateness=state.lateness or 0.0,
+    )
+    learner = replace(blank, sums=sums, feedback=state.feedback, round=state.round, regret_totals=regret_totals)
+    if state.feeds is None:
+        return learner
+    if not (learner.monitors_feeds and count):
+        raise Refusal("invalid_state", "It has feeds, which only auto keeps, and only for forecasts.")
+    load_feeds = feeds_v3.migrated if has_old_feeds else FeedMonitor.load
+    return replace(learner, feed_monitor=load_feeds(state.feeds, count))
+
+
+def _sums(state: State, blank: Learner) -> Statistics:
+    """The update rule's sums from the state's `memory`. `blank` is a new learner with the same settings and experts."""
     if not state.taught and state.memory != _memory(blank.sums):
         raise Refusal("invalid_state", "Its memory holds sums, though it has had no update.")
     if state.memory.keys() != blank.sums.keys():
         raise Refusal("invalid_state", "Its memory has the wrong parts for its strategy.")
     sums = {part: _arrays(state.memory[part], zeros) for part, zeros in blank.sums.items()}
     blank.update_rule.check(sums, state.round)
-    regret_totals = RegretTotals(
-        state.total_loss, np.array(state.regrets), state.taught, state.bounded, state.rounding, state.lateness or 0.0
-    )
-    learner = replace(blank, sums=sums, feedback=state.feedback, round=state.round, regret_totals=regret_totals)
-    if state.feeds is not None and not (learner.monitors_feeds and count):
-        raise Refusal("invalid_state", "It has feeds, which only auto keeps, and only for forecasts.")
-    if state.feeds is None:
-        return learner
-    load_feeds = feeds_v3.migrated if has_old_feeds else FeedMonitor.load
-    return replace(learner, feed_monitor=load_feeds(state.feeds, count))
+    return sums
 
 
 def _version(has_lateness: bool, has_feeds: bool) -> int:

@@ -89,9 +89,8 @@ def load(saved: dict[str, Any], learner: Learner) -> Ticket:
     if not _is_consistent(ticket) or ticket.checksum != _checksum(saved):
         raise _invalid("is damaged. Store it as JSON with every digit, and send it unchanged")
     known = learner.expert_index.experts
-    same_kind = (
-        known is None or (isinstance(known, list) and bool(ticket.expert_index.names)) or known == ticket.experts
-    )
+    are_both_named = isinstance(known, list) and bool(ticket.expert_index.names)
+    same_kind = known is None or are_both_named or known == ticket.experts
     if config_of(ticket) != learner.config or ticket.feedback not in (None, learner.feedback) or not same_kind:
         raise _invalid("comes from a learner with other settings or experts. Send it with the state of its own")
     if ticket.round > learner.round:
@@ -116,21 +115,22 @@ def _belongs_to_other_learner(ticket: Ticket, learner: Learner, current_mixture:
 
     The test relies on this: a learner whose bound still holds has had the same experts since it first learned.
     """
-    new = set(ticket.new)
-    mixture = ticket.mixture
-    knew = {name for place, name in enumerate(ticket.expert_index.names) if place not in new}
-    if (
-        isinstance(learner.update_rule, BoundedLossRule)
-        and learner.expert_index
-        and not knew <= set(learner.expert_index.names)
-    ):
-        return True
-    has_learned = bool(np.ptp(mixture.members[:, ticket.eligible], axis=1).any())
-    if not (learner.regret_totals.bounded and learner.expert_index):
+    if not learner.expert_index:
         return False
-    if has_learned and (not learner.regret_totals.any_scored or not knew <= set(learner.expert_index.names)):
+    new = set(ticket.new)
+    known_then = {name for place, name in enumerate(ticket.expert_index.names) if place not in new}
+    has_lost_an_expert = not known_then <= set(learner.expert_index.names)
+    # No expert can leave such a rule.
+    if isinstance(learner.update_rule, BoundedLossRule) and has_lost_an_expert:
         return True
-    return current_mixture is not None and bool(abs(current_mixture.members - mixture.members).max() > _SUM_TOLERANCE)
+    if not learner.regret_totals.bounded:
+        return False
+    # Weights are even until a learner has learned something.
+    members = ticket.mixture.members
+    had_learned = bool(np.ptp(members[:, ticket.eligible], axis=1).any())
+    if had_learned and (has_lost_an_expert or not learner.regret_totals.any_scored):
+        return True
+    return current_mixture is not None and bool(abs(current_mixture.members - members).max() > _SUM_TOLERANCE)
 
 
 def experts_in(saved: dict[str, Any]) -> list[str] | int:
@@ -162,7 +162,9 @@ def _checksum(ticket: dict[str, Any]) -> str:
     rest = {name: value for name, value in ticket.items() if name not in ("checksum", *_LONG_FIELDS)}
     digest = hashlib.sha256(json.dumps(_canonical(rest), sort_keys=True).encode())
     for name in _LONG_FIELDS:
-        digest.update((np.array(ticket[name], dtype=float) + 0.0).astype("<f8").tobytes())
+        # Adding 0 turns −0 into 0.
+        numbers = np.array(ticket[name], dtype=float) + 0.0
+        digest.update(numbers.astype("<f8").tobytes())
     return digest.hexdigest()[:16]
 
 

@@ -90,8 +90,10 @@ def _regress(steps: Steps, scope: Ints, scopes: int, features: Floats, residuals
             for i in range(_FEATURES):
                 result[row] += coefficients[scope[row], i] * features[i, row]
         for row in learned_in(steps, step):
+            for i in range(_FEATURES):
+                point[i] = features[i, row] / scales[row]
+            point[_FEATURES] = residuals[row]
             for i in range(_FEATURES + 1):
-                point[i] = features[i, row] / scales[row] if i < _FEATURES else residuals[row]
                 for j in range(i + 1):
                     moments[scope[row], i, j] += point[i] * point[j]
         for row in learned_in(steps, step):
@@ -118,6 +120,7 @@ def _solve_ridge(moments: Floats, ridge: float, cholesky: Floats, coefficients: 
                 cholesky[j, j] = math.sqrt(rest + max(ridge, _LEAST_RIDGE * (1 + moments[j, j])))
             else:
                 cholesky[i, j] = rest / cholesky[j, j]
+    # Back substitution.
     for j in range(_FEATURES - 1, -1, -1):
         rest = cholesky[_FEATURES, j]
         for k in range(j + 1, _FEATURES):

@@ -81,21 +81,41 @@ def screen(panel: SortedPanel) -> Screening:
     steps = timeline.steps(panel.scored)
     scales = find_error_scales(steps, timeline.series, sizes, spreads)
     del sizes
-    cleaned = CleanedForecasts(panel, medians, np.where(panel.scored, panel.outcomes - medians, 0.0), present, scales)
-    damped = np.flatnonzero(false_starts | (scales.damping < np.where(scales.settled, 1, 1 / _EXTREME)))
+    centred_outcomes = np.where(panel.scored, panel.outcomes - medians, 0.0)
+    cleaned = CleanedForecasts(panel, medians, centred_outcomes, present, scales)
 
     distance_units = np.maximum(scales.at_prediction, spreads, out=spreads)
-    rows, experts = _outliers(cleaned, timeline, steps, distance_units)
-    present[rows, experts] = False
-    if panel.options.set_aside and verdicts.max() >= ONE_LEAD:
-        # The rule for feeds has taken some single forecasts already, and those are reported as outliers too.
-        more_rows, more_experts = np.nonzero(verdicts & (ONE_LEAD | ASIDE | FAULT) == ONE_LEAD | ASIDE | HIGH)
-        rows = np.append(rows, more_rows)
-        experts = np.append(experts, more_experts)
-    are_extreme = abs(panel.forecasts[rows, experts] - medians[rows]) > _EXTREME * CLIP_LIMIT * distance_units[rows]
+    set_aside = _outliers(cleaned, timeline, steps, distance_units)
+    present[set_aside] = False
+    if panel.options.set_aside:
+        set_aside = _with_single_high_forecasts(set_aside, verdicts)
+    return Screening(timeline, cleaned, _worth_a_warning(cleaned, set_aside, distance_units, false_starts), verdicts)
+
+
+def _with_single_high_forecasts(outliers: tuple[Ints, Ints], verdicts: Verdicts) -> tuple[Ints, Ints]:
+    """Adds the single forecasts that the rule for feeds set aside as too high, since a warning calls them outliers."""
+    if verdicts.max() < ONE_LEAD:
+        return outliers
+    rows, experts = outliers
+    more_rows, more_experts = np.nonzero(verdicts & (ONE_LEAD | ASIDE | FAULT) == ONE_LEAD | ASIDE | HIGH)
+    return np.append(rows, more_rows), np.append(experts, more_experts)
+
+
+def _worth_a_warning(
+    cleaned: CleanedForecasts, set_aside: tuple[Ints, Ints], distance_units: Floats, false_starts: Flags
+) -> Outliers:
+    """The forecasts that were set aside and the rows that were damped, less those that a young series has by chance.
+
+    `set_aside` has the row and the expert of each such forecast. The other arrays have the shape (rows,).
+    """
+    scales = cleaned.error_scales
+    rows, experts = set_aside
+    distances = abs(cleaned.panel.forecasts[rows, experts] - cleaned.medians[rows])
+    are_extreme = distances > _EXTREME * CLIP_LIMIT * distance_units[rows]
     are_sure = scales.settled[rows] | are_extreme
-    outliers = Outliers(np.array([rows, experts])[:, are_sure], are_extreme[are_sure], damped)
-    return Screening(timeline, cleaned, outliers, verdicts)
+    is_surely_damped = scales.damping < np.where(scales.settled, 1, 1 / _EXTREME)
+    damped = np.flatnonzero(false_starts | is_surely_damped)
+    return Outliers(np.array(set_aside)[:, are_sure], are_extreme[are_sure], damped)
 
 
 def _without_broken_feeds(panel: SortedPanel) -> tuple[_RowSummaries, Verdicts]:
@@ -184,6 +204,7 @@ class _OutlierInputs(NamedTuple):
     series: Ints
     medians: Floats
     outcomes: Floats
+    # The series' error scale, or the experts' spread if that is more.
     distance_units: Floats
 
 
