@@ -41,16 +41,16 @@ class StickySampler(Sampler):
     def __init__(self, probabilities: Shaped) -> None:
         super().__init__(probabilities)
         pairs = enumerate(zip(self._names or (), in_order(probabilities), strict=True))
-        self._runners = [(place, name.encode(), chance) for place, (name, chance) in pairs if chance]
+        self._contenders = [(place, name.encode(), chance) for place, (name, chance) in pairs if chance]
 
     def place(self, text: str) -> int:
         start = hashlib.sha256(f"{text}:".encode())
 
-        def time(runner: tuple[int, bytes, float]) -> float:
+        def finishing_time(runner: tuple[int, bytes, float]) -> float:
             (whole := start.copy()).update(runner[1])
             return -math.log((1 + _first_bits(whole.digest())) / 2**53) / runner[2]
 
-        return min(self._runners, key=time)[0]
+        return min(self._contenders, key=finishing_time)[0]
 
 
 def _first_bits(digest: bytes) -> int:

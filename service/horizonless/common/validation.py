@@ -61,15 +61,15 @@ def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str
     location = fault["loc"]
     message = fault["msg"] + "."
     ends_in_a_key = fault["type"] in ("extra_forbidden", "missing")
-    path = [*_path(location[:-1], data), location[-1]] if ends_in_a_key else _path(location, data)
+    path = [*_without_tags(location[:-1], data), location[-1]] if ends_in_a_key else _without_tags(location, data)
     match fault["type"]:
-        case "union_tag_invalid" | "union_tag_not_found" if isinstance(_follow(path, data), dict):
+        case "union_tag_invalid" | "union_tag_not_found" if isinstance(_value_at(path, data), dict):
             path.append(fault["ctx"]["discriminator"].strip("'"))
             choices = fault["ctx"].get("expected_tags")
             message = f"Input should be one of {choices}." if choices else "Field required."
         case "string_pattern_mismatch" | "string_too_short" if path == ["delay"]:
             message = "Input should be a count, or a duration in weeks, days or less, such as P2D or PT6H."
-        case "extra_forbidden" if isinstance(holder := _follow(path[:-1], data), dict) and "algorithm" in holder:
+        case "extra_forbidden" if isinstance(holder := _value_at(path[:-1], data), dict) and "algorithm" in holder:
             remedy = _PARAMETER_REMEDIES.get(str(path[-1]), "/v1/algorithms lists the parameters of each algorithm.")
             message = f"{quote(str(holder['algorithm']))} takes no {quote(str(path[-1]))}. {remedy}"
         case "extra_forbidden":
@@ -89,12 +89,12 @@ def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str
     return under + pointer(path), message
 
 
-def _path(location: tuple[int | str, ...], data: Any) -> list[int | str]:
+def _without_tags(location: tuple[int | str, ...], data: Any) -> list[int | str]:
     """The location without the tags that pydantic adds for unions."""
     path: list[int | str] = []
     after_tag = False
     for part in location:
-        node = _follow(path, data)
+        node = _value_at(path, data)
         holder = next((key for key in reversed(path) if isinstance(key, str)), "")
         is_tag = str(part).startswith(SHAPE_TAG) or (
             holder in _TAG_FIELDS and isinstance(node, dict) and part == node.get(_TAG_FIELDS[holder])
@@ -105,7 +105,7 @@ def _path(location: tuple[int | str, ...], data: Any) -> list[int | str]:
     return path
 
 
-def _follow(path: list[int | str], data: Any) -> Any:
+def _value_at(path: list[int | str], data: Any) -> Any:
     try:
         return reduce(getitem, path, data)
     except (LookupError, TypeError):

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, with_config
 
 from horizonless.common.operation import Reply
 
-Code = Literal[
+WarningCode = Literal[
     "unknown_expert",
     "one_expert_observed",
     "wild_value",
@@ -29,5 +29,5 @@ SCHEMA_NAME = "Caution"
 class ApiWarning(Reply):
     """A warning: the answer is valid, yet probably not what you meant."""
 
-    code: Code
+    code: WarningCode
     detail: str

@@ -6,7 +6,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Ints, factorize, first_rows
 from horizonless.common.errors import MOST_NAMED, first_few, quote, quote_few
-from horizonless.common.warnings import ApiWarning, Code
+from horizonless.common.warnings import ApiWarning, WarningCode
 from horizonless.forecasts.combining.alerts import ABSENT, OUTLYING, Change
 from horizonless.forecasts.combining.combined import Combined
 from horizonless.forecasts.combining.panel import SortedPanel
@@ -18,7 +18,7 @@ _ENOUGH_UPDATES = 5
 
 def table_warnings(panel: SortedPanel, combined: Combined) -> list[ApiWarning]:
     """At most one warning of each code. It has a sentence for each finding, and then the remedy."""
-    found: list[tuple[Code, Iterator[str], str]] = [
+    found: list[tuple[WarningCode, Iterator[str], str]] = [
         (
             "changed_input",
             _describe_changes(panel, combined),

@@ -14,18 +14,18 @@ from horizonless.common.messages import advice, option
 from horizonless.learners.algorithms.update_rule import Mixture, Statistics, UpdateResult
 from horizonless.learners.kernels.shared import Observed, Predictions
 
-Rule = TypeVar("Rule", bound=Algorithm)
+StrategyT = TypeVar("StrategyT", bound=Algorithm)
 
 
 @dataclass(frozen=True)
-class BoundedLossRule(ABC, Generic[Rule]):
+class BoundedLossRule(ABC, Generic[StrategyT]):
     """An `UpdateRule` for a strategy whose losses must lie in [0, 1]. It scales the caller's losses to that range.
 
     Clipping and rounding can move a loss a little. So its sums have an entry `clipped`: the most that any loss moved in
     each round, summed over the rounds. The bound grows by twice that.
     """
 
-    strategy: Rule
+    strategy: StrategyT
     # Of losses, even where the caller sends their negatives as rewards.
     loss_range: LossRange
     are_rewards: bool
