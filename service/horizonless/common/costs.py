@@ -9,7 +9,7 @@ BYTES_A_SECOND = 4e7
 
 
 def memory_cost(size: float) -> float:
-    """Holding `size` bytes at once."""
+    """The seconds that holding `size` bytes at once counts as, so that one limit bounds both time and memory."""
     return size / BYTES_A_SECOND
 
 
@@ -24,7 +24,7 @@ def parsing_cost(size: int) -> float:
 
 
 def hashes_cost(count: int, size: int = 0) -> float:
-    """Those of sticky draws. `size` is the bytes of all their names, where a name is hashed more than once."""
+    """Computing so many hashes for sticky draws. `size` is the bytes of the names that are hashed more than once."""
     return count * 1.5e-6 + size * 3e-9
 
 

@@ -19,7 +19,7 @@ class Drawn(Reply):
 
 
 class Sampler:
-    """Draws the first action whose running sum of probabilities exceeds u, a hash of some text."""
+    """Draws the first action whose running sum of probabilities exceeds u, which is a hash of some text in [0, 1)."""
 
     def __init__(self, probabilities: Shaped) -> None:
         self._names = None if isinstance(probabilities, list) else ordered(probabilities)
@@ -28,15 +28,21 @@ class Sampler:
         self._last = bisect_left(self._running, self._running[-1])
 
     def place(self, text: str) -> int:
+        """The position of the action that this text draws."""
         u = _first_bits(hashlib.sha256(text.encode()).digest()) / 2**53
         return min(bisect_right(self._running, u), self._last)
 
     def action(self, place: int) -> Drawn:
+        """That position as a reply gives it: by name if the actions have names."""
         return {"action_index": place} if self._names is None else {"action_name": self._names[place]}
 
 
 class StickySampler(Sampler):
-    """A race between the named actions. Text changes its action only for one whose probability has grown by more."""
+    """A draw that seldom changes when the probabilities do. It is an exponential race between the named actions.
+
+    Each action finishes at −ln(u) / probability, where u is a hash of the text and the action's name, and the first
+    wins. So a text changes its action only for one whose probability has grown by a larger factor.
+    """
 
     def __init__(self, probabilities: Shaped) -> None:
         super().__init__(probabilities)
@@ -44,27 +50,32 @@ class StickySampler(Sampler):
         self._contenders = [(place, name.encode(), chance) for place, (name, chance) in pairs if chance]
 
     def place(self, text: str) -> int:
-        start = hashlib.sha256(f"{text}:".encode())
+        text_hash = hashlib.sha256(f"{text}:".encode())
 
-        def finishing_time(runner: tuple[int, bytes, float]) -> float:
-            (whole := start.copy()).update(runner[1])
-            return -math.log((1 + _first_bits(whole.digest())) / 2**53) / runner[2]
+        def finishing_time(contender: tuple[int, bytes, float]) -> float:
+            _, name, probability = contender
+            name_hash = text_hash.copy()
+            name_hash.update(name)
+            uniform = (1 + _first_bits(name_hash.digest())) / 2**53
+            return -math.log(uniform) / probability
 
-        return min(self._contenders, key=finishing_time)[0]
+        winner, _, _ = min(self._contenders, key=finishing_time)
+        return winner
 
 
 def _first_bits(digest: bytes) -> int:
-    """As many as a float holds."""
+    """The first 53 bits of a digest, which is as many as a float holds."""
     return int.from_bytes(digest[:8]) >> 11
 
 
 def draw(probabilities: Shaped, seed: int, round: int, key: str | None = None) -> Drawn:
+    """The action for that seed, round and key. The same inputs always draw the same action."""
     sampler = Sampler(probabilities)
     return sampler.action(sampler.place(f"{seed}:{round}" if key is None else f"{seed}:{round}:{key}"))
 
 
 def sticky_draw(probabilities: Shaped, seed: int, key: str | None = None) -> Drawn:
-    """The same in every round, as far as the probabilities allow."""
+    """The action for that seed and key. It stays the same in every round, as far as the probabilities allow."""
     sampler = StickySampler(probabilities)
     return sampler.action(sampler.place(f"{seed}:{key or ''}"))
 

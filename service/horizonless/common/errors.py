@@ -98,7 +98,7 @@ def quote(text: str, longest: int = _LONGEST_QUOTE) -> str:
 
 
 def first_few(items: Sequence[object], count: int | None = None) -> str:
-    """`count` is how many there are, if `items` holds only the first of them."""
+    """A few of the items, as in "a, b and 3 more". `count` is how many there are, if `items` holds only some."""
     shown = items[:MOST_NAMED]
     more = (count or len(items)) - len(shown)
     return ", ".join(map(str, shown)) + (f" and {more} more" if more else "")

@@ -39,6 +39,7 @@ StrategyEcho = Annotated[
 
 
 def check_strategy(strategy: Algorithm, field: str = "/strategy") -> None:
+    """Refuses a strategy whose parameters disagree. `field` is where the strategy stands in the request."""
     try:
         strategy.check_parameters()
     except Refusal as refusal:

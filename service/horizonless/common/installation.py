@@ -23,6 +23,7 @@ def installed_version() -> str:
 
 
 def not_installed(what: str, part: Part) -> str:
+    """The message for `what`, such as a route, when its part is not installed."""
     return (
         f"{what} is in the part {part}, which only the full install has: "
         "run `pip uninstall horizonless-core` and then `pip install .` in a clone of the project, or use `make serve`."

@@ -39,6 +39,7 @@ class LossRange(NamedTuple):
         return first_true(self._are_outside(totals, played))
 
     def _are_outside(self, totals: Floats, played: Floats | float) -> Flags:
+        """Whether each total lies outside what `played` rounds can reach, by more than the tolerance."""
         size = max(abs(self.low), abs(self.high))
         slack = np.minimum(TOLERANCE * size, _MOST_WIDTHS * self.width + _ROUNDING * size * (played + 1))
         return (totals < (self.low - slack) * played) | (totals > (self.high + slack) * played)
@@ -70,6 +71,7 @@ class LossRange(NamedTuple):
         return totals - np.minimum(below, np.maximum(above, 0))
 
     def _impossible(self, totals: Floats, count: int, missing: int, row: int) -> Refusal:
+        """The refusal for cumulative losses that `count` rounds cannot give, even with `missing` of them left out."""
         ends = f"[{self.low:.10g}, {self.high:.10g}]"
         found = f"{totals.min():.10g} to {totals.max():.10g}"
         if missing and count:

@@ -7,6 +7,8 @@ from string import Formatter
 
 @dataclass(frozen=True)
 class Option:
+    """An option that a message names, such as `keep_order`."""
+
     # A field's name, or a JSON Pointer into one.
     field: str
     # A value to suggest for it.
@@ -49,6 +51,7 @@ def as_message(text: Text) -> Message:
 
 
 def option(field: str, value: str = "") -> Message:
+    """A message that holds only that option, to be joined to text."""
     return Message((Option(field, value),))
 
 
@@ -61,7 +64,10 @@ def advice(template: str) -> Message:
 
 
 def advising_only(text: Text, fields: Collection[str]) -> Message:
-    """Cut before the first sentence that names any other option."""
+    """The text, cut before the first sentence that names an option outside `fields`.
+
+    It serves an entry point that lacks some options, and so must not advise them.
+    """
     parts = as_message(text).parts
     end = next((at for at, part in enumerate(parts) if isinstance(part, Option) and part.name not in fields), None)
     if end is None:
@@ -76,4 +82,5 @@ def as_field(option: Option) -> str:
 
 
 def spelled(text: Text, spelling: Spelling = as_field) -> str:
+    """The text as a plain string, with each option written in that spelling."""
     return "".join(part if isinstance(part, str) else spelling(part) for part in as_message(text).parts)

@@ -35,6 +35,7 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _drop_optional_nulls(cls, data: Any) -> Any:
+        """Removes each null in an optional field, and caps the number of unknown fields that pydantic must report."""
         if type(data) is not dict or (len(data) <= _MOST_KEYS and None not in data.values()):
             return data
         fields = cls.model_fields

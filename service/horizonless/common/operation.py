@@ -14,6 +14,7 @@ from horizonless.common.models import Model
 from horizonless.common.validation import validated
 
 
+# The base of every reply. None may hold a NaN or an infinity.
 @with_config(ConfigDict(allow_inf_nan=False, strict=True, use_attribute_docstrings=True))
 class Reply(TypedDict):
     pass
@@ -27,6 +28,7 @@ class Job(NamedTuple, Generic[ReplyT]):
     """A request that has passed its checks, with its estimated cost. No work is done until `run`."""
 
     seconds: float
+    # What a refusal advises, if the job is too large.
     remedy: str
     run: Callable[[], ReplyT]
     # In bytes, if it is not in the estimated cost.
@@ -38,7 +40,7 @@ class Job(NamedTuple, Generic[ReplyT]):
         return max(self.seconds, self.memory / BYTES_A_SECOND)
 
     def check_cost(self, limit: float, most_memory: float | None = None) -> None:
-        """By default, memory is limited in proportion to time."""
+        """Refuses a job past `limit` seconds, or past `most_memory` bytes, which by default is in proportion to it."""
         if not self.seconds <= limit:
             duration = f"about {self.seconds:.3g} s" if self.seconds < 1e6 else "far too long"
             raise Refusal(
@@ -77,7 +79,10 @@ class Operation(Generic[RequestT, ReplyT]):
         return reply
 
     def answer(self, body: Any, max_seconds: float, checked: dict[str, Any] | None = None) -> ReplyT:
-        """`checked` holds more fields, which are known to be valid."""
+        """Validates a request, plans it, and runs it if it is within `max_seconds`.
+
+        `checked` holds more fields, such as large arrays, which are known to be valid and so skip validation.
+        """
         request = validated(self.request, body)
         job = self.plan(request.model_copy(update=checked) if checked else request)
         job.check_cost(max_seconds)

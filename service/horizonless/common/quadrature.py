@@ -94,6 +94,7 @@ def pareto_rule(index: float) -> Rule:
 
 
 def _panel_count(first: Floats, last: Floats) -> Floats:
+    """How many panels the span from `first` to `last` needs."""
     return np.ceil(np.log(np.maximum(last / first, 1)) / _PANEL_WIDTH) + _FEWEST_PANELS
 
 
@@ -113,6 +114,7 @@ def term_rule(first: Floats, counts: Floats) -> Rule:
 
 
 def joined(*rules: Rule) -> Rule:
+    """One rule for the sum of several."""
     return np.hstack([nodes for nodes, _ in rules]), np.hstack([weights for _, weights in rules])
 
 

@@ -39,6 +39,7 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def validated(model: type[M], data: Any, code: Code = "invalid_request", under: str = "") -> M:
+    """The data as that model, or a refusal with that `code`. `under` is the pointer to the data within the request."""
     try:
         return model.model_validate(data)
     except ValidationError as failure:
@@ -48,7 +49,7 @@ def validated(model: type[M], data: Any, code: Code = "invalid_request", under: 
 
 
 def refusal_of(errors: list[tuple[str, str]], code: Code = "invalid_request") -> Refusal:
-    """Each error is a pointer to a field, and its message."""
+    """One refusal for some errors, each of which is a pointer to a field and its message."""
     field, message = errors[0]
     return Refusal(code, (option(field) if field else "The body") + f": {message}", errors=errors[:_MOST_ERRORS])
 
@@ -58,6 +59,7 @@ def unknown_field(name: str) -> str:
 
 
 def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str]:
+    """One of pydantic's errors as a pointer and a message. For common mistakes, the message gains a remedy."""
     location = fault["loc"]
     message = fault["msg"] + "."
     ends_in_a_key = fault["type"] in ("extra_forbidden", "missing")
@@ -90,7 +92,10 @@ def _describe(fault: Mapping[str, Any], data: Any, under: str) -> tuple[str, str
 
 
 def _without_tags(location: tuple[int | str, ...], data: Any) -> list[int | str]:
-    """The location without the tags that pydantic adds for unions."""
+    """The path to a field in the data, from pydantic's location of an error.
+
+    In a union, pydantic adds the member's tag: ("strategy", "fpl", "b") is the field /strategy/b.
+    """
     path: list[int | str] = []
     after_tag = False
     for part in location:
@@ -106,6 +111,7 @@ def _without_tags(location: tuple[int | str, ...], data: Any) -> list[int | str]
 
 
 def _value_at(path: list[int | str], data: Any) -> Any:
+    """The value at that path in the data, or None if there is none."""
     try:
         return reduce(getitem, path, data)
     except (LookupError, TypeError):
@@ -113,7 +119,7 @@ def _value_at(path: list[int | str], data: Any) -> Any:
 
 
 def pointer(path: list[int | str]) -> str:
-    """RFC 6901. It stops short of a key too long to repeat."""
+    """The path as a JSON Pointer (RFC 6901). It stops short of a key that is too long to repeat."""
     text = ""
     for part in path:
         longer = text + "/" + str(part).replace("~", "~0").replace("/", "~1")

@@ -89,6 +89,7 @@ class LogLoss(LossFunction):
         return Gradient(LOG)
 
     def check(self, forecasts: Floats, outcomes: Floats) -> None:
+        """Refuses values outside [0, 1], and a forecast of exactly 0 or 1 that was wrong, whose loss is infinite."""
         both = np.column_stack([forecasts, outcomes])
         if (row := first_true((both < 0) | (both > 1))) is not None:
             raise Refusal(

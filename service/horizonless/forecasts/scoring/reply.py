@@ -112,6 +112,7 @@ def _score(scorer: Scorer, forecasts: Floats) -> Score:
 
 
 def _champion(scorer: Scorer, combined: Floats, name: str) -> Champion:
+    """The reply's comparison of the `combined` forecasts with the expert of that name."""
     panel = scorer.panel
     theirs = scorer.panel.expert(name)
     result = compare(scorer, combined, theirs)

@@ -162,6 +162,7 @@ class EnsembleRule:
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
+        """See `UpdateRule.play`. The members learn from their own weights, so `used` plays no part."""
         count = len(observed.values)
         predicted = self._no_predictions(observed.values)
         known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)

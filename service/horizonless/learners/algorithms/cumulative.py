@@ -35,6 +35,7 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
+        """See `UpdateRule.play`. Weights depend only on the known losses, so all rounds are decided at once."""
         # Rows with no outcome add nothing to the sums.
         sums, totals = self._after_rounds(sums, observed)
         # Rounds that know the same number of outcomes get the same weights, which are computed once.

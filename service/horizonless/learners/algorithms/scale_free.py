@@ -75,6 +75,7 @@ class ScaleFreeRule:
         pending: int,
         used: Floats | None,
     ) -> UpdateResult:
+        """See `UpdateRule.play`. It goes round by round, since each round's regrets depend on the weights played."""
         regrets, spreads = _unpacked(sums)
         count = len(observed.values)
         # Before each row: the regrets, and the rule's play over all the experts. Each is (rows, 1, experts).

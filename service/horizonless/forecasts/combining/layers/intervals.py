@@ -74,6 +74,16 @@ class _Candidate(NamedTuple):
         return self.scale[rows] * self.standard_quantiles[level][self.reading[rows]]
 
 
+class _HistogramRows(NamedTuple):
+    """Each array has the shape (rows,)."""
+
+    # The histogram that the row reads and adds to, and the number of its reading.
+    scope: Ints
+    reading: Ints
+    # The row's error, divided by its scale.
+    standardised_errors: Floats
+
+
 def error_quantiles(scales: IntervalScales, levels: list[float], progress: Callable[[float], None]) -> Margins:
     """The margins at those levels: what to add to each row's forecast to get its quantiles.
 
@@ -156,25 +166,25 @@ def _candidates(scales: IntervalScales, scale: Scale, is_learned: Flags, levels:
     is_learned = is_learned & (scale.sizes > TINY)
     standardised = np.divide(scales.errors, scale.sizes, out=np.zeros_like(scales.errors), where=is_learned)
     reading = factorize(timeline.known, scale.scope)
+    # The symmetric shape at a level also needs the quantile at 1 − level.
     with_mirrors = np.unique([*wanted, *(1 - level for level in wanted)])
     quantiles = np.full((scope_count(reading), len(with_mirrors)), np.nan)
-    counts = np.zeros((scope_count(scale.scope), BINS))
-    _read_histograms(timeline.steps(is_learned), scale.scope, reading, standardised, with_mirrors, counts, quantiles)
+    rows = _HistogramRows(scale.scope, reading, standardised)
+    _read_histograms(timeline.steps(is_learned), rows, scope_count(scale.scope), with_mirrors, quantiles)
     skewed = dict(zip(with_mirrors.tolist(), quantiles.T, strict=True))
     symmetric = {level: (skewed[level] - skewed[1 - level]) / 2 for level in wanted}
     return [_Candidate(scale.sizes, reading, skewed), _Candidate(scale.sizes, reading, symmetric)]
 
 
 @kernel
-def _read_histograms(
-    steps: Steps, scope: Ints, reading: Ints, errors: Floats, levels: Floats, counts: Floats, quantiles: Floats
-) -> None:
-    """Keeps a decayed histogram of the standardised `errors` for each scope, and reads it as rows are predicted.
+def _read_histograms(steps: Steps, rows: _HistogramRows, scopes: int, levels: Floats, quantiles: Floats) -> None:
+    """Keeps a decayed histogram of the standardised errors for each scope, and reads it as rows are predicted.
 
-    `counts` holds the histograms, and has the shape (scopes, BINS). The results go into `quantiles`, of shape
-    (readings, levels), which start as NaN. `levels` are sorted.
+    The results go into `quantiles`, of shape (readings, levels), which start as NaN. `levels` are sorted.
     """
-    last_steps = np.zeros(len(counts), np.int64)
+    scope, reading, errors = rows
+    counts = np.zeros((scopes, BINS))
+    last_steps = np.zeros(scopes, np.int64)
     for step in each_step(steps):
         for row in predicted_in(steps, step):
             if math.isnan(quantiles[reading[row], 0]):

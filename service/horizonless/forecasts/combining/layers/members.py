@@ -118,6 +118,22 @@ class Members:
         return weights
 
 
+class _WindowInputs(NamedTuple):
+    """One window, as the kernels of both kinds of learner take it."""
+
+    steps: Steps
+    # The number that the window's first step has in the whole table.
+    first_step: int
+    scopes: WindowScopes
+    # (predicted rows, experts)
+    present: Flags
+    errors: ScaledErrors
+
+    @classmethod
+    def of(cls, window: Window, scope: Ints, present: Flags, errors: ScaledErrors) -> "_WindowInputs":
+        return cls(window.steps, window.first_step, WindowScopes.of(scope, window), present, errors)
+
+
 class _LossState(NamedTuple):
     """The settings and the sums of one `LossWeights`, as its kernel takes them."""
 
@@ -153,26 +169,18 @@ class LossWeights:
     def predict_and_update(self, window: Window, present: Flags, errors: ScaledErrors) -> Floats:
         """`present` and the weights have the shape (the window's predicted rows, experts)."""
         weights = np.empty(present.shape)
-        scopes = WindowScopes.of(self._scope, window)
-        _play_loss_weights(window.steps, window.first_step, scopes, present, errors, self._state, weights)
+        _play_loss_weights(_WindowInputs.of(window, self._scope, present, errors), self._state, weights)
         return weights
 
 
 @kernel
-def _play_loss_weights(
-    steps: Steps,
-    first_step: int,
-    scopes: WindowScopes,
-    present: Flags,
-    errors: ScaledErrors,
-    state: _LossState,
-    weights: Floats,
-) -> None:
+def _play_loss_weights(inputs: _WindowInputs, state: _LossState, weights: Floats) -> None:
     """For one window: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`.
 
     Rows of one scope get the same weights until its next update, so those are copied where the same experts are
-    present. `first_step` is the number of the window's first step in the whole table.
+    present.
     """
+    steps, first_step, scopes, present, errors = inputs
     experts = weights.shape[1]
     for step in each_step(steps):
         for row in predicted_in(steps, step):
@@ -292,22 +300,14 @@ class MlPolyWeights:
         The weights are NaN in a row where no expert that is present has a positive regret.
         """
         weights = np.empty(present.shape)
-        scopes = WindowScopes.of(self._scope, window)
-        _play_ml_poly(window.steps, window.first_step, scopes, present, errors, self._state, weights)
+        _play_ml_poly(_WindowInputs.of(window, self._scope, present, errors), self._state, weights)
         return weights
 
 
 @kernel
-def _play_ml_poly(
-    steps: Steps,
-    first_step: int,
-    scopes: WindowScopes,
-    present: Flags,
-    errors: ScaledErrors,
-    state: _MlPolyState,
-    weights: Floats,
-) -> None:
+def _play_ml_poly(inputs: _WindowInputs, state: _MlPolyState, weights: Floats) -> None:
     """For one window: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`."""
+    steps, first_step, scopes, present, errors = inputs
     experts = weights.shape[1]
     for step in each_step(steps):
         for row in predicted_in(steps, step):
