@@ -54,7 +54,8 @@ class LateAuditor:
         layers = [by_sums[max(round - 1 - self._delay, 0)] for round in range(1, self._rounds + 1)]
         plays = [self._strategy.decide(x.losses, np.full(len(x.losses), t)) for t, x in enumerate(layers, start=1)]
         return max(
-            (self._against(comparator, layers, plays) for comparator in self._comparators), key=lambda found: found[0]
+            (self._worst_against(comparator, layers, plays) for comparator in self._comparators),
+            key=lambda found: found[0],
         )
 
     @cached_property
@@ -64,7 +65,13 @@ class LateAuditor:
         distinct = vectors[np.unique(gaps_to_leader(vectors), axis=0, return_index=True)[1]]
         return Game(ListedSpace(distinct), np.zeros(self._space.actions), self._ever_seen + 1, shift=True, sort=False)
 
-    def _against(self, comparator: int, layers: list[Layer], plays: list[Floats]) -> tuple[float, Floats]:
+    def _worst_against(self, comparator: int, layers: list[Layer], plays: list[Floats]) -> tuple[float, Floats]:
+        """The largest regret against one action, and a sequence of losses that attains it, by backward induction.
+
+        `values` holds the most regret still to be gained, with a row for each state of the sums that the strategy has
+        seen, and a column for each queue of moves that it has yet to see. `plays` has its probabilities for each round
+        and state.
+        """
         vectors = self._game.space.vectors
         values = np.zeros((len(plays[-1]), 1))
         worst_moves = list[Moves]()
@@ -80,9 +87,13 @@ class LateAuditor:
                 moves = regrets.argmax(axis=1)[:, None]
                 values = values + regrets.max(axis=1)[:, None]
             worst_moves.append(moves.astype(np.min_scalar_type(len(vectors))))
-        return float(values[0, 0]), vectors[self._follow(layers, worst_moves[::-1])]
+        return float(values[0, 0]), vectors[self._worst_sequence(layers, worst_moves[::-1])]
 
-    def _follow(self, layers: list[Layer], worst_moves: list[Moves]) -> list[int]:
+    def _worst_sequence(self, layers: list[Layer], worst_moves: list[Moves]) -> list[int]:
+        """Plays the `worst_moves` forward from the start, and returns the move of each round.
+
+        The queue of unseen moves is kept as one number, with a digit for each move.
+        """
         played = list[int]()
         state = 0
         queue = 0

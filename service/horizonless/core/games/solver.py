@@ -64,12 +64,12 @@ def _minimax(vectors: Floats, futures: Floats) -> tuple[Floats, Floats]:
     is_value = np.append(np.zeros(actions), 1)
     for states in chunks(len(futures), (moves + 1) * (actions + 1), _PROGRAMME_CELLS):
         lagging = futures[states].max(axis=1, keepdims=True) - futures[states]
-        each = sparse.eye_array(len(lagging))
+        one_block_a_state = sparse.eye_array(len(lagging))
         result = linprog(
             np.tile(is_value, len(lagging)),
-            A_ub=sparse.kron(each, np.hstack([vectors, -np.ones((moves, 1))]), format="coo"),
+            A_ub=sparse.kron(one_block_a_state, np.hstack([vectors, -np.ones((moves, 1))]), format="coo"),
             b_ub=lagging.ravel(),
-            A_eq=sparse.kron(each, 1 - is_value[None], format="coo"),
+            A_eq=sparse.kron(one_block_a_state, 1 - is_value[None], format="coo"),
             b_eq=np.ones(len(lagging)),
             method="highs-ds",
             options=_OPTIONS,

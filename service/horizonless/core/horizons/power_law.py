@@ -88,7 +88,7 @@ class PowerLaw(Horizon):
         unit, unit_weights = thinning_rule(_NEAR_NODES)
         near = pivot * np.exp(-span * unit)
         ratios, chances = pareto_rule(d - 1)
-        terms, term_weights = (np.broadcast_to(each, (len(rounds), len(each))) for each in _FIRST_TERMS)
+        terms, term_weights = (np.broadcast_to(array, (len(rounds), len(array))) for array in _FIRST_TERMS)
         nodes, lengths = joined(
             (terms, term_weights),
             (near, near * span * unit_weights),

@@ -49,6 +49,10 @@ def plan(request: BatchRequest) -> Job[BatchReply]:
 
 
 def _stacks_by_size(request: BatchRequest) -> list[tuple[list[int], Stack]]:
+    """Groups the games that can be decided in one call, and gives each group's indices with its checked stack.
+
+    If any game is bad, the refusal is that of the first in the request.
+    """
     loss_range = LossRange.checked(request.loss_range)
     by_size = defaultdict(list)
     for index, game in enumerate(request.games):

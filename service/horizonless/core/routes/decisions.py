@@ -82,6 +82,7 @@ def stack_games(strategy: Strategy | ScaleFree, loss_range: LossRange, games: Se
 
 
 def _stack_in_range(strategy: Strategy, loss_range: LossRange, games: Sequence[Game]) -> Stack:
+    """The stack for a strategy whose losses lie in a known range, with the losses scaled to [0, 1] a round."""
     for row, game in enumerate(games):
         if game.own_loss is not None:
             raise only_for_scale_free("own_loss", strategy.algorithm, row)
@@ -101,6 +102,7 @@ def _stack_in_range(strategy: Strategy, loss_range: LossRange, games: Sequence[G
 
 
 def _stack_with_own_losses(strategy: ScaleFree, games: Sequence[Game]) -> Stack:
+    """The stack for `scale_free`, whose player holds the caller's own losses."""
     own_losses = np.array([_own_losses(game, row) for row, game in enumerate(games)])
     available = None
     if any(game.available is not None for game in games):

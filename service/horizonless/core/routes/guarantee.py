@@ -121,6 +121,7 @@ def _scaled_best_loss(request: GuaranteeRequest, loss_range: LossRange) -> float
 
 
 def _over_actions(bound: Bound, request: GuaranteeRequest, loss_range: LossRange) -> Bound:
+    """The bound in the caller's units of loss, with the assumptions of a game over actions."""
     delay = request.strategy.missing_rounds if isinstance(request.strategy, Strategy) else 0
     late = f" but at most {delay:,}, which are the same for every action" if delay else ""
     best = f"sequence of actions with at most {request.switches:,} switches" if request.switches else "action"
@@ -141,6 +142,7 @@ def _over_actions(bound: Bound, request: GuaranteeRequest, loss_range: LossRange
 
 
 def _in_ball(bound: Bound, request: GuaranteeRequest) -> Bound:
+    """The bound in the caller's units, with the assumptions of a game in a ball."""
     radius = request.radius or 1.0
     gradient_bound = request.gradient_bound or 1.0
     return bound.in_units(

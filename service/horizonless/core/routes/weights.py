@@ -53,6 +53,7 @@ def plan(request: WeightsRequest) -> Job[WeightsReply]:
 
 
 def _plan_estimate(request: WeightsRequest, estimate: Estimate, stack: Stack) -> Job[WeightsReply]:
+    """The job for a caller that asks for a sampled `estimate`, in place of the exact answer."""
     strategy = request.strategy
     losses = stack.losses[0]
     if not isinstance(strategy, SampledStrategy):

@@ -36,8 +36,8 @@ class Ball(OverHorizon):
         >>> Ball().decide(np.array([[3.0, 0.0]]), 10).round(3).tolist()
         [[-0.632, 0.0]]
         """
-        each = np.broadcast_to(np.asarray(rounds, dtype=float), len(gradients))
-        return by_chunks(self._average, np.asarray(gradients, dtype=float), each, _TYPICAL_NODES)
+        round_of_game = np.broadcast_to(np.asarray(rounds, dtype=float), len(gradients))
+        return by_chunks(self._average, np.asarray(gradients, dtype=float), round_of_game, _TYPICAL_NODES)
 
     def _average(self, gradients: Floats, rounds: Floats) -> Floats:
         # The power law has a closed form in ₂F₁, but scipy's loses digits when d is near a whole number.

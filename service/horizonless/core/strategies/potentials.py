@@ -61,7 +61,7 @@ def _search(potential: Potential, gaps: Floats, scales: Floats) -> Floats:
             rest = np.flatnonzero(~is_solved)
             rows = rows[rest]
             gaps, scales, slopes, total, error, low, level, high = (
-                each.take(rest, axis=0) for each in (gaps, scales, slopes, total, error, low, level, high)
+                array.take(rest, axis=0) for array in (gaps, scales, slopes, total, error, low, level, high)
             )
         np.copyto(low, level, where=error < 0.0)
         np.copyto(high, level, where=error > 0.0)

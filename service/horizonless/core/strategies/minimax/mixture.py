@@ -31,15 +31,18 @@ _NEWTON_STEPS = 4
 
 
 def alone_least(horizon: PowerLaw | Geometric, gaps: Floats, rounds: Floats) -> Floats:
+    """u, of shape (games, actions): the chance that each action alone has the least loss when the game ends.
+
+    `gaps` are the losses less the leader's, and `rounds` has each game's present round.
+    """
     actions = gaps.shape[1]
     index = _tail_index(horizon)
     stairs = _STAIRS_MEAN_PER_LOG * math.log(actions) * actions
 
     def average(gaps: Floats, rounds: Floats) -> Floats:
         centres, centre_of = np.unique(np.round(np.log(_typical_total(horizon, rounds) / stairs)), return_inverse=True)
-        logs, steps = np.stack([_grid(index, _stairs_nodes(actions), centre) for centre in centres], axis=1)[
-            :, centre_of
-        ]
+        grids = np.stack([_grid(index, _stairs_nodes(actions), centre) for centre in centres], axis=1)
+        logs, steps = grids[:, centre_of]
         totals = stairs * np.exp(logs)
 
         decays, shares = horizon.decay_mixture(rounds)

@@ -64,6 +64,7 @@ def _sum_over_levels(at_level: Floats, above_level: Floats) -> Floats:
 
 
 def _by_table(gaps: Floats, means: Floats) -> Floats:
+    """u, of shape (rows, actions), from a table of exact Poisson chances for each row. It serves small means."""
     lowest, highest = level_range(means)
     strides = np.maximum(np.floor(np.sqrt(means) / _levels_per_deviation(gaps.shape[1])), 1)
     levels = strides[:, None] * np.arange(((highest - lowest) // strides).max() + 1)
@@ -82,6 +83,7 @@ def _by_table(gaps: Floats, means: Floats) -> Floats:
 
 
 def _by_expansion(gaps: Floats, means: Floats) -> Floats:
+    """u, of shape (rows, actions), from Temme's expansion of the Poisson chances. It serves large means."""
     stride = 1 / _levels_per_deviation(gaps.shape[1])
     levels = np.arange(-_DEVIATIONS, _DEVIATIONS + stride, stride)
     deviations = np.sqrt(means)[:, None, None]
