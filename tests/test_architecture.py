@@ -26,6 +26,7 @@ MAY_IMPORT = {
 }
 WEB = {"flask", "werkzeug", "gunicorn", "gevent", "prometheus_client"}
 SERVICE = ROOT / "service" / "horizonless"
+CLIENT = ROOT / "client" / "horizonless_client"
 
 
 def imports(path):
@@ -53,6 +54,27 @@ def test_the_client_is_imported_only_by_the_python_and_command_line_entry_points
     users = [x for x in SERVICE.rglob("*.py") if any(name.startswith("horizonless_client") for name in imports(x))]
     names = {path.stem for path in users if path.parent.name != "cli"}
     assert names == {"library", "decide", "dask_frames", "local"}
+
+
+def test_the_service_uses_only_the_public_names_of_the_client_and_its_shared_package():
+    allowed = {"shared", *horizonless_client.__all__}
+    for path in SERVICE.rglob("*.py"):
+        for package, *inside in (module.split(".") for module in imports(path)):
+            assert package != "horizonless_client" or not inside or inside[0] in allowed, path
+
+
+def test_the_shared_package_needs_only_the_types_of_the_client_and_no_http():
+    used = {name for path in (CLIENT / "shared").rglob("*.py") for name in imports(path)}
+    of_the_client = {name.split(".")[1] for name in used if name.startswith("horizonless_client.")}
+    assert of_the_client == {"shared", "errors", "inputs", "results"}
+    assert not {"requests", "urllib3"} & {name.split(".")[0] for name in used}
+
+
+def test_no_module_of_the_client_only_forwards_names():
+    for path in set(CLIENT.rglob("*.py")) - {CLIENT / "__init__.py"}:
+        statements = ast.parse(path.read_text()).body
+        defines = any(isinstance(node, ast.FunctionDef | ast.ClassDef) for node in statements)
+        assert defines or not list(imports(path)), path
 
 
 def test_the_rules_of_a_table_stay_in_their_package():
@@ -111,7 +133,7 @@ def test_the_library_loads_no_web_framework_and_no_compiler():
     assert not {*WEB, "numba"} & loaded(code)
 
 
-@pytest.mark.parametrize("root", [SERVICE, ROOT / "client" / "horizonless_client"], ids=lambda root: root.name)
+@pytest.mark.parametrize("root", [SERVICE, CLIENT], ids=lambda root: root.name)
 def test_no_modules_import_each_other(root):
     modules = {".".join(path.relative_to(root.parent).with_suffix("").parts): path for path in root.rglob("*.py")}
     graph = {name: set(imports(path)) & modules.keys() for name, path in modules.items()}
@@ -150,7 +172,7 @@ def test_released_names_stay_public(package, released):
     assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__
 
 
-@pytest.mark.parametrize("module", ["horizonless.core.library", "horizonless_client.values", "tests.support"])
+@pytest.mark.parametrize("module", ["horizonless.core.library", "horizonless_client.client", "tests.support"])
 @pytest.mark.parametrize("category", [DeprecationWarning, PendingDeprecationWarning, FutureWarning])
 def test_a_deprecation_that_our_code_causes_fails_its_test(module, category):
     with pytest.raises(category):

@@ -9,7 +9,7 @@ import pytest
 import horizonless
 from horizonless.server.parts import operations
 from horizonless_client import Client, Combination, Learner
-from horizonless_client.table_keywords import CombineKeywords
+from horizonless_client.shared.table_keywords import CombineKeywords
 from tests.support import refusal
 
 FUNCTIONS = [each for name in horizonless.__all__ if inspect.isfunction(each := getattr(horizonless, name))]

@@ -1,7 +1,6 @@
 """The Python client of the Horizonless service."""
 
 from horizonless_client.client import Client
-from horizonless_client.combining import Combination
 from horizonless_client.errors import ApiError, HorizonlessError, HorizonlessWarning, TransportError
 from horizonless_client.inputs import Estimate, Fixed, Game, Geometric, LastRound, PowerLaw, Table, Uniform
 from horizonless_client.learner import Learner
@@ -17,6 +16,7 @@ from horizonless_client.results import (
     Solution,
     Step,
 )
+from horizonless_client.shared.combining import Combination
 
 # The one version, of the service too.
 __version__ = "1.3.0"

@@ -8,10 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from horizonless_client import combining, conversions, table_calls, values
-from horizonless_client.combining import Combination
-from horizonless_client.conversions import horizon_json, loss_json, strategy_json
-from horizonless_client.inputs import Estimate, Game, HorizonLike
+from horizonless_client import table_calls
+from horizonless_client.http_transport import TIMEOUT, HttpTransport
+from horizonless_client.inputs import Estimate, Game
 from horizonless_client.learner import Learner
 from horizonless_client.results import (
     Algorithm,
@@ -29,14 +28,17 @@ from horizonless_client.results import (
     Segments,
     Solution,
     Step,
-    emit_warnings,
     estimates_of,
     replay_from_json,
     required,
 )
-from horizonless_client.table_keywords import CombineKeywords, RowKeywords, with_keywords_documented
-from horizonless_client.transport import TIMEOUT, HttpTransport, Transport, without_none
-from horizonless_client.values import Rows, Values
+from horizonless_client.shared import combining, conversions, values
+from horizonless_client.shared.combining import Combination
+from horizonless_client.shared.conversions import HorizonLike, horizon_json, loss_json, strategy_json
+from horizonless_client.shared.table_keywords import CombineKeywords, RowKeywords, with_keywords_documented
+from horizonless_client.shared.transport import Transport
+from horizonless_client.shared.values import Rows, Values, without_none
+from horizonless_client.shared.warnings import emit_warnings
 
 LossSpace = str | Rows
 

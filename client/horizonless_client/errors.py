@@ -37,10 +37,6 @@ class TableError(ApiError, ValueError):
     """The service refused a table. It is a ValueError, as the library's refusal of the same table is."""
 
 
-class InputError(ValueError):
-    """The values cannot be made into a request. Nothing was sent."""
-
-
 class HorizonlessWarning(UserWarning):
     """An answer is valid, yet probably not what you meant. `code` is stable."""
 

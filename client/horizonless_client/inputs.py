@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from horizonless_client.transport import without_none
-from horizonless_client.values import Values
+from horizonless_client.shared.values import Values, without_none
 
 
 class Horizon:
@@ -94,7 +93,3 @@ class Game:
     own_loss: float | Values | None = None
     available: Iterable[str | int] | None = None
     sticky: bool | None = None
-
-
-# A whole number is a fixed horizon.
-HorizonLike = Horizon | Mapping[str, Any] | int

@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from horizonless_client.results import ApiWarning, PerAction, Step
-from horizonless_client.saving import atomic_write
-from horizonless_client.transport import without_none
-from horizonless_client.values import Values, is_many, per_expert
+from horizonless_client.results import PerAction, Step
+from horizonless_client.shared.saving import atomic_write
+from horizonless_client.shared.values import Values, is_many, per_expert, without_none
+from horizonless_client.shared.warnings import ApiWarning
 
 _NOT_GIVEN: Any = object()
 

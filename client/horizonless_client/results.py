@@ -1,16 +1,12 @@
 """Typed replies. A field that a later server adds is ignored."""
 
-import sys
-import traceback
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from itertools import takewhile
 from typing import Any, Self
 
-from horizonless_client.errors import HorizonlessWarning, TransportError
+from horizonless_client.errors import TransportError
+from horizonless_client.shared.warnings import ApiWarning, emit_warnings
 
-_PACKAGES = ("horizonless", "horizonless_client")
 # Marks a field that a reply has only in some cases.
 _OPTIONAL = {"optional": True}
 
@@ -34,29 +30,6 @@ def required(reply: Any, name: str) -> Any:
     if not isinstance(reply, Mapping) or name not in reply:
         raise TransportError(f"The reply has no field {name!r}. Check that the URL is the service's.")
     return reply[name]
-
-
-class ApiWarning(dict[str, str]):
-    """One of a reply's `warnings`."""
-
-    @property
-    def code(self) -> str:
-        return self["code"]
-
-    @property
-    def detail(self) -> str:
-        return self["detail"]
-
-
-def emit_warnings(reply: Mapping[str, Any]) -> list[ApiWarning]:
-    """The reply's warnings, after passing each to `warnings.warn` in the name of the user's own line."""
-    found = list(map(ApiWarning, reply.get("warnings", ())))
-    for warning in found:
-        # Entry points lie at different depths, so our own frames are counted to find the first that is the user's.
-        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-        ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").split(".")[0] in _PACKAGES, frames)
-        warnings.warn(HorizonlessWarning(warning.code, warning.detail), stacklevel=1 + len(list(ours)))
-    return found
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import Any
 
 from urllib3 import encode_multipart_formdata
 
-from horizonless_client.conversions import arrays_of
-from horizonless_client.errors import ApiError, InputError, TableError, TransportError
-from horizonless_client.frames import Frame
+from horizonless_client.errors import ApiError, TableError, TransportError
 from horizonless_client.results import required
-from horizonless_client.table_keywords import Options, query_of
-from horizonless_client.transport import TABLE_PATH, Transport, encoded
+from horizonless_client.shared.conversions import arrays_of
+from horizonless_client.shared.frames import Frame
+from horizonless_client.shared.table_keywords import Options, query_of
+from horizonless_client.shared.transport import TABLE_PATH, Transport, encoded
+from horizonless_client.shared.values import InputError
 
 _JSON = "application/json"
 _PARQUET = "application/vnd.apache.parquet"

@@ -16,7 +16,7 @@ import pytest
 import requests
 
 import horizonless
-from horizonless_client import ApiError, Client, TransportError, transport
+from horizonless_client import ApiError, Client, TransportError, http_transport
 from tests.servers import free_port
 
 
@@ -49,7 +49,7 @@ def mock(monkeypatch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.ports, server.waits, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setattr(transport.time, "sleep", server.waits.append)
+        monkeypatch.setattr(http_transport.time, "sleep", server.waits.append)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         released.set()
@@ -89,7 +89,7 @@ def test_retry_after_is_honoured_until_the_retries_run_out(mock):
     ids=["a fraction", "a date", "a date with no zone", "a past date", "past the limit", "negative", "no number"],
 )
 def test_every_form_of_retry_after_is_honoured_up_to_a_minute(mock, monkeypatch, header, seconds):
-    monkeypatch.setattr(transport.time, "time", lambda: NOW)
+    monkeypatch.setattr(http_transport.time, "time", lambda: NOW)
     assert call(mock, failure(503, header=f"Retry-After: {header}\r\n".encode()), OK, backoff=0) == [1]
     assert mock.waits == [seconds]
 
@@ -205,5 +205,5 @@ def test_a_large_body_may_take_longer_to_send_than_connecting_may():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Slow) as server:
         threading.Thread(target=server.handle_request).start()
-        sender = transport.HttpTransport(f"http://127.0.0.1:{server.server_port}", None, (1, 60), 0, 0)
+        sender = http_transport.HttpTransport(f"http://127.0.0.1:{server.server_port}", None, (1, 60), 0, 0)
         assert json.loads(sender.send("/", bytes(40 * 10**6)))["round"] == 1

@@ -16,7 +16,7 @@ from unittest.mock import patch
 from jsonschema import Draft202012Validator
 
 from horizonless_client import ApiError, Client
-from horizonless_client.transport import TABLE_PATH, Transport
+from horizonless_client.shared.transport import TABLE_PATH, Transport
 from tests.contract.spec import SPEC, check_request
 
 TABLE = SPEC["paths"][TABLE_PATH]["post"]

@@ -19,7 +19,7 @@ from click.testing import CliRunner
 import horizonless
 from horizonless.cli import main
 from horizonless_client import table_calls
-from horizonless_client.table_keywords import options_of, query_of
+from horizonless_client.shared.table_keywords import options_of, query_of
 
 FILES = Path(__file__).parent / "files"
 AWKWARD = FILES.with_name("awkward_files")

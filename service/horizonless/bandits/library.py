@@ -7,8 +7,8 @@ from horizonless.bandits.routes.bandit import BANDIT, BanditReply
 from horizonless.bandits.routes.evaluate import EVALUATE, EvaluateReply
 from horizonless.bandits.routes.segments import SEGMENTS, SegmentsReply
 from horizonless.common.library import MAX_SECONDS, Json, answer, fields_of, refusing_like_a_route
-from horizonless_client import conversions
-from horizonless_client.values import Values
+from horizonless_client.shared import conversions
+from horizonless_client.shared.values import Values
 
 
 @refusing_like_a_route

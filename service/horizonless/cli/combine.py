@@ -17,9 +17,10 @@ from horizonless.forecasts.combination import as_json
 from horizonless.forecasts.table_api.query import read_query
 from horizonless.tables.files.limits import limit_threads
 from horizonless.tables.spelling import as_flag
-from horizonless_client.combining import describe_reading, picture
-from horizonless_client.conversions import arrays_of
-from horizonless_client.scores import score_keys, scores_from_json
+from horizonless_client.shared.combining import picture
+from horizonless_client.shared.conversions import arrays_of
+from horizonless_client.shared.reports import describe_reading
+from horizonless_client.shared.scores import score_keys, scores_from_json
 
 if TYPE_CHECKING:
     from horizonless.forecasts.table_api.job import TableJob, TableResult

@@ -9,7 +9,7 @@ import click
 from horizonless.common.errors import Refusal
 from horizonless.common.messages import advice
 from horizonless.tables.spelling import as_flag, spelling_options
-from horizonless_client import text
+from horizonless_client.shared import text
 
 if TYPE_CHECKING:
     from horizonless.tables.files.raw_table import RawTable

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 
 import click
 
-from horizonless_client.saving import atomic_write
-from horizonless_client.text import plain
+from horizonless_client.shared.saving import atomic_write
+from horizonless_client.shared.text import plain
 
 _DOTS_AN_INCH = 120
 

@@ -9,7 +9,7 @@ from horizonless.cli.report import algorithm_of
 from horizonless.common.arrays import Floats, Ints
 from horizonless.learners.replay.backtest import Curves, ReplayReply
 from horizonless.learners.replay.best_switching import BestSwitching
-from horizonless_client import pictures
+from horizonless_client.shared.pictures import elements
 
 # More than a picture has pixels across. Each stretch keeps its highest and lowest regret, so no spike is lost.
 _STRETCHES = 2000
@@ -29,27 +29,27 @@ class PlotData(NamedTuple):
         stretches = np.pad(curves.regrets, (0, -count % span), "edge").reshape(-1, span)
         extremes = np.arange(0, count, span) + np.stack([stretches.argmin(axis=1), stretches.argmax(axis=1)])
         rows = np.unique(np.append(extremes, [0, count - 1]))
-        return cls(pictures.averaged(curves.weights, pictures.span_for(count)), rows + 1, curves.regrets[rows])
+        return cls(elements.averaged(curves.weights, elements.span_for(count)), rows + 1, curves.regrets[rows])
 
 
 def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Figure:
     count = reply["rounds"]
     best = reply.get("best_switching")
     names = list(map(algorithm_of, reply["results"]))
-    span = pictures.span_for(count)
+    span = elements.span_for(count)
     edges = np.append(np.arange(0, count, span), count) + 0.5
     averaging = f", averaged over {span} rounds" if span > 1 else ""
     panels = [(f"{name}{averaging}", each.weights, 2.1) for name, each in zip(names, plots, strict=True)]
     if best is not None:
         panels.append(("The best sequence in hindsight", _shares(best, experts, edges), 0.6))
-    named = pictures.heaviest(sum(each.sum(axis=0) for _, each, _ in panels))
+    named = elements.heaviest(sum(each.sum(axis=0) for _, each, _ in panels))
     heights = [x for *_, x in panels]
-    lettering = pictures.Lettering(experts[index] for index in named)
+    lettering = elements.Lettering(experts[index] for index in named)
     with lettering.style():
         picture = Figure(figsize=(10, sum(heights) + 2.8), layout="constrained")
         *weight_axes, regret_axes = picture.subplots(len(panels) + 1, sharex=True, height_ratios=[*heights, 2.1])
         for axes, (title, shares, _) in zip(weight_axes, panels, strict=True):
-            legend = pictures.stack(axes, edges, shares, named, experts, lettering)
+            legend = elements.stack(axes, edges, shares, named, experts, lettering)
             axes.set_title(title, loc="left")
         if best is not None:
             weight_axes[-1].set(yticks=[], ylabel="")
@@ -73,7 +73,7 @@ def _draw_regret(axes: Any, names: list[str], plots: list[PlotData], comparator:
     axes.set_prop_cycle(color=["black", "teal", "crimson", "goldenrod"], linestyle=["-", "--", "-.", ":"])
     for name, plot_data in zip(names, plots, strict=True):
         axes.plot(plot_data.rounds, plot_data.regrets, label=name, linewidth=1.3)
-    axes.axhline(0, color=pictures.GREY, linewidth=0.8, linestyle="-", zorder=0)
+    axes.axhline(0, color=elements.GREY, linewidth=0.8, linestyle="-", zorder=0)
     axes.set(xlabel="round", ylabel="regret")
     axes.set_title(f"Cumulative regret against {comparator} (below 0 beats it)", loc="left")
     axes.legend(frameon=False)

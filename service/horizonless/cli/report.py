@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 from horizonless.common.messages import spelled
 from horizonless.common.warnings import ApiWarning
 from horizonless.tables.spelling import as_flag
-from horizonless_client.combining import describe_experts
-from horizonless_client.scores import describe, scores_from_json
-from horizonless_client.text import number, plain, short, table, wrapped
+from horizonless_client.shared.reports import describe, describe_experts
+from horizonless_client.shared.scores import scores_from_json
+from horizonless_client.shared.text import number, plain, short, table, wrapped
 
 if TYPE_CHECKING:
     from horizonless.forecasts.table_api.job import TableResult

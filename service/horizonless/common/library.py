@@ -9,10 +9,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 from horizonless.common.errors import Refusal
 from horizonless.common.operation import Operation
 from horizonless.common.validation import pointer, refusal_of, unknown_field
-from horizonless_client import values
-from horizonless_client.conversions import horizon_json
-from horizonless_client.errors import InputError
-from horizonless_client.results import emit_warnings
+from horizonless_client.shared import values
+from horizonless_client.shared.conversions import horizon_json
+from horizonless_client.shared.values import InputError
+from horizonless_client.shared.warnings import emit_warnings
 
 # Nobody else waits on an in-process call, so the limit only has to stop one that would never end.
 MAX_SECONDS = 60.0

@@ -18,7 +18,7 @@ from horizonless.common.validation import validated
 from horizonless.core.routes.checks import needs_own_loss, only_for_scale_free
 from horizonless.core.routes.decisions import scaled_losses
 from horizonless.core.strategies import AnyWeightsStrategy, Decider, ScaleFree, with_prior
-from horizonless_client import values
+from horizonless_client.shared import values
 
 
 class _Setting(Model):

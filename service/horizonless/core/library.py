@@ -11,9 +11,10 @@ from horizonless.core.routes.guarantee import GUARANTEE, GuaranteeReply
 from horizonless.core.routes.point import POINT, PointReply
 from horizonless.core.routes.solve import SOLVE, SolveReply
 from horizonless.core.routes.weights import WEIGHTS, WeightsReply
-from horizonless_client import conversions, values
-from horizonless_client.inputs import Estimate, Game, HorizonLike
-from horizonless_client.values import Rows, Values
+from horizonless_client import Estimate, Game
+from horizonless_client.shared import conversions, values
+from horizonless_client.shared.conversions import HorizonLike
+from horizonless_client.shared.values import Rows, Values
 
 
 @refusing_like_a_route

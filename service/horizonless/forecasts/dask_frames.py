@@ -24,10 +24,10 @@ from horizonless.tables.files.typed import raw_table_of_arrow
 from horizonless.tables.forecasts import read_layout
 from horizonless.tables.options import COMBINED
 from horizonless.tables.spelling import as_keyword, left_out_warnings, spelling_options
-from horizonless_client.combining import Ask, Combination, result_of, with_results
-from horizonless_client.errors import InputError
-from horizonless_client.frames import Frame
-from horizonless_client.table_keywords import CombineKeywords, Options, options_of
+from horizonless_client.shared.combining import Ask, Combination, result_of, with_results
+from horizonless_client.shared.frames import Frame
+from horizonless_client.shared.table_keywords import CombineKeywords, Options, options_of
+from horizonless_client.shared.values import InputError
 
 # Enough to hold many times of a series, and few enough to be fetched at once.
 _SAMPLED_PARTITIONS = 16

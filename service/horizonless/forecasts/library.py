@@ -8,12 +8,12 @@ from narwhals.dependencies import is_dask_dataframe
 from horizonless.common.library import refusing_bad_input
 from horizonless.forecasts.table_api.options import checked_keywords
 from horizonless.tables.spelling import as_keyword, spelling_options
-from horizonless_client import combining
-from horizonless_client.combining import Combination
-from horizonless_client.conversions import arrays_of
-from horizonless_client.errors import InputError
-from horizonless_client.frames import Frame
-from horizonless_client.table_keywords import CombineKeywords, Options, with_keywords_documented
+from horizonless_client import Combination
+from horizonless_client.shared import combining
+from horizonless_client.shared.conversions import arrays_of
+from horizonless_client.shared.frames import Frame
+from horizonless_client.shared.table_keywords import CombineKeywords, Options, with_keywords_documented
+from horizonless_client.shared.values import InputError
 
 
 @with_keywords_documented

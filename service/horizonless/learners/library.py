@@ -10,9 +10,9 @@ from horizonless.learners.learner import Feedback
 from horizonless.learners.replay.backtest import ReplayReply
 from horizonless.learners.routes.replay import REPLAY
 from horizonless.learners.routes.step import STEP, StepReply
-from horizonless_client import conversions, values
-from horizonless_client.frames import Frame
-from horizonless_client.values import Rows, Values
+from horizonless_client.shared import conversions, values
+from horizonless_client.shared.frames import Frame
+from horizonless_client.shared.values import Rows, Values
 
 
 @refusing_like_a_route

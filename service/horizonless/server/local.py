@@ -12,7 +12,7 @@ from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH, catalogue
 from horizonless.server.http.problems import problem_document
 from horizonless.server.parts import operations, part_of
 from horizonless_client import ApiError, Client
-from horizonless_client.transport import TABLE_PATH, Transport
+from horizonless_client.shared.transport import TABLE_PATH, Transport
 
 
 def local_client(max_seconds: float = MAX_SECONDS) -> Client:

@@ -7,8 +7,8 @@ from datetime import timedelta
 from inspect import cleandoc
 from typing import Any, Literal, TypedDict, TypeVar
 
-from horizonless_client import values
-from horizonless_client.errors import InputError
+from horizonless_client.shared import values
+from horizonless_client.shared.values import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # The route's options by name, as plain Python values.

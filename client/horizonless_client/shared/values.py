@@ -13,8 +13,6 @@ from numbers import Real
 from typing import Any
 from uuid import UUID
 
-from horizonless_client.errors import InputError
-
 # A value for each action: a sequence or an array by position; a mapping, a Series or a record by name.
 Values = Mapping[Any, Any] | Iterable[Any]
 # A row for each round: lists, a 2-D array, a frame or a dict of columns.
@@ -25,6 +23,10 @@ _JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
 _JSON_NUMBERS = frozenset({int, float})
 # What a named tuple calls a field whose own name is no Python identifier.
 _RENAMED_FIELD = re.compile(r"_\d+")
+
+
+class InputError(ValueError):
+    """The values cannot be made into a request. Nothing was sent."""
 
 
 def as_json(value: Any) -> Any:
@@ -351,3 +353,7 @@ def are_positions(labels: Iterable[Any]) -> bool:
     if hasattr(labels, "step"):
         return range(labels.start, labels.stop, labels.step) == range(len(labels))  # type: ignore[attr-defined, arg-type]
     return all(label == position for position, label in enumerate(labels))
+
+
+def without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -9,13 +9,14 @@ from itertools import islice
 from numbers import Integral
 from typing import Any
 
-from horizonless_client import values
-from horizonless_client.errors import InputError
-from horizonless_client.frames import replay_table
-from horizonless_client.inputs import Fixed, Horizon, HorizonLike
-from horizonless_client.transport import without_none
+from horizonless_client.inputs import Fixed, Horizon
+from horizonless_client.shared import values
+from horizonless_client.shared.frames import replay_table
+from horizonless_client.shared.values import InputError, without_none
 
 Fields = Mapping[str, Any]
+# A whole number is a fixed horizon.
+HorizonLike = Horizon | Mapping[str, Any] | int
 
 ROW_FIELDS = ("forecasts", "losses", "rewards")
 

@@ -1,84 +1,38 @@
-"""The scores of a combined table, typed, and as a short table of text."""
+"""The result of `combine` as text: how the table was read, and the scores. `print` and the command both show this."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
-from horizonless_client import text
-from horizonless_client.results import Reply, required
+from horizonless_client.shared import text
+from horizonless_client.shared.scores import Champion, Score, Scores, columns_of_role
 
-SCORE_COLUMNS = ("model", "rows", "mean_loss", "wape", "bias")
 _MOST_EXPERTS = 10
 
 
-@dataclass(frozen=True)
-class Score(Reply):
-    rows: int
-    series: int
-    mean_loss: float | None
-    wape: float | None
-    bias: float | None
-    ratio: float | None
+def describe_reading(report: Mapping[str, Any]) -> str:
+    """What each column was taken for."""
+    # The outcome and the series come first, and the series has a line even if no column names it.
+    roles = {"outcome": None, "series": ["no column"]} | report["roles"]
+    lines = []
+    for role, columns in roles.items():
+        line = f"{role.title()}: {', '.join(columns_of_role(columns))}"
+        if role in report["guessed"]:
+            line += " (guessed)"
+        if role == "series" and report["series_count"]:
+            line += f", {report['series_count']:,} series"
+        lines.append(line)
+    experts, left_out = describe_experts(report["experts"], report["left_out"])
+    lines.append(experts)
+    if quantiles := report["quantile_columns"]:
+        lines.append(f"Own quantiles ({len(quantiles)}): {', '.join(quantiles)}")
+    lines += [left_out, *report["notes"]]
+    return "\n".join(text.wrapped(text.plain(line)) for line in lines)
 
 
-@dataclass(frozen=True)
-class LeadScore(Reply):
-    lead: int
-    rows: int
-    ratio: float | None
-
-
-@dataclass(frozen=True)
-class BestBlend(Reply):
-    weights: dict[str, float]
-    ratio: float | None
-
-
-@dataclass(frozen=True)
-class Champion(Reply):
-    name: str
-    series: int
-    series_better: int
-    cutoffs: int
-    cutoffs_better: int
-    loss: str
-    ratio: float | None
-    low: float | None
-    high: float | None
-    verdict: str
-
-
-@dataclass(frozen=True)
-class Coverage(Reply):
-    level: float
-    share: float | None
-
-
-@dataclass(frozen=True)
-class Scores:
-    combined: Score
-    average: Score
-    median: Score
-    experts: dict[str, Score]
-    by_lead: list[LeadScore]
-    best_blend: BestBlend | None
-    champion: Champion | None
-    coverage: list[Coverage] | None
-
-
-def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
-    if scores is None:
-        return None
-    return Scores(
-        combined=Score.from_json(required(scores, "combined")),
-        average=Score.from_json(required(scores, "average")),
-        median=Score.from_json(required(scores, "median")),
-        experts={name: Score.from_json(score) for name, score in required(scores, "experts").items()},
-        by_lead=list(map(LeadScore.from_json, required(scores, "by_lead"))),
-        best_blend=required(scores, "best_blend") and BestBlend.from_json(required(scores, "best_blend")),
-        champion=Champion.from_json(required(scores, "champion")) if "champion" in scores else None,
-        coverage=list(map(Coverage.from_json, required(scores, "coverage"))) if "coverage" in scores else None,
-    )
+def describe_experts(experts: list[str], left_out: Mapping[str, str]) -> list[str]:
+    """Two lines: the experts, and the columns that were left out."""
+    reasons = ", ".join(f"{name} ({why})" for name, why in left_out.items())
+    return [f"Experts ({len(experts)}): {', '.join(experts)}", f"Left out: {reasons or 'nothing'}"]
 
 
 def describe(scores: Scores | None) -> str:
@@ -143,28 +97,6 @@ def _disagreement(scores: Scores, champion: Champion) -> list[str]:
     is_by_loss = champion.loss == "square" and ((ours.mean_loss or 0) - (theirs.mean_loss or 0)) * (ratio - 1) > 0
     remedy = 'To aim at it, say --loss absolute, or loss="absolute".' if is_by_loss else "It counts large series most."
     return [f"WAPE disagrees: {ours.wape:.1%} against {theirs.wape:.1%}. {remedy}"]
-
-
-def score_keys(by: Iterable[str], roles: Mapping[str, Any]) -> dict[str, str | None]:
-    """For each key of a table of scores: its title, and its column in the caller's table.
-
-    The column is None for `lead` and `row`, which the service works out. With no cutoffs, the forecasts that were made
-    together go by their first time, or else by their first row.
-    """
-    stand_ins = {"series": "group", "cutoff": "time"}
-    keys: dict[str, str | None] = {}
-    for role in by:
-        columns = roles.get(role) or roles.get(stand_ins.get(role, role))
-        if columns is None:
-            if role != "series":
-                keys["lead" if role == "lead" else "row"] = None
-            continue
-        for name in [columns] if isinstance(columns, str) else columns:
-            title = role if name.startswith("__index_level_") else name
-            if title in SCORE_COLUMNS:
-                title += "_"
-            keys[title] = name
-    return keys
 
 
 def _ratio(value: float | None) -> str:

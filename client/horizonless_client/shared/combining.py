@@ -7,13 +7,14 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any
 
-from horizonless_client import text, values
-from horizonless_client.columns import concat_columns, take_rows
-from horizonless_client.errors import InputError
-from horizonless_client.frames import Frame
-from horizonless_client.results import ApiWarning, emit_warnings, required
-from horizonless_client.scores import SCORE_COLUMNS, Scores, describe, score_keys, scores_from_json
-from horizonless_client.table_keywords import CombineKeywords, Options, options_of
+from horizonless_client.results import required
+from horizonless_client.shared import values
+from horizonless_client.shared.frames import Frame, concat_columns, take_rows
+from horizonless_client.shared.reports import describe, describe_reading
+from horizonless_client.shared.scores import SCORE_COLUMNS, Scores, columns_of_role, score_keys, scores_from_json
+from horizonless_client.shared.table_keywords import CombineKeywords, Options, options_of
+from horizonless_client.shared.values import InputError
+from horizonless_client.shared.warnings import ApiWarning, emit_warnings
 
 # Takes the table and any future. Gives the route's report, and its compact columns as lists or arrays.
 Ask = Callable[[list[Frame], Options], tuple[Mapping[str, Any], Mapping[str, Any]]]
@@ -75,7 +76,7 @@ class Combination:
         new[OFFSET if "offset" in new else "offset"] = columns[OFFSET]
         keys = {}
         for role in _KEYS:
-            for name in _columns_of(self.roles.get(role, [])):
+            for name in columns_of_role(self.roles.get(role, [])):
                 title = "time" if name.startswith("__index_level_") else name
                 keys[title] = concat_columns([_column_or_nulls(frame, name) for frame in frames])
         return frames[0].with_keys(keys or {"row": columns["row"]}, alone=True).with_columns(new)
@@ -124,7 +125,7 @@ class Combination:
 
 def picture(columns: Mapping[str, Any], roles: Mapping[str, Any], scores: Scores | None, series: Any = None) -> Any:
     """The figure of a result. matplotlib is imported only here."""
-    from horizonless_client.pictures.table import figure
+    from horizonless_client.shared.pictures.table import figure
 
     return figure(columns, _weights(columns), roles["outcome"], scores, series)
 
@@ -230,33 +231,3 @@ def result_of(
 
 def _weights(columns: Mapping[str, Any]) -> dict[str, Any]:
     return {name.removeprefix(WEIGHT): column for name, column in columns.items() if name.startswith(WEIGHT)}
-
-
-def _columns_of(role: Any) -> list[str]:
-    return role if isinstance(role, list) else [role]
-
-
-def describe_reading(report: Mapping[str, Any]) -> str:
-    """What each column was taken for."""
-    # The outcome and the series come first, and the series has a line even if no column names it.
-    roles = {"outcome": None, "series": ["no column"]} | report["roles"]
-    lines = []
-    for role, columns in roles.items():
-        line = f"{role.title()}: {', '.join(_columns_of(columns))}"
-        if role in report["guessed"]:
-            line += " (guessed)"
-        if role == "series" and report["series_count"]:
-            line += f", {report['series_count']:,} series"
-        lines.append(line)
-    experts, left_out = describe_experts(report["experts"], report["left_out"])
-    lines.append(experts)
-    if quantiles := report["quantile_columns"]:
-        lines.append(f"Own quantiles ({len(quantiles)}): {', '.join(quantiles)}")
-    lines += [left_out, *report["notes"]]
-    return "\n".join(text.wrapped(text.plain(line)) for line in lines)
-
-
-def describe_experts(experts: list[str], left_out: Mapping[str, str]) -> list[str]:
-    """Two lines: the experts, and the columns that were left out."""
-    reasons = ", ".join(f"{name} ({why})" for name, why in left_out.items())
-    return [f"Experts ({len(experts)}): {', '.join(experts)}", f"Left out: {reasons or 'nothing'}"]

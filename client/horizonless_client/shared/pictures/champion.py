@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.colors import TwoSlopeNorm
 from matplotlib.ticker import PercentFormatter
 
-from horizonless_client import pictures
-from horizonless_client.scores import Champion
+from horizonless_client.shared.pictures import elements
+from horizonless_client.shared.scores import Champion
 
 # This many series that gained most are shown, and this many that lost most.
 _MOST_SERIES = 6
@@ -122,7 +122,7 @@ def _spans(times: Any) -> tuple[Any, Any]:
 def _bars(axes: Any, changes: Any, labels: list[str], title: str) -> None:
     shown = np.where(np.isinf(changes), np.nan, changes)
     axes.bar(range(len(shown)), shown, color=np.where(shown < 0, "#2166ac", "#b2182b"))
-    axes.axhline(0, color=pictures.GREY, linewidth=1)
+    axes.axhline(0, color=elements.GREY, linewidth=1)
     step = 1 + len(labels) * max(map(len, labels)) // 70
     axes.set_xticks(range(0, len(labels), step), labels[::step], fontsize="x-small")
     axes.yaxis.set_major_formatter(PercentFormatter(1))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager, rc_context, rcParams
 
-from horizonless_client import text
+from horizonless_client.shared import text
 
 GREY = "0.8"
 # More colours than this cannot be told apart. The other experts share one grey band.

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib import dates
 from matplotlib.figure import Figure
 
-from horizonless_client import pictures
-from horizonless_client.errors import InputError
-from horizonless_client.pictures.champion import ChampionComparison
-from horizonless_client.scores import Scores
+from horizonless_client.shared.pictures import elements
+from horizonless_client.shared.pictures.champion import ChampionComparison
+from horizonless_client.shared.scores import Scores
+from horizonless_client.shared.values import InputError
 
 _MOST_SERIES = 3
 # Only this many last times of a series are drawn, so that single outcomes can still be seen.
@@ -32,7 +32,7 @@ def figure(
     experts = list(weights)
     # (rows, experts)
     shares = np.nan_to_num(np.array(list(weights.values()), dtype=float).T)
-    coloured = pictures.heaviest(shares.sum(axis=0))
+    coloured = elements.heaviest(shares.sum(axis=0))
     drawn_names = [experts[index] for index in coloured] + shown
     heights = [1.9 * len(shown), 3.2]
     comparison = None
@@ -40,7 +40,7 @@ def figure(
         comparison = ChampionComparison(columns, rows.series, rows.times, rows.outcomes, scores.champion)
         drawn_names += comparison.names
         heights.insert(0, comparison.height)
-    lettering = pictures.Lettering(drawn_names)
+    lettering = elements.Lettering(drawn_names)
     with lettering.style():
         picture = Figure(figsize=(11, sum(heights)), layout="constrained")
         *top, middle, bottom = picture.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
@@ -57,7 +57,7 @@ def figure(
         left.set_title("Weights over time, as a mean over series and leads", loc="left", fontsize="medium")
         _tidy(left, rows)
         edges, means = _weights_over_time(rows, shares)
-        left.legend(*pictures.stack(left, edges, means, coloured, experts, lettering), **_BESIDE)
+        left.legend(*elements.stack(left, edges, means, coloured, experts, lettering), **_BESIDE)
         _draw_leads(right, scores)
     lettering.print_key()
     return picture
@@ -172,15 +172,15 @@ def _weights_over_time(rows: _Rows, shares: Any) -> tuple[Any, Any]:
     times, rank = np.unique(rows.times, return_inverse=True)
     sums = np.zeros((len(times), shares.shape[1]))
     np.add.at(sums, rank, shares)
-    span = pictures.span_for(len(times))
+    span = elements.span_for(len(times))
     last_step = times[-1] - times[-2] if len(times) > 1 else 1
-    return np.append(times[::span], times[-1] + last_step), pictures.averaged(sums, span)
+    return np.append(times[::span], times[-1] + last_step), elements.averaged(sums, span)
 
 
 def _draw_leads(axes: Any, scores: Scores | None) -> None:
     by_lead = scores.by_lead if scores else []
     known = [score for score in by_lead if score.ratio is not None]
-    axes.axhline(1, color=pictures.GREY, linewidth=1)
+    axes.axhline(1, color=elements.GREY, linewidth=1)
     axes.plot([score.lead for score in known], [score.ratio for score in known], ".-", color=_BLUE)
     axes.set(xlabel="lead")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)

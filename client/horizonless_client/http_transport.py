@@ -1,16 +1,13 @@
 """One kept-alive session, with time-outs and retries. Any call may be repeated: the server keeps nothing."""
 
 import io
-import json
 import os
 import random
 import re
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from datetime import UTC
 from email.utils import parsedate_to_datetime
-from typing import Any
 from urllib.parse import urlsplit
 
 import requests
@@ -18,7 +15,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import ReadTimeoutError
 
 from horizonless_client.errors import ApiError, TransportError
-from horizonless_client.values import as_json
+from horizonless_client.shared.transport import TABLE_PATH, Transport
 
 _RETRIED_STATUSES = (502, 503, 504)
 # The second is a worker that died in mid-reply, which urllib3's own retries do not cover.
@@ -27,37 +24,9 @@ _LONGEST_WAIT = 60.0
 # In seconds, to connect and to read. Each outlasts a full queue of its kind on a server with default settings.
 TIMEOUT = (3.0, 90.0)
 _TABLE_TIMEOUT = (3.0, 300.0)
-TABLE_PATH = "/v1/combine/table"
 # A larger body is sent as a file. urllib3 gives the time-out for connecting to each block of a file, but only once to
 # a whole body of bytes.
 _LARGE_BYTES = 64 * 1024
-
-
-class Transport(ABC):
-    """Takes a request's bytes to the service, and brings back those of its reply."""
-
-    # For messages.
-    host: str
-
-    @abstractmethod
-    def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
-        """POST, or GET if there is no data. A refusal raises ApiError."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def json(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        """POST the body, less its fields that are None, or GET if there is none."""
-        return self.parsed(self.send(path, None if body is None else encoded(body)))
-
-    def parsed(self, content: bytes) -> Any:
-        try:
-            reply = json.loads(content)
-        except ValueError:
-            reply = None
-        if not isinstance(reply, dict):
-            raise TransportError(f"{self.host} did not reply with a JSON object. Check that the URL is the service's.")
-        return reply
 
 
 class HttpTransport(Transport):
@@ -154,14 +123,6 @@ def _lasting_cause(fault: requests.RequestException) -> str | None:
     if isinstance(fault, requests.ReadTimeout) or any(isinstance(cause, ReadTimeoutError) for cause in fault.args):
         return "The read timed out, and the job may have run. Raise timeout, or ask for less."
     return None
-
-
-def encoded(body: dict[str, Any]) -> bytes:
-    return json.dumps(as_json(without_none(body)), separators=(",", ":")).encode()
-
-
-def without_none(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _api_error(response: requests.Response) -> ApiError:
