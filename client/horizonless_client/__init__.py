@@ -1,4 +1,7 @@
-"""The Python client of the Horizonless service."""
+"""The Python client of the Horizonless service. Start at `Client`, in client.py.
+
+The names in `__all__` are the whole public API. `shared/` holds the code that the service's library uses too.
+"""
 
 from horizonless_client.client import Client
 from horizonless_client.errors import ApiError, HorizonlessError, HorizonlessWarning, TransportError
@@ -18,7 +21,7 @@ from horizonless_client.results import (
 )
 from horizonless_client.shared.combining import Combination
 
-# The one version, of the service too.
+# This is the service's version too: every pyproject.toml reads it from here.
 __version__ = "1.3.0"
 
 __all__ = [

@@ -1,4 +1,8 @@
-"""One typed method for each route."""
+"""`Client`, with one typed method for each route.
+
+Each method gathers its arguments as the route's fields, converts them by shared/conversions.py, sends them through the
+transport, and builds a result of results.py from the reply.
+"""
 
 import json
 import os
@@ -40,6 +44,7 @@ from horizonless_client.shared.transport import Transport
 from horizonless_client.shared.values import Rows, Values, without_none
 from horizonless_client.shared.warnings import emit_warnings
 
+# What the adversary may play in a round: the name of a standard set of loss vectors, or the vectors themselves.
 LossSpace = str | Rows
 
 
@@ -55,7 +60,8 @@ class Client:
         timeout: Seconds, or a pair for connecting and for reading. Default: 3 and 90, or 300 for `combine`.
         retries: How often to try again after a failed connection, a broken reply, or a 502, 503 or 504.
         backoff: The first wait between tries, in seconds. It doubles each time.
-        transport: Takes the place of HTTP, and of all the other arguments.
+        transport: Another way to reach the service, as `horizonless.local_client` uses. The other arguments are then
+            ignored.
 
     >>> Client("http://127.0.0.1:8000")
     <Client of 127.0.0.1:8000>
@@ -83,7 +89,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """Close the connections. A `with` block does so as it ends.
+        """Close the connections. The end of a `with` block does this too.
 
         >>> Client().close()
         """
@@ -112,15 +118,15 @@ class Client:
         Args:
             cumulative_losses: Each action's total loss so far: a list or an array by position, or a mapping by name.
             round: The round about to be played, counted from 1.
-            algorithm: Its name. `algorithms()` lists them.
+            algorithm: The algorithm's name. `algorithms()` lists the names.
             horizon: The distribution of the last round, or that round as a number, if the algorithm takes one.
             b: The constant in the learning rate of exp_weights, or in the noise of fpl.
-            delay: For exp_weights: the most rounds that the cumulative losses may lack.
+            delay: For exp_weights: the most rounds whose losses may still be missing from the cumulative losses.
             loss_range: The least and the most that an action can lose in one round. Default: (0, 1).
             own_loss: For scale_free, which needs it: your probabilities times the losses, summed over the same rounds.
                 It is one number, or one for each action over the rounds in which that action was present.
             available: For scale_free: the names or positions of the actions to weigh. The others get 0.
-            seed: Also draw an action. One seed serves a whole game.
+            seed: Also draw an action at random. The same seed can be used in every round of a game.
             key: With `seed`: each key, such as the id of a request, gets a draw of its own.
             sticky: With `seed` and named actions: keep the action drawn, as far as the probabilities allow.
             prior: For exp_weights and scale_free: each action's weight before any loss, in any units.
@@ -163,10 +169,10 @@ class Client:
 
         Args:
             games: Each is a `Game`, or a mapping of its fields.
-            algorithm: Its name. `algorithms()` lists them.
+            algorithm: The algorithm's name. `algorithms()` lists the names.
             horizon: The distribution of the last round, or that round as a number, if the algorithm takes one.
             b: The constant in the learning rate of exp_weights, or in the noise of fpl.
-            delay: For exp_weights: the most rounds that the cumulative losses may lack.
+            delay: For exp_weights: the most rounds whose losses may still be missing from the cumulative losses.
             loss_range: The least and the most that an action can lose in one round. Default: (0, 1).
 
         >>> games = [Game([0, 0], round=1), Game([0, 9], round=10)]
@@ -236,18 +242,18 @@ class Client:
         radius: float | None = None,
         gradient_bound: float | None = None,
     ) -> Guarantee:
-        """The most regret that some rounds can bring, and what that rests on.
+        """The most regret that the algorithm can have after `rounds` rounds, and the assumptions of that bound.
 
         Args:
             actions: The number of actions, or for ball the dimension.
             rounds: How many rounds are played.
-            algorithm: Its name. `algorithms()` lists them.
+            algorithm: The algorithm's name. `algorithms()` lists the names.
             horizon: The distribution of the last round, or that round as a number, if the algorithm takes one.
             b: The constant in the learning rate of exp_weights, or in the noise of fpl.
-            delay: For exp_weights: the most rounds that the cumulative losses may lack.
+            delay: For exp_weights: the most rounds whose losses may still be missing from the cumulative losses.
             loss_range: The least and the most that an action can lose in one round. Default: (0, 1).
             best_loss: For first_order: the most that the best action loses in all.
-            switches: For fixed_share: compare with the best sequence of actions that changes at most so often.
+            switches: For fixed_share: compare with the best sequence of actions that changes at most this many times.
             prior: For exp_weights and scale_free: each action's weight before any loss, in any units.
             radius: For a ball: its radius. With this or `gradient_bound`, scale_free plays in a ball.
             gradient_bound: For a ball: the greatest Euclidean norm of one round's loss vector.
@@ -310,10 +316,10 @@ class Client:
             rounds: How many rounds are played.
             loss_space: What the adversary may play each round: "basis" (one action loses 1), "one_winner" (all but one
                 lose 1), "binary" (each loses 0 or 1), or a list of loss vectors.
-            algorithm: Its name. `algorithms()` lists them.
+            algorithm: The algorithm's name. `algorithms()` lists the names.
             horizon: The distribution of the last round, or that round as a number, if the algorithm takes one.
             b: The constant in the learning rate of exp_weights, or in the noise of fpl.
-            delay: For exp_weights: the most rounds that the cumulative losses may lack.
+            delay: For exp_weights: the most rounds whose losses may still be missing from the cumulative losses.
             prior: For exp_weights: each action's weight before any loss, in any units.
 
         >>> round(client.audit(actions=2, rounds=9, loss_space="binary", algorithm="anytime").worst_regret, 3)
@@ -347,31 +353,32 @@ class Client:
         key: str | None = None,
         ticket: bool = False,
     ) -> Step:
-        """Learn from some rounds, with a state that you carry. `learner` carries it for you.
+        """Learn from some rounds, and return a state to send with the next call. `learner` keeps the state for you.
 
         Args:
-            observations: The rounds to learn. Each has `losses`, `rewards`, or `forecasts` with an `outcome`. A late
-                one has its `ticket`, in place of any forecasts.
-            state: That of the last reply, unchanged. It records every setting.
+            observations: The rounds to learn. Each has `losses`, `rewards`, or `forecasts` with an `outcome`. A round
+                whose outcome came late has its `ticket` in place of the forecasts.
+            state: The `state` of the last reply, unchanged. It records every setting.
             algorithm: Starts a learner, such as "auto". It is needed without a `state`.
             horizon: The distribution of the last round, or that round as a number, if the algorithm takes one.
             b: The constant in the learning rate of exp_weights, or in the noise of fpl.
-            delay: For exp_weights: the most rounds that the cumulative losses may lack.
+            delay: For exp_weights: the most rounds whose losses may still be missing from the cumulative losses.
             forget: For ml_poly, adahedge and scale_free: the share of their memory that fades in each round.
             loss: How forecasts are scored: "square", which is the default, "absolute", "percentage", "log" or
                 "pinball".
-            quantile: That of pinball loss, which it implies.
+            quantile: The level of pinball loss, such as 0.9. Giving it selects pinball loss.
             gradient_trick: Compete with the best blend, and not only the best expert. Default: True. Only the
                 algorithms that need no `loss_range` use it.
             loss_range: The range of one round's loss or reward. Default: (0, 1). auto, ml_poly, adahedge and
                 scale_free need none.
             feedback: "losses", "rewards" or "forecasts". Default: the kind of the first observation.
-            experts: Names to add, or the count of a learner that goes by position.
-            round: The round of the first observation. It catches one that is sent twice or skipped.
-            remove: Names to drop.
+            experts: The names of experts to add, or the count of experts if they have no names.
+            round: The round of the first observation. It is checked against the state, to catch an observation that is
+                sent twice or skipped.
+            remove: The names of experts to drop.
             next_forecasts: The forecasts to combine for the next round. An expert without one gets no weight.
             available: The names or positions of the experts to weigh in the next round. Default: all.
-            seed: Also draw an action. One seed serves a whole game.
+            seed: Also draw an action at random. The same seed can be used in every round of a game.
             key: With `seed`: each key, such as the id of a request, gets a draw of its own.
             ticket: Also give a ticket for the next round, with which its outcome can be sent late.
 
@@ -422,7 +429,7 @@ class Client:
     ) -> Replay:
         """A backtest, which plays each round with what was known before it.
 
-        A frame is read as the command reads a file: its dates set the order, and what is no expert is left out.
+        A frame is read as the command reads a file: its dates set the order, and only experts' columns are used.
 
         Args:
             forecasts: A row for each round and a column for each expert, as lists, an array or a frame. NaN is an
@@ -434,14 +441,14 @@ class Client:
             experts: A name for each column; or for a frame, the columns to use.
             loss: How forecasts are scored: "square", which is the default, "absolute", "percentage", "log" or
                 "pinball".
-            quantile: That of pinball loss, which it implies.
+            quantile: The level of pinball loss, such as 0.9. Giving it selects pinball loss.
             gradient_trick: Compete with the best blend, and not only the best expert. Default: True. Only the
                 algorithms that need no `loss_range` use it.
             loss_range: The range of one round's loss or reward. Default: (0, 1). auto, ml_poly, adahedge and
                 scale_free need none.
             update_every: Outcomes come in blocks of this many rounds.
             delay: Outcomes come this many rounds late.
-            switches: Compare with the best sequence of actions that changes at most so often.
+            switches: Compare with the best sequence of actions that changes at most this many times.
             trace: Also give each round's probabilities, forecast and regret.
             reading: For a frame: `time`, `keep_order`, `dates` and `decimal`, as in `combine`.
 
@@ -468,10 +475,10 @@ class Client:
         }
         body = conversions.replay(without_none(body))
         for field in {*conversions.ROW_FIELDS, "outcomes"} & body.keys():
-            body[field] = values.with_nulls(body[field])
+            body[field] = values.array_as_json(body[field])
         if "table" in body:
             body["table"] = body["table"].as_lists()
-        with table_calls.refusing_tables() if "table" in body else nullcontext():
+        with table_calls.raising_table_errors() if "table" in body else nullcontext():
             return replay_from_json(self._transport.json("/v1/replay", body))
 
     @with_keywords_documented
@@ -493,7 +500,7 @@ class Client:
         >>> result.experts, [round(forecast, 1) for forecast in result.frame["combined"]]
         (['high', 'good'], [11.2, 12.7, 11.5, 13.5])
         """
-        return combining.combine(cv, future, keywords, partial(table_calls.ask, self._transport))
+        return combining.combine(cv, future, keywords, partial(table_calls.combine_tables, self._transport))
 
     def bandit(
         self,
@@ -520,9 +527,9 @@ class Client:
             beta: For thompson: the prior's failures.
             reward_range: The least and the most that one request can pay. Default: (0, 1).
             floor: The least probability of any arm.
-            caps: The most probability of each arm that has a cap.
+            caps: The highest probability allowed for each arm that has a cap.
             seed: Needed with `keys`.
-            keys: Draw an arm for each, such as the id of a request.
+            keys: Draw an arm for each of these keys, such as the ids of requests.
             sticky: Draw so that a key, such as a user's id, keeps its arm as far as the probabilities allow.
 
         >>> arms = {"red": {"pulls": 60, "reward": 19}, "blue": {"pulls": 60, "reward": 12}}
@@ -560,7 +567,7 @@ class Client:
             segments: By name, each segment's arms, with sums as in `bandit`. An arm with no history is `{}`.
             reward_range: The least and the most that one request can pay. Default: (0, 1).
             floor: The least probability of any arm, in each segment.
-            caps: By an arm's name, its most probability in each segment.
+            caps: By an arm's name, the highest probability allowed for it in each segment.
 
         >>> known = {"small": {"pulls": 40, "reward": 21}, "large": {"pulls": 55, "reward": 44}}
         >>> reply = client.bandit_segments({"de": known, "pl": {"small": {}, "large": {}}})
@@ -594,7 +601,7 @@ class Client:
             probabilities: The chance with which each row's action was chosen.
             rewards: Each row's reward.
             policies: By name, each policy's chances by action, or its chance of each row's action.
-            baseline: The name of one of `policies`. Each other then has a `lift` over it, with a verdict.
+            baseline: The name of one of `policies`. Every other policy then gets a `lift` over it, with a verdict.
             counts: How many equal requests each row stands for. Default: one.
             reward_range: The least and the most that one request can pay. Default: (0, 1).
             floor: The least chance that any of the policies' actions had in any row. It can narrow the intervals.
@@ -630,15 +637,15 @@ class Client:
         """A new learner, which carries its state for you.
 
         Args:
-            experts: Names, or a count. Default: whoever is first observed.
-            algorithm: Its name. `algorithms()` lists them.
+            experts: The experts' names, or their count. Default: the experts of the first observation.
+            algorithm: The algorithm's name. `algorithms()` lists the names.
             horizon: The distribution of the last round, or that round as a number, if the algorithm takes one.
             b: The constant in the learning rate of exp_weights, or in the noise of fpl.
-            delay: For exp_weights: the most rounds that the cumulative losses may lack.
+            delay: For exp_weights: the most rounds whose losses may still be missing from the cumulative losses.
             forget: For ml_poly, adahedge and scale_free: the share of their memory that fades in each round.
             loss: How forecasts are scored: "square", which is the default, "absolute", "percentage", "log" or
                 "pinball".
-            quantile: That of pinball loss, which it implies.
+            quantile: The level of pinball loss, such as 0.9. Giving it selects pinball loss.
             gradient_trick: Compete with the best blend, and not only the best expert. Default: True. Only the
                 algorithms that need no `loss_range` use it.
             loss_range: The range of one round's loss or reward. Default: (0, 1). auto, ml_poly, adahedge and
@@ -665,7 +672,7 @@ class Client:
         return Learner(self.step, first, names)
 
     def resume_learner(self, state: Mapping[str, Any], *, order: Iterable[str] | None = None) -> Learner:
-        """The learner of a saved state.
+        """A learner that goes on from a saved state.
 
         Args:
             state: The `state` of a learner, a step or a replay's result.
@@ -675,7 +682,7 @@ class Client:
         <Learner auto in round 3>
         """
         latest = self.step(state=state)
-        names = None if order is None else values.names(order)
+        names = None if order is None else values.unique_names(order)
         if names is not None and sorted(names) != latest.state["experts"]:
             raise ValueError("order must list each of the learner's experts, and no other name.")
         return Learner(self.step, latest, names)
@@ -684,7 +691,7 @@ class Client:
         """The learner that `Learner.save` wrote.
 
         Args:
-            path: Its file.
+            path: The file that holds the learner's state.
             order: The experts' names, in the order of any lists that you will send. A state keeps no order.
 
         >>> client.learner(["a", "b"]).save("learner.json")
@@ -702,7 +709,7 @@ class Client:
         return [Algorithm.from_json(entry) for entry in required(self._transport.json("/v1/algorithms"), "algorithms")]
 
     def health(self) -> bool:
-        """True, or an exception.
+        """Check that the service is up. This returns True, or raises if the service cannot be reached.
 
         >>> client.health()
         True

@@ -1,4 +1,4 @@
-"""What a call can raise, or warn of."""
+"""The exceptions and the warning that a call to the service can raise."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,9 +13,15 @@ class TransportError(HorizonlessError):
 
 
 class ApiError(HorizonlessError):
-    """The service refused. `code` is stable, and is "http_error" if something in front of the service replied.
+    """The service refused the request.
 
-    `request_id` finds the call in the server's access log, if that is on.
+    Attributes:
+        status: The HTTP status.
+        code: A stable name for the cause. It is "http_error" if a proxy replied in place of the service.
+        detail: What was wrong, and what to send instead.
+        errors: For each wrong field, its JSON Pointer as `field`, and a `message`.
+        expected_round: With the code "round_mismatch", the round that the state expects.
+        request_id: Finds the call in the server's access log, if that log is on.
     """
 
     def __init__(self, status: int, problem: Mapping[str, Any], request_id: str | None = None) -> None:

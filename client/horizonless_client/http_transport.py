@@ -1,4 +1,4 @@
-"""One kept-alive session, with time-outs and retries. Any call may be repeated: the server keeps nothing."""
+"""Reaches the service over HTTP, with time-outs and retries. The server keeps nothing, so any call may be repeated."""
 
 import io
 import os
@@ -18,28 +18,30 @@ from horizonless_client.errors import ApiError, TransportError
 from horizonless_client.shared.transport import TABLE_PATH, Transport
 
 _RETRIED_STATUSES = (502, 503, 504)
-# The second is a worker that died in mid-reply, which urllib3's own retries do not cover.
+# ChunkedEncodingError comes when a worker dies in the middle of a reply, which urllib3's own retries do not cover.
 _RETRIED_FAULTS = (requests.ConnectionError, requests.exceptions.ChunkedEncodingError)
-_LONGEST_WAIT = 60.0
-# In seconds, to connect and to read. Each outlasts a full queue of its kind on a server with default settings.
+_MAX_WAIT_SECONDS = 60.0
+# The seconds allowed to connect and to read. A read can outlast a full queue on a server with default settings.
 TIMEOUT = (3.0, 90.0)
 _TABLE_TIMEOUT = (3.0, 300.0)
-# A larger body is sent as a file. urllib3 gives the time-out for connecting to each block of a file, but only once to
-# a whole body of bytes.
+# urllib3 applies the short time-out for connecting to sending as well: to each block of a file, but to the whole of a
+# body of bytes. So a body over this size is sent as a file, or a slow upload would time out.
 _LARGE_BYTES = 64 * 1024
 
 
 class HttpTransport(Transport):
+    """A session with kept-alive connections to one service. `Client` describes the arguments."""
+
     def __init__(
         self, url: str, api_key: str | None, timeout: float | tuple[float, float], retries: int, backoff: float
     ) -> None:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError("The URL must start with http:// or https://, as in http://127.0.0.1:8000.")
-        # requests would quote a bad header in its own error.
+        # requests would refuse such a header itself, but its error would show the key.
         if api_key is not None and not re.fullmatch(r"[!-~]+", api_key):
             raise ValueError("The API key must be printable ASCII with no spaces. Strip any line ending from it.")
-        # requests would put the URL's credentials in the key's header.
+        # requests would overwrite the key's Authorization header with the URL's credentials.
         if api_key is not None and "@" in parts.netloc:
             raise ValueError("api_key and a user or password in the URL need the same header. Give only one of them.")
         if retries < 0 or backoff < 0:
@@ -49,7 +51,7 @@ class HttpTransport(Transport):
         self._retries = retries
         self._backoff = backoff
         self._timeout = timeout
-        # Tables get longer only by default. The test is of identity, so a caller's own time-out holds even if equal.
+        # Tables get more time only if the caller gave no time-out. `is` tells the default from an equal value.
         self._table_timeout = _TABLE_TIMEOUT if timeout is TIMEOUT else timeout
 
         session = requests.Session()
@@ -87,7 +89,7 @@ class HttpTransport(Transport):
                     allow_redirects=False,
                 )
             except requests.RequestException as fault:
-                lasting = _lasting_cause(fault)
+                lasting = _permanent_cause(fault)
                 if lasting or not (may_retry and isinstance(fault, _RETRIED_FAULTS)):
                     cause = lasting or "Check that the service is running."
                     raise TransportError(f"No reply from {self.host} ({type(fault).__name__}). {cause}") from fault
@@ -96,15 +98,15 @@ class HttpTransport(Transport):
                     return response.content
                 if not (may_retry and response.status_code in _RETRIED_STATUSES):
                     raise _api_error(response)
-                wait += _asked_wait(response.headers.get("Retry-After", ""))
-                # A kept connection leads to the same busy worker.
+                wait += _retry_after_seconds(response.headers.get("Retry-After", ""))
+                # Reconnect, because the kept-alive connection would lead to the same busy worker.
                 self._session.close()
-            time.sleep(min(wait, _LONGEST_WAIT))
+            time.sleep(min(wait, _MAX_WAIT_SECONDS))
             attempt += 1
 
 
-def _asked_wait(retry_after: str) -> float:
-    """The header holds seconds or a date. Anything else asks for no wait."""
+def _retry_after_seconds(retry_after: str) -> float:
+    """The wait that a Retry-After header asks for, in seconds or as a date. It is 0 if the header is not valid."""
     if re.fullmatch(r"[0-9]+(\.[0-9]*)?", retry_after.strip()):
         return float(retry_after)
     try:
@@ -115,8 +117,11 @@ def _asked_wait(retry_after: str) -> float:
     return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time(), 0.0)
 
 
-def _lasting_cause(fault: requests.RequestException) -> str | None:
-    """The cause and remedy of a fault that a retry would not cure, though requests calls it a failed connection."""
+def _permanent_cause(fault: requests.RequestException) -> str | None:
+    """For a fault that a retry would not cure, a message with its cause and remedy. None for any other fault.
+
+    requests reports some of these as a `ConnectionError`, which would otherwise be retried.
+    """
     if isinstance(fault, requests.exceptions.SSLError) and "certificate" in str(fault).lower():
         return "Its TLS certificate was not accepted. Check the URL, or name your CA's file in REQUESTS_CA_BUNDLE."
     # A time-out in the midst of the reply's body comes as a ConnectionError, with urllib3's error inside.
@@ -126,6 +131,7 @@ def _lasting_cause(fault: requests.RequestException) -> str | None:
 
 
 def _api_error(response: requests.Response) -> ApiError:
+    """The error for a failed response. A body that is not a problem document, as from a proxy, gives "http_error"."""
     request_id = response.headers.get("X-Request-ID")
     try:
         return ApiError(response.status_code, response.json(), request_id)

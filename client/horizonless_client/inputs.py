@@ -1,4 +1,4 @@
-"""Typed horizons and the other parts of a request."""
+"""Typed values that a caller can put in a request: horizons, an estimate's settings, and the games of a batch."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from horizonless_client.shared.values import Values, without_none
 
 
 class Horizon:
-    """A distribution of the last round."""
+    """A probability distribution of the game's last round, T."""
 
     type: ClassVar[str]
 
@@ -58,7 +58,7 @@ class Table(Horizon):
 
     def __post_init__(self) -> None:
         pairs = self.entries.items() if hasattr(self.entries, "items") else self.entries
-        # An iterator would be spent by the first call.
+        # The pairs are stored as a tuple, because an iterator would be used up by the first request.
         object.__setattr__(self, "entries", tuple(pairs))
 
     def to_json(self) -> dict[str, Any]:
@@ -83,7 +83,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Game:
-    """One game of a batch."""
+    """One game of `weights_batch`. Its fields mean the same as the arguments of `Client.weights`."""
 
     cumulative_losses: Values
     round: int

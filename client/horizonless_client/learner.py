@@ -1,4 +1,4 @@
-"""A learner that carries its state for you."""
+"""`Learner`, which keeps the state of /v1/step between calls, so that its user does not have to."""
 
 import copy
 import json
@@ -9,27 +9,29 @@ from typing import Any
 
 from horizonless_client.results import PerAction, Step
 from horizonless_client.shared.saving import atomic_write
-from horizonless_client.shared.values import Values, is_many, per_expert, without_none
+from horizonless_client.shared.values import Values, is_collection, per_expert, without_none
 from horizonless_client.shared.warnings import ApiWarning
 
+# The default of `outcome`. None cannot serve, because it means that the outcome will never be known.
 _NOT_GIVEN: Any = object()
 
 
 class Learner:
-    """Made by `Client.learner`, `load_learner` or `resume_learner`. A call that fails leaves it unchanged.
+    """An online learner. Get one from `Client.learner`, `load_learner` or `resume_learner`.
 
-    Threads may share one: its changes take turns.
+    It holds the last reply of /v1/step, and sends that reply's state with each call. A call that fails leaves the
+    learner unchanged. Threads may share a learner, since a lock makes their changes run one at a time.
     """
 
     def __init__(self, step: Callable[..., Step], latest: Step, order: list[str] | None = None) -> None:
         self._step = step
         self._latest = latest
-        # The names as first given, by which a list of values is read. A state does not keep this order.
+        # The experts' names in the caller's order, by which a list of values is read. The state sorts the names.
         self._order = order
         self._locks: dict[int, threading.RLock] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy gets a lock of its own."""
+        """Pickle and copy without the locks, which cannot be pickled. The copy makes its own."""
         return type(self), (self._step, self._latest, self._order)
 
     def __repr__(self) -> str:
@@ -49,7 +51,11 @@ class Learner:
 
     @property
     def total_loss(self) -> float:
-        """It assumes that each outcome was learned before the next round, unless a ticket or `played` came with it."""
+        """The learner's loss so far.
+
+        This assumes that each outcome was learned before the next round was played, unless the outcome came with a
+        ticket or with `played`.
+        """
         return self._latest.total_loss
 
     @property
@@ -69,7 +75,7 @@ class Learner:
 
     @property
     def warnings(self) -> list[ApiWarning]:
-        """Those of the latest change."""
+        """The warnings from the latest call that changed the learner."""
         return list(self._latest.warnings)
 
     def update(
@@ -90,12 +96,12 @@ class Learner:
             values: One for each expert: forecasts if there is an `outcome`, rewards for a learner of rewards, and else
                 losses.
             outcome: What happened, or None if that will never be known.
-            losses: In place of `values`, to name their kind.
-            rewards: Likewise.
-            forecasts: Likewise.
+            losses: In place of `values`, to say that they are losses.
+            rewards: In place of `values`, to say that they are rewards.
+            forecasts: In place of `values`, to say that they are forecasts.
             played: For a late outcome with no ticket: the probabilities that were really used.
-            round: The round that you believe this to be. It catches one that is learned twice or skipped.
-            ticket: For a late outcome: that of `predict`. It remembers the forecasts.
+            round: The round that you believe this to be. It is checked, to catch a round learned twice or skipped.
+            ticket: For a late outcome: the ticket that `predict` gave. It holds the forecasts.
 
         >>> learner = client.learner(["a", "b"], algorithm="ml_poly")
         >>> learner.update({"a": 10, "b": 20}, outcome=11)
@@ -103,9 +109,10 @@ class Learner:
         """
         given = without_none({"values": values, "losses": losses, "rewards": rewards, "forecasts": forecasts})
         has_outcome = outcome is not _NOT_GIVEN
-        observation = without_none({"ticket": ticket, "played": None if played is None else self._named(played)})
+        observation = without_none({"ticket": ticket, "played": None if played is None else self._by_name(played)})
+        # Only a ticket with an outcome needs no values, since the ticket holds the forecasts.
         if given or ticket is None or not has_outcome:
-            observation |= self._values(given, has_outcome)
+            observation |= self._observed_values(given, has_outcome)
         if has_outcome:
             observation["outcome"] = outcome
         with self._lock:
@@ -116,7 +123,7 @@ class Learner:
         """The combined `forecast`, the `probabilities` behind it, and a `ticket`. The learner does not change.
 
         Args:
-            forecasts: Each expert's. Without them, the ticket is for losses or rewards.
+            forecasts: Each expert's forecast. Without them, the ticket is for losses or rewards.
             available: The names or positions of the experts to weigh in the next round. Default: all.
 
         >>> learner = client.learner(["a", "b"], algorithm="ml_poly")
@@ -126,19 +133,19 @@ class Learner:
         >>> learner.update(outcome=19, ticket=issued.ticket)
         {'a': 0.0, 'b': 1.0}
         """
-        named = None if forecasts is None else self._named(forecasts)
+        named = None if forecasts is None else self._by_name(forecasts)
         return self._step(state=self._latest.state, next_forecasts=named, available=available, ticket=True)
 
     def forecast(self, forecasts: Values) -> float | None:
         """The combined forecast. None once the horizon has ended.
 
         Args:
-            forecasts: Each expert's. One without a forecast gets no weight.
+            forecasts: Each expert's forecast. An expert without one gets no weight.
 
         >>> client.learner(["a", "b"]).forecast({"a": 10, "b": 20})
         15.0
         """
-        return self._step(state=self._latest.state, next_forecasts=self._named(forecasts)).forecast
+        return self._step(state=self._latest.state, next_forecasts=self._by_name(forecasts)).forecast
 
     def draw(
         self, seed: int, available: Iterable[str | int] | None = None, *, key: str | None = None
@@ -146,7 +153,7 @@ class Learner:
         """An action for the next round: its name, or else its position.
 
         Args:
-            seed: One seed serves a whole game.
+            seed: The seed of the draw. The same seed can be used in every round of a game.
             available: The names or positions of the experts to weigh in the next round. Default: all.
             key: Each key, such as the id of a request, gets a draw of its own.
 
@@ -169,7 +176,7 @@ class Learner:
         self._advance(experts=names)
 
     def remove(self, names: Iterable[str]) -> None:
-        """Drop experts. One that returns starts afresh.
+        """Drop experts. An expert that is added again later starts with no history.
 
         Args:
             names: The experts' names.
@@ -194,19 +201,24 @@ class Learner:
 
     @property
     def _lock(self) -> "threading.RLock":
-        """One for each process, since a fork copies a lock that another thread holds, and not that thread."""
+        """This process's lock. A forked child needs a new one, because the parent's may be copied while it is held."""
         return self._locks.setdefault(os.getpid(), threading.RLock())
 
     def _advance(self, **fields: Any) -> None:
         """Send one step with the current state, and keep its reply."""
         with self._lock:
             latest = self._step(state=self._latest.state, **fields)
+            # Once experts have joined or left, the caller's order no longer says what a list means.
             if self._order and sorted(self._order) != latest.state["experts"]:
                 self._order = None
             self._latest = latest
 
-    def _values(self, given: dict[str, Values], has_outcome: bool) -> dict[str, Values]:
-        """The one set of values that `update` was given, under the name of its kind."""
+    def _observed_values(self, given: dict[str, Values], has_outcome: bool) -> dict[str, Values]:
+        """The observation's field of values, such as {"losses": …}, from the arguments of `update` that were `given`.
+
+        Exactly one may be given. The positional `values` are forecasts if there is an outcome, and otherwise of the
+        kind that the learner has seen so far.
+        """
         if len(given) != 1:
             raise TypeError(
                 "update takes one set of values: losses, rewards, or an outcome with forecasts or a ticket."
@@ -216,11 +228,14 @@ class Learner:
             kind = "forecasts" if has_outcome else self._latest.state["feedback"] or "losses"
         if (kind == "forecasts") != has_outcome:
             raise TypeError("Forecasts need an outcome, and nothing else takes one. Use None if it is never known.")
-        return {kind: self._named(sent)}
+        return {kind: self._by_name(sent)}
 
-    def _named(self, values: Values) -> Values:
-        """The values by name. A list is read in the order in which the experts were first given."""
-        if not is_many(values):
+    def _by_name(self, values: Values) -> Values:
+        """Convert a value for each expert.
+
+        A list becomes a dict, by the order in which the caller named the experts.
+        """
+        if not is_collection(values):
             return values
         plain = per_expert(values, self._latest.state["experts"])
         if isinstance(plain, list) and self._order and len(plain) == len(self._order):

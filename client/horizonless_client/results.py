@@ -1,4 +1,4 @@
-"""Typed replies. A field that a later server adds is ignored."""
+"""The replies of the routes as frozen dataclasses. A field that a later server adds is ignored."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -7,7 +7,7 @@ from typing import Any, Self
 from horizonless_client.errors import TransportError
 from horizonless_client.shared.warnings import ApiWarning, emit_warnings
 
-# Marks a field that a reply has only in some cases.
+# Marks a field that a reply has only in some cases. `from_json` gives it None when it is absent.
 _OPTIONAL = {"optional": True}
 
 # A list for positional actions and a dict for named ones. Any, so that callers can index it either way.
@@ -16,9 +16,14 @@ PerAction = Any
 
 @dataclass(frozen=True)
 class Reply:
+    """A dataclass whose fields have the names of the fields of a JSON object in a reply."""
+
     @classmethod
     def from_json(cls, reply: Mapping[str, Any], **more: Any) -> Self:
-        """Build the result from a reply's fields. `more` gives those that the caller has converted already."""
+        """Build the dataclass from a JSON object.
+
+        `more` gives fields that are converted already, such as nested ones.
+        """
         wanted = [item for item in fields(cls) if item.name not in more]
         needed = {item.name: required(reply, item.name) for item in wanted if item.metadata != _OPTIONAL}
         optional = {item.name: reply.get(item.name) for item in wanted if item.metadata == _OPTIONAL}
@@ -34,6 +39,8 @@ def required(reply: Any, name: str) -> Any:
 
 @dataclass(frozen=True)
 class _Drawn(Reply):
+    """The fields of a reply in which an action may have been drawn at random."""
+
     action_index: int | None = field(metadata=_OPTIONAL)
     action_name: str | None = field(metadata=_OPTIONAL)
 
@@ -91,6 +98,8 @@ class Bandit(Reply):
 
 @dataclass(frozen=True)
 class Segment(Reply):
+    """The probabilities and the estimated mean rewards of one segment's arms, by name."""
+
     probabilities: dict[str, float]
     estimates: dict[str, ArmEstimate]
 
@@ -126,7 +135,7 @@ class PolicyValue(Reply):
 
 @dataclass(frozen=True)
 class Evaluation(Reply):
-    """`logged` is the mean reward of the log itself."""
+    """The value of each policy, from a log of `rows` requests. `logged` is the mean reward of the log itself."""
 
     rows: int
     logged: float
@@ -145,7 +154,7 @@ class Point(Reply):
 
 @dataclass(frozen=True)
 class Guarantee(Reply):
-    """`regret_bound` is None if no theorem applies. `assumptions` says what it rests on."""
+    """The most regret that a strategy can have, or None if no theorem applies, and the `assumptions` of that bound."""
 
     strategy: dict[str, Any]
     regret_bound: float | None
@@ -162,7 +171,7 @@ class Solution(Reply):
 
 @dataclass(frozen=True)
 class Audit(Reply):
-    """`losses` has a row for each round, and attains `worst_regret`."""
+    """A strategy's `worst_regret` in a small game, and `losses` that attain it, with a row for each round."""
 
     strategy: dict[str, Any]
     worst_regret: float
@@ -172,6 +181,8 @@ class Audit(Reply):
 
 @dataclass(frozen=True)
 class _Summary(Reply):
+    """Where a learner stands after some rounds. A step and each result of a replay both have these fields."""
+
     strategy: dict[str, Any]
     probabilities: PerAction | None
     total_loss: float
@@ -192,7 +203,7 @@ class Step(_Summary, _Drawn):
 
 @dataclass(frozen=True)
 class Trace(Reply):
-    """A replay's course, with an entry in each list for each round."""
+    """A replay round by round: each list has an entry for each round."""
 
     probabilities: list[PerAction | None]
     forecast: list[float | None]
@@ -201,6 +212,12 @@ class Trace(Reply):
 
 @dataclass(frozen=True)
 class ReplayResult(_Summary):
+    """How one strategy did in a replay.
+
+    `pending_forecasts` are its forecasts for the last rows, which have no outcome yet. With `switches`,
+    `switching_regret` and `switching_bound` compare it with the best sequence of experts.
+    """
+
     mean_loss: float | None
     pending_forecasts: list[float | None]
     trace: Trace | None = field(repr=False, metadata=_OPTIONAL)
@@ -220,6 +237,8 @@ class Baseline(Reply):
 
 @dataclass(frozen=True)
 class Baselines(Reply):
+    """The plain average, and the best expert in hindsight. That is None if no expert is in every scored round."""
+
     average: Baseline
     best_expert: Baseline | None
 
@@ -256,6 +275,8 @@ class Replay(Reply):
 
 @dataclass(frozen=True)
 class Algorithm(Reply):
+    """An entry of /v1/algorithms: the routes that take the algorithm, its parameters, and the horizons it allows."""
+
     algorithm: str
     description: str
     source: str
@@ -266,6 +287,7 @@ class Algorithm(Reply):
 
 
 def replay_from_json(reply: Mapping[str, Any]) -> Replay:
+    """Build a `Replay` and the results nested in it from the reply of /v1/replay, and emit its warnings."""
     results = [
         ReplayResult.from_json(result, trace=result.get("trace") and Trace.from_json(result["trace"]))
         for result in required(reply, "results")

@@ -1,4 +1,4 @@
-"""Sends frames to /v1/combine/table: as Parquet where pyarrow is installed, and else as JSON."""
+"""Sends frames to /v1/combine/table: as Parquet if pyarrow is installed, and otherwise as JSON."""
 
 import io
 import json
@@ -13,33 +13,36 @@ from horizonless_client.results import required
 from horizonless_client.shared.conversions import arrays_of
 from horizonless_client.shared.frames import Frame
 from horizonless_client.shared.table_keywords import Options, query_of
-from horizonless_client.shared.transport import TABLE_PATH, Transport, encoded
+from horizonless_client.shared.transport import TABLE_PATH, Transport, encode_json
 from horizonless_client.shared.values import InputError
 
 _JSON = "application/json"
 _PARQUET = "application/vnd.apache.parquet"
 
 
-def ask(transport: Transport, frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
-    """Send the table and any future, and return the route's report and its compact columns."""
-    media_type = _PARQUET if _has_pyarrow() else _JSON
+def combine_tables(
+    transport: Transport, frames: list[Frame], options: Options
+) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """Send the table and any future, and return the report and the compact columns that combining.py describes."""
+    media_type = _PARQUET if _can_use_parquet() else _JSON
     files = [
-        (name, (name, _bytes(frame, media_type), media_type))
+        (name, (name, _encode_table(frame, media_type), media_type))
         for name, frame in zip(("table", "future"), frames, strict=False)
     ]
+    # `spelling` makes the service's messages name options as Python keywords.
     query = query_of(options | {"compact": True, "spelling": "keywords"})
-    # In the form, since the names of many experts do not fit in a URL.
+    # The options go in the form and not in the query, since the names of many experts do not fit in a URL.
     data, content_type = encode_multipart_formdata([*query, *files])
-    with refusing_tables():
+    with raising_table_errors():
         content = transport.send(TABLE_PATH, data, {"Content-Type": content_type, "Accept": media_type})
     if media_type == _JSON:
-        report = transport.parsed(content)
+        report = transport.parse_reply(content)
         return report, required(report, "columns")
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        # A thread of pyarrow's that still holds Python's bytes when the program ends would abort the process.
+        # No threads are used, because one that still held Python's bytes at exit would abort the process.
         table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
         return json.loads(table.schema.metadata[b"horizonless"]), arrays_of(table)
     except (pa.ArrowException, OSError, KeyError, TypeError) as fault:
@@ -50,8 +53,8 @@ def ask(transport: Transport, frames: list[Frame], options: Options) -> tuple[Ma
 
 
 @contextmanager
-def refusing_tables() -> Iterator[None]:
-    """Turn the service's refusal of a table into a `TableError`."""
+def raising_table_errors() -> Iterator[None]:
+    """Turn the service's refusal of a table into a `TableError`, so that `except ValueError` catches it."""
     try:
         yield
     except ApiError as error:
@@ -60,28 +63,30 @@ def refusing_tables() -> Iterator[None]:
         raise
 
 
-def _has_pyarrow() -> bool:
+def _can_use_parquet() -> bool:
+    """Whether numpy and a pyarrow that can read the service's Parquet are installed."""
     try:
         import numpy  # noqa: F401
         import pyarrow.parquet
     except ImportError:
         return False
-    # That one release cannot read the Parquet that later ones write.
+    # pyarrow 19.0.0 cannot read the Parquet that later releases write.
     return bool(pyarrow.__version__ != "19.0.0")
 
 
-def _bytes(frame: Frame, media_type: str) -> bytes:
+def _encode_table(frame: Frame, media_type: str) -> bytes:
+    """A frame as the bytes of a JSON object of columns, or of a Parquet file."""
     if media_type == _JSON:
-        return encoded(frame.as_lists())
+        return encode_json(frame.as_lists())
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     table = frame.as_arrow()
     sink = io.BytesIO()
-    # A dictionary of forecasts is slow to build, and saves nothing.
-    coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    # Dictionary encoding is slow for floats, and saves nothing because forecasts seldom repeat.
+    dictionary_columns = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     try:
-        pq.write_table(table, sink, use_dictionary=coded)
+        pq.write_table(table, sink, use_dictionary=dictionary_columns)
     except pa.ArrowException as fault:
         raise InputError(f"A column cannot be sent as Parquet: {fault}. Drop it, or convert it to text.") from None
     return sink.getvalue()

@@ -54,7 +54,7 @@ KINDS = {
 @pytest.fixture(params=["library", "client", "client without pyarrow"])
 def entry_point(request, monkeypatch):
     if request.param == "client without pyarrow":
-        monkeypatch.setattr(table_calls, "_has_pyarrow", lambda: False)
+        monkeypatch.setattr(table_calls, "_can_use_parquet", lambda: False)
     return horizonless.combine if request.param == "library" else request.getfixturevalue("client").combine
 
 

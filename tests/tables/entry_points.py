@@ -116,7 +116,7 @@ def python(combine, table, future=None, **keywords):
 
 
 def without_pyarrow(combine, *tables, **keywords):
-    with mock.patch.object(table_calls, "_has_pyarrow", return_value=False):
+    with mock.patch.object(table_calls, "_can_use_parquet", return_value=False):
         return python(combine, *tables, **keywords)
 
 

@@ -1,7 +1,8 @@
-"""The fields of each route, from a caller's values. The client and the library both call these, and so cannot disagree.
+"""Converts the fields of each route from a caller's values. The client and the library both use these functions.
 
-A function that is named after a route takes a request's fields and gives new ones. What it cannot make sense of stays
-as it is, so that the service refuses it with a pointer to the field. `values.as_json` then does the rest.
+A function that is named after a route takes the fields of a request, and returns them converted. A value that makes no
+sense is usually left as it is, so that the service refuses it and points to the field. Only the fields that need a rule
+of their own are converted here: `values.as_json` later converts all the others.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -18,6 +19,7 @@ Fields = Mapping[str, Any]
 # A whole number is a fixed horizon.
 HorizonLike = Horizon | Mapping[str, Any] | int
 
+# The fields of an observation or a replay that can hold the experts' values. A request uses one of them.
 ROW_FIELDS = ("forecasts", "losses", "rewards")
 
 
@@ -29,6 +31,7 @@ def horizon_json(horizon: HorizonLike | None) -> Any:
 
 
 def strategy_json(algorithm: str, horizon: HorizonLike | None = None, **parameters: Any) -> dict[str, Any]:
+    """The `strategy` field, from an algorithm's name and its parameters. A parameter that is None is left out."""
     return without_none({"algorithm": algorithm, "horizon": horizon_json(horizon), **parameters})
 
 
@@ -45,22 +48,30 @@ def arrays_of(table: Any) -> dict[str, Any]:
 
 
 def weights(fields: Fields) -> dict[str, Any]:
-    """Also for a game of a batch. The fields that refer to the actions take the shape of the cumulative losses."""
+    """The fields of /v1/weights, or of one game of a batch.
+
+    `prior`, `own_loss` and `available` refer to the actions, so they are matched to the names or the order of the
+    losses.
+    """
     losses = fields.get("cumulative_losses")
-    game = _converted(fields, values.per_action, "cumulative_losses")
-    if values.is_many(losses):
+    game = _convert_fields(fields, values.per_action, "cumulative_losses")
+    if values.is_collection(losses):
         shaped = game["cumulative_losses"]
-        game = _converted(game, lambda given: _like_the_losses(given, losses, shaped), "prior", "own_loss")
+        game = _convert_fields(game, lambda given: _matched_to_losses(given, losses, shaped), "prior", "own_loss")
     if "available" in game:
         actions = game.get("cumulative_losses")
-        game["available"] = values.available(game["available"], actions if isinstance(actions, dict) else None)
+        game["available"] = values.available_actions(game["available"], actions if isinstance(actions, dict) else None)
     return game
 
 
-def _like_the_losses(given: Any, losses: Any, shaped_losses: values.PerAction) -> values.PerAction:
-    """Values for each action, such as a prior, in the order and with the names that the losses have."""
+def _matched_to_losses(given: Any, losses: Any, shaped_losses: values.PerAction) -> values.PerAction:
+    """Give a value for each action, such as a prior, the same order and names as the cumulative losses.
+
+    `losses` is what the caller passed, and `shaped_losses` is the same after `values.per_action`. For example, if the
+    losses are a Series with the index ["a", "b"], the prior [1, 3] becomes {"a": 1, "b": 3}.
+    """
     labels = values.action_labels(losses)
-    # The order of a mapping's keys means nothing, so only the same labels can be paired with them.
+    # Unlike a Series, a mapping has no meaningful order, so a list cannot be paired with it by position.
     if isinstance(losses, Mapping) and set(values.action_labels(given) or ()) != set(shaped_losses):
         return values.per_action(given)
     paired = values.in_order_of(labels, given)
@@ -72,23 +83,29 @@ def _like_the_losses(given: Any, losses: Any, shaped_losses: values.PerAction) -
 def games(given: Any) -> list[Fields]:
     """The fields of each game of a batch, which `weights` then converts."""
     shape = "a Game, or a mapping with cumulative_losses and round. For arrays of losses, use horizonless.decide"
-    return _mappings(given, "games", shape)
+    return _list_of_records(given, "games", shape)
 
 
 def point(fields: Fields) -> dict[str, Any]:
-    return _converted(fields, values.per_action, "cumulative_gradient")
+    """The fields of /v1/point."""
+    return _convert_fields(fields, values.per_action, "cumulative_gradient")
 
 
 def guarantee(fields: Fields) -> dict[str, Any]:
-    return _converted(fields, values.per_action, "prior")
+    """The fields of /v1/guarantee."""
+    return _convert_fields(fields, values.per_action, "prior")
 
 
 def solve(fields: Fields, order: list[str] | None = None) -> dict[str, Any]:
-    """Named loss vectors are put in that `order`. By default it is the service's, which sorts the actions' names."""
-    game = _converted(fields, values.per_action, "cumulative_losses")
+    """The fields of /v1/games/solve.
+
+    The route takes each loss vector as a list, so vectors with names are put in `order`. The default is the sorted
+    order of the actions' names, which is the order that the service uses.
+    """
+    game = _convert_fields(fields, values.per_action, "cumulative_losses")
     if order is None and isinstance(game.get("cumulative_losses"), dict):
         order = sorted(game["cumulative_losses"])
-    if values.is_many(game.get("loss_space")):
+    if values.is_collection(game.get("loss_space")):
         game["loss_space"], named_by = _loss_vectors(game["loss_space"], order)
         if named_by and not order:
             raise InputError("The loss vectors have names, and the cumulative losses have none. Name both, or neither.")
@@ -96,64 +113,81 @@ def solve(fields: Fields, order: list[str] | None = None) -> dict[str, Any]:
 
 
 def audit(fields: Fields) -> dict[str, Any]:
-    """Its actions have no names. A prior and loss vectors that both have some are matched by them."""
-    game = _converted(fields, values.per_action, "prior")
+    """The fields of /v1/games/audit, which knows the actions only by position.
+
+    If the prior and the loss vectors both have names, the vectors are put in the prior's order before the names are
+    dropped.
+    """
+    game = _convert_fields(fields, values.per_action, "prior")
     order = None
     if isinstance(game.get("prior"), dict):
         order = list(game["prior"])
         game["prior"] = list(game["prior"].values())
-    if values.is_many(game.get("loss_space")):
+    if values.is_collection(game.get("loss_space")):
         game["loss_space"], _ = _loss_vectors(game["loss_space"], order)
     return game
 
 
 def _loss_vectors(space: Any, order: list[str] | None) -> tuple[list[Any], list[str] | None]:
-    """As lists in that order; and the names that they go by, if there are any."""
+    """Convert a loss space, given as rows or as a frame, to lists. Also return the actions' names, or None.
+
+    A vector with names is put in `order`, or by default in the order in which the names first appear.
+    """
     if (found := replay_table(space, None, None)) is not None:
         frame, count = found
         columns = dict(islice(frame.as_lists().items(), frame.width))
         space = list(zip(*columns.values(), strict=True))
-        # Only a frame whose columns are numbered comes with a count. Any other has names.
+        # `count` is set only if the frame's columns are numbered. Otherwise the columns name the actions.
         if not count:
             space = [dict(zip(columns, row, strict=True)) for row in space]
-    vectors, names = values.table(space, order)
-    return values.with_nulls(vectors), names
+    vectors, names = values.positional_rows(space, order)
+    return values.array_as_json(vectors), names
 
 
 def step(fields: Fields) -> dict[str, Any]:
-    request = _converted(fields, _experts, "experts")
-    request = _converted(request, values.names, "remove")
+    """The fields of /v1/step.
+
+    Values are matched to the experts of the state, or else to those that the request adds.
+    """
+    request = _convert_fields(fields, _expert_names, "experts")
+    request = _convert_fields(request, values.unique_names, "remove")
     state = request.get("state")
     experts = (state.get("experts") if isinstance(state, Mapping) else None) or request.get("experts")
     experts = experts if isinstance(experts, list | int) else None
 
     def observations(given: Any) -> list[dict[str, Any]]:
         shape = "a mapping with losses, with rewards, or with forecasts and an outcome"
-        return [_observation(observation, experts) for observation in _mappings(given, "observations", shape)]
+        return [_observation(observation, experts) for observation in _list_of_records(given, "observations", shape)]
 
-    request = _converted(request, observations, "observations")
-    request = _converted(request, lambda given: values.per_expert(given, experts), "next_forecasts")
-    return _converted(request, lambda given: values.available(given, experts), "available")
+    request = _convert_fields(request, observations, "observations")
+    request = _convert_fields(request, lambda given: values.per_expert(given, experts), "next_forecasts")
+    return _convert_fields(request, lambda given: values.available_actions(given, experts), "available")
 
 
 def _observation(fields: Fields, experts: list[str] | int | None) -> dict[str, Any]:
-    observation = _converted(fields, lambda given: values.per_expert(given, experts), *ROW_FIELDS, "played")
+    """The fields of one observation of /v1/step. A missing value, such as NaN, becomes None."""
+    observation = _convert_fields(fields, lambda given: values.per_expert(given, experts), *ROW_FIELDS, "played")
     if "outcome" in observation:
-        observation["outcome"] = values.number(observation["outcome"])
+        observation["outcome"] = values.number_or_none(observation["outcome"])
     return observation
 
 
 def replay(fields: Fields) -> dict[str, Any]:
-    """A frame becomes the `table`, as a `Frame`. Arrays of numbers stay arrays, with NaN for what is missing."""
-    request = _converted(fields, _experts, "experts")
-    request = _converted(request, values.without_xarray, *ROW_FIELDS, "outcomes")
+    """The fields of /v1/replay.
+
+    Rows that come as a frame move to the field `table` as a `Frame`, so that the service reads their dates and column
+    names as it reads a file's. `cells` then says whether they were forecasts, losses or rewards. Numeric arrays stay
+    arrays, with NaN for a missing value: the library uses them as they are, and the client converts them to lists.
+    """
+    request = _convert_fields(fields, _expert_names, "experts")
+    request = _convert_fields(request, values.without_xarray, *ROW_FIELDS, "outcomes")
     outcomes = request.get("outcomes")
-    if values.is_many(outcomes):
-        request["outcomes"] = values.outcomes(outcomes, request.get("forecasts"))
+    if values.is_collection(outcomes):
+        request["outcomes"] = values.outcome_column(outcomes, request.get("forecasts"))
     for field in ROW_FIELDS:
         rows: Any = request.get(field)
         experts = request.get("experts")
-        if not values.is_many(rows):
+        if not values.is_collection(rows):
             continue
         if request.get("table") is None and (found := replay_table(rows, outcomes, experts)) is not None:
             del request[field]
@@ -161,112 +195,125 @@ def replay(fields: Fields) -> dict[str, Any]:
         else:
             rows = list(rows) if isinstance(rows, Iterator) else rows
             _check_row_labels(rows, outcomes)
-            request[field], names = values.table(rows, experts if isinstance(experts, list) else None)
+            request[field], names = values.positional_rows(rows, experts if isinstance(experts, list) else None)
             request["experts"] = names if experts is None else experts
     return request
 
 
 def _check_row_labels(rows: Any, outcomes: Any) -> None:
-    """Single rows of a frame pair with the outcomes by position, which their labels must allow."""
-    index = values.labels_of(outcomes)
-    if index is None or values.are_positions(index) or not isinstance(rows, list | tuple):
+    """Refuse a list of pandas rows whose labels contradict the index of the outcomes.
+
+    Such a list, as from `iterrows`, is paired with the outcomes by position. That would be wrong if the labels
+    differed.
+    """
+    index = values.pandas_index(outcomes)
+    if index is None or values.is_default_index(index) or not isinstance(rows, list | tuple):
         return
     labels = list(map(values.row_label, rows))
-    if all(label is not None for label in labels) and not values.are_positions(labels) and labels != list(index):
+    if all(label is not None for label in labels) and not values.is_default_index(labels) and labels != list(index):
         raise InputError("The rows have other labels than the outcomes, or in another order. Send the frame itself.")
 
 
 def bandit(fields: Fields) -> dict[str, Any]:
-    request = _converted(fields, _arms, "arms")
-    return _converted(request, values.per_expert, "caps")
+    """The fields of /v1/bandit."""
+    request = _convert_fields(fields, _arms, "arms")
+    return _convert_fields(request, values.per_expert, "caps")
 
 
 def bandit_segments(fields: Fields) -> dict[str, Any]:
+    """The fields of /v1/bandit/segments."""
+
     def segments(given: Any) -> Any:
         return {name: _arms(arms) for name, arms in given.items()} if isinstance(given, Mapping) else given
 
-    request = _converted(fields, segments, "segments")
-    return _converted(request, values.per_expert, "caps")
+    request = _convert_fields(fields, segments, "segments")
+    return _convert_fields(request, values.per_expert, "caps")
 
 
 def _arms(given: Any) -> Any:
-    """Each arm's sums, by name or by position. A pandas frame has a row for each arm, named by its index."""
+    """Convert the arms to a dict or a list of each arm's sums. A pandas frame has a row for each arm."""
     if values.column_labels(given) is not None:
-        if values.labels_of(given) is None:
+        if values.pandas_index(given) is None:
             raise InputError("Only a pandas frame can name its rows. Send the arms as a dict of each one's sums.")
         rows = given.to_dict("records")
-        return rows if values.are_positions(given.index) else dict(zip(values.names(given.index), rows, strict=True))
-    if not values.is_many(given):
+        return (
+            rows
+            if values.is_default_index(given.index)
+            else dict(zip(values.unique_names(given.index), rows, strict=True))
+        )
+    if not values.is_collection(given):
         return given
     is_named = isinstance(given, Mapping)
-    arms = [_sums(arm) for arm in (given.values() if is_named else values.records(given))]
+    arms = [_arm_sums(arm) for arm in (given.values() if is_named else values.rows_as_list(given))]
     series = [sums for arm in arms if type(arm) is dict for sums in arm.values() if hasattr(sums, "iloc")]
     # Series whose labels are in different orders are refused, since nothing says which order is that of time.
-    if any(values.aligned(sums, series[0], "An arm's sum by period") is not sums for sums in series):
+    if any(values.align_rows(sums, series[0], "An arm's sum by period") is not sums for sums in series):
         raise InputError("The arms' sums have their periods in different orders. Sort each one, oldest first.")
-    return dict(zip(values.names(given), arms, strict=True)) if is_named else arms
+    return dict(zip(values.unique_names(given), arms, strict=True)) if is_named else arms
 
 
-def _sums(arm: Any) -> Any:
-    """One arm's sums, as a new dict. A frame has a column for each sum, and a row for each period."""
+def _arm_sums(arm: Any) -> Any:
+    """One arm's sums, as a new dict. If the arm is a frame, it has a column for each sum and a row for each period."""
     arm = values.without_xarray(arm)
     if (columns := values.column_labels(arm)) is not None:
         return {column: _oldest_first(arm[column]) for column in columns}
-    arm = values.unpacked(arm)
+    arm = values.unpack_record(arm)
     return {name: _oldest_first(sums) for name, sums in arm.items()} if hasattr(arm, "items") else arm
 
 
 def _oldest_first(sums: Any) -> Any:
-    """A Series of sums by period, sorted if its index holds dates."""
+    """Sort a Series of sums by its index if that holds dates, since the service takes the oldest period first."""
     sums = values.without_xarray(sums)
-    index = values.labels_of(sums)
+    index = values.pandas_index(sums)
     is_dated = index is not None and index.inferred_type in ("date", "datetime", "datetime64", "period")
     return sums.sort_index(kind="stable") if is_dated else sums
 
 
 def evaluate(fields: Fields) -> dict[str, Any]:
-    """Series pair with the actions by label, and a policy's names are made text."""
+    """The fields of /v1/evaluate. A column that is a Series is matched to `actions` by its index labels."""
     actions = values.without_xarray(fields.get("actions"))
 
     def column(given: Any, what: str = "A column of the log") -> list[Any]:
-        return list(map(values.number, values.listed(values.aligned(values.without_xarray(given), actions, what))))
+        return list(
+            map(values.number_or_none, values.as_list(values.align_rows(values.without_xarray(given), actions, what)))
+        )
 
     def policy(given: Any) -> Any:
-        given = values.unpacked(given)
-        labels = values.labels_of(given)
+        given = values.unpack_record(given)
+        labels = values.pandas_index(given)
         is_named = labels is not None and labels.inferred_type == "string"
-        if isinstance(given, Mapping) or (is_named and not labels.equals(values.labels_of(actions))):
+        if isinstance(given, Mapping) or (is_named and not labels.equals(values.pandas_index(actions))):
             return values.per_expert(dict(given))
-        return column(given, "A policy") if values.is_many(given) else given
+        return column(given, "A policy") if values.is_collection(given) else given
 
-    request = _converted(fields, column, "actions", "probabilities", "rewards", "counts")
+    request = _convert_fields(fields, column, "actions", "probabilities", "rewards", "counts")
     if isinstance(policies := request.get("policies"), Mapping):
-        request["policies"] = dict(zip(values.names(policies), map(policy, policies.values()), strict=True))
+        request["policies"] = dict(zip(values.unique_names(policies), map(policy, policies.values()), strict=True))
     if request.get("baseline") is not None:
         request["baseline"] = str(request["baseline"])
     return request
 
 
-def _converted(fields: Fields, convert: Callable[[Any], Any], *names: str) -> dict[str, Any]:
-    """With `convert` applied to each of those fields that holds values."""
+def _convert_fields(fields: Fields, convert: Callable[[Any], Any], *names: str) -> dict[str, Any]:
+    """A copy of the fields, in which `convert` is applied to each of `names` that is present and holds a collection."""
     converted = dict(fields)
     for name in names:
-        if name in converted and values.is_many(converted[name]):
+        if name in converted and values.is_collection(converted[name]):
             converted[name] = convert(converted[name])
     return converted
 
 
-def _mappings(given: Any, field: str, shape: str) -> list[Fields]:
-    """The items of a sequence, each of which must have named fields."""
+def _list_of_records(given: Any, field: str, shape: str) -> list[Fields]:
+    """Convert a sequence of records to a list of dicts. For the error message, `shape` describes a valid item."""
     fault = InputError(f"{field} must be a list in which each item is {shape}.")
-    if not values.is_many(given) or isinstance(given, Mapping) or values.column_labels(given) is not None:
+    if not values.is_collection(given) or isinstance(given, Mapping) or values.column_labels(given) is not None:
         raise fault
-    items = list(map(values.unpacked, values.records(given)))
+    items = list(map(values.unpack_record, values.rows_as_list(given)))
     if not all(hasattr(item, "items") for item in items):
         raise fault
     return [item if type(item) is dict else dict(item.items()) for item in items]
 
 
-def _experts(given: Any) -> list[str]:
-    """A list of text is left as it is, so that the service can point to a name that is repeated."""
+def _expert_names(given: Any) -> list[str]:
+    """The field `experts` as names. A list of text is left unchecked, so that the service can point to a repeat."""
     return given if type(given) is list and {str}.issuperset(map(type, given)) else values.expert_names(given)

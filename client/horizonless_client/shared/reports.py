@@ -6,11 +6,11 @@ from typing import Any
 from horizonless_client.shared import text
 from horizonless_client.shared.scores import Champion, Score, Scores, columns_of_role
 
-_MOST_EXPERTS = 10
+_MAX_EXPERTS_SHOWN = 10
 
 
 def describe_reading(report: Mapping[str, Any]) -> str:
-    """What each column was taken for."""
+    """How the table was read: each role's column, the experts, what was left out, and any notes."""
     # The outcome and the series come first, and the series has a line even if no column names it.
     roles = {"outcome": None, "series": ["no column"]} | report["roles"]
     lines = []
@@ -26,7 +26,7 @@ def describe_reading(report: Mapping[str, Any]) -> str:
     if quantiles := report["quantile_columns"]:
         lines.append(f"Own quantiles ({len(quantiles)}): {', '.join(quantiles)}")
     lines += [left_out, *report["notes"]]
-    return "\n".join(text.wrapped(text.plain(line)) for line in lines)
+    return "\n".join(text.wrapped(text.printable(line)) for line in lines)
 
 
 def describe_experts(experts: list[str], left_out: Mapping[str, str]) -> list[str]:
@@ -35,19 +35,19 @@ def describe_experts(experts: list[str], left_out: Mapping[str, str]) -> list[st
     return [f"Experts ({len(experts)}): {', '.join(experts)}", f"Left out: {reasons or 'nothing'}"]
 
 
-def describe(scores: Scores | None) -> str:
+def describe_scores(scores: Scores | None) -> str:
     """The scores as a table of text, with the best experts first, and a few lines on how to read it."""
     if scores is None:
         return "No scores: no row has an outcome, or the result is lazy and has scores_by_group."
     named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
     experts = [(f"{name} (expert)" if name in dict(named) else name, score) for name, score in scores.experts.items()]
     ranked = sorted(experts, key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
-    rows = [_row(name, score) for name, score in named + ranked[:_MOST_EXPERTS]]
+    rows = [_score_row(name, score) for name, score in named + ranked[:_MAX_EXPERTS_SHOWN]]
     if scores.best_blend is not None:
-        rows.insert(len(named), ["best blend in hindsight", "", "", "", "", _ratio(scores.best_blend.ratio)])
-    lines = [text.table(["", "rows", "mean loss", "WAPE", "bias", "ratio"], rows)]
-    if len(ranked) > _MOST_EXPERTS:
-        lines.append(f"… and {len(ranked) - _MOST_EXPERTS} more experts.")
+        rows.insert(len(named), ["best blend in hindsight", "", "", "", "", _format_ratio(scores.best_blend.ratio)])
+    lines = [text.format_table(["", "rows", "mean loss", "WAPE", "bias", "ratio"], rows)]
+    if len(ranked) > _MAX_EXPERTS_SHOWN:
+        lines.append(f"… and {len(ranked) - _MAX_EXPERTS_SHOWN} more experts.")
     lines.append("Mean loss, WAPE and bias pool all rows, so the largest series count most. Lower is better.")
     lines.append(
         f"A ratio is the error over the plain average's in each of {scores.combined.series:,} series, averaged by rows."
@@ -56,36 +56,47 @@ def describe(scores: Scores | None) -> str:
         lines.append("The best blend has fixed weights, over the rows that it could score. A median can do better.")
     if scores.coverage:
         by_level = sorted(scores.coverage, key=lambda coverage: coverage.level)
-        shares = [f"{coverage.level:g}: {_ratio(coverage.share)}" for coverage in by_level]
+        shares = [f"{coverage.level:g}: {_format_ratio(coverage.share)}" for coverage in by_level]
         lines.append(text.wrapped(f"Share of outcomes at or below each quantile: {', '.join(shares)}."))
     if scores.champion is not None:
-        lines += [_verdict(scores.champion), *_disagreement(scores, scores.champion)]
+        lines += [_describe_verdict(scores.champion), *_wape_disagreement(scores, scores.champion)]
     return "\n".join(lines)
 
 
-def _row(name: str, score: Score) -> list[str]:
+def _score_row(name: str, score: Score) -> list[str]:
+    """One forecast's cells in the table of scores."""
     wape = "-" if score.wape is None else f"{score.wape:.1%}"
     bias = "-" if score.bias is None else f"{score.bias:+z.1%}"
-    return [text.short(name), str(score.rows), text.number(score.mean_loss), wape, bias, _ratio(score.ratio)]
+    return [
+        text.short_name(name),
+        str(score.rows),
+        text.format_number(score.mean_loss),
+        wape,
+        bias,
+        _format_ratio(score.ratio),
+    ]
 
 
-def _verdict(champion: Champion) -> str:
+def _describe_verdict(champion: Champion) -> str:
+    """A paragraph on whether the combination beat the champion, and on the evidence for that."""
     if champion.ratio is None:
-        return f"Against {text.short(champion.name)}: unclear. No row has an outcome, a forecast of both, and an error."
-    interval = f"95% interval {_ratio(champion.low)} to {_ratio(champion.high)}"
+        return f"Against {text.short_name(champion.name)}: unclear. No row has an outcome, a forecast of both, and an error."
+    interval = f"95% interval {_format_ratio(champion.low)} to {_format_ratio(champion.high)}"
     doubt = "too few cutoffs for an interval" if champion.low is None else interval
     return text.wrapped(
-        f"Against {text.short(champion.name)}: {champion.verdict}, by {champion.loss} loss. The ratio is "
-        f"{_ratio(champion.ratio)} ({doubt}). That is the error over the champion's own, not the average's. The "
+        f"Against {text.short_name(champion.name)}: {champion.verdict}, by {champion.loss} loss. The ratio is "
+        f"{_format_ratio(champion.ratio)} ({doubt}). That is the error over the champion's own, not the average's. The "
         f"combination had the lower loss in {champion.series_better:,} of {champion.series:,} series, and at "
         f"{champion.cutoffs_better:,} of {champion.cutoffs:,} cutoffs."
     )
 
 
-def _disagreement(scores: Scores, champion: Champion) -> list[str]:
-    """A line, if WAPE and the verdict against the champion point opposite ways.
+def _wape_disagreement(scores: Scores, champion: Champion) -> list[str]:
+    """A line that explains why WAPE contradicts the ratio against the champion, or no line if they agree.
 
-    Square loss rewards the mean, and WAPE the median. Where most outcomes are 0, those are far apart.
+    There are two causes. Square loss rewards forecasts of the mean and WAPE those of the median, which are far apart
+    where most outcomes are 0. And WAPE pools all rows, so large series count most, whereas the ratio is found for each
+    series.
     """
     ours = scores.combined
     theirs = scores.experts[champion.name]
@@ -99,7 +110,7 @@ def _disagreement(scores: Scores, champion: Champion) -> list[str]:
     return [f"WAPE disagrees: {ours.wape:.1%} against {theirs.wape:.1%}. {remedy}"]
 
 
-def _ratio(value: float | None) -> str:
+def _format_ratio(value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:.3f}" if value < 1000 else f"{value:.3g}"

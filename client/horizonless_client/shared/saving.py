@@ -12,7 +12,10 @@ from typing import BinaryIO
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """Open a draft, which replaces the file once the block has ended without an error. A link stays a link."""
+    """Open a draft file for writing, which replaces the file at `path` once the block has ended without an error.
+
+    The new file keeps the old one's permissions. If `path` is a symbolic link, the file that it points to is replaced.
+    """
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         # A pipe or a device has nothing to keep, and must not be replaced.
@@ -35,10 +38,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _draft_for(target: Path) -> Iterator[Path]:
-    """The path of the draft to write.
+    """Choose the path of the draft for `target`, and hold any lock on it until the block ends.
 
-    Saves take turns at one locked draft, so that killed ones do not pile up files. Where it cannot be locked, each save
-    has a draft of its own.
+    All saves of one file use the same draft and take turns by locking it, so that killed saves do not leave many drafts
+    behind. Where locking is not possible, as on Windows, each save has a draft with a random name.
     """
     draft = target.with_name(f".{target.name}.draft")
     is_locked = False
@@ -55,7 +58,7 @@ def _draft_for(target: Path) -> Iterator[Path]:
                     fcntl.flock(descriptor, fcntl.LOCK_EX)
                     # A child forked meanwhile shares the descriptor, so closing it would not release the lock.
                     cleanup.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
-                    # While this save waited, the one before may have renamed the locked file. If so, try again.
+                    # While this save waited, the previous save may have renamed the locked file. If so, try again.
                     with suppress(FileNotFoundError):
                         is_locked = os.path.samestat(os.fstat(descriptor), draft.stat())
         yield draft if is_locked else target.with_name(f".{target.name}.{uuid.uuid4().hex}")

@@ -1,4 +1,4 @@
-"""The scores of a combined table, typed, and as a short table of text."""
+"""The scores of a combined table as typed values, and the columns of a table of scores. reports.py prints them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +11,12 @@ SCORE_COLUMNS = ("model", "rows", "mean_loss", "wape", "bias")
 
 @dataclass(frozen=True)
 class Score(Reply):
+    """How good one forecast was, over the `rows` and `series` in which it could be scored.
+
+    `wape` is Σ |error| / Σ |outcome|, and `bias` is the signed error on the same scale. `ratio` compares the error with
+    the plain average's, series by series, so a ratio below 1 is better than the average.
+    """
+
     rows: int
     series: int
     mean_loss: float | None
@@ -21,6 +27,8 @@ class Score(Reply):
 
 @dataclass(frozen=True)
 class LeadScore(Reply):
+    """The combination's `ratio`, as in `Score`, over the rows that were forecast `lead` steps ahead."""
+
     lead: int
     rows: int
     ratio: float | None
@@ -28,12 +36,20 @@ class LeadScore(Reply):
 
 @dataclass(frozen=True)
 class BestBlend(Reply):
+    """The fixed `weights` that would have been best in hindsight, and their `ratio`, as in `Score`."""
+
     weights: dict[str, float]
     ratio: float | None
 
 
 @dataclass(frozen=True)
 class Champion(Reply):
+    """The combination compared with the champion, which is the model `name` that the caller chose.
+
+    `ratio` is the combination's error over the champion's, with a 95% interval from `low` to `high`. The combination
+    had the lower loss in `series_better` of the `series`, and at `cutoffs_better` of the `cutoffs`.
+    """
+
     name: str
     series: int
     series_better: int
@@ -48,12 +64,16 @@ class Champion(Reply):
 
 @dataclass(frozen=True)
 class Coverage(Reply):
+    """The `share` of outcomes at or below the combined quantile of this `level`. Ideally the two are equal."""
+
     level: float
     share: float | None
 
 
 @dataclass(frozen=True)
 class Scores:
+    """The scores of the combination, of the plain average and the median of the experts, and of each expert."""
+
     combined: Score
     average: Score
     median: Score
@@ -65,6 +85,7 @@ class Scores:
 
 
 def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
+    """Build `Scores` from the field `scores` of a reply, which is null if no row has an outcome."""
     if scores is None:
         return None
     return Scores(
@@ -80,10 +101,14 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
 
 
 def score_keys(by: Iterable[str], roles: Mapping[str, Any]) -> dict[str, str | None]:
-    """For each key of a table of scores: its title, and its column in the caller's table.
+    """The key columns of a table of scores that is split `by` some of "series", "lead" and "cutoff".
 
-    The column is None for `lead` and `row`, which the service works out. With no cutoffs, the forecasts that were made
-    together go by their first time, or else by their first row.
+    The result maps each key's title to the column of the caller's table that holds it. For example, "series" may give
+    {"store": "store", "item": "item"}. A key that the table has no column for maps to None, and the service supplies
+    it.
+
+    A table with no series is split by its groups, if it has any. A table with no cutoffs is split by the first time of
+    the forecasts that were made together, or else by their first row.
     """
     stand_ins = {"series": "group", "cutoff": "time"}
     keys: dict[str, str | None] = {}
@@ -102,4 +127,5 @@ def score_keys(by: Iterable[str], roles: Mapping[str, Any]) -> dict[str, str | N
 
 
 def columns_of_role(role: Any) -> list[str]:
+    """An entry of a report's `roles` as a list. The series may have several columns, and each other role has one."""
     return role if isinstance(role, list) else [role]

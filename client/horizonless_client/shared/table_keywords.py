@@ -1,4 +1,4 @@
-"""The keywords of `combine`, as the options of /v1/combine/table."""
+"""The keywords of `combine`, and their conversion to the options of /v1/combine/table."""
 
 import csv
 import io
@@ -14,14 +14,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # The route's options by name, as plain Python values.
 Options = dict[str, Any]
 
-# What None says for these, where leaving them out asks for a guess.
-_NONE = {"series": "no_series", "time": "keep_order", "cutoff": "no_cutoff"}
-_NAMES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model", "value", "champion")
-_LISTS = ("series", "interval", "quantile", "quantiles", "outcome_range")
-_NUMBERS = ("interval", "quantile", "quantiles", "outcome_range", "delay", "update_every", "prior")
+# Leaving out one of these keywords asks for a guess, whereas None says that the table has no such column. The route
+# cannot take None, so it has a switch for each.
+_SWITCH_FOR_NONE = {"series": "no_series", "time": "keep_order", "cutoff": "no_cutoff"}
+# The options whose values are converted to text, are always sent as lists, and must not be booleans.
+_TAKE_NAMES = ("outcome", "series", "time", "cutoff", "lead", "level", "group", "model", "value", "champion")
+_TAKE_LISTS = ("series", "interval", "quantile", "quantiles", "outcome_range")
+_TAKE_NUMBERS = ("interval", "quantile", "quantiles", "outcome_range", "delay", "update_every", "prior")
 
 
 class RowKeywords(TypedDict, total=False):
+    """The keywords for reading a table that `replay` takes too. `CombineKeywords` describes them."""
+
     time: str | None
     keep_order: bool
     dates: Literal["day-first", "month-first", "year-first"]
@@ -50,8 +54,8 @@ class CombineKeywords(RowKeywords, total=False):
             0.
         update_every: Without cutoffs: outcomes come in blocks of this many times. Default: 1.
         loss: "square", which is the default, "absolute" or "pinball".
-        quantile: That of pinball loss, which it implies where the models forecast that quantile. To get a quantile
-            from point forecasts, use `quantiles`.
+        quantile: The level of pinball loss, such as 0.9, where the models forecast that quantile. Giving it selects
+            pinball loss. To get a quantile from point forecasts, use `quantiles`.
         intervals: Percentages, such as [80], which adds the columns `combined-lo-80` and `combined-hi-80`.
         quantiles: Levels, such as [0.9], which adds the column `combined-q-0.9`.
         own_quantiles: Blend in the columns of the models' own quantiles at those levels, such as `AutoETS-lo-80`.
@@ -94,7 +98,10 @@ class CombineKeywords(RowKeywords, total=False):
 
 
 def with_keywords_documented(combine: Function) -> Function:
-    """Both `combine`s show the keywords in their help, from one text."""
+    """A decorator that inserts the docstring of `CombineKeywords` before the "Returns:" of a function's docstring.
+
+    The client's `combine` and the library's then show the same keywords in their help, from one text.
+    """
     if combine.__doc__ and CombineKeywords.__doc__:
         combine.__doc__ = cleandoc(combine.__doc__).replace(
             "Returns:", f"{cleandoc(CombineKeywords.__doc__)}\n\nReturns:"
@@ -103,59 +110,62 @@ def with_keywords_documented(combine: Function) -> Function:
 
 
 def options_of(keywords: CombineKeywords) -> Options:
-    """The keywords of `combine` as the route's options, in JSON's types."""
+    """Convert the keywords of `combine` to the route's options, with the types of JSON."""
     if unknown := keywords.keys() - CombineKeywords.__optional_keys__:
         raise TypeError(f"combine() got an unexpected keyword argument {min(unknown)!r}")
     given: dict[str, Any] = dict(keywords)
     if isinstance(loss := given.get("loss"), Mapping):
         given |= {"loss": loss.get("type"), "quantile": loss.get("quantile")}
     given["interval"] = given.pop("intervals", None)
-    options = {name: _plain(name, value) for name, value in given.items() if value is not None}
+    options = {name: _option_value(name, value) for name, value in given.items() if value is not None}
     # For some keywords, None or an empty list is a choice: series=None means no_series.
-    options |= {switch: True for name, switch in _NONE.items() if name in given and options.get(name, []) == []}
-    # An empty text or list is as good as no option.
+    options |= {
+        switch: True for name, switch in _SWITCH_FOR_NONE.items() if name in given and options.get(name, []) == []
+    }
+    # Empty text or an empty list means the same as leaving the option out.
     return {name: value for name, value in options.items() if not isinstance(value, str | list) or value}
 
 
 def query_of(options: Options) -> list[tuple[str, str]]:
-    """The options as the pairs of a query or a form. Each expert's prior is a pair of its own."""
+    """The options as (name, text) pairs for a query or a form. Each expert's prior is a pair of its own."""
     priors = [("prior", f"{name}={weight}") for name, weight in options.get("prior", {}).items()]
-    return [(name, _text(value)) for name, value in options.items() if name != "prior"] + priors
+    return [(name, _query_text(value)) for name, value in options.items() if name != "prior"] + priors
 
 
-def _plain(name: str, value: Any) -> Any:
-    """One keyword's value, as its option takes it: a list, a mapping or a scalar."""
+def _option_value(name: str, value: Any) -> Any:
+    """Convert one keyword's value to what the option `name` takes: a list, a mapping or a single value."""
     if name == "experts":
-        if not (experts := values.names(value)):
+        if not (experts := values.unique_names(value)):
             raise InputError("experts is empty. Name the columns of forecasts, or leave it out.")
         return experts
     if name == "prior":
         if not hasattr(value, "items"):
             raise InputError('prior goes by name. Send a mapping, such as {"gam": 2}.')
-        return {str(expert): _scalar(name, weight) for expert, weight in value.items()}
-    if values.is_many(value):
-        items = [_scalar(name, item) for item in values.listed(value)]
-        return items[0] if len(items) == 1 and name not in _LISTS else items
-    return [_scalar(name, value)] if name in _LISTS else _scalar(name, value)
+        return {str(expert): _option_scalar(name, weight) for expert, weight in value.items()}
+    if values.is_collection(value):
+        items = [_option_scalar(name, item) for item in values.as_list(value)]
+        return items[0] if len(items) == 1 and name not in _TAKE_LISTS else items
+    return [_option_scalar(name, value)] if name in _TAKE_LISTS else _option_scalar(name, value)
 
 
-def _scalar(name: str, value: Any) -> Any:
+def _option_scalar(name: str, value: Any) -> Any:
+    """Convert a single value of the option `name` to a plain Python value. A duration becomes ISO 8601 text."""
     if type(value).__name__ == "timedelta64":
         value = value.astype("m8[us]").item()
     if isinstance(value, timedelta):
         return f"P{value.days}DT{value.seconds}.{value.microseconds:06}S"
-    if name in _NAMES:
+    if name in _TAKE_NAMES:
         return str(value)
-    if name in _NUMBERS and type(value).__name__ in ("bool", "bool_"):
+    if name in _TAKE_NUMBERS and type(value).__name__ in ("bool", "bool_"):
         raise InputError(f"{name} takes numbers, and {value} is none.")
-    # numpy's 0.9 in single precision is 0.9 as text, and 0.89999998 as a float.
+    # A float32 is converted through its text, so that 0.9 stays 0.9 and does not become 0.89999998.
     if type(value).__name__ == "float32":
         return float(str(value))
     return value.item() if hasattr(value, "item") else value
 
 
-def _text(value: Any) -> str:
-    """A value as text. A list is one row of CSV, so that a name may hold a comma."""
+def _query_text(value: Any) -> str:
+    """An option's value as text. A list is written as one row of CSV, so that a name may hold a comma."""
     if not isinstance(value, list):
         return str(value)
     line = io.StringIO()

@@ -14,21 +14,22 @@ TABLE_PATH = "/v1/combine/table"
 class Transport(ABC):
     """Takes a request's bytes to the service, and brings back those of its reply."""
 
-    # For messages.
+    # How error messages name the service. It never holds a password.
     host: str
 
     @abstractmethod
     def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
-        """POST, or GET if there is no data. A refusal raises ApiError."""
+        """POST `data` to the path, or GET it if there is no data, and return the body. A refusal raises `ApiError`."""
 
     @abstractmethod
     def close(self) -> None: ...
 
     def json(self, path: str, body: dict[str, Any] | None = None) -> Any:
-        """POST the body, less its fields that are None, or GET if there is none."""
-        return self.parsed(self.send(path, None if body is None else encoded(body)))
+        """POST `body` as JSON, or GET the path if there is no body, and return the parsed reply."""
+        return self.parse_reply(self.send(path, None if body is None else encode_json(body)))
 
-    def parsed(self, content: bytes) -> Any:
+    def parse_reply(self, content: bytes) -> Any:
+        """Parse a reply as a JSON object. Anything else probably came from another server, and raises."""
         try:
             reply = json.loads(content)
         except ValueError:
@@ -38,5 +39,6 @@ class Transport(ABC):
         return reply
 
 
-def encoded(body: dict[str, Any]) -> bytes:
+def encode_json(body: dict[str, Any]) -> bytes:
+    """A request's fields as compact JSON, without the fields that are None."""
     return json.dumps(as_json(without_none(body)), separators=(",", ":")).encode()

@@ -1,6 +1,11 @@
-"""Callers' values as JSON, without importing numpy or pandas. Whatever has names goes by its names, or is refused.
+"""Converts a caller's values to the types of JSON. `conversions.py` applies these functions to each route's fields.
 
-`conversions.py` applies these to the fields of each route.
+Callers pass lists, dicts, named tuples, dataclasses, database rows, and the containers of numpy, pandas, polars,
+pyarrow and xarray. The client does not depend on those libraries, so it recognises their objects by their attributes.
+
+One rule holds throughout: values that have labels are matched by their labels, or are refused. For example, a Series
+with the index ["b", "a"] is never paired by position with the actions ["a", "b"]. The *default index* of pandas, which
+is 0, 1, 2, …, counts as no labels.
 """
 
 import re
@@ -17,36 +22,41 @@ from uuid import UUID
 Values = Mapping[Any, Any] | Iterable[Any]
 # A row for each round: lists, a 2-D array, a frame or a dict of columns.
 Rows = Iterable[Any]
+# The same values once converted: a list by position, or a dict by name.
 PerAction = list[Any] | dict[str, Any]
 
 _JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
 _JSON_NUMBERS = frozenset({int, float})
-# What a named tuple calls a field whose own name is no Python identifier.
+# A named tuple replaces a field name that is not a Python identifier by the field's position, such as `_2`.
 _RENAMED_FIELD = re.compile(r"_\d+")
 
 
 class InputError(ValueError):
-    """The values cannot be made into a request. Nothing was sent."""
+    """The caller's values cannot be made into a request, so nothing was sent. The library turns this into `Refusal`."""
 
 
 def as_json(value: Any) -> Any:
-    """With only the types of JSON, all the way down. A Series is a column here, so its labels are left out."""
+    """Convert a value and everything inside it to the types of JSON.
+
+    A Series is treated as a column, and becomes a list without its labels. Use `per_action` first to keep the labels.
+    """
     kind = type(value)
+    # Plain values come first, and a plain list is not copied, because most requests hold nothing else.
     if kind in _JSON_SCALARS:
         return value
     if kind is list:
         return value if _JSON_SCALARS.issuperset(map(type, value)) else list(map(as_json, value))
     if kind is dict:
-        keys = value if {str}.issuperset(map(type, value)) else names(value)
+        keys = value if {str}.issuperset(map(type, value)) else unique_names(value)
         return dict(zip(keys, as_json(list(value.values())), strict=True))
-    if not is_many(value):
+    if not is_collection(value):
         return _json_scalar(value)
-    value = unpacked(value)
-    return as_json(dict(value) if isinstance(value, Mapping) else listed(value))
+    value = unpack_record(value)
+    return as_json(dict(value) if isinstance(value, Mapping) else as_list(value))
 
 
 def _json_scalar(value: Any) -> Any:
-    """One value of any type as JSON has it."""
+    """Convert a single value, such as an enum, a date or a numpy or pyarrow scalar, to a type of JSON."""
     if isinstance(value, Enum):
         return as_json(value.value)
     if isinstance(value, str | UUID):
@@ -55,13 +65,13 @@ def _json_scalar(value: Any) -> Any:
         return value.isoformat()
     if hasattr(value, "as_py"):
         return as_json(value.as_py())
-    _check_is_no_time(value)
+    _refuse_times(value)
     if type(value).__name__ == "NAType":
-        # The service refuses a NaN by its field, and would take None for a field that was left out.
+        # pandas.NA becomes NaN, so that the service refuses it and names the field. None would mean "left out".
         return float("nan")
     if hasattr(value, "tolist"):
         item = value.tolist()
-        # numpy's longdouble converts to itself.
+        # `tolist` of numpy's longdouble returns another longdouble, so converting the result again would never end.
         if type(item) is not type(value):
             return as_json(item)
     if isinstance(value, Real | Decimal):
@@ -69,34 +79,39 @@ def _json_scalar(value: Any) -> Any:
     raise InputError(f"A {type(value).__name__} has no place in a request. Send numbers, text, lists and dicts.")
 
 
-def unpacked(values: Any) -> Any:
-    """A record, or a table of one row, as a mapping or a Series. Anything else stays as it is."""
-    if type(values) in (list, dict) or not is_many(values):
+def unpack_record(values: Any) -> Any:
+    """Turn an object with named fields into a dict, so that the rest of this module has one kind of record to handle.
+
+    This covers a named tuple, a dataclass, a pydantic model, a numpy record, a sqlite3 row and a frame of one row. Such
+    a frame becomes a list if its columns are only numbered. An xarray becomes a Series. Other values are returned
+    unchanged.
+    """
+    if type(values) in (list, dict) or not is_collection(values):
         return values
     values = without_xarray(values)
     if (columns := column_labels(values)) is not None:
         return _only_row(values, columns)
     if hasattr(values, "_fields"):
-        return _named_tuple(values)
+        return _named_tuple_as_dict(values)
     if is_dataclass(values):
         return {field.name: getattr(values, field.name) for field in fields(values)}
     if hasattr(values, "model_dump"):
         return values.model_dump()
-    if field_names := record_names(values):
+    if field_names := numpy_record_fields(values):
         _check_one_row(values.size)
         return {name: values[name].item() for name in field_names}
-    # A row of sqlite3 has keys, though it is no mapping.
+    # A row of sqlite3 has `keys`, but it is not a mapping: iterating over it gives the values.
     if hasattr(values, "keys") and not hasattr(values, "items"):
-        return dict(zip(names(values.keys()), values, strict=True))
+        return dict(zip(unique_names(values.keys()), values, strict=True))
     return values
 
 
 def _only_row(table: Any, columns: Any) -> PerAction:
-    """The one row of a frame: by name, or by position if its columns are only numbered."""
+    """The single row of a frame: a dict by column name, or a list if the columns are only numbered."""
     _check_one_row(len(table))
-    column_names = names(columns)
-    cells = [listed(table[column])[0] for column in columns]
-    return cells if are_positions(columns) else dict(zip(column_names, cells, strict=True))
+    column_names = unique_names(columns)
+    cells = [as_list(table[column])[0] for column in columns]
+    return cells if is_default_index(columns) else dict(zip(column_names, cells, strict=True))
 
 
 def _check_one_row(rows: int) -> None:
@@ -105,8 +120,9 @@ def _check_one_row(rows: int) -> None:
         raise InputError(f"A table of {rows} rows came in place of one set of values. {remedy}")
 
 
-def _named_tuple(row: Any) -> PerAction:
-    cells = dict(zip(names(row._fields), row, strict=True))
+def _named_tuple_as_dict(row: Any) -> PerAction:
+    """A named tuple's values by field name. A tuple that has lost some of its names is refused."""
+    cells = dict(zip(unique_names(row._fields), row, strict=True))
     # pandas' itertuples starts each row with its label.
     if type(row).__name__ == "Pandas" and row._fields[:1] == ("Index",):
         del cells["Index"]
@@ -119,8 +135,12 @@ def _named_tuple(row: Any) -> PerAction:
 
 
 def without_xarray(values: Any) -> Any:
-    """An xarray as a pandas object, and anything else as it is. Labels that pandas would lose are refused."""
-    if not hasattr(values, "dims") or not is_many(values):
+    """Convert an xarray to the equivalent pandas object, and return any other value unchanged.
+
+    pandas keeps only the index of each dimension. So an xarray whose labels are in another coordinate is refused, since
+    its values would silently be paired by position.
+    """
+    if not hasattr(values, "dims") or not is_collection(values):
         return values
     labelled = {dimension for coordinate in values.coords.values() for dimension in coordinate.dims}
     if not labelled <= values.indexes.keys():
@@ -129,40 +149,46 @@ def without_xarray(values: Any) -> Any:
 
 
 def per_action(values: Values) -> PerAction:
-    """One value for each action: a dict if the values have names, and else a list. Booleans become 0 and 1."""
-    values = unpacked(values)
+    """Convert one value for each action: to a dict if the values have names, and otherwise to a list.
+
+    Booleans become 0 and 1. A Series with the default index has no names, and so becomes a list.
+    """
+    values = unpack_record(values)
     if isinstance(values, Set):
         raise InputError("A set has no order, so its values cannot be matched to actions. Send a list or a dict.")
     if not hasattr(values, "items"):
-        return _without_booleans(listed(values))
-    numbers = _without_booleans(list(values.values()) if isinstance(values, Mapping) else listed(values))
+        return _without_booleans(as_list(values))
+    numbers = _without_booleans(list(values.values()) if isinstance(values, Mapping) else as_list(values))
     labels = list(values.keys())
-    if not isinstance(values, Mapping) and are_positions(labels):
+    if not isinstance(values, Mapping) and is_default_index(labels):
         return numbers
-    return dict(zip(names(labels), numbers, strict=True))
+    return dict(zip(unique_names(labels), numbers, strict=True))
 
 
 def _without_booleans(numbers: list[Any]) -> list[Any]:
+    """Replace True and False by 1 and 0, because the service does not accept a boolean as a number."""
     if _JSON_NUMBERS.issuperset(map(type, numbers)):
         return numbers
     return [int(value) if _is_boolean(value) else value for value in numbers]
 
 
 def _is_boolean(value: Any) -> bool:
-    """Python's or numpy's, which have the same name."""
+    """Whether the value is Python's boolean or numpy's. Both types are named "bool"."""
     return type(value).__name__ == "bool"
 
 
 def action_labels(values: Any) -> list[str] | None:
-    """The values' labels as text, even those of a default index. None for a plain sequence."""
-    values = unpacked(values)
-    return names(values.keys()) if hasattr(values, "items") else None
+    """The labels of a mapping, a record or a Series as text, even for a default index. None for a plain sequence."""
+    values = unpack_record(values)
+    return unique_names(values.keys()) if hasattr(values, "items") else None
 
 
 def in_order_of(labels: list[str] | None, values: Values) -> PerAction:
-    """A list in the order of `labels`. Values whose names are not those stay a dict, for the caller to refuse.
+    """Put labelled values in the order of `labels`, as a list.
 
-    A plain sequence pairs by position. So does a default index, unless its numbers are the labels.
+    For example, {"b": 2, "a": 1} with the labels ["a", "b"] gives [1, 2]. If the values have no labels, or other
+    labels, the result is that of `per_action`. So a plain sequence is then paired by position, and a dict with the
+    wrong names stays a dict, which the service refuses.
     """
     plain = per_action(values)
     own_labels = action_labels(values)
@@ -173,45 +199,55 @@ def in_order_of(labels: list[str] | None, values: Values) -> PerAction:
 
 
 def per_expert(values: Values, experts: list[str] | int | None = None) -> PerAction:
-    """As `per_action`, with None for an absent expert. A Series labelled with the learner's `experts` goes by label.
+    """Convert one value for each expert as `per_action` does, but with None for a missing value, such as NaN.
 
-    `experts` are their names, or their number if they have no names.
+    `experts` gives the learner's experts: their names, or their count if they have no names. It decides how a Series
+    with integer labels is read. With the experts ["0", "1", "2"], the index [0, 1] names two of them. With a count of
+    2, the index [1, 0] gives positions, so the two values are swapped.
     """
     # A row of a frame whose columns are numbered is a named tuple with no real names.
     has_no_names = hasattr(values, "_fields") and all(map(_RENAMED_FIELD.fullmatch, values._fields))
-    values = list(values) if has_no_names and not isinstance(experts, list) else unpacked(values)
+    values = list(values) if has_no_names and not isinstance(experts, list) else unpack_record(values)
     plain = per_action(values)
-    labels = labels_of(values)
+    labels = pandas_index(values)
     if experts and labels is not None:
-        by_label = dict(zip(names(labels), listed(values), strict=True))
+        by_label = dict(zip(unique_names(labels), as_list(values), strict=True))
         if isinstance(experts, list):
             if by_label.keys() <= set(experts):
                 plain = by_label
-        elif len(by_label) == experts and by_label.keys() == set(names(range(experts))):
+        elif len(by_label) == experts and by_label.keys() == set(unique_names(range(experts))):
             plain = [by_label[str(position)] for position in range(experts)]
     if isinstance(plain, list):
-        return [number(value) for value in plain]
-    return {name: number(value) for name, value in plain.items()}
+        return [number_or_none(value) for value in plain]
+    return {name: number_or_none(value) for name, value in plain.items()}
 
 
-def available(chosen: Any, actions: Any) -> Any:
-    """The chosen actions as a list. An integer is a position, unless one of the `actions` has it as its name."""
-    if not is_many(chosen) or isinstance(chosen, Mapping):
+def available_actions(chosen: Any, actions: Any) -> Any:
+    """Convert the field `available` to a list of names and positions.
+
+    `actions` is a list of the actions' names, or a dict with those keys, if they have names. An integer is a position,
+    unless an action has that integer as its name: with the actions ["7", "9"], 7 becomes "7".
+    """
+    if not is_collection(chosen) or isinstance(chosen, Mapping):
         return chosen
     known = set(actions) if isinstance(actions, list | dict) else set()
-    return [str(name) if str(name) in known else name for name in listed(chosen)]
+    return [str(name) if str(name) in known else name for name in as_list(chosen)]
 
 
 def row_label(row: Any) -> Any:
-    """The index label of a row from pandas' iterrows or itertuples, or else None."""
+    """The index label of a row that came from pandas' `iterrows` or `itertuples`. None for any other row."""
     return row.name if hasattr(row, "iloc") and row.ndim == 1 else getattr(row, "Index", None)
 
 
-def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
-    """Rows that are no frame, as lists or as an array of numbers; and the experts' names."""
-    if _holds_numbers(rows):
+def positional_rows(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
+    """Convert a sequence of rows so that each row lists its values by position. Return the rows and the experts' names.
+
+    A row with names is put in the order of `experts`, or by default in the order in which the names first appear. For
+    example, [{"a": 1}, {"b": 2}] gives [[1, None], [None, 2]] and ["a", "b"]. A numeric array is returned unchanged.
+    """
+    if _is_numeric_array(rows):
         return rows, experts
-    plain = [per_expert(row, experts) if is_many(row) else row for row in records(rows)]
+    plain = [per_expert(row, experts) if is_collection(row) else row for row in rows_as_list(rows)]
     if not any(isinstance(row, dict) for row in plain):
         return plain, experts
     found = list(dict.fromkeys(name for row in plain if isinstance(row, dict) for name in row))
@@ -221,35 +257,40 @@ def table(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]
     return [[row.get(name) for name in experts] if isinstance(row, dict) else row for row in plain], experts
 
 
-def records(rows: Any) -> list[Any]:
-    """The rows of a sequence, as a list. numpy's records stay records, since `tolist` would drop their names."""
-    return list(rows) if record_names(rows) else listed(rows)
+def rows_as_list(rows: Any) -> list[Any]:
+    """The rows of a sequence, as a list. numpy's records stay records, since `tolist` would drop their field names."""
+    return list(rows) if numpy_record_fields(rows) else as_list(rows)
 
 
-def outcomes(column: Any, rows: Rows | None) -> Any:
-    """One value for each of `rows`, as a list or as an array of numbers. A table of one column will do."""
+def outcome_column(column: Any, rows: Rows | None) -> Any:
+    """Convert the outcomes of a replay to a list or a numeric array, in the order of the forecasts' `rows`.
+
+    A frame or a 2-D array with a single column is accepted too.
+    """
     # A dict of columns has its index in its first column.
     like = next(iter(rows.values()), None) if isinstance(rows, Mapping) else rows
-    column = aligned(without_xarray(column), like, "The outcomes")
+    column = align_rows(without_xarray(column), like, "The outcomes")
     if getattr(column, "shape", ())[1:] == (1,):
         column = (column.to_numpy() if hasattr(column, "columns") else column)[:, 0]
-    return column if _holds_numbers(column) else list(map(number, listed(column)))
+    return column if _is_numeric_array(column) else list(map(number_or_none, as_list(column)))
 
 
-def aligned(column: Any, like: Any, what: str) -> Any:
-    """A Series in the order of the index of `like`. Other columns, and a default index, pair by position.
+def align_rows(column: Any, like: Any, what: str) -> Any:
+    """Reorder a pandas column so that its rows match those of `like`, by their index labels.
 
-    `what` names the column in a refusal.
+    The column is returned unchanged if either side is not a pandas object. If the labels cannot be matched one to one,
+    the rows are paired by position when either index is the default one, and are otherwise refused. `what` names the
+    column in the message.
     """
     if isinstance(column, Mapping):
         raise InputError(f"{what} came as a dict, whose keys would be taken for numbers. Send a list or a Series.")
-    index = labels_of(column)
-    wanted = labels_of(like)
+    index = pandas_index(column)
+    wanted = pandas_index(like)
     if index is None or wanted is None or index.equals(wanted):
         return column
     if index.is_unique and wanted.is_unique and len(index) == len(wanted) and wanted.isin(index).all():
         return column.reindex(wanted)
-    if not (are_positions(index) or are_positions(wanted)):
+    if not (is_default_index(index) or is_default_index(wanted)):
         raise InputError(
             f"{what} came with other labels than the rest, or with repeats in another order. Give "
             "all one index, or send lists to pair them by position."
@@ -257,25 +298,27 @@ def aligned(column: Any, like: Any, what: str) -> Any:
     return column
 
 
-def with_nulls(values: Any) -> Any:
-    """What `table` or `outcomes` gave, as lists with None for NaN."""
-    if not _holds_numbers(values):
+def array_as_json(values: Any) -> Any:
+    """Convert a numeric array of one or two dimensions to lists, with None for NaN. Other values are unchanged."""
+    if not _is_numeric_array(values):
         return values
-    return [list(map(or_none, row)) if isinstance(row, list) else or_none(row) for row in values.tolist()]
+    return [
+        list(map(none_if_missing, row)) if isinstance(row, list) else none_if_missing(row) for row in values.tolist()
+    ]
 
 
-def listed(values: Any) -> list[Any]:
-    """Any sequence, array or series as a list of Python's own values. Dates and durations are refused."""
+def as_list(values: Any) -> list[Any]:
+    """Convert any sequence, array or series to a list of Python's own values. An array of times is refused."""
     if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
-        raise _no_number()
+        raise _time_is_no_number()
     for method in ("to_pylist", "tolist", "to_list"):
         if hasattr(values, method):
             return list(getattr(values, method)())
     return list(values)
 
 
-def names(labels: Iterable[Any]) -> list[str]:
-    """The labels as text. Two that are then equal are refused."""
+def unique_names(labels: Iterable[Any]) -> list[str]:
+    """Convert labels to text. Labels that become equal, such as 1 and "1", are refused."""
     if isinstance(labels, str):
         raise TypeError(f"Send names as a list, as in [{labels!r}], and not as one string.")
     texts = [str(label) for label in labels]
@@ -285,75 +328,81 @@ def names(labels: Iterable[Any]) -> list[str]:
 
 
 def expert_names(experts: Any) -> list[str]:
-    """The experts' names. They are the values given, or the index of a Series of weights."""
-    labels = labels_of(experts)
-    holds_weights = labels is not None and experts.dtype.kind == "f" and not are_positions(labels)
-    return names(labels if holds_weights else experts)
+    """The names that a caller means by `experts`: the values given, or the index if they are a Series of weights."""
+    labels = pandas_index(experts)
+    holds_weights = labels is not None and experts.dtype.kind == "f" and not is_default_index(labels)
+    return unique_names(labels if holds_weights else experts)
 
 
-def number(value: Any) -> Any:
-    """None for what is missing, and 0 or 1 for a boolean. The service judges the rest."""
+def number_or_none(value: Any) -> Any:
+    """Convert a cell that should be a number: a missing value becomes None, and a boolean becomes 0 or 1.
+
+    A date or a duration is refused. Any other value is returned unchanged, for the service to accept or refuse.
+    """
     if type(value) is float:
         return value if value == value else None
-    _check_is_no_time(value)
-    if is_many(value):
+    _refuse_times(value)
+    if is_collection(value):
         return value
-    return int(value) if _is_boolean(value) else or_none(value)
+    return int(value) if _is_boolean(value) else none_if_missing(value)
 
 
-def or_none(value: Any) -> Any:
-    """None for NaN and for pandas.NA, which refuses to be compared."""
+def none_if_missing(value: Any) -> Any:
+    """None for NaN, NaT and pandas.NA, and otherwise the value. NA is found by its type, as it cannot be compared."""
     return None if type(value).__name__ == "NAType" or value != value else value
 
 
-def is_many(value: Any) -> bool:
-    """Whether it holds values, by position or by name."""
+def is_collection(value: Any) -> bool:
+    """Whether the value holds other values, by position or by name. Text, bytes and 0-D arrays do not."""
     if type(value) in _JSON_SCALARS or isinstance(value, str | bytes):
         return False
-    if type(value) in (list, dict) or record_names(value):
+    if type(value) in (list, dict) or numpy_record_fields(value):
         return True
     if is_dataclass(value) or column_labels(value) is not None:
         return not isinstance(value, type)
     return isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
 
 
-def labels_of(values: Any) -> Any:
-    """A pandas object's index, or else None."""
+def pandas_index(values: Any) -> Any:
+    """The index of a pandas Series or frame. None for any other value."""
     return values.index if hasattr(values, "iloc") else None
 
 
-def record_names(values: Any) -> tuple[str, ...]:
-    """The fields of a numpy record, or of an array of them. Anything else has none."""
+def numpy_record_fields(values: Any) -> tuple[str, ...]:
+    """The field names of a numpy record, or of an array of records. The result is empty for any other value."""
     return getattr(getattr(values, "dtype", None), "names", None) or ()
 
 
 def column_labels(values: Any) -> Any:
-    """Those of a pandas or polars frame or of a pyarrow table, or else None."""
+    """The column labels of a pandas or polars frame, or of a pyarrow table. None for any other value."""
     if len(getattr(values, "shape", ())) != 2:
         return None
     return getattr(values, "column_names", getattr(values, "columns", None))
 
 
-def _holds_numbers(values: Any) -> bool:
-    """Whether it is a numpy array of numbers, which can be passed on with no conversion."""
+def _is_numeric_array(values: Any) -> bool:
+    """Whether the value is a numpy array of numbers, which the library can use without converting each cell."""
     return type(values).__name__ == "ndarray" and values.dtype.kind in "fiu" and values.ndim > 0
 
 
-def _check_is_no_time(value: Any) -> None:
+def _refuse_times(value: Any) -> None:
+    """Refuse a date or a duration. numpy would otherwise turn it into an integer, in a unit that nobody chose."""
     if isinstance(value, date | timedelta) or type(value).__name__ in ("datetime64", "timedelta64"):
-        raise _no_number()
+        raise _time_is_no_number()
 
 
-def _no_number() -> InputError:
+def _time_is_no_number() -> InputError:
     return InputError("Dates and durations are not numbers. Convert them to the unit that you mean, such as days.")
 
 
-def are_positions(labels: Iterable[Any]) -> bool:
-    """Whether a pandas index is the default one."""
+def is_default_index(labels: Iterable[Any]) -> bool:
+    """Whether the labels are 0, 1, 2, … in order, as pandas numbers the rows or columns that were given no labels."""
+    # A RangeIndex is checked without visiting each label.
     if hasattr(labels, "step"):
         return range(labels.start, labels.stop, labels.step) == range(len(labels))  # type: ignore[attr-defined, arg-type]
     return all(label == position for position, label in enumerate(labels))
 
 
 def without_none(fields: dict[str, Any]) -> dict[str, Any]:
+    """Drop the fields whose value is None, so that the service applies its defaults to them."""
     return {name: value for name, value in fields.items() if value is not None}

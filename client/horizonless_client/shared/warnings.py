@@ -9,11 +9,11 @@ from typing import Any
 
 from horizonless_client.errors import HorizonlessWarning
 
-_PACKAGES = ("horizonless", "horizonless_client")
+_OUR_PACKAGES = ("horizonless", "horizonless_client")
 
 
 class ApiWarning(dict[str, str]):
-    """One of a reply's `warnings`."""
+    """One of a reply's `warnings`: a dict, whose stable `code` and readable `detail` are also attributes."""
 
     @property
     def code(self) -> str:
@@ -25,11 +25,11 @@ class ApiWarning(dict[str, str]):
 
 
 def emit_warnings(reply: Mapping[str, Any]) -> list[ApiWarning]:
-    """The reply's warnings, after passing each to `warnings.warn` in the name of the user's own line."""
+    """Pass each of the reply's warnings to `warnings.warn`, attributed to the user's own line, and return them."""
     found = list(map(ApiWarning, reply.get("warnings", ())))
     for warning in found:
         # Entry points lie at different depths, so our own frames are counted to find the first that is the user's.
         frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-        ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").split(".")[0] in _PACKAGES, frames)
+        ours = takewhile(lambda frame: frame.f_globals.get("__name__", "").split(".")[0] in _OUR_PACKAGES, frames)
         warnings.warn(HorizonlessWarning(warning.code, warning.detail), stacklevel=1 + len(list(ours)))
     return found

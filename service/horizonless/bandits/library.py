@@ -32,9 +32,9 @@ def bandit(
             `weighted_loss`. A mapping names the arms, and a pandas frame has a row for each.
         reward_range: The least and the most that one request can pay. Default: (0, 1).
         floor: The least probability of any arm.
-        caps: The most probability of each arm that has a cap.
+        caps: The highest probability allowed for each arm that has a cap.
         seed: Needed with `keys`.
-        keys: Draw an arm for each, such as the id of a request.
+        keys: Draw an arm for each of these keys, such as the ids of requests.
         sticky: Draw so that a key, such as a user's id, keeps its arm as far as the probabilities allow.
         max_seconds: Refuse work that is estimated to take longer.
 
@@ -65,7 +65,7 @@ def bandit_segments(
         strategy: Its `algorithm` is "tracking", which is the default.
         reward_range: The least and the most that one request can pay. Default: (0, 1).
         floor: The least probability of any arm, in each segment.
-        caps: By an arm's name, its most probability in each segment.
+        caps: By an arm's name, the highest probability allowed for it in each segment.
         max_seconds: Refuse work that is estimated to take longer.
 
     Returns:
@@ -99,7 +99,7 @@ def evaluate(
         probabilities: The chance with which each row's action was chosen.
         rewards: Each row's reward.
         policies: By name, each policy's chances by action, or its chance of each row's action.
-        baseline: The name of one of `policies`. Each other then has a `lift` over it, with a verdict.
+        baseline: The name of one of `policies`. Every other policy then gets a `lift` over it, with a verdict.
         counts: How many equal requests each row stands for. Default: one.
         reward_range: The least and the most that one request can pay. Default: (0, 1).
         floor: The least chance that any of the policies' actions had in any row. It can narrow the intervals.

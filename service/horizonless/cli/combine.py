@@ -17,7 +17,7 @@ from horizonless.forecasts.combination import as_json
 from horizonless.forecasts.table_api.query import read_query
 from horizonless.tables.files.limits import limit_threads
 from horizonless.tables.spelling import as_flag
-from horizonless_client.shared.combining import picture
+from horizonless_client.shared.combining import draw_combination
 from horizonless_client.shared.conversions import arrays_of
 from horizonless_client.shared.reports import describe_reading
 from horizonless_client.shared.scores import score_keys, scores_from_json
@@ -156,4 +156,4 @@ def _draw(result: "TableResult", path: Path) -> None:
     job = result.job
     scores = scores_from_json(result.reply["scores"])
     whole = result if job.options.weights and not job.options.only_pending else job.in_full().run()
-    save_picture(picture(arrays_of(whole.compact()), job.reading()["roles"], scores), path)
+    save_picture(draw_combination(arrays_of(whole.compact()), job.reading()["roles"], scores), path)

@@ -61,4 +61,4 @@ def refusals_shown() -> Iterator[None]:
         with spelling_options(as_flag):
             yield
     except Refusal as refusal:
-        raise click.ClickException(text.plain(refusal.detail)) from None
+        raise click.ClickException(text.printable(refusal.detail)) from None

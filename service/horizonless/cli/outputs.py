@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import click
 
 from horizonless_client.shared.saving import atomic_write
-from horizonless_client.shared.text import plain
+from horizonless_client.shared.text import printable
 
 _DOTS_AN_INCH = 120
 
@@ -47,7 +47,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             yield file
     except (OSError, RuntimeError, ValueError) as fault:
         cause = getattr(fault, "strerror", None) or str(fault).rstrip(".")
-        raise click.ClickException(plain(f"{path} could not be written, and is as it was: {cause}.")) from None
+        raise click.ClickException(printable(f"{path} could not be written, and is as it was: {cause}.")) from None
 
 
 def save_picture(figure: Any, path: Path) -> None:

@@ -29,27 +29,29 @@ class PlotData(NamedTuple):
         stretches = np.pad(curves.regrets, (0, -count % span), "edge").reshape(-1, span)
         extremes = np.arange(0, count, span) + np.stack([stretches.argmin(axis=1), stretches.argmax(axis=1)])
         rows = np.unique(np.append(extremes, [0, count - 1]))
-        return cls(elements.averaged(curves.weights, elements.span_for(count)), rows + 1, curves.regrets[rows])
+        return cls(
+            elements.average_weights(curves.weights, elements.rows_per_point(count)), rows + 1, curves.regrets[rows]
+        )
 
 
 def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Figure:
     count = reply["rounds"]
     best = reply.get("best_switching")
     names = list(map(algorithm_of, reply["results"]))
-    span = elements.span_for(count)
+    span = elements.rows_per_point(count)
     edges = np.append(np.arange(0, count, span), count) + 0.5
     averaging = f", averaged over {span} rounds" if span > 1 else ""
     panels = [(f"{name}{averaging}", each.weights, 2.1) for name, each in zip(names, plots, strict=True)]
     if best is not None:
         panels.append(("The best sequence in hindsight", _shares(best, experts, edges), 0.6))
-    named = elements.heaviest(sum(each.sum(axis=0) for _, each, _ in panels))
+    named = elements.heaviest_experts(sum(each.sum(axis=0) for _, each, _ in panels))
     heights = [x for *_, x in panels]
     lettering = elements.Lettering(experts[index] for index in named)
     with lettering.style():
         picture = Figure(figsize=(10, sum(heights) + 2.8), layout="constrained")
         *weight_axes, regret_axes = picture.subplots(len(panels) + 1, sharex=True, height_ratios=[*heights, 2.1])
         for axes, (title, shares, _) in zip(weight_axes, panels, strict=True):
-            legend = elements.stack(axes, edges, shares, named, experts, lettering)
+            legend = elements.draw_stacked_weights(axes, edges, shares, named, experts, lettering)
             axes.set_title(title, loc="left")
         if best is not None:
             weight_axes[-1].set(yticks=[], ylabel="")

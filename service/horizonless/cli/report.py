@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, cast
 from horizonless.common.messages import spelled
 from horizonless.common.warnings import ApiWarning
 from horizonless.tables.spelling import as_flag
-from horizonless_client.shared.reports import describe, describe_experts
+from horizonless_client.shared.reports import describe_experts, describe_scores
 from horizonless_client.shared.scores import scores_from_json
-from horizonless_client.shared.text import number, plain, short, table, wrapped
+from horizonless_client.shared.text import format_number, format_table, printable, short_name, wrapped
 
 if TYPE_CHECKING:
     from horizonless.forecasts.table_api.job import TableResult
@@ -29,7 +29,7 @@ def describe_columns(data: Rounds, cells: str) -> str:
     lines += [spelled(note, as_flag) for note in data.notes]
     if data.outcome is None:
         lines.append(f"The cells are read as {cells}. If they are forecasts, name the outcome with --outcome.")
-    return "\n".join(wrapped(plain(line)) for line in lines)
+    return "\n".join(wrapped(printable(line)) for line in lines)
 
 
 def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str) -> str:
@@ -46,7 +46,7 @@ def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str)
 
 
 def describe_warning(warning: ApiWarning) -> str:
-    return wrapped(plain(f"Warning ({warning['code']}): {warning['detail']}"))
+    return wrapped(printable(f"Warning ({warning['code']}): {warning['detail']}"))
 
 
 def algorithm_of(result: Result) -> str:
@@ -59,18 +59,18 @@ def _scores(reply: ReplayReply, with_rmse: bool) -> str:
 
     def row(name: str, score: Result | Baseline, *regrets: float | None) -> list[str]:
         mean = score["mean_loss"]
-        rmse = [number(None if mean is None else math.sqrt(mean))] if with_rmse else []
+        rmse = [format_number(None if mean is None else math.sqrt(mean))] if with_rmse else []
         baseline = average["total_loss"]
         change = f"{(score['total_loss'] - baseline) / abs(baseline):+.1%}" if baseline else "-"
-        return [name, *rmse, number(mean), change, *map(number, regrets)]
+        return [name, *rmse, format_number(mean), change, *map(format_number, regrets)]
 
     rows = [row(algorithm_of(r), r, r["regret"], r["regret_bound"]) for r in reply["results"]]
     rows.append(row("plain average", average, None, None))
     if best is not None:
-        rows.append(row(f"best expert ({plain(best['name'])})", best, None, None))
+        rows.append(row(f"best expert ({printable(best['name'])})", best, None, None))
     if sequence := reply.get("best_switching"):
         rows.append(row(f"best sequence ({_switches(sequence)})", cast("Baseline", sequence), None, None))
-    scores = table(["", *(["RMSE"] if with_rmse else []), "mean loss", "vs average", "regret", "bound"], rows)
+    scores = format_table(["", *(["RMSE"] if with_rmse else []), "mean loss", "vs average", "regret", "bound"], rows)
     return scores if best else f"{scores}\nThere is no best expert: none is present in every scored round."
 
 
@@ -87,38 +87,41 @@ def _switches(sequence: BestSwitching) -> str:
 def _switching(reply: ReplayReply, data: Rounds) -> str:
     if (sequence := reply["best_switching"]) is None:
         return "There is no best sequence: with so few switches, none has an expert in every scored round."
-    runs = [f"{plain(run['name'])} from {data.place(run['round'] - 1)}" for run in sequence["runs"][:_FIRST_RUNS]]
+    runs = [f"{printable(run['name'])} from {data.place(run['round'] - 1)}" for run in sequence["runs"][:_FIRST_RUNS]]
     more = ", and more, which --json lists" if len(sequence["runs"]) > _FIRST_RUNS else ""
-    rows = [[algorithm_of(r), number(r["switching_regret"]), number(r["switching_bound"])] for r in reply["results"]]
+    rows = [
+        [algorithm_of(r), format_number(r["switching_regret"]), format_number(r["switching_bound"])]
+        for r in reply["results"]
+    ]
     listed = wrapped(f"The best sequence is {', '.join(runs)}{more}.")
-    return f"{listed}\n{table(['Against it', 'regret', 'bound'], rows)}"
+    return f"{listed}\n{format_table(['Against it', 'regret', 'bound'], rows)}"
 
 
 def _final_weights(results: list[Result], experts: list[str]) -> str:
     # There are none once a horizon has ended.
     weights = [cast(dict[str, float] | None, result["probabilities"]) for result in results]
-    rows = [[plain(name), *(f"{each[name]:.4f}" if each else "-" for each in weights)] for name in experts]
-    return table(["Final weights", *map(algorithm_of, results)], rows)
+    rows = [[printable(name), *(f"{each[name]:.4f}" if each else "-" for each in weights)] for name in experts]
+    return format_table(["Final weights", *map(algorithm_of, results)], rows)
 
 
 def _pending(results: list[Result], places: list[str]) -> str:
-    rows = [[place, *(number(r["pending_forecasts"][row]) for r in results)] for row, place in enumerate(places)]
-    return table(["Forecasts with no outcome yet", *map(algorithm_of, results)], rows)
+    rows = [[place, *(format_number(r["pending_forecasts"][row]) for r in results)] for row, place in enumerate(places)]
+    return format_table(["Forecasts with no outcome yet", *map(algorithm_of, results)], rows)
 
 
 def describe_combination(result: TableResult) -> str:
-    scores = describe(scores_from_json(result.reply["scores"]))
+    scores = describe_scores(scores_from_json(result.reply["scores"]))
     (rows, count) = result.upcoming(_FIRST_PENDING)
     if not rows:
         return scores
     roles = result.job.read.roles.names
     shown = [name for name in rows[0] if name != "row" and not name.startswith(("combined-weight-", "combined-offset"))]
-    header = [short(", ".join(roles.get(name, [name]))) for name in shown]
+    header = [short_name(", ".join(roles.get(name, [name]))) for name in shown]
     title = f"The latest forecasts with no outcome yet: {len(rows)} of {count}. --out writes them all."
-    return f"{scores}\n\n{title}\n{table(header, [[_cell(row[name]) for name in shown] for row in rows])}"
+    return f"{scores}\n\n{title}\n{format_table(header, [[_cell(row[name]) for name in shown] for row in rows])}"
 
 
 def _cell(value: Any) -> str:
     if value is None or isinstance(value, float):
-        return number(value)
-    return short(", ".join(map(str, value)) if isinstance(value, list) else str(value))
+        return format_number(value)
+    return short_name(", ".join(map(str, value)) if isinstance(value, list) else str(value))

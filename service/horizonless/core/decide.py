@@ -60,14 +60,14 @@ def decide(
     check_strategy(setting.strategy)
     with refusing_bad_input():
         cumulative_losses, actions = _without_names(cumulative_losses)
-        round = values.aligned(round, cumulative_losses, "The rounds")
+        round = values.align_rows(round, cumulative_losses, "The rounds")
         prior = _by_action(prior, actions, cumulative_losses, "prior")
         available = _by_action(available, actions, cumulative_losses, "available")
         # Beside many games, a row of own losses has one for each game.
         if _dimensions(own_loss) == _dimensions(cumulative_losses):
             own_loss = _by_action(own_loss, actions, cumulative_losses, "own_loss")
         else:
-            own_loss = values.aligned(own_loss, cumulative_losses, "own_loss")
+            own_loss = values.align_rows(own_loss, cumulative_losses, "own_loss")
     given = _numbers(cumulative_losses, "cumulative_losses")
     if given.ndim not in (1, 2) or not given.size:
         raise _invalid("cumulative_losses", f"has shape {given.shape}. Send one of (N,) or (games, N), not empty.")
@@ -98,10 +98,10 @@ def _without_names(losses: Any) -> tuple[Any, list[str] | None]:
     """The losses as numpy can read them, and the names of their actions. A frame has a row for each game."""
     losses = values.without_xarray(losses)
     if (columns := values.column_labels(losses)) is not None:
-        return losses, values.names(columns)
+        return losses, values.unique_names(columns)
     if _dimensions(losses) == 2 and len(losses) and values.action_labels(losses[0]) is not None:
-        return values.table(losses, None)
-    losses = values.unpacked(losses)
+        return values.positional_rows(losses, None)
+    losses = values.unpack_record(losses)
     return list(losses.values()) if isinstance(losses, Mapping) else losses, values.action_labels(losses)
 
 
@@ -111,13 +111,13 @@ def _by_action(given: Any, actions: list[str] | None, losses: Any, field: str) -
         return None
     given, labels = _without_names(given)
     if values.column_labels(given) is not None and values.column_labels(losses) is not None:
-        given = values.aligned(given, losses, field)
+        given = values.align_rows(given, losses, field)
     if labels is None or labels == actions:
         return given
     if actions is not None and set(labels) == set(actions):
         places = {label: place for place, label in enumerate(labels)}
         return np.asarray(given)[..., [places[action] for action in actions]]
-    if labels != values.names(range(len(labels))):
+    if labels != values.unique_names(range(len(labels))):
         detail = f"{field} has other names than cumulative_losses. Give both the same names, or neither any."
         raise Refusal("inconsistent_request", detail, f"/{field}")
     return given
@@ -127,8 +127,8 @@ def _dimensions(given: Any) -> int:
     """Of an array or a frame, or of nested sequences by their first items."""
     if hasattr(given, "shape"):
         # The fields of numpy's records are one more dimension.
-        return len(given.shape) + bool(values.record_names(given))
-    if not values.is_many(given):
+        return len(given.shape) + bool(values.numpy_record_fields(given))
+    if not values.is_collection(given):
         return 0
     return 1 + (_dimensions(given[0]) if type(given) in (list, tuple) and given else 0)
 

@@ -43,7 +43,7 @@ def weights(
         own_loss: For scale_free, which needs it: your probabilities times the losses, summed over the same rounds.
             It is one number, or one for each action over the rounds in which that action was present.
         available: For scale_free: the names or positions of the actions to weigh. The others get 0.
-        seed: Also draw an action. One seed serves a whole game.
+        seed: Also draw an action at random. The same seed can be used in every round of a game.
         key: With `seed`: each key, such as the id of a request, gets a draw of its own.
         sticky: With `seed` and named actions: keep the action drawn, as far as the probabilities allow.
         prior: For exp_weights and scale_free: each action's weight before any loss, in any units.
@@ -87,7 +87,7 @@ def weights_batch(
     [[0.5, 0.5], [1.0, 0.0]]
     """
     fields = fields_of(locals())
-    if values.is_many(games):
+    if values.is_collection(games):
         given = conversions.games(games)
         fields["games"] = [_as_listed(conversions.weights(game), game.get("cumulative_losses")) for game in given]
     return answer(BATCH, fields, max_seconds)
@@ -149,7 +149,7 @@ def guarantee(
         loss_range: The least and the most that an action can lose in one round. Default: (0, 1).
         best_loss: For first_order: the most that the best action loses in all.
         prior: For exp_weights and scale_free: each action's weight before any loss, in any units.
-        switches: For fixed_share: compare with the best sequence of actions that changes at most so often.
+        switches: For fixed_share: compare with the best sequence of actions that changes at most this many times.
         radius: For a ball: its radius. With this or `gradient_bound`, scale_free plays in a ball.
         gradient_bound: For a ball: the greatest Euclidean norm of one round's loss vector.
         max_seconds: Refuse work that is estimated to take longer.

@@ -24,7 +24,7 @@ from horizonless.tables.files.typed import raw_table_of_arrow
 from horizonless.tables.forecasts import read_layout
 from horizonless.tables.options import COMBINED
 from horizonless.tables.spelling import as_keyword, left_out_warnings, spelling_options
-from horizonless_client.shared.combining import Ask, Combination, result_of, with_results
+from horizonless_client.shared.combining import Combination, CombineTables, add_result_columns, make_combination
 from horizonless_client.shared.frames import Frame
 from horizonless_client.shared.table_keywords import CombineKeywords, Options, options_of
 from horizonless_client.shared.values import InputError
@@ -55,7 +55,7 @@ class _Results(NamedTuple):
     warnings: Any
 
 
-def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) -> Combination:
+def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tables: CombineTables) -> Combination:
     if keywords.get("group") is None:
         raise InputError("A Dask frame needs group, a column such as the region, by which it is split.")
     if keywords.get("weights"):
@@ -85,12 +85,18 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, ask: Ask) ->
     )
     holder = _records(cv._meta, {"results": object})
     held = dd.map_partitions(
-        partial(_combine_partition, ask, options, metas), *shuffled, checked, meta=holder, align_dataframes=False
+        partial(_combine_partition, combine_tables, options, metas),
+        *shuffled,
+        checked,
+        meta=holder,
+        align_dataframes=False,
     )
     *frames, scores, warnings = (
         held.map_partitions(_taken, place, meta=meta) for place, meta in enumerate([*metas.frames, *metas[1:]])
     )
-    return LazyCombination(**vars(result_of(report, frames, {})), scores_by_group=scores, warnings_by_group=warnings)
+    return LazyCombination(
+        **vars(make_combination(report, frames, {})), scores_by_group=scores, warnings_by_group=warnings
+    )
 
 
 def _sample(table: Any) -> RawTable:
@@ -160,7 +166,7 @@ def _check_one_group_each(pairs: Any) -> Any:
     return pairs.head(0)
 
 
-def _combine_partition(ask: Ask, options: Options, metas: _Results, *parts_and_check: Any) -> Any:
+def _combine_partition(combine_tables: CombineTables, options: Options, metas: _Results, *parts_and_check: Any) -> Any:
     """Combines each group in one partition. The last argument is there only to make Dask run the check of the groups.
 
     Dask wants one frame back, so the results come as a tuple in a frame of one cell. `_taken` picks them out.
@@ -180,8 +186,8 @@ def _combine_partition(ask: Ask, options: Options, metas: _Results, *parts_and_c
             )
         with _naming(group), refusing_bad_input():
             frames = list(map(Frame, own))
-            report, columns = ask(frames, options)
-            for collected, frame in zip(pieces, with_results(frames, report, columns), strict=True):
+            report, columns = combine_tables(frames, options)
+            for collected, frame in zip(pieces, add_result_columns(frames, report, columns), strict=True):
                 if len(frame):
                     collected.append(frame.reindex(columns=collected[0].columns))
         scores += [(group, *row) for row in _score_rows(report["scores"])]

@@ -39,12 +39,12 @@ def step(
 
     Args:
         strategy: Starts a learner, such as {"algorithm": "auto"}. It is needed without a `state`.
-        state: That of the last reply, unchanged. It records every setting.
-        observations: The rounds to learn. Each has `losses`, `rewards`, or `forecasts` with an `outcome`. A late one
-            has its `ticket`, in place of any forecasts.
+        state: The `state` of the last reply, unchanged. It records every setting.
+        observations: The rounds to learn. Each has `losses`, `rewards`, or `forecasts` with an `outcome`. A round whose
+            outcome came late has its `ticket` in place of the forecasts.
         next_forecasts: The forecasts to combine for the next round. An expert without one gets no weight.
-        experts: Names to add, or the count of a learner that goes by position.
-        remove: Names to drop.
+        experts: The names of experts to add, or the count of experts if they have no names.
+        remove: The names of experts to drop.
         available: The names or positions of the experts to weigh in the next round. Default: all.
         loss: How forecasts are scored, such as {"type": "pinball", "quantile": 0.9}. Default: square loss.
         gradient_trick: Compete with the best blend, and not only the best expert. Default: True. Only the algorithms
@@ -52,8 +52,9 @@ def step(
         loss_range: The range of one round's loss or reward. Default: (0, 1). auto, ml_poly, adahedge and scale_free
             need none.
         feedback: "losses", "rewards" or "forecasts". Default: the kind of the first observation.
-        round: The round of the first observation. It catches one that is sent twice or skipped.
-        seed: Also draw an action. One seed serves a whole game.
+        round: The round of the first observation. It is checked against the state, to catch an observation that is sent
+            twice or skipped.
+        seed: Also draw an action at random. The same seed can be used in every round of a game.
         key: With `seed`: each key, such as the id of a request, gets a draw of its own.
         ticket: Also give a ticket for the next round, with which its outcome can be sent late.
         max_seconds: Refuse work that is estimated to take longer.
@@ -82,7 +83,7 @@ def _order_of_the_first_series(fields: dict[str, Any]) -> list[str] | None:
         return None
     observations = [sent for sent in fields.get("observations", ()) if isinstance(sent, Mapping)]
     rows = [observation.get(field) for observation in observations for field in conversions.ROW_FIELDS]
-    series = (row for row in (*rows, fields.get("next_forecasts")) if values.labels_of(row) is not None)
+    series = (row for row in (*rows, fields.get("next_forecasts")) if values.pandas_index(row) is not None)
     return values.action_labels(next(series, None))
 
 
@@ -115,7 +116,7 @@ def replay(
     A frame is read as the command reads a file: its dates set the order, and what is no expert is left out.
 
     Args:
-        strategies: Those to play, such as [{"algorithm": "auto"}].
+        strategies: The strategies to play, such as [{"algorithm": "auto"}].
         forecasts: A row for each round and a column for each expert, as lists, an array or a frame. NaN is an absent
             expert.
         outcomes: One for each row of `forecasts`. NaN or None is not known.
@@ -129,10 +130,10 @@ def replay(
             need none.
         update_every: Outcomes come in blocks of this many rounds.
         delay: Outcomes come this many rounds late.
-        switches: Compare with the best sequence of actions that changes at most so often.
+        switches: Compare with the best sequence of actions that changes at most this many times.
         trace: Also give each round's probabilities, forecast and regret.
         table: Named columns, in place of `forecasts`, `losses` or `rewards`. Forecasts still need `outcomes`.
-        cells: Which of those three `table` holds.
+        cells: What `table` holds: "forecasts", "losses" or "rewards".
         time: A frame's column of dates or times. Default: guessed.
         keep_order: Take a frame's rows from the top, whatever their dates say.
         dates: How to read 01/02/24, where the table leaves that open.

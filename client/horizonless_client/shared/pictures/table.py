@@ -1,4 +1,4 @@
-"""A combined table as one figure: a few series with their bands, the weights over time, and the ratio by lead."""
+"""Draws a combined table as one figure: a few series with their bands, the weights over time, and the ratio by lead."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,11 +12,16 @@ from horizonless_client.shared.pictures.champion import ChampionComparison
 from horizonless_client.shared.scores import Scores
 from horizonless_client.shared.values import InputError
 
-_MOST_SERIES = 3
+_DEFAULT_SERIES_COUNT = 3
 # Only this many last times of a series are drawn, so that single outcomes can still be seen.
 _LAST_TIMES = 80
 _BLUE = "C0"
-_BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": "small"}
+_LEGEND_AT_THE_RIGHT: dict[str, Any] = {
+    "loc": "upper left",
+    "bbox_to_anchor": (1, 1),
+    "frameon": False,
+    "fontsize": "small",
+}
 
 
 def figure(
@@ -26,13 +31,17 @@ def figure(
     scores: Scores | None,
     chosen: Sequence[Any] | None,
 ) -> Any:
-    """The figure of the route's compact `columns`. `title` stands over a series that has no name."""
+    """Draw the figure, with a comparison with any champion at its top.
+
+    `columns` are the compact columns of a result, and `weights` has each expert's column among them. `title` names the
+    series of a table that has only one. `chosen` names the series to draw, or is None to have a few chosen.
+    """
     rows = _Rows(columns, title)
-    shown = rows.choose(chosen)
+    shown = rows.choose_series(chosen)
     experts = list(weights)
     # (rows, experts)
     shares = np.nan_to_num(np.array(list(weights.values()), dtype=float).T)
-    coloured = elements.heaviest(shares.sum(axis=0))
+    coloured = elements.heaviest_experts(shares.sum(axis=0))
     drawn_names = [experts[index] for index in coloured] + shown
     heights = [1.9 * len(shown), 3.2]
     comparison = None
@@ -55,16 +64,18 @@ def figure(
         middle.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False)
         left, right = bottom.subplots(1, 2, width_ratios=[2.2, 1])
         left.set_title("Weights over time, as a mean over series and leads", loc="left", fontsize="medium")
-        _tidy(left, rows)
+        _format_time_axes(left, rows)
         edges, means = _weights_over_time(rows, shares)
-        left.legend(*elements.stack(left, edges, means, coloured, experts, lettering), **_BESIDE)
+        left.legend(
+            *elements.draw_stacked_weights(left, edges, means, coloured, experts, lettering), **_LEGEND_AT_THE_RIGHT
+        )
         _draw_leads(right, scores)
     lettering.print_key()
     return picture
 
 
 class _Rows:
-    """The compact columns as (rows,) arrays, and each series' rows."""
+    """The rows of a result, as the arrays of (rows,) that drawing needs. `by_series` lists each series' rows."""
 
     def __init__(self, columns: Mapping[str, Any], title: str) -> None:
         self._columns = columns
@@ -75,24 +86,32 @@ class _Rows:
             self.by_series.setdefault(name, []).append(row)
         self.levels = self.numbers("level") if "level" in columns else None
         if "time" in columns:
-            self.times = _times(columns["time"])
+            self.times = _times_as_array(columns["time"])
         else:
+            # With no column of times, each series' rows are numbered from 0.
             self.times = np.zeros(len(self.outcomes), dtype=int)
             for rows in self.by_series.values():
                 self.times[rows] = np.arange(len(rows))
-        # The rank of each row's cutoff. A row with none sorts last, and is the latest.
-        _, self.recency = np.unique(_times(columns.get("cutoff", self.times)), return_inverse=True)
+        # The rank of each row's cutoff. A row with no cutoff sorts last, and so counts as the latest.
+        _, self.cutoff_ranks = np.unique(_times_as_array(columns.get("cutoff", self.times)), return_inverse=True)
+        # Each interval's percentage as text: "80" for the column combined-lo-80.
         self.interval_widths = [name.split("-lo-")[1] for name in columns if name.startswith("combined-lo-")]
 
-    def latest(self, among: Any) -> Any:
-        """Of those rows, the one with the latest cutoff for each of the last times, in order of time."""
-        order = among[np.lexsort((self.recency[among], self.times[among]))]
+    def latest_forecasts(self, among: Any) -> Any:
+        """The rows to draw from `among`, in order of time: for each of the last times, the row with the latest cutoff.
+
+        A backtest forecasts the same time from several cutoffs, and a line can show only one of those forecasts.
+        """
+        order = among[np.lexsort((self.cutoff_ranks[among], self.times[among]))]
         times = self.times[order]
         is_last_of_its_time = np.append(times[1:] != times[:-1], True)
         return order[is_last_of_its_time][-_LAST_TIMES:]
 
-    def choose(self, chosen: Sequence[Any] | None) -> list[str]:
-        """The names of the series to draw. By default they are the largest, a middling one and a small one."""
+    def choose_series(self, chosen: Sequence[Any] | None) -> list[str]:
+        """The names of the series to draw. By default they are the largest, a middling one and a small one.
+
+        A series that several columns name is chosen by a tuple, such as ("north", "milk").
+        """
         if chosen is not None:
             listed = [chosen] if isinstance(chosen, str) else chosen
             names = [", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in listed]
@@ -101,14 +120,14 @@ class _Rows:
             return names
         sizes = np.nan_to_num(abs(self.outcomes))
         ranked = sorted(self.by_series, key=lambda name: -sizes[self.by_series[name]].mean())
-        count = min(_MOST_SERIES, len(ranked))
+        count = min(_DEFAULT_SERIES_COUNT, len(ranked))
         return [ranked[place * len(ranked) // count] for place in range(count)]
 
     def numbers(self, name: str) -> Any:
         return np.array(self._columns[name], dtype=float)
 
 
-def _times(column: Any) -> Any:
+def _times_as_array(column: Any) -> Any:
     """A column of times as an array. From JSON it is a list, with dates as text."""
     if hasattr(column, "dtype"):
         return column
@@ -117,8 +136,10 @@ def _times(column: Any) -> Any:
 
 
 class _Band(NamedTuple):
+    """A shaded range around a series' forecasts. The arrays are (times,)."""
+
     label: str
-    # (times,): the rows that give its times, and its two edges.
+    # The rows whose times the band covers, and its lower and upper edge at each.
     rows: Any
     low: Any
     high: Any
@@ -128,11 +149,11 @@ def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
     """Draw one series: its outcomes, and each time's latest forecast with its bands."""
     own = np.array(rows.by_series[name])
     if rows.levels is None:
-        middle = rows.latest(own)
+        middle = rows.latest_forecasts(own)
         bands = _interval_bands(rows, middle)
     else:
         levels = np.unique(rows.levels[own])
-        by_level = {level: rows.latest(own[rows.levels[own] == level]) for level in levels}
+        by_level = {level: rows.latest_forecasts(own[rows.levels[own] == level]) for level in levels}
         middle = by_level[levels[abs(levels - 0.5).argmin()]]
         bands = _quantile_bands(rows, by_level)
     for index, band in enumerate(bands):
@@ -141,11 +162,11 @@ def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
         axes.fill_between(times, band.low, band.high, color=_BLUE, alpha=opacity, linewidth=0, label=band.label)
     axes.plot(rows.times[middle], rows.numbers("combined")[middle], color=_BLUE, linewidth=1.4, label="combined")
     axes.plot(rows.times[middle], rows.outcomes[middle], ".", color="black", markersize=4, label="outcome")
-    _tidy(axes, rows)
+    _format_time_axes(axes, rows)
 
 
 def _interval_bands(rows: _Rows, shown: Any) -> list[_Band]:
-    """The intervals in those rows, from the widest."""
+    """A band for each interval of the result, over the rows `shown`, with the widest first."""
     bands = []
     for width in sorted(rows.interval_widths, key=float, reverse=True):
         low = rows.numbers(f"combined-lo-{width}")[shown]
@@ -155,7 +176,11 @@ def _interval_bands(rows: _Rows, shown: Any) -> list[_Band]:
 
 
 def _quantile_bands(rows: _Rows, by_level: Mapping[float, Any]) -> list[_Band]:
-    """For a table with a row for each quantile: the outermost pair of levels, and one pair halfway in."""
+    """Up to two bands for a table with a row for each quantile: the outermost pair of levels, and a pair halfway in.
+
+    `by_level` has the rows to draw for each level. A pair is skipped if its two levels are not given for the same
+    times.
+    """
     combined = rows.numbers("combined")
     levels = sorted(by_level)
     pairs = [(low, high) for low, high in zip(levels, reversed(levels), strict=True) if low < high]
@@ -168,16 +193,20 @@ def _quantile_bands(rows: _Rows, by_level: Mapping[float, Any]) -> list[_Band]:
 
 
 def _weights_over_time(rows: _Rows, shares: Any) -> tuple[Any, Any]:
-    """The edges of the steps of time, (steps + 1,), and the mean weights in each step, (steps, experts)."""
+    """Average the rows' weights, (rows, experts), over steps of one or more consecutive times.
+
+    Returns the edges of the steps, (steps + 1,), and the mean weights in each step, (steps, experts).
+    """
     times, rank = np.unique(rows.times, return_inverse=True)
     sums = np.zeros((len(times), shares.shape[1]))
     np.add.at(sums, rank, shares)
-    span = elements.span_for(len(times))
+    span = elements.rows_per_point(len(times))
     last_step = times[-1] - times[-2] if len(times) > 1 else 1
-    return np.append(times[::span], times[-1] + last_step), elements.averaged(sums, span)
+    return np.append(times[::span], times[-1] + last_step), elements.average_weights(sums, span)
 
 
 def _draw_leads(axes: Any, scores: Scores | None) -> None:
+    """Draw the combination's error over the plain average's at each lead, with a line at 1, where they are equal."""
     by_lead = scores.by_lead if scores else []
     known = [score for score in by_lead if score.ratio is not None]
     axes.axhline(1, color=elements.GREY, linewidth=1)
@@ -188,7 +217,8 @@ def _draw_leads(axes: Any, scores: Scores | None) -> None:
     axes.set_title("Error over the plain average's", loc="left", fontsize="medium")
 
 
-def _tidy(axes: Any, rows: _Rows) -> None:
+def _format_time_axes(axes: Any, rows: _Rows) -> None:
+    """Style a panel whose horizontal axis is time. Dates get short labels that do not overlap."""
     axes.spines[["top", "right"]].set_visible(False)
     if rows.times.dtype.kind == "M":
         locator = dates.AutoDateLocator(maxticks=9)
