@@ -473,11 +473,7 @@ class Client:
             "switches": switches,
             "trace": trace,
         }
-        body = conversions.replay(without_none(body))
-        for field in {*conversions.ROW_FIELDS, "outcomes"} & body.keys():
-            body[field] = values.array_as_json(body[field])
-        if "table" in body:
-            body["table"] = body["table"].as_lists()
+        body = _with_rows_as_lists(conversions.replay(without_none(body)))
         with table_calls.raising_table_errors() if "table" in body else nullcontext():
             return replay_from_json(self._transport.json("/v1/replay", body))
 
@@ -614,7 +610,7 @@ class Client:
         body = log | {"policies": policies, "baseline": baseline, "reward_range": reward_range, "floor": floor}
         reply = self._transport.json("/v1/evaluate", conversions.evaluate(body))
         found = {
-            name: PolicyValue.from_json(policy, lift=policy.get("lift") and Lift.from_json(policy["lift"]))
+            name: PolicyValue.from_json(policy, lift=Lift.from_optional(policy.get("lift")))
             for name, policy in required(reply, "policies").items()
         }
         return Evaluation.from_json(reply, policies=found, warnings=emit_warnings(reply))
@@ -731,3 +727,12 @@ class Client:
         True
         """
         return self._transport.send("/openapi.yaml").decode()
+
+
+def _with_rows_as_lists(request: dict[str, Any]) -> dict[str, Any]:
+    """Convert the arrays and the `Frame` that `conversions.replay` leaves in a request to lists, with None for NaN."""
+    for field in {*conversions.ROW_FIELDS, "outcomes"} & request.keys():
+        request[field] = values.array_as_json(request[field])
+    if "table" in request:
+        request["table"] = request["table"].as_lists()
+    return request

@@ -34,9 +34,8 @@ class ApiError(HorizonlessError):
         self.expected_round: int | None = problem.get("expected_round")
 
     def __str__(self) -> str:
-        return f"{self.status} {self.code}: {self.detail}" + (
-            f" (request {self.request_id})" if self.request_id else ""
-        )
+        request = f" (request {self.request_id})" if self.request_id else ""
+        return f"{self.status} {self.code}: {self.detail}{request}"
 
 
 class TableError(ApiError, ValueError):

@@ -70,28 +70,19 @@ class HttpTransport(Transport):
         self._session.close()
 
     def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
-        if self._process != os.getpid():
-            # After a fork, the other process reads from the same connections, and would get this call's reply.
-            for scheme in ("http://", "https://"):
-                self._session.mount(scheme, HTTPAdapter())
-            self._process = os.getpid()
+        """Send the request, and retry with exponential backoff after a lost connection or a busy server."""
+        self._reconnect_after_fork()
         attempt = 0
         while True:
             may_retry = attempt < self._retries
+            # The random factor keeps many callers from all retrying at the same moment.
             wait = self._backoff * 2**attempt * random.uniform(0.5, 1)
             try:
-                response = self._session.request(
-                    "GET" if data is None else "POST",
-                    self._url + path,
-                    data=io.BytesIO(data) if data and len(data) > _LARGE_BYTES else data,
-                    headers=headers,
-                    timeout=self._table_timeout if path == TABLE_PATH else self._timeout,
-                    allow_redirects=False,
-                )
+                response = self._request_once(path, data, headers)
             except requests.RequestException as fault:
-                lasting = _permanent_cause(fault)
-                if lasting or not (may_retry and isinstance(fault, _RETRIED_FAULTS)):
-                    cause = lasting or "Check that the service is running."
+                permanent_cause = _permanent_cause(fault)
+                if permanent_cause or not (may_retry and isinstance(fault, _RETRIED_FAULTS)):
+                    cause = permanent_cause or "Check that the service is running."
                     raise TransportError(f"No reply from {self.host} ({type(fault).__name__}). {cause}") from fault
             else:
                 if response.status_code == 200:
@@ -103,6 +94,23 @@ class HttpTransport(Transport):
                 self._session.close()
             time.sleep(min(wait, _MAX_WAIT_SECONDS))
             attempt += 1
+
+    def _reconnect_after_fork(self) -> None:
+        """Give a forked process its own connections. On shared ones, each process could get the other's replies."""
+        if self._process != os.getpid():
+            for scheme in ("http://", "https://"):
+                self._session.mount(scheme, HTTPAdapter())
+            self._process = os.getpid()
+
+    def _request_once(self, path: str, data: bytes | None, headers: Mapping[str, str] | None) -> requests.Response:
+        return self._session.request(
+            "GET" if data is None else "POST",
+            self._url + path,
+            data=io.BytesIO(data) if data and len(data) > _LARGE_BYTES else data,
+            headers=headers,
+            timeout=self._table_timeout if path == TABLE_PATH else self._timeout,
+            allow_redirects=False,
+        )
 
 
 def _retry_after_seconds(retry_after: str) -> float:

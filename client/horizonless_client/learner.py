@@ -224,8 +224,10 @@ class Learner:
                 "update takes one set of values: losses, rewards, or an outcome with forecasts or a ticket."
             )
         ((kind, sent),) = given.items()
-        if kind == "values":
-            kind = "forecasts" if has_outcome else self._latest.state["feedback"] or "losses"
+        if kind == "values" and has_outcome:
+            kind = "forecasts"
+        elif kind == "values":
+            kind = self._latest.state["feedback"] or "losses"
         if (kind == "forecasts") != has_outcome:
             raise TypeError("Forecasts need an outcome, and nothing else takes one. Use None if it is never known.")
         return {kind: self._by_name(sent)}

@@ -29,6 +29,11 @@ class Reply:
         optional = {item.name: reply.get(item.name) for item in wanted if item.metadata == _OPTIONAL}
         return cls(**needed, **optional, **more)
 
+    @classmethod
+    def from_optional(cls, reply: Mapping[str, Any] | None) -> Self | None:
+        """As `from_json`, for an object that the reply may leave out or give as null."""
+        return cls.from_json(reply) if reply else None
+
 
 def required(reply: Any, name: str) -> Any:
     """A field of a reply. If it is absent, the reply did not come from this service."""
@@ -81,7 +86,7 @@ def estimates_of(reply: Mapping[str, Any]) -> PerAction:
     """Each arm's `ArmEstimate`, by name or by position as the reply has them. None if the bandit gives none."""
     if isinstance(found := reply.get("estimates"), Mapping):
         return {name: ArmEstimate.from_json(estimate) for name, estimate in found.items()}
-    return found and list(map(ArmEstimate.from_json, found))
+    return None if found is None else list(map(ArmEstimate.from_json, found))
 
 
 @dataclass(frozen=True)
@@ -289,17 +294,18 @@ class Algorithm(Reply):
 def replay_from_json(reply: Mapping[str, Any]) -> Replay:
     """Build a `Replay` and the results nested in it from the reply of /v1/replay, and emit its warnings."""
     results = [
-        ReplayResult.from_json(result, trace=result.get("trace") and Trace.from_json(result["trace"]))
+        ReplayResult.from_json(result, trace=Trace.from_optional(result.get("trace")))
         for result in required(reply, "results")
     ]
-    baselines = {name: required(required(reply, "baselines"), name) for name in ("average", "best_expert")}
-    baselines = {name: baseline and Baseline.from_json(baseline) for name, baseline in baselines.items()}
-    if best := reply.get("best_switching"):
-        best = BestSwitching.from_json(best, runs=list(map(Run.from_json, required(best, "runs"))))
+    sent_baselines = required(reply, "baselines")
+    baselines = Baselines(
+        average=Baseline.from_json(required(sent_baselines, "average")),
+        best_expert=Baseline.from_optional(required(sent_baselines, "best_expert")),
+    )
+    best_switching = None
+    if sequence := reply.get("best_switching"):
+        runs = list(map(Run.from_json, required(sequence, "runs")))
+        best_switching = BestSwitching.from_json(sequence, runs=runs)
     return Replay.from_json(
-        reply,
-        results=results,
-        baselines=Baselines.from_json(baselines),
-        warnings=emit_warnings(reply),
-        best_switching=best,
+        reply, results=results, baselines=baselines, warnings=emit_warnings(reply), best_switching=best_switching
     )

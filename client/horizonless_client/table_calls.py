@@ -38,6 +38,11 @@ def combine_tables(
     if media_type == _JSON:
         report = transport.parse_reply(content)
         return report, required(report, "columns")
+    return _read_parquet_reply(content, transport.host)
+
+
+def _read_parquet_reply(content: bytes, host: str) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """The report, which is JSON in the file's metadata, and the file's columns as arrays."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -47,7 +52,7 @@ def combine_tables(
         return json.loads(table.schema.metadata[b"horizonless"]), arrays_of(table)
     except (pa.ArrowException, OSError, KeyError, TypeError) as fault:
         raise TransportError(
-            f"pyarrow {pa.__version__} could not read a result from {transport.host}: {fault}. "
+            f"pyarrow {pa.__version__} could not read a result from {host}: {fault}. "
             "Check that the URL is the service's, and upgrade pyarrow."
         ) from fault
 

@@ -18,9 +18,16 @@ from typing import Any
 
 from horizonless_client.results import required
 from horizonless_client.shared import values
-from horizonless_client.shared.frames import Frame, concat_columns, take_rows
+from horizonless_client.shared.frames import UNNAMED_INDEX_PREFIX, Frame, concat_columns, take_rows
 from horizonless_client.shared.reports import describe_reading, describe_scores
-from horizonless_client.shared.scores import SCORE_COLUMNS, Scores, columns_of_role, score_keys, scores_from_json
+from horizonless_client.shared.scores import (
+    SCORE_FIGURES,
+    SCORE_LABELS,
+    Scores,
+    columns_of_role,
+    score_keys,
+    scores_from_json,
+)
 from horizonless_client.shared.table_keywords import CombineKeywords, Options, options_of
 from horizonless_client.shared.values import InputError
 from horizonless_client.shared.warnings import ApiWarning, emit_warnings
@@ -35,7 +42,9 @@ WEIGHT_PREFIX = "combined-weight-"
 OFFSET_COLUMN = "combined-offset"
 # The roles of the columns that identify a row.
 _KEY_ROLES = ("series", "time", "cutoff", "lead", "level")
+# The keys by which scores can be split.
 _SCORE_SPLITS = ("series", "lead", "cutoff")
+NEEDS_MATPLOTLIB = "needs matplotlib, of the extra `plot`. Install it with: pip install matplotlib"
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,7 +98,7 @@ class Combination:
         keys = {}
         for role in _KEY_ROLES:
             for name in columns_of_role(self.roles.get(role, [])):
-                title = "time" if name.startswith("__index_level_") else name
+                title = "time" if name.startswith(UNNAMED_INDEX_PREFIX) else name
                 keys[title] = concat_columns([_column_or_nulls(frame, name) for frame in frames])
         return frames[0].with_key_columns(keys or {"row": columns["row"]}, alone=True).with_float_columns(new)
 
@@ -126,7 +135,7 @@ class Combination:
         >>> result.plot().savefig("combined.png")
         """
         if find_spec("matplotlib") is None:
-            raise ImportError("plot needs matplotlib, of the extra `plot`. Install it with: pip install matplotlib")
+            raise ImportError(f"plot {NEEDS_MATPLOTLIB}")
         return draw_combination(self._with_weights(every_row=True), self.roles, self.scores, series)
 
     def _with_weights(self, every_row: bool) -> Mapping[str, Any]:
@@ -166,17 +175,18 @@ def _split_scores(combine_tables: CombineTables, frames: list[Frame], options: O
     The report names each group of rows by the position of one example row. The keys are taken from that row of the
     caller's own table, so that they keep their types.
     """
-    # Quantiles do not change the scores, and take time.
-    asked = {name: value for name, value in options.items() if name not in ("interval", "quantiles", "weights")}
-    report = combine_tables(frames, asked | {"scores_by": by, "only_pending": True})[0]
-    found = required(report, "scores_by")
+    # Quantiles and weights do not change the scores, and take time. `only_pending` keeps the reply small.
+    needed = {name: value for name, value in options.items() if name not in ("interval", "quantiles", "weights")}
+    report, _ = combine_tables(frames, needed | {"scores_by": by, "only_pending": True})
+    scores = required(report, "scores_by")
     table = frames[0]
     keys = {
-        title: found[title] if name is None else take_rows(table.columns[name], found["row"])
+        title: scores[title] if name is None else take_rows(table.columns[name], scores["row"])
         for title, name in score_keys(by, required(report, "roles")).items()
     }
-    named = table.with_key_columns(keys | {name: found[name] for name in SCORE_COLUMNS[:2]}, alone=True)
-    return named.with_float_columns({name: found[name] for name in SCORE_COLUMNS[2:]})
+    labels = {name: scores[name] for name in SCORE_LABELS}
+    figures = {name: scores[name] for name in SCORE_FIGURES}
+    return table.with_key_columns(keys | labels, alone=True).with_float_columns(figures)
 
 
 def _columns_with_weights(
@@ -194,30 +204,37 @@ def _columns_with_weights(
     if known is not None and not (every_row and options.get("only_pending")):
         return known
     only_pending = bool(options.get("only_pending")) and not every_row
-    return combine_tables(frames, options | {"weights": True, "only_pending": only_pending})[1]
+    _, columns = combine_tables(frames, options | {"weights": True, "only_pending": only_pending})
+    return columns
 
 
 def add_result_columns(frames: list[Frame], report: Mapping[str, Any], columns: Mapping[str, Any]) -> list[Any]:
     """The caller's table and any future as native frames: only the rows that have a result, with the new columns."""
-    # Each result row's index among those sent, counted through the table and then the future.
     rows = required(columns, "row")
     roles = required(report, "roles")
-    table_size = len(frames[0])
-    split = bisect_left(rows, table_size)
-    is_every_row = len(rows) >= sum(map(len, frames)) and "model" not in roles
-    times = frames[0].columns.get(str(roles.get("time")))
-    new = [
-        name for name in columns if name.startswith("combined") and not name.startswith((WEIGHT_PREFIX, OFFSET_COLUMN))
-    ]
+    table = frames[0]
+    # `rows` is sorted, so the table's results come first, and the future's follow.
+    table_result_count = bisect_left(rows, len(table))
+    results_of_frames = (slice(table_result_count), slice(table_result_count, None))
+    first_rows = (0, len(table))
+    # In the long form, the rows of all the models share one result, which has no column of models or of values.
+    keeps_every_row = len(rows) >= sum(map(len, frames)) and "model" not in roles
+    times = table.columns.get(str(roles.get("time")))
+    new_names = [name for name in columns if name.startswith("combined") and not is_weight_or_offset(name)]
     natives = []
-    for frame, part, start in zip(frames, (slice(split), slice(split, None)), (0, table_size), strict=False):
-        if not is_every_row:
-            own_rows = [int(row) - start for row in rows[part]] if start else rows[part]
+    for frame, results, first_row in zip(frames, results_of_frames, first_rows, strict=False):
+        if not keeps_every_row:
+            own_rows = [int(row) - first_row for row in rows[results]] if first_row else rows[results]
             frame = frame.take(own_rows, without=(roles.get("model"), roles.get("value")))
         if "cutoff_row" in columns:
-            frame = _with_cutoffs(frame, roles["cutoff"], times, columns["cutoff_row"][part])
-        natives.append(frame.with_float_columns({name: columns[name][part] for name in new}))
+            frame = _with_cutoffs(frame, roles["cutoff"], times, columns["cutoff_row"][results])
+        natives.append(frame.with_float_columns({name: columns[name][results] for name in new_names}))
     return natives
+
+
+def is_weight_or_offset(name: str) -> bool:
+    """Whether a column of results explains the combined forecast, and so is not shown beside the forecasts."""
+    return name.startswith((WEIGHT_PREFIX, OFFSET_COLUMN))
 
 
 def _with_cutoffs(frame: Frame, name: str, times: Any, sources: Any) -> Frame:
@@ -256,10 +273,11 @@ def make_combination(
         future=natives[1] if len(natives) > 1 else None,
         scores=scores_from_json(required(report, "scores")),
         warnings=emit_warnings(report),
-        **{
-            name: required(report, name)
-            for name in ("roles", "experts", "quantile_columns", "left_out", "rows_left_out")
-        },
+        roles=required(report, "roles"),
+        experts=required(report, "experts"),
+        quantile_columns=required(report, "quantile_columns"),
+        left_out=required(report, "left_out"),
+        rows_left_out=required(report, "rows_left_out"),
         weights=_weights_by_expert(columns) or None,
         offset=columns.get(OFFSET_COLUMN),
         _report=report,

@@ -151,9 +151,7 @@ def step(fields: Fields) -> dict[str, Any]:
     """
     request = _convert_fields(fields, _expert_names, "experts")
     request = _convert_fields(request, values.unique_names, "remove")
-    state = request.get("state")
-    experts = (state.get("experts") if isinstance(state, Mapping) else None) or request.get("experts")
-    experts = experts if isinstance(experts, list | int) else None
+    experts = _known_experts(request)
 
     def observations(given: Any) -> list[dict[str, Any]]:
         shape = "a mapping with losses, with rewards, or with forecasts and an outcome"
@@ -162,6 +160,14 @@ def step(fields: Fields) -> dict[str, Any]:
     request = _convert_fields(request, observations, "observations")
     request = _convert_fields(request, lambda given: values.per_expert(given, experts), "next_forecasts")
     return _convert_fields(request, lambda given: values.available_actions(given, experts), "available")
+
+
+def _known_experts(request: Fields) -> list[str] | int | None:
+    """The learner's experts, as names or as a count: those in the state, or else those in the field `experts`."""
+    state = request.get("state")
+    experts = state.get("experts") if isinstance(state, Mapping) else None
+    experts = experts or request.get("experts")
+    return experts if isinstance(experts, list | int) else None
 
 
 def _observation(fields: Fields, experts: list[str] | int | None) -> dict[str, Any]:
@@ -190,8 +196,9 @@ def replay(fields: Fields) -> dict[str, Any]:
         if not values.is_collection(rows):
             continue
         if request.get("table") is None and (found := replay_table(rows, outcomes, experts)) is not None:
+            table, experts = found
             del request[field]
-            request |= {"table": found[0], "experts": found[1], "cells": field}
+            request |= {"table": table, "experts": experts, "cells": field}
         else:
             rows = list(rows) if isinstance(rows, Iterator) else rows
             _check_row_labels(rows, outcomes)
@@ -233,23 +240,33 @@ def bandit_segments(fields: Fields) -> dict[str, Any]:
 def _arms(given: Any) -> Any:
     """Convert the arms to a dict or a list of each arm's sums. A pandas frame has a row for each arm."""
     if values.column_labels(given) is not None:
-        if values.pandas_index(given) is None:
-            raise InputError("Only a pandas frame can name its rows. Send the arms as a dict of each one's sums.")
-        rows = given.to_dict("records")
-        return (
-            rows
-            if values.is_default_index(given.index)
-            else dict(zip(values.unique_names(given.index), rows, strict=True))
-        )
+        return _arms_of_frame(given)
     if not values.is_collection(given):
         return given
     is_named = isinstance(given, Mapping)
-    arms = [_arm_sums(arm) for arm in (given.values() if is_named else values.rows_as_list(given))]
-    series = [sums for arm in arms if type(arm) is dict for sums in arm.values() if hasattr(sums, "iloc")]
-    # Series whose labels are in different orders are refused, since nothing says which order is that of time.
-    if any(values.align_rows(sums, series[0], "An arm's sum by period") is not sums for sums in series):
-        raise InputError("The arms' sums have their periods in different orders. Sort each one, oldest first.")
+    sent_arms = given.values() if is_named else values.rows_as_list(given)
+    arms = [_arm_sums(arm) for arm in sent_arms]
+    _check_periods_agree(arms)
     return dict(zip(values.unique_names(given), arms, strict=True)) if is_named else arms
+
+
+def _arms_of_frame(frame: Any) -> Any:
+    """The arms of a frame with a row for each arm. Its index names them, unless it is the default index."""
+    if values.pandas_index(frame) is None:
+        raise InputError("Only a pandas frame can name its rows. Send the arms as a dict of each one's sums.")
+    rows = frame.to_dict("records")
+    if values.is_default_index(frame.index):
+        return rows
+    return dict(zip(values.unique_names(frame.index), rows, strict=True))
+
+
+def _check_periods_agree(arms: list[Any]) -> None:
+    """Refuse Series of sums that list the same periods in different orders. Nothing says which order is time's."""
+    all_series = [sums for arm in arms if type(arm) is dict for sums in arm.values() if hasattr(sums, "iloc")]
+    for series in all_series:
+        needs_reordering = values.align_rows(series, all_series[0], "An arm's sum by period") is not series
+        if needs_reordering:
+            raise InputError("The arms' sums have their periods in different orders. Sort each one, oldest first.")
 
 
 def _arm_sums(arm: Any) -> Any:
@@ -272,26 +289,36 @@ def _oldest_first(sums: Any) -> Any:
 def evaluate(fields: Fields) -> dict[str, Any]:
     """The fields of /v1/evaluate. A column that is a Series is matched to `actions` by its index labels."""
     actions = values.without_xarray(fields.get("actions"))
-
-    def column(given: Any, what: str = "A column of the log") -> list[Any]:
-        return list(
-            map(values.number_or_none, values.as_list(values.align_rows(values.without_xarray(given), actions, what)))
-        )
-
-    def policy(given: Any) -> Any:
-        given = values.unpack_record(given)
-        labels = values.pandas_index(given)
-        is_named = labels is not None and labels.inferred_type == "string"
-        if isinstance(given, Mapping) or (is_named and not labels.equals(values.pandas_index(actions))):
-            return values.per_expert(dict(given))
-        return column(given, "A policy") if values.is_collection(given) else given
-
-    request = _convert_fields(fields, column, "actions", "probabilities", "rewards", "counts")
+    request = _convert_fields(
+        fields, lambda given: _log_column(given, actions), "actions", "probabilities", "rewards", "counts"
+    )
     if isinstance(policies := request.get("policies"), Mapping):
-        request["policies"] = dict(zip(values.unique_names(policies), map(policy, policies.values()), strict=True))
+        names = values.unique_names(policies)
+        converted = [_policy(policy, actions) for policy in policies.values()]
+        request["policies"] = dict(zip(names, converted, strict=True))
     if request.get("baseline") is not None:
+        # The names of the policies have become text, so the baseline's must too.
         request["baseline"] = str(request["baseline"])
     return request
+
+
+def _log_column(given: Any, actions: Any, what: str = "A column of the log") -> list[Any]:
+    """A column with a value for each row of the log, as a list in the order of the logged `actions`."""
+    column = values.align_rows(values.without_xarray(given), actions, what)
+    return [values.number_or_none(cell) for cell in values.as_list(column)]
+
+
+def _policy(given: Any, actions: Any) -> Any:
+    """A policy as a dict of probabilities by action, or as a list with a probability for each row of the log.
+
+    A Series can be either. It goes by action if its labels are text, and are not the log's own index.
+    """
+    given = values.unpack_record(given)
+    labels = values.pandas_index(given)
+    has_text_labels = labels is not None and labels.inferred_type == "string"
+    if isinstance(given, Mapping) or (has_text_labels and not labels.equals(values.pandas_index(actions))):
+        return values.per_expert(dict(given))
+    return _log_column(given, actions, "A policy") if values.is_collection(given) else given
 
 
 def _convert_fields(fields: Fields, convert: Callable[[Any], Any], *names: str) -> dict[str, Any]:

@@ -17,15 +17,20 @@ from typing import Any
 import narwhals as nw
 
 from horizonless_client.shared.values import (
+    JSON_SCALARS,
     InputError,
     align_rows,
     column_labels,
+    in_microseconds,
     is_default_index,
     none_if_missing,
     pandas_index,
+    python_values,
 )
 
-_PLAIN = {str, int, float, bool, type(None)}
+# An unnamed level of a pandas index becomes a column with a name such as `__index_level_0__`, as it does in Parquet.
+UNNAMED_INDEX_PREFIX = "__index_level_"
+_REPEATED_COLUMN = "Two columns have the same name. Give each its own."
 
 
 class Frame:
@@ -57,7 +62,7 @@ class Frame:
             self.width = len(self._narwhals_frame.columns)
             index = pandas_index(native)
         if len(self.columns) < self.width:
-            raise InputError("Two columns have the same name. Give each its own.")
+            raise InputError(_REPEATED_COLUMN)
         self.add_index(index)
 
     def __len__(self) -> int:
@@ -68,7 +73,7 @@ class Frame:
         self.has_index = index is not None and (index.name is not None or not is_default_index(index))
         if self.has_index:
             for place, name in enumerate(index.names):
-                key = f"__index_level_{place}__" if name is None else str(name)
+                key = f"{UNNAMED_INDEX_PREFIX}{place}__" if name is None else str(name)
                 self.columns.setdefault(key, index.get_level_values(place))
 
     def as_lists(self) -> dict[str, list[Any]]:
@@ -150,7 +155,7 @@ def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | 
 
 def _name_by_position(frame: Frame, experts: list[str] | int | None) -> None:
     """Rename the columns to the experts' names in order, or else to "0", "1", …. Index levels keep their names."""
-    count = len(experts) if isinstance(experts, list) else experts or frame.width
+    count = len(experts) if isinstance(experts, list) else (experts or frame.width)
     if count != frame.width:
         raise InputError(f"There are {frame.width} columns. Name an expert for each.")
     names = experts if isinstance(experts, list) else [str(position) for position in range(count)]
@@ -168,7 +173,7 @@ def _as_narwhals_frame(native: Any) -> "nw.DataFrame[Any]":
             "table or a dict of columns."
         ) from None
     except nw.exceptions.DuplicateError:
-        raise InputError("Two columns have the same name. Give each its own.") from None
+        raise InputError(_REPEATED_COLUMN) from None
 
 
 def _without_views(table: Any) -> Any:
@@ -216,10 +221,9 @@ def _column_as_arrow(column: Any) -> Any:
 def _column_as_json(column: Any) -> list[Any]:
     """Convert a column to a list of JSON values, with None for a missing value and ISO 8601 text for a time."""
     if type(column).__name__ == "ndarray" and column.dtype.kind in "mM":
-        column = _in_microseconds(column)
-    method = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(column, name)), None)
-    cells = list(column) if method is None else getattr(column, method)()
-    if not _PLAIN.issuperset(map(type, cells)):
+        column = in_microseconds(column)
+    cells = python_values(column)
+    if not JSON_SCALARS.issuperset(map(type, cells)):
         cells = list(map(_json_cell, cells))
     return [_non_finite_as_json(cell) if type(cell) is float and not isfinite(cell) else cell for cell in cells]
 
@@ -229,17 +233,12 @@ def _non_finite_as_json(value: float) -> str | None:
     return str(value) if isinf(value) else None
 
 
-def _in_microseconds(times: Any) -> Any:
-    """numpy converts nanoseconds to integers, and microseconds to Python's dates and durations."""
-    return times.astype(f"{times.dtype.kind}8[us]")
-
-
 def _json_cell(cell: Any) -> Any:
     """Convert one cell of any type to a JSON value. A type with no better form becomes its text."""
     if type(cell).__name__ in ("datetime64", "timedelta64"):
-        cell = _in_microseconds(cell)
+        cell = in_microseconds(cell)
     cell = cell.item() if getattr(cell, "ndim", None) == 0 else cell
-    if type(cell) in _PLAIN:
+    if type(cell) in JSON_SCALARS:
         return cell
     if not hasattr(cell, "__len__") and none_if_missing(cell) is None:
         return None
@@ -258,8 +257,11 @@ def _json_cell(cell: Any) -> Any:
 def take_rows(column: Any, rows: Sequence[int]) -> Any:
     """Select rows of a column by position. A series or an array keeps its kind, and anything else gives a list."""
     if hasattr(column, "take"):
+        # An empty list has no integer type, so not every library's `take` accepts it.
         return column.take(rows) if len(rows) else column[:0]
-    return column[list(rows)] if hasattr(column, "dtype") else [column[row] for row in rows]
+    if hasattr(column, "dtype"):
+        return column[list(rows)]
+    return [column[row] for row in rows]
 
 
 def concat_columns(columns: Sequence[Any]) -> Any:

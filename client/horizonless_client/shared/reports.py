@@ -39,15 +39,9 @@ def describe_scores(scores: Scores | None) -> str:
     """The scores as a table of text, with the best experts first, and a few lines on how to read it."""
     if scores is None:
         return "No scores: no row has an outcome, or the result is lazy and has scores_by_group."
-    named = [("combined", scores.combined), ("plain average", scores.average), ("median", scores.median)]
-    experts = [(f"{name} (expert)" if name in dict(named) else name, score) for name, score in scores.experts.items()]
-    ranked = sorted(experts, key=lambda pair: (pair[1].ratio is None, pair[1].ratio))
-    rows = [_score_row(name, score) for name, score in named + ranked[:_MAX_EXPERTS_SHOWN]]
-    if scores.best_blend is not None:
-        rows.insert(len(named), ["best blend in hindsight", "", "", "", "", _format_ratio(scores.best_blend.ratio)])
-    lines = [text.format_table(["", "rows", "mean loss", "WAPE", "bias", "ratio"], rows)]
-    if len(ranked) > _MAX_EXPERTS_SHOWN:
-        lines.append(f"… and {len(ranked) - _MAX_EXPERTS_SHOWN} more experts.")
+    lines = [_table_of_scores(scores)]
+    if len(scores.experts) > _MAX_EXPERTS_SHOWN:
+        lines.append(f"… and {len(scores.experts) - _MAX_EXPERTS_SHOWN} more experts.")
     lines.append("Mean loss, WAPE and bias pool all rows, so the largest series count most. Lower is better.")
     lines.append(
         f"A ratio is the error over the plain average's in each of {scores.combined.series:,} series, averaged by rows."
@@ -61,6 +55,20 @@ def describe_scores(scores: Scores | None) -> str:
     if scores.champion is not None:
         lines += [_describe_verdict(scores.champion), *_wape_disagreement(scores, scores.champion)]
     return "\n".join(lines)
+
+
+def _table_of_scores(scores: Scores) -> str:
+    """A row for the combination and for each baseline, and then for the experts with the lowest ratios."""
+    blends = {"combined": scores.combined, "plain average": scores.average, "median": scores.median}
+    rows = [_score_row(name, score) for name, score in blends.items()]
+    if scores.best_blend is not None:
+        rows.append(["best blend in hindsight", "", "", "", "", _format_ratio(scores.best_blend.ratio)])
+    # An expert with no ratio comes last.
+    ranked = sorted(scores.experts.items(), key=lambda expert: (expert[1].ratio is None, expert[1].ratio))
+    for name, score in ranked[:_MAX_EXPERTS_SHOWN]:
+        title = f"{name} (expert)" if name in blends else name
+        rows.append(_score_row(title, score))
+    return text.format_table(["", "rows", "mean loss", "WAPE", "bias", "ratio"], rows)
 
 
 def _score_row(name: str, score: Score) -> list[str]:
@@ -79,12 +87,13 @@ def _score_row(name: str, score: Score) -> list[str]:
 
 def _describe_verdict(champion: Champion) -> str:
     """A paragraph on whether the combination beat the champion, and on the evidence for that."""
+    name = text.short_name(champion.name)
     if champion.ratio is None:
-        return f"Against {text.short_name(champion.name)}: unclear. No row has an outcome, a forecast of both, and an error."
+        return f"Against {name}: unclear. No row has an outcome, a forecast of both, and an error."
     interval = f"95% interval {_format_ratio(champion.low)} to {_format_ratio(champion.high)}"
     doubt = "too few cutoffs for an interval" if champion.low is None else interval
     return text.wrapped(
-        f"Against {text.short_name(champion.name)}: {champion.verdict}, by {champion.loss} loss. The ratio is "
+        f"Against {name}: {champion.verdict}, by {champion.loss} loss. The ratio is "
         f"{_format_ratio(champion.ratio)} ({doubt}). That is the error over the champion's own, not the average's. The "
         f"combination had the lower loss in {champion.series_better:,} of {champion.series:,} series, and at "
         f"{champion.cutoffs_better:,} of {champion.cutoffs:,} cutoffs."
@@ -100,13 +109,19 @@ def _wape_disagreement(scores: Scores, champion: Champion) -> list[str]:
     """
     ours = scores.combined
     theirs = scores.experts[champion.name]
-    ratio = champion.ratio
-    if ours.wape is None or theirs.wape is None or ratio is None or champion.loss == "pinball":
+    if ours.wape is None or theirs.wape is None or champion.ratio is None or champion.loss == "pinball":
         return []
-    if (ours.wape - theirs.wape) * (ratio - 1) >= 0:
+    # Each of these is negative if the combination is better by that measure.
+    ratio_gap = champion.ratio - 1
+    wape_gap = ours.wape - theirs.wape
+    loss_gap = (ours.mean_loss or 0) - (theirs.mean_loss or 0)
+    if wape_gap * ratio_gap >= 0:
         return []
-    is_by_loss = champion.loss == "square" and ((ours.mean_loss or 0) - (theirs.mean_loss or 0)) * (ratio - 1) > 0
-    remedy = 'To aim at it, say --loss absolute, or loss="absolute".' if is_by_loss else "It counts large series most."
+    # The mean loss pools the rows as WAPE does. If it still agrees with the ratio, pooling is not the cause.
+    if champion.loss == "square" and loss_gap * ratio_gap > 0:
+        remedy = 'To aim at it, say --loss absolute, or loss="absolute".'
+    else:
+        remedy = "It counts large series most."
     return [f"WAPE disagrees: {ours.wape:.1%} against {theirs.wape:.1%}. {remedy}"]
 
 

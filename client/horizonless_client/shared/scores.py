@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from horizonless_client.results import Reply, required
+from horizonless_client.shared.frames import UNNAMED_INDEX_PREFIX
 
-SCORE_COLUMNS = ("model", "rows", "mean_loss", "wape", "bias")
+# The columns that follow the keys in a table of scores. Only the figures are floats.
+SCORE_LABELS = ("model", "rows")
+SCORE_FIGURES = ("mean_loss", "wape", "bias")
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,8 @@ def scores_from_json(scores: Mapping[str, Any] | None) -> Scores | None:
         median=Score.from_json(required(scores, "median")),
         experts={name: Score.from_json(score) for name, score in required(scores, "experts").items()},
         by_lead=list(map(LeadScore.from_json, required(scores, "by_lead"))),
-        best_blend=required(scores, "best_blend") and BestBlend.from_json(required(scores, "best_blend")),
-        champion=Champion.from_json(required(scores, "champion")) if "champion" in scores else None,
+        best_blend=BestBlend.from_optional(required(scores, "best_blend")),
+        champion=Champion.from_optional(scores.get("champion")),
         coverage=list(map(Coverage.from_json, required(scores, "coverage"))) if "coverage" in scores else None,
     )
 
@@ -118,9 +121,10 @@ def score_keys(by: Iterable[str], roles: Mapping[str, Any]) -> dict[str, str | N
             if role != "series":
                 keys["lead" if role == "lead" else "row"] = None
             continue
-        for name in [columns] if isinstance(columns, str) else columns:
-            title = role if name.startswith("__index_level_") else name
-            if title in SCORE_COLUMNS:
+        for name in columns_of_role(columns):
+            title = role if name.startswith(UNNAMED_INDEX_PREFIX) else name
+            # The caller's column may have the name of one of ours, such as "model".
+            if title in SCORE_LABELS + SCORE_FIGURES:
                 title += "_"
             keys[title] = name
     return keys

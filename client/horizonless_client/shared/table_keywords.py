@@ -151,7 +151,7 @@ def _option_value(name: str, value: Any) -> Any:
 def _option_scalar(name: str, value: Any) -> Any:
     """Convert a single value of the option `name` to a plain Python value. A duration becomes ISO 8601 text."""
     if type(value).__name__ == "timedelta64":
-        value = value.astype("m8[us]").item()
+        value = values.in_microseconds(value).item()
     if isinstance(value, timedelta):
         return f"P{value.days}DT{value.seconds}.{value.microseconds:06}S"
     if name in _TAKE_NAMES:

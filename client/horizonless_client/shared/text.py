@@ -29,10 +29,12 @@ def format_number(value: float | None) -> str:
 
 def format_table(header: list[str], rows: Sequence[list[str]]) -> str:
     """Align rows of text in columns: the first column to the left, and the others to the right."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return "\n".join(
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]) for first, *rest in (header, *rows)
-    )
+    first_width, *other_widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    lines = []
+    for first, *others in (header, *rows):
+        cells = [first.ljust(first_width), *map(str.rjust, others, other_widths)]
+        lines.append("  ".join(cells))
+    return "\n".join(lines)
 
 
 def wrapped(line: str) -> str:

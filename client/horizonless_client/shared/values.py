@@ -25,7 +25,7 @@ Rows = Iterable[Any]
 # The same values once converted: a list by position, or a dict by name.
 PerAction = list[Any] | dict[str, Any]
 
-_JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
+JSON_SCALARS = frozenset({str, int, float, bool, type(None)})
 _JSON_NUMBERS = frozenset({int, float})
 # A named tuple replaces a field name that is not a Python identifier by the field's position, such as `_2`.
 _RENAMED_FIELD = re.compile(r"_\d+")
@@ -42,10 +42,10 @@ def as_json(value: Any) -> Any:
     """
     kind = type(value)
     # Plain values come first, and a plain list is not copied, because most requests hold nothing else.
-    if kind in _JSON_SCALARS:
+    if kind in JSON_SCALARS:
         return value
     if kind is list:
-        return value if _JSON_SCALARS.issuperset(map(type, value)) else list(map(as_json, value))
+        return value if JSON_SCALARS.issuperset(map(type, value)) else list(map(as_json, value))
     if kind is dict:
         keys = value if {str}.issuperset(map(type, value)) else unique_names(value)
         return dict(zip(keys, as_json(list(value.values())), strict=True))
@@ -205,21 +205,26 @@ def per_expert(values: Values, experts: list[str] | int | None = None) -> PerAct
     with integer labels is read. With the experts ["0", "1", "2"], the index [0, 1] names two of them. With a count of
     2, the index [1, 0] gives positions, so the two values are swapped.
     """
-    # A row of a frame whose columns are numbered is a named tuple with no real names.
+    # `itertuples` of a frame whose columns are numbered gives named tuples with only the fields `_0`, `_1` and so on.
     has_no_names = hasattr(values, "_fields") and all(map(_RENAMED_FIELD.fullmatch, values._fields))
     values = list(values) if has_no_names and not isinstance(experts, list) else unpack_record(values)
     plain = per_action(values)
-    labels = pandas_index(values)
-    if experts and labels is not None:
-        by_label = dict(zip(unique_names(labels), as_list(values), strict=True))
-        if isinstance(experts, list):
-            if by_label.keys() <= set(experts):
-                plain = by_label
-        elif len(by_label) == experts and by_label.keys() == set(unique_names(range(experts))):
-            plain = [by_label[str(position)] for position in range(experts)]
+    if experts and pandas_index(values) is not None:
+        matched = _matched_to_experts(values, experts)
+        plain = plain if matched is None else matched
     if isinstance(plain, list):
         return [number_or_none(value) for value in plain]
     return {name: number_or_none(value) for name, value in plain.items()}
+
+
+def _matched_to_experts(series: Any, experts: list[str] | int) -> PerAction | None:
+    """A Series as a dict if its labels are names of experts, or as a list if they are all the positions. Else None."""
+    by_label = dict(zip(unique_names(series.index), as_list(series), strict=True))
+    if isinstance(experts, list):
+        return by_label if by_label.keys() <= set(experts) else None
+    if len(by_label) == experts and by_label.keys() == set(unique_names(range(experts))):
+        return [by_label[str(position)] for position in range(experts)]
+    return None
 
 
 def available_actions(chosen: Any, actions: Any) -> Any:
@@ -311,10 +316,23 @@ def as_list(values: Any) -> list[Any]:
     """Convert any sequence, array or series to a list of Python's own values. An array of times is refused."""
     if getattr(getattr(values, "dtype", None), "kind", None) in ("m", "M"):
         raise _time_is_no_number()
+    return python_values(values)
+
+
+def python_values(values: Any) -> list[Any]:
+    """The items as a list. An array or a series is converted by its own library, so that they get Python's types."""
     for method in ("to_pylist", "tolist", "to_list"):
         if hasattr(values, method):
             return list(getattr(values, method)())
     return list(values)
+
+
+def in_microseconds(times: Any) -> Any:
+    """Cast numpy's dates or durations to microseconds.
+
+    At that precision numpy converts them to Python's datetime and timedelta. In nanoseconds they would become integers.
+    """
+    return times.astype(f"{times.dtype.kind}8[us]")
 
 
 def unique_names(labels: Iterable[Any]) -> list[str]:
@@ -354,7 +372,7 @@ def none_if_missing(value: Any) -> Any:
 
 def is_collection(value: Any) -> bool:
     """Whether the value holds other values, by position or by name. Text, bytes and 0-D arrays do not."""
-    if type(value) in _JSON_SCALARS or isinstance(value, str | bytes):
+    if type(value) in JSON_SCALARS or isinstance(value, str | bytes):
         return False
     if type(value) in (list, dict) or numpy_record_fields(value):
         return True

@@ -20,6 +20,16 @@ _MAX_SPANS = 12
 _MIN_TIMES_IN_A_SPAN = 3
 # A change of this size or more gets the darkest colour.
 _DARKEST_CHANGE = 0.5
+# On the colour of a larger change than this, text must be white to be read.
+_WHITE_TEXT_FROM = 0.6 * _DARKEST_CHANGE
+_GAIN_COLOUR = "#2166ac"
+_LOSS_COLOUR = "#b2182b"
+# Heights in inches: of the bar charts; of all the panels without the heat map's rows; and of each of those rows.
+_BARS_HEIGHT = 2.2
+_FIXED_HEIGHT = 3.4
+_SERIES_HEIGHT = 0.26
+# About this many characters of labels fit under a bar chart. Some labels are skipped if there are more.
+_LABEL_CHARACTERS = 70
 
 
 class ChampionComparison:
@@ -47,11 +57,7 @@ class ChampionComparison:
         self._leads = np.array(columns["lead"], dtype=float)[is_scored].astype(int)
         self._span_of_row, self._span_starts = _split_into_spans(times[is_scored])
         self._change_of_series = self._error_change(self._series_of_row)
-        # From the greatest gain to the greatest loss. Series with no change to show sort last, and are dropped.
-        comparable = np.count_nonzero(~np.isnan(self._change_of_series))
-        self._shown_series = np.argsort(self._change_of_series, kind="stable")[: max(comparable, 1)]
-        if len(self._shown_series) > 2 * _SERIES_AT_EACH_END:
-            self._shown_series = np.delete(self._shown_series, slice(_SERIES_AT_EACH_END, -_SERIES_AT_EACH_END))
+        self._shown_series = _best_and_worst(self._change_of_series)
 
     @property
     def names(self) -> list[str]:
@@ -61,7 +67,7 @@ class ChampionComparison:
     @property
     def height(self) -> float:
         """The height that the panels need, in inches."""
-        return 3.4 + 0.26 * len(self._shown_series)
+        return _FIXED_HEIGHT + _SERIES_HEIGHT * len(self._shown_series)
 
     def draw(self, figure: Any, lettering: Any) -> None:
         """Draw the verdict as a title, bars of the change over time and by lead, and a heat map of the series."""
@@ -73,7 +79,7 @@ class ChampionComparison:
             ha="left",
             fontweight="bold",
         )
-        above, below = figure.subfigures(2, height_ratios=[2.2, self.height - 2.2])
+        above, below = figure.subfigures(2, height_ratios=[_BARS_HEIGHT, self.height - _BARS_HEIGHT])
         over_time, by_lead = above.subplots(1, 2, width_ratios=[2.2, 1])
         leads, lead_of_row = np.unique(self._leads, return_inverse=True)
         _draw_bars(
@@ -94,7 +100,7 @@ class ChampionComparison:
         colours = TwoSlopeNorm(0, -_DARKEST_CHANGE, _DARKEST_CHANGE)
         axes.imshow(cells.clip(-1, 1), cmap="RdBu_r", norm=colours, aspect="auto")
         for (row, span), change in np.ndenumerate(cells):
-            shade = "white" if abs(change) > 0.6 * _DARKEST_CHANGE else "black"
+            shade = "white" if abs(change) > _WHITE_TEXT_FROM else "black"
             axes.text(span, row, _format_change(change), ha="center", va="center", fontsize="x-small", color=shade)
         named = [
             f"{lettering(self._series_names[code])}  {_format_change(self._change_of_series[code])}"
@@ -109,7 +115,7 @@ class ChampionComparison:
         title = (
             "The series that gained and lost most: in all, and in each period. Blue is better. Blank: no outcome but 0."
         )
-        axes.set_title(title, loc="left", fontsize="medium")
+        elements.set_panel_title(axes, title)
 
     def _error_change(self, groups: Any, count: int = 0) -> Any:
         """The change in the error for each group of rows. Under square loss, it is the change in the RMSE.
@@ -133,6 +139,16 @@ class ChampionComparison:
         return [str(start).replace("T", "\n") for start in self._span_starts.astype("M8[D]" if is_daily else "M8[m]")]
 
 
+def _best_and_worst(changes: Any) -> Any:
+    """The indices of the series to show, from the greatest gain to the greatest loss. `changes` is (series,)."""
+    # NaN sorts last, and is dropped. One series is always kept, so that the heat map is never empty.
+    comparable = np.count_nonzero(~np.isnan(changes))
+    ranked = np.argsort(changes, kind="stable")[: max(comparable, 1)]
+    if len(ranked) > 2 * _SERIES_AT_EACH_END:
+        return np.delete(ranked, slice(_SERIES_AT_EACH_END, -_SERIES_AT_EACH_END))
+    return ranked
+
+
 def _split_into_spans(times: Any) -> tuple[Any, Any]:
     """Cut time into spans with about equally many distinct times.
 
@@ -147,13 +163,13 @@ def _split_into_spans(times: Any) -> tuple[Any, Any]:
 def _draw_bars(axes: Any, changes: Any, labels: list[str], title: str) -> None:
     """Draw a bar for each change, in blue for a gain and in red for a loss."""
     shown = np.where(np.isinf(changes), np.nan, changes)
-    axes.bar(range(len(shown)), shown, color=np.where(shown < 0, "#2166ac", "#b2182b"))
+    axes.bar(range(len(shown)), shown, color=np.where(shown < 0, _GAIN_COLOUR, _LOSS_COLOUR))
     axes.axhline(0, color=elements.GREY, linewidth=1)
-    step = 1 + len(labels) * max(map(len, labels)) // 70
+    step = 1 + len(labels) * max(map(len, labels)) // _LABEL_CHARACTERS
     axes.set_xticks(range(0, len(labels), step), labels[::step], fontsize="x-small")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(title, loc="left", fontsize="medium")
+    elements.hide_top_and_right_borders(axes)
+    elements.set_panel_title(axes, title)
 
 
 def _format_change(change: float) -> str:

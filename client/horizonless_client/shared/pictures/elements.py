@@ -15,6 +15,8 @@ GREY = "0.8"
 _COLOURS = [f"C{index}" for index in (0, 1, 2, 3, 4, 5, 6, 8, 9)]
 # Longer series are averaged down to this many points, or they draw as noise.
 _MAX_POINTS = 250
+# The weight of a font that is neither light nor bold.
+_REGULAR_WEIGHT = 400
 
 
 class Lettering:
@@ -30,7 +32,9 @@ class Lettering:
         # The characters that none of the chosen fonts can draw. Fonts are added, regular ones first, to cover them.
         self._lacking = {char for name in names for char in text.short_name(name)}
         self._lacking -= _drawable_characters(font_manager.findfont(font_manager.FontProperties()), self._lacking)
-        for font in sorted(font_manager.fontManager.ttflist, key=lambda font: (font.weight != 400, font.name)):
+        for font in sorted(
+            font_manager.fontManager.ttflist, key=lambda font: (font.weight != _REGULAR_WEIGHT, font.name)
+        ):
             # matplotlib's font of last resort claims every character, but draws only a box for each.
             if (
                 self._lacking
@@ -100,8 +104,19 @@ def draw_stacked_weights(
     labels = [lettering(names[index]) for index in coloured]
     if rest.shape[1]:
         labels.append(f"the other {rest.shape[1]}")
+    # (steps, bands). The last column is dropped if there are no other experts.
     bands = np.column_stack([shares[:, coloured], rest.sum(axis=1)])[:, : len(labels)]
     colours = [*_COLOURS[: len(coloured)], GREY]
-    handles = axes.stackplot(edges, np.vstack([bands, bands[-1]]).T, colors=colours, step="post", linewidth=0)
+    # A step chart needs a value at every edge, so the last step is repeated for the final edge.
+    at_edges = np.vstack([bands, bands[-1]])
+    handles = axes.stackplot(edges, at_edges.T, colors=colours, step="post", linewidth=0)
     axes.set(ylim=(0, 1), xlim=edges[[0, -1]], ylabel="weight")
     return handles[::-1], labels[::-1]
+
+
+def set_panel_title(axes: Any, title: str) -> None:
+    axes.set_title(title, loc="left", fontsize="medium")
+
+
+def hide_top_and_right_borders(axes: Any) -> None:
+    axes.spines[["top", "right"]].set_visible(False)

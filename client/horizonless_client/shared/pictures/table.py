@@ -15,6 +15,13 @@ from horizonless_client.shared.values import InputError
 _DEFAULT_SERIES_COUNT = 3
 # Only this many last times of a series are drawn, so that single outcomes can still be seen.
 _LAST_TIMES = 80
+# In inches: the figure's width, the height of one series' panel, and the height of the weights' panel.
+_WIDTH = 11
+_SERIES_HEIGHT = 1.9
+_WEIGHTS_HEIGHT = 3.2
+# The opacity of the widest band, and how much more each narrower band has.
+_WIDEST_BAND_OPACITY = 0.14
+_OPACITY_STEP = 0.1
 _BLUE = "C0"
 _LEGEND_AT_THE_RIGHT: dict[str, Any] = {
     "loc": "upper left",
@@ -43,7 +50,7 @@ def figure(
     shares = np.nan_to_num(np.array(list(weights.values()), dtype=float).T)
     coloured = elements.heaviest_experts(shares.sum(axis=0))
     drawn_names = [experts[index] for index in coloured] + shown
-    heights = [1.9 * len(shown), 3.2]
+    heights = [_SERIES_HEIGHT * len(shown), _WEIGHTS_HEIGHT]
     comparison = None
     if scores and scores.champion and scores.champion.series:
         comparison = ChampionComparison(columns, rows.series, rows.times, rows.outcomes, scores.champion)
@@ -51,25 +58,18 @@ def figure(
         heights.insert(0, comparison.height)
     lettering = elements.Lettering(drawn_names)
     with lettering.style():
-        picture = Figure(figsize=(11, sum(heights)), layout="constrained")
-        *top, middle, bottom = picture.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+        picture = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
+        sections = picture.subfigures(len(heights), height_ratios=heights, squeeze=False)[:, 0]
         if comparison:
-            comparison.draw(top[0], lettering)
-        for axes, name in zip(middle.subplots(len(shown), squeeze=False)[:, 0], shown, strict=True):
-            _draw_series(axes, rows, name)
-            heading = lettering(name)
-            if name == shown[0] and len(rows.by_series) > len(shown):
-                heading += f", of {len(rows.by_series):,} series"
-            axes.set_title(heading, loc="left", fontsize="medium")
-        middle.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False)
-        left, right = bottom.subplots(1, 2, width_ratios=[2.2, 1])
-        left.set_title("Weights over time, as a mean over series and leads", loc="left", fontsize="medium")
-        _format_time_axes(left, rows)
+            comparison.draw(sections[0], lettering)
+        _draw_chosen_series(sections[-2], rows, shown, lettering)
+        weight_axes, lead_axes = sections[-1].subplots(1, 2, width_ratios=[2.2, 1])
+        elements.set_panel_title(weight_axes, "Weights over time, as a mean over series and leads")
+        _format_time_axes(weight_axes, rows)
         edges, means = _weights_over_time(rows, shares)
-        left.legend(
-            *elements.draw_stacked_weights(left, edges, means, coloured, experts, lettering), **_LEGEND_AT_THE_RIGHT
-        )
-        _draw_leads(right, scores)
+        handles, labels = elements.draw_stacked_weights(weight_axes, edges, means, coloured, experts, lettering)
+        weight_axes.legend(handles, labels, **_LEGEND_AT_THE_RIGHT)
+        _draw_leads(lead_axes, scores)
     lettering.print_key()
     return picture
 
@@ -145,6 +145,18 @@ class _Band(NamedTuple):
     high: Any
 
 
+def _draw_chosen_series(section: Any, rows: _Rows, shown: list[str], lettering: elements.Lettering) -> None:
+    """Draw a panel for each of the series `shown`, one under another, with one legend for all."""
+    panels = section.subplots(len(shown), squeeze=False)[:, 0]
+    for axes, name in zip(panels, shown, strict=True):
+        _draw_series(axes, rows, name)
+        heading = lettering(name)
+        if name == shown[0] and len(rows.by_series) > len(shown):
+            heading += f", of {len(rows.by_series):,} series"
+        elements.set_panel_title(axes, heading)
+    section.legend(*panels[-1].get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False)
+
+
 def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
     """Draw one series: its outcomes, and each time's latest forecast with its bands."""
     own = np.array(rows.by_series[name])
@@ -154,10 +166,11 @@ def _draw_series(axes: Any, rows: _Rows, name: str) -> None:
     else:
         levels = np.unique(rows.levels[own])
         by_level = {level: rows.latest_forecasts(own[rows.levels[own] == level]) for level in levels}
-        middle = by_level[levels[abs(levels - 0.5).argmin()]]
+        nearest_to_median = levels[abs(levels - 0.5).argmin()]
+        middle = by_level[nearest_to_median]
         bands = _quantile_bands(rows, by_level)
     for index, band in enumerate(bands):
-        opacity = 0.14 + 0.1 * index
+        opacity = _WIDEST_BAND_OPACITY + _OPACITY_STEP * index
         times = rows.times[band.rows]
         axes.fill_between(times, band.low, band.high, color=_BLUE, alpha=opacity, linewidth=0, label=band.label)
     axes.plot(rows.times[middle], rows.numbers("combined")[middle], color=_BLUE, linewidth=1.4, label="combined")
@@ -213,13 +226,13 @@ def _draw_leads(axes: Any, scores: Scores | None) -> None:
     axes.plot([score.lead for score in known], [score.ratio for score in known], ".-", color=_BLUE)
     axes.set(xlabel="lead")
     axes.locator_params(axis="x", integer=True, min_n_ticks=1)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title("Error over the plain average's", loc="left", fontsize="medium")
+    elements.hide_top_and_right_borders(axes)
+    elements.set_panel_title(axes, "Error over the plain average's")
 
 
 def _format_time_axes(axes: Any, rows: _Rows) -> None:
     """Style a panel whose horizontal axis is time. Dates get short labels that do not overlap."""
-    axes.spines[["top", "right"]].set_visible(False)
+    elements.hide_top_and_right_borders(axes)
     if rows.times.dtype.kind == "M":
         locator = dates.AutoDateLocator(maxticks=9)
         axes.xaxis.set_major_locator(locator)
