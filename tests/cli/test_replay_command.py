@@ -206,7 +206,8 @@ def test_a_long_plot_has_few_points_and_shows_the_best_sequence_and_the_regret_a
     picture, reply = drawn(losses, ["b", "a"], switches=2)
     assert picture.axes[3].get_title("left") == "The best sequence in hindsight"
     assert (
-        plot._shares(reply["best_switching"], ["b", "a"], np.array([0, 20_000, 40_001]) + 0.5)[0].tolist() == [0.5] * 2
+        plot._weights_of_sequence(reply["best_switching"], ["b", "a"], np.array([0, 20_000, 40_001]) + 0.5)[0].tolist()
+        == [0.5] * 2
     )
     for line, result in zip(picture.axes[4].lines, reply["results"], strict=False):
         assert len(line.get_xdata()) < 5000

@@ -82,10 +82,10 @@ def test_scores_and_warnings_by_group_come_from_one_pass(monkeypatch):
         asked.append(len(frames[0]))
         return ask(frames, query)
 
-    asked, ask = [], library._ask
+    asked, ask = [], library._combine_tables
     failed = future.assign(**{name: future[name].mask(future.g == "w") for name in "abc"})
     alone = {g: horizonless.combine(cv[cv.g == g], failed[failed.g == g], group="g", champion="a") for g in "vwxyz"}
-    monkeypatch.setattr(library, "_ask", counting)
+    monkeypatch.setattr(library, "_combine_tables", counting)
     lazy = horizonless.combine(dd.from_pandas(cv, npartitions=3), failed, group="g", champion="a")
     *_, scores, warnings = dask.compute(
         lazy.frame, lazy.future, lazy.scores_by_group, lazy.warnings_by_group, scheduler="synchronous"

@@ -1,4 +1,8 @@
-"""The `horizonless` command."""
+"""The `horizonless` command.
+
+combine.py, replay.py, serve.py and openapi.py are its subcommands. The other modules are what those share: options.py
+reads the input, outputs.py writes files, report.py and plot.py show results, and waiting.py shows progress.
+"""
 
 import gc
 from importlib import import_module
@@ -7,21 +11,25 @@ import click
 
 from horizonless.common.installation import INSTALLED_PARTS, Part, installed_version, not_installed
 
-# Each with the part that it needs.
+# Each subcommand, with the part of the service that it needs.
 _COMMANDS: dict[str, Part] = {"combine": "forecasts", "openapi": "core", "replay": "learners", "serve": "core"}
-# Start-up makes some half a million lasting objects. At Python's default, collections take a fifth of a short run.
+# Start-up makes about half a million objects that stay alive. At Python's default threshold, garbage collection takes a
+# fifth of a short run.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 class _MissingCommand(click.Command):
-    """Whatever its arguments, it says which install has it."""
+    """Stands in for a subcommand that the small install lacks. Whatever its arguments, it says what to install."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         raise click.ClickException(not_installed(f"The command {self.name}", _COMMANDS[str(self.name)]))
 
 
 class _Commands(click.Group):
-    """Each is in the module of its name, which is imported only if it is wanted."""
+    """The subcommands.
+
+    Each is imported from the module of its name only when it is needed, so that start-up is quick.
+    """
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -34,10 +42,11 @@ class _Commands(click.Group):
         return getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
 
     def invoke(self, ctx: click.Context) -> object:
+        """Run the subcommand. If it runs out of memory, show a message with a remedy, and not a traceback."""
         try:
             return super().invoke(ctx)
         except (MemoryError, RuntimeError) as fault:
-            # A thread needs memory too.
+            # With no memory left for a thread's stack, Python raises RuntimeError("can't start new thread").
             if isinstance(fault, RuntimeError) and "new thread" not in str(fault):
                 raise
             remedy = "A table must fit several times over. Split it by groups, drop old rows, or use Parquet."
@@ -51,9 +60,10 @@ def main() -> None:
 
 
 def program() -> None:
+    """The installed script: `main`, with garbage collection tuned for a process that runs one command and exits."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         main()
     finally:
-        # Spares the last collections, of memory that the system takes back anyway.
+        # This skips the garbage collection at exit, of memory that the system takes back anyway.
         gc.freeze()

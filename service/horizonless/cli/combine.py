@@ -25,7 +25,7 @@ from horizonless_client.shared.scores import score_keys, scores_from_json
 if TYPE_CHECKING:
     from horizonless.forecasts.table_api.job import TableJob, TableResult
 
-# A table of more than this takes long enough for a progress bar.
+# A table with this many forecasts, or a file of more than this many bytes, takes long enough for a progress bar.
 _MANY_FORECASTS = 250_000
 _MANY_BYTES = 5_000_000
 _PARQUET_ENDINGS = (".parquet", ".pq")
@@ -95,7 +95,7 @@ def combine(
     check_outputs({"--out": out, "--plot": plot, "--scores": scores}, [file, future])
     with refusals_shown():
         options = read_query((name, str(each)) for name, given in flags.items() for each in _values(given))
-        with progress_bar("Reading", 2, _is_long(file)) as bar:
+        with progress_bar("Reading", 2, _is_large_file(file)) as bar:
             raw_tables = [
                 read_file(file, max_bytes, sheet, options.outcome),
                 *([read_file(future, max_bytes)] if future else []),
@@ -105,15 +105,15 @@ def combine(
             bar.update(1)
     click.echo(describe_reading(job.reading()), err=json_only)
     with compiling_announced():
-        result = _run(job, json_only)
+        result = _run_with_progress(job, json_only)
     if out is not None:
-        with progress_bar("Writing", 1, _is_large(job)) as bar:
-            _write(result.as_sent(), out)
+        with progress_bar("Writing", 1, _is_large_table(job)) as bar:
+            _write_table(result.as_sent(), out)
             bar.update(1)
     if scores is not None:
-        _write(result.scores_table(score_keys(options.scores_by, job.reading()["roles"])), scores)
+        _write_table(result.scores_table(score_keys(options.scores_by, job.reading()["roles"])), scores)
     if plot is not None:
-        _draw(result, plot)
+        _save_plot(result, plot)
     for warning in result.reply["warnings"]:
         click.echo(report.describe_warning(warning), err=True)
     click.echo(json.dumps(as_json(result.reply)) if json_only else "\n" + report.describe_combination(result))
@@ -123,22 +123,24 @@ def _values(flag: Any) -> tuple[Any, ...]:
     return flag if isinstance(flag, tuple) else () if flag is None else (flag,)
 
 
-def _is_long(file: BinaryIO) -> bool:
+def _is_large_file(file: BinaryIO) -> bool:
     name = getattr(file, "name", "")
     return os.path.isfile(name) and os.path.getsize(name) > _MANY_BYTES
 
 
-def _is_large(job: "TableJob") -> bool:
+def _is_large_table(job: "TableJob") -> bool:
     return len(job.read.table) * len(job.read.table.experts) >= _MANY_FORECASTS
 
 
-def _run(job: "TableJob", json_only: bool) -> "TableResult":
-    with progress_bar("Combining", 100, _is_large(job)) as bar:
-        # The route's reply counts rows, and a person counts lines.
+def _run_with_progress(job: "TableJob", json_only: bool) -> "TableResult":
+    """Combine the table, with a progress bar if it is large."""
+    with progress_bar("Combining", 100, _is_large_table(job)) as bar:
+        # With --json, warnings number the rows from 0 as /v1/combine does. Otherwise they name lines of the file.
         return job.run(lambda share: bar.update(round(100 * share) - bar.pos), count_rows=json_only)
 
 
-def _write(table: Any, path: Path) -> None:
+def _write_table(table: Any, path: Path) -> None:
+    """Write an Arrow table as Parquet, CSV or compressed CSV, according to the path's ending."""
     from horizonless.tables.files.writing import write_csv, write_parquet
 
     name = path.name.lower()
@@ -146,13 +148,13 @@ def _write(table: Any, path: Path) -> None:
     is_compressed = name.endswith(".gz")
     with (
         writing(path) as file,
-        gzip.GzipFile("", "wb", _COMPRESSION_LEVEL, file) if is_compressed else nullcontext(file) as to,
+        gzip.GzipFile("", "wb", _COMPRESSION_LEVEL, file) if is_compressed else nullcontext(file) as destination,
     ):
-        write(table, to)
+        write(table, destination)
 
 
-def _draw(result: "TableResult", path: Path) -> None:
-    """The picture needs every row, and its weights."""
+def _save_plot(result: "TableResult", path: Path) -> None:
+    """Draw the result. The picture needs the weights of every row, so the job is run again if the result lacks them."""
     job = result.job
     scores = scores_from_json(result.reply["scores"])
     whole = result if job.options.weights and not job.options.only_pending else job.in_full().run()

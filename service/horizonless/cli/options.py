@@ -1,4 +1,4 @@
-"""What the commands that read a file have in common."""
+"""What `combine` and `replay` share for their input: the flags for reading a file, the reading, and its refusals."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +20,7 @@ MAX_BYTES = 4 * 2**30
 
 
 def read_file(file: BinaryIO, max_bytes: int, sheet: str | None = None, outcome: str | None = None) -> "RawTable":
+    """Read a file of any supported format into cells. `outcome` names a column, which helps to find the header."""
     # pyarrow is slow to import, and --help does not need it.
     from horizonless.tables.files.limits import Limits
     from horizonless.tables.files.read import read_raw_table
@@ -28,6 +29,7 @@ def read_file(file: BinaryIO, max_bytes: int, sheet: str | None = None, outcome:
 
 
 def reading_options(command: Command) -> Command:
+    """A decorator that adds the flags for reading a file. They are listed in reverse: --help shows the last first."""
     for option in (
         click.option(
             "--max-bytes",
@@ -57,6 +59,7 @@ def reading_options(command: Command) -> Command:
 
 @contextmanager
 def refusals_shown() -> Iterator[None]:
+    """Show a `Refusal` as the command's error message, with any option in it written as a flag, such as --time."""
     try:
         with spelling_options(as_flag):
             yield

@@ -1,4 +1,4 @@
-"""The files that a command writes. None replaces an input, and a failure leaves the old file whole."""
+"""Writes a command's output files. An output never replaces an input, and a failure leaves the old file whole."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,11 +12,14 @@ import click
 from horizonless_client.shared.saving import atomic_write
 from horizonless_client.shared.text import printable
 
-_DOTS_AN_INCH = 120
+_DOTS_PER_INCH = 120
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[BinaryIO | None]) -> None:
-    """`outputs` has each flag's path."""
+    """Refuse, before any work, outputs that would overwrite an input or each other, or a plot with no matplotlib.
+
+    `outputs` maps each flag, such as "--out", to its path, or to None if the flag was not given.
+    """
     paths = {flag: path for flag, path in outputs.items() if path is not None}
     for file in filter(None, inputs):
         for flag, path in paths.items():
@@ -31,7 +34,10 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[BinaryIO 
 
 
 def _is_the_file(file: BinaryIO, path: Path) -> bool:
-    """By what is open and not by its name, which standard input lacks."""
+    """Whether `path` is the open file.
+
+    This compares the files themselves, since redirected standard input has no name.
+    """
     with suppress(OSError):
         return os.path.samestat(os.fstat(file.fileno()), path.stat())
     return False
@@ -39,8 +45,9 @@ def _is_the_file(file: BinaryIO, path: Path) -> bool:
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
+    """Open a file to be replaced atomically. Any failure becomes the command's error message."""
     try:
-        # A rename would pass over the file's own protection.
+        # `atomic_write` renames a draft over the file, which the system allows even if the file is read-only.
         if path.exists() and not os.access(path, os.W_OK):
             raise PermissionError("it is read-only")
         with atomic_write(path) as file:
@@ -51,5 +58,6 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 
 
 def save_picture(figure: Any, path: Path) -> None:
+    """Save a matplotlib figure in the format of the path's ending, or as PNG if it has none."""
     with writing(path) as file:
-        figure.savefig(file, format=path.suffix[1:] or "png", dpi=_DOTS_AN_INCH)
+        figure.savefig(file, format=path.suffix[1:] or "png", dpi=_DOTS_PER_INCH)

@@ -11,21 +11,26 @@ from horizonless.learners.replay.backtest import Curves, ReplayReply
 from horizonless.learners.replay.best_switching import BestSwitching
 from horizonless_client.shared.pictures import elements
 
-# More than a picture has pixels across. Each stretch keeps its highest and lowest regret, so no spike is lost.
-_STRETCHES = 2000
+# The rounds are cut into at most this many stretches, which is more than a picture has pixels across. Only the lowest
+# and the highest regret of each stretch are drawn, so that no spike is lost.
+_MAX_STRETCHES = 2000
 
 
 class PlotData(NamedTuple):
-    """As much of a learner's rounds as can be seen."""
+    """One algorithm's weights and regret, reduced to what a picture can show, so that a long replay takes little
+    memory.
+    """
 
+    # (points, experts): the mean weights over each span of consecutive rounds.
     weights: Floats
+    # The rounds at which the regret is drawn, counted from 1, and the regret after each.
     rounds: Ints
     regrets: Floats
 
     @classmethod
     def of(cls, curves: Curves) -> "PlotData":
         count = len(curves.regrets)
-        span = -(-count // _STRETCHES)
+        span = -(-count // _MAX_STRETCHES)
         stretches = np.pad(curves.regrets, (0, -count % span), "edge").reshape(-1, span)
         extremes = np.arange(0, count, span) + np.stack([stretches.argmin(axis=1), stretches.argmax(axis=1)])
         rows = np.unique(np.append(extremes, [0, count - 1]))
@@ -35,6 +40,7 @@ class PlotData(NamedTuple):
 
 
 def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Figure:
+    """Draw a panel of weights for each algorithm and for any best sequence, above one panel of cumulative regret."""
     count = reply["rounds"]
     best = reply.get("best_switching")
     names = list(map(algorithm_of, reply["results"]))
@@ -43,7 +49,7 @@ def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Fig
     averaging = f", averaged over {span} rounds" if span > 1 else ""
     panels = [(f"{name}{averaging}", each.weights, 2.1) for name, each in zip(names, plots, strict=True)]
     if best is not None:
-        panels.append(("The best sequence in hindsight", _shares(best, experts, edges), 0.6))
+        panels.append(("The best sequence in hindsight", _weights_of_sequence(best, experts, edges), 0.6))
     named = elements.heaviest_experts(sum(each.sum(axis=0) for _, each, _ in panels))
     heights = [x for *_, x in panels]
     lettering = elements.Lettering(experts[index] for index in named)
@@ -61,8 +67,8 @@ def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Fig
     return picture
 
 
-def _shares(best: BestSwitching, experts: list[str], edges: Floats) -> Floats:
-    """Of the rounds between each two edges, those that are each expert's."""
+def _weights_of_sequence(best: BestSwitching, experts: list[str], edges: Floats) -> Floats:
+    """(points, experts): the share of the rounds between each two `edges` in which the sequence follows each expert."""
     places = {name: place for place, name in enumerate(experts)}
     bounds = (edges - 0.5).astype(int)
     lengths = np.diff([*(run["round"] - 1 for run in best["runs"]), bounds[-1]])
@@ -71,6 +77,7 @@ def _shares(best: BestSwitching, experts: list[str], edges: Floats) -> Floats:
 
 
 def _draw_regret(axes: Any, names: list[str], plots: list[PlotData], comparator: str) -> None:
+    """Draw a line of cumulative regret for each algorithm. `comparator` says, for the title, what it is against."""
     # Other colours than the experts', so that the two legends cannot be confused.
     axes.set_prop_cycle(color=["black", "teal", "crimson", "goldenrod"], linestyle=["-", "--", "-.", ":"])
     for name, plot_data in zip(names, plots, strict=True):

@@ -31,12 +31,14 @@ if TYPE_CHECKING:
 # A replay estimated to take longer than this shows a progress bar.
 _LONG_SECONDS = 0.3
 
-# The flags that are not named as their fields are.
-_FLAGS = {"loss": "--quantile", "strategies": "--algorithm"}
-_SLOWED = "exp_weights"
+# For messages: the flag behind each field of the request that has no flag of the same name.
+_FLAG_OF_FIELD = {"loss": "--quantile", "strategies": "--algorithm"}
+# The one algorithm with a parameter `delay`, which lowers its learning rate. --allow-for-delay sets it.
+_TAKES_DELAY = "exp_weights"
 
 
-def _tags(union: Any, field: str) -> list[str]:
+def _names_in_union(union: Any, field: str) -> list[str]:
+    """The name of each model in a union, such as each algorithm's, which is the default of its tag `field`."""
     return [model.model_fields[field].default for model in get_args(union)]
 
 
@@ -49,13 +51,15 @@ def _tags(union: Any, field: str) -> list[str]:
     "--algorithm",
     "algorithms",
     multiple=True,
-    type=click.Choice(_tags(AnyAlgorithm, "algorithm")),
-    default=_tags(AnyAdaptive, "algorithm"),
+    type=click.Choice(_names_in_union(AnyAlgorithm, "algorithm")),
+    default=_names_in_union(AnyAdaptive, "algorithm"),
     show_default=True,
     help="May be repeated.",
 )
 @click.option("--horizon", metavar="T", help="For the algorithms that take one: the last round, or a horizon as JSON.")
-@click.option("--loss", type=click.Choice(_tags(LossUnion, "type")), help="Scores the forecasts.  [default: square]")
+@click.option(
+    "--loss", type=click.Choice(_names_in_union(LossUnion, "type")), help="Scores the forecasts.  [default: square]"
+)
 @click.option("--quantile", type=float, help="The quantile of pinball loss, which it implies.")
 @click.option("--loss-range", nargs=2, type=float, metavar="LO HI", help="Of one round's loss.  [default: 0 1]")
 @click.option("--update-every", type=click.IntRange(1), default=1, metavar="K", help="Outcomes come in blocks of K.")
@@ -94,9 +98,9 @@ def replay(
     loss = _loss_name(loss, quantile, outcome)
     if rewards and outcome is not None:
         raise click.UsageError("With --outcome the cells are forecasts, and with --rewards they are rewards. Drop one.")
-    if allow_for_delay and _SLOWED not in algorithms:
-        raise click.UsageError(f"--allow-for-delay sets the rate of {_SLOWED}. Add --algorithm {_SLOWED}.")
-    horizons = _horizons(horizon, algorithms)
+    if allow_for_delay and _TAKES_DELAY not in algorithms:
+        raise click.UsageError(f"--allow-for-delay sets the rate of {_TAKES_DELAY}. Add --algorithm {_TAKES_DELAY}.")
+    horizons = _horizon_parameters(horizon, algorithms)
     check_outputs({"--plot": plot}, [file])
     with refusals_shown():
         table = read_file(file, max_bytes, sheet, outcome)
@@ -104,7 +108,7 @@ def replay(
         data = read_rounds(table, RowOptions(**reading), outcome, named, Schedule(update_every, delay), quantile)
     cells = "rewards" if rewards else "losses"
     click.echo(report.describe_columns(data, cells), err=as_json)
-    slowed = {_SLOWED: {"delay": data.schedule.delay + update_every - 1}} if allow_for_delay else {}
+    slowed = {_TAKES_DELAY: {"delay": data.schedule.delay + update_every - 1}} if allow_for_delay else {}
     options = {
         "strategies": [{"algorithm": each} | horizons.get(each, {}) | slowed.get(each, {}) for each in algorithms],
         "experts": data.experts,
@@ -115,7 +119,7 @@ def replay(
         "switches": switches,
     }
     with compiling_announced():
-        reply = _run(options, data, rewards) if plot is None else _drawn(options, data, rewards, plot)
+        reply = _run_backtest(options, data, rewards) if plot is None else _run_and_plot(options, data, rewards, plot)
     reply["warnings"] += left_out_warnings(data.doubts, as_flag)
     for warning in reply["warnings"]:
         click.echo(report.describe_warning(warning), err=True)
@@ -125,11 +129,11 @@ def replay(
         scoring = (
             f"{loss} loss" if outcome else "the negatives of the rewards as losses" if rewards else "losses as given"
         )
-        click.echo("\n" + report.describe_replay(reply, data, scoring, _timing(*data.schedule)))
+        click.echo("\n" + report.describe_replay(reply, data, scoring, _describe_timing(*data.schedule)))
 
 
-def _horizons(text: str | None, algorithms: tuple[str, ...]) -> dict[str, dict[str, Any]]:
-    """The parameter to add for each algorithm that takes a horizon."""
+def _horizon_parameters(text: str | None, algorithms: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    """Parse --horizon. Return {"horizon": …} by algorithm's name, for each algorithm that takes a horizon."""
     if text is None:
         return {}
     takers = [model().algorithm for model in get_args(AnyAlgorithm) if "horizon" in model.model_fields]
@@ -149,6 +153,7 @@ def _horizons(text: str | None, algorithms: tuple[str, ...]) -> dict[str, dict[s
 
 
 def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) -> str:
+    """The loss that the flags ask for, after checking that they agree. --quantile alone means pinball loss."""
     name = loss or ("square" if quantile is None else "pinball")
     if (name == "pinball") != (quantile is not None):
         raise click.UsageError("--loss pinball needs --quantile, such as 0.9, and no other loss takes it.")
@@ -157,9 +162,13 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
     return name
 
 
-def _run(
+def _run_backtest(
     options: dict[str, Any], data: "Rounds", rewards: bool, on_curves: Callable[[Curves], None] | None = None
 ) -> ReplayReply:
+    """Validate the options and run the backtest. A refusal becomes a message that names the flag and the file's line.
+
+    `on_curves` is called once for each algorithm, with its weights and regret in every round.
+    """
     try:
         backtest = validated(ReplayOptions, options).backtest(data.values, data.outcomes, rewards)
         steps = len(data.values) * len(options["strategies"])
@@ -167,27 +176,33 @@ def _run(
             return backtest.run(bar.update, on_curves)
     except Refusal as refusal:
         where = "" if refusal.row is None else f"{data.place(refusal.row).capitalize()}. "
-        raise click.ClickException(where + spelled(refusal.message, _as_flag)) from None
+        raise click.ClickException(where + spelled(refusal.message, _as_replay_flag)) from None
 
 
-def _as_flag(option: Option) -> str:
+def _as_replay_flag(option: Option) -> str:
+    """Write a field of the request as the flag that sets it.
+
+    For example, /strategies/0/horizon/d is "d in --horizon".
+    """
     _, is_of_a_horizon, part = option.field.partition("/horizon")
     if is_of_a_horizon:
         return f"{part[1:]} in --horizon" if part else "--horizon"
-    return _FLAGS.get(option.name) or as_flag(option)
+    return _FLAG_OF_FIELD.get(option.name) or as_flag(option)
 
 
-def _drawn(options: dict[str, Any], data: "Rounds", rewards: bool, path: Path) -> ReplayReply:
+def _run_and_plot(options: dict[str, Any], data: "Rounds", rewards: bool, path: Path) -> ReplayReply:
+    """Run the backtest as `_run_backtest` does, and save a picture of it to `path`."""
     # matplotlib is optional, and slow to import.
     from horizonless.cli.plot import PlotData, figure
 
     plots: list[PlotData] = []
-    reply = _run(options, data, rewards, lambda curves: plots.append(PlotData.of(curves)))
+    reply = _run_backtest(options, data, rewards, lambda curves: plots.append(PlotData.of(curves)))
     save_picture(figure(reply, plots, data.experts), path)
     return reply
 
 
-def _timing(update_every: int, delay: int) -> str:
+def _describe_timing(update_every: int, delay: int) -> str:
+    """A sentence on when the outcomes were taken to be known, since the totals and the bounds depend on that."""
     if update_every == 1 and delay == 0:
         return "Totals assume that each outcome is known before the next round; if not, see --delay."
     blocks = f" in blocks of {update_every}" if update_every > 1 else ""

@@ -1,4 +1,7 @@
-"""Results as text for a terminal."""
+"""The results of `replay` and `combine` as text for a terminal.
+
+The text that a `Combination` prints in Python too is in the client's `shared/reports.py`.
+"""
 
 from __future__ import annotations
 
@@ -19,11 +22,12 @@ if TYPE_CHECKING:
     from horizonless.learners.replay.best_switching import BestSwitching
     from horizonless.tables.rounds import Rounds
 
-_FIRST_PENDING = 10
-_FIRST_RUNS = 10
+_MAX_PENDING_SHOWN = 10
+_MAX_RUNS_SHOWN = 10
 
 
 def describe_columns(data: Rounds, cells: str) -> str:
+    """How a replay's file was read. `cells` is "losses" or "rewards", and is shown only if there is no outcome."""
     lines = [] if data.outcome is None else [f"Outcome: {data.outcome}"]
     lines += describe_experts(data.experts, {name: spelled(why, as_flag) for name, why in data.left_out.items()})
     lines += [spelled(note, as_flag) for note in data.notes]
@@ -33,15 +37,16 @@ def describe_columns(data: Rounds, cells: str) -> str:
 
 
 def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str) -> str:
+    """A replay's whole report. `scoring` is a phrase such as "square loss", and `timing` is a sentence on delays."""
     sections = [
         wrapped(f"{reply['scored_rounds']} of {reply['rounds']} rounds scored, with {scoring}. {timing}"),
-        _scores(reply, with_rmse=scoring == "square loss"),
-        *map(_horizon, (result for result in reply["results"] if "horizon" in result["strategy"])),
-        *([_switching(reply, data)] if "best_switching" in reply else []),
-        _final_weights(reply["results"], data.experts),
+        _table_of_scores(reply, with_rmse=scoring == "square loss"),
+        *map(_describe_horizon, (result for result in reply["results"] if "horizon" in result["strategy"])),
+        *([_describe_best_sequence(reply, data)] if "best_switching" in reply else []),
+        _table_of_final_weights(reply["results"], data.experts),
     ]
     if pending := len(reply["results"][0]["pending_forecasts"]):
-        sections.append(_pending(reply["results"], list(map(data.place, range(-pending, 0)))))
+        sections.append(_table_of_pending(reply["results"], list(map(data.place, range(-pending, 0)))))
     return "\n\n".join(sections)
 
 
@@ -53,7 +58,8 @@ def algorithm_of(result: Result) -> str:
     return str(result["strategy"]["algorithm"])
 
 
-def _scores(reply: ReplayReply, with_rmse: bool) -> str:
+def _table_of_scores(reply: ReplayReply, with_rmse: bool) -> str:
+    """A row for each algorithm, and then for each baseline: the average, the best expert and any best sequence."""
     average = reply["baselines"]["average"]
     best = reply["baselines"]["best_expert"]
 
@@ -69,59 +75,74 @@ def _scores(reply: ReplayReply, with_rmse: bool) -> str:
     if best is not None:
         rows.append(row(f"best expert ({printable(best['name'])})", best, None, None))
     if sequence := reply.get("best_switching"):
-        rows.append(row(f"best sequence ({_switches(sequence)})", cast("Baseline", sequence), None, None))
+        rows.append(row(f"best sequence ({_count_of_switches(sequence)})", cast("Baseline", sequence), None, None))
     scores = format_table(["", *(["RMSE"] if with_rmse else []), "mean loss", "vs average", "regret", "bound"], rows)
     return scores if best else f"{scores}\nThere is no best expert: none is present in every scored round."
 
 
-def _horizon(result: Result) -> str:
+def _describe_horizon(result: Result) -> str:
+    """The horizon that an algorithm used, which may be a default that the user never saw."""
     horizon = json.dumps(result["strategy"]["horizon"])
     ended = " It has ended, so there are no final weights." if result["probabilities"] is None else ""
     return wrapped(f"{algorithm_of(result)} has the horizon {horizon}.{ended}")
 
 
-def _switches(sequence: BestSwitching) -> str:
+def _count_of_switches(sequence: BestSwitching) -> str:
+    """Text such as "1 switch" or "3 switches". A *run* is a stretch of rounds that follows one expert."""
     return f"{len(sequence['runs']) - 1:,} switch{'es' if len(sequence['runs']) != 2 else ''}"
 
 
-def _switching(reply: ReplayReply, data: Rounds) -> str:
+def _describe_best_sequence(reply: ReplayReply, data: Rounds) -> str:
+    """For --switches: where the best sequence of experts changes expert, and each algorithm's regret against it."""
     if (sequence := reply["best_switching"]) is None:
         return "There is no best sequence: with so few switches, none has an expert in every scored round."
-    runs = [f"{printable(run['name'])} from {data.place(run['round'] - 1)}" for run in sequence["runs"][:_FIRST_RUNS]]
-    more = ", and more, which --json lists" if len(sequence["runs"]) > _FIRST_RUNS else ""
+    runs = [
+        f"{printable(run['name'])} from {data.place(run['round'] - 1)}" for run in sequence["runs"][:_MAX_RUNS_SHOWN]
+    ]
+    more = ", and more, which --json lists" if len(sequence["runs"]) > _MAX_RUNS_SHOWN else ""
     rows = [
-        [algorithm_of(r), format_number(r["switching_regret"]), format_number(r["switching_bound"])]
-        for r in reply["results"]
+        [algorithm_of(result), format_number(result["switching_regret"]), format_number(result["switching_bound"])]
+        for result in reply["results"]
     ]
     listed = wrapped(f"The best sequence is {', '.join(runs)}{more}.")
     return f"{listed}\n{format_table(['Against it', 'regret', 'bound'], rows)}"
 
 
-def _final_weights(results: list[Result], experts: list[str]) -> str:
+def _table_of_final_weights(results: list[Result], experts: list[str]) -> str:
+    """A row for each expert, with the weight that each algorithm would give it in the next round."""
     # There are none once a horizon has ended.
     weights = [cast(dict[str, float] | None, result["probabilities"]) for result in results]
-    rows = [[printable(name), *(f"{each[name]:.4f}" if each else "-" for each in weights)] for name in experts]
+    rows = [
+        [printable(name), *(f"{by_expert[name]:.4f}" if by_expert else "-" for by_expert in weights)]
+        for name in experts
+    ]
     return format_table(["Final weights", *map(algorithm_of, results)], rows)
 
 
-def _pending(results: list[Result], places: list[str]) -> str:
-    rows = [[place, *(format_number(r["pending_forecasts"][row]) for r in results)] for row, place in enumerate(places)]
+def _table_of_pending(results: list[Result], places: list[str]) -> str:
+    """Each algorithm's forecasts for the last rows, which have no outcome. `places` says where each is in the file."""
+    rows = [
+        [place, *(format_number(result["pending_forecasts"][row]) for result in results)]
+        for row, place in enumerate(places)
+    ]
     return format_table(["Forecasts with no outcome yet", *map(algorithm_of, results)], rows)
 
 
 def describe_combination(result: TableResult) -> str:
+    """The scores of `combine`, followed by the first few of its forecasts that have no outcome yet."""
     scores = describe_scores(scores_from_json(result.reply["scores"]))
-    (rows, count) = result.upcoming(_FIRST_PENDING)
+    (rows, count) = result.upcoming(_MAX_PENDING_SHOWN)
     if not rows:
         return scores
     roles = result.job.read.roles.names
     shown = [name for name in rows[0] if name != "row" and not name.startswith(("combined-weight-", "combined-offset"))]
     header = [short_name(", ".join(roles.get(name, [name]))) for name in shown]
     title = f"The latest forecasts with no outcome yet: {len(rows)} of {count}. --out writes them all."
-    return f"{scores}\n\n{title}\n{format_table(header, [[_cell(row[name]) for name in shown] for row in rows])}"
+    return f"{scores}\n\n{title}\n{format_table(header, [[_format_cell(row[name]) for name in shown] for row in rows])}"
 
 
-def _cell(value: Any) -> str:
+def _format_cell(value: Any) -> str:
+    """A cell of a pending row as text. A series that several columns name comes as a list."""
     if value is None or isinstance(value, float):
         return format_number(value)
     return short_name(", ".join(map(str, value)) if isinstance(value, list) else str(value))

@@ -1,4 +1,4 @@
-"""`horizonless serve`. Its flags and variables are read off the settings."""
+"""`horizonless serve`. Its flags and its environment variables are generated from the fields of `Settings`."""
 
 import os
 import shutil
@@ -15,9 +15,9 @@ from horizonless.server.process import share_one_heap
 from horizonless.server.settings import Settings
 
 # A flag would show the key in the list of processes.
-_NO_FLAG = "api_key"
-# Its flag may be repeated.
-_LIST = "parts"
+_SETTING_WITHOUT_FLAG = "api_key"
+# `--parts core --parts bandits` means the same as `--parts core,bandits`.
+_REPEATABLE_SETTING = "parts"
 _METAVARS: dict[Any, str] = {int: "N", float: "SECONDS", str: "ADDRESS"}
 
 
@@ -25,61 +25,74 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _variable(name: str) -> str:
+def _environment_variable(name: str) -> str:
     return f"HORIZONLESS_{name.upper()}"
 
 
-def _shown(default: object) -> object:
+def _format_default(default: object) -> object:
     return ",".join(default) if isinstance(default, tuple) else default
 
 
-def _options() -> list[click.Parameter]:
+def _flags_of_settings() -> list[click.Parameter]:
+    """A flag for each setting. Each defaults to None, so that `read_settings` can tell whether it was given."""
     return [
         click.Option(
             [_flag(name)],
             is_flag=field.annotation is bool,
-            multiple=name == _LIST,
+            multiple=name == _REPEATABLE_SETTING,
             default=None,
             metavar=_METAVARS.get(field.annotation, "A,B,…"),
-            help=f"{field.description}  [{_variable(name)}; default: {_shown(field.default)}]",
+            help=f"{field.description}  [{_environment_variable(name)}; default: {_format_default(field.default)}]",
         )
         for name, field in Settings.model_fields.items()
-        if name != _NO_FLAG
+        if name != _SETTING_WITHOUT_FLAG
     ]
 
 
 def read_settings(flags: dict[str, Any]) -> Settings:
-    given = {name: os.environ[_variable(name)] for name in Settings.model_fields if _variable(name) in os.environ}
-    flags = flags | {_LIST: ",".join(flags[_LIST]) if flags.get(_LIST) else None}
+    """Validate the settings. A flag overrides an environment variable, which overrides the default."""
+    given = {
+        name: os.environ[_environment_variable(name)]
+        for name in Settings.model_fields
+        if _environment_variable(name) in os.environ
+    }
+    flags = flags | {
+        _REPEATABLE_SETTING: ",".join(flags[_REPEATABLE_SETTING]) if flags.get(_REPEATABLE_SETTING) else None
+    }
     try:
         return Settings.model_validate(given | {name: value for name, value in flags.items() if value is not None})
     except ValidationError as failure:
         fault = failure.errors()[0]
     name = str(fault["loc"][0])
     message = fault["msg"].removeprefix("Value error, ")
-    setting = _variable(name) if name == _NO_FLAG else f"{_flag(name)} or {_variable(name)} ({fault['input']!r})"
+    setting = (
+        _environment_variable(name)
+        if name == _SETTING_WITHOUT_FLAG
+        else f"{_flag(name)} or {_environment_variable(name)} ({fault['input']!r})"
+    )
     raise click.UsageError(f"Bad setting {setting}: {message}.")
 
 
-@click.command(params=_options())
+@click.command(params=_flags_of_settings())
 def serve(**flags: Any) -> None:
     """Run the service. Set HORIZONLESS_API_KEY to make every /v1 route ask for that bearer token."""
     if sys.platform == "win32":
         raise click.ClickException("gunicorn needs Unix. Serve in WSL or Docker, or use horizonless.local_client().")
     settings = read_settings(flags)
-    folder = tempfile.mkdtemp(prefix="horizonless-metrics-")
-    master = os.getpid()
-    # prometheus_client reads this as it is imported, so the app is imported after.
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+    metrics_folder = tempfile.mkdtemp(prefix="horizonless-metrics-")
+    master_pid = os.getpid()
+    # The workers keep their metrics in this folder. prometheus_client reads the variable when it is imported, and so
+    # the app is imported only afterwards.
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
     share_one_heap()
     from horizonless.server import app, worker
 
     try:
-        # The announcement needs numba, which the core does without.
+        # The announcement imports numba, which a server of the core alone neither needs nor may have.
         with nullcontext() if set(settings.parts) == {"core"} else compiling_announced():
             application = app.create_app(settings)
         worker.serve(application, settings)
     finally:
-        # Workers leave through here too.
-        if os.getpid() == master:
-            shutil.rmtree(folder, ignore_errors=True)
+        # A forked worker also runs this block when it exits, and must not delete the folder that the others use.
+        if os.getpid() == master_pid:
+            shutil.rmtree(metrics_folder, ignore_errors=True)

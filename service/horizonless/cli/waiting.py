@@ -9,12 +9,14 @@ import click
 
 
 def progress_bar(label: str, length: int, is_long: bool) -> Any:
+    """A progress bar on standard error. It is hidden unless the work is long and a terminal is there to show it."""
     hidden = not (is_long and sys.stderr.isatty())
     return click.progressbar(length=length, label=f"{label:9}", file=sys.stderr, hidden=hidden)
 
 
 @contextmanager
 def compiling_announced() -> Iterator[None]:
+    """Tell the user once if numba starts to compile inside the block, and afterwards if it could not save the result."""
     # numba is slow to import, and --help does not need it.
     from numba.core import event
 

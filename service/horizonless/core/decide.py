@@ -1,4 +1,8 @@
-"""`horizonless.decide`: the weights of many games at once, on arrays."""
+"""`horizonless.decide`: the weights of many games at once, on arrays.
+
+It gives what /v1/weights gives, but checks whole arrays with numpy, because validating each game as a request would
+take far longer than deciding it. In the shapes below, N is the count of actions.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
@@ -21,7 +25,9 @@ from horizonless.core.strategies import AnyWeightsStrategy, Decider, ScaleFree, 
 from horizonless_client.shared import values
 
 
-class _Setting(Model):
+class _SharedFields(Model):
+    """The arguments that all the games share, which are validated as they are in a request."""
+
     strategy: Annotated[AnyWeightsStrategy, Field(discriminator="algorithm")]
     loss_range: RangeEnds
 
@@ -56,30 +62,31 @@ def decide(
     >>> decide({"algorithm": "exp_weights"}, [[0, 0], [2, 7]], round=10).round(2).tolist()
     [[0.5, 0.5], [0.93, 0.07]]
     """
-    setting = validated(_Setting, as_request({"strategy": strategy, "loss_range": loss_range}))
+    setting = validated(_SharedFields, as_request({"strategy": strategy, "loss_range": loss_range}))
     check_strategy(setting.strategy)
     with refusing_bad_input():
-        cumulative_losses, actions = _without_names(cumulative_losses)
+        cumulative_losses, actions = _values_and_names(cumulative_losses)
         round = values.align_rows(round, cumulative_losses, "The rounds")
-        prior = _by_action(prior, actions, cumulative_losses, "prior")
-        available = _by_action(available, actions, cumulative_losses, "available")
-        # Beside many games, a row of own losses has one for each game.
+        prior = _in_order_of_actions(prior, actions, cumulative_losses, "prior")
+        available = _in_order_of_actions(available, actions, cumulative_losses, "available")
+        # With as many dimensions as the losses, own_loss has a value for each action. Otherwise it has one for each
+        # game, or is a single number.
         if _dimensions(own_loss) == _dimensions(cumulative_losses):
-            own_loss = _by_action(own_loss, actions, cumulative_losses, "own_loss")
+            own_loss = _in_order_of_actions(own_loss, actions, cumulative_losses, "own_loss")
         else:
             own_loss = values.align_rows(own_loss, cumulative_losses, "own_loss")
-    given = _numbers(cumulative_losses, "cumulative_losses")
+    given = _finite_array(cumulative_losses, "cumulative_losses")
     if given.ndim not in (1, 2) or not given.size:
         raise _invalid("cumulative_losses", f"has shape {given.shape}. Send one of (N,) or (games, N), not empty.")
     losses = np.atleast_2d(given)
-    rounds = _rounds(round, len(losses))
-    priors = None if prior is None else _priors(prior, losses.shape)
+    rounds = _checked_rounds(round, len(losses))
+    priors = None if prior is None else _checked_priors(prior, losses.shape)
     loss_ends = LossRange.checked(setting.loss_range)
     chosen = setting.strategy
     try:
         if isinstance(chosen, ScaleFree):
-            mask = None if available is None else _mask(available, losses.shape)
-            player: Decider = chosen.player(_own_losses(own_loss, given.shape), priors, mask)
+            mask = None if available is None else _checked_mask(available, losses.shape)
+            player: Decider = chosen.player(_checked_own_losses(own_loss, given.shape), priors, mask)
             scaled = losses
         elif own_loss is not None or available is not None:
             raise only_for_scale_free("available" if own_loss is None else "own_loss", chosen.algorithm)
@@ -94,22 +101,30 @@ def decide(
     return job.run().reshape(given.shape)
 
 
-def _without_names(losses: Any) -> tuple[Any, list[str] | None]:
-    """The losses as numpy can read them, and the names of their actions. A frame has a row for each game."""
-    losses = values.without_xarray(losses)
-    if (columns := values.column_labels(losses)) is not None:
-        return losses, values.unique_names(columns)
-    if _dimensions(losses) == 2 and len(losses) and values.action_labels(losses[0]) is not None:
-        return values.positional_rows(losses, None)
-    losses = values.unpack_record(losses)
-    return list(losses.values()) if isinstance(losses, Mapping) else losses, values.action_labels(losses)
+def _values_and_names(given: Any) -> tuple[Any, list[str] | None]:
+    """Split values for each action into something that numpy can read, and the actions' names if they have any.
+
+    The values may be those of one game, such as a dict or a Series, or of many, such as a frame with a row for each
+    game.
+    """
+    given = values.without_xarray(given)
+    if (columns := values.column_labels(given)) is not None:
+        return given, values.unique_names(columns)
+    if _dimensions(given) == 2 and len(given) and values.action_labels(given[0]) is not None:
+        return values.positional_rows(given, None)
+    given = values.unpack_record(given)
+    return list(given.values()) if isinstance(given, Mapping) else given, values.action_labels(given)
 
 
-def _by_action(given: Any, actions: list[str] | None, losses: Any, field: str) -> Any:
-    """In the order of the `actions`, and a frame also in the order of the losses' rows."""
+def _in_order_of_actions(given: Any, actions: list[str] | None, losses: Any, field: str) -> Any:
+    """Reorder a prior, a mask or own losses by name, to match the `actions` of the cumulative `losses`.
+
+    If both are frames, the rows are matched by their index too. Values with no names, or with only the default labels
+    0, 1, …, go by position. Any other names are refused, in a message that names the `field`.
+    """
     if given is None:
         return None
-    given, labels = _without_names(given)
+    given, labels = _values_and_names(given)
     if values.column_labels(given) is not None and values.column_labels(losses) is not None:
         given = values.align_rows(given, losses, field)
     if labels is None or labels == actions:
@@ -124,7 +139,10 @@ def _by_action(given: Any, actions: list[str] | None, losses: Any, field: str) -
 
 
 def _dimensions(given: Any) -> int:
-    """Of an array or a frame, or of nested sequences by their first items."""
+    """The count of dimensions of an array, a frame or nested lists, and 0 for a number.
+
+    A list goes by its first item.
+    """
     if hasattr(given, "shape"):
         # The fields of numpy's records are one more dimension.
         return len(given.shape) + bool(values.numpy_record_fields(given))
@@ -133,25 +151,30 @@ def _dimensions(given: Any) -> int:
     return 1 + (_dimensions(given[0]) if type(given) in (list, tuple) and given else 0)
 
 
-def _rounds(given: Any, games: int) -> Floats:
-    rounds = _fitted(_numbers(given, "round"), (games,), "round")
+def _checked_rounds(given: Any, games: int) -> Floats:
+    """(games,): each game's round, after checking that it is a whole number in the allowed range."""
+    rounds = _broadcast_to_games(_finite_array(given, "round"), (games,), "round")
     if ((rounds < 1) | (rounds > MAX_ROUND) | (rounds % 1 > 0)).any():
         raise _invalid("round", f"must be whole, from 1 to {MAX_ROUND:g}. So {CHECK_THE_ROUND}")
     return rounds
 
 
-def _priors(given: Any, shape: tuple[int, ...]) -> Floats:
-    priors = _fitted(_numbers(given, "prior"), shape, "prior")
+def _checked_priors(given: Any, shape: tuple[int, ...]) -> Floats:
+    """(games, N): each game's prior, after checking that every weight is above 0."""
+    priors = _broadcast_to_games(_finite_array(given, "prior"), shape, "prior")
     if (priors <= 0).any():
         raise _invalid("prior", "must be above 0. Leave out an action that has no chance.")
     return priors
 
 
-def _own_losses(given: Any, shape: tuple[int, ...]) -> Floats:
-    """With a row for each game. `shape` is that of the losses as they were sent."""
+def _checked_own_losses(given: Any, shape: tuple[int, ...]) -> Floats:
+    """The own losses that scale_free needs: (games, N) if each action has one, and otherwise (games, 1) or (1, 1).
+
+    `shape` is that of the cumulative losses as the caller gave them, which is (N,) for a single game.
+    """
     if given is None:
         raise needs_own_loss()
-    own_losses = _numbers(given, "own_loss", COMPUTING_OWN_LOSS)
+    own_losses = _finite_array(given, "own_loss", COMPUTING_OWN_LOSS)
     if own_losses.shape == shape:
         return np.atleast_2d(own_losses)
     if own_losses.shape in ((), shape[:-1]):
@@ -160,19 +183,21 @@ def _own_losses(given: Any, shape: tuple[int, ...]) -> Floats:
     raise Refusal("inconsistent_request", f"{detail} {COMPUTING_OWN_LOSS}", "/own_loss")
 
 
-def _mask(given: Any, shape: tuple[int, ...]) -> Flags:
+def _checked_mask(given: Any, shape: tuple[int, ...]) -> Flags:
+    """(games, N): whether each action is available, after checking that every game has at least one."""
     flags = np.array(given, dtype=object)
-    # A list of positions could pass for a mask of 0 and 1.
+    # Only booleans are accepted, because the positions [0, 1] would otherwise be read as the mask [False, True].
     if not set(map(type, flags.flat)) <= {bool, np.bool_}:
         raise _invalid("available", "must be a mask. Send True or False for each action, and not names or positions.")
-    mask = _fitted(flags.astype(float), shape, "available") > 0
+    mask = _broadcast_to_games(flags.astype(float), shape, "available") > 0
     if (row := first_true(mask.sum(axis=1) == 0)) is not None:
         detail = "No action is available, so there is nothing to weigh. Mark at least one, or skip this round."
         raise Refusal("inconsistent_request", detail, "/available", row=row)
     return mask
 
 
-def _numbers(given: Any, field: str, remedy: str = "Send a number for each action.") -> Floats:
+def _finite_array(given: Any, field: str, remedy: str = "Send a number for each action.") -> Floats:
+    """Convert an argument to an array of finite floats, or refuse it with a message that names the `field`."""
     try:
         array = np.asarray(given)
         numbers = array.astype(float) if array.dtype.kind in "fiubO" and not np.ma.is_masked(given) else None
@@ -185,7 +210,8 @@ def _numbers(given: Any, field: str, remedy: str = "Send a number for each actio
     return numbers
 
 
-def _fitted(numbers: Floats, shape: tuple[int, ...], field: str) -> Floats:
+def _broadcast_to_games(numbers: Floats, shape: tuple[int, ...], field: str) -> Floats:
+    """An array of the full `shape`, from one that has that shape or that holds a single game's values for all games."""
     if numbers.shape not in (shape, shape[1:]):
         detail = f"{field} has shape {numbers.shape}. Send one of {shape[1:]} for every game, or of {shape}."
         raise Refusal("inconsistent_request", detail, f"/{field}")

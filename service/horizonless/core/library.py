@@ -1,4 +1,4 @@
-"""The routes as functions, for use in-process. Each takes its route's fields and returns its reply."""
+"""The routes of the core as Python functions. Each takes its route's fields and returns its reply, with no server."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
@@ -59,7 +59,7 @@ def weights(
     {'a': 0.591, 'b': 0.409}
     """
     game = conversions.weights(fields_of(locals()))
-    return answer(WEIGHTS, _as_listed(game, cumulative_losses), max_seconds)
+    return answer(WEIGHTS, _by_position_unless_mapping(game, cumulative_losses), max_seconds)
 
 
 @refusing_like_a_route
@@ -83,13 +83,15 @@ def weights_batch(
         `results`, with one for each game, in order.
 
     >>> games = [{"cumulative_losses": [0, 0], "round": 1}, {"cumulative_losses": [0, 9], "round": 10}]
-    >>> [each["probabilities"] for each in weights_batch(strategy={"algorithm": "anytime"}, games=games)["results"]]
+    >>> [game["probabilities"] for game in weights_batch(strategy={"algorithm": "anytime"}, games=games)["results"]]
     [[0.5, 0.5], [1.0, 0.0]]
     """
     fields = fields_of(locals())
     if values.is_collection(games):
         given = conversions.games(games)
-        fields["games"] = [_as_listed(conversions.weights(game), game.get("cumulative_losses")) for game in given]
+        fields["games"] = [
+            _by_position_unless_mapping(conversions.weights(game), game.get("cumulative_losses")) for game in given
+        ]
     return answer(BATCH, fields, max_seconds)
 
 
@@ -119,11 +121,11 @@ def point(
         `point`, in the shape of the gradient.
 
     >>> reply = point(strategy={"algorithm": "ball"}, cumulative_gradient=[3, 0], round=10)
-    >>> [round(each, 3) for each in reply["point"]]
+    >>> [round(coordinate, 3) for coordinate in reply["point"]]
     [-0.632, 0.0]
     """
     request = conversions.point(fields_of(locals()))
-    return answer(POINT, _as_listed(request, cumulative_gradient, "cumulative_gradient"), max_seconds)
+    return answer(POINT, _by_position_unless_mapping(request, cumulative_gradient, "cumulative_gradient"), max_seconds)
 
 
 @refusing_like_a_route
@@ -191,8 +193,9 @@ def solve(
     """
     fields = fields_of(locals())
     labels = values.action_labels(cumulative_losses)
+    # A Series or a record is sent as a list in its own order, so named loss vectors must be put in that order too.
     order = None if isinstance(cumulative_losses, Mapping) else labels
-    return answer(SOLVE, _as_listed(conversions.solve(fields, order), cumulative_losses), max_seconds)
+    return answer(SOLVE, _by_position_unless_mapping(conversions.solve(fields, order), cumulative_losses), max_seconds)
 
 
 @refusing_like_a_route
@@ -232,10 +235,16 @@ def audit(
     return answer(AUDIT, fields, max_seconds)
 
 
-def _as_listed(request: dict[str, Any], given: Any, field: str = "cumulative_losses") -> dict[str, Any]:
-    """The library answers a Series or a record with a list in its order. So once the names are matched, they go.
+def _by_position_unless_mapping(
+    request: dict[str, Any], given: Any, field: str = "cumulative_losses"
+) -> dict[str, Any]:
+    """Drop the actions' names from a converted request, unless the caller gave `field` as a mapping.
 
-    `given` is that `field` as the caller had it. A sticky draw needs the names, and keeps them.
+    The library answers a Series or a record with a list in the same order. Its labels have by now served to match
+    `prior`, `own_loss` and `available` to the actions, so all of those are rewritten by position. For example, the
+    losses Series({"b": 3, "a": 2}) with available=["a"] become [3, 2] with available=[1].
+
+    `given` is the field as the caller passed it. A sticky draw needs the names, so such a request keeps them.
     """
     named = request.get(field)
     if not isinstance(named, dict) or isinstance(given, Mapping) or request.get("sticky"):
@@ -246,10 +255,14 @@ def _as_listed(request: dict[str, Any], given: Any, field: str = "cumulative_los
             listed[name] = [request[name][action] for action in named]
     if isinstance(request.get("available"), list):
         places = {action: place for place, action in enumerate(named)}
-        listed["available"] = [places.get(str(action), _unknown(action)) for action in request["available"]]
+        listed["available"] = [places.get(str(action), _unknown_action(action)) for action in request["available"]]
     return listed
 
 
-def _unknown(action: Any) -> Any:
-    """As text, so that a number which is no label cannot pass for a position. The service refuses a mask by itself."""
+def _unknown_action(action: Any) -> Any:
+    """An entry of `available` that names no action, in a form that the route will refuse.
+
+    It becomes text, so that a number cannot be mistaken for a position. A boolean is kept, so that the route can say
+    that it does not take a mask.
+    """
     return action if isinstance(action, bool) else str(action)

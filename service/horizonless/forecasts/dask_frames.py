@@ -1,6 +1,11 @@
-"""A Dask frame, combined on its cluster. Groups learn nothing from each other, so each stands alone.
+"""`horizonless.combine` for a Dask frame. Groups learn nothing from each other, so each is combined on its own.
 
-The roles and the experts are settled first, on the top rows of some partitions, and then named for all.
+1. The columns' roles and the experts are found once, from a sample, so that every group is read in the same way.
+2. The rows are shuffled, so that all the rows of a group lie in one partition.
+3. Each partition combines its groups one at a time, by the same steps as a pandas frame.
+
+Only the sample is computed here, and the rest waits until the caller computes a result. Dask must know each result's
+columns and types in advance, from an empty frame that it calls the *meta*.
 """
 
 from collections.abc import Iterator, Mapping
@@ -29,26 +34,35 @@ from horizonless_client.shared.frames import Frame
 from horizonless_client.shared.table_keywords import CombineKeywords, Options, options_of
 from horizonless_client.shared.values import InputError
 
-# Enough to hold many times of a series, and few enough to be fetched at once.
+# The sample takes up to this many rows from each of this many partitions. That is enough to show many times of a
+# series, and little enough to fetch at once.
 _SAMPLED_PARTITIONS = 16
 _SAMPLED_ROWS = 10_000
-# Columns of our own, by which rows are sorted out.
+# Temporary columns that hold each row's group and series as text.
 _GROUP = "__group__"
 _SERIES = "__series__"
-_OWNERLESS = "a quantile with no point forecast, which a Dask frame cannot use"
-_FIGURES = {"rows": int, "series": int, "mean_loss": float, "wape": float, "bias": float, "ratio": float}
+# Why a column such as `AutoETS-lo-80` is left out if there is no column `AutoETS`.
+_NO_POINT_FORECAST = "a quantile with no point forecast, which a Dask frame cannot use"
+_SCORE_TYPES = {"rows": int, "series": int, "mean_loss": float, "wape": float, "bias": float, "ratio": float}
 
 
 @dataclass(frozen=True, repr=False)
 class LazyCombination(Combination):
-    """These are Dask frames too. Computed together with `frame` and `future`, all come from one pass."""
+    """The result for a Dask frame. Its `frame` and `future` are Dask frames, and so are the two attributes below.
+
+    Compute them in one call of `dask.compute`, and each group is combined only once.
+
+    Attributes:
+        scores_by_group: A row of scores for each group and model.
+        warnings_by_group: A row for each warning, with its group, code and detail.
+    """
 
     scores_by_group: Any
     warnings_by_group: Any
 
 
-class _Results(NamedTuple):
-    """Empty frames that give Dask the columns and types of each result."""
+class _ResultMetas(NamedTuple):
+    """The meta of each result. `frames` has that of the table, and then that of any future."""
 
     frames: list[Any]
     scores: Any
@@ -56,6 +70,7 @@ class _Results(NamedTuple):
 
 
 def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tables: CombineTables) -> Combination:
+    """Build the Dask graph that combines each group by `combine_tables`, and return its lazy results."""
     if keywords.get("group") is None:
         raise InputError("A Dask frame needs group, a column such as the region, by which it is split.")
     if keywords.get("weights"):
@@ -71,19 +86,24 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tabl
 
     parts = [cv] if future is None else [cv, future]
     series = report["roles"].get("series") or [group]
-    keyed = [part.map_partitions(_keyed, group, series, meta=_keyed(part._meta, group, series)) for part in parts]
+    keyed = [
+        part.map_partitions(_with_text_keys, group, series, meta=_with_text_keys(part._meta, group, series))
+        for part in parts
+    ]
     pairs = dd.concat([part[[_SERIES, _GROUP]].reset_index(drop=True) for part in keyed]).drop_duplicates(split_out=1)
     checked = pairs.map_partitions(_check_one_group_each, meta=pairs._meta)
     shuffled = [part.shuffle(_GROUP, npartitions=cv.npartitions, force=True) for part in keyed]
 
     # The cutoffs that are inferred for a future are its table's times.
-    inferred = {roles["cutoff"]: _column(cv._meta, roles["time"])} if {"cutoff", "time"} <= roles.keys() else {}
-    metas = _Results(
-        [_empty(added, part._meta, inferred) for part in parts],
-        _records(cv._meta, {"group": "string", "model": "string", **_FIGURES, "verdict": "string"}),
-        _records(cv._meta, dict.fromkeys(("group", "code", "detail"), "string")),
+    inferred = (
+        {roles["cutoff"]: _column_or_level(cv._meta, roles["time"])} if {"cutoff", "time"} <= roles.keys() else {}
     )
-    holder = _records(cv._meta, {"results": object})
+    metas = _ResultMetas(
+        [_result_meta(added, part._meta, inferred) for part in parts],
+        _empty_frame(cv._meta, {"group": "string", "model": "string", **_SCORE_TYPES, "verdict": "string"}),
+        _empty_frame(cv._meta, dict.fromkeys(("group", "code", "detail"), "string")),
+    )
+    holder = _empty_frame(cv._meta, {"results": object})
     held = dd.map_partitions(
         partial(_combine_partition, combine_tables, options, metas),
         *shuffled,
@@ -92,7 +112,7 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tabl
         align_dataframes=False,
     )
     *frames, scores, warnings = (
-        held.map_partitions(_taken, place, meta=meta) for place, meta in enumerate([*metas.frames, *metas[1:]])
+        held.map_partitions(_pick_result, place, meta=meta) for place, meta in enumerate([*metas.frames, *metas[1:]])
     )
     return LazyCombination(
         **vars(make_combination(report, frames, {})), scores_by_group=scores, warnings_by_group=warnings
@@ -107,7 +127,7 @@ def _sample(table: Any) -> RawTable:
 
 
 def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str, Any], dict[str, str], list[str]]:
-    """A report with no scores; the roles to name for each group; and the names of the new columns."""
+    """Read a sample of the table, to decide for all the groups what each column is."""
     with spelling_options(as_keyword):
         options = checked_keywords(options_of(keywords))
         # A model may have no forecast in the sample, and many elsewhere.
@@ -129,8 +149,8 @@ def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict
     }
     left_out = {name: spelled(reason, as_keyword) for name, reason in layout.left_out.items()}
     ownerless = [quantile.name for quantile in layout.own_quantiles if quantile.owner is None]
-    left_out |= dict.fromkeys(ownerless, _OWNERLESS)
-    doubts = list(dict.fromkeys(layout.doubts + [f"{quote(name)} ({_OWNERLESS})" for name in ownerless]))
+    left_out |= dict.fromkeys(ownerless, _NO_POINT_FORECAST)
+    doubts = list(dict.fromkeys(layout.doubts + [f"{quote(name)} ({_NO_POINT_FORECAST})" for name in ownerless]))
     report |= {"left_out": left_out, "rows_left_out": 0, "notes": [], "scores": None}
     # Leads and windows are found again in each group, since naming them says more than a guess does.
     unnamed = ("lead", "cutoff") if layout.roles.has_windows else ("lead",)
@@ -138,16 +158,20 @@ def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict
     return report | {"warnings": left_out_warnings(doubts, as_keyword)}, named, [COMBINED, *options.levels()]
 
 
-def _column(part: Any, name: str) -> Any:
-    """A column, or a level of the index."""
+def _column_or_level(part: Any, name: str) -> Any:
+    """A column of a pandas frame, or a level of its index, by name."""
     return Frame(part).columns[name]
 
 
-def _keyed(part: Any, group: str, series: list[str]) -> Any:
-    """Adds the group and the series as text, which hashes alike in the table and its future whatever their types."""
+def _with_text_keys(part: Any, group: str, series: list[str]) -> Any:
+    """Add the temporary columns of each row's group and series.
+
+    They hold text, so that a key goes to the same partition from the table and from the future, even if it is the
+    integer 7 in one and the float 7.0 in the other.
+    """
 
     def text(name: str) -> Any:
-        labels = _column(part, name)
+        labels = _column_or_level(part, name)
         return (labels.convert_dtypes() if labels.dtype.kind == "f" else labels).astype("string").str.strip().array
 
     names = text(series[0])
@@ -157,6 +181,10 @@ def _keyed(part: Any, group: str, series: list[str]) -> Any:
 
 
 def _check_one_group_each(pairs: Any) -> Any:
+    """Refuse a series that is in two groups, which no single group could notice. Otherwise return an empty frame.
+
+    `pairs` has a row for each distinct pair of a series and a group in the whole table.
+    """
     pairs = pairs.dropna()
     if len(twice := pairs[pairs.duplicated(_SERIES)]):
         name = twice[_SERIES].iloc[0]
@@ -166,10 +194,16 @@ def _check_one_group_each(pairs: Any) -> Any:
     return pairs.head(0)
 
 
-def _combine_partition(combine_tables: CombineTables, options: Options, metas: _Results, *parts_and_check: Any) -> Any:
-    """Combines each group in one partition. The last argument is there only to make Dask run the check of the groups.
+def _combine_partition(
+    combine_tables: CombineTables, options: Options, metas: _ResultMetas, *parts_and_check: Any
+) -> Any:
+    """Combine each group in one partition.
 
-    Dask wants one frame back, so the results come as a tuple in a frame of one cell. `_taken` picks them out.
+    `parts_and_check` holds the partition of the table, that of any future, and last the empty result of
+    `_check_one_group_each`. That is passed only so that Dask runs the check first.
+
+    Dask expects one frame back. So the results are returned as a tuple in a frame of one cell, and `_pick_result`
+    unpacks it.
     """
     parts = [part.drop(columns=_SERIES) for part in parts_and_check[:-1]]
     places = [part.groupby(_GROUP, dropna=False).indices for part in parts]
@@ -184,7 +218,7 @@ def _combine_partition(combine_tables: CombineTables, options: Options, metas: _
             own[1] = own[1].assign(
                 **{name: own[0][name].array.take([-1] * len(own[1]), allow_fill=True) for name in lacking}
             )
-        with _naming(group), refusing_bad_input():
+        with _naming_the_group(group), refusing_bad_input():
             frames = list(map(Frame, own))
             report, columns = combine_tables(frames, options)
             for collected, frame in zip(pieces, add_result_columns(frames, report, columns), strict=True):
@@ -201,7 +235,8 @@ def _combine_partition(combine_tables: CombineTables, options: Options, metas: _
 
 
 @contextmanager
-def _naming(group: str) -> Iterator[None]:
+def _naming_the_group(group: str) -> Iterator[None]:
+    """Add the group's name to a refusal, and say that any row number in it counts within the group."""
     try:
         yield
     except Refusal as refusal:
@@ -210,24 +245,30 @@ def _naming(group: str) -> Iterator[None]:
 
 
 def _score_rows(scores: Mapping[str, Any] | None) -> Iterator[tuple[Any, ...]]:
+    """One group's rows of `scores_by_group`, without the group: the model, its scores, and the verdict or None."""
     if scores is not None:
         champion = scores.get("champion", {})
         ours = ["combined", "average", "median"]
         figures = [*(scores[name] for name in ours), *scores["experts"].values()]
         for name, score in zip(model_names(ours, list(scores["experts"])), figures, strict=True):
-            yield name, *map(score.get, _FIGURES), champion.get("verdict") if name == "combined" else None
+            yield name, *map(score.get, _SCORE_TYPES), champion.get("verdict") if name == "combined" else None
 
 
-def _taken(held: Any, place: int) -> Any:
+def _pick_result(held: Any, place: int) -> Any:
+    """The result at `place` in the tuple that `_combine_partition` returned."""
     return held["results"].iloc[0][place]
 
 
-def _records(like: Any, types: Mapping[str, Any]) -> Any:
+def _empty_frame(like: Any, types: Mapping[str, Any]) -> Any:
     """An empty frame with those columns, from the same library as `like`."""
     return type(like)(columns=list(types)).astype(types)
 
 
-def _empty(added: list[str], part: Any, inferred: dict[str, Any]) -> Any:
-    """What Dask calls the meta of a result: the empty `part`, with the columns that combining adds."""
+def _result_meta(added: list[str], part: Any, inferred: dict[str, Any]) -> Any:
+    """The meta of a combined table or future: the input's meta `part`, with the columns that combining adds.
+
+    `added` names the new columns of floats. `inferred` has the column of cutoffs, which is added to a future that lacks
+    it.
+    """
     lacking = {name: times.array for name, times in inferred.items() if name not in (*part, *part.index.names)}
     return part.assign(**lacking, **{name: np.zeros(0) for name in added})

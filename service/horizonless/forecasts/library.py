@@ -1,4 +1,7 @@
-"""`horizonless.combine`: a frame in, the same kind of frame out."""
+"""`horizonless.combine`, which takes a frame and returns the same kind of frame.
+
+The frames are handled by the client's `shared/combining.py`. This module supplies the step that does the work.
+"""
 
 from collections.abc import Mapping
 from typing import Any, Unpack
@@ -42,13 +45,17 @@ def combine(cv: Any, future: Any = None, **keywords: Unpack[CombineKeywords]) ->
         if is_dask_dataframe(cv):
             from horizonless.forecasts.dask_frames import combine_lazily
 
-            return combine_lazily(cv, future, keywords, _ask)
+            return combine_lazily(cv, future, keywords, _combine_tables)
         if is_dask_dataframe(future):
             raise InputError("future is a Dask frame, and the table is not. Compute it, or make both Dask frames.")
-        return combining.combine(cv, future, keywords, _ask)
+        return combining.combine(cv, future, keywords, _combine_tables)
 
 
-def _ask(frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+def _combine_tables(frames: list[Frame], options: Options) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """Combine the table and any future in this process.
+
+    Return the report and the compact columns, as the route would.
+    """
     # pyarrow is slow to import, and only a table needs it.
     from horizonless.forecasts.table_api.job import TableJob
     from horizonless.tables.files.typed import raw_table_of_arrow

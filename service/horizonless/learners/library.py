@@ -67,6 +67,7 @@ def step(
     12.0
     """
     fields = fields_of(locals())
+    # The observations are read twice below, which an iterator would not allow.
     if isinstance(observations, Iterator):
         fields["observations"] = list(observations)
     reply = answer(STEP, conversions.step(fields), max_seconds)
@@ -78,7 +79,11 @@ def step(
 
 
 def _order_of_the_first_series(fields: dict[str, Any]) -> list[str] | None:
-    """The library answers a Series with a list in its order, unless a state or `experts` gives the names."""
+    """The labels of the first pandas Series among the values, if `step` should answer with a list in that order.
+
+    The library answers a Series with a list, as it does in `weights`. This returns None if no Series was passed, or if
+    a state or `experts` gives the names, in which case the probabilities stay a dict.
+    """
     if "state" in fields or "experts" in fields:
         return None
     observations = [sent for sent in fields.get("observations", ()) if isinstance(sent, Mapping)]
@@ -113,7 +118,7 @@ def replay(
 ) -> ReplayReply:
     """A backtest, which plays each round with what was known before it, as POST /v1/replay.
 
-    A frame is read as the command reads a file: its dates set the order, and what is no expert is left out.
+    A frame is read as the command reads a file: its dates set the order, and only experts' columns are used.
 
     Args:
         strategies: The strategies to play, such as [{"algorithm": "auto"}].
@@ -148,13 +153,17 @@ def replay(
     (8.5, 40.0)
     """
     request = conversions.replay(fields_of(locals()))
-    # A table, and arrays that are known to be valid, need not become lists.
+    # A table and valid arrays are passed on as they are. Converting them to lists and validating those would be slow.
     checked = {"table": request.pop("table").as_arrow()} if isinstance(request.get("table"), Frame) else {}
     for field, dimensions in {"forecasts": 2, "losses": 2, "rewards": 2, "outcomes": 1}.items():
-        if _is_valid_array(request.get(field), dimensions):
+        if _can_skip_validation(request.get(field), dimensions):
             checked[field] = request.pop(field)
     return answer(REPLAY, request, max_seconds, checked)
 
 
-def _is_valid_array(array: Any, dimensions: int) -> bool:
+def _can_skip_validation(array: Any, dimensions: int) -> bool:
+    """Whether the value is a numpy array that the request's model would accept: not empty, and with no infinity.
+
+    `conversions.replay` leaves only numeric arrays as arrays, and NaN in them means a missing value.
+    """
     return type(array) is np.ndarray and array.ndim == dimensions and array.size > 0 and not np.isinf(array).any()
