@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -86,23 +87,22 @@ def combine(
     from horizonless.forecasts.table_api.job import TableJob
 
     limit_threads()
-    for flag, path in (("--out", out), ("--scores", scores)):
-        if path is not None and not path.name.lower().endswith(_CSV_ENDINGS + _PARQUET_ENDINGS):
-            raise click.UsageError(f"{flag} must end in .csv, .csv.gz or .parquet, which says how to write it.")
+    _check_table_endings({"--out": out, "--scores": scores})
     if flags["scores_by"] and scores is None:
         raise click.UsageError("--scores-by needs --scores, the file to write them to.")
-    flags["scores_by"] = flags["scores_by"] if any(flags["scores_by"]) else scores and "series"
+    if not any(flags["scores_by"]):
+        flags["scores_by"] = None if scores is None else "series"
     check_outputs({"--out": out, "--plot": plot, "--scores": scores}, [file, future])
     with refusals_shown():
-        options = read_query((name, str(each)) for name, given in flags.items() for each in _values(given))
+        options = read_query(_as_query(flags))
         with progress_bar("Reading", 2, _is_large_file(file)) as bar:
-            raw_tables = [
-                read_file(file, max_bytes, sheet, options.outcome),
-                *([read_file(future, max_bytes)] if future else []),
-            ]
+            raw_tables = [read_file(file, max_bytes, sheet, options.outcome)]
+            if future:
+                raw_tables.append(read_file(future, max_bytes))
             bar.update(1)
             job = TableJob(raw_tables, options, as_flag)
             bar.update(1)
+    # With --json, standard output must hold only the JSON.
     click.echo(describe_reading(job.reading()), err=json_only)
     with compiling_announced():
         result = _run_with_progress(job, json_only)
@@ -119,8 +119,23 @@ def combine(
     click.echo(json.dumps(as_json(result.reply)) if json_only else "\n" + report.describe_combination(result))
 
 
-def _values(flag: Any) -> tuple[Any, ...]:
-    return flag if isinstance(flag, tuple) else () if flag is None else (flag,)
+def _check_table_endings(outputs: dict[str, Path | None]) -> None:
+    """Refuse an output whose ending does not say how to write a table. `outputs` maps each flag to its path."""
+    for flag, path in outputs.items():
+        if path is not None and not path.name.lower().endswith(_CSV_ENDINGS + _PARQUET_ENDINGS):
+            raise click.UsageError(f"{flag} must end in .csv, .csv.gz or .parquet, which says how to write it.")
+
+
+def _as_query(flags: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The flags as the (name, text) pairs of a URL's query, so that the route's own parser can read them.
+
+    click gives a tuple for a flag that is repeated or takes several values, and each value becomes a pair.
+    """
+    for name, given in flags.items():
+        if isinstance(given, tuple):
+            yield from ((name, str(value)) for value in given)
+        elif given is not None:
+            yield name, str(given)
 
 
 def _is_large_file(file: BinaryIO) -> bool:
@@ -157,5 +172,7 @@ def _save_plot(result: "TableResult", path: Path) -> None:
     """Draw the result. The picture needs the weights of every row, so the job is run again if the result lacks them."""
     job = result.job
     scores = scores_from_json(result.reply["scores"])
-    whole = result if job.options.weights and not job.options.only_pending else job.in_full().run()
-    save_picture(draw_combination(arrays_of(whole.compact()), job.reading()["roles"], scores), path)
+    has_all_weights = job.options.weights and not job.options.only_pending
+    full_result = result if has_all_weights else job.in_full().run()
+    figure = draw_combination(arrays_of(full_result.compact()), job.reading()["roles"], scores)
+    save_picture(figure, path)

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 import click
 
+from horizonless_client.shared.combining import NEEDS_MATPLOTLIB
 from horizonless_client.shared.saving import atomic_write
 from horizonless_client.shared.text import printable
 
@@ -28,9 +29,7 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[BinaryIO 
     if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
         raise click.UsageError(f"{' and '.join(paths)} name one file. Give each its own.")
     if "--plot" in paths and find_spec("matplotlib") is None:
-        raise click.ClickException(
-            "--plot needs matplotlib, of the extra `plot`. Install it with: pip install matplotlib"
-        )
+        raise click.ClickException(f"--plot {NEEDS_MATPLOTLIB}")
 
 
 def _is_the_file(file: BinaryIO, path: Path) -> bool:

@@ -24,6 +24,7 @@ from horizonless.learners.routes.replay import ReplayOptions
 from horizonless.tables.files.limits import limit_threads
 from horizonless.tables.options import RowOptions
 from horizonless.tables.spelling import as_flag, left_out_warnings
+from horizonless_client.shared.conversions import loss_json
 
 if TYPE_CHECKING:
     from horizonless.tables.rounds import Rounds
@@ -107,13 +108,18 @@ def replay(
         named = [name for listed in experts for name in names_in(listed)]
         data = read_rounds(table, RowOptions(**reading), outcome, named, Schedule(update_every, delay), quantile)
     cells = "rewards" if rewards else "losses"
+    # With --json, standard output must hold only the JSON.
     click.echo(report.describe_columns(data, cells), err=as_json)
-    slowed = {_TAKES_DELAY: {"delay": data.schedule.delay + update_every - 1}} if allow_for_delay else {}
+    strategies = [{"algorithm": algorithm} | horizons.get(algorithm, {}) for algorithm in algorithms]
+    for strategy in strategies:
+        if allow_for_delay and strategy["algorithm"] == _TAKES_DELAY:
+            # The first outcome of a block also waits for the rest of that block.
+            strategy["delay"] = data.schedule.delay + update_every - 1
     options = {
-        "strategies": [{"algorithm": each} | horizons.get(each, {}) | slowed.get(each, {}) for each in algorithms],
+        "strategies": strategies,
         "experts": data.experts,
-        "loss": {"type": loss} | ({} if quantile is None else {"quantile": quantile}),
-        "loss_range": loss_range and list(loss_range),
+        "loss": loss_json(loss, quantile),
+        "loss_range": None if loss_range is None else list(loss_range),
         "update_every": update_every,
         "delay": data.schedule.delay,
         "switches": switches,
@@ -126,9 +132,7 @@ def replay(
     if as_json:
         click.echo(json.dumps(reply))
     else:
-        scoring = (
-            f"{loss} loss" if outcome else "the negatives of the rewards as losses" if rewards else "losses as given"
-        )
+        scoring = _describe_scoring(loss, outcome, rewards)
         click.echo("\n" + report.describe_replay(reply, data, scoring, _describe_timing(*data.schedule)))
 
 
@@ -146,10 +150,9 @@ def _horizon_parameters(text: str | None, algorithms: tuple[str, ...]) -> dict[s
     except ValueError:
         example = '{"type": "geometric", "mean": 50}'
         raise click.UsageError(f"--horizon takes a number of rounds, or JSON such as '{example}'.") from None
-    return {
-        each: {"horizon": horizon if isinstance(horizon, dict) else {"type": "fixed", "rounds": horizon}}
-        for each in takers
-    }
+    if not isinstance(horizon, dict):
+        horizon = {"type": "fixed", "rounds": horizon}
+    return {algorithm: {"horizon": horizon} for algorithm in takers}
 
 
 def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) -> str:
@@ -199,6 +202,13 @@ def _run_and_plot(options: dict[str, Any], data: "Rounds", rewards: bool, path: 
     reply = _run_backtest(options, data, rewards, lambda curves: plots.append(PlotData.of(curves)))
     save_picture(figure(reply, plots, data.experts), path)
     return reply
+
+
+def _describe_scoring(loss: str, outcome: str | None, rewards: bool) -> str:
+    """How the rounds were scored, as a phrase that follows "scored, with"."""
+    if outcome:
+        return f"{loss} loss"
+    return "the negatives of the rewards as losses" if rewards else "losses as given"
 
 
 def _describe_timing(update_every: int, delay: int) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, cast
 from horizonless.common.messages import spelled
 from horizonless.common.warnings import ApiWarning
 from horizonless.tables.spelling import as_flag
+from horizonless_client.shared.combining import is_weight_or_offset
 from horizonless_client.shared.reports import describe_experts, describe_scores
 from horizonless_client.shared.scores import scores_from_json
 from horizonless_client.shared.text import format_number, format_table, printable, short_name, wrapped
@@ -38,15 +39,18 @@ def describe_columns(data: Rounds, cells: str) -> str:
 
 def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str) -> str:
     """A replay's whole report. `scoring` is a phrase such as "square loss", and `timing` is a sentence on delays."""
+    results = reply["results"]
     sections = [
         wrapped(f"{reply['scored_rounds']} of {reply['rounds']} rounds scored, with {scoring}. {timing}"),
         _table_of_scores(reply, with_rmse=scoring == "square loss"),
-        *map(_describe_horizon, (result for result in reply["results"] if "horizon" in result["strategy"])),
-        *([_describe_best_sequence(reply, data)] if "best_switching" in reply else []),
-        _table_of_final_weights(reply["results"], data.experts),
     ]
-    if pending := len(reply["results"][0]["pending_forecasts"]):
-        sections.append(_table_of_pending(reply["results"], list(map(data.place, range(-pending, 0)))))
+    sections += [_describe_horizon(result) for result in results if "horizon" in result["strategy"]]
+    if "best_switching" in reply:
+        sections.append(_describe_best_sequence(reply, data))
+    sections.append(_table_of_final_weights(results, data.experts))
+    if pending_count := len(results[0]["pending_forecasts"]):
+        places = [data.place(row) for row in range(-pending_count, 0)]
+        sections.append(_table_of_pending(results, places))
     return "\n\n".join(sections)
 
 
@@ -63,20 +67,23 @@ def _table_of_scores(reply: ReplayReply, with_rmse: bool) -> str:
     average = reply["baselines"]["average"]
     best = reply["baselines"]["best_expert"]
 
-    def row(name: str, score: Result | Baseline, *regrets: float | None) -> list[str]:
-        mean = score["mean_loss"]
-        rmse = [format_number(None if mean is None else math.sqrt(mean))] if with_rmse else []
+    def row(name: str, score: Result | Baseline, regret: float | None = None, bound: float | None = None) -> list[str]:
+        mean_loss = score["mean_loss"]
+        cells = [name]
+        if with_rmse:
+            cells.append(format_number(None if mean_loss is None else math.sqrt(mean_loss)))
         baseline = average["total_loss"]
         change = f"{(score['total_loss'] - baseline) / abs(baseline):+.1%}" if baseline else "-"
-        return [name, *rmse, format_number(mean), change, *map(format_number, regrets)]
+        return [*cells, format_number(mean_loss), change, format_number(regret), format_number(bound)]
 
-    rows = [row(algorithm_of(r), r, r["regret"], r["regret_bound"]) for r in reply["results"]]
-    rows.append(row("plain average", average, None, None))
+    rows = [row(algorithm_of(result), result, result["regret"], result["regret_bound"]) for result in reply["results"]]
+    rows.append(row("plain average", average))
     if best is not None:
-        rows.append(row(f"best expert ({printable(best['name'])})", best, None, None))
+        rows.append(row(f"best expert ({printable(best['name'])})", best))
     if sequence := reply.get("best_switching"):
-        rows.append(row(f"best sequence ({_count_of_switches(sequence)})", cast("Baseline", sequence), None, None))
-    scores = format_table(["", *(["RMSE"] if with_rmse else []), "mean loss", "vs average", "regret", "bound"], rows)
+        rows.append(row(f"best sequence ({_count_of_switches(sequence)})", cast("Baseline", sequence)))
+    header = ["", "RMSE"] if with_rmse else [""]
+    scores = format_table([*header, "mean loss", "vs average", "regret", "bound"], rows)
     return scores if best else f"{scores}\nThere is no best expert: none is present in every scored round."
 
 
@@ -89,7 +96,8 @@ def _describe_horizon(result: Result) -> str:
 
 def _count_of_switches(sequence: BestSwitching) -> str:
     """Text such as "1 switch" or "3 switches". A *run* is a stretch of rounds that follows one expert."""
-    return f"{len(sequence['runs']) - 1:,} switch{'es' if len(sequence['runs']) != 2 else ''}"
+    switches = len(sequence["runs"]) - 1
+    return "1 switch" if switches == 1 else f"{switches:,} switches"
 
 
 def _describe_best_sequence(reply: ReplayReply, data: Rounds) -> str:
@@ -131,14 +139,16 @@ def _table_of_pending(results: list[Result], places: list[str]) -> str:
 def describe_combination(result: TableResult) -> str:
     """The scores of `combine`, followed by the first few of its forecasts that have no outcome yet."""
     scores = describe_scores(scores_from_json(result.reply["scores"]))
-    (rows, count) = result.upcoming(_MAX_PENDING_SHOWN)
+    rows, count = result.upcoming(_MAX_PENDING_SHOWN)
     if not rows:
         return scores
     roles = result.job.read.roles.names
-    shown = [name for name in rows[0] if name != "row" and not name.startswith(("combined-weight-", "combined-offset"))]
+    shown = [name for name in rows[0] if name != "row" and not is_weight_or_offset(name)]
+    # A row's keys are named by role, such as "time". The header shows the file's own columns for those.
     header = [short_name(", ".join(roles.get(name, [name]))) for name in shown]
+    cells = [[_format_cell(row[name]) for name in shown] for row in rows]
     title = f"The latest forecasts with no outcome yet: {len(rows)} of {count}. --out writes them all."
-    return f"{scores}\n\n{title}\n{format_table(header, [[_format_cell(row[name]) for name in shown] for row in rows])}"
+    return f"{scores}\n\n{title}\n{format_table(header, cells)}"
 
 
 def _format_cell(value: Any) -> str:

@@ -51,26 +51,27 @@ def _flags_of_settings() -> list[click.Parameter]:
 
 def read_settings(flags: dict[str, Any]) -> Settings:
     """Validate the settings. A flag overrides an environment variable, which overrides the default."""
-    given = {
-        name: os.environ[_environment_variable(name)]
-        for name in Settings.model_fields
-        if _environment_variable(name) in os.environ
-    }
-    flags = flags | {
-        _REPEATABLE_SETTING: ",".join(flags[_REPEATABLE_SETTING]) if flags.get(_REPEATABLE_SETTING) else None
-    }
+    variables = {name: _environment_variable(name) for name in Settings.model_fields}
+    from_environment = {name: os.environ[variable] for name, variable in variables.items() if variable in os.environ}
+    repeats = flags.get(_REPEATABLE_SETTING)
+    flags = flags | {_REPEATABLE_SETTING: ",".join(repeats) if repeats else None}
+    from_flags = {name: value for name, value in flags.items() if value is not None}
     try:
-        return Settings.model_validate(given | {name: value for name, value in flags.items() if value is not None})
+        return Settings.model_validate(from_environment | from_flags)
     except ValidationError as failure:
-        fault = failure.errors()[0]
+        message = _describe_bad_setting(failure)
+    # This is raised outside the handler, so that it keeps no link to pydantic's error, which may quote the API key.
+    raise click.UsageError(message)
+
+
+def _describe_bad_setting(failure: ValidationError) -> str:
+    """Name the first wrong setting by its flag and its variable, and quote its value unless that is the API key."""
+    fault = failure.errors()[0]
     name = str(fault["loc"][0])
     message = fault["msg"].removeprefix("Value error, ")
-    setting = (
-        _environment_variable(name)
-        if name == _SETTING_WITHOUT_FLAG
-        else f"{_flag(name)} or {_environment_variable(name)} ({fault['input']!r})"
-    )
-    raise click.UsageError(f"Bad setting {setting}: {message}.")
+    if name == _SETTING_WITHOUT_FLAG:
+        return f"Bad setting {_environment_variable(name)}: {message}."
+    return f"Bad setting {_flag(name)} or {_environment_variable(name)} ({fault['input']!r}): {message}."
 
 
 @click.command(params=_flags_of_settings())

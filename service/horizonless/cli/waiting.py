@@ -16,7 +16,7 @@ def progress_bar(label: str, length: int, is_long: bool) -> Any:
 
 @contextmanager
 def compiling_announced() -> Iterator[None]:
-    """Tell the user once if numba starts to compile inside the block, and afterwards if it could not save the result."""
+    """Tell the user if numba starts to compile inside the block, and afterwards if it could not save the result."""
     # numba is slow to import, and --help does not need it.
     from numba.core import event
 

@@ -34,7 +34,7 @@ Json = Mapping[str, Any]
 
 @contextmanager
 def refusing_bad_input() -> Iterator[None]:
-    """Raise `Refusal` in place of the conversions' `InputError`, so that the library has one exception for bad input."""
+    """Raise `Refusal` in place of the conversions' `InputError`, so that the library has one kind of error."""
     try:
         yield
     except InputError as error:
@@ -53,8 +53,12 @@ def _with_horizons_as_json(value: Any) -> Any:
         return list(map(_with_horizons_as_json, value))
     if not isinstance(value, dict):
         return value
-    plain = {name: _with_horizons_as_json(each) if name in _STRATEGY_FIELDS else each for name, each in value.items()}
-    return plain | {"horizon": horizon_json(plain["horizon"])} if "horizon" in plain else plain
+    fields = {
+        name: _with_horizons_as_json(field) if name in _STRATEGY_FIELDS else field for name, field in value.items()
+    }
+    if "horizon" in fields:
+        fields["horizon"] = horizon_json(fields["horizon"])
+    return fields
 
 
 def fields_of(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,8 @@ It gives what /v1/weights gives, but checks whole arrays with numpy, because val
 take far longer than deciding it. In the shapes below, N is the count of actions.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import numpy as np
@@ -83,7 +84,8 @@ def decide(
     priors = None if prior is None else _checked_priors(prior, losses.shape)
     loss_ends = LossRange.checked(setting.loss_range)
     chosen = setting.strategy
-    try:
+    # scale_free takes the losses in the caller's units. Every other strategy takes them scaled to [0, 1].
+    with _naming_the_game(has_many_games=given.ndim == 2):
         if isinstance(chosen, ScaleFree):
             mask = None if available is None else _checked_mask(available, losses.shape)
             player: Decider = chosen.player(_checked_own_losses(own_loss, given.shape), priors, mask)
@@ -93,12 +95,20 @@ def decide(
         else:
             player = chosen if priors is None else with_prior(chosen, priors)
             scaled = scaled_losses(chosen, loss_ends, losses, rounds)
-    except Refusal as refusal:
-        game = f"Game {refusal.row}: " if given.ndim == 2 and refusal.row is not None else ""
-        raise Refusal(refusal.code, game + refusal.detail, refusal.field, row=refusal.row) from None
-    job = Job(float(player.cost(losses.shape[1], rounds).sum()), RAISE_THE_LIMIT, lambda: player.decide(scaled, rounds))
+    seconds = float(player.cost(losses.shape[1], rounds).sum())
+    job = Job(seconds, RAISE_THE_LIMIT, lambda: player.decide(scaled, rounds))
     job.check_cost(max_seconds)
     return job.run().reshape(given.shape)
+
+
+@contextmanager
+def _naming_the_game(has_many_games: bool) -> Iterator[None]:
+    """Start the message of a refusal with the index of the game at fault, if there are many games."""
+    try:
+        yield
+    except Refusal as refusal:
+        game = f"Game {refusal.row}: " if has_many_games and refusal.row is not None else ""
+        raise Refusal(refusal.code, game + refusal.detail, refusal.field, row=refusal.row) from None
 
 
 def _values_and_names(given: Any) -> tuple[Any, list[str] | None]:
@@ -113,7 +123,8 @@ def _values_and_names(given: Any) -> tuple[Any, list[str] | None]:
     if _dimensions(given) == 2 and len(given) and values.action_labels(given[0]) is not None:
         return values.positional_rows(given, None)
     given = values.unpack_record(given)
-    return list(given.values()) if isinstance(given, Mapping) else given, values.action_labels(given)
+    numbers = list(given.values()) if isinstance(given, Mapping) else given
+    return numbers, values.action_labels(given)
 
 
 def _in_order_of_actions(given: Any, actions: list[str] | None, losses: Any, field: str) -> Any:
@@ -148,7 +159,9 @@ def _dimensions(given: Any) -> int:
         return len(given.shape) + bool(values.numpy_record_fields(given))
     if not values.is_collection(given):
         return 0
-    return 1 + (_dimensions(given[0]) if type(given) in (list, tuple) and given else 0)
+    if type(given) in (list, tuple) and given:
+        return 1 + _dimensions(given[0])
+    return 1
 
 
 def _checked_rounds(given: Any, games: int) -> Floats:

@@ -69,6 +69,17 @@ class _ResultMetas(NamedTuple):
     warnings: Any
 
 
+class _Reading(NamedTuple):
+    """What the sample showed about the table."""
+
+    # The report of the whole result. It has no scores, since nothing has been combined yet.
+    report: dict[str, Any]
+    # Keywords such as {"time": "ds"}, which each group is given so that it does not guess for itself.
+    roles: dict[str, str]
+    # The names of the columns that combining will add.
+    new_columns: list[str]
+
+
 def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tables: CombineTables) -> Combination:
     """Build the Dask graph that combines each group by `combine_tables`, and return its lazy results."""
     if keywords.get("group") is None:
@@ -79,43 +90,56 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tabl
         future = dd.from_pandas(future, npartitions=1)
     if not (future is None or is_dask_dataframe(future)):
         raise InputError("Beside a Dask frame, future must be a Dask or a pandas frame.")
-    report, roles, added = _settle_roles(cv, future, keywords)
-    named = keywords | roles | {"series": report["roles"].get("series"), "experts": report["experts"]}
-    options = options_of(cast(CombineKeywords, named))
-    group = roles["group"]
+    tables = [cv] if future is None else [cv, future]
 
-    parts = [cv] if future is None else [cv, future]
-    series = report["roles"].get("series") or [group]
-    keyed = [
-        part.map_partitions(_with_text_keys, group, series, meta=_with_text_keys(part._meta, group, series))
-        for part in parts
-    ]
-    pairs = dd.concat([part[[_SERIES, _GROUP]].reset_index(drop=True) for part in keyed]).drop_duplicates(split_out=1)
-    checked = pairs.map_partitions(_check_one_group_each, meta=pairs._meta)
-    shuffled = [part.shuffle(_GROUP, npartitions=cv.npartitions, force=True) for part in keyed]
+    reading = _settle_roles(cv, future, keywords)
+    series = reading.report["roles"].get("series")
+    settled_keywords = keywords | reading.roles | {"series": series, "experts": reading.report["experts"]}
+    options = options_of(cast(CombineKeywords, settled_keywords))
 
-    # The cutoffs that are inferred for a future are its table's times.
-    inferred = (
-        {roles["cutoff"]: _column_or_level(cv._meta, roles["time"])} if {"cutoff", "time"} <= roles.keys() else {}
-    )
-    metas = _ResultMetas(
-        [_result_meta(added, part._meta, inferred) for part in parts],
-        _empty_frame(cv._meta, {"group": "string", "model": "string", **_SCORE_TYPES, "verdict": "string"}),
-        _empty_frame(cv._meta, dict.fromkeys(("group", "code", "detail"), "string")),
-    )
-    holder = _empty_frame(cv._meta, {"results": object})
-    held = dd.map_partitions(
+    group = reading.roles["group"]
+    shuffled, check = _shuffle_by_group(tables, group, series or [group])
+    metas = _result_metas(tables, reading)
+    packed = dd.map_partitions(
         partial(_combine_partition, combine_tables, options, metas),
         *shuffled,
-        checked,
-        meta=holder,
+        check,
+        meta=_empty_frame(cv._meta, {"results": object}),
         align_dataframes=False,
     )
+    in_packed_order = [*metas.frames, metas.scores, metas.warnings]
     *frames, scores, warnings = (
-        held.map_partitions(_pick_result, place, meta=meta) for place, meta in enumerate([*metas.frames, *metas[1:]])
+        packed.map_partitions(_pick_result, place, meta=meta) for place, meta in enumerate(in_packed_order)
     )
-    return LazyCombination(
-        **vars(make_combination(report, frames, {})), scores_by_group=scores, warnings_by_group=warnings
+    result = make_combination(reading.report, frames, {})
+    return LazyCombination(**vars(result), scores_by_group=scores, warnings_by_group=warnings)
+
+
+def _shuffle_by_group(tables: list[Any], group: str, series: list[str]) -> tuple[list[Any], Any]:
+    """Partition the table and any future alike, by group. Also return the lazy check that no series has two groups."""
+    keyed = []
+    for table in tables:
+        meta = _with_text_keys(table._meta, group, series)
+        keyed.append(table.map_partitions(_with_text_keys, group, series, meta=meta))
+    pairs = dd.concat([table[[_SERIES, _GROUP]].reset_index(drop=True) for table in keyed])
+    pairs = pairs.drop_duplicates(split_out=1)
+    check = pairs.map_partitions(_check_one_group_each, meta=pairs._meta)
+    shuffled = [table.shuffle(_GROUP, npartitions=tables[0].npartitions, force=True) for table in keyed]
+    return shuffled, check
+
+
+def _result_metas(tables: list[Any], reading: _Reading) -> _ResultMetas:
+    """The metas of the combined table and any future, of the scores, and of the warnings."""
+    table_meta = tables[0]._meta
+    roles = reading.roles
+    inferred = {}
+    if {"cutoff", "time"} <= roles.keys():
+        # A future's inferred cutoffs are copied from the table's times, and so have the type of those.
+        inferred[roles["cutoff"]] = _column_or_level(table_meta, roles["time"])
+    return _ResultMetas(
+        frames=[_result_meta(reading.new_columns, table._meta, inferred) for table in tables],
+        scores=_empty_frame(table_meta, {"group": "string", "model": "string", **_SCORE_TYPES, "verdict": "string"}),
+        warnings=_empty_frame(table_meta, dict.fromkeys(("group", "code", "detail"), "string")),
     )
 
 
@@ -126,11 +150,11 @@ def _sample(table: Any) -> RawTable:
     return raw_table_of_arrow(Frame(sample).as_arrow())
 
 
-def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict[str, Any], dict[str, str], list[str]]:
+def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> _Reading:
     """Read a sample of the table, to decide for all the groups what each column is."""
     with spelling_options(as_keyword):
         options = checked_keywords(options_of(keywords))
-        # A model may have no forecast in the sample, and many elsewhere.
+        # A model may have no forecast in the sample and many elsewhere, so any column of floats may be a model.
         expected = [str(name) for name, dtype in cv.dtypes.items() if dtype.kind == "f"]
         layout = read_layout([_sample(table) for table in (cv, future) if table is not None], options, expected)
     found = layout.roles.without_cutoff() if layout.roles.gives_way_to_blocks(options) else layout.roles
@@ -139,23 +163,28 @@ def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> tuple[dict
         raise InputError(
             "A Dask frame needs a time, since its rows do not stay in order, and cannot be in the long form."
         )
-    report: dict[str, Any] = {
+    # Each group is given the list of experts, and then uses only the quantiles that belong to one of those.
+    ownerless = [quantile.name for quantile in layout.own_quantiles if quantile.owner is None]
+    left_out = {name: spelled(reason, as_keyword) for name, reason in layout.left_out.items()}
+    left_out |= dict.fromkeys(ownerless, _NO_POINT_FORECAST)
+    doubts = list(dict.fromkeys(layout.doubts + [f"{quote(name)} ({_NO_POINT_FORECAST})" for name in ownerless]))
+    report = {
         "roles": roles,
         "guessed": found.guessed,
         "series_count": None,
         "experts": layout.experts,
-        # The experts are then named, which keeps out the quantiles of any other model.
         "quantile_columns": [column.name for column in layout.own_quantiles if column.owner is not None],
+        "left_out": left_out,
+        "rows_left_out": 0,
+        "notes": [],
+        "scores": None,
+        "warnings": left_out_warnings(doubts, as_keyword),
     }
-    left_out = {name: spelled(reason, as_keyword) for name, reason in layout.left_out.items()}
-    ownerless = [quantile.name for quantile in layout.own_quantiles if quantile.owner is None]
-    left_out |= dict.fromkeys(ownerless, _NO_POINT_FORECAST)
-    doubts = list(dict.fromkeys(layout.doubts + [f"{quote(name)} ({_NO_POINT_FORECAST})" for name in ownerless]))
-    report |= {"left_out": left_out, "rows_left_out": 0, "notes": [], "scores": None}
-    # Leads and windows are found again in each group, since naming them says more than a guess does.
-    unnamed = ("lead", "cutoff") if layout.roles.has_windows else ("lead",)
-    named = {role: name for role, name in roles.items() if role not in unnamed and isinstance(name, str)}
-    return report | {"warnings": left_out_warnings(doubts, as_keyword)}, named, [COMBINED, *options.levels()]
+    # A column of leads, or of a backtest's windows, is read differently when it is named than when it is guessed.
+    # So those are not passed on, and each group guesses them again.
+    guessed_again = ("lead", "cutoff") if layout.roles.has_windows else ("lead",)
+    passed_on = {role: name for role, name in roles.items() if role not in guessed_again and isinstance(name, str)}
+    return _Reading(report, passed_on, [COMBINED, *options.levels()])
 
 
 def _column_or_level(part: Any, name: str) -> Any:
@@ -172,7 +201,10 @@ def _with_text_keys(part: Any, group: str, series: list[str]) -> Any:
 
     def text(name: str) -> Any:
         labels = _column_or_level(part, name)
-        return (labels.convert_dtypes() if labels.dtype.kind == "f" else labels).astype("string").str.strip().array
+        if labels.dtype.kind == "f":
+            # Whole floats become integers, so that 7.0 is written as 7.
+            labels = labels.convert_dtypes()
+        return labels.astype("string").str.strip().array
 
     names = text(series[0])
     for name in series[1:]:
@@ -206,32 +238,50 @@ def _combine_partition(
     unpacks it.
     """
     parts = [part.drop(columns=_SERIES) for part in parts_and_check[:-1]]
-    places = [part.groupby(_GROUP, dropna=False).indices for part in parts]
-    pieces = [[meta] for meta in metas.frames]
-    scores = list[Any]()
-    warnings = list[Any]()
-    for group in dict.fromkeys(name for by_group in places for name in by_group):
-        own = [part.take(rows.get(group, [])).drop(columns=_GROUP) for part, rows in zip(parts, places, strict=True)]
-        if not len(own[0]):
-            # A new group's future is then the whole table, and needs the cutoffs that were named.
-            lacking = own[0].columns.intersection(metas.frames[1].columns).difference(own[1].columns)
-            own[1] = own[1].assign(
-                **{name: own[0][name].array.take([-1] * len(own[1]), allow_fill=True) for name in lacking}
-            )
+    # For the table and for any future, the combined rows of each group.
+    combined: list[list[Any]] = [[] for _ in metas.frames]
+    scores: list[tuple[Any, ...]] = []
+    warnings: list[tuple[Any, ...]] = []
+    for group, tables in _split_into_groups(parts):
+        if not len(tables[0]):
+            tables[1] = _with_columns_of_table(tables[1], tables[0], metas.frames[1])
         with _naming_the_group(group), refusing_bad_input():
-            frames = list(map(Frame, own))
+            frames = list(map(Frame, tables))
             report, columns = combine_tables(frames, options)
-            for collected, frame in zip(pieces, add_result_columns(frames, report, columns), strict=True):
-                if len(frame):
-                    collected.append(frame.reindex(columns=collected[0].columns))
+            natives = add_result_columns(frames, report, columns)
+        for pieces, native, meta in zip(combined, natives, metas.frames, strict=True):
+            if len(native):
+                pieces.append(native.reindex(columns=meta.columns))
         scores += [(group, *row) for row in _score_rows(report["scores"])]
         warnings += [(group, warning["code"], warning["detail"]) for warning in report["warnings"]]
-    results = [concat(collected[1:] or collected) for collected in pieces]
-    results += [
-        type(meta)(rows, columns=meta.columns).astype(meta.dtypes)
-        for meta, rows in zip(metas[1:], (scores, warnings), strict=True)
-    ]
+    results = [concat(pieces or [meta]) for pieces, meta in zip(combined, metas.frames, strict=True)]
+    results.append(_frame_of_rows(scores, metas.scores))
+    results.append(_frame_of_rows(warnings, metas.warnings))
     return type(metas.scores)({"results": [tuple(results)]})
+
+
+def _split_into_groups(parts: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Each group in a partition, with its rows of the table and of any future. Either may be empty."""
+    rows_by_group = [part.groupby(_GROUP, dropna=False).indices for part in parts]
+    for group in dict.fromkeys(name for by_group in rows_by_group for name in by_group):
+        pairs = zip(parts, rows_by_group, strict=True)
+        yield group, [part.take(by_group.get(group, [])).drop(columns=_GROUP) for part, by_group in pairs]
+
+
+def _with_columns_of_table(future: Any, table: Any, future_meta: Any) -> Any:
+    """The future of a group that has no past, with empty columns for those of its result that only the table has.
+
+    Such a future is read as the whole table, so it must have the column of cutoffs that the options name.
+    """
+    lacking = table.columns.intersection(future_meta.columns).difference(future.columns)
+    # With `allow_fill`, the position −1 gives a missing value of the column's own type.
+    missing = [-1] * len(future)
+    return future.assign(**{name: table[name].array.take(missing, allow_fill=True) for name in lacking})
+
+
+def _frame_of_rows(rows: list[tuple[Any, ...]], meta: Any) -> Any:
+    """A frame of those rows, with the columns and the types of `meta`."""
+    return type(meta)(rows, columns=meta.columns).astype(meta.dtypes)
 
 
 @contextmanager
@@ -246,12 +296,14 @@ def _naming_the_group(group: str) -> Iterator[None]:
 
 def _score_rows(scores: Mapping[str, Any] | None) -> Iterator[tuple[Any, ...]]:
     """One group's rows of `scores_by_group`, without the group: the model, its scores, and the verdict or None."""
-    if scores is not None:
-        champion = scores.get("champion", {})
-        ours = ["combined", "average", "median"]
-        figures = [*(scores[name] for name in ours), *scores["experts"].values()]
-        for name, score in zip(model_names(ours, list(scores["experts"])), figures, strict=True):
-            yield name, *map(score.get, _SCORE_TYPES), champion.get("verdict") if name == "combined" else None
+    if scores is None:
+        return
+    blends = ["combined", "average", "median"]
+    names = model_names(blends, list(scores["experts"]))
+    all_scores = [*(scores[blend] for blend in blends), *scores["experts"].values()]
+    for name, score in zip(names, all_scores, strict=True):
+        verdict = scores.get("champion", {}).get("verdict") if name == "combined" else None
+        yield name, *map(score.get, _SCORE_TYPES), verdict
 
 
 def _pick_result(held: Any, place: int) -> Any:

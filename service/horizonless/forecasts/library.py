@@ -61,8 +61,7 @@ def _combine_tables(frames: list[Frame], options: Options) -> tuple[Mapping[str,
     from horizonless.tables.files.typed import raw_table_of_arrow
 
     with spelling_options(as_keyword):
-        job = TableJob(
-            [raw_table_of_arrow(frame.as_arrow()) for frame in frames], checked_keywords(options), as_keyword
-        )
+        raw_tables = [raw_table_of_arrow(frame.as_arrow()) for frame in frames]
+        job = TableJob(raw_tables, checked_keywords(options), as_keyword)
     result = job.run()
     return result.report(), arrays_of(result.compact())
