@@ -16,7 +16,7 @@ CORE_MEGABYTES = 130
 WITHOUT_KERNELS = """
 import contextlib, importlib
 importlib.import_module("horizonless.server.parts").warm_up = lambda parts: None
-importlib.import_module("horizonless.server.endpoints.table_request").warm_up = lambda: None
+importlib.import_module("horizonless.server.endpoints.table_route").warm_up = lambda: None
 command = importlib.import_module("horizonless.cli.serve")
 command.compiling_announced = contextlib.nullcontext
 command.serve()

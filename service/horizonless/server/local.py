@@ -68,7 +68,7 @@ class _LocalTransport(Transport):
 
 def _post_table(data: bytes, headers: Mapping[str, str]) -> bytes:
     """Like `horizonless.combine`, this has no limits. It imports on demand, since only tables need pyarrow."""
-    from horizonless.server.endpoints.table_request import TableRequest, answer_table
+    from horizonless.server.endpoints.table_route import TableRequest, answer_table
     from horizonless.tables.files.limits import Limits
 
     request = TableRequest(lambda: data, headers["Content-Type"], headers["Accept"])

@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar, TypeVar
 import numpy as np
 from pydantic import Field
 
-from horizonless.bandits.algorithms import AnyBandit, Sums
-from horizonless.bandits.algorithms.base import SumName
+from horizonless.bandits.algorithms import AnyBandit
+from horizonless.bandits.algorithms.base import SumName, Sums
 from horizonless.common.arrays import Flags, Floats, first_true, safe_divide
 from horizonless.common.errors import Code, Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import TOLERANCE, LossRange

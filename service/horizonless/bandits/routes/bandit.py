@@ -7,7 +7,8 @@ from pydantic import Field
 from pydantic_core import to_json
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms import AnyBandit, max_reallocations, with_floor_and_caps
+from horizonless.bandits.algorithms import AnyBandit
+from horizonless.bandits.algorithms.caps import max_reallocations, with_floor_and_caps
 from horizonless.bandits.routes.arms import (
     ONE_TO_MAX_ARMS,
     Arm,

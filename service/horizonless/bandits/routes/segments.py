@@ -8,8 +8,9 @@ import numpy as np
 from pydantic import Field, PlainValidator
 
 from horizonless.bandits import costs
-from horizonless.bandits.algorithms import Tracking, max_reallocations, with_floor_and_caps
+from horizonless.bandits.algorithms.caps import max_reallocations, with_floor_and_caps
 from horizonless.bandits.algorithms.tracking import segments
+from horizonless.bandits.algorithms.tracking.algorithm import Tracking
 from horizonless.bandits.algorithms.tracking.hierarchy import Cells
 from horizonless.bandits.routes.arms import (
     MAX_PERIODS,

@@ -1,35 +1,52 @@
-"""/v1/combine/table as a WSGI application. Importing this imports pyarrow.
+"""The endpoint of /v1/combine/table. Importing this imports pyarrow.
 
-Tables wait on disk, on their way in and out, so that a worker holds in memory only the one that it works on.
+Unlike the JSON routes, it takes a file or a form, has its options in the query, and replies in the format that the
+caller accepts. A request passes through two layers:
+
+1. `TableEndpoint` is the WSGI application. It writes the body to disk, waits in the queue for tables, and sends the
+   reply from disk too. So a worker holds in memory only the table that it is working on.
+2. `answer_table` decodes the request, checks its cost, and has `forecasts/routes/combine_table.py` combine the table.
+   The in-process client calls this layer directly.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, suppress
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from tempfile import SpooledTemporaryFile
 from time import perf_counter
+from typing import NamedTuple
+from urllib.parse import parse_qsl
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-import gevent
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.exceptions import RequestEntityTooLarge
+from werkzeug.http import parse_accept_header, parse_options_header
+from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDecoder
 
 from horizonless.common.costs import parsing_cost
-from horizonless.common.errors import Refusal
-from horizonless.forecasts.table_api.formats import TABLE_PATH
+from horizonless.common.errors import Refusal, quote
+from horizonless.common.operation import Job
+from horizonless.forecasts.routes.combine_table import Part, Written, least_job, plan
+from horizonless.forecasts.table_api.formats import CSV, JSON, MULTIPART, PARQUET, TABLE_PATH, WARNINGS_HEADER
+from horizonless.forecasts.table_api.query import read_query
 from horizonless.server.endpoints.queues import JobQueue
-from horizonless.server.endpoints.table_request import TableRequest, answer_table, warm_up
 from horizonless.server.http.authentication import check_key
 from horizonless.server.http.problems import HttpResponse, error_response
 from horizonless.server.http.request_body import BodyReader, close_if_body_is_unread, has_hung_up
-from horizonless.server.http.responses import CHUNK_BYTES, ResponseWriter, send_headers
+from horizonless.server.http.responses import ResponseWriter, send_headers
+from horizonless.server.http.spooled_body import DiskQuota, SpooledBody
 from horizonless.server.monitoring import logs
 from horizonless.server.monitoring.metrics import NO_ALGORITHM
+from horizonless.server.process import trim_memory
 from horizonless.server.settings import Settings
 from horizonless.tables.files.limits import Limits, limit_threads
+from horizonless.tables.files.raw_table import damaged
+from horizonless.tables.files.read import decompressed
+from horizonless.tables.spelling import as_keyword, as_query, spelling_options
 
 # Tables and their replies may take as much disk as this many of the largest.
 _MAX_TABLES_ON_DISK = 8
-# A body up to this size stays in memory, and takes none of that room.
-_MAX_BYTES_IN_MEMORY = 64 * 1024
 # A caller that finds the server busy is asked to wait for about as long as one large table takes.
 _RETRY_AFTER = (("Retry-After", "10"),)
 # Each column is examined on its own, so many columns are slow to read, however few the rows are.
@@ -38,6 +55,35 @@ _TABLE_TOO_LARGE = (
     "Split it by groups, or run it in-process with horizonless.combine or the command. HORIZONLESS_MAX_TABLE_BYTES and "
     "HORIZONLESS_MAX_TABLE_CELLS raise the limits on bytes and cells."
 )
+
+# Reading a table of this estimated cost frees enough memory to be worth handing back before the table is combined.
+_LARGE_SECONDS = 2
+_TABLE_PARTS = ("table", "future")
+# The most parts of a form: one for each expert's prior, and some for the other parameters.
+_MAX_PARTS = 11_000
+# The most bytes of a part that is a parameter. It is enough for the names of all experts.
+_MAX_PARAMETER_BYTES = 2**20
+# Other media types that callers use for Parquet and CSV.
+_ALIASES = {"application/x-parquet": PARQUET, "application/parquet": PARQUET, "application/csv": CSV}
+# Browsers and curl guess these for an uploaded file. They say nothing sure, so the bytes decide.
+_ALIASES_IN_A_FORM = _ALIASES | {"text/plain": "", "application/vnd.ms-excel": "", "application/x-gzip": ""}
+
+
+class TableRequest(NamedTuple):
+    # A function, so that the body can stay on disk until it is needed, and be freed once it is parsed.
+    read_body: Callable[[], bytes]
+    content_type: str
+    accept: str = ""
+    query: str = ""
+    content_encoding: str = ""
+
+    @classmethod
+    def of(cls, read_body: Callable[[], bytes], environ: WSGIEnvironment) -> "TableRequest":
+        # WSGI hands bytes over as Latin-1, and curl sends a name such as Zürich as it is typed.
+        query = environ.get("QUERY_STRING", "").encode("latin-1").decode(errors="replace")
+        content_type = environ.get("CONTENT_TYPE", "")
+        accept = environ.get("HTTP_ACCEPT", "")
+        return cls(read_body, content_type, accept, query, environ.get("HTTP_CONTENT_ENCODING", ""))
 
 
 class TableEndpoint:
@@ -86,66 +132,96 @@ class TableEndpoint:
             return error_response(error)
 
 
-class DiskQuota:
-    """The bytes that one worker may still write to temporary files. Only the event loop uses it, so it has no lock."""
-
-    def __init__(self, max_bytes: int) -> None:
-        self._free_bytes = max_bytes
-
-    def reserve(self, size: int) -> None:
-        """Refuse only when nothing is free, so that a reply which is larger than the whole quota can still go out."""
-        if self._free_bytes <= 0:
-            raise Refusal("busy", "Too many large tables are waiting. Try again after Retry-After seconds.")
-        self._free_bytes -= size
-
-    def release(self, size: int) -> None:
-        self._free_bytes += size
-
-
-class SpooledBody:
-    """A body in a temporary file. The file has no name, so it vanishes when it is closed or the worker ends."""
-
-    def __init__(self, quota: DiskQuota) -> None:
-        self.size = 0
-        self._quota = quota
-        self._reserved_bytes = 0
-        self._file = SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY)  # noqa: SIM115
-
-    def write(self, data: bytes) -> None:
-        if self.size + len(data) > _MAX_BYTES_IN_MEMORY:
-            self._quota.reserve(len(data))
-            self._reserved_bytes += len(data)
-        try:
-            if self._reserved_bytes > 0:
-                # Move to disk before writing. The file would otherwise first copy all of `data` in memory.
-                self._file.rollover()
-            self._file.write(data)
-            self._file.flush()
-        except OSError as fault:
-            detail = f"The server cannot keep a table on its disk: {fault.strerror}. Try again, or free its TMPDIR."
-            raise Refusal("busy", detail) from None
-        self.size += len(data)
-        _yield_to_other_requests()
-
-    def read(self) -> bytes:
-        self._file.seek(0)
-        return self._file.read()
-
-    def __iter__(self) -> Iterator[bytes]:
-        self._file.seek(0)
-        while chunk := self._file.read(CHUNK_BYTES):
-            yield chunk
-            _yield_to_other_requests()
-
-    def close(self) -> None:
-        """For a reply, the WSGI server calls this once it has been sent, or has failed."""
-        self._quota.release(self._reserved_bytes)
-        self._reserved_bytes = 0
-        # Closing tries once more to write what a full disk refused, and may fail again.
-        with suppress(OSError):
-            self._file.close()
+def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_memory: float) -> HttpResponse:
+    """The response, or a `Refusal` if the request is wrong, or its estimated seconds or bytes are over the limits."""
+    reply_type = _reply_type(request.accept)
+    # The reader calls this once it knows the count of rows, so a table that is far too large is refused unread.
+    limits = replace(limits, check_work=lambda rows: least_job(rows).check_cost(max_seconds, max_memory))
+    job = _plan(request, reply_type, limits)
+    job.check_cost(max_seconds, max_memory)
+    if job.seconds > _LARGE_SECONDS:
+        trim_memory()
+    written = job.run()
+    headers = [("Vary", "Accept")]
+    if written.codes:
+        headers.append((WARNINGS_HEADER, ", ".join(written.codes)))
+    content_type = f"{CSV}; charset=utf-8" if reply_type == CSV else reply_type
+    return HttpResponse(written.body, content_type=content_type, headers=tuple(headers))
 
 
-def _yield_to_other_requests() -> None:
-    """A fast caller's socket never blocks, so it would otherwise hold the event loop until its table had passed."""
-    gevent.sleep(0)
+def warm_up() -> None:
+    """Combine a tiny table, so that pyarrow loads all its modules before the workers fork."""
+    answer_table(TableRequest(lambda: b"y,a\n1,2\n", CSV, PARQUET), Limits(), math.inf, math.inf)
+
+
+def _reply_type(accept: str) -> str:
+    """The media type that best fits an Accept header. A parameter in it, such as a charset, is ignored."""
+    wanted = MIMEAccept((media_type.partition(";")[0], weight) for media_type, weight in parse_accept_header(accept))
+    return wanted.best_match([JSON, PARQUET, CSV], default=JSON)
+
+
+def _plan(request: TableRequest, reply_type: str, limits: Limits) -> Job[Written]:
+    """Read the options, and the table with any future."""
+    media_type, attributes = parse_options_header(request.content_type)
+    media_type = media_type.lower()
+    body = _decompressed_body(request, limits)
+    parameters = parse_qsl(request.query, keep_blank_values=True)
+    if media_type == MULTIPART:
+        tables, form_parameters = _split_form(body, attributes.get("boundary", ""))
+        parameters += form_parameters
+    else:
+        tables = [Part(body, _ALIASES.get(media_type, media_type), attributes.get("charset", ""))]
+    # The Python client asks for messages that write options as its own keywords.
+    spelling = as_keyword if ("spelling", "keywords") in parameters else as_query
+    with spelling_options(spelling):
+        options = read_query(parameters)
+    return plan(tables, options, reply_type, limits)
+
+
+def _decompressed_body(request: TableRequest, limits: Limits) -> bytes:
+    encoding = request.content_encoding.strip().lower()
+    if encoding not in ("", "identity", "gzip", "x-gzip"):
+        raise Refusal(
+            "unsupported_media_type", f"A body cannot be compressed as {quote(encoding)}. Use gzip, or nothing."
+        )
+    return decompressed(request.read_body(), limits) if encoding.endswith("gzip") else request.read_body()
+
+
+def _split_form(body: bytes, boundary: str) -> tuple[list[Part], list[tuple[str, str]]]:
+    """Split a form into its tables, and the names and values of its other parts, which are parameters."""
+    tables = {}
+    parameters = []
+    try:
+        for name, part in _form_parts(body, boundary):
+            if name in tables or (name not in _TABLE_PARTS and len(part.data) > _MAX_PARAMETER_BYTES):
+                raise ValueError(f"the part {quote(name)} is repeated, or is neither the table nor the future")
+            if name in _TABLE_PARTS:
+                tables[name] = part
+            else:
+                parameters.append((name, part.data.decode(errors="replace")))
+    except (ValueError, RequestEntityTooLarge) as fault:
+        cause = quote(str(fault), longest=100)
+        raise damaged(f"The body is not valid {MULTIPART}: {cause}. Check its parts and its boundary.") from None
+    if "table" not in tables:
+        raise Refusal("invalid_request", "The form has no part named table. Send one, and any future apart.", "/table")
+    return [tables[name] for name in _TABLE_PARTS if name in tables], parameters
+
+
+def _form_parts(body: bytes, boundary: str) -> Iterator[tuple[str, Part]]:
+    """Each part of a form with its name. The decoder is given the whole body, so a part comes as one event."""
+    decoder = MultipartDecoder(boundary.encode("latin-1"), max_parts=_MAX_PARTS)
+    decoder.receive_data(body)
+    decoder.receive_data(None)
+    name = ""
+    media_type = ""
+    charset = ""
+    while not isinstance(event := decoder.next_event(), Epilogue):
+        if isinstance(event, Field | File):
+            media_type, attributes = parse_options_header(event.headers.get("Content-Type"))
+            name = event.name or ""
+            media_type = media_type.lower()
+            charset = attributes.get("charset", "")
+        elif isinstance(event, Data) and not event.more_data:
+            yield name, Part(event.data, _ALIASES_IN_A_FORM.get(media_type, media_type), charset)
+        elif isinstance(event, Data):
+            raise ValueError("it ends inside a part")

@@ -7,7 +7,6 @@ from inspect import unwrap
 from typing import Any, Literal
 from wsgiref.types import InputStream, StartResponse, WSGIEnvironment
 
-from gunicorn.http.errors import ParseException
 from pydantic_core import from_json
 
 from horizonless.common.errors import Refusal
@@ -56,7 +55,9 @@ class BodyReader:
         except TimeoutError:
             detail = f"The body stalled for {self._timeout:g} s. Send it whole, with its true length."
             raise Refusal("request_timeout", detail) from None
-        except (OSError, ParseException):
+        except Exception as fault:
+            if not _is_broken_body(fault):
+                raise
             raise Refusal("invalid_http", "The body broke off, or its chunks are malformed. Send it again.") from None
         finally:
             _set_timeout(environ, previous_timeout)
@@ -88,6 +89,14 @@ class BodyReader:
             f"The body is over the limit of {self._max_bytes} bytes. Split the request (a table by groups), run it "
             f"in-process with the Python library, or raise HORIZONLESS_{self._size_setting.upper()}.",
         )
+
+
+def _is_broken_body(fault: Exception) -> bool:
+    """Whether reading failed through the caller's fault: a lost connection, or malformed chunks."""
+    # The in-process client imports this module with the table endpoint, also on Windows, where gunicorn cannot load.
+    from gunicorn.http.errors import ParseException
+
+    return isinstance(fault, OSError | ParseException)
 
 
 def close_if_body_is_unread(environ: WSGIEnvironment, start_response: StartResponse) -> None:

@@ -37,10 +37,10 @@ from horizonless.bandits.algorithms.tracking.algorithm import (
     imagined_deviation,
     run_filter,
     sampling_variance_share,
-    seasonally_weighted_pulls,
 )
 from horizonless.bandits.algorithms.tracking.hierarchy import Cells
 from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, scale_rewards
+from horizonless.bandits.algorithms.tracking.seasonality import seasonally_weighted_pulls
 from horizonless.common.arrays import Floats, row_sums, safe_divide
 
 # How often steps 2 and 3 run.
