@@ -9,17 +9,17 @@ def reading_sums(arms: int, periods: int) -> float:
 
 
 def beta_integral(arms: int, nodes: int) -> float:
-    """The probability of being best among Beta variables, whose densities are worked out `nodes` times."""
+    """Integrating the probability of being best among Beta variables. `nodes` counts the evaluations of a density."""
     return 1.5e-3 + arms * 2e-5 + nodes * 7e-8
 
 
 def normal_integral(nodes: int) -> float:
-    """The same among mixtures of normal distributions."""
+    """Integrating the probability of being best among normal mixtures. `nodes` counts the evaluations of a density."""
     return 3e-4 + nodes * 9e-9
 
 
 def kalman_filters(steps: int) -> float:
-    """A step is one period of one arm."""
+    """Running the Kalman filters of `tracking`. A step is one period of one arm."""
     return 1e-3 + steps * 2e-7
 
 
@@ -36,9 +36,10 @@ def newton_steps(steps: int, arms: int) -> float:
 
 
 def with_reallocations(seconds: float, reallocations: int) -> float:
-    """A decision that takes `seconds`, and is made again for arms that fill their caps.
+    """A decision that takes `seconds`, and is repeated among the other arms each time that some fill their caps.
 
-    That happens only when a few arms hold nearly all the probability, and so few contenders are quick to integrate.
+    A repeat costs a fraction of the first decision. It happens only when a few arms hold nearly all the probability,
+    and so few contenders are quick to integrate.
     """
     return seconds + reallocations * (2e-4 + seconds / 8)
 
@@ -49,10 +50,10 @@ def draws(count: int) -> float:
 
 
 def bets(rows: int, stakes: int) -> float:
-    """One confidence interval from a log."""
+    """The confidence intervals of /v1/evaluate, which try each of `stakes` bets on each row of the log."""
     return 2e-3 + rows * stakes * 2e-8
 
 
 def likelihood_ratio(rows: int) -> float:
-    """One policy's sample ratio test. It is a search of some 25 steps, which only one of its two sides can need."""
+    """One policy's sample ratio test. At most one of the test's two sides needs a search, of about 25 passes."""
     return 3e-4 + rows * 3e-7

@@ -1,4 +1,4 @@
-"""The routes of the bandits as functions, for use in-process."""
+"""The routes of the bandits as Python functions. Each takes its route's fields and returns its reply."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""What this part gives the server."""
+"""The operations of the bandits, from which the server builds their routes and the spec."""
 
 from horizonless.bandits.routes.bandit import BANDIT
 from horizonless.bandits.routes.evaluate import EVALUATE

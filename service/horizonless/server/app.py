@@ -25,6 +25,10 @@ _DOCS_PAGE = {"app_name": "Horizonless", "validatorUrl": None, "layout": "BaseLa
 
 
 def create_app(settings: Settings) -> Flask:
+    """Build the app for the parts in `settings`.
+
+    It answers each route's examples first, so that no request waits for numba.
+    """
     warm_up(settings.parts)
     app = Flask("horizonless", static_folder=None)
     app.url_map.strict_slashes = False
@@ -59,7 +63,11 @@ def _mount(app: Flask, method: str, path: str, endpoint: WSGIApplication) -> Non
 
 
 def _bypassing_flask(flask: WSGIApplication, posts: dict[str, WSGIApplication]) -> WSGIApplication:
-    """Hand a POST to its endpoint directly. Flask's contexts and URL map cost as much as a whole decision."""
+    """Wrap the Flask app, so that a POST goes straight to its endpoint in `posts`.
+
+    Flask's contexts and URL map cost as much as a whole decision. The same endpoints are also mounted in Flask, which
+    then handles the rare cases: a trailing slash, a wrong method and an unknown path.
+    """
 
     def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if environ["REQUEST_METHOD"] == "POST" and (endpoint := posts.get(environ["PATH_INFO"])):
@@ -87,6 +95,7 @@ def _handle_flask_error(error: Exception) -> Response:
 
 
 def _why_not_found(path: str) -> str:
+    """The message of a 404. If the path belongs to a part that is not served, it says how to get that part."""
     if (part := part_of(path.removesuffix("/"))) is None:
         return "There is no such path. /docs lists the routes."
     if part not in INSTALLED_PARTS:

@@ -34,10 +34,10 @@ class AlgorithmsReply(Reply):
 
 
 def catalogue(parts: Collection[Part] = INSTALLED_PARTS) -> AlgorithmsReply:
-    """One entry for each algorithm's name.
+    """The reply of /v1/algorithms: an entry for each algorithm that the requests of those parts can name.
 
-    A learner's route may take a model of the same name as one in `core`, with more parameters. The last model found
-    describes the entry, and `learners` comes after `core`, so all the parameters are listed.
+    A learner's route may take a model with the same name as a model in `core`, but with more parameters. The entry is
+    built from the last model found, and `learners` comes after `core`, so that all the parameters are listed.
     """
     models = {}
     routes = defaultdict(list)
@@ -62,6 +62,7 @@ def _algorithms_in(annotation: Any) -> Iterator[type[Algorithm]]:
 
 
 def _entry(algorithm: type[Algorithm], routes: list[str]) -> AlgorithmEntry:
+    """Describe an algorithm from its pydantic model: the docstrings give the text, and the fields give the defaults."""
     schema = algorithm.model_json_schema()
     defaults = algorithm.model_validate({}).model_dump()
     name = defaults.pop("algorithm")

@@ -1,4 +1,4 @@
-"""A client that answers in-process."""
+"""`local_client`: a `Client` whose requests are answered in the same process, with no server."""
 
 import math
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from horizonless_client.shared.transport import TABLE_PATH, Transport
 
 
 def local_client(max_seconds: float = MAX_SECONDS) -> Client:
-    """A `Client` that needs no server, learners and all.
+    """A `Client` that needs no server. Every method works, including learners, except `metrics`.
 
     Args:
         max_seconds: Refuse work that is estimated to take longer.
@@ -57,6 +57,7 @@ class _LocalTransport(Transport):
         return to_json(by_path[path].answer(from_json(data), self._max_seconds))
 
     def _get(self, path: str) -> bytes:
+        """The body of a GET route. /metrics is refused, since there is no server to measure."""
         if path == "/openapi.yaml":
             from horizonless.server.openapi import as_yaml
 
@@ -67,7 +68,7 @@ class _LocalTransport(Transport):
 
 
 def _post_table(data: bytes, headers: Mapping[str, str]) -> bytes:
-    """Like `horizonless.combine`, this has no limits. It imports on demand, since only tables need pyarrow."""
+    """Answer /v1/combine/table with no limits, as `horizonless.combine` has none. Only this route imports pyarrow."""
     from horizonless.server.endpoints.table_route import TableRequest, answer_table
     from horizonless.tables.files.limits import Limits
 

@@ -17,6 +17,7 @@ from horizonless.server.parts import operations
 
 Schema = dict[str, Any]
 
+# What each status of an error means, for the routes that take JSON.
 _ERRORS = {
     "400": "The body is not JSON.",
     "401": "The service has an API key, and the bearer token is missing or wrong.",
@@ -61,10 +62,15 @@ class _SchemaGenerator(GenerateJsonSchema):
         return False
 
     def normalize_name(self, name: str) -> str:
+        """Give `ApiWarning` the name that it has in the released spec, which generated clients rely on."""
         return SCHEMA_NAME if name == ApiWarning.__name__ else super().normalize_name(name)
 
     def model_schema(self, schema: Any) -> Schema:
-        """Match what `Model` accepts: a tag such as `algorithm` is required, and an optional field may be null."""
+        """Make a model's schema match what `Model` accepts.
+
+        A tag such as `algorithm` has a default in Python, but a request must send it, so it becomes required. Every
+        other optional field may also be null.
+        """
         model = super().model_schema(schema)
         for name, field in model["properties"].items():
             if "const" in field:
@@ -91,6 +97,7 @@ def _nullable(field: Schema) -> Schema:
 
 
 def _types_other_than_null(field: Schema) -> list[Schema]:
+    """The alternatives of a field's schema, without null. A schema with no `anyOf` is its own single alternative."""
     return [schema for schema in field.get("anyOf", [field]) if schema != {"type": "null"}]
 
 
@@ -100,20 +107,20 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
     types: list[Any] = [Problem, AlgorithmsReply]
     for operation in served:
         types += [operation.request, operation.reply]
-    posts = {operation.path: _post(operation) for operation in served}
+    posts = {operation.path: _post_path_item(operation) for operation in served}
     if "forecasts" in parts:
         from horizonless.forecasts.table_api.formats import TABLE_PATH
         from horizonless.forecasts.table_api.reply import TableReply
 
         types.append(TableReply)
-        posts[TABLE_PATH] = _table_post()
+        posts[TABLE_PATH] = _table_path_item()
     _, definitions = TypeAdapter.json_schemas(
         [(model.__name__, "validation", TypeAdapter(model)) for model in types],
         ref_template="#/components/schemas/{model}",
         schema_generator=_SchemaGenerator,
     )
     health = {"type": "object", "properties": {name: {"type": "string"} for name in HEALTH}, "required": list(HEALTH)}
-    algorithms = _get(
+    algorithms = _get_path_item(
         "algorithms", "Each algorithm's parameters, defaults, routes and source", _reference(AlgorithmsReply)
     )
     algorithms["get"]["responses"] |= _error_responses({"401": _ERRORS["401"]})
@@ -124,9 +131,11 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
         "paths": {
             **posts,
             "/v1/algorithms": algorithms,
-            "/healthz": _get("health", "Whether the service is up, and its version", health, example=HEALTH),
-            "/metrics": _get("metrics", "Counts and latency, for Prometheus", {"type": "string"}, "text/plain"),
-            "/openapi.yaml": _get("openapi", "This document", {}, MEDIA_TYPE),
+            "/healthz": _get_path_item("health", "Whether the service is up, and its version", health, example=HEALTH),
+            "/metrics": _get_path_item(
+                "metrics", "Counts and latency, for Prometheus", {"type": "string"}, "text/plain"
+            ),
+            "/openapi.yaml": _get_path_item("openapi", "This document", {}, MEDIA_TYPE),
         },
         "components": {
             "schemas": definitions["$defs"],
@@ -146,7 +155,7 @@ def as_yaml(parts: Collection[Part] = INSTALLED_PARTS) -> str:
     return yaml.dump(document(parts), Dumper=_Dumper, sort_keys=False, width=110)
 
 
-def _post(operation: Operation[Any, Any]) -> Schema:
+def _post_path_item(operation: Operation[Any, Any]) -> Schema:
     """The path item of a JSON operation."""
     body = {"schema": _reference(operation.request), "example": operation.example}
     success = {
@@ -165,8 +174,13 @@ def _post(operation: Operation[Any, Any]) -> Schema:
     }
 
 
-def _get(name: str, summary: str, schema: Schema, media_type: str = "application/json", **more: Any) -> Schema:
-    """The path item of a GET that has no parameters. `more` goes beside the schema, as an example does."""
+def _get_path_item(
+    name: str, summary: str, schema: Schema, media_type: str = "application/json", **more: Any
+) -> Schema:
+    """The path item of a GET that has no parameters.
+
+    `more` has other keys of the reply's content, such as `example`.
+    """
     success = {"description": summary, "content": {media_type: {"schema": schema, **more}}}
     return {
         "get": {"operationId": name, "summary": summary, "description": f"{summary}.", "responses": {"200": success}}
@@ -178,12 +192,15 @@ def _reference(model: type) -> Schema:
 
 
 def _error_responses(descriptions: dict[str, str]) -> Schema:
-    """The response for each status, in order."""
+    """The spec's `responses` for errors, sorted by status.
+
+    Each has its description, and a problem document as its body.
+    """
     content = {PROBLEM_JSON: {"schema": _reference(Problem)}}
     return {status: {"description": descriptions[status], "content": content} for status in sorted(descriptions)}
 
 
-def _table_post() -> Schema:
+def _table_path_item() -> Schema:
     """The path item of /v1/combine/table, whose bodies and parameters are not one JSON model.
 
     Its imports are here because the small install has no `forecasts`.
@@ -243,7 +260,7 @@ def _as_csv(columns: Mapping[str, Any]) -> str:
 
 
 def _query_parameter(name: str, field: Schema) -> Schema:
-    """An option as a parameter. A query cannot hold null, so an empty value stands for it."""
+    """The spec of one option of the table route. A query cannot hold null, so an empty value stands for null."""
     schema = _types_other_than_null(field)[0]
     schema = {key: value for key, value in schema.items() if key not in ("title", "description")}
     return {"name": name, "in": "query", "allowEmptyValue": True, "description": field["description"], "schema": schema}

@@ -18,6 +18,7 @@ PATHS: dict[Part, tuple[str, ...]] = {
 
 
 def part_of(path: str) -> Part | None:
+    """The part that has a POST route at this path, whether or not it is installed. None for any other path."""
     return next((part for part, paths in PATHS.items() if path in paths), None)
 
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-# How long the event loop waits for the GIL each time it wakes beside a long job. A job that releases the GIL for an
-# instant, more often than this, restarts that wait each time and can starve the loop.
+# Python's switch interval: how long the event loop waits for the GIL while a job runs in a thread. The wait restarts
+# whenever the job releases the GIL for an instant, so with a longer interval a job could starve the loop.
 _SWITCH_SECONDS = 0.0001
 # glibc should reuse freed blocks up to this size, and not ask the system for each anew.
 _REUSED_BYTES = 16 * 2**20
@@ -37,7 +37,7 @@ def share_one_heap() -> None:
 
 
 def tune_process() -> None:
-    """Call this once everything is imported, and before the workers fork."""
+    """Tune threads, the allocator and the garbage collector for serving. Call it after all imports, before the fork."""
     # The workers already fill the cores; BLAS threads would only fight them.
     threadpool_limits(1)
     # Freeing one large block raises glibc's threshold for using mmap to its size. That halves the time of a request
@@ -50,7 +50,7 @@ def tune_process() -> None:
 
 
 def release_memory() -> None:
-    """Hand what a heavy request freed back to the system, or the next one's peak comes on top of it."""
+    """Collect garbage, and hand the free memory back to the system. Otherwise the next job's peak would add to it."""
     gc.collect()
     trim_memory()
 

@@ -12,6 +12,8 @@ Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
 class Settings(BaseModel):
+    """Each field's docstring is its text in `horizonless serve --help`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     bind: str = "127.0.0.1:8000"
@@ -52,6 +54,7 @@ class Settings(BaseModel):
     @field_validator("parts", mode="before")
     @classmethod
     def _split_names(cls, parts: object) -> object:
+        """Split the text of a flag or a variable, such as "core,bandits", into the names of parts."""
         if not isinstance(parts, str):
             return parts
         # Text that names no part is passed on as it is, so that it is refused and not taken for an empty list.
@@ -76,6 +79,7 @@ class Settings(BaseModel):
     @field_validator("api_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr | None) -> SecretStr | None:
+        """Refuse a key that no caller could send as a bearer token, which would lock everyone out."""
         if key is not None and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
             raise ValueError("it should be printable ASCII with no spaces; unset it to serve without a key")
         return key

@@ -34,7 +34,7 @@ _MAX_DISCARDED_BYTES = 256 * 2**20
 
 
 def _yield_to_other_connections(worker: Any, request: Any, environ: dict[str, Any], response: Any) -> None:
-    """Runs after each request. A busy kept-alive connection never blocks, so it would otherwise hold the loop."""
+    """gunicorn's hook after each request. A busy kept-alive connection never blocks, and would hold the event loop."""
     gevent.sleep(0)
 
 
@@ -63,6 +63,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         and the server makes no TLS connection.
         """
         monkey.patch_all(thread=False, queue=False, ssl=False)
+        # The listening sockets were made before the patch, so they are replaced by gevent's, as gunicorn does too.
         self.sockets: list[Any] = [
             gevent.socket.socket(listener.FAMILY, SOCK_STREAM, fileno=listener.sock.detach())
             for listener in self.sockets
@@ -87,22 +88,22 @@ class Worker(GeventWorker):  # type: ignore[misc]
         client.settimeout(None)
 
     def handle(self, listener: Any, client: socket, address: Any) -> None:
-        """Serve one connection, until it closes."""
+        """Serve one connection until it closes, and then forget its keep-alive time-out."""
         try:
             super().handle(listener, client, address)
         finally:
             self._idle_timeouts.pop(gevent.getcurrent(), None)
 
     def timeout_ctx(self) -> gevent.Timeout:
-        """The time-out under which gunicorn waits for a connection's next request. It is kept for `notify`."""
+        """The time-out under which gunicorn waits for a connection's next request. `notify` may trigger it early."""
         timeout: gevent.Timeout = super().timeout_ctx()
         self._idle_timeouts[gevent.getcurrent()] = timeout
         return timeout
 
     def notify(self) -> None:
-        """The heartbeat, each second. While the worker stops, this also times out its idle connections early.
+        """gunicorn's heartbeat, called each second. While the worker stops, it also times out idle connections early.
 
-        gunicorn would otherwise wait for the whole of a long keep-alive.
+        gunicorn would otherwise wait for the whole of a long keep-alive before the worker could exit.
         """
         super().notify()
         if self.alive:
@@ -136,6 +137,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
         util.close_graceful(client, max_drain=_MAX_DISCARDED_BYTES)
 
     def _malformed_http_response(self, error: ParseException) -> HttpResponse:
+        """The response to a request that gunicorn could not parse: 414 or 431 if it is too long, and else 400."""
         if isinstance(error, LimitRequestLine):
             detail = (
                 f"The request's first line, with its URL, is over the limit of {self.cfg.limit_request_line} bytes. "
@@ -185,7 +187,8 @@ def serve(app: WSGIApplication, settings: Settings) -> None:
         "worker_class": f"{__name__}.Worker",
         "worker_connections": _MAX_CONNECTIONS,
         "post_request": _yield_to_other_connections,
-        # No forwarding header is believed, from anyone. "*" only spares each request a check of its address.
+        # The first two settings make gunicorn trust no forwarding header. With none to trust, "*" is safe, and saves
+        # checking the address of each request.
         "secure_scheme_headers": {},
         "forwarder_headers": "",
         "forwarded_allow_ips": "*",

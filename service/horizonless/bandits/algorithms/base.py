@@ -1,4 +1,7 @@
-"""What every bandit offers. It turns the caller's sums into probabilities, and knows nothing of names or draws."""
+"""The interface of a bandit: it turns the caller's sums into probabilities, and knows nothing of names or draws.
+
+The caller may split its sums into *periods*, such as hours, so that a bandit can see how the rewards change.
+"""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -18,14 +21,16 @@ class Sums(NamedTuple):
     pulls: Floats
     # The sum of a period's rewards, each scaled so that the caller's range is [0, 1].
     rewards: Floats
-    # The mean of a period's rewards over the range's width. Unlike `rewards`, it is not shifted by the range's lower
-    # end, so that a very wide range costs it no digits.
+    # The mean of a period's rewards, divided by the range's width. Unlike `rewards`, it is not shifted by the range's
+    # lower end, because with a very wide range that shift would round away the differences between arms.
     means: Floats
-    # The variance of a period's rewards on that scale. None if every reward lay at an end of the range, as clicks do.
+    # The variance of a period's rewards, on the scale of `means`. None if every reward lay at an end of the range, as
+    # clicks do.
     variances: Floats | None
-    # The range's lower end on that scale.
+    # The range's lower end, on the scale of `means`.
     low: float
-    # Σ (high − reward) / probability, in the caller's units. Only their differences can be scaled without overflow.
+    # Σ (high − reward) / probability, in the caller's units. Dividing these by a tiny width could overflow, so the
+    # bandit scales only their differences.
     weighted_losses: Floats
     # The range's width, in the caller's units.
     width: float
@@ -38,7 +43,8 @@ class Allocation(NamedTuple):
 
     # Takes the indices of some arms, and returns their probabilities if only those were on offer.
     probabilities_among: Callable[[Ints], Floats]
-    # (arms,): the bandit's own caps, which hold back arms of which little is known.
+    # (arms,): the highest probability that the bandit itself allows each arm, to hold back arms of which little is
+    # known. They are called *ceilings*, to tell them from the caller's *caps*.
     ceilings: Floats | float = 1.0
     # (arms, 3): each arm's mean now, and the two ends of its credible interval, with the range scaled to [0, 1].
     estimates: Floats | None = None
@@ -47,7 +53,7 @@ class Allocation(NamedTuple):
 
 
 class Bandit(Algorithm):
-    # The sum that the algorithm needs beside the pulls.
+    # The field of an arm that the algorithm needs beside `pulls`.
     reads: ClassVar[SumName]
 
     @abstractmethod
@@ -56,7 +62,7 @@ class Bandit(Algorithm):
 
     @abstractmethod
     def decide(self, sums: Sums) -> Allocation:
-        """Share out the next pulls."""
+        """How to share out the next pulls among the arms, given their sums so far."""
 
     def bound(self, sums: Sums) -> float | None:
         """A bound on the expected regret after these pulls, for rewards in [0, 1]. None if there is none."""

@@ -19,19 +19,21 @@ def with_floor_and_caps(allocation: Allocation, arm_count: int, floor: float, ca
     """
     above_floor = max(1 - arm_count * floor, 0)
     if caps is None or above_floor == 0:
-        return floor + above_floor * _allocate(allocation, np.ones(arm_count))
-    # One arm's excess should not lift another past the bandit's ceiling, unless no other arm can take it.
+        return floor + above_floor * _allocate_under_caps(allocation, np.ones(arm_count))
+    # The excess of a capped arm should not lift another arm past its ceiling. So the ceilings count as caps too, unless
+    # the limits would then sum to less than 1.
     caps_and_ceilings = np.minimum(caps, np.maximum(allocation.ceilings, floor))
     if caps_and_ceilings.sum() >= 1:
         caps = caps_and_ceilings
     caps_above_floor = np.minimum((caps - floor) / above_floor, 1)
-    return np.minimum(floor + above_floor * _allocate(allocation, caps_above_floor), caps)
+    return np.minimum(floor + above_floor * _allocate_under_caps(allocation, caps_above_floor), caps)
 
 
 def max_reallocations(caps: Floats | None, floor: float) -> int:
-    """How often the bandit may be asked again, for the estimate of the cost.
+    """The most times that `with_floor_and_caps` may ask the bandit again, for the estimate of the cost.
 
-    Each time, another arm has filled its cap. So it is the count of the smallest caps that leave some traffic over.
+    It asks again only after another arm has filled its cap, while some traffic is still left. So the answer is how many
+    of the smallest caps fit together into the traffic above the floor. For example, the caps 0.1, 0.3 and 1 give 2.
     """
     if caps is None:
         return 0
@@ -39,11 +41,12 @@ def max_reallocations(caps: Floats | None, floor: float) -> int:
     return int(np.sum(np.sort(caps - floor).cumsum() < above_floor))
 
 
-def _allocate(allocation: Allocation, caps: Floats) -> Floats:
-    """Probabilities under `caps`, both (arms,).
+def _allocate_under_caps(allocation: Allocation, caps: Floats) -> Floats:
+    """The bandit's probabilities, (arms,), limited by its own ceilings and by `caps`, (arms,).
 
-    When a capped arm is plainly the best, its excess should go to the best of the rest. So that arm is fixed at its
-    cap, and the bandit is asked again among the others.
+    Usually an arm's excess over its cap is shared out in proportion to the other probabilities. But when the arms over
+    their caps hold nearly everything, the others' probabilities are tiny, and say little about which of those is best.
+    Then the capped arms are fixed at their caps, and the bandit is asked again among the rest.
     """
     probabilities = caps.copy()
     ceilings = np.broadcast_to(allocation.ceilings, len(caps))

@@ -28,33 +28,39 @@ _NORMAL_SPAN = 6.5
 _PANEL_WIDTH_FOR_FEW = 2.0
 _PANEL_WIDTH_FOR_MANY = 0.7
 _FEW_VARIABLES = 30
+# A component of a mixture with no more weight than this is left out.
 _NEGLIGIBLE_WEIGHT = 1e-11
 # The least standard deviation, as a share of the span of the means. Nodes any closer would be lost in rounding.
 _MIN_RELATIVE_DEVIATION = 1e-7
-# Components share their edges, so the count of panels levels off. `make costs` holds this against the clock.
+# For the estimate of the cost. Components share their edges, so the count of panels levels off at about this many.
+# `make costs` compares the estimate with measured times.
 _MAX_NORMAL_PANELS = 1200
 _PANELS_FOR_A_COMPONENT = 20
 
 # A Beta variable's panels end where its log density has dropped from the mode by as much as a normal one does at
 # 0.7, 1.4, … 7.7 standard deviations. That resolves the maximum of thousands, and leaves out a mass under e^−29.
 _LOG_DENSITY_DROPS = (0.7 * np.arange(1, 12)) ** 2 / 2
-# With a shape under 1, the density drops slowly, yet bends sharply somewhere in this span. So it always has edges.
+# With a shape under 1, the density drops slowly, yet bends sharply somewhere in this span. So these are always edges.
 _FIXED_EDGES = np.arange(-48.0, 49.0, 3.0)
 # A drop is sought between these logarithms of the distance from the mode. This many bisections find it to 0.05%.
 _MIN_LOG_DISTANCE = -18.0
 _MAX_LOG_DISTANCE = 18.0
 _BISECTIONS = 16
 # For x past this, ln(1 + eˣ) is x in floating point.
-_LINEAR_FROM = 40.0
+_SOFTPLUS_LINEAR_FROM = 40.0
 # Variables share their edges. With shapes of every size, thousands of them had under 750 panels.
 _MAX_BETA_PANELS = 850
 
 
 def probability_of_best(densities: Callable[[Floats], Floats], count: int, edges: Floats, terms: int) -> Floats:
-    """Pᵢ for `count` variables, on the panels between the rising `edges`, outside which no variable is the largest.
+    """Pᵢ = ∫ fᵢ Π_{j≠i} Fⱼ, as (count,), for `count` variables.
 
-    `densities` maps nodes (1, nodes) to densities (count, nodes). It works out `terms` values for each node, which
-    sets how many panels are taken at once. Each F is integrated from its own density, downward from F = 1 at the top.
+    The integral is taken over the panels between the rising `edges`, (panels + 1,). Outside them, the chance that the
+    largest variable lies there must be negligible.
+
+    `densities` maps nodes, (1, nodes), to the densities f, (count, nodes). It works out `terms` values for each node,
+    which sets how many panels fit in memory at once. Each F is integrated from its own density, downward from F = 1 at
+    the top.
     """
     probabilities = np.zeros(count)
     falling_edges = edges[::-1]
@@ -90,15 +96,20 @@ def _integration_matrix() -> Floats:
     return integrals / (2 * weights[:, None])
 
 
-def most_normal_nodes(components: int) -> int:
-    """The most values of a density that `best_of_normal_mixtures` works out, for the estimate of the cost."""
+def max_normal_evaluations(components: int) -> int:
+    """The most evaluations of a component's density in `best_of_normal_mixtures`, for the estimate of the cost."""
     panels = min(components * _PANELS_FOR_A_COMPONENT, _MAX_NORMAL_PANELS)
     return components * panels * _NODES_IN_A_PANEL
 
 
 def best_of_normal_mixtures(weights: Floats, means: Floats, deviations: Floats) -> Floats:
-    """Pᵢ, (variables,), for mixtures whose weights, means and standard deviations are (variables, components)."""
+    """Each variable's probability of being the largest, (variables,), where each is a mixture of normal distributions.
+
+    The weights, the means and the standard deviations of the components are (variables, components). Variables that
+    have no real chance get 0 without being integrated. The others are the *contenders*.
+    """
     matters = weights > _NEGLIGIBLE_WEIGHT
+    # Measure from the highest mean, so that the nodes near it keep all their digits.
     means = means - means[matters].max()
     deviations = np.maximum(deviations, -_MIN_RELATIVE_DEVIATION * means[matters].min())
     # One variable surely lies above `low`, so a component that lies wholly below it cannot be the largest.
@@ -135,7 +146,10 @@ def best_of_normal_mixtures(weights: Floats, means: Floats, deviations: Floats) 
 
 
 def _normal_edges(means: Floats, deviations: Floats, width: float, low: float) -> Floats:
-    """Edges above `low`, which are at most `width` standard deviations apart across the span of each component."""
+    """The rising edges of the panels from `low` up, for components whose `means` and `deviations` are (components,).
+
+    Across the span of each component, the edges are at most `width` of its standard deviations apart.
+    """
     steps = _power_of_two_below(width * deviations)
     first = np.floor((means - _NORMAL_SPAN * deviations) / steps)
     last = np.ceil((means + _NORMAL_SPAN * deviations) / steps)
@@ -145,12 +159,15 @@ def _normal_edges(means: Floats, deviations: Floats, width: float, low: float) -
 
 
 def _power_of_two_below(values: Floats) -> Floats:
-    """Edges are multiples of such steps, so that similar variables share them."""
+    """The largest power of 2 that is at most each value.
+
+    Edges are multiples of these, so similar variables share them.
+    """
     return 2.0 ** np.floor(np.log2(values))
 
 
-def most_beta_nodes(count: int) -> int:
-    """The most values of a density that `count` Beta variables take, for the estimate of the cost."""
+def max_beta_evaluations(count: int) -> int:
+    """The most evaluations of a density for `count` Beta variables, for the estimate of the cost."""
     own_edges = 2 * len(_LOG_DENSITY_DROPS) + 1
     panels = min(count * own_edges + len(_FIXED_EDGES), _MAX_BETA_PANELS)
     return count * panels * _NODES_IN_A_PANEL
@@ -174,7 +191,7 @@ class Betas:
         self._log_areas = log_areas[:, None]
 
     def probability_of_best(self) -> Floats:
-        """Pᵢ, (variables,)."""
+        """Each variable's probability of being the largest, (variables,)."""
         contenders, edges = self._contenders_and_edges()
 
         def densities(nodes: Floats) -> Floats:
@@ -186,7 +203,12 @@ class Betas:
         return probabilities
 
     def _contenders_and_edges(self) -> tuple[Ints, Floats]:
-        """The variables that can be the largest, and edges that suit them all."""
+        """The indices of the variables that have a real chance to be the largest, and panel edges that suit them all.
+
+        Each variable wants an edge wherever its log density has dropped by one of `_LOG_DENSITY_DROPS`. Those points
+        are rounded to a grid that is finer than their spacing, so that similar variables share edges, and fewer panels
+        are needed.
+        """
         points = self._modes + self._distances_to_drops()
         # One variable surely lies above `low`, and all surely lie below `high`.
         low = points[:, 0].max()
@@ -203,7 +225,11 @@ class Betas:
         return contenders, np.unique(edges.clip(low, high))
 
     def _distances_to_drops(self) -> Floats:
-        """(variables, points): the signed distance from the mode to each drop on either side, rising through 0."""
+        """(variables, points): how far from the mode the log density has dropped by each of `_LOG_DENSITY_DROPS`.
+
+        A row rises from the farthest point on the left, through 0 for the mode, to the farthest on the right. Each
+        distance is found by bisection on its logarithm.
+        """
         sides = np.repeat([-1.0, 1.0], len(_LOG_DENSITY_DROPS))
         drops = np.concatenate([_LOG_DENSITY_DROPS[::-1], _LOG_DENSITY_DROPS])
         log_distances = np.full((len(self._modes), len(drops)), _MAX_LOG_DISTANCE)
@@ -221,12 +247,15 @@ class Betas:
         total = self._shape_sums[variables]
         d = distances * self._mirror_signs[variables]
         # e^d could overflow. Far enough out the logarithm is linear in d, so the rest of d is added outside it.
-        bounded = np.minimum(d, _LINEAR_FROM + np.log(total / a))
+        bounded = np.minimum(d, _SOFTPLUS_LINEAR_FROM + np.log(total / a))
         return a * d - total * (np.log1p(a / total * np.expm1(bounded)) + (d - bounded))
 
 
 def _stirling_error(x: Floats) -> Floats:
-    """ln Γ(x) − ((x − ½) ln x − x + ½ ln 2π). For a large x that would cancel all its digits, and is 1 / (12 x)."""
+    """The error of Stirling's formula: ln Γ(x) − ((x − ½) ln x − x + ½ ln 2π).
+
+    For a large x the subtraction would cancel all the digits, so the first term of its series, 1 / (12 x), is used.
+    """
     small = np.minimum(x, 1000.0)
     difference = gammaln(small) - (small - 0.5) * np.log(small) + small - 0.5 * math.log(2 * math.pi)
     return np.where(x < 1000, difference, 1 / (12 * x))

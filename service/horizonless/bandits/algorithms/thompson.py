@@ -1,4 +1,4 @@
-"""Thompson sampling, with its chances integrated and never sampled."""
+"""Thompson sampling with Beta posteriors. Each arm's probability of being best is integrated, and never sampled."""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -8,7 +8,7 @@ from scipy.special import betainc, betaincinv
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import TAIL, Allocation, Bandit, SumName, Sums
-from horizonless.bandits.algorithms.probability_of_best import Betas, most_beta_nodes
+from horizonless.bandits.algorithms.probability_of_best import Betas, max_beta_evaluations
 from horizonless.common.arrays import Floats
 from horizonless.common.models import MAX_ROUND
 
@@ -30,7 +30,7 @@ class Thompson(Bandit):
     """Failures that each arm is charged with before any pull."""
 
     def cost(self, arms: int, periods: int) -> float:
-        return costs.beta_integral(arms, most_beta_nodes(arms))
+        return costs.beta_integral(arms, max_beta_evaluations(arms))
 
     def decide(self, sums: Sums) -> Allocation:
         # (arms,): each arm's mean has the posterior Beta(a, b). A reward between 0 and 1 is part of a success.
@@ -41,7 +41,11 @@ class Thompson(Bandit):
 
 
 def _beta_quantiles(a: Floats, b: Floats, level: float) -> Floats:
-    """The quantile of each Beta(a, b). scipy's is far off for some shapes, such as 1,000 and 10⁹, so it is checked."""
+    """(arms,): the quantile at `level` of each Beta(a, b).
+
+    scipy's inverse is far off for some shapes, such as 1,000 and 10⁹. So each result is checked against the
+    distribution function, and a wrong one is found again by bisection.
+    """
     quantiles = betaincinv(a, b, level)
     # Written so that a NaN counts as wrong.
     is_wrong = ~(abs(betainc(a, b, quantiles) - level) <= _LEVEL_TOLERANCE)
@@ -51,7 +55,11 @@ def _beta_quantiles(a: Floats, b: Floats, level: float) -> Floats:
 
 
 def _quantiles_by_bisection(a: Floats, b: Floats, level: float) -> Floats:
-    """Bisect the floats' bits as integers. Those have the same order, so 62 steps find a quantile of any size."""
+    """(arms,): the quantile at `level` of each Beta(a, b), by bisection between 0 and 1.
+
+    It bisects the floats' bit patterns as integers. Those have the same order as the floats, so 62 steps find a
+    quantile to full precision, however near to 0 it is.
+    """
     low = np.zeros(len(a), dtype=np.int64)
     high = np.ones(len(a)).view(np.int64)
     while (high - low > 1).any():

@@ -1,4 +1,7 @@
-"""Tsallis-INF with importance-weighted losses."""
+"""Tsallis-INF (Zimmert and Seldin, 2021): online mirror descent on importance-weighted losses.
+
+Unlike the other bandits it has no model of the rewards, so its bound holds even if an adversary chooses them.
+"""
 
 import math
 from typing import ClassVar, Literal
@@ -44,7 +47,7 @@ def _probabilities(losses: Floats, width: float, total_pulls: float) -> Floats:
     """Pᵢ = 4 / (η (Lᵢ − x))², with η = 2 / √(S + 1) after S pulls, and the x < min L that makes them sum to 1.
 
     L is `losses`, (arms,), over the range's `width`. With y = η (min L − x) / 2 and gapᵢ = η (Lᵢ − min L) / 2, that is
-    Pᵢ = 1 / (y + gapᵢ)². Newton's method solves (Σ P)^−½ = 1 for y. It starts at y = 1, where the leader alone has 1.
+    Pᵢ = 1 / (y + gapᵢ)². Newton's method solves (Σ P)^−½ = 1 for y. It starts at y = 1, where the leader's P is 1.
     """
     with np.errstate(over="ignore"):
         gaps = (losses - losses.min()) / width / math.sqrt(total_pulls + 1)

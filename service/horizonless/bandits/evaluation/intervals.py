@@ -1,11 +1,16 @@
 """What another policy would have earned, and how much more than a baseline, from a log with rewards in [0, 1].
 
-A bandit's log is not independent, and its means drift, so the intervals come from bets with fixed stakes. For values
-x ≥ −B with conditional means μ, and a stake a < 1/B, Π (1 + a x) / (1 + a μ) is a martingale. By the inequality of
-arithmetic and geometric means, it is at least the *wealth* Π (1 + a x) / (1 + a m)ⁿ, where m is the average of the μ.
-So by Ville's inequality, the mean wealth over fixed stakes and forms of x ever reaches 40 with a chance of at most
-1/40. A lower bound on m is the largest m at which it does. Bounds from bets are those of Waudby-Smith, Wu, Ramdas,
-Karampatziakis and Mineiro (2022).
+The intervals come from betting, since a bandit's rows are not independent and its means drift. To rule out a mean m,
+imagine staking a fixed share of one's wealth, in each row, on the value being above m. If the true mean were m or less,
+the bet would be fair or losing, so a large wealth is evidence against m.
+
+For values x ≥ −B with conditional means μ, and a stake a < 1/B, Π (1 + a x) / (1 + a μ) is a martingale. By the
+inequality of arithmetic and geometric means, it is at least the *wealth* Π (1 + a x) / (1 + a m)ⁿ, where m is the
+average of the μ.
+
+Take the mean of the wealth over several fixed stakes and forms of x. By Ville's inequality, the chance that this mean
+ever reaches 40 is at most 1/40. So the largest m at which it reaches 40 is a lower confidence bound. Such bounds are
+from Waudby-Smith, Wu, Ramdas, Karampatziakis and Mineiro (2022).
 
 A row's reward is r. Its importance weight u is the policy's probability of its action over the logged one, and U is
 the policy's largest probability over the floor. The baseline has u₀ and U₀. These are the forms of x, or *payoffs*:
@@ -30,14 +35,16 @@ from scipy.optimize import brentq
 
 from horizonless.common.arrays import Floats, chunks
 
-# The stakes on a payoff that cannot be negative; and on any other, as shares of the largest allowed stake, 1/B.
+# The stakes on a payoff that cannot be negative, for which no stake is too large.
 _RISKLESS_STAKES: Floats = np.ldexp(1.0, np.arange(-12, 21))
+# The stakes on any other payoff, as shares of the largest allowed stake, 1/B.
 _STAKE_SHARES = np.append(2.0 ** np.arange(-16, 0), [0.75, 0.9])
-# The values of c.
+# The values of c in a lift's payoff (u − u₀)(r − c). The bet varies least when c is near the typical reward.
 _REWARD_CENTRES = (0, 0.25, 0.5, 0.75, 1)
 # The wealth that rules out a mean. So each end of an interval is wrong with a chance of at most 1/40.
 _TARGET_WEALTH = 40.0
-# The interval from scaled weights only checks the first. With the same target, it would delay verdicts by a tenth.
+# The target for a lift's second interval, from weights scaled to a mean of 1. That interval is only a safeguard, and
+# with the full target it would delay verdicts by a tenth.
 _TARGET_WEALTH_OF_THE_CHECK = 10.0
 # A lower floor allows no stake that would narrow an interval.
 _MIN_USEFUL_FLOOR = 1e-6
@@ -47,6 +54,8 @@ _ROOT_TOLERANCE = 1e-14
 
 
 class LoggedRewards(NamedTuple):
+    """The rewards of a log, scaled to [0, 1]."""
+
     # (rows,): each row's reward, and how many requests it stands for, which is never 0.
     rewards: Floats
     counts: Floats
@@ -59,9 +68,9 @@ class LoggedRewards(NamedTuple):
 
 
 class WeightedPolicy(NamedTuple):
-    """A policy, as it bears on one log."""
+    """A policy's importance weights on one log."""
 
-    # (rows,): u.
+    # (rows,): u, the policy's probability of the row's action over the logged probability.
     weights: Floats
     # The most probability that it gives any action, logged or not.
     max_probability: float
@@ -75,12 +84,15 @@ class Interval(NamedTuple):
 
 
 class _Payoff(NamedTuple):
+    """One form of the value x that is bet on, from the table at the top of this module."""
+
     # (rows,): x.
     values: Floats
     # B: no row, logged or possible, has an x under −B.
     max_loss: float
 
     def stakes(self) -> Floats:
+        """(stakes,): the stakes to bet on this payoff. None is large enough to lose the whole wealth in one row."""
         if self.max_loss == 0:
             return _RISKLESS_STAKES
         return np.asarray(_STAKE_SHARES / self.max_loss, dtype=np.float64)
@@ -129,7 +141,7 @@ def stakes_for_a_value(has_floor: bool) -> int:
 
 
 def stakes_for_a_lift(has_floor: bool) -> int:
-    """The same for `policy_lift`, which finds four bounds."""
+    """How many stakes `policy_lift` bets on each row, over its four bounds, for the estimate of the cost."""
     payoffs = 1 + len(_REWARD_CENTRES) if has_floor else 1
     return 4 * len(_STAKE_SHARES) * payoffs
 
@@ -140,7 +152,10 @@ def mean_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
 
 
 def max_weight(policy: WeightedPolicy, log: LoggedRewards) -> float:
-    """U. Under a true floor it is at least the weights' expected value, which is 1."""
+    """U, the largest importance weight that any row could have had, given the floor.
+
+    It is raised to 1 if it is less. Under a true floor it cannot be, since the weights have an expected value of 1.
+    """
     return max(policy.max_probability / log.floor, 1.0)
 
 
@@ -166,6 +181,7 @@ def _relative_weights(policy: WeightedPolicy) -> Floats:
 
 
 def _with_mean_weight_of_one(policy: WeightedPolicy, log: LoggedRewards) -> WeightedPolicy:
+    """The policy with its weights divided by their mean, which corrects for rows that were lost from the log."""
     mean = max(mean_weight(policy, log), _MIN_MEAN_WEIGHT)
     return WeightedPolicy(policy.weights / mean, policy.max_probability / mean)
 
@@ -178,7 +194,10 @@ def _interval_around(estimate: float, low: float, high: float, least_possible: f
 
 
 def _lower_bound_on_lift(policy: WeightedPolicy, baseline: WeightedPolicy, log: LoggedRewards, target: float) -> float:
-    """The last row of the table above."""
+    """A lower bound on the policy's mean reward less the baseline's, from bets that must reach the wealth `target`.
+
+    The payoff u r + u₀ (1 − r) − 1 always applies. With a floor, so does (u − u₀)(r − c) for each centre c.
+    """
     payoffs = [_Payoff(policy.weights * log.rewards + baseline.weights * (1 - log.rewards) - 1, max_loss=1.0)]
     if log.has_floor:
         weight_differences = policy.weights - baseline.weights
@@ -189,9 +208,10 @@ def _lower_bound_on_lift(policy: WeightedPolicy, baseline: WeightedPolicy, log: 
 
 
 def _lower_bound(payoffs: list[_Payoff], log: LoggedRewards, target: float = _TARGET_WEALTH) -> float:
-    """The largest m at which the mean wealth over all these payoffs and their stakes reaches the target.
+    """A lower confidence bound: the largest m at which the mean wealth over all payoffs and stakes reaches the target.
 
-    Each payoff's mean must be at most the m in question, which is at most 1.
+    The expected value of each payoff must be at most the quantity that is being bounded, which is at most 1. The wealth
+    falls as m rises, so the bound is found as a root.
     """
     # (bets,). No stake depends on m, so the rows are read only once.
     stakes = np.concatenate([payoff.stakes() for payoff in payoffs])

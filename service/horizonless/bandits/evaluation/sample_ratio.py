@@ -32,8 +32,11 @@ _MIN_LOG_STAKE = -40.0
 _MAX_LOG_STAKE = -1e-9
 
 
-def weights_fit(policy: WeightedPolicy, log: LoggedRewards, policy_count: int) -> bool:
-    """Whether the weights' mean could be 1. The significance is divided among the `policy_count` that are tested."""
+def mean_weight_is_plausible(policy: WeightedPolicy, log: LoggedRewards, policy_count: int) -> bool:
+    """Whether the policy's importance weights are consistent with a true mean of 1, as they are in a complete log.
+
+    The chance of a false alarm is divided among the `policy_count` policies that are tested.
+    """
     if not policy.weights.any():
         # The log knows nothing of this policy, which its interval already says.
         return True
@@ -41,15 +44,18 @@ def weights_fit(policy: WeightedPolicy, log: LoggedRewards, policy_count: int) -
     sides = [policy.weights / (1 + PROBABILITY_ROUNDING) - 1]
     if log.has_floor:
         sides.append((1 - PROBABILITY_ROUNDING - policy.weights) / max_weight(policy, log))
-    # χ² counts both tails, and each of these tests has one.
+    # The χ² distribution covers deviations in both directions, and each side tests one, hence the factor of 2.
     critical_value = chdtri(1, 2 * _SIGNIFICANCE / (policy_count * len(sides)))
     return all(_likelihood_ratio_statistic(values, log.counts) < critical_value for values in sides)
 
 
 def mismatched_actions(actions: Ints, probabilities: Floats, counts: Floats) -> list[tuple[int, float]]:
-    """If the log is of a fixed split, and its counts fail the χ² test: the actions furthest under and over theirs.
+    """Test the counts of a fixed split, in which each action has the same probability in every row, by the χ² test.
 
-    Each comes with its rows over those expected. Both are named, since counts cannot tell lost rows from repeated ones.
+    If they fail, return the action that is most under-represented and the one that is most over-represented, each with
+    its count over the expected count. Both are named, since counts cannot tell lost rows from repeated ones. The list
+    is empty if the counts pass, or if the log is not a fixed split.
+
     The arrays are (rows,), and `actions` holds each of the codes 0, 1, … at least once.
     """
     split = probabilities[first_rows(actions)]
@@ -62,7 +68,8 @@ def mismatched_actions(actions: Ints, probabilities: Floats, counts: Floats) -> 
     with np.errstate(over="ignore"):
         pearson_terms = (observed - expected) * (ratios - 1)
     g_statistic = 2 * observed @ np.log(ratios)
-    # Pearson's statistic is too large where a rare action came once, and G where there are many small counts.
+    # Each statistic has its own false alarms: Pearson's where a rare action came once, and G where there are many
+    # small counts. So both must be over the critical value.
     if min(pearson_terms.sum(), g_statistic) < chdtri(len(split) - 1, _SIGNIFICANCE):
         return []
     signed_terms = np.copysign(pearson_terms, ratios - 1)

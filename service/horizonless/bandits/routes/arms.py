@@ -71,7 +71,11 @@ class SentArms:
     paths: Sequence[tuple[str | int, ...]]
 
     def count_periods(self) -> int:
-        """The one length of all the lists, or 1 if there are none. Beside lists, the only number allowed is 0."""
+        """The count of periods, which is the length of every list of sums, or 1 if the sums are all single numbers.
+
+        Lists of different lengths are refused. So is a single number beside lists, unless it is 0, which stands for all
+        zeros.
+        """
         fields = [(row, name, value) for row, arm in enumerate(self.arms) for name, value in vars(arm).items()]
         length = next((len(value) for _, _, value in fields if isinstance(value, list)), None)
         if length is None:
@@ -90,16 +94,19 @@ class SentArms:
             raise self._refusal("inconsistent_request", row, [name], fault)
         return max(length, 1)
 
-    def have(self, field: str) -> Flags:
-        """(arms,): whether the caller sent that sum."""
+    def has_sum(self, field: str) -> Flags:
+        """(arms,): whether the caller sent the sum named `field` for each arm."""
         return np.array([field in arm.model_fields_set and getattr(arm, field) is not None for arm in self.arms])
 
     def to_sums(self, periods: int, reward_range: LossRange, reads: SumName) -> Sums:
-        """`reads` is the sum that the algorithm needs."""
-        pulls = self._array("pulls", periods)
-        rewards = self._array("reward", periods)
-        squares = self._array("squares", periods)
-        losses = self._array("weighted_loss", periods)
+        """Check that some pulls could really have given the arms' sums, and scale them for a bandit.
+
+        `reads` names the sum that the algorithm needs. The other sums are checked only if they were sent.
+        """
+        pulls = self._sums_as_array("pulls", periods)
+        rewards = self._sums_as_array("reward", periods)
+        squares = self._sums_as_array("squares", periods)
+        losses = self._sums_as_array("weighted_loss", periods)
         self._check_not_null(reads, pulls)
         for field, values in (("pulls", pulls), ("squares", squares), ("weighted_loss", losses)):
             self._refuse_where(values < 0, field, "and no pulls give less than 0. Check how it is summed.")
@@ -107,19 +114,19 @@ class SentArms:
             raise self._refusal("unsupported", row, ["pulls"], f"over {MAX_ROUND:.0e} pulls. Send fewer periods.")
 
         # (arms, 1). A reward that is neither read nor sent is only a default, which need not fit the range.
-        has_reward = (self.have("reward") | (reads == "reward"))[:, None]
+        has_reward = (self.has_sum("reward") | (reads == "reward"))[:, None]
         self._check_in_range(np.where(has_reward, rewards, 0), np.where(has_reward, pulls, 0), reward_range)
         scaled_rewards = reward_range.scale(rewards, pulls)
-        if reads == "weighted_loss" and self.have(reads).any():
+        if reads == "weighted_loss" and self.has_sum(reads).any():
             # No probability is over 1, so a weighted loss is at least the plain one.
             plain_losses = (pulls - scaled_rewards) * reward_range.width
-            is_too_small = losses < plain_losses - TOLERANCE * _magnitude(reward_range) * pulls
+            is_too_small = losses < plain_losses - TOLERANCE * _largest_magnitude(reward_range) * pulls
             fault = "which is less than its pulls fell short of the highest reward. Sum (high − reward) / probability."
             self._refuse_where(is_too_small & has_reward, reads, fault)
 
         rewards = np.clip(rewards, reward_range.low * pulls, reward_range.high * pulls)
         means = safe_divide(rewards, pulls, 0.0).clip(reward_range.low, reward_range.high)
-        has_squares = self.have("squares")[:, None] & has_reward
+        has_squares = self.has_sum("squares")[:, None] & has_reward
         return Sums(
             pulls=pulls,
             rewards=scaled_rewards,
@@ -131,7 +138,7 @@ class SentArms:
             are_by_period=any(isinstance(arm.pulls, list) for arm in self.arms),
         )
 
-    def _array(self, field: str, periods: int) -> Floats:
+    def _sums_as_array(self, field: str, periods: int) -> Floats:
         """(arms, periods): one of the sums, with 0 where it was not sent."""
         values = np.zeros((len(self.arms), periods))
         for row, arm in enumerate(self.arms):
@@ -142,12 +149,17 @@ class SentArms:
     def _variances(
         self, pulls: Floats, means: Floats, squares: Floats, has_squares: Flags, reward_range: LossRange
     ) -> Floats | None:
-        """`Sums.variances`, after checking the squares. An arm without squares has the largest possible variance."""
+        """(arms, periods): the variance of each period's rewards, over the square of the range's width.
+
+        It is None if every reward lay at an end of the range, as clicks do. An arm that sent no `squares` is taken to
+        have such rewards, which have the largest variance that their mean allows. Squares that no rewards could give
+        are refused.
+        """
         if not has_squares.any():
             return None
         low, high = reward_range
         # In this unit every possible reward lies in [−1, 1], so no square overflows.
-        unit = _magnitude(reward_range)
+        unit = _largest_magnitude(reward_range)
         # Rewards at the two ends of the range have the largest variance that their mean allows.
         max_variances = (means - low) / unit * ((high - means) / unit)
         squared_means = (means / unit) ** 2
@@ -173,12 +185,17 @@ class SentArms:
         return variances * (unit / reward_range.width) ** 2
 
     def _check_not_null(self, field: str, pulls: Floats) -> None:
+        """Refuse null for the sum `field` of an arm that has pulls.
+
+        It is probably a NaN that JavaScript wrote as null.
+        """
         is_null = np.array([getattr(arm, field) is None for arm in self.arms])
         if (row := first_true(is_null & pulls.any(axis=1))) is not None:
             fault = f"pulls, and null for {field}. JavaScript writes a NaN so: check how it is summed, or send 0."
             raise self._refusal("invalid_request", row, [field], fault)
 
     def _check_in_range(self, rewards: Floats, pulls: Floats, reward_range: LossRange) -> None:
+        """Refuse a sum of rewards that its count of pulls could not have paid. Both arrays are (arms, periods)."""
         index = reward_range.first_outside(rewards.ravel(), pulls.ravel())
         if index is None:
             return
@@ -216,11 +233,12 @@ class SentArms:
         return Refusal(code, f"Arm {label} has {fault}", pointer([*path, *path_in_arm]))
 
     def segment_of(self, row: int) -> str | None:
+        """The name of the arm's segment, or None in a request that has no segments."""
         path = self.paths[row]
         return str(path[1]) if path[0] == "segments" else None
 
 
-def _magnitude(reward_range: LossRange) -> float:
+def _largest_magnitude(reward_range: LossRange) -> float:
     return max(abs(reward_range.low), abs(reward_range.high))
 
 
@@ -242,9 +260,11 @@ def estimates_for_reply(estimates: Floats, reward_range: LossRange) -> list[ArmE
 
 
 def ignored_periods_warnings(arms: SentArms, ignored: Flags | None) -> list[ApiWarning]:
-    """Name the periods that were left out as unrecorded, latest first. `ignored` is (arms, periods).
+    """A warning that names the periods left out as unrecorded, latest first, or no warning.
 
-    The traffic recipe reads the first period from this text, to name its hour.
+    `ignored` is (arms, periods).
+
+    client/examples/traffic_router.py parses the first period from this text to name its hour, so keep the wording.
     """
     if ignored is None or not ignored.any():
         return []
@@ -262,8 +282,8 @@ def ignored_periods_warnings(arms: SentArms, ignored: Flags | None) -> list[ApiW
 
 
 def wrong_sum_warnings(arms: SentArms, strategy: AnyBandit) -> list[ApiWarning]:
-    """Warn if the arms have only the sum that another algorithm reads."""
-    if arms.have(strategy.reads).any():
+    """Warn if the arms have only the sum that another algorithm reads, such as `reward` for tsallis_inf."""
+    if arms.has_sum(strategy.reads).any():
         return []
     has_another_sum = any(np.any(arm.reward or arm.weighted_loss or 0) for arm in arms.arms)
     if not has_another_sum:

@@ -91,6 +91,7 @@ class BanditReply(Reply):
 
 
 def plan(request: BanditRequest) -> Job[BanditReply]:
+    """Check the request's shape and estimate its cost. The job checks the sums, decides, and draws for each key."""
     arms_by_key = _by_name_or_index(request.arms)
     # Named arms are taken in the order of their names, so that the order of a JSON object changes no draw.
     arm_keys: list[Any] = ordered(request.arms) if isinstance(request.arms, dict) else list(arms_by_key)
@@ -115,6 +116,7 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
             reply["estimates"] = _in_the_shape_of_arms(request, estimates_for_reply(allocation.estimates, reward_range))
         reply["choices"] = _draw(request, probabilities)
         reply["regret_bound"] = None
+        # The bound is for the bandit's own probabilities, from sums that raised no doubt.
         is_unconstrained = request.floor == 0 and caps is None
         if is_unconstrained and not warnings and (bound := request.strategy.bound(sums)) is not None:
             reply["regret_bound"] = bound * reward_range.width
@@ -126,6 +128,7 @@ def plan(request: BanditRequest) -> Job[BanditReply]:
 
 
 def _estimated_seconds(request: BanditRequest, periods: int, caps: Floats | None) -> float:
+    """The cost of reading the sums, of deciding, with any repeats that the caps cause, and of the draws."""
     arm_count = len(request.arms)
     draw_count = len(request.keys or ())
     names = list(request.arms) if isinstance(request.arms, dict) else [""]
@@ -153,6 +156,7 @@ def _draw(request: BanditRequest, probabilities: list[float]) -> list[dict[str, 
 
 
 def _by_name_or_index(values: list[T] | dict[str, T]) -> Mapping[Any, T]:
+    """A list as a dict by index, so that named and unnamed arms can be handled alike."""
     return values if isinstance(values, dict) else dict(enumerate(values))
 
 
@@ -164,6 +168,7 @@ def _in_the_shape_of_arms(request: BanditRequest, values: list[T]) -> list[T] | 
 
 
 def _check_draws(request: BanditRequest) -> None:
+    """Refuse `seed` without `keys` or the reverse, and a sticky draw among arms that have no names."""
     if (request.seed is None) != (request.keys is None):
         missing = "/seed" if request.seed is None else "/keys"
         raise Refusal("inconsistent_request", "keys and seed need each other. Send both, or neither.", missing)

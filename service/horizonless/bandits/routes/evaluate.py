@@ -18,7 +18,11 @@ from horizonless.bandits.evaluation.intervals import (
     stakes_for_a_lift,
     stakes_for_a_value,
 )
-from horizonless.bandits.evaluation.sample_ratio import PROBABILITY_ROUNDING, mismatched_actions, weights_fit
+from horizonless.bandits.evaluation.sample_ratio import (
+    PROBABILITY_ROUNDING,
+    mean_weight_is_plausible,
+    mismatched_actions,
+)
 from horizonless.common.arrays import Floats, coded, factorize, first_rows, first_true
 from horizonless.common.errors import Refusal, first_few, quote, quote_few
 from horizonless.common.loss_range import LossRange
@@ -63,12 +67,12 @@ _Policy = Annotated[
 
 
 class EvaluateRequest(Model):
-    """What other policies would have earned a request, from a log of choices, their chances and their rewards."""
+    """What other policies would have earned per request, from a log of choices, their chances and their rewards."""
 
     actions: Annotated[Items[_Action], Field(min_length=1)]
     """What was chosen. An index is the same as its digits."""
     probabilities: Items[_Chance]
-    """The chance with which it was chosen, which is above 0."""
+    """The chance with which each row's action was chosen, which is above 0."""
     rewards: Items[float]
     counts: Items[Count] | None = None
     """How many requests, each with this very action, probability and reward, a row stands for. Default: one."""
@@ -94,7 +98,7 @@ class Lift(Reply):
 
 class PolicyValue(Reply):
     estimate: float | None
-    """Its mean reward a request. Null if it would have chosen none of the logged actions."""
+    """The policy's mean reward for each request. Null if it would have chosen none of the logged actions."""
     low: float
     high: float
     """With `low`, a 95% interval, which holds whenever you look."""
@@ -114,7 +118,11 @@ class EvaluateReply(Reply):
 
 
 class _LoggedRows:
-    """The rows that stand for at least one request. Equal rows are merged, unless a policy is given by row."""
+    """The request's log as checked arrays, without the rows whose count is 0.
+
+    Equal rows are merged and their counts added, which makes a large log of clicks cheap to evaluate. That is not done
+    if a policy is given by row, since it may differ between rows that are otherwise equal.
+    """
 
     def __init__(self, request: EvaluateRequest, reward_range: LossRange) -> None:
         probabilities = np.array(request.probabilities)
@@ -146,7 +154,7 @@ class _LoggedRows:
         logged = {action: probability for action, probability in policy.items() if action in self.action_codes}
         return logged if any(logged.values()) else policy
 
-    def weighted(self, policy: _SentPolicy) -> WeightedPolicy:
+    def importance_weights(self, policy: _SentPolicy) -> WeightedPolicy:
         """The policy's importance weights. Probabilities by action are first scaled to sum to 1."""
         if isinstance(policy, list):
             # Its probabilities of the actions that were not logged are unknown, and may be as large as 1.
@@ -160,6 +168,7 @@ class _LoggedRows:
 
 
 def plan(request: EvaluateRequest) -> Job[EvaluateReply]:
+    """Check the log and merge its equal rows, and estimate the cost of the intervals from the rows that remain."""
     reward_range = LossRange.checked(request.reward_range, "reward_range")
     _check_shapes(request)
     logged = _LoggedRows(request, reward_range)
@@ -174,23 +183,27 @@ def plan(request: EvaluateRequest) -> Job[EvaluateReply]:
 
 
 def _answer(request: EvaluateRequest, logged: _LoggedRows, reward_range: LossRange) -> EvaluateReply:
+    """Test whether the log can be trusted, and find each policy's value and its lift over any baseline.
+
+    A policy for which the log cannot be trusted still gets an estimate, but its interval is the whole range.
+    """
     log = logged.log
     mean_reward = float(log.rewards @ log.counts / log.counts.sum())
     mismatches = _sample_ratio_mismatches(request, logged)
     untrusted = set(request.policies) if mismatches else _policies_contradicting_the_floor(request, logged)
-    baseline = None if request.baseline is None else logged.weighted(request.policies[request.baseline])
+    baseline = None if request.baseline is None else logged.importance_weights(request.policies[request.baseline])
     values: dict[str, PolicyValue] = {}
     imprecise = []
     for name, sent in request.policies.items():
-        policy = logged.weighted(sent)
+        policy = logged.importance_weights(sent)
         is_trusted = name not in untrusted
         interval = policy_value(policy, log, is_trusted)
         sample_size = effective_rows(policy, log)
-        estimate, low, high = _rescaled(interval, reward_range.low, reward_range.width)
+        estimate, low, high = _in_callers_units(interval, reward_range.low, reward_range.width)
         values[name] = {"estimate": estimate, "low": low, "high": high, "effective_rows": sample_size}
         if baseline is not None and name != request.baseline:
             lift = policy_lift(policy, baseline, log, is_trusted and request.baseline not in untrusted)
-            values[name]["lift"] = _with_verdict(_rescaled(lift, 0.0, reward_range.width))
+            values[name]["lift"] = _with_verdict(_in_callers_units(lift, 0.0, reward_range.width))
         if is_trusted and _is_imprecise(interval, sample_size, mean_reward):
             imprecise.append(name)
     return {
@@ -212,8 +225,8 @@ def _sample_ratio_mismatches(request: EvaluateRequest, logged: _LoggedRows) -> l
         return mismatches
     for name, sent in request.policies.items():
         # An action that no row chose, such as a misspelt one, is a fault of the policy and not of the log.
-        policy = logged.weighted(logged.without_unlogged_actions(sent))
-        if not weights_fit(policy, logged.log, len(request.policies)):
+        policy = logged.importance_weights(logged.without_unlogged_actions(sent))
+        if not mean_weight_is_plausible(policy, logged.log, len(request.policies)):
             mismatches.append(f"{quote(name)} has {mean_weight(policy, logged.log):.4g} times the rows that it should")
     return mismatches
 
@@ -224,17 +237,21 @@ def _policies_contradicting_the_floor(request: EvaluateRequest, logged: _LoggedR
         name
         for name, sent in request.policies.items()
         if logged.without_unlogged_actions(sent) != sent
-        and not weights_fit(logged.weighted(sent), logged.log, len(request.policies))
+        and not mean_weight_is_plausible(logged.importance_weights(sent), logged.log, len(request.policies))
     }
 
 
-def _rescaled(interval: Interval, offset: float, width: float) -> Interval:
-    """From rewards in [0, 1] to the caller's units."""
+def _in_callers_units(interval: Interval, offset: float, width: float) -> Interval:
+    """Convert an interval from rewards in [0, 1] to the caller's units.
+
+    A lift is a difference, so its `offset` is 0.
+    """
     estimate = None if interval.estimate is None else offset + width * interval.estimate
     return Interval(estimate, offset + width * interval.low, offset + width * interval.high)
 
 
 def _with_verdict(lift: Interval) -> Lift:
+    """A lift for the reply. Its verdict is "unclear" unless the whole interval lies on one side of 0."""
     verdict: _Verdict = "unclear"
     if lift.low > 0:
         verdict = "better"
@@ -246,7 +263,7 @@ def _with_verdict(lift: Interval) -> Lift:
 def _is_imprecise(interval: Interval, sample_size: float, mean_reward: float) -> bool:
     """Whether the interval says too little to be of use. Rewards are in [0, 1] here."""
     max_width = _MAX_WIDTH
-    # A policy that surely earns more than the log's mean is measured by the least that it earns.
+    # The width is compared with the log's mean reward, or with the policy's lower bound if that is higher.
     if (typical_reward := max(mean_reward, interval.low)) > 0:
         max_width = min(max_width, _MAX_WIDTH_IN_MEANS * typical_reward)
     return sample_size < _MIN_EFFECTIVE_ROWS or interval.high - interval.low > max_width
@@ -255,7 +272,11 @@ def _is_imprecise(interval: Interval, sample_size: float, mean_reward: float) ->
 def _warnings(
     request: EvaluateRequest, logged: _LoggedRows, mismatches: list[str], imprecise: list[str]
 ) -> list[ApiWarning]:
-    """All doubts about the result, as one warning."""
+    """All the doubts about the result, as a single warning, or no warning if there are none.
+
+    `mismatches` are the clauses of `_sample_ratio_mismatches`, and `imprecise` names the policies with too wide an
+    interval.
+    """
     sentences = []
     if unlogged := _unlogged_actions(request, logged):
         sentences.append(
@@ -311,6 +332,7 @@ def _check_shapes(request: EvaluateRequest) -> None:
 
 
 def _check_length(length: int, row_count: int, path: list[str]) -> None:
+    """Refuse a list that lacks an entry for each row of the log. `path` is the list's place in the request."""
     if length != row_count:
         detail = f"{quote(path[-1])} has {length} entries, and actions has {row_count}. Send one for each logged row."
         raise Refusal("inconsistent_request", detail, pointer([*path]))
@@ -319,6 +341,10 @@ def _check_length(length: int, row_count: int, path: list[str]) -> None:
 def _check_rows(
     request: EvaluateRequest, probabilities: Floats, rewards: Floats, counts: Floats, reward_range: LossRange
 ) -> None:
+    """Refuse an empty log, a probability of 0 or under the floor, and a reward outside its range.
+
+    Arrays are (rows,).
+    """
     if not counts.any():
         raise Refusal("inconsistent_request", "Every count is 0. Send at least one request.", "/counts")
     if (row := first_true(probabilities == 0)) is not None:

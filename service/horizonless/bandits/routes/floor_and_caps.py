@@ -1,4 +1,7 @@
-"""Checks of the floor and the caps of a request. `where` is text such as " of segment 'de'", for a message."""
+"""Checks a request's floor and caps, which are the least and the most probability that an arm may get.
+
+In these functions, `where` is text such as " of segment 'de'", which places the fault in a message.
+"""
 
 from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Any
@@ -18,6 +21,7 @@ Cap = Annotated[float, Field(ge=0, le=1)] | None
 
 
 def check_floor(count: int, floor: float, where: str = "") -> None:
+    """Refuse a floor that `count` arms cannot all have, because their probabilities would sum to more than 1."""
     if count * floor > 1 + _ROUNDING:
         detail = f"{count} arms{where} cannot each have a probability of {floor:g}. Send a floor of 1/{count} or less."
         raise Refusal("inconsistent_request", detail, "/floor")
@@ -35,7 +39,10 @@ def check_caps(given: Mapping[Any, float | None], arms: Container[Any], floor: f
 
 
 def caps_in_order(given: Mapping[Any, float | None], arms: Iterable[Any], where: str = "") -> Floats | None:
-    """The caps in the order of `arms`, with 1 for an arm that has none. None if no arm has one."""
+    """(arms,): the caps in the order of `arms`, with 1 for an arm that has none. None if no arm has a cap.
+
+    Caps that sum to less than 1 are refused.
+    """
     caps = [given.get(key) for key in arms]
     if all(cap is None for cap in caps):
         return None

@@ -81,6 +81,7 @@ class _Offer(NamedTuple):
 
 
 def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
+    """Check the floor and the caps, and estimate the cost. The arms themselves are validated only when the job runs."""
     reward_range = LossRange.checked(request.reward_range, "reward_range")
     segments_with_arm = Counter(chain.from_iterable(request.segments.values()))
     check_caps(request.caps or {}, segments_with_arm, request.floor)
@@ -97,6 +98,7 @@ def plan(request: SegmentsRequest) -> Job[SegmentsReply]:
 
 
 def _checked_offer(request: SegmentsRequest, segment: str) -> _Offer:
+    """One segment's arms and their caps, after checking that the floor and the caps can be met in that segment."""
     arms = ordered(request.segments[segment])
     where = f" of segment {quote(segment)}"
     check_floor(len(arms), request.floor, where)
@@ -112,7 +114,10 @@ def _apparent_periods(unchecked: dict[str, dict[str, Any]]) -> int:
 
 
 def _answer(request: SegmentsRequest, offers: dict[str, _Offer], reward_range: LossRange) -> SegmentsReply:
-    """`offers` is in the order of the segments' names. The reply is in the order that was sent."""
+    """Validate the arms, decide for all the segments together, and apply the floor and the caps in each.
+
+    `offers` is in the sorted order of the segments' names, and the reply is in the order of the request.
+    """
     sent = validated(_CheckedArms, {"segments": request.segments}).segments
     paths = [("segments", segment, arm) for segment, offer in offers.items() for arm in offer.arms]
     arms = SentArms([sent[segment][arm] for _, segment, arm in paths], paths)
@@ -139,7 +144,7 @@ def _answer(request: SegmentsRequest, offers: dict[str, _Offer], reward_range: L
 
 
 def _cells(offers: list[_Offer]) -> Cells:
-    """Number the segments, and the arms so that a name has one number in all of them."""
+    """The segment and the arm of each cell, as numbers. An arm's name has the same number in all segments."""
     cell_arms = [arm for offer in offers for arm in offer.arms]
     arm_numbers = {arm: number for number, arm in enumerate(ordered(set(cell_arms)))}
     return Cells(

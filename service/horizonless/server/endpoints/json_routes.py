@@ -1,7 +1,8 @@
 """The /v1 routes that take JSON, each as a WSGI application.
 
-A call is planned, checked against the limit on its estimated cost, and then run where it holds up nobody else: on the
-event loop if it is cheap, and otherwise in the short queue or the long one.
+A request is first *planned*: it is validated, and becomes a `Job` with an estimated cost. A job over the limit on cost
+is refused. A cheap job runs at once on the event loop. Any other waits in the short queue or the long one, so that it
+does not hold up the cheap ones.
 """
 
 import math
@@ -28,12 +29,12 @@ from horizonless.server.monitoring import logs
 from horizonless.server.monitoring.metrics import NO_ALGORITHM
 from horizonless.server.settings import Settings
 
-# Bodies that are still arriving may hold as much memory as this many of the largest.
+# The bodies that are still arriving may together take this many times the size limit of one body.
 _MAX_BODIES_ARRIVING = 16
 # A body up to this size is planned on the event loop, and a job up to this cost runs there.
 _MAX_INLINE_BYTES = 64 * 1024
 _MAX_INLINE_SECONDS = 0.01
-# A job of a long route takes the short queue if it costs no more than this.
+# A job of a route that allows long work, such as /v1/replay, still takes the short queue if it costs at most this.
 _MAX_SHORT_SECONDS = 0.25
 # Many JSON writers escape all but ASCII, and put a space after each comma. That at most triples a reply's size.
 _MAX_GROWTH_WHEN_RESENT = 3
@@ -49,6 +50,8 @@ class JsonEndpoints:
         self._writer = writer
 
     def post(self, operation: Operation[Any, Any]) -> WSGIApplication:
+        """The WSGI application of one operation. It never raises: any exception becomes a problem document."""
+
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
             started = perf_counter()
             call = _Call(operation, self._settings, self._queues, partial(has_hung_up, environ))
@@ -91,10 +94,11 @@ class _Call:
         self._settings = settings
         self._queues = queues
         self._has_hung_up = has_hung_up
-        # The label for the metrics. It is set as soon as it is known, so that refusals have it too.
+        # The algorithm's name, as a label for the metrics. It is set early, so that refusals are labelled too.
         self.algorithm = NO_ALGORITHM
 
     def respond(self, body: bytes) -> HttpResponse:
+        """Plan and run the request: on the event loop as far as it is cheap, and otherwise in a queue."""
         if len(body) > _MAX_INLINE_BYTES:
             return self._run_in_a_queue(body, parsing_cost(len(body)))
         job = self._plan(body)
@@ -103,10 +107,12 @@ class _Call:
         return self._run(job)
 
     def _run_in_a_queue(self, work: bytes | Job[Any], seconds: float) -> HttpResponse:
-        """`work` is a job, or a body that was too large to plan on the event loop.
+        """Wait in the queue that suits the estimated `seconds`, and return the response.
 
-        Such a body shows its true cost only once it is planned. If it then proves too long for the short queue, it
-        waits again in the long one. It waits as bytes, which take far less memory than the parsed request.
+        `work` is a job, or a body that was too large to plan on the event loop. For a body, `seconds` covers only the
+        parsing, and the true cost is known once it has been planned in the queue. If that is too long for the short
+        queue, the body waits again in the long one. It waits as bytes, which take far less memory than the parsed
+        request.
         """
         if not self._operation.is_long:
             queue = self._queues.short
@@ -123,7 +129,11 @@ class _Call:
         return self._run_in_a_queue(work, seconds=result)
 
     def _run_unless_longer(self, work: bytes | Job[Any], max_seconds: float) -> HttpResponse | float:
-        """The response, or the job's estimated cost if that is over `max_seconds`. It must never raise."""
+        """Return the response, or the job's estimated seconds if they are over `max_seconds`.
+
+        This runs in a queue's thread, where an exception would be printed with parts of the request. So it never
+        raises.
+        """
         try:
             job = self._plan(work) if isinstance(work, bytes) else work
             if job.load > max_seconds:
@@ -142,6 +152,7 @@ class _Call:
         return job
 
     def _run(self, job: Job[Any]) -> HttpResponse:
+        """Run a job, and encode its reply as JSON."""
         reply = self._operation.finish(job)
         # A request may hold its strategy only inside a state, and then the reply is the first to show it.
         if "strategy" in reply:
@@ -154,7 +165,10 @@ class _Call:
 
 
 def _state_size_warning(reply: dict[str, Any], reply_bytes: int, max_body_bytes: int) -> ApiWarning | None:
-    """Warn of a learner's state that is too large to be sent back. Only the server can, since it has the limit."""
+    """A warning if a learner's state in the reply is too large to be sent back in the next request, or else None.
+
+    It is added here and not by the learner, because only the server knows its limit on the size of a body.
+    """
     if reply_bytes * _MAX_GROWTH_WHEN_RESENT < max_body_bytes:
         return None
     results = [reply, *reply.get("results", ())]
@@ -169,7 +183,10 @@ def _state_size_warning(reply: dict[str, Any], reply_bytes: int, max_body_bytes:
 
 
 def _next_request_bytes(result: dict[str, Any]) -> int:
-    """The size of the state with its ticket, or else with an observation, which is about as large as the weights."""
+    """Estimate the size of the next request that would carry this result's state, as a typical JSON writer formats it.
+
+    That request also has the ticket, or else an observation, which is about as large as the probabilities.
+    """
     beside_the_state = result.get("ticket", result["probabilities"])
     compact = to_json([result["state"], beside_the_state], ensure_ascii=True)
     spaces_after_commas = compact.count(b",")

@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class _WaitingJob:
+    """A job's place in a queue. Its request's greenlet blocks on `may_run`."""
+
     estimated_seconds: float
     has_hung_up: Callable[[], bool]
     arrived: float = field(default_factory=perf_counter)
@@ -38,7 +40,10 @@ class _WaitingJob:
 
 
 class JobQueue:
-    """Running one job at a time bounds a worker's memory. Only the event loop calls these methods, so none locks."""
+    """Runs jobs one at a time in a thread, the cheapest first. One at a time bounds a worker's memory.
+
+    Only the event loop calls these methods, so they need no lock.
+    """
 
     def __init__(self, max_waiting: int) -> None:
         self._max_waiting = max_waiting
@@ -64,6 +69,10 @@ class JobQueue:
             self._wake_next_job()
 
     def _wait_for_turn(self, job: _WaitingJob) -> None:
+        """Block this request until the job may run.
+
+        Refuse it if the queue is full, or if its caller hangs up meanwhile.
+        """
         if self._is_full():
             self._drop_abandoned_jobs()
         if self._is_full():
@@ -76,12 +85,14 @@ class JobQueue:
         return len(self._waiting) >= self._max_waiting
 
     def _drop_abandoned_jobs(self) -> None:
+        """Remove the waiting jobs whose callers have closed their connections, since nobody would read the replies."""
         abandoned = [job for job in self._waiting if job.has_hung_up()]
         for job in abandoned:
             self._waiting.remove(job)
             job.may_run.set(False)
 
     def _wake_next_job(self) -> None:
+        """Pass the turn to the waiting job with the best priority, or mark the queue as idle if none is waiting."""
         self._drop_abandoned_jobs()
         # The queue stays busy while it hands over, so that a new arrival cannot slip in first.
         self._is_busy = bool(self._waiting)
@@ -103,6 +114,7 @@ class JobQueues(NamedTuple):
 
 
 def _run_and_release_memory(work: Callable[[], T]) -> T:
+    """Run a job, and if it was heavy, give the memory that it freed back to the system."""
     started = perf_counter()
     result = work()
     if perf_counter() - started > _HEAVY_JOB_SECONDS:

@@ -45,7 +45,7 @@ from horizonless.tables.files.raw_table import damaged
 from horizonless.tables.files.read import decompressed
 from horizonless.tables.spelling import as_keyword, as_query, spelling_options
 
-# Tables and their replies may take as much disk as this many of the largest.
+# The tables and the replies on disk may together take this many times the size limit of one table.
 _MAX_TABLES_ON_DISK = 8
 # A caller that finds the server busy is asked to wait for about as long as one large table takes.
 _RETRY_AFTER = (("Retry-After", "10"),)
@@ -56,8 +56,8 @@ _TABLE_TOO_LARGE = (
     "HORIZONLESS_MAX_TABLE_CELLS raise the limits on bytes and cells."
 )
 
-# Reading a table of this estimated cost frees enough memory to be worth handing back before the table is combined.
-_LARGE_SECONDS = 2
+# If a table's estimated cost is over this, the memory freed after reading it is handed back before it is combined.
+_TRIM_MEMORY_FROM_SECONDS = 2
 _TABLE_PARTS = ("table", "future")
 # The most parts of a form: one for each expert's prior, and some for the other parameters.
 _MAX_PARTS = 11_000
@@ -65,11 +65,13 @@ _MAX_PARTS = 11_000
 _MAX_PARAMETER_BYTES = 2**20
 # Other media types that callers use for Parquet and CSV.
 _ALIASES = {"application/x-parquet": PARQUET, "application/parquet": PARQUET, "application/csv": CSV}
-# Browsers and curl guess these for an uploaded file. They say nothing sure, so the bytes decide.
+# Browsers and curl guess these for an uploaded file. They are unreliable, so the file's first bytes decide.
 _ALIASES_IN_A_FORM = _ALIASES | {"text/plain": "", "application/vnd.ms-excel": "", "application/x-gzip": ""}
 
 
 class TableRequest(NamedTuple):
+    """What `answer_table` needs of an HTTP request: the body, the query, and three headers."""
+
     # A function, so that the body can stay on disk until it is needed, and be freed once it is parsed.
     read_body: Callable[[], bytes]
     content_type: str
@@ -87,6 +89,8 @@ class TableRequest(NamedTuple):
 
 
 class TableEndpoint:
+    """The WSGI application of the route. It has its own queue, so that tables never hold up the JSON routes."""
+
     def __init__(self, settings: Settings, writer: ResponseWriter) -> None:
         self._settings = settings
         self._writer = writer
@@ -124,7 +128,10 @@ class TableEndpoint:
             return self._queue.run(work, parsing_cost(body.size), partial(has_hung_up, environ))
 
     def _combine(self, request: TableRequest) -> HttpResponse:
-        """Runs in the queue's thread, and so must never raise."""
+        """Answer the request, in the queue's thread.
+
+        The queue allows no exception, so each becomes a problem document.
+        """
         settings = self._settings
         try:
             return answer_table(request, self._limits, settings.max_table_seconds, settings.max_table_memory)
@@ -133,13 +140,17 @@ class TableEndpoint:
 
 
 def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_memory: float) -> HttpResponse:
-    """The response, or a `Refusal` if the request is wrong, or its estimated seconds or bytes are over the limits."""
+    """Combine the request's table, and return the response in the format that the request accepts.
+
+    It raises `Refusal` if the request is wrong, if the table is over the `limits` on its size, or if the estimated cost
+    is over `max_seconds` or `max_memory`, which is in bytes.
+    """
     reply_type = _reply_type(request.accept)
     # The reader calls this once it knows the count of rows, so a table that is far too large is refused unread.
     limits = replace(limits, check_work=lambda rows: least_job(rows).check_cost(max_seconds, max_memory))
     job = _plan(request, reply_type, limits)
     job.check_cost(max_seconds, max_memory)
-    if job.seconds > _LARGE_SECONDS:
+    if job.seconds > _TRIM_MEMORY_FROM_SECONDS:
         trim_memory()
     written = job.run()
     headers = [("Vary", "Accept")]
@@ -161,7 +172,7 @@ def _reply_type(accept: str) -> str:
 
 
 def _plan(request: TableRequest, reply_type: str, limits: Limits) -> Job[Written]:
-    """Read the options, and the table with any future."""
+    """Decode the options and the tables from the query and the body, and return the job that combines them."""
     media_type, attributes = parse_options_header(request.content_type)
     media_type = media_type.lower()
     body = _decompressed_body(request, limits)
@@ -179,6 +190,7 @@ def _plan(request: TableRequest, reply_type: str, limits: Limits) -> Job[Written
 
 
 def _decompressed_body(request: TableRequest, limits: Limits) -> bytes:
+    """The body, with any gzip encoding undone. `limits` bounds its size once decompressed."""
     encoding = request.content_encoding.strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise Refusal(
@@ -208,7 +220,7 @@ def _split_form(body: bytes, boundary: str) -> tuple[list[Part], list[tuple[str,
 
 
 def _form_parts(body: bytes, boundary: str) -> Iterator[tuple[str, Part]]:
-    """Each part of a form with its name. The decoder is given the whole body, so a part comes as one event."""
+    """Each part of a form with its name. The decoder gets the whole body, so a part's data is one event."""
     decoder = MultipartDecoder(boundary.encode("latin-1"), max_parts=_MAX_PARTS)
     decoder.receive_data(body)
     decoder.receive_data(None)

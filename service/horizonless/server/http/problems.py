@@ -50,6 +50,8 @@ class Problem(Reply):
 
 
 class HttpResponse(NamedTuple):
+    """A complete response, ready to send. It is a plain value, so that a queue's thread can build it."""
+
     body: bytes
     status: int = 200
     content_type: str = "application/json"
@@ -60,7 +62,7 @@ class HttpResponse(NamedTuple):
 
 
 def error_response(error: Exception) -> HttpResponse:
-    """The response to any exception. One that is no refusal is our own fault, and gets a 500."""
+    """The response to any exception. Apart from a `Refusal` and a lack of memory, it is our fault, and gets a 500."""
     if isinstance(error, Refusal):
         return problem_response(error)
     if isinstance(error, MemoryError):
@@ -73,7 +75,7 @@ def error_response(error: Exception) -> HttpResponse:
 
 
 def problem_response(refusal: Refusal, status: int | None = None) -> HttpResponse:
-    """By default, the status follows from the refusal's code."""
+    """A refusal as an HTTP response. By default, the status follows from the refusal's code."""
     document = problem_document(refusal, status)
     return HttpResponse(
         body=to_json(document),
@@ -85,6 +87,7 @@ def problem_response(refusal: Refusal, status: int | None = None) -> HttpRespons
 
 
 def problem_document(refusal: Refusal, status: int | None = None) -> Problem:
+    """The body of a refusal's response. The in-process client builds its `ApiError` from this too."""
     status = status or _STATUSES.get(refusal.code, 422)
     document: Problem = {
         "status": status,

@@ -69,7 +69,11 @@ class BodyReader:
         del environ[_UNREAD_BODY]
 
     def _copy(self, source: InputStream, write: Callable[[bytes], None], max_bytes: int) -> int:
-        """Copy up to `max_bytes`, and return how many there were."""
+        """Copy up to `max_bytes` from `source` to `write`, and return the count of bytes copied.
+
+        Meanwhile those bytes count towards the limit on all the bodies that are arriving, and a body past it gets a
+        503.
+        """
         size = 0
         try:
             while size < max_bytes and (chunk := source.read(min(_CHUNK_BYTES, max_bytes - size))):
@@ -135,7 +139,7 @@ def _set_timeout(environ: WSGIEnvironment, seconds: float | None) -> float | Non
 
 
 def parse_json(body: bytes) -> Any:
-    """The body may be in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    """Parse a body as JSON. It may be in UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
     try:
         return from_json(body.decode(json.detect_encoding(body)))
     except ValueError as fault:

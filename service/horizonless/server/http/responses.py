@@ -21,6 +21,10 @@ _STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in H
 
 
 def send_headers(response: HttpResponse, environ: WSGIEnvironment, start_response: StartResponse) -> None:
+    """Start the response with its status and headers.
+
+    For a large body, also limit the socket's buffer of unsent bytes.
+    """
     size = len(response.body)
     headers = [("Content-Type", response.content_type), ("Content-Length", str(size)), *response.headers]
     start_response(_STATUS_LINES[response.status], headers)
@@ -39,7 +43,11 @@ class ResponseWriter:
         self._unsent_bytes = 0
 
     def admit(self, response: HttpResponse) -> HttpResponse:
-        """The response, or a 503 if too much is unsent already. A response that is alone is always admitted."""
+        """Return the response, or a 503 in its place if it would exceed the limit on unsent bytes.
+
+        A small response is always admitted. So is a large one while no other is being sent, or it could never be sent
+        at all.
+        """
         size = len(response.body)
         is_alone = self._unsent_bytes == 0
         if size <= CHUNK_BYTES or is_alone or self._unsent_bytes + size <= self._max_unsent_bytes:
@@ -55,6 +63,7 @@ class ResponseWriter:
         return self._chunks(response.body)
 
     def _chunks(self, body: bytes) -> Iterator[bytes]:
+        """Yield a large body in chunks. It counts as unsent until the last chunk is taken, or the caller goes away."""
         size = len(body)
         is_sent = False
         self._unsent_bytes += size

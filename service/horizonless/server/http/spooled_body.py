@@ -20,7 +20,10 @@ class DiskQuota:
         self._free_bytes = max_bytes
 
     def reserve(self, size: int) -> None:
-        """Refuse only when nothing is free, so that a reply which is larger than the whole quota can still go out."""
+        """Take `size` bytes from the quota, or refuse with a 503 if none is left.
+
+        The last reservation may overdraw the quota, so that a reply which is larger than all of it can still be sent.
+        """
         if self._free_bytes <= 0:
             raise Refusal("busy", "Too many large tables are waiting. Try again after Retry-After seconds.")
         self._free_bytes -= size
@@ -30,7 +33,11 @@ class DiskQuota:
 
 
 class SpooledBody:
-    """A body in a temporary file. The file has no name, so it vanishes when it is closed or the worker ends."""
+    """The body of a request or a reply: in memory while it is small, and otherwise in a temporary file.
+
+    The file has no name, so it vanishes when it is closed or the worker ends. Iterating gives the body in chunks, so
+    the object can be returned to the WSGI server as a response.
+    """
 
     def __init__(self, quota: DiskQuota) -> None:
         self.size = 0
@@ -39,6 +46,7 @@ class SpooledBody:
         self._file = SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY)  # noqa: SIM115
 
     def write(self, data: bytes) -> None:
+        """Append to the body. A full quota or a full disk is refused with a 503."""
         if self.size + len(data) > _MAX_BYTES_IN_MEMORY:
             self._quota.reserve(len(data))
             self._reserved_bytes += len(data)
@@ -65,7 +73,10 @@ class SpooledBody:
             _yield_to_other_requests()
 
     def close(self) -> None:
-        """For a reply, the WSGI server calls this once it has been sent, or has failed."""
+        """Delete the file and release its quota.
+
+        For a reply, the WSGI server calls this after sending it or failing to.
+        """
         self._quota.release(self._reserved_bytes)
         self._reserved_bytes = 0
         # Closing tries once more to write what a full disk refused, and may fail again.
@@ -74,5 +85,8 @@ class SpooledBody:
 
 
 def _yield_to_other_requests() -> None:
-    """A fast caller's socket never blocks, so it would otherwise hold the event loop until its table had passed."""
+    """Let gevent serve other requests.
+
+    A fast caller's socket never blocks, and would hold the loop for a whole table.
+    """
     gevent.sleep(0)

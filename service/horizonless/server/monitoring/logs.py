@@ -20,7 +20,7 @@ _PROBLEM_CODE = "horizonless.code"
 _MAX_ID_LENGTH = 128
 _MAX_PATH_LENGTH = 500
 _UNPRINTABLE = re.compile(r"[^ -~]")
-# A request through a proxy may name a whole URL, which can hold a password.
+# What is cut from a logged path: the query; and the scheme and host, which a proxy may send with a password in them.
 _ORIGIN_OR_QUERY = re.compile(r"^\w+://[^/?#]*|[?#].*", re.DOTALL)
 
 _error_log = logging.getLogger("gunicorn.error")

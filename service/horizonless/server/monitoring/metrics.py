@@ -12,6 +12,7 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 NO_ALGORITHM = "none"
 
 _LABELS = ("route", "algorithm", "status")
+# The upper bounds of the latency histogram, in seconds.
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 5, 15, 60)
 # Names the folder in which each worker keeps its counts, so that any of them can report the sum.
 _FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -54,6 +55,7 @@ def record(route: str, algorithm: str, status: int, seconds: float) -> None:
 
 @cache
 def _warn_once(fault: str) -> None:
+    """Log a failure of the metrics. The cache makes each message appear once in a worker, and not for every request."""
     logging.getLogger("gunicorn.error").warning(
         "The metrics in %s have failed. %s", os.environ.get(_FOLDER_VARIABLE), fault
     )
@@ -64,6 +66,7 @@ def exposition() -> bytes:
     folder = os.environ.get(_FOLDER_VARIABLE)
     if folder is None:
         return generate_latest(_registry)
+    # If this worker has counted requests and its file is gone, a sum over the folder would silently be too low.
     has_counted = _labelled_metrics.cache_info().currsize > 0
     if has_counted and not os.path.exists(f"{folder}/counter_{os.getpid()}.db"):
         _warn_once("Their files were deleted, so /metrics shows one worker's counts. Restart the server.")

@@ -1,10 +1,13 @@
 """`tracking`: Thompson sampling for means that drift and jump, with no window to choose.
 
-Rewards are on the scale of reward_scale.py. There are T periods, and K arms have pulls. Their mean rewards are mᵢ,
-and the mean of those is m.
+Each arm has a *belief*, which is the posterior distribution of its mean reward now. An arm's probability is the chance
+that its mean is the largest.
 
-1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). One imagined reward deviates by c,
-   which is half the least of Σ squares / Σ reward, √(Σ squares) and 1.
+Rewards are on the scale of reward_scale.py. There are T periods, and K arms have pulls. Their mean rewards are mᵢ,
+and the mean of those is m. In the formulas, `pulls`, `reward` and `squares` are one arm's sums over all the periods.
+
+1. A reward's variance is v = (Σ (squares − reward · mᵢ) + c²) / (all pulls + 1). The term c² is one imagined
+   reward that keeps v above 0. Its deviation c is half the least of Σ squares / Σ reward, √(Σ squares) and 1.
    An arm uses its own variance, vᵢ = (squares − reward · mᵢ + (mᵢ − m)²) / pulls, where that is larger.
    From here on, each period's pulls are multiplied by its factor in any seasonality that the arms share.
 2. The variance between arms is s² = (Σ (mᵢ − m)² + v (0.001 + 1 / the most pulls of an arm)) / K.
@@ -12,11 +15,14 @@ and the mean of those is m.
    variance of s² / (10 (T + 10)), and with a chance of 1 / (4 (T + 10)) jumps to a draw around m with variance 4 s².
 4. A period with n pulls observes their mean, with variance vᵢ / n. The belief is a mixture, with a Kalman filter for no
    jump, and one for a last jump up to 1, 4, 16, … periods ago. Jumps of one such age are merged by mean and variance.
-5. A change may be shared by all arms. Suppose that the most pulled arm earns 4 standard deviations from its prediction,
-   and that the others' total favours the same factor by log odds of 3, or at all if the last period had such a factor.
-   Then the period's pulls are multiplied by all their reward over all that was predicted.
-   If 10 or more pulls earned nothing, the factor is 0. The first such period needs no evidence from other arms, and a
-   later one needs some. Those periods are taken out, and everything is worked out once more, with no more taken out.
+5. A change may be shared by all arms, as when a holiday halves every reward, and then it says nothing of which arm is
+   best. So a period has a *shared factor*, by which its pulls are multiplied. The factor is 1, unless the most pulled
+   arm's reward is 4 standard deviations from its prediction, and the other arms moved with it. Their total must favour
+   the same change by log odds of 3, or by any margin if the previous period had a factor too. The factor is then the
+   period's total reward over its total prediction.
+   If such a period has 10 or more pulls and earned nothing, its factor is 0: its rewards were probably not recorded.
+   The first period of such a run needs no evidence from the other arms, and a later one needs some. These periods are
+   removed, and all the steps are run once more, in which no further period may be removed.
 6. An arm with no pulls is centred on the others' present means.
 7. Each variance is multiplied by (1 + 1/T) / 2. The probabilities are each belief's chance of being the largest.
 8. An arm with no pulls gets at most a half. One that has earned something gets at most 1 − 2^−(1 + e/2), where
@@ -32,7 +38,7 @@ import numpy as np
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import TAIL, Allocation, Bandit, SumName, Sums
-from horizonless.bandits.algorithms.probability_of_best import best_of_normal_mixtures, most_normal_nodes
+from horizonless.bandits.algorithms.probability_of_best import best_of_normal_mixtures, max_normal_evaluations
 from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, scale_rewards
 from horizonless.bandits.algorithms.tracking.seasonality import seasonally_weighted_pulls
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums, safe_divide
@@ -51,12 +57,13 @@ _EXTRA_PERIODS = 10
 _MIN_BETWEEN_VARIANCE = 0.001
 # The oldest jump in each component of the mixture, in periods: 1, 4, 16 and so on.
 _JUMP_AGES = 4 ** np.arange(8)
-# A second pass is needed only if a period is ignored. That is not known in advance, so the cost counts both.
+# The fit runs a second time only if a period is ignored. That is not known in advance, so the cost counts both passes.
 MAX_PASSES = 2
 
-# An arm of which nothing is known is no likelier to be better than to be worse.
+# The most probability of an arm with no pulls, which is no likelier to be better than the others than to be worse.
 _NEW_ARM_CEILING = 0.5
-# The normal model overrates one lucky success. So some traffic is withheld, which halves after each this many.
+# The normal model overrates an arm after one lucky success. So some traffic is withheld from a little-known arm, and
+# the share withheld halves each time that the arm gains this many successes.
 _SUCCESSES_TO_HALVE = 2
 # Keeps the variance above 0 when all rewards are nearly 0.
 _MIN_SUCCESS_SIZE = 1e-30
@@ -72,7 +79,7 @@ class Tracking(Bandit):
 
     def cost(self, arms: int, periods: int) -> float:
         filters = MAX_PASSES * costs.kalman_filters(arms * periods)
-        return filters + costs.normal_integral(most_normal_nodes(arms * _component_count(periods)))
+        return filters + costs.normal_integral(max_normal_evaluations(arms * _component_count(periods)))
 
     def decide(self, sums: Sums) -> Allocation:
         if not sums.pulls.any():
@@ -102,7 +109,10 @@ class NormalMixtures(NamedTuple):
         return means, variances
 
     def reduced_to_two(self) -> "NormalMixtures":
-        """Keep the heaviest component, and merge the rest into one with their mean and variance."""
+        """(rows, 2): keep the heaviest component, and merge the rest into one that has their mean and variance.
+
+        Fewer components make the probability of being best quicker to integrate.
+        """
         is_heaviest = np.arange(self.weights.shape[1]) == self.weights.argmax(axis=1)[:, None]
         reduced = NormalMixtures(*np.empty((3, len(self.weights), 2)))
         for component, is_member in enumerate([is_heaviest, ~is_heaviest]):
@@ -134,16 +144,20 @@ class Beliefs(NamedTuple):
 
     # The sums that were fitted. The mixtures are on their scale.
     scaled: ScaledSums
+    # The beliefs that the reply reports, as means and intervals.
     for_estimates: NormalMixtures
-    # With the smaller variances of step 7.
+    # The beliefs that set the probabilities. They have the smaller variances of step 7, so that they explore less.
     for_sampling: NormalMixtures
-    # (rows,): step 8.
+    # (rows,): the most probability that each arm may get, by step 8.
     ceilings: Floats
-    # (rows, periods): the factors of step 5.
+    # (rows, periods): the factor by which all the arms' rewards changed together, by step 5. It is usually 1.
     shared_factors: Floats
 
     def estimates(self) -> Floats:
-        """As in `Allocation`. A change that all arms shared in the last period is taken to hold now."""
+        """(rows, 3): each mean and its credible interval, with the caller's range scaled to [0, 1].
+
+        A change that all the arms shared in the last period is taken to hold still.
+        """
         estimates = self.for_estimates.means_and_intervals() * self.shared_factors[:, -1:]
         return (self.scaled.origins[:, None] + self.scaled.units[:, None] * estimates).clip(0, 1)
 
@@ -157,12 +171,15 @@ class Prior(NamedTuple):
     jump_means: Floats
     # s², which sets the size of both drift and jumps.
     between_variance: float
-    # Multiplies the rates of both.
+    # Multiplies the rates of drift and of jumps.
     pace: float = 1.0
 
     @classmethod
     def from_totals(cls, pulls: Floats, rewards: Floats, noise_variance: float) -> "Prior":
-        """Step 2: every arm starts around m, with the variance s²."""
+        """The prior of step 2: every arm starts at the mean of the arms' means, with the variance between them, s².
+
+        `pulls` and `rewards` are totals of shape (arms,), and `noise_variance` is the variance of one reward, v.
+        """
         has_pulls = pulls > 0
         arm_means = rewards[has_pulls] / pulls[has_pulls]
         least_variance = noise_variance * (_MIN_BETWEEN_VARIANCE + 1 / max(pulls.max(), 1)) / len(arm_means)
@@ -184,7 +201,7 @@ class Totals(NamedTuple):
         return cls(row_sums(scaled.pulls), row_sums(scaled.rewards), row_sums(scaled.squares))
 
     def grouped(self, sum_groups: Callable[[Floats], Floats]) -> "Totals":
-        """The totals of groups of rows, such as segments."""
+        """The totals of groups of rows, such as segments. `sum_groups` sums an array of (rows,) to (groups,)."""
         return Totals(sum_groups(self.pulls), sum_groups(self.rewards), sum_groups(self.squares))
 
     @property
@@ -202,24 +219,32 @@ class Totals(NamedTuple):
         return safe_divide(self.rewards * self.rewards, self.squares, 0.0)
 
     def pooled_variance(self) -> float:
-        """v of step 1."""
+        """The variance of one reward around its own arm's mean, pooled over all the arms. This is v of step 1."""
         imagined = imagined_deviation(self.rewards.sum(), self.squares.sum())
         return float((self.squared_deviations.sum() + imagined**2) / (self.pulls.sum() + 1))
 
     def own_variances(self) -> Floats:
-        """vᵢ of step 1. The next reward may be like the other arms', so a few equal ones prove no small variance."""
+        """(arms,): the variance of one reward of each arm, which is vᵢ of step 1.
+
+        It includes one more deviation, from the arm's mean to the mean of all the arms. The next reward may be like the
+        other arms', so a few equal rewards must not give a variance of 0.
+        """
         gaps = self.means - self.means[self.pulls > 0].mean()
         return (self.squared_deviations + gaps**2) / np.maximum(self.pulls, 1)
 
     def ceilings(self) -> Floats:
-        """Step 8. An arm that was pulled and earned nothing has had no luck, and so needs no ceiling."""
+        """(arms,): the most probability that each arm may get, which is 1 − 2^−(1 + e/2) after e successes (step 8).
+
+        The ceiling guards against luck. An arm that was pulled and earned nothing has had no luck, and so has no
+        ceiling.
+        """
         withheld = (1 - _NEW_ARM_CEILING) * 0.5 ** (self.successes / _SUCCESSES_TO_HALVE)
         earned_nothing = (self.pulls > 0) & (self.squares == 0)
         return np.where(earned_nothing, 1.0, 1 - withheld)
 
 
 def _fit_beliefs(sums: Sums, may_ignore: bool) -> Beliefs:
-    """One pass through steps 1 to 8."""
+    """Fit each arm's belief from its sums, by steps 1 to 8. `may_ignore` lets step 5 mark periods as unrecorded."""
     from horizonless.bandits.algorithms.tracking.kalman import Observations
 
     arm_count, periods = sums.pulls.shape
@@ -238,6 +263,7 @@ def _fit_beliefs(sums: Sums, may_ignore: bool) -> Beliefs:
     )
     posterior = run_filter(observations, Prior.from_totals(row_sums(pulls), totals.rewards, noise_variance))
     mixtures = NormalMixtures.of(posterior)
+    # Step 6: an arm with no pulls is centred on what the others earn now, and not on what they earned on average.
     is_new = totals.pulls == 0
     mixtures.means[is_new] = posterior.filtered_means[~is_new, -1].mean()
     for_sampling = mixtures._replace(variances=mixtures.variances * sampling_variance_share(periods))
@@ -245,10 +271,13 @@ def _fit_beliefs(sums: Sums, may_ignore: bool) -> Beliefs:
 
 
 def fit_without_unrecorded_periods(fit: Callable[[Sums, bool], Beliefs], sums: Sums) -> tuple[Beliefs, Flags]:
-    """Fit, and fit again without any periods that the filter ignored. Also returns those, as (arms, periods).
+    """Fit the beliefs, and if some periods seem unrecorded, fit again without them.
 
-    The filter alone is not enough, since such a period would still distort the scale and the variance of the rewards.
-    The second argument of `fit` says whether its filter may ignore periods.
+    Returns the beliefs, and a mask of the sums that were left out, (arms, periods). The filter skips such a period by
+    itself, but the period would still distort the scale and the variance of the rewards, and so the second fit is
+    needed.
+
+    The second argument of `fit` says whether it may mark periods as unrecorded.
     """
     beliefs = fit(sums, True)
     is_unrecorded = beliefs.shared_factors == 0
@@ -266,19 +295,31 @@ def even_allocation(arm_count: int) -> Allocation:
 
 
 def imagined_deviation(rewards: Floats | float, squares: Floats | float) -> Floats:
-    """c of step 1: half the size of a typical success. It comes from the sums, so the range hardly matters."""
+    """The deviation c of the imagined reward in step 1, which is half the size of a typical success.
+
+    That size is Σ reward² / Σ reward, and is at most 1. It comes from the sums, so that a `reward_range` that is far
+    too wide hardly matters. The arguments are sums of one shape, which is also the result's.
+    """
     divisors = np.maximum(np.maximum(rewards, squares), _MIN_SUCCESS_SIZE**2)
     sizes = np.minimum(squares / divisors, np.sqrt(squares))
     return np.where(squares > 0, np.maximum(sizes, _MIN_SUCCESS_SIZE), 1.0) / 2
 
 
 def sampling_variance_share(periods: int) -> float:
-    """Step 7. The chance of a jump causes exploration too, so with many periods half the variance is enough."""
+    """The share of each belief's variance that is used for the probabilities: (1 + 1/T) / 2, for T periods (step 7).
+
+    With one period this is plain Thompson sampling. With many, the chance of a jump causes exploration too, and so half
+    the variance is enough.
+    """
     return (1 + 1 / periods) / 2
 
 
 def run_filter(observations: "Observations", prior: Prior) -> "Posterior":
-    """Steps 3 to 5."""
+    """Run each arm's Kalman filters through the periods, from the prior, and return the posterior (steps 3 to 5).
+
+    This sets the rates of drift and jumps for the length of the history, and allocates the arrays that the kernel
+    fills.
+    """
     from horizonless.bandits.algorithms.tracking.kalman import Dynamics, Posterior, kalman_filter
 
     arm_count, periods = observations.pulls.shape
@@ -307,7 +348,7 @@ def run_filter(observations: "Observations", prior: Prior) -> "Posterior":
 
 
 def _component_count(periods: int) -> int:
-    """One for no jump, and one for each class of age that a jump can have."""
+    """The count of components in each arm's mixture: one for no jump, and one for each class of a jump's age."""
     if periods == 1:
         return 1
     return 2 + int(_JUMP_AGES.searchsorted(periods - 1))

@@ -18,11 +18,13 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, normalised, safe_divide
 
-# As a share of v. Arms seldom differ by more than a third of a reward's standard deviation.
+# The prior variance of an arm's effect, as a share of v.
+# Arms seldom differ by more than a third of a reward's standard deviation.
 _EFFECT_VARIANCE = 0.1
 # The candidates for τ² / v. Each takes one linear system.
 INTERACTION_VARIANCES = 4.0 ** -np.arange(1, 9)
-# ln τ³. A router that pools too much never sees what would correct it, so a small τ needs evidence.
+# The log prior of each candidate, ln τ³. It favours a large τ, which pools less: segments that are pooled too much stop
+# exploring, and then never see the evidence that would correct it.
 _LOG_PRIORS = 1.5 * np.log(INTERACTION_VARIANCES)
 
 
@@ -37,26 +39,27 @@ class Cells(NamedTuple):
         return self.segments.searchsorted(np.arange(self.segments[-1] + 2))
 
     def sum_by_segment(self, values: Floats) -> Floats:
-        """From (cells,) to (segments,)."""
+        """Sum the cells of each segment: from (cells,) to (segments,)."""
         return np.bincount(self.segments, values).astype(float)
 
     def sum_by_arm(self, values: Floats) -> Floats:
-        """From (cells, ...) to (arms, ...)."""
+        """Sum the cells of each arm over all the segments: from (cells, ...) to (arms, ...)."""
         order = self.arms.argsort(kind="stable")
         first_cells = self.arms[order].searchsorted(np.arange(self.arms.max() + 1))
         return np.add.reduceat(values[order], first_cells)
 
 
 class Fit(NamedTuple):
-    """The posterior. Each array is (cells,)."""
+    """The posterior of each cell's mean. Each array is (cells,)."""
 
     means: Floats
     # The part of each mean that is its arm's effect.
     effects: Floats
     variances: Floats
-    # The variances less what all the cells of a segment share, which changes no choice among them.
+    # The variances without the uncertainty that all the cells of a segment share, such as that of its level. That part
+    # moves all its arms together, and so cannot change which of them is best.
     contrast_variances: Floats
-    # τ².
+    # τ², the variance of the interactions.
     interaction_variance: float
 
 
@@ -89,7 +92,11 @@ class _Standardised(NamedTuple):
 
 
 def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_variance: float) -> Fit:
-    """The posterior, from each cell's observed mean and that mean's precision, which is 0 if it has no pulls."""
+    """Fit the model for each candidate τ, and average the fits by their posterior probabilities.
+
+    `observed_means` and `precisions` are (cells,): each cell's mean reward, and one over the variance of that mean,
+    which is 0 for a cell with no pulls. `reward_variance` is v.
+    """
     overall_mean = 0.0
     if precisions.any():
         overall_mean = observed_means @ precisions / precisions.sum()
@@ -105,7 +112,9 @@ def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_varianc
     data = _Standardised(values, precisions, _EFFECT_VARIANCE + float(segment_sums @ weighted_means))
 
     shared = _SharedCells.of(cells)
-    candidates = [_fit_given(variance, cells, shared, data) for variance in INTERACTION_VARIANCES]
+    candidates = [
+        _fit_for_one_interaction_variance(variance, cells, shared, data) for variance in INTERACTION_VARIANCES
+    ]
     log_weights = _LOG_PRIORS + [log_likelihood for log_likelihood, _ in candidates]
     weights = normalised(np.exp(log_weights - log_weights.max()))
     # (candidates, cells)
@@ -113,6 +122,7 @@ def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_varianc
     effects = np.array([candidate.effects for _, candidate in candidates])
     variances = np.array([candidate.variances for _, candidate in candidates])
     contrast_variances = np.array([candidate.contrast_variances for _, candidate in candidates])
+    # By the law of total variance, the candidates' disagreement on a mean adds to its variance.
     between_candidates = weights @ (means - weights @ means) ** 2
     return Fit(
         means=overall_mean + unit * (weights @ means),
@@ -123,10 +133,13 @@ def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_varianc
     )
 
 
-def _fit_given(
+def _fit_for_one_interaction_variance(
     interaction_variance: float, cells: Cells, shared: _SharedCells, data: _Standardised
 ) -> tuple[float, Fit]:
-    """The log of the marginal likelihood, less a term that every τ shares, and the posterior for this τ."""
+    """The log marginal likelihood and the posterior, for one value of τ² / v. All values are standardised.
+
+    The likelihood lacks a term that is the same for every τ. The comments below give the steps of the linear algebra.
+    """
     segments = cells.segments
     values = data.values
 

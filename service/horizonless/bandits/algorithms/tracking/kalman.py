@@ -32,7 +32,11 @@ _BRACKET_DEVIATIONS = 8.0
 
 
 class Observations(NamedTuple):
-    """A period's rewards sum to about factor · (pulls · mean + offset), with a factor that a segment's arms share."""
+    """The data of the filters. In a period, an arm's rewards sum to about factor · (pulls · mean + offset).
+
+    The filter estimates the mean, and the factor, which all the arms of a segment share. The offset is the part of the
+    sum that something else explains already. It is 0 without segments.
+    """
 
     # (arms, periods)
     pulls: Floats
@@ -59,6 +63,8 @@ class Dynamics(NamedTuple):
 
 
 class Posterior(NamedTuple):
+    """The result of the filters, which the kernel fills in place."""
+
     # (arms, components): the mixtures.
     weights: Floats
     means: Floats
@@ -71,7 +77,11 @@ class Posterior(NamedTuple):
 
 @kernel
 def kalman_filter(observations: Observations, dynamics: Dynamics, posterior: Posterior) -> None:
-    """Filter every arm through the periods, in place. `posterior` comes with the prior in component 0."""
+    """Filter every arm through the periods, in place. `posterior` comes with the prior in component 0.
+
+    Each period of a segment has three steps: the beliefs advance by drift and a possible jump; the factor that the arms
+    share is estimated; and each arm that was pulled is updated with its mean reward, corrected by that factor.
+    """
     starts = observations.starts
     age_classes = dynamics.age_classes
     scratch = np.empty(posterior.weights.shape[1])
@@ -83,9 +93,10 @@ def kalman_filter(observations: Observations, dynamics: Dynamics, posterior: Pos
         for period in range(len(age_classes)):
             for arm in range(*arms):
                 if in_use[arm] > 0:
+                    # A jump in this period opens a new component, unless the newest has the same class of age.
                     if in_use[arm] == 1 or age_classes[period] != age_classes[period - 1]:
                         in_use[arm] += 1
-                    _predict(posterior, dynamics, arm, in_use[arm])
+                    _advance_one_period(posterior, dynamics, arm, in_use[arm])
             was_shared = factor != 1
             factor = _shared_factor(observations, posterior, in_use, arms, period, was_shared)
             for arm in range(*arms):
@@ -100,8 +111,12 @@ def kalman_filter(observations: Observations, dynamics: Dynamics, posterior: Pos
 
 
 @inner
-def _predict(posterior: Posterior, dynamics: Dynamics, arm: int, components: int) -> None:
-    """Let a period pass: every component drifts, and a possible jump is merged into the newest by matching moments."""
+def _advance_one_period(posterior: Posterior, dynamics: Dynamics, arm: int, components: int) -> None:
+    """The prediction step, for one arm whose first `components` components are in use.
+
+    Every component's variance grows by the drift, and its weight shrinks by the chance of a jump. The jump is merged
+    into the newest component, which takes the mean and the variance of their mixture.
+    """
     weights = posterior.weights[arm]
     means = posterior.means[arm]
     variances = posterior.variances[arm]
@@ -120,10 +135,11 @@ def _predict(posterior: Posterior, dynamics: Dynamics, arm: int, components: int
 
 @inner
 def _update(posterior: Posterior, arm: int, observed: float, precision: float, squared_z: Floats) -> None:
-    """Bayes' rule for an observation of the mean with that precision.
+    """The update step: Bayes' rule for one arm, given its `observed` mean reward and the `precision` of that mean.
 
-    Each component has its Kalman update, and its weight is multiplied by its likelihood. `squared_z` is room for
-    each component's squared error over its predictive variance, and its length is the count of components in use.
+    A component with the mean m and the variance v gets v' = v / (1 + v · precision) and m' = m + v' · precision ·
+    (observed − m). Its weight is multiplied by its likelihood. `squared_z`, (components in use,), is scratch space for
+    each component's squared error over its predictive variance.
     """
     weights = posterior.weights[arm]
     means = posterior.means[arm]
@@ -156,10 +172,12 @@ def _shared_factor(
     period: int,
     was_shared: bool,
 ) -> float:
-    """The factor by which the rewards of all the arms in the range `arms` seem multiplied in this period.
+    """The factor by which the rewards of all a segment's arms seem multiplied in this period (step 5 of algorithm.py).
 
-    It is 1, unless the arm with the most pulls is far from its prediction and the others moved with it. It is 0 if
-    the period's rewards seem not to have been recorded. `was_shared` says that the last period's was not 1.
+    `arms` is the segment's range of arms, as (start, stop). The *leader* is the arm with the most pulls in the period.
+    The factor is 1, unless the leader is far from its prediction and the other arms moved with it. It is 0 if the
+    period's rewards seem not to have been recorded. `was_shared` says whether the previous period's factor differed
+    from 1.
     """
     leader = -1
     for arm in range(*arms):
@@ -184,7 +202,8 @@ def _shared_factor(
             others_earned += observations.rewards[arm, period]
             others_expected += expected
             others_variance += variance
-    # Over twice the others' variance, `evidence` is the log odds that they changed by the leader's factor.
+    # `evidence` / (2 · others_variance) is the log odds that the others changed by the leader's factor, against their
+    # not changing.
     error_if_unchanged = others_earned - others_expected
     error_if_shared = others_earned - others_expected * leader_earned / leader_expected
     evidence = error_if_unchanged**2 - error_if_shared**2

@@ -27,6 +27,8 @@ _MIN_VARIANCE = 1e-120
 
 
 class ScaledSums(NamedTuple):
+    """The caller's sums, as they would be if each reward had been scaled before it was added."""
+
     # (rows, periods): the count of pulls, the sum of the scaled rewards, and the sum of their squares.
     pulls: Floats
     rewards: Floats
@@ -44,7 +46,7 @@ class ScaledSums(NamedTuple):
 
 
 class _Scales(NamedTuple):
-    """Each array is (segments,), on the scale of `Sums.means`."""
+    """Each segment's origin and unit. The arrays are (segments,), on the scale of `Sums.means`."""
 
     origins: Floats
     units: Floats
@@ -77,14 +79,18 @@ def scale_rewards(sums: Sums, starts: Ints) -> ScaledSums:
 
 
 def _fit_scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -> _Scales:
-    """Steps 1 to 3, from arrays of (rows, periods)."""
+    """Find each segment's origin and unit by steps 1 to 3. The arrays are (rows, periods).
+
+    A segment whose rewards show no scale gets its one reward as its origin, and 1 as its unit.
+    """
     counts = _segment_sums(pulls, starts)
     weights = safe_divide(pulls, _for_each_row(counts, starts), 0.0)
 
     def average(values: Floats) -> Floats:
         return _segment_sums(weights * values, starts)
 
-    # M, x, w + x², V and γ.
+    # In the notation of steps 1 and 2: overall_means is M, gaps is x, second_moments is w + x², overall_variances is V,
+    # and slopes is γ.
     overall_means = average(means)
     gaps = means - _for_each_row(overall_means, starts)
     second_moments = variances + gaps**2
@@ -114,7 +120,11 @@ def _fit_scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -
 
 
 def _borrow_missing_scales(scales: _Scales, sums: Sums, variances: Floats, starts: Ints) -> _Scales:
-    """Step 4: a segment that shows no scale takes the usual one, shifted just enough to put its reward in [0, 1]."""
+    """Give each segment whose rewards are all equal, or that has none, the other segments' median scale (step 4).
+
+    The origin is shifted just enough to put the segment's one reward in [0, 1]. If no segment has a scale of its own,
+    the scale is fitted to all their rewards together.
+    """
     if scales.are_known.any():
         usual_origin = np.median(scales.origins[scales.are_known])
         usual_unit = np.median(scales.units[scales.are_known])
@@ -137,10 +147,10 @@ def _all_rewards_equal(value: Floats, means: Floats, variances: Floats) -> Flags
 
 
 def _segment_sums(values: Floats, starts: Ints) -> Floats:
-    """From (rows, periods) to (segments,)."""
+    """Sum over each segment's rows and over all periods: from (rows, periods) to (segments,)."""
     return np.add.reduceat(row_sums(values), starts[:-1])
 
 
 def _for_each_row(values: Floats, starts: Ints) -> Floats:
-    """From (segments,) to (rows, 1)."""
+    """Repeat each segment's value for each of its rows: from (segments,) to (rows, 1)."""
     return values.repeat(np.diff(starts))[:, None]

@@ -5,30 +5,33 @@ import numpy as np
 from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums
 from horizonless.common.arrays import Floats, safe_divide
 
-# Hours in a day, days in a week, and hours in a week.
+# The cycles that are tried, in periods: hours in a day, days in a week, and hours in a week. A *phase* is a position in
+# a cycle, such as the hour of the day.
 _SEASON_LENGTHS = (24, 7, 168)
 # With no seasonality the F statistic is near 1, and seldom this large.
 _F_BY_CHANCE = 3.0
-# Rounds of fitting the arms' means and the phases' factors in turn. More changed no regret.
+# How many times the arms' means and the phases' factors are fitted in turn. More did not change the measured regret.
 _SEASONAL_ITERATIONS = 3
 # Factors stay between this and its inverse, so that every phase counts for something and none for everything.
 _MIN_SEASONAL_FACTOR = 0.01
 
 
 def seasonally_weighted_pulls(scaled: ScaledSums) -> Floats:
-    """(arms, periods): the pulls, each times how much more a pull earns in its period than on average.
+    """(arms, periods): the pulls, each multiplied by how much a pull earns in its period, relative to the average.
 
-    An arm that is seldom pulled was last seen at some other hour. So without this, each night's dip would look like a
-    failure of the leader alone. Each length of season is fitted in turn, to the pulls times the factors so far.
+    For example, if rewards halve at night, 100 pulls at night count as about half as many as 100 by day. An arm that is
+    seldom pulled was last seen at some other hour, so without this each night's dip would look like a failure of the
+    leader alone. Each length of cycle is fitted in turn, to the pulls as weighted so far, if there are at least two
+    whole cycles.
     """
     arm_count, periods = scaled.pulls.shape
     factors = np.ones(periods)
     for length in _SEASON_LENGTHS:
         if periods < 2 * length:
             continue
-        whole_seasons = slice(periods % length, None)
-        pulls = (scaled.pulls * factors)[:, whole_seasons].reshape(arm_count, -1, length)
-        rewards = scaled.rewards[:, whole_seasons].reshape(arm_count, -1, length)
+        whole_cycles = slice(periods % length, None)
+        pulls = (scaled.pulls * factors)[:, whole_cycles].reshape(arm_count, -1, length)
+        rewards = scaled.rewards[:, whole_cycles].reshape(arm_count, -1, length)
         # Sums near the ends of floating point give no finite fit, and then no seasonality is assumed.
         with np.errstate(all="ignore"):
             phase_factors, credibility = _fit_season(pulls, rewards)
@@ -42,10 +45,12 @@ def seasonally_weighted_pulls(scaled: ScaledSums) -> Floats:
 
 
 def _fit_season(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
-    """Fit a period's reward as Σ pullsᵢ · mᵢ times a factor for its phase, from sums of (arms, seasons, phases).
+    """Fit a period's total reward as Σᵢ pullsᵢ · mᵢ times a factor for its phase, where mᵢ is arm i's mean.
 
-    Returns the factors, (phases,), with a mean of 1, and the share of their distance from 1 to believe. That share
-    is 1 − 3/F, where F is the mean square between phases over that within them, each weighted by the expected reward.
+    The sums are (arms, cycles, phases). Returns the factors, (phases,), which have a mean of 1, and their
+    *credibility*: the share of their distance from 1 that should be believed. The credibility is 1 − 3/F, and is 0 or
+    less if there is no cycle. F is the statistic of an analysis of variance: the mean square between phases over that
+    within them, each weighted by the expected reward.
     """
     pulls_by_arm_and_phase = pulls.sum(axis=1)
     rewards_by_period = rewards.sum(axis=0)

@@ -23,7 +23,7 @@ import numpy as np
 
 from horizonless.bandits import costs
 from horizonless.bandits.algorithms.base import Allocation, Sums
-from horizonless.bandits.algorithms.probability_of_best import most_normal_nodes
+from horizonless.bandits.algorithms.probability_of_best import max_normal_evaluations
 from horizonless.bandits.algorithms.tracking import hierarchy
 from horizonless.bandits.algorithms.tracking.algorithm import (
     MAX_PASSES,
@@ -43,15 +43,17 @@ from horizonless.bandits.algorithms.tracking.reward_scale import ScaledSums, sca
 from horizonless.bandits.algorithms.tracking.seasonality import seasonally_weighted_pulls
 from horizonless.common.arrays import Floats, row_sums, safe_divide
 
-# How often steps 2 and 3 run.
+# How many times the arms' effects are filtered and the hierarchy is fitted again (steps 2 and 3).
 _REFITS = 2
 # Each segment's variance starts from this many imagined rewards. With fewer, a short run of luck would set it.
 _IMAGINED_REWARDS = 4
-# A segment keeps its unit if the logarithm of its standard deviation is within this of the usual one, beyond chance.
+# A segment is rescaled only if the logarithm of its standard deviation differs from the usual one by more than this,
+# plus an allowance for chance.
 _LOG_DEVIATION_TOLERANCE = 0.4
 # A cell that falls more standard deviations than this below its arm is an outlier. A rise never is, since one rare
 # click lies as far out.
 _OUTLIER_DEVIATIONS = 3.0
+# The iterations of reweighted least squares that find those outliers.
 _REWEIGHTINGS = 3
 # The share of the variance that is sampled with very many segments, which explore for each other. A larger share
 # earned less on real questions.
@@ -79,7 +81,11 @@ def decide(sums: Sums, cells: Cells) -> list[Allocation]:
 
 
 def cost(arm_counts: list[int], reallocations: list[int], shared_arms: int, periods: int) -> float:
-    """The estimated seconds. The lists have an entry for each segment, and a shared arm is on offer in several."""
+    """The estimated seconds of `decide`.
+
+    `arm_counts` and `reallocations` have an entry for each segment: its count of arms, and how often its caps may make
+    it decide again. `shared_arms` counts the arms that more than one segment offers.
+    """
     cell_count = sum(arm_counts)
     if len(arm_counts) == 1:
         return costs.with_reallocations(Tracking().cost(cell_count, periods), reallocations[0])
@@ -92,7 +98,7 @@ def cost(arm_counts: list[int], reallocations: list[int], shared_arms: int, peri
         fits_in_a_pass = 1
         components = 1
     integrals = sum(
-        costs.with_reallocations(costs.normal_integral(most_normal_nodes(arm_count * components)), repeats)
+        costs.with_reallocations(costs.normal_integral(max_normal_evaluations(arm_count * components)), repeats)
         for arm_count, repeats in zip(arm_counts, reallocations, strict=True)
     )
     systems = passes * fits_in_a_pass * len(hierarchy.INTERACTION_VARIANCES)
@@ -102,7 +108,10 @@ def cost(arm_counts: list[int], reallocations: list[int], shared_arms: int, peri
 
 
 def _fit_beliefs(cells: Cells, sums: Sums, may_ignore: bool) -> Beliefs:
-    """One pass through steps 1 to 6."""
+    """Fit each cell's belief from its sums, by steps 1 to 6.
+
+    `may_ignore` lets the filters mark periods as unrecorded.
+    """
     periods = sums.pulls.shape[1]
     scaled = scale_rewards(sums, cells.starts())
     totals = Totals.of(scaled)
@@ -152,7 +161,11 @@ def _variance_of_unknown_scales(scaled: ScaledSums, segment_totals: Totals, cell
 
 
 def _relative_deviations(totals: Totals, cells: Cells) -> Floats:
-    """(segments,): the standard deviation of a segment's rewards over the usual one, or 1 if the two are alike."""
+    """(segments,): the standard deviation of each segment's rewards over the usual one, or 1 if the two are alike.
+
+    Dividing by this gives all the segments about the same noise, which the hierarchical model assumes. The usual
+    deviation is a geometric mean over the segments, in which those with more pulls count a little more.
+    """
     segment_totals = totals.grouped(cells.sum_by_segment)
     squared_deviations = cells.sum_by_segment(totals.squared_deviations)
     degrees_of_freedom = cells.sum_by_segment(np.maximum(totals.pulls - 1, 0))
@@ -171,7 +184,11 @@ def _relative_deviations(totals: Totals, cells: Cells) -> Floats:
 
 
 class _PooledModel:
-    """Steps 1 to 4. A cell's rewards in a period sum to about pulls · shared factor · (mean now + effect offset)."""
+    """The model that pools the segments (steps 1 to 4). Creating it makes the first fit of the hierarchy.
+
+    In a period, a cell's rewards sum to about pulls · shared factor · (the cell's mean now + effect offset). The
+    *effect offset* is how much higher the arm's effect was in that period than it is now.
+    """
 
     def __init__(self, scaled: ScaledSums, cells: Cells, may_ignore: bool) -> None:
         self._cells = cells
@@ -201,7 +218,10 @@ class _PooledModel:
         self._fit_hierarchy(weights=1.0)
 
     def _fit_hierarchy(self, weights: Floats | float) -> None:
-        """Steps 1 and 3: fit the totals as they would be under the present effects. `weights` is (cells, periods)."""
+        """Fit the hierarchy to each cell's totals, corrected to what they would be under the arms' present effects.
+
+        This is step 1, and step 3 once the effects have been filtered. `weights`, (cells, periods), discounts outliers.
+        """
         pulls = self._pulls * self._shared_factors
         total_pulls = row_sums(weights * pulls)
         total_rewards = row_sums(weights * (self._rewards - pulls * self._effect_offsets))
@@ -210,7 +230,11 @@ class _PooledModel:
         self._fit = hierarchy.fit(self._cells, self._observed_means, self._precisions, self._total_variance)
 
     def _robust_weights(self) -> Floats:
-        """(cells, periods): 1, or (limit / shortfall)⁴ for a cell that fell further below its arm than the limit.
+        """(cells, periods): weights that keep a failure in one segment from counting against the arm everywhere.
+
+        A cell's *shortfall* is how far its reward fell below its prediction, after allowing for the shift that its arm
+        had in all segments in that period. The weight is 1 up to a limit of a few standard deviations, and (limit /
+        shortfall)⁴ beyond.
 
         Each arm's shift in each period is found by reweighted least squares. That starts from no shift, so only a fall
         in most of the arm's segments moves it.
@@ -231,7 +255,7 @@ class _PooledModel:
         return weights
 
     def filter_effects_and_refit(self) -> None:
-        """Steps 2 and 3."""
+        """Track each arm's effect through time, and fit the hierarchy again (steps 2 and 3)."""
         from horizonless.bandits.algorithms.tracking.kalman import Observations
 
         cells = self._cells
@@ -271,10 +295,11 @@ class _PooledModel:
         self._fit_hierarchy(weights)
 
     def filter_cells(self) -> tuple[NormalMixtures, Floats, Floats]:
-        """Step 4, and the sum of step 5.
+        """Track each cell's own mean through time, and add the recent change in its arm's effect (steps 4 and 5).
 
-        Returns each cell's belief; the variances of its components less what its whole segment shares; and the factors
-        that arms shared, as (cells, periods).
+        Returns three things: each cell's belief; the variances of that belief's components without the uncertainty that
+        its whole segment shares, (cells, components); and the factors by which all arms changed together, (cells,
+        periods).
         """
         from horizonless.bandits.algorithms.tracking.kalman import Observations
 
@@ -289,7 +314,8 @@ class _PooledModel:
             starts=starts,
             may_ignore=self._may_ignore,
         )
-        # The filter will see the cell's own rewards, so its prior is the fit with those left out.
+        # The filter will see the cell's own rewards, so its prior must leave them out, or they would count twice. That
+        # prior is the fit divided by the cell's own likelihood, and has this share of the fit's precision.
         share_from_others = np.maximum(1 - self._precisions * fit.variances, _MIN_SHARE_FROM_OTHERS)
         prior = Prior(
             means=self._observed_means + (fit.means - self._observed_means) / share_from_others,
