@@ -907,7 +907,7 @@ paths:
     post:
       operationId: evaluate
       summary: What another policy would have earned
-      description: What other policies would have earned a request, from a log of choices, their chances and their
+      description: What other policies would have earned per request, from a log of choices, their chances and their
         rewards.
       security:
       - {}
@@ -2682,7 +2682,7 @@ components:
       type: object
     EvaluateRequest:
       additionalProperties: false
-      description: What other policies would have earned a request, from a log of choices, their chances and their
+      description: What other policies would have earned per request, from a log of choices, their chances and their
         rewards.
       properties:
         actions:
@@ -2694,7 +2694,7 @@ components:
           minItems: 1
           type: array
         probabilities:
-          description: The chance with which it was chosen, which is above 0.
+          description: The chance with which each row's action was chosen, which is above 0.
           items:
             maximum: 1
             minimum: 0
@@ -3512,7 +3512,8 @@ components:
           anyOf:
           - type: number
           - type: 'null'
-          description: Its mean reward a request. Null if it would have chosen none of the logged actions.
+          description: The policy's mean reward for each request. Null if it would have chosen none of the logged
+            actions.
         low:
           type: number
         high:

@@ -11,7 +11,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from horizonless.common.installation import INSTALLED_PARTS, Part
 from horizonless.common.operation import Operation
 from horizonless.common.warnings import SCHEMA_NAME, ApiWarning
-from horizonless.server.catalogue import HEALTH, AlgorithmsReply
+from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH, AlgorithmsReply
 from horizonless.server.http.problems import PROBLEM_JSON, Problem
 from horizonless.server.parts import operations
 
@@ -114,11 +114,29 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
 
         types.append(TableReply)
         posts[TABLE_PATH] = _table_path_item()
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Horizonless", "version": HEALTH["version"], "description": _DESCRIPTION},
+        "paths": posts | _get_paths(),
+        "components": {
+            "schemas": _schemas(types),
+            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _schemas(types: list[Any]) -> Schema:
+    """The JSON schemas of those models and of all the models inside them, by name."""
     _, definitions = TypeAdapter.json_schemas(
         [(model.__name__, "validation", TypeAdapter(model)) for model in types],
         ref_template="#/components/schemas/{model}",
         schema_generator=_SchemaGenerator,
     )
+    return definitions["$defs"]
+
+
+def _get_paths() -> Schema:
+    """The path items of the GET routes, which every server has. Only /v1/algorithms asks for the API key."""
     health = {"type": "object", "properties": {name: {"type": "string"} for name in HEALTH}, "required": list(HEALTH)}
     algorithms = _get_path_item(
         "algorithms", "Each algorithm's parameters, defaults, routes and source", _reference(AlgorithmsReply)
@@ -126,21 +144,10 @@ def document(parts: Collection[Part] = INSTALLED_PARTS) -> Schema:
     algorithms["get"]["responses"] |= _error_responses({"401": _ERRORS["401"]})
     algorithms["get"]["security"] = _SECURITY
     return {
-        "openapi": "3.1.0",
-        "info": {"title": "Horizonless", "version": HEALTH["version"], "description": _DESCRIPTION},
-        "paths": {
-            **posts,
-            "/v1/algorithms": algorithms,
-            "/healthz": _get_path_item("health", "Whether the service is up, and its version", health, example=HEALTH),
-            "/metrics": _get_path_item(
-                "metrics", "Counts and latency, for Prometheus", {"type": "string"}, "text/plain"
-            ),
-            "/openapi.yaml": _get_path_item("openapi", "This document", {}, MEDIA_TYPE),
-        },
-        "components": {
-            "schemas": definitions["$defs"],
-            "securitySchemes": {"bearer": {"type": "http", "scheme": "bearer"}},
-        },
+        ALGORITHMS_PATH: algorithms,
+        "/healthz": _get_path_item("health", "Whether the service is up, and its version", health, example=HEALTH),
+        "/metrics": _get_path_item("metrics", "Counts and latency, for Prometheus", {"type": "string"}, "text/plain"),
+        "/openapi.yaml": _get_path_item("openapi", "This document", {}, MEDIA_TYPE),
     }
 
 

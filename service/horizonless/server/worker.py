@@ -26,6 +26,10 @@ from horizonless.server.process import tune_process
 from horizonless.server.settings import Settings
 
 _MAX_CONNECTIONS = 10_000
+# Open files beside the connections, such as logs, metrics and spooled tables.
+_SPARE_FILES = 100
+# SO_LINGER on, with a time of 0: closing the socket then resets the connection, and drops its unsent data.
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 # While the server stops, an idle connection is kept for no longer than this, whatever the keep-alive.
 _IDLE_SECONDS_WHILE_STOPPING = 5
 # Up to this much of a refused body is read and discarded. A caller that sends everything before it reads would
@@ -77,7 +81,7 @@ class Worker(GeventWorker):  # type: ignore[misc]
             super().handle_request(listener, request, client, address)
         except TimeoutError:
             # The caller has stopped reading. Closing with a reset also frees the system's buffers for it.
-            client.setsockopt(SOL_SOCKET, SO_LINGER, struct.pack("ii", 1, 0))
+            client.setsockopt(SOL_SOCKET, SO_LINGER, _RESET_ON_CLOSE)
             raise StopIteration from None
         except StopIteration:
             # A chunked body has no length, so some of it may always be unread.
@@ -121,19 +125,11 @@ class Worker(GeventWorker):  # type: ignore[misc]
         # gunicorn gives the headers only if it has read them all, and then found one of them wrong.
         headers = dict(getattr(getattr(error, "req", None), "headers", ()))
         request_id = request_id_for(headers.get("X-REQUEST-ID"), always=self._settings.access_log)
-        head = [
-            f"HTTP/1.1 {response.status} {HTTPStatus(response.status).phrase}",
-            "Connection: close",
-            f"Content-Type: {response.content_type}",
-            f"Content-Length: {len(response.body)}",
-        ]
-        if request_id is not None:
-            head.append(f"X-Request-ID: {request_id}")
         if self._settings.access_log:
             line = access_line({REQUEST_ID: request_id}, response.status, 0, len(response.body), response.code)
             self.log.access_log.info(line)
         with suppress(OSError):
-            client.sendall("\r\n".join([*head, "", ""]).encode() + response.body)
+            client.sendall(_as_raw_http(response, request_id))
         util.close_graceful(client, max_drain=_MAX_DISCARDED_BYTES)
 
     def _malformed_http_response(self, error: ParseException) -> HttpResponse:
@@ -148,6 +144,19 @@ class Worker(GeventWorker):  # type: ignore[misc]
             limits = f"{self.cfg.limit_request_fields} headers of up to {self.cfg.limit_request_field_size} bytes each"
             return problem_response(Refusal("invalid_http", f"The headers are too large. Send at most {limits}."), 431)
         return problem_response(Refusal("invalid_http", f"The request is not valid HTTP/1.1: {type(error).__name__}."))
+
+
+def _as_raw_http(response: HttpResponse, request_id: str | None) -> bytes:
+    """A response as the bytes to send, for a request that never reached WSGI. It closes the connection."""
+    head = [
+        f"HTTP/1.1 {response.status} {HTTPStatus(response.status).phrase}",
+        "Connection: close",
+        f"Content-Type: {response.content_type}",
+        f"Content-Length: {len(response.body)}",
+    ]
+    if request_id is not None:
+        head.append(f"X-Request-ID: {request_id}")
+    return "\r\n".join([*head, "", ""]).encode() + response.body
 
 
 class _Server(BaseApplication):  # type: ignore[misc]
@@ -170,7 +179,7 @@ class _Server(BaseApplication):  # type: ignore[misc]
 def _allow_enough_open_files() -> None:
     """Raise the limit on open files to fit every connection and some more, as far as the system allows."""
     soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = min(_MAX_CONNECTIONS + 100, hard_limit)
+    wanted = min(_MAX_CONNECTIONS + _SPARE_FILES, hard_limit)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft_limit, wanted), hard_limit))
 

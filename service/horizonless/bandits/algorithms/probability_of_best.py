@@ -32,6 +32,8 @@ _FEW_VARIABLES = 30
 _NEGLIGIBLE_WEIGHT = 1e-11
 # The least standard deviation, as a share of the span of the means. Nodes any closer would be lost in rounding.
 _MIN_RELATIVE_DEVIATION = 1e-7
+# Exponents are raised to this, since arithmetic on the subnormal numbers of a far tail would be slow.
+_MIN_EXPONENT = -100.0
 # For the estimate of the cost. Components share their edges, so the count of panels levels off at about this many.
 # `make costs` compares the estimate with measured times.
 _MAX_NORMAL_PANELS = 1200
@@ -50,6 +52,8 @@ _BISECTIONS = 16
 _SOFTPLUS_LINEAR_FROM = 40.0
 # Variables share their edges. With shapes of every size, thousands of them had under 750 panels.
 _MAX_BETA_PANELS = 850
+# From here on, the error of Stirling's formula is 1 / (12 x) to within 3e-12.
+_STIRLING_SERIES_FROM = 1000.0
 
 
 def probability_of_best(densities: Callable[[Floats], Floats], count: int, edges: Floats, terms: int) -> Floats:
@@ -132,8 +136,7 @@ def best_of_normal_mixtures(weights: Floats, means: Floats, deviations: Floats) 
         values *= inverse_widths[:, None]
         values *= values
         np.negative(values, out=values)
-        # Subnormal results would be slow.
-        np.maximum(values, -100.0, out=values)
+        np.maximum(values, _MIN_EXPONENT, out=values)
         np.exp(values, out=values)
         values *= peaks
         return np.add.reduceat(values, starts)
@@ -256,6 +259,6 @@ def _stirling_error(x: Floats) -> Floats:
 
     For a large x the subtraction would cancel all the digits, so the first term of its series, 1 / (12 x), is used.
     """
-    small = np.minimum(x, 1000.0)
+    small = np.minimum(x, _STIRLING_SERIES_FROM)
     difference = gammaln(small) - (small - 0.5) * np.log(small) + small - 0.5 * math.log(2 * math.pi)
-    return np.where(x < 1000, difference, 1 / (12 * x))
+    return np.where(x < _STIRLING_SERIES_FROM, difference, 1 / (12 * x))

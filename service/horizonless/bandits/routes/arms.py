@@ -25,6 +25,8 @@ MAX_PERIODS = 10_000
 ONE_TO_MAX_ARMS = Field(min_length=1, max_length=MAX_ARMS)
 # Weighted losses are clipped to this, so that their sums stay finite. An arm so far behind has no chance anyway.
 _MAX_WEIGHTED_LOSS = 1e300
+# A reward's square under this may have underflowed to 0 in the caller's sum.
+_SMALLEST_SQUARE = 1e-300
 _EPSILON = float(np.finfo(float).eps)
 # Rewards are taken to lie at the ends of the range if their variance is within this share of the largest possible.
 _AT_THE_ENDS_TOLERANCE = 1e-9
@@ -118,9 +120,10 @@ class SentArms:
         self._check_in_range(np.where(has_reward, rewards, 0), np.where(has_reward, pulls, 0), reward_range)
         scaled_rewards = reward_range.scale(rewards, pulls)
         if reads == "weighted_loss" and self.has_sum(reads).any():
-            # No probability is over 1, so a weighted loss is at least the plain one.
+            # No probability is over 1, so a weighted loss is at least the plain loss, Σ (high − reward).
             plain_losses = (pulls - scaled_rewards) * reward_range.width
-            is_too_small = losses < plain_losses - TOLERANCE * _largest_magnitude(reward_range) * pulls
+            rounding = TOLERANCE * _largest_magnitude(reward_range) * pulls
+            is_too_small = losses < plain_losses - rounding
             fault = "which is less than its pulls fell short of the highest reward. Sum (high − reward) / probability."
             self._refuse_where(is_too_small & has_reward, reads, fault)
 
@@ -166,8 +169,8 @@ class SentArms:
         with np.errstate(over="ignore"):
             squared_deviations = squares / unit / unit - pulls * squared_means
 
-        # The second term allows for a square that was too small for a float, and so was sent as 0.
-        slack = 4 * TOLERANCE * pulls + 1e-300 / unit / unit
+        # Allow for rounding in the caller's sums, and for a square that was too small for a float and was sent as 0.
+        slack = 4 * TOLERANCE * pulls + _SMALLEST_SQUARE / unit / unit
         is_impossible = (squared_deviations < -slack) | (squared_deviations > pulls * max_variances + slack)
         fault = (
             f"which no rewards from {low:.10g} to {high:.10g} with that sum could give. Send the "

@@ -292,16 +292,22 @@ def _warnings(
         sentences.append(
             f"The log can tell little about {quote_few(imprecise)}: the estimate may be far off. Send more rows."
         )
-        # A floor is suggested only where this log leaves room for a higher one.
-        least = float(logged.probabilities.min())
-        # No floor can be above 1 / actions, so this product is the share of the highest floor that the log had.
-        if least * len(logged.action_codes) < _LOW_FLOOR_SHARE:
-            sentences.append("Or serve with a higher floor, and send it here as floor.")
-        elif request.floor < _LOW_FLOOR_SHARE * least:
-            sentences.append(f"If every action always had a chance of at least {least:.10g}, send that as floor.")
+        sentences += _advice_on_the_floor(logged, request.floor)
     if not sentences:
         return []
     return [{"code": "little_overlap", "detail": " ".join(sentences)}]
+
+
+def _advice_on_the_floor(logged: _LoggedRows, sent_floor: float) -> list[str]:
+    """A sentence on how a higher floor would narrow the intervals, if the log leaves room for one."""
+    least = float(logged.probabilities.min())
+    # The highest possible floor is 1 / actions, so this is the share of it that the log had.
+    share_of_highest_floor = least * len(logged.action_codes)
+    if share_of_highest_floor < _LOW_FLOOR_SHARE:
+        return ["Or serve with a higher floor, and send it here as floor."]
+    if sent_floor < _LOW_FLOOR_SHARE * least:
+        return [f"If every action always had a chance of at least {least:.10g}, send that as floor."]
+    return []
 
 
 def _unlogged_actions(request: EvaluateRequest, logged: _LoggedRows) -> list[str]:

@@ -146,7 +146,7 @@ def answer_table(request: TableRequest, limits: Limits, max_seconds: float, max_
     is over `max_seconds` or `max_memory`, which is in bytes.
     """
     reply_type = _reply_type(request.accept)
-    # The reader calls this once it knows the count of rows, so a table that is far too large is refused unread.
+    # `check_work` is called as soon as the count of rows is known, so a table that is far too large is refused unread.
     limits = replace(limits, check_work=lambda rows: least_job(rows).check_cost(max_seconds, max_memory))
     job = _plan(request, reply_type, limits)
     job.check_cost(max_seconds, max_memory)
@@ -173,8 +173,7 @@ def _reply_type(accept: str) -> str:
 
 def _plan(request: TableRequest, reply_type: str, limits: Limits) -> Job[Written]:
     """Decode the options and the tables from the query and the body, and return the job that combines them."""
-    media_type, attributes = parse_options_header(request.content_type)
-    media_type = media_type.lower()
+    media_type, attributes = _parse_content_type(request.content_type)
     body = _decompressed_body(request, limits)
     parameters = parse_qsl(request.query, keep_blank_values=True)
     if media_type == MULTIPART:
@@ -187,6 +186,12 @@ def _plan(request: TableRequest, reply_type: str, limits: Limits) -> Job[Written
     with spelling_options(spelling):
         options = read_query(parameters)
     return plan(tables, options, reply_type, limits)
+
+
+def _parse_content_type(header: str | None) -> tuple[str, dict[str, str]]:
+    """The media type in lower case, and its attributes, such as `charset` and `boundary`."""
+    media_type, attributes = parse_options_header(header)
+    return media_type.lower(), attributes
 
 
 def _decompressed_body(request: TableRequest, limits: Limits) -> bytes:
@@ -229,9 +234,8 @@ def _form_parts(body: bytes, boundary: str) -> Iterator[tuple[str, Part]]:
     charset = ""
     while not isinstance(event := decoder.next_event(), Epilogue):
         if isinstance(event, Field | File):
-            media_type, attributes = parse_options_header(event.headers.get("Content-Type"))
             name = event.name or ""
-            media_type = media_type.lower()
+            media_type, attributes = _parse_content_type(event.headers.get("Content-Type"))
             charset = attributes.get("charset", "")
         elif isinstance(event, Data) and not event.more_data:
             yield name, Part(event.data, _ALIASES_IN_A_FORM.get(media_type, media_type), charset)

@@ -168,8 +168,10 @@ def _fit_for_one_interaction_variance(
     residuals = values - levels[segments]
     residuals[shared.mask] -= effects[shared.arms]
 
+    # The log of a normal marginal likelihood is −½ (the penalised sum of squares + the log determinant).
     misfit = weights @ residuals**2 + levels @ levels / data.level_variance + effects @ effects / _EFFECT_VARIANCE
-    log_determinants = np.log(pooling).sum() - np.log(level_precisions).sum() - np.linalg.slogdet(schur_complement)[1]
+    _, log_determinant_of_schur = np.linalg.slogdet(schur_complement)
+    log_determinants = np.log(pooling).sum() - np.log(level_precisions).sum() - log_determinant_of_schur
     log_likelihood = (log_determinants - misfit) / 2
 
     def variance_of_effect_minus(combinations: Floats, rows: Ints) -> Floats:
@@ -180,6 +182,7 @@ def _fit_for_one_interaction_variance(
         result[shared.mask] += effect_covariance.diagonal()[shared.arms] - 2 * with_own_effect
         return result.clip(min=0)
 
+    # A cell's variance is that of its private part, plus that of level + effect, times the square of its share.
     level_variances = 1 / level_precisions[segments]
     own_variances = pooling * private_variances
     pooled_variances = pooling**2 * (variance_of_effect_minus(level_slopes, segments) + level_variances)

@@ -107,7 +107,8 @@ def _fit_scales(pulls: Floats, means: Floats, variances: Floats, starts: Ints) -
     smaller_roots = safe_divide(overall_variances, larger_roots, 0.0)
     lower_values = overall_means - np.where(slopes > 0, smaller_roots, larger_roots)
 
-    lowest_means = np.minimum.reduceat(np.where(pulls > 0, means, np.inf).min(axis=1), starts[:-1])
+    lowest_of_rows = np.where(pulls > 0, means, np.inf).min(axis=1)
+    lowest_means = np.minimum.reduceat(lowest_of_rows, starts[:-1])
     lowest_means = np.where(counts > 0, lowest_means, 0)
     # If a period's rewards all equal the lowest mean, then that is a reward that was really paid, such as no sale.
     paid_lowest = _all_rewards_equal(_for_each_row(lowest_means, starts), means, variances) & (pulls > 0)

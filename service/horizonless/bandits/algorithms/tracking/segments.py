@@ -50,6 +50,8 @@ _IMAGINED_REWARDS = 4
 # A segment is rescaled only if the logarithm of its standard deviation differs from the usual one by more than this,
 # plus an allowance for chance.
 _LOG_DEVIATION_TOLERANCE = 0.4
+# Keeps the weights of the usual deviation from summing to 0 when no cell has two pulls.
+_MIN_SEGMENT_WEIGHT = 1e-9
 # A cell that falls more standard deviations than this below its arm is an outlier. A rise never is, since one rare
 # click lies as far out.
 _OUTLIER_DEVIATIONS = 3.0
@@ -177,7 +179,7 @@ def _relative_deviations(totals: Totals, cells: Cells) -> Floats:
     )
     variances = (squared_deviations + _IMAGINED_REWARDS * imagined**2) / (degrees_of_freedom + _IMAGINED_REWARDS)
     log_deviations = np.log(variances) / 2
-    log_ratios = log_deviations - np.average(log_deviations, weights=np.log1p(degrees_of_freedom) + 1e-9)
+    log_ratios = log_deviations - np.average(log_deviations, weights=np.log1p(degrees_of_freedom) + _MIN_SEGMENT_WEIGHT)
     tolerances = _LOG_DEVIATION_TOLERANCE + 1 / np.sqrt(1 + segment_totals.successes)
     differs = (abs(log_ratios) > tolerances) & (degrees_of_freedom > 0)
     return np.where(differs, np.exp(log_ratios), 1.0)
@@ -256,10 +258,15 @@ class _PooledModel:
 
     def filter_effects_and_refit(self) -> None:
         """Track each arm's effect through time, and fit the hierarchy again (steps 2 and 3)."""
+        weights = self._robust_weights()
+        self._filter_effects(weights)
+        self._fit_hierarchy(weights)
+
+    def _filter_effects(self, weights: Floats) -> None:
+        """Sum each arm's cells with `weights`, (cells, periods), and filter the sums to track its effect (step 2)."""
         from horizonless.bandits.algorithms.tracking.kalman import Observations
 
         cells = self._cells
-        weights = self._robust_weights()
         cell_pulls = weights * self._pulls
         levels_and_interactions = self._fit.means - self._fit.effects
         # (arms, periods)
@@ -292,7 +299,6 @@ class _PooledModel:
         excess_variances = np.maximum(effects.variances - static_variances[:, None], 0)
         changes = NormalMixtures(effects.weights, effects.means - effects_now, excess_variances)
         self._effect_changes = changes.take(cells.arms)
-        self._fit_hierarchy(weights)
 
     def filter_cells(self) -> tuple[NormalMixtures, Floats, Floats]:
         """Track each cell's own mean through time, and add the recent change in its arm's effect (steps 4 and 5).
