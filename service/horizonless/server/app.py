@@ -9,7 +9,6 @@ from flask_swagger_ui import get_swaggerui_blueprint
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from horizonless.common.errors import Refusal
-from horizonless.common.installation import INSTALLED_PARTS, not_installed
 from horizonless.server import openapi
 from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH
 from horizonless.server.endpoints.json_routes import JsonEndpoints
@@ -17,7 +16,7 @@ from horizonless.server.http.problems import error_response, problem_response
 from horizonless.server.http.responses import ResponseWriter
 from horizonless.server.monitoring import logs, metrics
 from horizonless.server.monitoring.metrics import NO_ALGORITHM
-from horizonless.server.parts import operations, part_of, warm_up
+from horizonless.server.parts import not_found, operations, warm_up
 from horizonless.server.settings import Settings
 
 # Swagger UI's settings. Unless `validatorUrl` is None, the page asks another host to check the spec.
@@ -85,21 +84,10 @@ def _handle_flask_error(error: Exception) -> Response:
         response = problem_response(Refusal("method_not_allowed", f"This path takes only {allowed}."))
         response = response._replace(headers=(("Allow", allowed),))
     elif isinstance(error, NotFound):
-        response = problem_response(Refusal("not_found", _why_not_found(request.path)))
+        response = problem_response(not_found(request.path.removesuffix("/")))
     elif isinstance(error, HTTPException):
         response = problem_response(Refusal("invalid_http", f"{error.name}. Check the request's headers."))
     else:
         response = error_response(error)
     logs.record(request.environ, "other", NO_ALGORITHM, response, started)
     return Response(response.body, response.status, response.headers, content_type=response.content_type)
-
-
-def _why_not_found(path: str) -> str:
-    """The message of a 404. If the path belongs to a part that is not served, it says how to get that part."""
-    if (part := part_of(path.removesuffix("/"))) is None:
-        return "There is no such path. /docs lists the routes."
-    if part not in INSTALLED_PARTS:
-        return not_installed("This route", part)
-    return (
-        f"This route is in the part {part}, which this server does not serve. Add it to --parts or HORIZONLESS_PARTS."
-    )

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pydantic_core import from_json, to_json
 
 from horizonless.common.errors import Refusal
-from horizonless.common.installation import INSTALLED_PARTS, Part, not_installed
+from horizonless.common.installation import INSTALLED_PARTS, Part
 from horizonless.common.library import MAX_SECONDS
 from horizonless.server.catalogue import ALGORITHMS_PATH, HEALTH, catalogue
 from horizonless.server.http.problems import problem_document
-from horizonless.server.parts import operations, part_of
+from horizonless.server.parts import not_found, operations, part_of
 from horizonless_client import ApiError, Client
 from horizonless_client.shared.transport import TABLE_PATH, Transport
 
@@ -42,9 +42,9 @@ class _LocalTransport(Transport):
         try:
             if data is None:
                 return self._get(path)
-            part = part_of(path) or "core"
-            if part not in INSTALLED_PARTS:
-                raise Refusal("not_found", not_installed("This route", part))
+            part = part_of(path)
+            if part is None or part not in INSTALLED_PARTS:
+                raise not_found(path)
             if path == TABLE_PATH:
                 return _post_table(data, headers or {})
             return self._post_json(part, path, data)

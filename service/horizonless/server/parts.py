@@ -5,7 +5,8 @@ from collections.abc import Collection
 from importlib import import_module
 from typing import Any
 
-from horizonless.common.installation import ALL_PARTS, INSTALLED_PARTS, Part
+from horizonless.common.errors import Refusal
+from horizonless.common.installation import ALL_PARTS, INSTALLED_PARTS, Part, not_installed
 from horizonless.common.operation import Operation
 
 # Listed here so that a 404 can name the missing part without importing it. A test compares this with the operations.
@@ -20,6 +21,17 @@ PATHS: dict[Part, tuple[str, ...]] = {
 def part_of(path: str) -> Part | None:
     """The part that has a POST route at this path, whether or not it is installed. None for any other path."""
     return next((part for part, paths in PATHS.items() if path in paths), None)
+
+
+def not_found(path: str) -> Refusal:
+    """The refusal of a path that is not served. If the path belongs to a part, it says how to get that part."""
+    part = part_of(path)
+    if part is None:
+        return Refusal("not_found", "There is no such path. /docs lists the routes.")
+    if part not in INSTALLED_PARTS:
+        return Refusal("not_found", not_installed("This route", part))
+    remedy = "Add it to --parts or HORIZONLESS_PARTS."
+    return Refusal("not_found", f"This route is in the part {part}, which this server does not serve. {remedy}")
 
 
 def operations(parts: Collection[Part] = INSTALLED_PARTS) -> list[Operation[Any, Any]]:
