@@ -103,6 +103,7 @@ class HttpTransport(Transport):
             self._process = os.getpid()
 
     def _request_once(self, path: str, data: bytes | None, headers: Mapping[str, str] | None) -> requests.Response:
+        """One attempt. Redirects are not followed, so a body is never sent to any other URL than the caller's."""
         return self._session.request(
             "GET" if data is None else "POST",
             self._url + path,

@@ -6,7 +6,8 @@ calls the route, and the other runs the same job in this process. That function 
 - The *report* is the route's JSON reply without its rows: the columns' roles, the experts, the scores and the warnings.
 - The *compact columns* are the results alone, without the caller's own columns: `combined`, any intervals, quantiles
   and weights, and `row`. That is each result's position among the rows sent, counted through the table and then the
-  future. Some rows, such as totals, have no result.
+  future. Some rows, such as totals, have no result. With the weights come the columns that a picture needs, such as
+  each row's parsed `series`, `time` and `outcome`. If the service inferred cutoffs, `cutoff_row` locates them.
 """
 
 from bisect import bisect_left

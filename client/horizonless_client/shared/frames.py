@@ -93,11 +93,9 @@ class Frame:
         if self._narwhals_frame is None:
             kept = {name: column for name, column in self.native.items() if str(name) not in without}
             return Frame({name: take_rows(column, rows) for name, column in kept.items()})
-        table = (
-            nw.from_native(_without_views(self.native))
-            if self._narwhals_frame.implementation.is_pyarrow()
-            else self._narwhals_frame
-        )
+        table = self._narwhals_frame
+        if table.implementation.is_pyarrow():
+            table = nw.from_native(_without_views(self.native))
         table = table[rows, :] if len(rows) else table.head(0)
         return Frame(table.drop([name for name in table.columns if str(name) in without]).to_native())
 

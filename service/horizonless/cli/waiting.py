@@ -23,6 +23,8 @@ def compiling_announced() -> Iterator[None]:
     from horizonless.common.compiled import unsaved
 
     class Announcer(event.Listener):
+        """Listens to numba, and prints the message at the first compilation only."""
+
         announced = False
 
         def on_start(self, _: event.Event) -> None:

@@ -269,9 +269,10 @@ def _split_into_groups(parts: list[Any]) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _with_columns_of_table(future: Any, table: Any, future_meta: Any) -> Any:
-    """The future of a group that has no past, with empty columns for those of its result that only the table has.
+    """Add empty columns to the future of a group that has no rows in the table.
 
-    Such a future is read as the whole table, so it must have the column of cutoffs that the options name.
+    Such a future is read as the whole table, so it must have every column that the options name, such as the cutoff.
+    The columns added are those that the table and `future_meta` both have, and that the future lacks.
     """
     lacking = table.columns.intersection(future_meta.columns).difference(future.columns)
     # With `allow_fill`, the position −1 gives a missing value of the column's own type.

@@ -39,6 +39,7 @@ class _LocalTransport(Transport):
         pass
 
     def send(self, path: str, data: bytes | None = None, headers: Mapping[str, str] | None = None) -> bytes:
+        """Answer the request here, and raise a refusal as the `ApiError` that a server's response would have caused."""
         try:
             if data is None:
                 return self._get(path)

@@ -58,7 +58,7 @@ class Bandit(Algorithm):
 
     @abstractmethod
     def cost(self, arms: int, periods: int) -> float:
-        """The estimated seconds to decide once among all the arms, at the rates of costs.py."""
+        """The estimated seconds to decide once among all the arms, at the rates of bandits/costs.py."""
 
     @abstractmethod
     def decide(self, sums: Sums) -> Allocation:

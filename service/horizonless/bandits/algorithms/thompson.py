@@ -33,6 +33,7 @@ class Thompson(Bandit):
         return costs.beta_integral(arms, max_beta_evaluations(arms))
 
     def decide(self, sums: Sums) -> Allocation:
+        """Give each arm the probability that its mean is the largest, with a = α + successes and b = β + failures."""
         # (arms,): each arm's mean has the posterior Beta(a, b). A reward between 0 and 1 is part of a success.
         a = self.alpha + sums.rewards.sum(axis=1)
         b = self.beta + (sums.pulls - sums.rewards).sum(axis=1)

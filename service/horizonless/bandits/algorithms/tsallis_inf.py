@@ -32,6 +32,7 @@ class TsallisInf(Bandit):
         return costs.newton_steps(_MAX_NEWTON_STEPS + min(arms, periods), arms)
 
     def decide(self, sums: Sums) -> Allocation:
+        """Weigh the arms by their total importance-weighted losses, by the formula of `_probabilities`."""
         losses = sums.weighted_losses.sum(axis=1) + _losses_before_joining(sums)
         total_pulls = float(sums.pulls.sum())
         return Allocation(lambda arms: _probabilities(losses[arms], sums.width, total_pulls))

@@ -77,6 +77,8 @@ class WeightedPolicy(NamedTuple):
 
 
 class Interval(NamedTuple):
+    """An estimate of a mean reward or of a lift, with a 95% confidence interval."""
+
     # None if a policy would have chosen none of the logged actions.
     estimate: float | None
     low: float

@@ -338,7 +338,7 @@ def _check_shapes(request: EvaluateRequest) -> None:
 
 
 def _check_length(length: int, row_count: int, path: list[str]) -> None:
-    """Refuse a list that lacks an entry for each row of the log. `path` is the list's place in the request."""
+    """Refuse a list whose length is not the log's count of rows. `path` is the list's place in the request."""
     if length != row_count:
         detail = f"{quote(path[-1])} has {length} entries, and actions has {row_count}. Send one for each logged row."
         raise Refusal("inconsistent_request", detail, pointer([*path]))

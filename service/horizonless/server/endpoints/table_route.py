@@ -102,6 +102,7 @@ class TableEndpoint:
         warm_up()
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        """Answer one request. A result is sent from a temporary file, and an error is sent as a problem document."""
         started = perf_counter()
         spooled_reply = SpooledBody(self._quota)
         try:

@@ -82,6 +82,7 @@ class Tracking(Bandit):
         return filters + costs.normal_integral(max_normal_evaluations(arms * _component_count(periods)))
 
     def decide(self, sums: Sums) -> Allocation:
+        """Fit a belief about each arm's mean now, and give each arm the probability that its mean is the largest."""
         if not sums.pulls.any():
             return even_allocation(len(sums.pulls))
         beliefs, ignored = fit_without_unrecorded_periods(_fit_beliefs, sums)

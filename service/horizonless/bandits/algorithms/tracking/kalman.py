@@ -137,9 +137,12 @@ def _advance_one_period(posterior: Posterior, dynamics: Dynamics, arm: int, comp
 def _update(posterior: Posterior, arm: int, observed: float, precision: float, squared_z: Floats) -> None:
     """The update step: Bayes' rule for one arm, given its `observed` mean reward and the `precision` of that mean.
 
-    A component with the mean m and the variance v gets v' = v / (1 + v · precision) and m' = m + v' · precision ·
-    (observed − m). Its weight is multiplied by its likelihood. `squared_z`, (components in use,), is scratch space for
-    each component's squared error over its predictive variance.
+    Each component's weight is multiplied by its likelihood, and its mean m and variance v become
+
+        v' = v / (1 + v · precision)
+        m' = m + v' · precision · (observed − m)
+
+    `squared_z`, (components in use,), is scratch space for each component's squared error over its predictive variance.
     """
     weights = posterior.weights[arm]
     means = posterior.means[arm]

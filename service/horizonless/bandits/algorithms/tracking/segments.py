@@ -165,7 +165,7 @@ def _variance_of_unknown_scales(scaled: ScaledSums, segment_totals: Totals, cell
 def _relative_deviations(totals: Totals, cells: Cells) -> Floats:
     """(segments,): the standard deviation of each segment's rewards over the usual one, or 1 if the two are alike.
 
-    Dividing by this gives all the segments about the same noise, which the hierarchical model assumes. The usual
+    Dividing by this gives all the segments about the same noise, so that one prior on effects suits them all. The usual
     deviation is a geometric mean over the segments, in which those with more pulls count a little more.
     """
     segment_totals = totals.grouped(cells.sum_by_segment)
