@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from horizonless.forecasts.routes.combine_table import Part, plan
+from horizonless.forecasts.routes.combine_table import SentTable, plan
 from horizonless.forecasts.table_api.formats import CSV, JSON, PARQUET, TABLE_PATH
 from horizonless.forecasts.table_api.query import read_query
 from horizonless.server.settings import Settings
@@ -68,7 +68,7 @@ def cases():
 
 def planned(table, query, accept):
     body = table if isinstance(table, bytes) else table.to_parquet()
-    return body, plan([Part(body, "")], read_query(query), accept, Limits())
+    return body, plan([SentTable(body, "")], read_query(query), accept, Limits())
 
 
 def main(pattern=""):

@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 import horizonless
 from horizonless.core.games.loss_space import ListedSpace, NamedSpace
-from horizonless.core.games.states import Game
+from horizonless.core.games.states import StateGraph
 from tests.core import definitions
 from tests.support import assert_close
 
@@ -83,5 +83,5 @@ def test_a_long_game_of_two_has_the_closed_form():
 )
 def test_the_costed_count_of_states_is_never_too_low(space, start, shift, cap):
     space = NamedSpace(space, 3) if isinstance(space, str) else ListedSpace(np.array(space, dtype=float))
-    game = Game(space, np.array(start, dtype=float), 9, shift, cap)
+    game = StateGraph(space, np.array(start, dtype=float), 9, shift, cap)
     assert (np.array([len(layer.losses) for layer in game.layers()[0]]) <= np.round(game.state_counts)).all()

@@ -7,13 +7,15 @@ import numpy as np
 from horizonless.common.arrays import Floats, Ints
 from horizonless.core import costs
 from horizonless.core.games.loss_space import LossSpace
-from horizonless.core.games.states import MOST_ROUNDS, Game, Layer
+from horizonless.core.games.states import MOST_ROUNDS, Layer, StateGraph
 from horizonless.core.strategies import Decider
 
 
 class Auditor:
     def __init__(self, space: LossSpace, strategy: Decider, rounds: int) -> None:
-        self._game = Game(space, np.zeros(space.actions), rounds, strategy.shift_invariant, sort=strategy.symmetric)
+        self._game = StateGraph(
+            space, np.zeros(space.actions), rounds, strategy.shift_invariant, sort=strategy.symmetric
+        )
         self._strategy = strategy
 
     def cost(self) -> float:

@@ -14,7 +14,7 @@ from horizonless.common.arrays import Floats, gaps_to_leader
 from horizonless.common.costs import memory_cost
 from horizonless.core import costs
 from horizonless.core.games.loss_space import ListedSpace, LossSpace
-from horizonless.core.games.states import MOST_ROUNDS, Game, Layer
+from horizonless.core.games.states import MOST_ROUNDS, Layer, StateGraph
 from horizonless.core.strategies import Decider
 
 # The moves are listed to estimate the cost, so a larger space is refused with no estimate.
@@ -59,11 +59,13 @@ class LateAuditor:
         )
 
     @cached_property
-    def _game(self) -> Game:
+    def _game(self) -> StateGraph:
         """Moves that differ by the same loss for every action are one."""
         vectors = self._space.vectors
         distinct = vectors[np.unique(gaps_to_leader(vectors), axis=0, return_index=True)[1]]
-        return Game(ListedSpace(distinct), np.zeros(self._space.actions), self._ever_seen + 1, shift=True, sort=False)
+        return StateGraph(
+            ListedSpace(distinct), np.zeros(self._space.actions), self._ever_seen + 1, shift=True, sort=False
+        )
 
     def _worst_against(self, comparator: int, layers: list[Layer], plays: list[Floats]) -> tuple[float, Floats]:
         """The largest regret against one action, and a sequence of losses that attains it, by backward induction.

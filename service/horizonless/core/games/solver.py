@@ -11,7 +11,7 @@ from horizonless.common.arrays import Floats, chunks, normalised
 from horizonless.common.costs import memory_cost
 from horizonless.core import costs
 from horizonless.core.games.loss_space import LossSpace
-from horizonless.core.games.states import MOST_ROUNDS, Game
+from horizonless.core.games.states import MOST_ROUNDS, StateGraph
 from horizonless.core.horizons import Finite
 
 # Setting up a programme costs more than solving a state, so states are solved together.
@@ -22,7 +22,7 @@ _OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance":
 
 class Solver:
     def __init__(self, space: LossSpace, losses: Floats, round: int, horizon: Finite) -> None:
-        self._game = Game(space, losses, int(horizon.last) - round + 1, shift=True, cap=True)
+        self._game = StateGraph(space, losses, int(horizon.last) - round + 1, shift=True, cap=True)
         self._round = round
         self._horizon = horizon
 

@@ -28,8 +28,8 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Game:
-    """`rounds` rounds from the cumulative losses `start`.
+class StateGraph:
+    """The states of a game of `rounds` rounds, from the cumulative losses `start`.
 
     With `sort`, states are sorted if the space is symmetric. With `shift`, their least loss is 0. With `cap`, a gap
     too wide to close is cut to the rounds left, which suits a value but not a strategy that reads the gap.

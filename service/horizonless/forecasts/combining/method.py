@@ -40,7 +40,7 @@ from horizonless.forecasts.combining.layers import meta_learner
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts
 from horizonless.forecasts.combining.layers.interval_scales import IntervalScales
 from horizonless.forecasts.combining.layers.intervals import error_quantiles, widening_factors
-from horizonless.forecasts.combining.layers.members import Members
+from horizonless.forecasts.combining.layers.members import MemberBlends
 from horizonless.forecasts.combining.layers.offset import offsets
 from horizonless.forecasts.combining.layers.own_quantiles import WIDTH_LEVELS, OwnQuantiles, in_order
 from horizonless.forecasts.combining.layers.screening import screen
@@ -77,7 +77,7 @@ def combine(panel: SortedPanel, progress: Callable[[float], None]) -> Combined:
     blend, blend_disagreement, weights = meta_learner.blended(
         cleaned,
         steps,
-        Members(timeline, panel),
+        MemberBlends(timeline, panel),
         weighed_rows,
         progress=lambda share: progress((_SCREENED + share * (_BLENDED - _SCREENED)) / whole),
     )

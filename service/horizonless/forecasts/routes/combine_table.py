@@ -33,7 +33,7 @@ _FORMAT_NAMES: dict[str, Literal["json", "csv", "parquet"]] = {JSON: "json", CSV
 _REPLY = TypeAdapter(TableReply)
 
 
-class Part(NamedTuple):
+class SentTable(NamedTuple):
     """One table of a request: its body, or one part of a multipart form."""
 
     data: bytes
@@ -47,18 +47,18 @@ class Written(NamedTuple):
     codes: list[str]
 
 
-def plan(parts: list[Part], options: TableOptions, accept: str, limits: Limits) -> Job[Written]:
+def plan(tables: list[SentTable], options: TableOptions, accept: str, limits: Limits) -> Job[Written]:
     """Reads and checks the table, and estimates what combining it will cost.
 
-    The parts are the table, and then any future. They share the `limits`. `accept` is the media type of the reply.
+    `tables` has the table, and then any future. They share the `limits`. `accept` is the media type of the reply.
     """
     spelling = as_keyword if options.spelling == "keywords" else as_query
     with spelling_options(spelling):
         raw_tables = []
         left = limits
-        for part in parts:
-            data = decompressed(part.data, left) if format_of(part.data) == "gzip" else part.data
-            raw = _raw_table(part._replace(data=data), left, options.outcome)
+        for sent in tables:
+            data = decompressed(sent.data, left) if format_of(sent.data) == "gzip" else sent.data
+            raw = _raw_table(sent._replace(data=data), left, options.outcome)
             raw_tables.append(raw)
             limits.check_cell(raw.longest_cell())
             left = limits.after(len(data), len(raw), len(raw.header))
@@ -73,12 +73,12 @@ def least_job(rows: int) -> Job[None]:
     return Job(seconds, _SEND_LESS, lambda: None, memory)
 
 
-def _raw_table(part: Part, limits: Limits, known: str | None) -> RawTable:
-    """Reads one part in the format that its media type states, or else in the one that its first bytes show.
+def _raw_table(sent: SentTable, limits: Limits, known: str | None) -> RawTable:
+    """Reads one table in the format that its media type states, or else in the one that its first bytes show.
 
     `known` is the name of the outcome column, if the caller gave it, which helps to find the header of a CSV.
     """
-    data, media_type, charset = part
+    data, media_type, charset = sent
     format = format_of(data)
     first_character = data[:100].lstrip(codecs.BOM_UTF8 + b" \t\r\n")[:1]
     if format == "xlsx":

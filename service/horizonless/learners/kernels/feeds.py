@@ -114,7 +114,7 @@ class _Distances(NamedTuple):
     usual_limit: float
 
 
-class _Comparison(NamedTuple):
+class _AgainstConsensus(NamedTuple):
     """One submission against the consensus, over the leads that have both."""
 
     leads: int
@@ -426,7 +426,7 @@ def _verdict_on_size(memory: FeedMemory, submissions: Submissions, expert: int, 
 
 
 @inner
-def _is_fairly_far(memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison) -> bool:
+def _is_fairly_far(memory: FeedMemory, submissions: Submissions, expert: int, comparison: _AgainstConsensus) -> bool:
     """The weaker test: a factor of 2 from the consensus, or of 1.4 if every lead is also well beyond the noise."""
     if _is_apart(comparison, _TWICE):
         return True
@@ -437,7 +437,7 @@ def _is_fairly_far(memory: FeedMemory, submissions: Submissions, expert: int, co
 
 @inner
 def _has_jumped(
-    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distances: _Distances
+    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _AgainstConsensus, distances: _Distances
 ) -> bool:
     """The stronger test: the submission is suddenly very far from the consensus, or suddenly in other units."""
     # Where the consensus itself has leapt from the latest outcome, all distances grow with it.
@@ -454,14 +454,14 @@ def _has_jumped(
 
 
 @inner
-def _is_apart(comparison: _Comparison, factor: float) -> bool:
+def _is_apart(comparison: _AgainstConsensus, factor: float) -> bool:
     """Whether the expert's sum and the consensus' differ by that factor. Opposite signs differ by any factor."""
     return max(comparison.own, comparison.consensus) > factor * min(comparison.own, comparison.consensus)
 
 
 @inner
 def _is_sudden(
-    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _Comparison, distances: _Distances
+    memory: FeedMemory, submissions: Submissions, expert: int, comparison: _AgainstConsensus, distances: _Distances
 ) -> bool:
     """Whether the expert got to its distance from the consensus by a jump.
 
@@ -535,7 +535,7 @@ def _has_both_signs(memory: FeedMemory, series: int) -> bool:
 
 
 @inner
-def _compare(submissions: Submissions, expert: int) -> _Comparison:
+def _compare(submissions: Submissions, expert: int) -> _AgainstConsensus:
     """Compares the expert's forecasts with the consensus, lead by lead."""
     leads = 0
     own_total = 0.0
@@ -558,7 +558,7 @@ def _compare(submissions: Submissions, expert: int) -> _Comparison:
         below += consensus if _TWICE * forecast < consensus else 0.0
         least_distance = min(least_distance, abs(forecast - consensus))
     divisor = consensus_total or 1.0
-    return _Comparison(leads, own_total, consensus_total, above / divisor, below / divisor, least_distance)
+    return _AgainstConsensus(leads, own_total, consensus_total, above / divisor, below / divisor, least_distance)
 
 
 @inner

@@ -27,7 +27,7 @@ from werkzeug.sansio.multipart import Data, Epilogue, Field, File, MultipartDeco
 from horizonless.common.costs import parsing_cost
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.operation import Job
-from horizonless.forecasts.routes.combine_table import Part, Written, least_job, plan
+from horizonless.forecasts.routes.combine_table import SentTable, Written, least_job, plan
 from horizonless.forecasts.table_api.formats import CSV, JSON, MULTIPART, PARQUET, TABLE_PATH, WARNINGS_HEADER
 from horizonless.forecasts.table_api.query import read_query
 from horizonless.server.endpoints.queues import JobQueue
@@ -181,7 +181,7 @@ def _plan(request: TableRequest, reply_type: str, limits: Limits) -> Job[Written
         tables, form_parameters = _split_form(body, attributes.get("boundary", ""))
         parameters += form_parameters
     else:
-        tables = [Part(body, _ALIASES.get(media_type, media_type), attributes.get("charset", ""))]
+        tables = [SentTable(body, _ALIASES.get(media_type, media_type), attributes.get("charset", ""))]
     # The Python client asks for messages that write options as its own keywords.
     spelling = as_keyword if ("spelling", "keywords") in parameters else as_query
     with spelling_options(spelling):
@@ -205,7 +205,7 @@ def _decompressed_body(request: TableRequest, limits: Limits) -> bytes:
     return decompressed(request.read_body(), limits) if encoding.endswith("gzip") else request.read_body()
 
 
-def _split_form(body: bytes, boundary: str) -> tuple[list[Part], list[tuple[str, str]]]:
+def _split_form(body: bytes, boundary: str) -> tuple[list[SentTable], list[tuple[str, str]]]:
     """Split a form into its tables, and the names and values of its other parts, which are parameters."""
     tables = {}
     parameters = []
@@ -225,7 +225,7 @@ def _split_form(body: bytes, boundary: str) -> tuple[list[Part], list[tuple[str,
     return [tables[name] for name in _TABLE_PARTS if name in tables], parameters
 
 
-def _form_parts(body: bytes, boundary: str) -> Iterator[tuple[str, Part]]:
+def _form_parts(body: bytes, boundary: str) -> Iterator[tuple[str, SentTable]]:
     """Each part of a form with its name. The decoder gets the whole body, so a part's data is one event."""
     decoder = MultipartDecoder(boundary.encode("latin-1"), max_parts=_MAX_PARTS)
     decoder.receive_data(body)
@@ -239,6 +239,6 @@ def _form_parts(body: bytes, boundary: str) -> Iterator[tuple[str, Part]]:
             media_type, attributes = _parse_content_type(event.headers.get("Content-Type"))
             charset = attributes.get("charset", "")
         elif isinstance(event, Data) and not event.more_data:
-            yield name, Part(event.data, _ALIASES_IN_A_FORM.get(media_type, media_type), charset)
+            yield name, SentTable(event.data, _ALIASES_IN_A_FORM.get(media_type, media_type), charset)
         elif isinstance(event, Data):
             raise ValueError("it ends inside a part")

@@ -32,7 +32,7 @@ from horizonless.learners.kernels.verdicts import FeedMemory, Verdicts
 _FEWEST_EXPERTS = 2
 
 
-class _Table(NamedTuple):
+class _FeedInputs(NamedTuple):
     """Each array has the rows, in the order of prediction, on its first axis."""
 
     series: Ints
@@ -66,7 +66,7 @@ def feed_verdicts(panel: SortedPanel) -> Verdicts:
     verdicts, index = run_concurrently(
         partial(widespread_verdicts, panel, steps), partial(_index_submissions, timeline), cells
     )
-    table = _Table(
+    table = _FeedInputs(
         series=timeline.series,
         update=timeline.update,
         forecasts=panel.forecasts,
@@ -91,7 +91,12 @@ def _index_submissions(timeline: Timeline) -> _SubmissionIndex:
 
 @kernel
 def _judge_each_series(
-    steps: Steps, table: _Table, index: _SubmissionIndex, memory: FeedMemory, verdicts: Verdicts, share: SeriesRange
+    steps: Steps,
+    table: _FeedInputs,
+    index: _SubmissionIndex,
+    memory: FeedMemory,
+    verdicts: Verdicts,
+    share: SeriesRange,
 ) -> None:
     """Applies the rule for one series to each series of the `share`, and adds to `verdicts`."""
     forecasts = table.forecasts

@@ -50,7 +50,7 @@ _ROUNDING = 1e-9
 _pinball = inner(pinball)
 
 
-class Members:
+class MemberBlends:
     """All the member blends. They learn as they go, so `weights` can be called only once."""
 
     def __init__(self, timeline: Timeline, panel: SortedPanel) -> None:

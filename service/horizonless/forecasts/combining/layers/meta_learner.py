@@ -10,7 +10,7 @@ from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
-from horizonless.forecasts.combining.layers.members import Members, MlPolyWeights
+from horizonless.forecasts.combining.layers.members import MemberBlends, MlPolyWeights
 from horizonless.forecasts.combining.layers.steps import windows
 from horizonless.forecasts.combining.timeline import Steps
 
@@ -25,7 +25,11 @@ class Blend(NamedTuple):
 
 
 def blended(
-    cleaned: CleanedForecasts, steps: Steps, members: Members, weighed_rows: Ints, progress: Callable[[float], None]
+    cleaned: CleanedForecasts,
+    steps: Steps,
+    members: MemberBlends,
+    weighed_rows: Ints,
+    progress: Callable[[float], None],
 ) -> Blend:
     """Plays the members and their mixer over the whole table, a batch at a time.
 
