@@ -34,8 +34,9 @@ from horizonless.tables.roles.inference import find_roles
 from horizonless.tables.rows import hubs, long_form
 from horizonless.tables.rows.duplicates import distinct_forecasts
 from horizonless.tables.rows.footers import without_footers
-from horizonless.tables.rows.timing import check_timing, in_blocks, one_step_ahead_note, read_timing
 from horizonless.tables.times.inferred_cutoffs import inferred_cutoffs
+from horizonless.tables.times.look_ahead import one_step_ahead_note
+from horizonless.tables.times.timing import check_timing, in_blocks, read_timing
 
 _LABELS = ("series", "group", "model")
 

@@ -18,13 +18,8 @@ from horizonless.tables.options import ReadingOptions, RowOptions
 from horizonless.tables.roles.assignment import Roles, given_columns
 from horizonless.tables.roles.inference import find_roles
 from horizonless.tables.rows.footers import without_footers
-from horizonless.tables.rows.replay_order import (
-    OR_AS_THEY_STAND,
-    OR_COMBINE,
-    check_one_series,
-    replay_order,
-    replay_schedule,
-)
+from horizonless.tables.rows.replay_order import check_one_series, replay_order
+from horizonless.tables.times.replay_schedule import OR_AS_THEY_STAND, OR_COMBINE, replay_schedule
 
 # The options that a replay has. A refusal must advise no others.
 _OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}

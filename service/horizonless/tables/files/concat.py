@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.common.errors import Refusal, quote
-from horizonless.tables.files import dates, periods
+from horizonless.tables.files import dates, pandas_periods
 from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array, without_zero_decimals
 
 
@@ -50,8 +50,8 @@ def concat_columns(parts: Sequence[Cells]) -> Cells:
 def as_text(field: Any, column: Any) -> Cells:
     """A column as text, with periods as pandas prints them. A type that has no text is refused."""
     cells = to_plain_array(column)
-    if (frequency := periods.frequency_of(field)) is not None:
-        cells = periods.as_text(cells, frequency)
+    if (frequency := pandas_periods.frequency_of(field)) is not None:
+        cells = pandas_periods.as_text(cells, frequency)
     try:
         return in_seconds(cells).cast(pa.large_string())
     except pa.ArrowException:
@@ -71,8 +71,8 @@ def in_seconds(cells: Cells) -> Cells:
 def _concat(upper: _Column, lower: _Column) -> _Column:
     """One column under another, keeping the upper one's type where the values allow."""
     field = upper.field
-    frequency = periods.frequency_of(field)
-    lower_frequency = periods.frequency_of(lower.field)
+    frequency = pandas_periods.frequency_of(field)
+    lower_frequency = pandas_periods.frequency_of(lower.field)
     is_categorical = pa.types.is_dictionary(field.type)
     if frequency == lower_frequency and field.type == lower.field.type and not is_categorical:
         cells = pa.chunked_array([*upper.cells.chunks, *lower.cells.chunks], field.type)
@@ -102,7 +102,7 @@ def _as_periods(cells: Cells, frequency: str) -> Cells | None:
     if is_text(cells) and frequency.startswith("Q-") and pc.match_substring(cells, "Q").true_count:
         # 2013Q4 names a quarter of the table's own fiscal year, and was read as the calendar's.
         frequency = "Q-DEC"
-    return periods.starting_at(found[None], frequency) if None in found else None
+    return pandas_periods.starting_at(found[None], frequency) if None in found else None
 
 
 def _cast(cells: Cells, kind: Any) -> Cells:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import quote
-from horizonless.tables.files import periods
+from horizonless.tables.files import pandas_periods
 from horizonless.tables.files.raw_table import (
     Cells,
     RawTable,
@@ -54,8 +54,8 @@ def raw_table_of_arrow(table: Any) -> RawTable:
             table = table.set_column(place, table.field(place).with_type(cells.type), cells)
     columns = map_columns(_plain, table.columns)
     for place, field in enumerate(table.schema):
-        if (frequency := periods.frequency_of(field)) is not None:
-            columns[place] = periods.starts(columns[place], frequency)
+        if (frequency := pandas_periods.frequency_of(field)) is not None:
+            columns[place] = pandas_periods.starts(columns[place], frequency)
     return RawTable(table.column_names, columns, np.arange(len(table)), typed=table)
 
 

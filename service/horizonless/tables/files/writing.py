@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
-from horizonless.tables.files import periods
+from horizonless.tables.files import pandas_periods
 from horizonless.tables.files.concat import as_text, in_seconds
 from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array
 
@@ -27,7 +27,7 @@ def _for_a_spreadsheet(field: Any, column: Any) -> Cells:
     cells = to_plain_array(column)
     if pa.types.is_decimal(cells.type):
         return cells
-    if is_text(cells) or periods.frequency_of(field) or not pa.types.is_primitive(cells.type):
+    if is_text(cells) or pandas_periods.frequency_of(field) or not pa.types.is_primitive(cells.type):
         return _guarded(as_text(field, cells))
     return in_seconds(cells)
 

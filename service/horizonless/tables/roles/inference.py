@@ -15,12 +15,12 @@ from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files.raw_table import unclear
 from horizonless.tables.options import ReadingOptions
-from horizonless.tables.roles import cutoff_columns, series, window_detection
+from horizonless.tables.roles import series
 from horizonless.tables.roles.assignment import ROLES, Roles, given_columns
-from horizonless.tables.roles.time_columns import find_times, with_time_of_day
 from horizonless.tables.rows import hubs
-from horizonless.tables.times import leads, windows
+from horizonless.tables.times import cutoff_detection, leads, window_detection, windows
 from horizonless.tables.times.parsing import ParsedTimes, holds_dates, parse_time_column
+from horizonless.tables.times.time_detection import find_times, with_time_of_day
 
 # Together, the columns with these roles must identify a row.
 _KEYS = ("series", "time", "cutoff", "lead", "level", "model", "group")
@@ -120,11 +120,11 @@ class _RoleInference:
             return
         if options.no_cutoff or "lead" in self._given:
             return
-        later = None if "time" in self._given else cutoff_columns.later_times(reader, times, taken, self._outcomes)
+        later = None if "time" in self._given else cutoff_detection.later_times(reader, times, taken, self._outcomes)
         if later is not None:
             times = parse_time_column(reader, later, options.dates)
             self._set_times(times)
-        cutoff = cutoff_columns.find_cutoff(reader, times, taken, self._key("series"), self._outcomes)
+        cutoff = cutoff_detection.find_cutoff(reader, times, taken, self._key("series"), self._outcomes)
         if cutoff is None:
             return
         self._columns["cutoff"] = [cutoff]
@@ -369,7 +369,7 @@ class _RoleInference:
 
     def _holds_no_times(self, column: int, times: ParsedTimes) -> bool:
         is_late = self._options.delay != 0
-        return cutoff_columns.holds_no_times(self._reader, column, times, self._outcomes, is_late)
+        return cutoff_detection.holds_no_times(self._reader, column, times, self._outcomes, is_late)
 
     def _find_windows(self) -> None:
         """Find a column of windows or leads by its values. One that the caller named as a series keeps both roles."""

@@ -167,3 +167,9 @@ def grid_positions(distinct: NDArray[Any]) -> Floats:
     if distinct.dtype.kind == "M" and step >= _DAYS_A_MONTH * _UNITS[1].astype(float):
         step = gaps[gaps < 1.5 * step].mean()
     return np.append(0, np.maximum(np.rint(gaps / step), 1).cumsum())
+
+
+def leads_by_name(reader: ColumnReader, name: str) -> Floats:
+    """The leads in that column, (rows,), or NaN if this table lacks it."""
+    columns = reader.raw.named(name)
+    return read_leads(reader, columns[0]) if columns else np.full(len(reader), np.nan)

@@ -18,7 +18,7 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates
-from horizonless.tables.files.date_words import place_in_calendar
+from horizonless.tables.files.dates import place_in_calendar
 from horizonless.tables.files.raw_table import is_text, unclear
 
 OR_KEEP_ORDER = advice("If the oldest rows come first, {keep_order} takes them as they stand.")

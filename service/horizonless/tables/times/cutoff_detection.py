@@ -15,8 +15,8 @@ from horizonless.common.messages import advice
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files.raw_table import unclear
-from horizonless.tables.roles.time_columns import labels_periods
 from horizonless.tables.times.parsing import ParsedTimes, holds_dates
+from horizonless.tables.times.time_detection import labels_periods
 
 # A column of dates with fewer distinct values says when a series began, or when the file was saved.
 _FEWEST_CUTOFFS = 3

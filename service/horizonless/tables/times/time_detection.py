@@ -11,7 +11,7 @@ from horizonless.common.arrays import Floats, factorize, first_true
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates
-from horizonless.tables.files.date_words import time_of_day
+from horizonless.tables.files.dates import time_of_day
 from horizonless.tables.files.raw_table import is_text
 from horizonless.tables.times.parsing import (
     FIRST_YEAR,

@@ -1,0 +1,105 @@
+"""Refuses tables and options under which a row would use an outcome that was not yet known."""
+
+import numpy as np
+
+from horizonless.common.arrays import Floats, Ints, factorize, least_in_scope, places_in_scope
+from horizonless.common.errors import Refusal, quote
+from horizonless.common.messages import Text, advice, option
+from horizonless.common.schedule import Schedule
+from horizonless.tables.columns import counters, keys, names
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.files.raw_table import unclear
+from horizonless.tables.options import ReadingOptions
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.times import leads, windows
+
+# Enough of a table with no times to see whether a column counts its training rows.
+_TOP_ROWS = 5000
+
+
+def one_step_ahead_note(roles: Roles, options: ReadingOptions) -> list[Text]:
+    """A note, if nothing says how far ahead the forecasts were made."""
+    if roles.has_any("cutoff", "lead") or options.no_cutoff or options.delay != 0 or options.update_every > 1:
+        return []
+    return [
+        advice(
+            "There is no cutoff, so each row is taken as forecast one step ahead. If it was not, the scores are "
+            "optimistic: see {cutoff}, {lead}, {delay} or {update_every}."
+        )
+    ]
+
+
+def is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
+    """Whether outcomes were said to come so late that no lead sees the future. `place` is the rank of a row's time."""
+    if isinstance(options.delay, str):
+        return True
+    longest = leads.steps_spanned(ahead)
+    if options.delay + options.update_every < longest:
+        return False
+    # Blocks that are long enough must also start where the leads do.
+    steps_ahead = ahead + longest - np.nanmax(ahead)
+    truly_known = np.maximum(place + 1 - steps_ahead, 0)
+    return not (known_in_blocks(place, options) > truly_known).any()
+
+
+def known_in_blocks(place: Ints, options: ReadingOptions) -> Ints:
+    """How many times' outcomes were known, by the options, when the time of each rank was forecast."""
+    delay = options.delay if isinstance(options.delay, int) else 0
+    return Schedule(options.update_every).revealed(place - delay)
+
+
+def unusable_leads(lead: str, lacks_time: bool) -> Refusal:
+    """The refusal for leads from which the missing time or cutoff cannot be derived."""
+    about = "what time each row is about" if lacks_time else "when the forecasts were made"
+    return unclear(
+        f"The column {quote(lead)} shows forecasts of different leads or made well ahead, and no column says {about}, "
+        "so rows would see the future. "
+        + advice(
+            "If each time has one row, say how late outcomes come with {delay} or {update_every}. Otherwise name "
+            "columns for both, with {cutoff} and {time}. Or if it counts the table's times from 1, name it with "
+            "{lead}; and if it is no lead, say {no_cutoff}."
+        )
+    )
+
+
+def check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, series: Ints) -> None:
+    """Refuse a table with no times whose rows were forecast together, unless the options declare late outcomes."""
+    lead = roles.one("lead")
+    candidates = [] if options.no_cutoff else range(len(reader.header))
+    blocks = [column for column in candidates if _labels_blocks(reader, column, roles, series)]
+    if lead is None and not blocks:
+        return
+    levels = [reader.codes(reader.raw.find(name)) for name in roles.names.get("level", ())]
+    scope = keys.combined_key(len(reader), series[: len(reader)], *levels)
+    place = places_in_scope(scope)
+    if lead is not None and not is_covered(leads.leads_by_name(reader, lead), place, options):
+        raise unusable_leads(lead, lacks_time=True)
+    for column in blocks:
+        known = least_in_scope(place, factorize(scope, reader.codes(column)))
+        if (known_in_blocks(place, options) > known).any():
+            raise unclear(
+                f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
+                "outcomes. "
+                + lateness_advice(place, known)
+                + advice(" Or name the times with {time}. If each row was forecast one step ahead, say {no_cutoff}.")
+            )
+
+
+def _labels_blocks(reader: ColumnReader, column: int, roles: Roles, series: Ints) -> bool:
+    """In a table with no times: whether the column is a cutoff, a window or a training size."""
+    name = reader.header[column]
+    if name == names.USUAL_CUTOFF or windows.numbers_windows(reader, column):
+        return True
+    values = reader.plain(column)
+    if values is None or name in roles.taken or not reader.is_whole(column):
+        return False
+    top = series[: min(len(reader), _TOP_ROWS)]
+    return counters.counts_training_rows(values[: len(top)], top, places_in_scope(top), any_multiple=True)
+
+
+def lateness_advice(place: Ints, known: Ints) -> Text:
+    """Advice on an option under which the row at each place uses no more outcomes than were `known`."""
+    size = int((place - known).max()) + 1
+    if (Schedule(size).revealed(place) <= known).all():
+        return "Say how many come at once, with " + option("update_every", str(size)) + "."
+    return "They form no even blocks, so say how late outcomes come, with " + option("delay", str(size - 1)) + "."

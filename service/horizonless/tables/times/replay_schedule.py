@@ -1,0 +1,73 @@
+"""How late the outcomes of a replay come."""
+
+import numpy as np
+
+from horizonless.common.arrays import Floats, Ints, factorize, first_rows
+from horizonless.common.errors import quote
+from horizonless.common.messages import Text, advice
+from horizonless.common.schedule import Schedule
+from horizonless.tables.columns import keys, names
+from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
+from horizonless.tables.files.raw_table import unclear
+from horizonless.tables.options import ReadingOptions
+from horizonless.tables.roles.assignment import Roles
+from horizonless.tables.times.look_ahead import lateness_advice
+from horizonless.tables.times.timing import read_timing
+
+OR_AS_THEY_STAND = advice(
+    "Only if each outcome was known before the next forecast, {keep_order} plays the rows as they stand."
+)
+OR_COMBINE = "Use `horizonless combine`, which takes many series, cutoffs and the long form. " + OR_AS_THEY_STAND
+
+
+def replay_schedule(
+    reader: ColumnReader, roles: Roles, options: ReadingOptions, outcomes: Floats, rows: Ints
+) -> tuple[Schedule, list[Text]]:
+    """When outcomes become known, and notes. It is the caller's schedule, unless the cutoffs show a longer delay.
+
+    `rows` are those to play, in order. Blocks of rows that were forecast together must be declared, or are refused.
+    """
+    schedule = Schedule(options.update_every, int(options.delay))
+    timing_names = roles.columns_of("cutoff", "lead")
+    if roles.times is not None and not timing_names:
+        # A time that is named like a cutoff, and repeats, shows blocks too.
+        name = roles.names["time"][0]
+        if names.is_cutoff(name):
+            cutoff = roles.times.ranks[rows]
+            if _has_blocks(cutoff):
+                _check_blocks(schedule, name, first_rows(cutoff)[cutoff])
+        return schedule, []
+    timing = read_timing(TableAndFuture([reader]), roles, options, keys.combined_key(len(reader)), outcomes)
+    if timing.times is None or timing.cutoffs is None:
+        return schedule, []
+    cutoffs = timing.cutoffs.at(rows)
+    if not cutoffs.given.any():
+        return schedule, []
+    rounds = np.arange(len(rows))
+    # How many rounds' outcomes each round knew. One with no cutoff knew all before it.
+    known = np.maximum.accumulate(timing.times.values[rows]).searchsorted(cutoffs.values, side="right")
+    known = np.where(cutoffs.given, known, rounds)
+    is_in_blocks = _has_blocks(factorize(cutoffs.values[cutoffs.given]))
+    if schedule.update_every > 1 or (is_in_blocks and not schedule.delay):
+        _check_blocks(schedule, timing_names[0], known)
+        return schedule, []
+    delay = int((rounds - known).max())
+    if delay <= schedule.delay:
+        return schedule, []
+    note = f"By {quote(timing_names[0])}, outcomes came up to {delay} rounds late, and are played so."
+    return Schedule(delay=delay), [note]
+
+
+def _has_blocks(cutoffs: Ints) -> bool:
+    """Whether there are several cutoffs, with two rows or more to each on average."""
+    return 1 < keys.count_distinct(cutoffs) <= len(cutoffs) / 2
+
+
+def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
+    """Refuse a schedule that reveals more than was `known`: the number of outcomes in hand at each round."""
+    if (schedule.known(len(known)) > known).any():
+        raise unclear(
+            f"By {quote(name)}, rows were forecast before the outcomes above them were known, so a replay would see "
+            "the future. " + lateness_advice(np.arange(len(known)), known) + " " + OR_COMBINE
+        )
