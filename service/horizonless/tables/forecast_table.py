@@ -10,14 +10,15 @@ from horizonless.common.arrays import Flags, Floats, Ints, first_true
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text
 
-# The square of an error must stay finite, even summed over millions of rows.
+# The largest size of an outcome or a forecast. Squared errors then stay finite, even summed over millions of rows.
 LARGEST = 1e150
 
-# Leaves room in 64 bits to take any delay from a time.
+# The largest size of a time. It leaves room in 64 bits to subtract any delay.
 LATEST = 2**62
-# The decimals that single precision always keeps of a number under 1.
+# Single precision keeps at least this many decimals of a number under 1.
 _SINGLE_DIGITS = 6
 
+# What kind of values a column of times holds. Times and cutoffs can be compared only if they are of one kind.
 Calendar = Literal["integers", "dates with no zone", "dates with a zone"]
 
 
@@ -33,15 +34,21 @@ def tidy_levels(levels: Floats) -> Floats:
 
 
 class Instants(NamedTuple):
-    """A column of times or cutoffs, (rows,): integers as they are, and dates as microseconds. 0 where not `given`."""
+    """A column of times or of cutoffs, as integers that can be compared.
+
+    `values` holds counts of time as they are, and dates as microseconds since 1970. It is 0 in the rows where `given`
+    is false. Both arrays are (rows,).
+    """
 
     values: Ints
     given: Flags
     calendar: Calendar
-    # Cutoffs that stand for a backtest's windows say what was known, and not when the forecasts were made.
+    # Whether these are cutoffs derived from a backtest's windows. They then give the last known time, and not the
+    # moment at which the forecasts were made.
     are_windows: bool = False
 
     def at(self, rows: Ints) -> "Instants":
+        """Only the rows with those indexes."""
         return self._replace(values=self.values[rows], given=self.given[rows])
 
 
@@ -50,16 +57,20 @@ class OwnQuantile(NamedTuple):
 
     name: str
     level: float
-    # The expert that is its point forecast, if there is one.
+    # The expert that is the same model's point forecast, if there is one.
     owner: str | None
 
 
 @dataclass(frozen=True)
 class ForecastTable:
-    """NaN is an absent forecast or an unknown outcome. Series and groups are any integers that tell them apart."""
+    """A table in the wide form, with one column of forecasts for each expert. Every array is (rows,).
+
+    NaN is an absent forecast or an unknown outcome. Series and groups are any integers that tell them apart. An array
+    is None if the table has no such column.
+    """
 
     experts: list[str]
-    # Returns an expert's column, (rows,) as every array here is. One matrix of them all would copy the whole table.
+    # Returns the column of the expert with that name. One matrix of all the experts would copy the whole table.
     forecasts: Callable[[str], Floats]
     outcomes: Floats
     series: Ints | None = None
@@ -67,7 +78,7 @@ class ForecastTable:
     times: Instants | None = None
     cutoffs: Instants | None = None
     levels: Floats | None = None
-    # Their columns come from `forecasts` too.
+    # The columns of the models' own quantiles. `forecasts` returns their values too, by their names.
     own_quantiles: Sequence[OwnQuantile] = ()
     # For messages: where a row stands, such as "line 7"; and its series and time as they were sent.
     place: Callable[[int], str] = "row {}".format
@@ -82,6 +93,7 @@ class ForecastTable:
         return f"{labels} ({self.place(row)})" if labels else self.place(row)
 
     def refusal(self, column: str, row: int, fault: Text) -> Refusal:
+        """The refusal for one row. `column` is the faulty field of a JSON request, such as "cutoffs"."""
         return Refusal("inconsistent_request", f"In {self.place(row)}: " + fault, f"/{column}/{row}", row=row)
 
     def check_values(self) -> None:

@@ -1,4 +1,8 @@
-"""A table and its future, from raw tables to a `ForecastTable` and a report of all that was decided on the way."""
+"""Reads a table and its future for `combine`: from raw tables to a `ForecastTable`, with a report of each decision.
+
+`read_layout` decides what each column is. `read_forecasts` calls it, and then reads the numbers and times and checks
+the rows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,26 +42,28 @@ from horizonless.tables.times.inferred_cutoffs import inferred_cutoffs
 from horizonless.tables.times.look_ahead import one_step_ahead_note
 from horizonless.tables.times.timing import check_timing, in_blocks, read_timing
 
+# The roles whose columns hold names.
 _LABELS = ("series", "group", "model")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What each column is. The reasons and the notes may name options."""
+    """What each column of a table is. The reasons and the notes may name options."""
 
-    # The rows that were kept; and (rows,), each one's index among all the rows that were sent.
+    # The rows that were kept, after dropping footers and a hub's other kinds of forecast.
     tables: TableAndFuture
+    # (rows,): each kept row's index among all the rows that were sent.
     sent: Ints
     roles: Roles
     # By role: the columns that name series, groups and models.
     labels: dict[str, list[Labels]]
     # (rows,): a code for each series.
     series: Ints
-    # Empty in the long form, whose experts are its models.
+    # The names of the columns of forecasts. The list is empty in the long form, whose experts are its models.
     experts: list[str]
-    # Why each other column was left out.
+    # For each column that has no role and is no expert, the reason.
     left_out: dict[str, Text]
-    # Those left out that behave like forecasts, each with its reason.
+    # The columns that were left out though they behave like forecasts, each with its reason.
     doubts: list[str]
     notes: list[Text]
     own_quantiles: list[OwnQuantile]
@@ -65,24 +71,28 @@ class Layout:
 
 @dataclass(frozen=True)
 class Forecasts:
-    """A table as arrays, with the report of how it was read. `Layout` explains the fields that it has too."""
+    """A table as arrays, with the report of how it was read. Fields with no comment are explained in `Layout`."""
 
     table: ForecastTable
     roles: Roles
     left_out: dict[str, Text]
     doubts: list[str]
     notes: list[Text]
-    # Names of series or models that may be one, misspelt.
+    # Descriptions of pairs of series or models whose names may be two spellings of one name.
     look_alikes: list[str]
     tables: TableAndFuture
-    # For each row of `table`: its row in `tables`, and its index among all the rows that were sent.
+    # For each row of `table`: its row in `tables`, and its index among all the rows that were sent. In the long form,
+    # these give the first of the rows that were pivoted into it.
     source: Ints
     sent: Ints
     rows_left_out: int
 
     @cached_property
     def inferred(self) -> Ints | None:
-        """For each row of `table`, the row whose time can fill its empty cutoff, or −1. None if there is no such."""
+        """For each row of `table`, the row whose time cell can fill its empty cutoff cell, or −1.
+
+        It is None unless the table has one column of times, and a column of cutoffs with some empty cells.
+        """
         has_columns = "cutoff" in self.roles.names and len(self.roles.names.get("time", ())) == 1
         return inferred_cutoffs(self.table) if has_columns and not self.roles.has_windows else None
 
@@ -151,7 +161,7 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
         table, source = long_form.pivot_wide(table, models, forecast, options.experts, limits)
         sent = sent[source]
     else:
-        # With no rows left out the two are equal, and can share their memory.
+        # If no rows were left out, `sent` already is 0, 1, 2, …, and sharing it saves memory.
         source = np.arange(len(tables)) if rows_left_out else sent
     if options.is_loss_implied and options.forecast_quantile is not None and "level" not in roles.names:
         check_quantiles(table, options.forecast_quantile)
@@ -174,7 +184,10 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
 
 
 def _as_arrays(layout: Layout, options: ReadingOptions) -> tuple[ForecastTable, Roles]:
-    """The rows as they stand, with their times and cutoffs; and the roles, which reading those may have changed."""
+    """Build a `ForecastTable` of the kept rows, with their times and cutoffs. A long form is not pivoted yet.
+
+    The roles are returned too, because reading the times can change them.
+    """
     tables = layout.tables
     outcomes = tables.column(layout.roles.names["outcome"][0])
     groups = layout.labels["group"][0].codes if layout.labels["group"] else None
@@ -200,7 +213,10 @@ def _as_arrays(layout: Layout, options: ReadingOptions) -> tuple[ForecastTable, 
 
 
 def _kept_rows(raw_tables: Sequence[RawTable], options: ReadingOptions) -> tuple[TableAndFuture, Ints, str | None]:
-    """The rows that are forecasts; their indexes among all that were sent; and for a hub's table, their kind."""
+    """Drop footers, and in a hub's table the kinds of forecast that are not combined.
+
+    Return the kept rows, their (rows,) indexes among all the rows that were sent, and the hub's kind or None.
+    """
     readers = [
         ColumnReader(without_footers(raw, options.time), options.decimal, is_future=index > 0)
         for index, raw in enumerate(raw_tables)
@@ -228,7 +244,10 @@ def _indexes_as_sent(reader: ColumnReader, raw_tables: Sequence[RawTable]) -> In
 
 
 def _with_no_outcomes(future: ColumnReader, table: RawTable, options: ReadingOptions) -> ColumnReader:
-    """For a table with no rows yet: the future with an empty column of outcomes, so that roles can be found in it."""
+    """Give the future the table's outcome column, with empty cells, for a table that has no rows yet.
+
+    The roles are then found in the future, which needs an outcome column for that.
+    """
     lacking = [name for name in table.header if name == options.outcome or names.is_outcome(name)]
     lacking = [name for name in lacking if not future.raw.named(name)]
     columns = [*future.raw.columns, *[pa.nulls(len(future), pa.float64())] * len(lacking)]
@@ -240,7 +259,11 @@ def _with_no_outcomes(future: ColumnReader, table: RawTable, options: ReadingOpt
 def _newcomers(
     future: ColumnReader, new_columns: list[str], experts: list[str], options: ReadingOptions, series: Ints
 ) -> ExpertSelection:
-    """Which of the columns that only the future has are experts. The others' median stands in for the outcomes."""
+    """Select the experts among the columns that only the future has.
+
+    The future has no outcomes, so a new column is compared with the median of the established `experts` in each row.
+    `series`, (rows,), has the codes of the table's rows and then of the future's.
+    """
     columns = [future.raw.find(name) for name in new_columns]
     if options.experts:
         return named_experts(future, [name for name in new_columns if name in options.experts], columns)

@@ -1,4 +1,7 @@
-"""What a caller may say of a table in place of a guess."""
+"""The options by which a caller says what a table means, in place of a guess.
+
+The docstrings of the fields are shown in the API's spec.
+"""
 
 import re
 from typing import Annotated, Literal
@@ -7,12 +10,15 @@ from pydantic import Field
 
 from horizonless.common.models import MAX_ROUND, OTHER, TEXT, WHOLE, Items, Model, Round, by_shape
 
-# What a result's own columns are named, or start with.
+# The name of the combined forecast's column, and the prefix of the other columns that a result adds.
 COMBINED = "combined"
 
 
+# `_DURATION` matches an ISO 8601 duration such as P2D or PT1H30M, and captures its weeks, days, hours, minutes and
+# seconds.
 _COUNT = "([0-9]{1,6})"
 _DURATION = rf"^P(?:{_COUNT}W)?(?:{_COUNT}D)?(?:T(?:{_COUNT}H)?(?:{_COUNT}M)?(?:([0-9]{{1,6}}(?:\.[0-9]+)?)S)?)?$"
+# The seconds in each of those five units.
 _SECONDS = (7 * 86400, 86400, 3600, 60, 1)
 
 _Delay = Annotated[
@@ -30,7 +36,7 @@ class Lateness(Model):
 
     @property
     def delay_microseconds(self) -> int | None:
-        """None if the delay is a count."""
+        """The delay in microseconds if it is a duration, and None if it is a count of times."""
         if isinstance(self.delay, int) or (match := re.match(_DURATION, self.delay)) is None:
             return None
         return round(1e6 * sum(float(count or 0) * unit for count, unit in zip(match.groups(), _SECONDS, strict=True)))
@@ -71,6 +77,8 @@ class ReadingOptions(Lateness, RowOptions):
     value: str | None = None
     """In the long form, the column of forecasts. Default: guessed."""
 
+    # The options of `combine` extend this class, and override these properties with what their other fields imply.
+
     @property
     def forecast_quantile(self) -> float | None:
         """The quantile that the experts are meant to forecast, if any."""
@@ -78,15 +86,15 @@ class ReadingOptions(Lateness, RowOptions):
 
     @property
     def is_loss_implied(self) -> bool:
-        """Whether that quantile was given with no loss, so that the table must bear it out."""
+        """Whether the caller gave that quantile and no loss. The table must then show that it is forecast."""
         return False
 
     @property
     def own_levels(self) -> list[float]:
-        """Those at which the models' own quantiles are wanted."""
+        """The levels at which the models' own quantile columns are wanted, such as 0.1 and 0.9 for an 80% interval."""
         return []
 
     @property
     def sure_experts(self) -> list[str]:
-        """Columns that other options name as experts, and that no guess leaves out."""
+        """The columns that other options, such as `champion`, name as experts. No guess leaves them out."""
         return []

@@ -1,4 +1,7 @@
-"""Builds the rows of a result: as the caller sent them, or as the rules read them."""
+"""Builds the rows of a result: as the caller sent them, or as they were parsed.
+
+Throughout, `read` is the table as `read_forecasts` returned it, and `rows` are indexes into `read.table`.
+"""
 
 import re
 from collections.abc import Mapping
@@ -17,12 +20,18 @@ from horizonless.tables.forecast_table import Instants
 from horizonless.tables.forecasts import Forecasts
 from horizonless.tables.roles.assignment import Roles
 
+# The spellings of a time that a typed date or timestamp is written back in.
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
+# The roles whose cells identify a row for the caller.
 _KEYS = ("series", "time", "cutoff", "lead", "level")
 
 
 def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
-    """Those rows of the result as a pyarrow table, with the `new` columns in place of any of the same names."""
+    """The rows as the caller sent them, as a pyarrow table with the `new` columns added.
+
+    Each new column is (len(rows),), and replaces any column of the same name. Empty cutoffs are filled in. A long form
+    gives one row for each forecast, without its columns of models and values.
+    """
     pairs = zip(read.tables.readers, read.tables.numbers, strict=True)
     table = reduce(concat_tables, (_typed(reader, numbers, read.roles) for reader, numbers in pairs))
     if read.inferred is not None:
@@ -37,10 +46,13 @@ def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
 
 
 def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
-    """Fill the empty cutoffs with cells from the column of times, so that they keep the caller's spelling."""
+    """Fill the empty cutoffs with cells from the column of times, so that they have the caller's spelling.
+
+    `inferred` is `read.inferred`, which says for each row whose time to copy.
+    """
     (time,) = read.roles.names["time"]
     (cutoff,) = read.roles.names["cutoff"]
-    # The cutoffs and then the times, in one column of one type, from which each row takes a cell.
+    # Stack the cutoffs on the times, in one type. Each row then takes its own cutoff, or another row's time.
     pool = concat_tables(table.select([cutoff]), table.select([time]).rename_columns([cutoff]))
     sources = np.arange(len(table))
     is_inferred = inferred >= 0
@@ -50,7 +62,10 @@ def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
 
 
 def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
-    """Those rows' series, time, cutoff, level and outcome as parsed, so that a client can draw them with no rules."""
+    """The rows' series, time, cutoff, level and outcome as they were parsed.
+
+    A client can draw these without knowing any rule about tables.
+    """
     table = read.table
     columns = {}
     titles = read.roles.columns_of("series") or read.roles.columns_of("group")
@@ -69,7 +84,10 @@ def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
 
 
 def pending_keys(read: Forecasts, rows: Ints) -> dict[str, list[Any]]:
-    """The cells that name those rows, by role. A role of several columns has a list in each row."""
+    """The cells that identify the rows, by role, for the JSON list of forecasts that have no outcome yet.
+
+    A role with several columns has a list of cells in each row. An inferred cutoff is spelt as the table's times are.
+    """
     found: dict[str, list[Any]] = {}
     for role in _KEYS:
         columns = [_cells(read, name, read.source[rows]) for name in read.roles.columns_of(role)]
@@ -87,7 +105,7 @@ def pending_keys(read: Forecasts, rows: Ints) -> dict[str, list[Any]]:
 
 
 def _cells(read: Forecasts, name: str, rows: Ints) -> list[Any]:
-    """One column's cells in those rows of the table and its future: integers or text, and None where empty."""
+    """The named column's cells as integers or text, and None where empty. Here `rows` index into `read.tables`."""
     cells = np.full(len(rows), None)
     start = 0
     for reader in read.tables.readers:
@@ -103,14 +121,19 @@ def _cells(read: Forecasts, name: str, rows: Ints) -> list[Any]:
 
 
 def _of_instants(instants: Instants) -> Cells:
+    """The times as a pyarrow array of integers or timestamps, with nulls where they are missing."""
     values = instants.values if instants.calendar == "integers" else instants.values.view("datetime64[us]")
     return pa.array(values, mask=~instants.given)
 
 
 def _typed(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) -> Any:
-    """A raw table as a pyarrow table. Any types are kept, and text becomes numbers or dates where nothing is lost."""
+    """Convert the reader's raw table to a pyarrow table.
+
+    A frame, Parquet or JSON keeps its own types. In a text file, the columns in `numbers` take those parsed values, and
+    any other column gets a type only if nothing is lost by it.
+    """
     raw = reader.raw
-    # A name that is empty or repeated gives way to the column's number.
+    # An empty or repeated name is replaced by one such as "column 3".
     names = [
         name if name and raw.named(name)[0] == column else f"column {column + 1}"
         for column, name in enumerate(raw.header)
@@ -133,7 +156,10 @@ def _typed(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) ->
 
 
 def _cells_typed(reader: ColumnReader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
-    """A column of text as dates or numbers, if they would be written back as they came. Otherwise it stays text."""
+    """Convert a column of text to dates or numbers, if that loses nothing of its meaning. Otherwise it stays text.
+
+    The names of series and models always stay text.
+    """
     cells = reader.raw.columns[column]
     plain = reader.plain(column)
     if not is_text(cells):
@@ -143,7 +169,8 @@ def _cells_typed(reader: ColumnReader, column: int, is_a_label: bool, is_a_time:
         times = pa.array(next(iter(reader.dates(column).values())), from_pandas=True)
         is_daily = pc.max(pc.binary_length(cells)).as_py() == len("2024-12-31")
         return times.cast(pa.date32()) if is_daily else times
-    # 007 is a code, and so is a number too long for a float. 2024.10 is a month.
+    # A number with a leading zero, such as 007, is a code, and so is one too long for a float. The time 2024.10 is a
+    # month.
     must_stay_text = r"^0[0-9]|^[0-9]{16}" + (r"|\." if is_a_time else "")
     if is_a_label or plain is None or pc.match_substring_regex(cells, must_stay_text).true_count:
         return cells

@@ -1,4 +1,4 @@
-"""A table as the rounds of a replay: one series, with a row for each round."""
+"""Reads a table as the rounds of a replay: one series, with a row for each round."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,20 +35,24 @@ class Rounds:
     # The outcome's name, and its values as (rounds,).
     outcome: str | None
     outcomes: Floats | None
-    # The raw table less its footers, and each round's row of it.
+    # The raw table without its footers; and (rounds,), the index of each round's row in that table.
     raw: RawTable
     rows: Ints
     # When outcomes become known: as the caller said, or later if the table shows it.
     schedule: Schedule
-    # Why each other column was left out, and those of them that behave like forecasts. The texts may name options.
+    # For each column that is neither an expert nor the outcome, the reason. The texts may name options.
     left_out: dict[str, Text]
+    # The columns that were left out though they behave like forecasts, each with its reason.
     doubts: list[str]
+    # Every note on how the table was read.
     notes: list[Text]
-    # What a caller who sees no report must be told: the columns of numbers left out, and the notes on rows.
+    # A caller who gets no report is warned of these two: the numeric columns that a guess left out, and the notes on
+    # rows that were dropped, reordered or delayed.
     numbers_left_out: list[str]
     changes: list[Text]
 
     def place(self, round: int) -> str:
+        """Where a round's row stands in the table, for a message, as in "line 7"."""
         return self.raw.place(self.rows[round])
 
 
@@ -80,6 +84,7 @@ def read_rounds(
 
 
 def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) -> Rounds:
+    """Find the roles and the experts, read their numbers, and settle the order of the rows and the schedule."""
     raw = reader.raw
     roles = _roles(reader, options)
     one_series = keys.combined_key(len(reader))
@@ -122,7 +127,10 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
 
 
 def _roles(reader: ColumnReader, options: ReadingOptions) -> Roles:
-    """With `keep_order`, no role is guessed. Otherwise they all are, and the table must prove to be one series."""
+    """Find the roles, and refuse a table of several series.
+
+    With `keep_order`, only the roles that the caller named count.
+    """
     if options.keep_order:
         given = {role: [reader.header[column]] for role, (column,) in given_columns(reader, options).items()}
         return Roles(given, guessed=[], times=None)

@@ -1,4 +1,4 @@
-"""How each entry point that takes a table writes the options that a message names."""
+"""Writes the options that a message names in the way of each entry point: as a flag, a URL parameter or a keyword."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +7,9 @@ from horizonless.common.errors import Refusal, first_few
 from horizonless.common.messages import Option, Spelling, advice, spelled
 from horizonless.common.warnings import ApiWarning
 
-# Options that take no value, and how Python says each.
+# The options that take no value, each with its spelling in Python.
 _SWITCHES = {"keep_order": "keep_order=True", "no_series": "series=None", "no_cutoff": "cutoff=None"}
-# The second table, which is an argument or a part of a form.
+# Messages name the second table as they name an option, but it is an argument or a part of a form.
 _FUTURE = "future"
 # A problem document holds its detail twice, and stays under 4 KB.
 _LONGEST_DETAIL_BYTES = 900
@@ -41,7 +41,10 @@ def as_keyword(option: Option) -> str:
 
 @contextmanager
 def spelling_options(spelling: Spelling) -> Iterator[None]:
-    """A refusal from inside comes out in the entry point's words, and points at the first option that it names."""
+    """Rewrite any refusal that is raised inside, so that it spells its options as this entry point does.
+
+    The refusal's field becomes the first option that it names, and a long message is shortened.
+    """
     try:
         yield
     except Refusal as refusal:
@@ -58,7 +61,7 @@ def left_out_warnings(doubts: list[str], spelling: Spelling) -> list[ApiWarning]
 
 
 def _shortened(detail: str) -> str:
-    """Cut the middle out of a long message. The cause comes first and the remedy last, so only a list is lost."""
+    """Cut the middle out of a long message. The cause comes first and the remedy last, so both are kept."""
     data = detail.encode(errors="backslashreplace")
     half = _LONGEST_DETAIL_BYTES // 2
     if len(data) > 2 * half:

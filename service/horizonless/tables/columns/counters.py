@@ -1,6 +1,6 @@
-"""Detects columns that count rows, times or a training set's size.
+"""Detects columns that count rows, times, or the size of a training set.
 
-Where the outcome has a trend, such a column is correlated with it, and would pass for a model.
+If the outcome has a trend, such a column is correlated with the outcome, and could be mistaken for a model's forecast.
 """
 
 import numpy as np
@@ -8,18 +8,18 @@ import numpy as np
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
 from horizonless.tables.columns.keys import FEWEST_ROWS, greatest_in_scope
 
-# Enough of a column's top to see whether it counts.
+# This many first rows are enough to see whether a column counts its rows.
 _TOP_ROWS = 1000
-# A counter may skip rows that were dropped, or start again. More than this share of its steps are regular.
+# A counter follows its pattern in more than this share of its steps. It may skip dropped rows, or start again.
 _REGULAR = 0.75
-# A rise that equals the number of times since the last rise is strong evidence, so this many are enough.
+# The least number of rises from which a counter of times or of training rows is recognised.
 _FEWEST_LONG_STEPS = 2
 # The fewest and the most days in a month, a quarter and a year.
 _DAYS_IN_PERIODS = ((28, 31), (89, 92), (365, 366))
 
 
 def counts_rows(values: Floats) -> bool:
-    """Whether a whole column, (rows,), counts its rows: in their order, or as an index does after a shuffle."""
+    """Whether the values, (rows,), count the rows: up or down by 1, or as a shuffled index does."""
     top = values[:_TOP_ROWS]
     top = top[~np.isnan(top)]
     if len(top) <= FEWEST_ROWS or (top % 1).any():
@@ -34,9 +34,10 @@ def counts_rows(values: Floats) -> bool:
 
 
 def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> bool:
-    """Whether in each series it rises in step with the times, which are ranks.
+    """Whether the values rise in step with the times in each series, as 1, 2, 3 or 7, 14, 21 do.
 
-    A straight trend does so too. So unless `any_step`, it must count by one, or from 1 or a multiple of its own step.
+    A model's straight trend does so too. So unless `any_step` is set, the values must count by one, or start from 1 or
+    from a multiple of their own step. All arrays are (rows,): `series` has codes, and `times` has ranks.
     """
     rises, waits = _steps(values, series, times)
     if len(rises) < _FEWEST_LONG_STEPS:
@@ -50,9 +51,10 @@ def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> b
 
 
 def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple: bool = False) -> bool:
-    """Whether each value lasts for several times, and the next is higher by that many, as a training size is.
+    """Whether the values are the sizes of a growing training set, such as 100, 100, 100, 103, 103, 103, 106.
 
-    With `any_multiple`, the rise may be a multiple of the steps. The arrays are (rows,), with times as ranks.
+    Each value lasts for several times, and the next is higher by that number of times. With `any_multiple`, it may be
+    higher by a fixed multiple of that number. All arrays are (rows,): `series` has codes, and `times` has ranks.
     """
     rises, waits = _steps(values, series, times)
     if len(rises) < _FEWEST_LONG_STEPS:
@@ -74,9 +76,10 @@ def _last_for_runs(values: Floats, series: Ints, times: Ints) -> bool:
 
 
 def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:
-    """Whether each rise is the usual whole multiple of its number of time steps. Both have the shape (count,).
+    """Flag the rises that are the usual whole multiple of their number of time steps. All arrays are (rises,).
 
-    A training size rises so if it is summed over several series, or is counted in days.
+    A training size rises so if it is summed over several series. It may also count days while the steps are months,
+    quarters or years, and the multiple then varies within the lengths of that period.
     """
     rates = rises / np.where(steps > 0, steps, np.inf)
     usual = np.median(rates)
@@ -87,9 +90,11 @@ def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:
 
 
 def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
-    """From each distinct value of a series to the next higher: the rise, and the wait between their first times.
+    """From each distinct value of a series to the next higher one: how much the value rises, and how long that takes.
 
-    The inputs are (rows,), with times as ranks. Both results are empty unless the values are whole numbers.
+    The *wait* is the number of time steps between the first times of the two values. So 10, 10, 10, 13 has a rise of 3
+    and a wait of 3. The inputs are (rows,), with times as ranks. Both results are (rises,), and are empty unless the
+    values are whole numbers.
     """
     given = np.isfinite(values)
     if not given.any() or (values[given] % 1).any():
@@ -102,4 +107,5 @@ def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
 
 
 def _mostly(flags: Flags) -> bool:
+    """Whether enough of the flags are true, both as a count and as a share, to show a counter."""
     return bool(flags.sum() >= FEWEST_ROWS and flags.mean() > _REGULAR)

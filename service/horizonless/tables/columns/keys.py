@@ -1,6 +1,8 @@
-"""Keys, and whether the rows that share one agree on the outcome.
+"""Groups rows by keys, and measures whether the rows of one key agree on the outcome.
 
-A *key* is a (rows,) array of codes 0, 1, …, which are equal where rows agree in some columns, such as series and time.
+A *key* is a (rows,) array of the codes 0, 1, …, with no code unused. Rows have the same code if they agree in some
+columns, such as series and time. Agreement shows what a column means: rows that differ only in their model or lead have
+the same outcome, and rows of different series do not.
 """
 
 from typing import Any
@@ -11,37 +13,45 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, factorize_times, first_rows, least_in_scope
 
-# An outcome may have been stored in single precision in one row, and in double in another.
+# The relative tolerance for equal outcomes. One row may hold an outcome in single precision, and another in double.
 _SAME_WITHIN = 1e-6
-# That tolerance is relative to an outcome's size, but at most to this multiple of the outcomes' spread. Otherwise
-# outcomes near 7e9 that move by a few units would all count as equal.
+# The tolerance is relative to an outcome's size, but that size is capped at this multiple of the outcomes' spread.
+# Otherwise outcomes near 7e9 that move by a few units would all count as equal.
 _MOST_SPREADS = 1000
-# Above this agreement, labels share their outcomes, as models, leads and windows do. Series share only a few.
+# If `outcome_agreement` is above this, the rows share their outcomes, as models, leads and windows do. Separate series
+# share only a few, by chance.
 SHARED = 0.75
-# Two columns agree on fewer rows than this by chance.
+# The least number of rows that counts as evidence. A pattern in fewer rows may be chance.
 FEWEST_ROWS = 5
 
 
 def encode(values: NDArray[Any]) -> Ints:
-    """A key in which equal values have equal codes. Integers and dates get their ranks."""
+    """Turn values, (rows,), into a key. Integers and dates get their ranks, and floats are coded by appearance."""
     if values.dtype.kind != "f":
         return factorize_times(values.view(np.int64))
     return pa.array(values).dictionary_encode().indices.to_numpy().astype(np.int64)
 
 
 def combined_key(rows: int, *columns: Ints) -> Ints:
-    """One key for several. Those with the fewest values go first, so that `factorize` need not sort."""
+    """Join several keys into one, in which rows are equal only if they are equal in each. No keys give all zeros.
+
+    The keys with the fewest codes are joined first, which keeps the codes small enough that `factorize` need not sort.
+    """
     if len(columns) < 2:
         return columns[0] if columns else np.zeros(rows, dtype=np.int64)
     return factorize(*sorted(columns, key=count_distinct))
 
 
 def count_distinct(key: Ints) -> int:
+    """The number of distinct codes in a key."""
     return int(key.max()) + 1
 
 
 def are_balanced(sizes: Ints) -> bool:
-    """Whether groups of those sizes are about equally large, as labels' are and a forecast's values' are not."""
+    """Whether the largest of the group sizes is at most twice the smallest.
+
+    Labels such as leads are about equally common, and the values of a forecast are not.
+    """
     return bool(sizes.max() <= 2 * sizes.min())
 
 
@@ -51,7 +61,7 @@ def greatest_in_scope(values: Ints, scope: Ints) -> Ints:
 
 
 def first_with_outcome(key: Ints, outcomes: Floats) -> Ints:
-    """For each row, the first of its key that has an outcome, or else the row itself."""
+    """For each row, the index of the first row of its key that has an outcome, or its own index if none has."""
     known = np.flatnonzero(~np.isnan(outcomes))
     rows = np.arange(len(key))
     first = np.full(count_distinct(key), len(key))
@@ -61,7 +71,10 @@ def first_with_outcome(key: Ints, outcomes: Floats) -> Ints:
 
 
 def first_outcome_only(key: Ints, outcomes: Floats) -> Floats:
-    """The outcomes, with NaN after the first of each key. A forecast's other models and levels then do not count."""
+    """The outcomes, (rows,), with NaN in all but the first row of each key that has an outcome.
+
+    This makes one forecast count once in `outcome_agreement`, however many models or quantile levels it has rows for.
+    """
     return np.where(first_with_outcome(key, outcomes) == np.arange(len(key)), outcomes, np.nan)
 
 
@@ -78,9 +91,10 @@ def differ(one: Floats, other: Floats, spread: Floats | None = None) -> Flags:
 
 
 def outcome_agreement(key: Ints, outcomes: Floats) -> float | None:
-    """The share of rows whose outcome is that of an earlier row of their key. None if no row could show it.
+    """Among the rows that follow an earlier outcome of their key, the share that have that same outcome.
 
-    Two zeros show nothing, since different series of rare sales are mostly both 0.
+    Both arrays are (rows,). A pair of zeros does not count, since different series of rare sales are mostly both 0. The
+    result is None if no row counts.
     """
     first = first_with_outcome(key, outcomes)
     earlier = outcomes[first]

@@ -1,4 +1,4 @@
-"""The names of series, groups and models, through the table and its future."""
+"""Reads the names of series, groups and models through the table and its future, and finds misspelt names."""
 
 import difflib
 import re
@@ -23,31 +23,37 @@ _NUMBER = r"^-?[0-9]{1,40}(\.[0-9]{1,40})?([eE][-+]?[0-9]{1,2})?$"
 _RARE = 10
 # The least similarity of a misspelling, by difflib's ratio: about one wrong letter in five.
 _ALIKE = 0.8
-# These keep the search quick among very many names.
+# To stay quick among very many names, the search compares only this many of the rarest with this many of the commonest.
 _MOST_RARE = 20
 _MOST_COMMON = 2000
+# The warning lists at most this many pairs for each column.
 _MOST_NAMED = 5
+# Only this many characters of a rare name are compared, since the comparison is slow on long text.
+_COMPARED_CHARACTERS = 100
 
 
 class Labels(NamedTuple):
     """One column of labels, dictionary-encoded."""
 
     name: str
-    # Each row's place among `distinct`, which are in order of appearance.
+    # (rows,): each row's index into `distinct`, which holds the labels as text in order of first appearance.
     codes: Ints
     distinct: Cells
-    # Only what was sent as text can be misspelt.
+    # Whether the column was sent as text. Typed numbers and dates are not checked for misspellings.
     is_text: bool
 
 
 def read_labels(tables: TableAndFuture, name: str) -> Labels:
-    """Read a column as labels. An id is compared as text, so a long one loses no digits in a float."""
+    """Read the named column of the table and its future as labels, with one set of codes for both.
+
+    Labels are compared as text, so that a long id loses no digits in a float. An empty cell is refused.
+    """
     columns = [(reader, reader.raw.find(name)) for reader in tables.readers]
     dictionaries = [_distinct(reader, column) for reader, column in columns]
     if len(dictionaries) > 1:
         dictionaries[1] = _as_in_the_table(future=dictionaries[1], table=dictionaries[0])
     merged = pa.concat_arrays(dictionaries).dictionary_encode()
-    # Each row's index into the dictionaries laid end to end.
+    # Each row's index into the concatenated dictionaries. `merged` maps that index to the shared code.
     starts = np.cumsum([0, *map(len, dictionaries)])
     entries = [reader.codes(column) + start for (reader, column), start in zip(columns, starts, strict=False)]
     codes = merged.indices.to_numpy().astype(np.int64)[np.concatenate(entries)]
@@ -56,7 +62,10 @@ def read_labels(tables: TableAndFuture, name: str) -> Labels:
 
 
 def _as_in_the_table(future: Cells, table: Cells) -> Cells:
-    """Respell the future's numeric labels as the table's of equal value: 7 as 007, or 1e+05 as 100000."""
+    """Respell the future's numeric labels as the table's labels of equal value: 7 as 007, or 1e+05 as 100000.
+
+    The two files may have passed through different programs, of which one took the ids for numbers.
+    """
     new = _numbers_not_in(future, table)
     if not len(new):
         return future
@@ -66,6 +75,7 @@ def _as_in_the_table(future: Cells, table: Cells) -> Cells:
 
 
 def _numbers_not_in(labels: Cells, others: Cells) -> Cells:
+    """The labels that are written as numbers, and are not among the `others`."""
     return labels.filter(pc.and_not(pc.match_substring_regex(labels, _NUMBER), pc.is_in(labels, others)))
 
 
@@ -84,7 +94,10 @@ def _distinct(reader: ColumnReader, column: int) -> Cells:
 
 
 def look_alikes(tables: TableAndFuture, columns: Sequence[Labels], table: ForecastTable) -> list[str]:
-    """Describe each pair of labels of which the rarer may be a misspelling of the other."""
+    """Describe, for a warning, each pair of labels in which the rarer may be a misspelling of the other.
+
+    Such labels stay separate series or models, since only the caller can tell whether they are the same.
+    """
     descriptions = []
     for labels in columns:
         other_keys = [other.codes for other in columns if other is not labels]
@@ -98,7 +111,10 @@ def look_alikes(tables: TableAndFuture, columns: Sequence[Labels], table: Foreca
 
 
 def _fills_a_gap(is_rare: Flags, is_common: Flags, other_keys: Sequence[Ints]) -> bool:
-    """Whether the common label lacks the very rows that the rare one has. All arrays are (rows,)."""
+    """Whether the common label has no row at any of the rare label's keys, such as its times.
+
+    A misspelling takes a row away from the label that was meant, and so leaves a gap. All arrays are (rows,).
+    """
 
     def key_tuples(is_wanted: Flags) -> set[tuple[int, ...]]:
         return set(zip(*(key[is_wanted].tolist() for key in other_keys), strict=True))
@@ -107,7 +123,7 @@ def _fills_a_gap(is_rare: Flags, is_common: Flags, other_keys: Sequence[Ints]) -
 
 
 def _normalised(labels: Cells) -> Cells:
-    """In lower case, with no accents or leading zeros, and with one space for any separators."""
+    """The labels in lower case, with no accents or leading zeros, and with one space for each run of separators."""
     labels = pc.utf8_lower(pc.utf8_normalize(labels, "NFKD"))
     labels = pc.replace_substring_regex(labels, r"\pM", "")
     labels = pc.replace_substring_regex(labels, r"[\s_\-]+", " ")
@@ -133,10 +149,10 @@ def _similar_pairs(labels: Labels, other_keys: Sequence[Ints]) -> Iterator[tuple
     is_rare = (_RARE * counts[by_count] <= counts.max()) & ~is_variant
     for rank in np.flatnonzero(is_rare)[-_MOST_RARE:]:
         code = by_count[rank]
-        text = normalised[int(rank)].as_py()[:100]
+        text = normalised[int(rank)].as_py()[:_COMPARED_CHARACTERS]
         # shop 13 is no misspelling of shop 12.
         digits = re.findall(r"\d", text)
-        same_digits = [label for label in common[:rank] if re.findall(r"\d", label[:100]) == digits]
+        same_digits = [label for label in common[:rank] if re.findall(r"\d", label[:_COMPARED_CHARACTERS]) == digits]
         for match in difflib.get_close_matches(text, same_digits, cutoff=_ALIKE):
             other = by_count[common.index(match)]
             is_far_rarer = _RARE * counts[code] <= counts[other]

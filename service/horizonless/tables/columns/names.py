@@ -1,6 +1,8 @@
-"""Every vocabulary: what the name of a column says about it. A name match is confirmed against the values.
+"""What the name of a column suggests about its role. Every list of known names is in this module.
 
-Names are compared as words, so case, accents and separators do not matter: `Target date` is `targetDate`.
+A name is only a hint, and the callers confirm it against the column's values. Names are compared as words, so case,
+accents and separators do not matter: `Target date` is the same as `targetDate`. A test called `is_…` accepts names that
+clearly have a meaning, and one called `may_be_…` also accepts names that often mean something else.
 """
 
 import re
@@ -10,12 +12,13 @@ from functools import lru_cache, partial
 
 from horizonless.tables.options import COMBINED
 
-# Nixtla's names, which are believed whatever their cells hold.
+# The column names of Nixtla's forecasting libraries. They are accepted whatever their cells hold.
 USUAL_OUTCOME = "y"
 USUAL_SERIES = "unique_id"
 USUAL_TIME = "ds"
 USUAL_CUTOFF = "cutoff"
 
+# An acronym, a word in lower case or with one capital, a number, or a word in another script.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+(?:\.\d+)?|[^\W\d_]+")
 # Only this many characters of a name are read, which bounds the work on a very long one.
 LONGEST = 200
@@ -24,7 +27,7 @@ YEAR = 0
 
 
 def _any_of(listed: str) -> frozenset[str]:
-    """The set of the words in a text."""
+    """The set of the words in a text, which is a compact way to write a vocabulary."""
     return frozenset(listed.split())
 
 
@@ -45,27 +48,31 @@ def joined(name: str) -> str:
 
 
 def _has(name: str, kinds: frozenset[str]) -> bool:
+    """Whether any word of the name is in the vocabulary."""
     return not kinds.isdisjoint(words(name))
 
 
 def _is_one_of(name: str, kinds: frozenset[str], beside: frozenset[str]) -> bool:
-    """Whether it has a word of those kinds, and no other but those that may stand beside one."""
+    """Whether the name has a word of the vocabulary, and all its other words are in the vocabulary or in `beside`.
+
+    For example, with the vocabulary {"fold"} and {"id"} beside it, `fold_id` matches, and `fold_error` does not.
+    """
     return _has(name, kinds) and (kinds | beside).issuperset(words(name))
 
 
 def _spelled(listed: str) -> Callable[[str], bool]:
-    """A test of whether a whole name is one of the listed spellings."""
+    """Make a test of whether a whole name, with its words joined, is one of the listed spellings."""
     spellings = _any_of(listed)
     return lambda name: joined(name) in spellings
 
 
 def _containing(listed: str) -> Callable[[str], bool]:
-    """A test of whether a name has any of the listed words."""
-    return partial(_has, kinds=_any_of(listed))
+    """Make a test of whether a name has any of the listed words."""
+    return partial(_has, vocabulary=_any_of(listed))
 
 
 def is_usual(name: str, usual: str) -> bool:
-    """Whether the name is that one of Nixtla's, in any case and with any separators."""
+    """Whether the name equals `usual`, which is one of Nixtla's names, apart from case and separators."""
     return words(name) == words(usual)
 
 
@@ -75,51 +82,58 @@ is_outcome = _spelled(
     "y outcome actual actuals observed observation truth ytrue oraclevalue yactual yobs groundtruth actualvalue "
     "observedvalue truevalue"
 )
+# The long form's column of forecasts.
 is_value = _spelled("value forecast prediction pred predicted yhat ypred fcst forecastvalue predictedvalue mean")
+# The point forecast that Chronos writes beside quantile columns named only by their levels, such as 0.1 and 0.9.
 goes_with_bare_levels = _containing("predictions chronos")
+# The column that says which quantile a row holds.
 is_level = _spelled("level quantile quantilelevel outputtypeid tau")
 _MODELS = _any_of("model method forecaster expert team member algorithm provider modell modele modelo")
 
 
 def is_model(name: str) -> bool:
+    """Whether it names the long form's column of models, as `model`, `model_id` and `team_name` do."""
     return joined(name).removesuffix("id").removesuffix("name") in _MODELS
 
 
 # Series.
 
 _SERIES = _any_of("unique series item store product sku site station location region country zone")
-# These name a series as often as they describe a row, so they count only where rows need telling apart.
+# These words name a series as often as they only describe a row. So they count only where rows must be told apart.
 _MAYBE_SERIES = _SERIES | _any_of(
     "id key name shop market customer account article brand category department channel segment group warehouse "
     "plant city county state district area hospital sensor meter ticker route target variable filiale"
 )
+# Words that may follow the name of a label, as in `store_id` or `item_no`.
 _OF_A_LABEL = _any_of("id name code nbr no nr num number key")
 _WINDOWS = _any_of("fold kfold window split slice")
 _RUNS = _WINDOWS | _any_of("run version cycle vintage backtest batch snapshot cv")
 
 
 def is_series(name: str) -> bool:
+    """Whether it clearly names a series, as `unique_id`, `store` and `item_name` do."""
     return re.sub("(id|name|code|nbr)$", "", joined(name)) in _SERIES and joined(name) != "unique"
 
 
 def may_be_series(name: str) -> bool:
+    """Whether it could name a series, as `city`, `customer_no` and most names that end in `id` could."""
     is_an_id = words(name)[-1:] == ("id",) and not is_a_run(name)
     return is_series(name) or _is_one_of(name, _MAYBE_SERIES, _OF_A_LABEL) or is_an_id
 
 
 def is_a_run(name: str) -> bool:
-    """Whether it says which run of a backtest a row is from. Such a column gives neither a date nor a lead."""
+    """Whether it names the run of a backtest that a row is from, as `run`, `version` and `fold` do."""
     return _has(name, _RUNS)
 
 
 def is_a_window(name: str) -> bool:
-    """Whether it is like `fold`, `cv_window` or `split_id`."""
+    """Whether it names the windows of a backtest, as `fold`, `cv_window` and `split_id` do."""
     return _is_one_of(name, _WINDOWS | {"cv", "backtest"}, _RUNS | _OF_A_LABEL | {"idx", "index", "test"})
 
 
 # Times.
 
-# From the coarsest to the finest.
+# The spellings of each part of a calendar, from the coarsest part to the finest.
 _CALENDAR = [
     _any_of(spellings)
     for spellings in (
@@ -133,20 +147,24 @@ _CALENDAR = [
     )
 ]
 _PARTS = frozenset().union(*_CALENDAR)
+# Positions in a cycle, which repeat and so do not order a table.
 _CYCLES = _any_of("weekday wday dow dayofweek dayofmonth dayofyear weekofyear doy hr season shift slot q")
 _DATES = _any_of("date dates datetime datum fecha timestamp epoch yyyymmdd yyyymm yearmonth yearweek")
-# These count within a day, a year or a forecast as often as they count through the file.
+# Counts that start again within each day, year or forecast as often as they run through the whole table.
 _RESTARTING = _any_of("time period step zeit periode periodo")
 _COUNTERS = _RESTARTING | _any_of("t ds round timestep timeidx timeindex")
-# A decision tree, a time series model and a stepwise regression go by these too.
+# Names of times that are also names of models: a decision tree, a time series model and a stepwise regression.
 _ALSO_MODELS = _any_of("dt ts step")
+# The words that may stand in the name of a time, as in `time_of_day_utc`.
 _BESIDE_A_TIME = _DATES | _PARTS | _COUNTERS | _ALSO_MODELS | _OF_A_LABEL | _any_of("of the at on utc local idx index")
 _CUTOFFS = _any_of(
     "cutoff cut origin issue issued asof as vintage made reference ref init run survey submitted submission snapshot "
     "generated train training base stichtag"
 )
+# Words that may stand in the name of a cutoff or a lead, as in `forecast_origin`, `cut_off` and `train_end`.
 _OF_A_FORECAST = _any_of("forecast fcst prediction model off end")
 _TARGETS = _any_of("target valid validity delivery for ziel")
+# A date on which the row was saved or exported, which says nothing of the forecast.
 is_bookkeeping = _containing("update updated modified created export exported loaded published retrieved")
 
 
@@ -163,16 +181,17 @@ def counts_time(name: str) -> bool:
 
 
 def is_surely_a_date(name: str) -> bool:
+    """Whether it can only name a time, as `date`, `timestamp_utc` and `ds` do."""
     return _is_one_of(name, _DATES, _BESIDE_A_TIME | _TARGETS) or is_usual(name, USUAL_TIME)
 
 
 def may_be_a_model(name: str) -> bool:
-    """Whether it is a name for a time that models have too, such as `dt`."""
+    """Whether it is a name that both times and models have, such as `dt`."""
     return joined(name) in _ALSO_MODELS
 
 
 def may_restart(name: str) -> bool:
-    """Whether it names a count that may start again in each day, year or forecast."""
+    """Whether it names a count that may start again in each day, year or forecast, as `period` and `step` may."""
     return joined(name) in _RESTARTING
 
 
@@ -187,11 +206,15 @@ def mentions_time(name: str) -> bool:
 
 
 def divides_time(name: str) -> bool:
-    """Whether its values would split one series into periods, as a calendar does, or a split into training and test."""
+    """Whether it names parts of one series' history, as `month`, `weekday`, `fold` and `phase` do.
+
+    The values of such a column form runs or cycles, but are neither series nor leads.
+    """
     return mentions_time(name) or _has(name, _CYCLES | _WINDOWS | {"set", "phase", "sample"})
 
 
 def is_within_a_day(name: str) -> bool:
+    """Whether it could name a time of day or a slot of a day, as `hour_ending`, `time` and `period` could."""
     return re.fullmatch("hour.*|time|period|slot|interval|he|hh|uhrzeit|stunde|heure|hora", joined(name)) is not None
 
 
@@ -233,7 +256,7 @@ def may_be_lead(name: str) -> bool:
 
 # Things that are no forecast.
 
-# With one of these, a name is a model's whatever else it holds: yesterday's observation is a forecast of today's.
+# A name with one of these words is a model's, whatever else it holds. For example, `actual_lag` is a naive forecast.
 _FORECAST = _any_of(
     "forecast fcst fc pred predicted prediction hat yhat model estimate expected plan budget prognose naive "
     "persistence lag lagged last previous yesterday ly rolling ma"
@@ -242,12 +265,15 @@ _OBSERVED = _any_of(
     "actual actuals observed observation obs measured measurement metered realized realised outturn truth outcome "
     "oracle recorded ist gemessen"
 )
+# Words for another version of the outcome, as in `y_clean`.
 _REVISED = _any_of("true real clean cleaned adj adjusted raw capped clipped corrected revised imputed")
+# Words for quantities that are usually known only afterwards.
 _REALISED = _any_of(
     "sales sold sell shipments shipped deliveries delivered received orders ordered bookings booked invoiced billed "
     "demand revenue consumption consumed reported final history units qty quantity volume absatz umsatz menge"
 )
 _CODES = _MAYBE_SERIES | _OF_A_LABEL | _RUNS | _PARTS | _CYCLES | _any_of("holiday promo weekend event flag")
+# A forecast's error or its spread.
 is_error = _containing("err error errors resid residual ae se ape mae mse mape diff bias loss sd std sigma var spread")
 _FEATURES = _any_of(
     "price cost discount promo promotion feature exog regressor spend hand stock inventory capacity temperature temp "
@@ -267,7 +293,7 @@ def is_index(name: str) -> bool:
 
 
 def is_label(name: str) -> bool:
-    """Whether it names an index, a time or an id."""
+    """Whether it names a row index, a time or an id, whose numbers nobody would expect to be a forecast."""
     is_of_time = _is_one_of(name, _DATES | _PARTS | _COUNTERS | {"weekday"}, _BESIDE_A_TIME)
     return is_index(name) or is_of_time or words(name)[-1:] == ("id",)
 
@@ -278,6 +304,7 @@ def is_code(name: str) -> bool:
 
 
 def is_a_forecast(name: str) -> bool:
+    """Whether it names a forecast, as `naive` and `budget` do, and `forecast_id` and `model_run` do not."""
     return _has(name, _FORECAST) and not _has(name, _RUNS | _OF_A_LABEL)
 
 
@@ -287,7 +314,11 @@ def is_feature(name: str) -> bool:
 
 
 def is_observation(name: str, outcome: str) -> bool:
-    """Whether it names something observed: y_clean beside the outcome y, or true_load beside load. Not TrueNorth."""
+    """Whether it names observed values, which would leak the outcome if they were taken for a forecast.
+
+    Examples are `actual_cost`, `y_clean` beside the outcome `y`, and `true_load` beside `load`. A model called
+    `TrueNorth` does not match. `outcome` is the name of the outcome's column.
+    """
     theirs = frozenset(words(outcome))
     is_revised = _is_one_of(name, _REVISED, theirs | {"value"}) or _has(name, theirs & _REVISED)
     return (_has(name, _OBSERVED) or is_revised) and not _has(name, _FORECAST)

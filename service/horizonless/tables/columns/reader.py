@@ -1,4 +1,4 @@
-"""A raw table's columns as numbers, dates or codes. The rules ask for these again and again, so they are cached."""
+"""Reads a raw table's columns as numbers, dates or codes, and caches the results, which many rules ask for."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -18,13 +18,22 @@ _SAMPLE_CELLS = 200
 
 
 class ColumnReader:
-    """Columns are given by their indexes. Every array that it returns has the shape (rows,).
+    """A raw table with ways to read its columns. A column is given by its index, and every array is (rows,).
 
-    `sample_cells(column)` gives some cells that are not missing, and is empty only for an empty column.
-    `dates(column)` gives each way to read its text as dates, and `digit_dates(column)` each way to read its numbers so.
+    There are several ways to read numbers, for different purposes:
+
+    - `plain_numbers` and `as_numbers` give None unless the whole column is numeric. Rules use them to tell numbers from
+      words.
+    - `lenient_numbers` reads any column, and takes a bad cell as missing. Rules use it to guess from the values.
+    - `strict_numbers` refuses a bad cell. It reads the columns that are finally used.
+
+    Three cached functions are attributes. `sample_cells(column)` gives some of the cells that are not missing, as text,
+    and is empty only for an empty column. `date_readings(column)` gives each way to read the column as dates, and
+    `digit_date_readings(column)` does so for numbers such as 20241231.
     """
 
     def __init__(self, raw: RawTable, decimal: str | None, is_future: bool = False) -> None:
+        """`decimal` is the caller's decimal mark, "point" or "comma". `is_future` marks the table of pending rows."""
         self.raw = raw
         self.header = raw.header
         self.is_future = is_future
@@ -46,7 +55,7 @@ class ColumnReader:
         return ColumnReader(self.raw.at(rows, note), self._decimal, self.is_future)
 
     def clear_cache(self) -> None:
-        """Frees the codes, once the rules are done."""
+        """Free the memory of the cached codes, once the rules no longer need them."""
         self._codes.cache_clear()
 
     def place(self, row: int) -> str:
@@ -54,22 +63,23 @@ class ColumnReader:
         return self.raw.place(row) + (" of future" if self.is_future else "")
 
     def bad_cell(self, row: int, column: int, fault: Text) -> Refusal:
+        """The refusal that quotes one cell. `fault` continues the sentence, as in "is not a date"."""
         cell = f"{self.place(row).capitalize()}, column {quote(self.header[column])}"
         return Refusal("inconsistent_request", f"{cell}: {quote(self.raw.cell(row, column))} " + fault, row=row)
 
     def codes(self, column: int) -> Ints:
-        """Each row's place among the column's distinct cells, in order of appearance."""
+        """Code the column's distinct cells as 0, 1, … in order of first appearance. A missing cell has a code too."""
         return self._codes(column)[0]
 
     def count_distinct(self, column: int) -> int:
         return self._codes(column)[1]
 
     def plain(self, column: int) -> Floats | None:
-        """The column's numbers, with NaN for an empty cell. None unless all are written as a program writes them."""
+        """The column's numbers, with NaN for an empty cell. None unless all are plain, such as -1234.5 or 1e3."""
         return self._plain[column]
 
     def numeric(self, column: int) -> Floats | None:
-        """As `plain`, but decimal commas are accepted too."""
+        """As `plain_numbers`, but a column of numbers with decimal commas, such as 1234,5, is accepted too."""
         cells = self.raw.columns[column]
         if self._plain[column] is None and is_text(cells):
             has_commas = any("," in cell for cell in self.sample_cells(column))
@@ -77,18 +87,21 @@ class ColumnReader:
         return self._plain[column]
 
     def is_whole(self, column: int) -> bool:
-        """Whether every cell is a whole number. The top is tested first, since it rules out most columns."""
+        """Whether every cell is a plain whole number. The first rows are tested first, which rules out most columns."""
         plain = self._plain[column]
         return plain is not None and all((np.trunc(part) == part).all() for part in (plain[:_SAMPLE_CELLS], plain))
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether at least half its filled cells are numbers. A few bad cells are then faults to report."""
+        """Whether the column is meant to hold numbers: it is not empty, and at least half its filled cells are numbers.
+
+        Its other cells are then mistakes, which `strict_numbers` reports.
+        """
         if (plain := self._plain[column]) is not None:
             return not (np.isnan(plain[0]) and np.isnan(plain).all())
         return 2 * self._count_of_numbers(column) >= len(self.sample_cells(column)) > 0
 
     def mark(self, columns: Sequence[int]) -> Mark | None:
-        """The decimal mark of those columns, or None if it could be either."""
+        """The decimal mark of the columns: the caller's, or else the one that their cells show. None if either fits."""
         if self._decimal is not None:
             return "." if self._decimal == "point" else ","
         if self.raw.delimiter == "," and all(self.plain(column) is not None for column in columns):
@@ -96,7 +109,10 @@ class ColumnReader:
         return numbers.decimal_mark([self.raw.columns[column] for column in columns], self.raw.delimiter)
 
     def parse_column(self, column: int, mark: Mark) -> Floats:
-        """Its numbers, with NaN for a missing value and infinity for a cell that is no number."""
+        """The column's numbers under that decimal mark. NaN is a missing value, and infinity a cell that is no number.
+
+        A column of words such as TRUE and FALSE gives 1 and 0.
+        """
         plain = self.plain(column)
         cells = self.raw.columns[column]
         if plain is not None and (mark == "." or not is_text(cells)):
@@ -105,7 +121,7 @@ class ColumnReader:
         return numbers.parse(cells, mark) if truths is None else truths
 
     def lenient_numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
-        """Each column's numbers, for a guess. Nothing is refused: a cell that is no number counts as missing."""
+        """Each column's numbers, under one decimal mark. Nothing is refused: a cell that is no number is NaN."""
         mark = self.mark(columns) or "."
         parsed = {column: self.parse_column(column, mark) for column in columns}
         parsed |= self._fractions(parsed)
@@ -115,7 +131,10 @@ class ColumnReader:
         return self.lenient_numbers([column])[column]
 
     def read(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[Text]]:
-        """Each column's numbers, and notes on how they were read. A cell that is no number is refused."""
+        """Each column's numbers under one decimal mark, and notes for the report on how they were read.
+
+        A cell that is neither a number nor missing is refused, and so is a decimal mark that could be either.
+        """
         raw = self.raw
         mark = self.mark(columns)
         if mark is None:
@@ -136,12 +155,15 @@ class ColumnReader:
         return found | fractions, notes
 
     def unit(self, column: int) -> str:
-        """The sign of unit that its cells have: "%", "currency" or none."""
+        """The kind of unit that the column's numbers are written with: "%", "currency", or "" for none."""
         cells = [] if self.plain(column) is not None else self.sample_cells(column)
         return max((numbers.unit_of(cell) for cell in cells if numbers.is_number(cell)), default="")
 
     def _fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:
-        """The columns of percentages divided by 100, if all the other columns lie in [−1, 1]. Otherwise 45% is 45."""
+        """Return the columns of percentages divided by 100, if all the other columns lie in [−1, 1].
+
+        So 45% is 0.45 beside outcomes of 0 and 1. Otherwise the result is empty, and 45% stays 45.
+        """
         percentages = {column: values for column, values in found.items() if self.unit(column) == "%"}
         others = [values for column, values in found.items() if column not in percentages]
         if percentages and others and not any((abs(values) > 1).any() for values in others):
@@ -149,7 +171,7 @@ class ColumnReader:
         return {}
 
     def _ambiguous_mark(self, columns: Sequence[int]) -> Refusal:
-        """The refusal for cells such as 1,234. It quotes the first of them."""
+        """The refusal for cells such as 1,234, which may be over a thousand or just over 1. It quotes the first."""
         texts = [column for column in columns if is_text(self.raw.columns[column])]
         examples = []
         for column in texts:
@@ -170,13 +192,13 @@ def _codes(raw: RawTable, column: int) -> tuple[Ints, int]:
 
 
 def _without_infinities(values: Floats) -> Floats:
-    """With NaN in their place. The array is copied only if it has any."""
+    """The values with NaN in place of each infinity. The array is copied only if it holds any."""
     is_infinite = np.isinf(values)
     return np.where(is_infinite, np.nan, values) if is_infinite.any() else values
 
 
 def _sample_cells(raw: RawTable, column: int) -> list[str]:
-    """Some of the cells that are not missing, from all over the column."""
+    """Some of the cells that are not missing, as text, taken at even intervals through the column."""
     cells = raw.columns[column]
     spaced = cells[:: max(len(cells) // _SAMPLE_CELLS, 1)]
     filled = spaced.filter(~numbers.missing(spaced))

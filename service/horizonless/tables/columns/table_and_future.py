@@ -1,4 +1,8 @@
-"""A table and its future, one under the other. Rows are counted through both."""
+"""A table and its future, read as one table.
+
+The *future* is an optional second table, which holds the latest forecasts and no outcomes. Its rows are numbered after
+those of the first table.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,6 +30,7 @@ class TableAndFuture:
 
     @property
     def first(self) -> ColumnReader:
+        """The table's reader, on which roles are guessed. It is the future's if the table has no rows."""
         return self.readers[0]
 
     def located(self, row: int) -> tuple[ColumnReader, int]:
@@ -35,10 +40,12 @@ class TableAndFuture:
         return self.readers[-1], row - len(self.first)
 
     def place(self, row: int) -> str:
+        """Where a row stands, for a message: "line 7", or "row 3 of future"."""
         reader, own = self.located(row)
         return reader.place(own)
 
     def refusal(self, row: int, fault: Text) -> Refusal:
+        """The refusal for one row of either table. `fault` continues a sentence such as "In line 7: "."""
         return Refusal("inconsistent_request", f"In {self.place(row)}: " + fault, row=row)
 
     def only_in_the_future(self) -> list[str]:
@@ -46,7 +53,7 @@ class TableAndFuture:
         return [name for name in self.readers[-1].header if name and not self.first.raw.named(name)]
 
     def require(self, names: Sequence[str], are_experts: bool = False) -> None:
-        """Refuse a future that lacks any of those columns."""
+        """Refuse a future that lacks any of the named columns. `are_experts` chooses the remedy for forecasts."""
         remedy: Text = "Add it, filled in as it is in the table."
         if are_experts:
             remedy = advice(
@@ -58,7 +65,10 @@ class TableAndFuture:
                 raise unclear(advice("{future} has no column ") + f"{quote(name)}. " + remedy)
 
     def read_numbers(self, names: Sequence[str], outcome: str) -> list[Text]:
-        """Parse those columns and the table's outcomes. Return notes on how they were read."""
+        """Parse the named columns and the outcome, and keep them for `column`. Return notes on how they were read.
+
+        A cell that is no number is refused. Outcomes are never read from the future.
+        """
         notes = []
         for reader in self.readers:
             wanted = [name for name in names if reader.raw.named(name)]

@@ -1,6 +1,10 @@
 """Finds the columns that describe a forecast's spread: its bounds, quantiles, samples and parameters.
 
-These *parts of a distribution* are no experts. A part's *owner* is the point forecast of the same model.
+These *parts of a distribution* follow the outcome as a forecast does, but are no experts. A part's *owner* is the point
+forecast of the same model, as `gam` is for `gam-lo-80`. Some names are enough to show a part. Others, such as `gam_10`,
+could be a model's too, and the values must then stay on one side of an owner.
+
+Throughout, `header` maps the index of each candidate column to its name.
 """
 
 import re
@@ -34,38 +38,47 @@ BOUND = "a bound or a quantile"
 _SURELY_A_BOUND = re.compile(
     r".+-(lo|hi|sample)-[\d.]+|(.+[ ._])?(lo|hi|lower|upper)[ ._]?(50|68|80|9[059])(\.\d+)?", re.IGNORECASE
 )
+# As in arima_p95.
 _PERCENTILE = re.compile(r"(?P<model>.+)[-_ .]p(?P<number>\d\d?(\.\d+)?)", re.IGNORECASE)
-# What darts and neuralforecast add to the name of an outcome or a model.
+# A sample or a parameter, as darts and neuralforecast name them after an outcome or a model: y_s3, NHITS-scale.
 _PARAMETER = re.compile(
     r"(?P<model>.+?)[-_](s\d+|(sample|draw|path)[-_]?\d+|(df|nu|loc|scale|mu|log_mu|sigma|std|lambda|weight|rho|"
     r"total_count|probs|logits|quantile_knots|quantile_deltas)(-\d+)?)",
     re.IGNORECASE,
 )
-# Of those, the ones that are a distribution's mean.
+# The parameters that are a distribution's mean.
 _MEAN = re.compile(r".+[-_](loc|mu|lambda)", re.IGNORECASE)
-# Prophet writes the parts of its forecast beside it.
+# The components that Prophet writes beside its forecast.
 _OF_PROPHET = re.compile(
     r"(trend|cap|floor|daily|weekly|monthly|yearly|holidays|(additive|multiplicative)_terms|extra_regressors_[a-z]+)"
     r"(_lower|_upper)?"
 )
-# The distance from a model's point forecast to its own median is under this share of the median's error.
+# A median belongs to a point forecast if their mean distance is under this share of the median's mean absolute error.
 _ITS_OWN = 0.3
 # A bound is compared only with forecasts within this many columns, which keeps a wide table quick.
 _NEARBY = 25
 # A bound keeps to its side in this share of the rows, since quantiles cross now and then.
 _NEARLY_ALWAYS = 0.98
-# This smaller share is enough for a quantile that its name shows. Where most outcomes are 0, it crosses the mean more.
+# A smaller share is enough for a column that is already known to be a part. Where most outcomes are 0, a quantile
+# crosses the mean more often.
 _MOSTLY = 0.9
-# The errors of a bound and its owner change in the same direction this often. Independent models do half the time.
+# The errors of a bound and its owner change in the same direction in over this share of the rows. Those of independent
+# models do so in half.
 _TOGETHER = 0.7
-# Forecasts of a quantile are often too sure, and miss up to this many times as often as they should.
+# Forecasts of a quantile are often overconfident. Outcomes may pass them up to this many times as often as their level
+# says.
 _MORE_MISSES = 1.5
 
 
 def parts_of_distributions(
     sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None
 ) -> dict[int, str]:
-    """Why each such column is no expert. `level` is the quantile that the experts forecast, if the loss names one."""
+    """Map each column that is a part of a distribution to the reason for leaving it out.
+
+    `outcome` is the outcome's name. `level` is the quantile that the experts are meant to forecast, if any. If some
+    columns are named with that level, they are the experts, and all others are left out. For the median, only the point
+    forecasts of their own models are left out in their favour.
+    """
     at_level = {column for column, name in header.items() if level is not None and level_of(name).level == level}
     if at_level and level != MEDIAN:
         return dict.fromkeys(header.keys() - at_level, f"not a forecast of the quantile {level:g}")
@@ -75,7 +88,7 @@ def parts_of_distributions(
     # Where medians are wanted, a model's median replaces its point forecast. A model with no median keeps that.
     replaced = {owners.get(level_of(header[column]).model or "") for column in at_level}
     reasons |= {column: "its median is the expert" for column, name in header.items() if name in replaced}
-    return {column: why for column, why in reasons.items() if column not in at_level}
+    return {column: reason for column, reason in reasons.items() if column not in at_level}
 
 
 def _parts(
@@ -119,7 +132,7 @@ def _parts(
 
 
 def _only_level(quantiles: Mapping[int, NamedQuantile]) -> float | None:
-    """The level that every column is named with, if there is just one."""
+    """The level that every column is named with, if they all have the same. Those columns are then the experts."""
     levels = {quantile.level for quantile in quantiles.values()}
     return levels.pop() if len(levels) == 1 else None
 
@@ -127,7 +140,12 @@ def _only_level(quantiles: Mapping[int, NamedQuantile]) -> float | None:
 def _confirmed_bounds(
     sample: ColumnSample, header: Mapping[int, str], sides: Mapping[int, float], models: set[int]
 ) -> list[int]:
-    """Of the columns whose names only suggest a side, those whose values keep to that side of one of the models."""
+    """Among the columns whose names only suggest a side, find those whose values confirm that they are bounds.
+
+    `sides` has each such column's side, and `models` are the columns that could own a bound. A bound must keep to its
+    side of a nearby owner. That is enough for `gam_lower` beside `gam`. If the name is only a number or does not name
+    the owner, the errors of the two columns must also move together.
+    """
     named_sides = {(stem_of(header[column]), side) for column, side in sides.items()}
     confirmed = []
     for column, side in sides.items():
@@ -136,6 +154,7 @@ def _confirmed_bounds(
         # A number alone is weak evidence: ma_10 may be a model of that order.
         is_numbered = names.words(name)[-1][0].isdigit()
         has_opposite = (stem, -side) in named_sides
+        # A quantile such as 0.9, or one of a pair such as lwr and upr, may belong to a model of any name.
         may_be_anyones = bool(explicit_quantile(name).level) or (has_opposite and not (is_numbered and stem))
         nearby = models.intersection(_neighbours(column))
         if may_be_anyones:
@@ -154,11 +173,15 @@ def _confirmed_bounds(
 
 
 def _neighbours(column: int) -> range:
+    """The indexes of the columns near enough to this one to be compared with it. Some may not exist."""
     return range(column - _NEARBY, column + _NEARBY)
 
 
 def _is_a_percentile(sample: ColumnSample, column: int, name: str, columns_by_name: Mapping[str, int]) -> bool:
-    """arima_p95 is one if it keeps above arima. Otherwise it may be a model of the order 95."""
+    """Whether a column such as arima_p95 is a percentile: its values keep to that side of the column arima.
+
+    Otherwise it may be a model of its own, with the parameter p = 95.
+    """
     match = _PERCENTILE.fullmatch(name)
     if match is None or match["model"] not in columns_by_name:
         return False
@@ -167,14 +190,18 @@ def _is_a_percentile(sample: ColumnSample, column: int, name: str, columns_by_na
 
 
 def _ordered_families(sample: ColumnSample, quantiles: Mapping[int, NamedQuantile]) -> list[list[int]]:
-    """The columns of each model whose values rise with their levels, as those of a tuned parameter do not."""
+    """Group the quantile columns by model, and return the groups whose values rise with their levels.
+
+    Real quantiles, such as 0.1, 0.5 and 0.9, are in that order in nearly every row. The forecasts of one model under
+    several values of a parameter are not. Each group is sorted by level.
+    """
     families = defaultdict(list)
     for _, column, model in sorted((level, column, model) for column, (model, level) in quantiles.items() if level):
         families[model].append(column)
     ordered = []
     for family in families.values():
         if len(family) > 1:
-            # (levels − 1, rows)
+            # (levels − 1, rows): the rise from each quantile to the next.
             steps = np.array([sample.columns[high] - sample.columns[low] for low, high in pairwise(family)])
             if (steps > 0).any() and np.sum(steps >= 0) >= _NEARLY_ALWAYS * np.sum(~np.isnan(steps)):
                 ordered.append(family)
@@ -182,9 +209,10 @@ def _ordered_families(sample: ColumnSample, quantiles: Mapping[int, NamedQuantil
 
 
 def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> dict[str, int]:
-    """The point forecast that goes with columns such as 0.1 and 0.9: the one at their middle, or else Chronos' own.
+    """Find the point forecast that owns columns named only by their levels, such as 0.1 and 0.9.
 
-    The keys are their models as `level_of` gives them: empty, or the suffix that a merge added.
+    The owner is the column that lies at the middle of those quantiles, or else one with a name that Chronos writes. The
+    result maps the quantiles' model, which is "" or a merge's suffix such as "_x", to the owner's column.
     """
     points = []
     # For each family of bare levels, how far each column's level is from the median.
@@ -218,7 +246,7 @@ def _distance(one: Floats, other: Floats) -> float:
 
 
 def _is_its_own(sample: ColumnSample, middle: Floats, model: int) -> bool:
-    """Whether that model's point forecast is so near to these values that they are its median, or its mean."""
+    """Whether the values `middle`, (rows,), are so near to the column `model` that they are the same model's median."""
     error = _distance(sample.outcomes, middle)
     tolerance = _ITS_OWN * error if np.isfinite(error) else 0
     return _distance(sample.columns[model], middle) <= tolerance
@@ -271,7 +299,10 @@ def _err_together(sample: ColumnSample, column: int, model: int) -> bool:
 
 
 def check_quantiles(table: ForecastTable, level: float) -> None:
-    """Refuse experts that do not forecast that quantile. A blend of point forecasts is none, under any loss."""
+    """Refuse the option `quantile` if the experts do not forecast that quantile.
+
+    A weighted mean of point forecasts stays near the middle of the outcomes, whatever loss it is trained on.
+    """
     if not _are_quantiles(table, level):
         raise Refusal(
             "inconsistent_request",
@@ -285,7 +316,11 @@ def check_quantiles(table: ForecastTable, level: float) -> None:
 
 
 def _are_quantiles(table: ForecastTable, level: float) -> bool:
-    """Whether their names show that level, or few enough outcomes lie beyond them. Any can stand for the median."""
+    """Whether the experts forecast the quantile `level`: a name shows that level, or few enough outcomes pass them.
+
+    For the level 0.9, under 15% of the outcomes may lie above the forecasts. Any point forecast can stand for the
+    median.
+    """
     if level == MEDIAN or any(level_of(name).level == level for name in table.experts):
         return True
     side = np.sign(level - MEDIAN)
@@ -296,4 +331,5 @@ def _are_quantiles(table: ForecastTable, level: float) -> bool:
         missed += int(np.count_nonzero(excess > 0))
         known += int(np.count_nonzero(~np.isnan(excess)))
     tail = min(level, 1 - level)
+    # Near the median, the limit is halfway between the right share and the half that point forecasts would miss.
     return missed < known * min(_MORE_MISSES * tail, (tail + MEDIAN) / 2)

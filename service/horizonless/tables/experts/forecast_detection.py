@@ -1,7 +1,8 @@
 """The one test of whether a column behaves like a forecast. It is made series by series, on the earliest rows.
 
-In a series, a column *follows* the outcome if it is of the outcome's size, varies, and either moves with the outcome or
-is about as near to it as the best column. It is *far* if nearly all its values lie well outside the outcomes' range.
+In one series, a column *follows* the outcome if it has about the outcome's size, varies, and is either correlated with
+the outcome or about as accurate as the best column. A column *passes* the test if it follows the outcome in most
+series. It is *far* if nearly all its values lie well outside the outcomes' range.
 """
 
 from collections import defaultdict
@@ -14,34 +15,40 @@ from horizonless.tables.columns.keys import FEWEST_ROWS
 
 # A guess reads only this many times, so rows that are appended later cannot change it.
 EARLIEST_TIMES = 200
-# A sample keeps about this many series, which is enough for a vote. It has about this many cells, and a number of rows
-# in this range, so that a wide table stays quick.
+# A sample keeps about this many series, which is enough for a vote.
 _MOST_SERIES = 50
+# A sample has about this many cells, so that a wide table stays quick, but its number of rows stays in this range.
 _SAMPLE_CELLS = 100_000
 _SAMPLE_ROWS = (400, 5000)
-# To follow the outcome, a column's bias is at most this share of the outcome, and its correlation at least this.
+# To follow the outcome, a column's bias must be at most this share of the outcomes' mean size. It counts as correlated
+# above this correlation.
 _MOST_BIAS = 0.5
 _LEAST_CORRELATION = 0.5
-# "About as near" allows this factor in the mean absolute error. For rare sales, a true mean has up to twice the error
-# of a column of zeros.
+# A column is about as near to the outcome as another if its mean absolute error is at most this multiple of the
+# other's. For rare sales, the true mean has up to twice the error of a column of zeros.
 AS_NEAR = 2
-# To test for far values, the outcomes' range is widened by this factor, and by this many of the best mean errors.
+# To test for far values, the ends of the outcomes' range are moved outwards by this factor, or by this multiple of the
+# best column's mean absolute error if that is further.
 _WIDER = 2
 _ERRORS = 3
-# A forecast that is this many times the outcome, or as small a part of it, may be a slip of units.
+# A value that is over this many times the outcome, or as many times smaller, is taken for a fault in the feed.
 _SLIP = 4
 # A far column has under this share of its values in the widened range. A model that failed for a time has more.
 _NEARLY_NONE = 0.1
-# The share of the votes that decides. A smaller share makes a column far, since a small feature is far only from the
-# large series.
+# The shares of the votes that decide. Most tests need a majority. A smaller share makes a column far, since a feature
+# with small values is far only from the large series.
 _MOST = 0.5
 _MANY = 0.25
+# A column counts as constant if its standard deviation is under this share of the outcomes' range.
+_ROUNDING_NOISE = 1e-9
 
 
 class ColumnSample:
-    """Columns beside the outcome, in some rows that are sorted by series and time. Each array given is (rows,).
+    """A sample of the candidate columns beside the outcome, with the tests that compare them.
 
-    A test is made in each series, and then the series vote, each with the number of its rows that could show it.
+    The rows are sorted by series and time. Each array that is passed in is (rows,): `series` has codes, and `times` has
+    ranks. A test is made in each series, and then the series vote. Each *voter* has one vote for each of its rows that
+    has both a value and an outcome.
     """
 
     def __init__(self, columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints) -> None:
@@ -49,7 +56,7 @@ class ColumnSample:
         self.outcomes = outcomes
         self.series = series
         self.times = times
-        # The series that vote. Those that are too short to show anything are pooled as one.
+        # (rows,): each row's voter. Series with too few outcomes to show anything are pooled as one voter.
         is_short = np.bincount(series, ~np.isnan(outcomes))[series] < FEWEST_ROWS
         self._voter = factorize(np.where(is_short, 0, series + 1))
         # (voters,): the range of the outcomes.
@@ -64,36 +71,36 @@ class ColumnSample:
         self._best_error = np.fmin.reduce([np.where(errors > 0, errors, np.nan) for errors in self._errors.values()])
 
     def passes(self, column: int) -> bool:
-        """Whether it follows the outcome in most series."""
+        """Whether the column follows the outcome in most series."""
         values = self._with_outcomes(column)
         follows = self._follows(values) | self._follows_but_for_an_outage(values)
         return _wins(follows, self._votes(values), _MOST)
 
     def fails(self, column: int) -> bool:
-        """Whether it does not pass, though it has enough rows to. With too few, it neither passes nor fails."""
+        """Whether the column does not pass, though it has enough rows. With too few, it neither passes nor fails."""
         return bool(self._votes(self._with_outcomes(column)).sum() >= FEWEST_ROWS) and not self.passes(column)
 
     def is_near(self, column: int) -> bool:
-        """Whether in most series it is about as near to the outcome as the best column is."""
+        """Whether in most series the column is about as near to the outcome as the best column is."""
         is_much_worse = self._errors[column] > AS_NEAR * self._best_error
         return _wins(~is_much_worse, self._scored_rows(column), _MOST)
 
     def is_as_near_as_naive(self, column: int) -> bool:
-        """Whether in most series it is about as near to the outcome as the outcome of the time before is."""
+        """Whether in most series the column is about as near to the outcome as the previous outcome is."""
         has_previous = np.append(False, (np.diff(self.series) == 0) & (np.diff(self.times) > 0))
         changes = abs(np.diff(self.outcomes, prepend=np.nan))
         naive_error = self._means(np.where(has_previous, changes, np.nan))
         return _wins(self._errors[column] <= AS_NEAR * naive_error, self._scored_rows(column), _MOST)
 
     def is_far(self, column: int) -> bool:
-        """Whether in many series it lies well outside the outcomes' range, and is not the best column."""
+        """Whether in many series the column lies well outside the outcomes' range, and is not the best column."""
         values = self._with_outcomes(column)
         votes = self._votes(values)
         is_far = self._is_out_of_range(values) & (self._errors[column] > self._best_error)
         return _wins(is_far, votes, _MANY) and bool(votes.sum() >= FEWEST_ROWS)
 
     def _with_outcomes(self, column: int) -> Floats:
-        """The column's values, with NaN in the rows that have no outcome."""
+        """(rows,): the column's values, with NaN in the rows that have no outcome."""
         return np.where(np.isnan(self.outcomes), np.nan, self.columns[column])
 
     def _scored_rows(self, column: int) -> Floats:
@@ -101,18 +108,26 @@ class ColumnSample:
         return np.bincount(self._voter, ~np.isnan(self.columns[column] + self.outcomes)).astype(float)
 
     def _votes(self, values: Floats) -> Floats:
-        """(voters,): how many values each series has. One whose outcomes never change has no vote."""
+        """(voters,): how many of the values, (rows,), each voter has. It is 0 if the outcomes never change."""
         return np.where(self._high > self._low, np.bincount(self._voter, ~np.isnan(values)), 0)
 
     def _follows_but_for_an_outage(self, values: Floats) -> Flags:
-        """(voters,): a feed that sent zeros, or was in other units, for under half the rows is still a model."""
+        """(voters,): whether the values, (rows,), follow the outcome once the faulty ones are left out.
+
+        A feed that sent zeros or other units in under half the rows is still a model. Its other values must be
+        correlated with the outcome, because the filter has already made them near to it.
+        """
         is_sound = (values <= _SLIP * self.outcomes) & (_SLIP * values >= self.outcomes)
         is_mostly_sound = self._means(np.where(np.isnan(values), np.nan, is_sound)) > _MOST
         return is_mostly_sound & self._follows(np.where(is_sound, values, np.nan), may_be_only_near=False)
 
     def _follows(self, values: Floats, may_be_only_near: bool = True) -> Flags:
-        """(voters,): whether the values vary, have little bias, and are correlated with the outcome or near to it."""
-        # Winsorise at one range beyond the outcomes' range, so that one slip does not hide a good model.
+        """(voters,): whether the values, (rows,), vary, have little bias, and track the outcome.
+
+        They track the outcome if they are correlated with it. With `may_be_only_near`, it is also enough that they are
+        about as near to the outcome as the best column is.
+        """
+        # Clip the values at one range beyond the outcomes' range, so that a single outlier does not hide a good model.
         low = (2 * self._low - self._high)[self._voter]
         high = (2 * self._high - self._low)[self._voter]
         values = values.clip(low, high)
@@ -125,15 +140,15 @@ class ColumnSample:
         errors = values - outcomes
         is_near = ~(self._means(abs(errors)) > AS_NEAR * self._best_error)
         has_little_bias = abs(self._means(errors)) <= _MOST_BIAS * self._means(abs(outcomes))
-        varies = variance > (1e-9 * (self._high - self._low)) ** 2
+        varies = variance > (_ROUNDING_NOISE * (self._high - self._low)) ** 2
         tracks = is_correlated | is_near if may_be_only_near else is_correlated
         return has_little_bias & varies & tracks
 
     def _is_out_of_range(self, values: Floats) -> Flags:
-        """(voters,): whether nearly all the values lie outside the outcomes' widened range."""
+        """(voters,): whether nearly all the values, (rows,), lie outside the outcomes' widened range."""
         low = np.fmin(self._low / _WIDER, self._low * _WIDER)
         high = np.fmax(self._high / _WIDER, self._high * _WIDER)
-        # Small features lie near 0, so errors widen the range towards 0 only if it holds 0 already.
+        # Features often have values near 0. So the errors may not widen the range towards 0, unless it holds 0 already.
         low = np.where(self._low > 0, low, np.fmin(low, self._low - _ERRORS * self._best_error))
         high = np.where(self._high < 0, high, np.fmax(high, self._high + _ERRORS * self._best_error))
         is_inside = (values >= low[self._voter]) & (values <= high[self._voter])
@@ -158,9 +173,10 @@ def _wins(in_favour: Flags, votes: Floats, share: float) -> bool:
 def samples(
     columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints
 ) -> Iterator[tuple[ColumnSample, list[int]]]:
-    """Samples of the table, each with the columns to judge on it. All arrays are (rows,), and `times` are ranks.
+    """Yield samples of the table, each with the columns to judge on it. All arrays are (rows,), and `times` are ranks.
 
-    Time is cut into spans of `EARLIEST_TIMES`. A column is judged on the first span in which it has enough rows.
+    Time is cut into spans of `EARLIEST_TIMES`. A column is judged on the first span in which it has enough rows with
+    outcomes. That is the first span for most columns, and a later one for a model that started late.
     """
     span_of_row = times // EARLIEST_TIMES
     earliest = _sampled_rows(span_of_row == 0, series, times, len(columns))
@@ -179,7 +195,10 @@ def samples(
 
 
 def _sampled_rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> Ints:
-    """The indexes of some of the wanted rows, sorted by series and time. `width` is the number of columns."""
+    """Choose some of the wanted rows, and return their indexes sorted by series and time.
+
+    The arrays are (rows,). `width` is the number of columns, and a wider table gets fewer rows.
+    """
     rows = np.flatnonzero(is_wanted)
     size = int(np.clip(_SAMPLE_CELLS / max(width, 1), *_SAMPLE_ROWS))
     if len(rows) > size:
@@ -190,7 +209,8 @@ def _sampled_rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> In
     rows = rows[np.lexsort((times[rows], series[rows]))]
     if len(rows) <= size:
         return rows
-    # Take one row from each stretch, at a varying offset, so that the sample does not fall in step with a season.
+    # Cut the rows into `size` equal stretches, and take one row from each. The offset varies from stretch to stretch,
+    # so that the sample does not fall in step with a season.
     stretch = np.arange(size)
     jitter = stretch**3 % len(rows)
     return rows[(stretch * len(rows) + jitter) // size]

@@ -1,4 +1,4 @@
-"""The columns that hold the models' own quantiles, at the levels that were asked for."""
+"""Picks the columns that hold the models' own quantiles, at the levels that the caller's options need."""
 
 from collections.abc import Mapping, Sequence
 
@@ -59,7 +59,7 @@ def own_quantiles(
 
 
 def _of_bare_levels(reader: ColumnReader, header: Mapping[int, str], evidence: Evidence) -> dict[str | None, str]:
-    """The owners of columns such as 0.9, whose names do not say whose they are."""
+    """Find the owners of columns such as 0.9 from their values, since their names do not say whose they are."""
     outcome = reader.raw.find(evidence.outcome or "")
     values = reader.lenient_numbers([*header, outcome])
     outcomes = values.pop(outcome)
@@ -70,7 +70,11 @@ def _of_bare_levels(reader: ColumnReader, header: Mapping[int, str], evidence: E
 
 
 def quantile_column(tables: TableAndFuture, name: str) -> Floats:
-    """A column of quantiles, (rows,). It is NaN where a bound is infinite or too large, or the future lacks it."""
+    """Read a column of quantiles through the table and its future, (rows,).
+
+    Unlike an expert's column, it is never refused. It is NaN where a cell is infinite, too large or no number, and in a
+    table that lacks the column.
+    """
     parts = []
     for reader in tables.readers:
         columns = reader.raw.named(name)

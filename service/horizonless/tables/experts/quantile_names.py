@@ -1,4 +1,8 @@
-"""What a column's name says of the quantile or bound that it holds, as the usual forecasting libraries write them."""
+"""Parses the names of quantiles and bounds, as the usual forecasting libraries write them.
+
+A name such as `gbm_q90` gives a *model*, gbm, and a *level*, 0.9. A name such as `gbm_upper` gives only a *side*: −1
+for below the forecast, and 1 for above it.
+"""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +14,8 @@ from horizonless.tables.columns import names
 
 MEDIAN = 0.5
 
-# As in gbm_q90, quantile_0.9, 90% or 0.9. ets-q4 is a quarter, so one digit needs a separator or a percent sign.
+# A quantile, as in gbm_q90, quantile_0.9, 90% or 0.9. A level of one digit needs a separator or a percent sign, since
+# ets-q4 means a quarter.
 _QUANTILE = re.compile(
     r"(?P<model>.*?)[-_ .]?(?P<word>(?<![a-z])(?:ql?|quantile)[-_ ]?|^)"
     r"(?P<level>\d{0,2}\.\d+|\d\d|(?<=[-_ ])\d|\d(?=%))%?",
@@ -20,7 +25,7 @@ _QUANTILE = re.compile(
 _INTERVAL_END = re.compile(
     r"((?P<model>.+?)[-_ .])?((?P<side>lo|lower|hi|upper)[-_ .]?|p)(?P<number>\d\d(\.\d+)?)", re.IGNORECASE
 )
-# As in q10_GBM, p90 GBM or lo80_GBM.
+# A level that stands before its model, as in q10_GBM, p90 GBM or lo80_GBM.
 _LEVEL_FIRST = re.compile(
     r"(?P<level>(ql?|quantile|p|lo|lower|hi|upper)[-_ ]?\d\d(\.\d+)?%?|\d\d?(\.\d+)?%)[-_ .](?P<model>[^\W\d_].*)",
     re.IGNORECASE,
@@ -30,28 +35,30 @@ _SUFFIXED = re.compile(r"(?P<name>.+)[_.](?P<suffix>x|y|left|right)")
 _SUFFIXED_LEVEL = re.compile(r"(?P<name>.*0\.\d+)_(?P<suffix>\w+)")
 # neuralforecast adds the parameter of its Huber loss to a quantile's name.
 _HUBER = re.compile(r"(?<=\d)_d[\d.]+$")
+# A number at the end of a name, as in gam_10 or gam_p90. It suggests a side only if it is a `_USUAL_LEVEL`.
 _ENDS_IN_A_NUMBER = re.compile(r"([-_ ]|\b[pP]|_[pP])[\d.]+%?$")
 _USUAL_LEVEL = re.compile(r"0\.\d+|0?5|10|2[05]|50|75|80|9[05]")
+# Words that mark a model's point forecast, as in GBM_mean.
 _POINT_WORDS = {"mean", "point", "predictions"}
 _SIDES = dict.fromkeys(("lo", "low", "lower", "lwr", "lb", "lcl", "min"), -1)
 _SIDES |= dict.fromkeys(("hi", "high", "upper", "upr", "ub", "ucl", "max"), 1)
 
 
 class NamedQuantile(NamedTuple):
-    """Both are None for a name that is no quantile's."""
+    """The model and the level in a column's name. Both are None if the name is not that of a quantile."""
 
-    # Empty for a name such as 0.9. With a merge's suffix, it ends in that: 0.9_x has the model "_x".
+    # The model is empty for a name such as 0.9. It includes any suffix that a merge added, so 0.9_x has the model "_x".
     model: str | None
     level: float | None
 
     @property
     def is_bare(self) -> bool:
-        """Whether the name leaves open whose quantile it is."""
+        """Whether the name gives only a level, as 0.9 and q90_x do, and does not say whose quantile it is."""
         return not self.model or self.model.startswith("_")
 
 
 def level_of(name: str) -> NamedQuantile:
-    """The quantile that a name may stand for, in any spelling: gbm_q90, gbm-hi-80, gbm_p90 or gbm-median."""
+    """Parse any name that may stand for a quantile: gbm_q90, gbm-hi-80, gbm_p90 and gbm-median all do."""
     name = with_level_last(name)
     if match := _INTERVAL_END.fullmatch(name[: names.LONGEST]):
         number = float(match["number"])
@@ -66,7 +73,10 @@ def level_of(name: str) -> NamedQuantile:
 
 
 def explicit_quantile(name: str) -> NamedQuantile:
-    """The quantile of a name that is spelt as one: q24, 24% or 0.24. A bare 24 is none, and neither is p24."""
+    """Parse only a name that is clearly a quantile's, such as q24, 24% or 0.24.
+
+    A bare 24 or p24 does not count, since it may be a model's parameter.
+    """
     name = _HUBER.sub("", name[: names.LONGEST])
     merged = _SUFFIXED_LEVEL.fullmatch(name) or _SUFFIXED.fullmatch(name)
     if merged:
@@ -81,7 +91,10 @@ def explicit_quantile(name: str) -> NamedQuantile:
 
 
 def with_level_last(name: str) -> str:
-    """GBM_q10 for q10_GBM, so that one set of rules reads both. In q10_x, the x is a merge's suffix and no model."""
+    """Rewrite q10_GBM as GBM_q10, so that one set of rules reads both.
+
+    A name such as q10_x stays as it is, because its x is a merge's suffix and no model.
+    """
     match = _LEVEL_FIRST.fullmatch(name[: names.LONGEST])
     if match is None or _SUFFIXED.fullmatch(name):
         return name
@@ -89,7 +102,7 @@ def with_level_last(name: str) -> str:
 
 
 def side_of(name: str) -> float:
-    """On which side of a forecast the name suggests that it lies: −1 for gam_lower or gam_10, 1 for p90, or else 0."""
+    """The side that a name suggests: negative for gam_lower or gam_10, positive for gam_hi or p90, and else 0."""
     words = names.words(name)
     last = words[-1] if words else ""
     if _ENDS_IN_A_NUMBER.search(name) and _USUAL_LEVEL.fullmatch(last) and _SIDES.keys().isdisjoint(words):
@@ -99,16 +112,21 @@ def side_of(name: str) -> float:
 
 
 def stem_of(name: str) -> tuple[str, ...]:
-    """The words that are left without any side or level. A model and its bounds have the same stem."""
+    """The words of a name without any side or level. A model and its bounds, as gam and gam_lower, share a stem."""
     ignored = {*_SIDES, "bound", "p"}
     return tuple(word for word in names.words(name) if word not in ignored and not _USUAL_LEVEL.fullmatch(word))
 
 
 def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
-    """For each model that has quantiles, its point forecast: `GBM` or `GBM_mean` for `GBM_p50` or `GBM_y_q0.5`."""
+    """Map each model that has quantile columns to the name of its point forecast, if `titles` has one.
+
+    For example, `GBM` or `GBM_mean` is the point forecast for `GBM_p50`, and also for `GBM_y_q0.5` if the outcome is
+    `y`.
+    """
     quantiles = {name: level_of(name) for name in titles}
 
     def model_words(name: str) -> tuple[str, ...]:
+        """The words that identify a model in a name, without those that only say "mean" or name the outcome."""
         words = tuple(word for word in names.words(name) if word not in _POINT_WORDS)
         # Drop the outcome's name, unless nothing else is left. In predictions_y and 0.5_y, y is a merge's suffix.
         return tuple(word for word in words if word not in names.words(outcome)) or words

@@ -1,4 +1,14 @@
-"""Which of a table's other columns are forecasts, and why not the rest. Naming the experts overrides every rule."""
+"""Selects the experts among the columns that have no role, and gives a reason for each column that it leaves out.
+
+If the caller names the experts, no rule applies. Otherwise every column is an expert, even a poor one, unless it is:
+
+1. Text, empty, or plainly an index (`_reason_before_comparing`).
+2. A bound, a quantile or a parameter of another forecast (`distributions.py`).
+3. An error, a flag, an observation or a feature (`_reason_from_comparing`).
+4. A constant or a counter (`_reason_if_constant_or_counter`).
+
+A column that is left out though it behaves like a forecast is *doubtful*, and the user is warned of it.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
@@ -20,6 +30,7 @@ from horizonless.tables.files.raw_table import MOST_LISTED, unclear
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads
 
+# The reasons for leaving a column out that the rules below refer to. The report shows these texts.
 _EMPTY = "empty"
 _FLAG = "an id or a flag"
 _ERROR = "a forecast's error"
@@ -28,20 +39,20 @@ _CONSTANT = "never changes"
 _UNNAMED = "no name, like a row index"
 _INDEX = "an index"
 _LEAD = "a lead"
-# The reasons that rest on a column's name alone.
+# The reasons that are found from a column's name, before its values are compared with the outcome.
 _BY_NAME = (_UNNAMED, _INDEX, _LEAD)
 # A column whose error is this many times smaller than that of every other is too good to be a forecast.
 _NEARER = 1.5
-# A copy of the outcome may have been revised here and there.
+# A column is a copy of the outcome if this share of its values are equal to it. A few may have been revised.
 _NEARLY_ALL = 0.95
-# A column of errors may be off by this share of its mean, since it and its two sources were each rounded.
+# A column of errors may be off by this share of its mean, since the error, forecast and outcome were each rounded.
 _ROUNDING = 0.05
-# Keeps the search for an error's model quick in a very wide table.
+# A column is compared with at most this many others, which keeps a very wide table quick.
 _MOST_COMPARED = 50
 
 
 class Evidence(NamedTuple):
-    """What the columns are held against. With no outcome and no stand-in for it, the cells are losses."""
+    """What the columns are compared with. With neither an outcome nor a stand-in, the cells are losses or rewards."""
 
     outcome: str | None
     # (rows,): the codes of the series, and the ranks of the times.
@@ -49,9 +60,9 @@ class Evidence(NamedTuple):
     times: Ints
     # The quantile that the experts are meant to forecast.
     level: float | None
-    # (rows,): what takes the outcomes' place in a future, which has none.
+    # (rows,): values that take the place of the outcomes, in a future that has none.
     stand_in: Floats | None = None
-    # Whether all the rows may have been forecast at once, so that a model's flat forecast never changes.
+    # Whether the table has a single cutoff. A flat forecast then has one value throughout, and is still a model.
     is_one_window: bool = False
 
 
@@ -64,7 +75,7 @@ class ExpertSelection(NamedTuple):
     doubtful: Sequence[int] = ()
 
     def left_out(self, reader: ColumnReader) -> dict[str, Text]:
-        """The reasons by name, for the report. Blank columns and pandas' unnamed index are not worth a mention."""
+        """The reasons by column name, for the report. Blank columns and pandas' unnamed index are not listed."""
         reasons = {}
         for column in sorted(self.reasons):
             name = reader.header[column]
@@ -84,7 +95,7 @@ class ExpertHints(NamedTuple):
     named: Sequence[str]
     # The quantile that they are meant to forecast, if any.
     level: float | None
-    # Columns that are experts whatever they hold, and columns that may be though they are empty.
+    # `sure` columns are experts whatever they hold. `expected` columns may be experts even if they are empty.
     sure: Sequence[str] = ()
     expected: Sequence[str] = ()
 
@@ -109,7 +120,11 @@ def choose_experts(tables: TableAndFuture, roles: Roles, series: Ints, hints: Ex
 
 
 def evidence_of(reader: ColumnReader, roles: Roles, series: Ints, level: float | None) -> Evidence:
-    """The evidence in a table. With no times, a row's position in its series is its time."""
+    """Gather what the table's columns are compared with. With no times, a row's position in its series is its time.
+
+    `series` has the codes of the table's rows, and perhaps then the future's. `level` is the quantile that the experts
+    forecast.
+    """
     series = series[: len(reader)]
     times = places_in_scope(series) if roles.times is None else roles.times.ranks
     cutoff = roles.one("cutoff")
@@ -181,7 +196,10 @@ def guessed_experts(
 def _values_and_outcomes(
     reader: ColumnReader, columns: list[int], evidence: Evidence
 ) -> tuple[dict[int, Floats], Floats]:
-    """The columns' numbers, and what to hold them against. They are read together, to share one decimal mark."""
+    """Read the columns' numbers and the outcomes together, so that they share one decimal mark. All are (rows,).
+
+    With no outcome column, the outcomes are the evidence's stand-in, or else NaN.
+    """
     if evidence.outcome is not None:
         outcome = reader.raw.find(evidence.outcome)
         values = reader.lenient_numbers([*columns, outcome])
@@ -197,7 +215,10 @@ def _deserves_a_warning(sample: ColumnSample, column: int, reason: str) -> bool:
 
 
 def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
-    """The reasons that need no comparison with the outcome: the column is text, is empty, or is plainly an index."""
+    """The reason to leave a column out that needs no comparison with the outcome, or None.
+
+    The column is an earlier result, has no name, is text, is empty, or is plainly an index or a lead.
+    """
     name = reader.header[column]
     if names.is_a_result(name):
         return "an earlier result"
@@ -212,12 +233,16 @@ def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
         reason = _LEAD
     else:
         return None
-    # Unless its values look like labels too, it may be a model of that name, and the test decides.
+    # A model may have such a name. So the values must look like labels too, or the comparison with the outcome decides.
     return reason if reader.is_whole(column) and leads.is_balanced(reader, column) else None
 
 
 def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSample, outcome: str | None) -> str | None:
-    """The reasons for which a column of numbers is something else: an error, a flag, an observation or a feature."""
+    """The reason why a column of numbers is something other than a forecast, or None.
+
+    The column may be an error, a flag, an observation, an id or a feature. Most reasons need both a telling name and
+    values that confirm it. A copy of the outcome is refused. `titles` has the name of each candidate column.
+    """
     name = titles[column]
     values = sample.columns[column][~np.isnan(sample.columns[column])]
     is_whole = len(values) > 0 and not (values % 1).any()
@@ -237,7 +262,7 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSampl
         return "named as an observation"
     if names.may_be_realised(name) and _is_far_nearer_than_the_rest(sample, column, titles):
         return "named as what happened, and far nearer the outcome than the forecasts"
-    # R names its index X, which shows it even in a few rows.
+    # R calls its row index X. With that name, even a few consecutive numbers show an index.
     is_an_index = name[0] == "X" and is_whole and len(values) > 2 and set(np.diff(values)) in ({1}, {-1})
     if (is_an_index or names.is_label(name) or names.is_lead(name)) and not sample.passes(column):
         return "a date, a lead, an index or an id"
@@ -247,7 +272,11 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSampl
 
 
 def _is_a_flag(sample: ColumnSample, column: int, name: str, values: Floats) -> bool:
-    """Whether whole numbers are a flag or a code. Any two of three signs decide: the name, the values, and failing."""
+    """Whether a column of whole numbers is a flag or a category. `values` are its sampled values, without NaN.
+
+    Any two of three signs decide: a name such as `is_promo`, values of only 0 and 1 beside outcomes that have other
+    values, and failing the test of a forecast.
+    """
     is_binary = set(values) <= {0, 1} and not set(np.nan_to_num(sample.outcomes)) <= {0, 1}
     if names.is_code(name):
         # Among small counts, a flag is as near to the outcome as a forecast is, and may pass the test.
@@ -256,7 +285,12 @@ def _is_a_flag(sample: ColumnSample, column: int, name: str, values: Floats) -> 
 
 
 def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, evidence: Evidence) -> str | None:
-    """Whether it is a constant or a counter. Most such stay if they are good forecasts. `whole` has all its rows."""
+    """The reason to leave out a column that never changes or only counts, or None.
+
+    A constant stays if it is accurate, is named as a forecast, or may be one window's flat forecast. A counter stays if
+    it is a good forecast, as a straight trend may be, unless it is plainly a training size. `all_values`, (rows,), is
+    the whole column, of which `sample` holds only some rows.
+    """
     values = sample.columns[column]
     known = values[~np.isnan(values)]
     if len(known) <= FEWEST_ROWS:
@@ -284,6 +318,7 @@ def _is_a_copy(sample: ColumnSample, column: int) -> bool:
     values = sample.columns[column][has_both]
     outcomes = sample.outcomes[has_both]
     spreads = sample.spreads[has_both]
+    # A quick test rules out most columns: a copy mostly equals the outcome once both are rounded to whole numbers.
     if 2 * np.sum(keys.differ(values.round(), outcomes.round(), spreads)) >= len(values):
         return False
     # Each distinct (value, outcome) pair counts once, since a naive forecast of a slow series is mostly right too.
@@ -291,12 +326,12 @@ def _is_a_copy(sample: ColumnSample, column: int) -> bool:
     _, rows = np.unique(values + 1j * outcomes, return_index=True)
     roundings = [outcomes, *(outcomes.round(digits) for digits in (1, 2, 3, 4))]
     is_same = any(np.mean(~keys.differ(values, rounded, spreads)[rows]) >= _NEARLY_ALL for rounded in roundings)
-    # A forecast of rare events can be right for a long time by saying 0.
+    # A forecast of rare events can be right for a long time by saying 0. So a copy must vary in enough rows.
     return is_same and int(np.sum(values != np.median(values))) >= FEWEST_ROWS
 
 
 def _is_an_error(sample: ColumnSample, column: int) -> bool:
-    """Whether the column is the absolute, squared or percentage error of a column that stands near it."""
+    """Whether the column is the absolute, squared, relative or percentage error of a column that stands near it."""
     sizes = abs(sample.columns[column])
     outcomes = sample.outcomes
     for other in sorted(sample.columns, key=lambda neighbour: abs(neighbour - column))[1:_MOST_COMPARED]:
@@ -309,7 +344,10 @@ def _is_an_error(sample: ColumnSample, column: int) -> bool:
 
 
 def _is_far_nearer_than_the_rest(sample: ColumnSample, column: int, titles: Mapping[int, str]) -> bool:
-    """Whether its mean absolute error is far below that of every column that is not named as an observation."""
+    """Whether the column's mean absolute error is far below that of every column that is not named as an observation.
+
+    A column such as `sales` is then another record of the outcome, and not the sales team's forecast.
+    """
 
     def mean_error(column: int) -> float:
         errors = abs(sample.columns[column] - sample.outcomes)

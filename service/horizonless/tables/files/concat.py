@@ -1,4 +1,7 @@
-"""Concatenates tables whose columns may differ in type. No value changes: at worst, both columns become text."""
+"""Concatenates tables whose columns may differ in type, such as a table and its future.
+
+No value changes. If no type holds the values of both columns, they become text.
+"""
 
 import json
 from collections.abc import Sequence
@@ -21,7 +24,7 @@ class _Column(NamedTuple):
 
 
 def concat_tables(first: Any, second: Any) -> Any:
-    """One pyarrow table under another. A column that one of them lacks is empty there."""
+    """Append the rows of one pyarrow table to another. A column that one table lacks is null in that table's rows."""
     columns = []
     for name in dict.fromkeys(first.column_names + second.column_names):
         columns.append(_concat(_column_or_nulls(first, name, second), _column_or_nulls(second, name, first)))
@@ -39,7 +42,7 @@ def _column_or_nulls(table: Any, name: str, other: Any) -> _Column:
 
 
 def concat_columns(parts: Sequence[Cells]) -> Cells:
-    """The parts as one column, in the first of their types that holds every value, or else as text."""
+    """Join the parts into one column, in the first of their types that holds every value, or else as text."""
     kinds = [part.type for part in parts if not pa.types.is_null(part.type) or len(parts) == 1]
     for kind in dict.fromkeys(kinds):
         with suppress(pa.ArrowException):
@@ -60,7 +63,10 @@ def as_text(field: Any, column: Any) -> Cells:
 
 
 def in_seconds(cells: Cells) -> Cells:
-    """Timestamps in whole seconds if that loses nothing, so that their text has no zeros after the seconds."""
+    """Cast timestamps to whole seconds if that loses nothing, so that their text does not end in .000000.
+
+    Cells of any other type are returned as they are.
+    """
     if pa.types.is_timestamp(cells.type):
         # This fails only where a fraction of a second would be lost.
         with suppress(pa.ArrowInvalid):
@@ -69,7 +75,10 @@ def in_seconds(cells: Cells) -> Cells:
 
 
 def _concat(upper: _Column, lower: _Column) -> _Column:
-    """One column under another, keeping the upper one's type where the values allow."""
+    """Append the lower column to the upper one, keeping the upper one's type where the values allow.
+
+    Dates under pandas' periods become periods, if each is the start of one. A categorical column stays categorical.
+    """
     field = upper.field
     frequency = pandas_periods.frequency_of(field)
     lower_frequency = pandas_periods.frequency_of(lower.field)
@@ -97,16 +106,17 @@ def _concat(upper: _Column, lower: _Column) -> _Column:
 
 
 def _as_periods(cells: Cells, frequency: str) -> Cells | None:
-    """Dates as pandas' counts of periods, or None unless each is the start of one."""
+    """Convert dates to pandas' counts of periods of that frequency. None unless each date is the start of a period."""
     found = dates.readings(cells)
     if is_text(cells) and frequency.startswith("Q-") and pc.match_substring(cells, "Q").true_count:
-        # 2013Q4 names a quarter of the table's own fiscal year, and was read as the calendar's.
+        # Text such as 2013Q4 names a quarter of the table's own fiscal year, but was parsed as a calendar quarter.
+        # Counting calendar quarters gives the count that pandas has for that name.
         frequency = "Q-DEC"
     return pandas_periods.starting_at(found[None], frequency) if None in found else None
 
 
 def _cast(cells: Cells, kind: Any) -> Cells:
-    """The cells in that type. Raises an `ArrowException` if a value would change."""
+    """Cast the cells to the pyarrow type `kind`. Raise an `ArrowException` if any value would change."""
     if cells.type == kind:
         return cells
     if pa.types.is_floating(cells.type):
@@ -130,12 +140,18 @@ def _cast(cells: Cells, kind: Any) -> Cells:
 
 
 def _family(kind: Any) -> tuple[bool, ...]:
-    """What two types must share for a cast to keep the meaning. Arrow would cast a date to a number, or add a zone."""
+    """The properties that two pyarrow types must share for a cast to keep the meaning of the values.
+
+    Without this check, Arrow would cast a date to a number, or give a zone to a time that has none.
+    """
     return pa.types.is_boolean(kind), pa.types.is_temporal(kind), bool(getattr(kind, "tz", None))
 
 
 def with_pandas_metadata_updated(table: Any, old_schema: Any) -> Any:
-    """Erase pandas' note of each column whose type has changed. pandas would trust the note, and cast it back."""
+    """Reset pandas' metadata for each column whose type differs from that in `old_schema`.
+
+    pandas records each column's dtype in the table's metadata, and would cast a changed column back to that dtype.
+    """
     with suppress(LookupError, TypeError, ValueError):
         metadata = json.loads(table.schema.metadata[b"pandas"])
         for entry in metadata["columns"]:

@@ -1,4 +1,12 @@
-"""A column of dates as people write them. Each distinct day and each distinct time of day is parsed once."""
+"""Parses a column of dates as people write them.
+
+A general parser guesses each cell alone, and could read 01/02 and 13/02 in different orders. Here the whole column is
+read one way. A *reading* is the column's dates under one order of day, month and year. If several orders fit, all their
+readings are returned, and `times/parsing.py` chooses among them.
+
+`readings` splits each cell into a day and a time of day. `words_of` reduces each distinct day to words such as "31 dec
+2024", which are tried against `strptime` formats.
+"""
 
 import re
 from contextlib import suppress
@@ -17,10 +25,10 @@ from horizonless.tables.files.raw_table import Cells, is_text
 
 Dates = NDArray[np.datetime64]
 Order = Literal["day-first", "month-first", "year-first"]
-# None is for dates that can be read in only one way.
+# The (rows,) dates under each order that fits. The key is None for dates that can be read in only one way.
 Readings = dict[Order | None, Dates]
 
-# Formats are for a date's words and numbers with one space between them.
+# `strptime` formats for the result of `words_of`, in which one space divides the words and numbers.
 _DAYS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%G w %V %u")
 _MONTHS = ("%b %Y", "%Y %b", "%Y %m", "%m %Y", "%Y m %m")
 _SHORT_MONTHS = ("%b %y", "%y %b", "%m %y")
@@ -29,25 +37,30 @@ _AMBIGUOUS: dict[Order, tuple[str, ...]] = {
     "month-first": ("%m %d %Y", "%m %d %y"),
     "year-first": ("%y %m %d",),
 }
+# The formats by which a single cell counts as a date. "%m %y" is left out, since any two small numbers fit it.
 _ANY = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *chain(*_AMBIGUOUS.values()))
 _YEAR = r"((?:19|20)\d\d)"
 _MONTH = "(0[1-9]|1[0-2])"
-# Dates with no mark between their parts, or with one that makes them look like decimals.
+# Rewrites for dates that look like numbers: 20241231, 31122024, 122024 or 12.2024, and 2024.12.
 _DIGITS = {
     rf"^{_YEAR}{_MONTH}([0-3]\d)$": r"\1-\2-\3",
     rf"^([0-3]?\d)([0-3]\d){_YEAR}$": r"\1/\2/\3",
     rf"^([01]?\d)\.?{_YEAR}$": r"\1/\2",
     rf"^{_YEAR}\.(0?[1-9]|1[0-2])$": r"\1-\2",
 }
-# ISO 8601's basic form, and that of C's ctime.
+# Rewrites that put a time of day last, and give it colons: for 20241231T235900, and for "Tue Dec 31 23:59:00 2024".
 _CLOCK_LAST = {
     rf"^{_YEAR}{_MONTH}(\d\d)T(\d\d)(\d\d)(\d\d)?Z?$": r"\1-\2-\3 \4:\5:\6",
     rf"^(.*) (\d\d:\d\d:\d\d)(?: [A-Z]+)? {_YEAR}$": r"\1 \3 \2",
 }
+# Splits a cell at its time of day, if it has one.
 _DAY_AND_CLOCK = r"^(?P<day>.*?)(?:(?:[ ,]+|[T:_-]|\b)(?P<clock>[0-9]{1,2}:[0-9]{2}.*))?$"
 _PLAIN_DAY = r"^(?P<one>[0-9]{1,2})[./-](?P<other>[0-9]{1,2})[./-](?P<year>[0-9]{4})$"
 _OFFSET = r"[0-9]:[0-9]{2}(?::[0-9.]+)? ?(?P<zone>Z|[-+][0-9]{2}(?::?[0-9]{2})?)$"
+# About this many distinct days decide which orders are tried on the whole column.
 _SAMPLE_CELLS = 41
+# About this many distinct days decide which formats are tried.
+_FORMAT_SAMPLE_CELLS = 20
 # No date has more bytes than this.
 _LONGEST = 200
 _TYPE = "datetime64[us]"
@@ -66,20 +79,26 @@ _SPELLINGS = (
     "nov",
     "dec dez déc dic",
 )
-_MONTH_NUMBERS = {start: place + 1 for place, starts in enumerate(_SPELLINGS) for start in starts.split()}
+_MONTH_NUMBERS = {start: index + 1 for index, starts in enumerate(_SPELLINGS) for start in starts.split()}
+# Weekdays, the endings of 1st and 2nd, words such as "of" and "FY", and the East Asian signs for year, month and day.
 _IGNORED_WORDS = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|del?|fy)(?![a-z])|[年月日년월일]"
 )
+# As in Q3, quarter 3, T3 or 3Q.
 _QUARTER = re.compile(r"(?:q|qtr|quarter|\bt) ?([1-4])(?!\d)|(?<!\d)([1-4])q")
 _WORD = re.compile(r"[^\W\d_]+|[0-9]+")
-# What follows, such as a zone's name or the end of a span, does not change the order.
+# A time of day: hours and minutes, seconds, their fraction, am or pm, and an offset. Any text after that, such as a
+# zone's name or the end of a span, is ignored.
 _CLOCK = re.compile(r"(\d+:\d\d)(:\d\d)?(\.\d{1,6})?\d* ?([ap]m)? ?(z|[-+]\d\d(?::?\d\d|$))?", re.IGNORECASE)
 # A year of two digits that would be further ahead than this is of the last century.
 _MOST_YEARS_AHEAD = 20
 
 
 def readings(cells: Cells) -> Readings:
-    """The column as dates, with NaT where a cell is none. Empty if it holds no dates. An offset is turned into UTC."""
+    """Each way to read the column as dates, with NaT for a cell that is no date. Empty if the column holds no dates.
+
+    Only the orders that fit the most distinct days are returned. Dates that have an offset or a zone are given in UTC.
+    """
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return {None: cells.to_numpy(zero_copy_only=False).astype(_TYPE)}
     if not is_text(cells):
@@ -100,9 +119,9 @@ def readings(cells: Cells) -> Readings:
 
 
 def _of_words(days: list[str]) -> Readings:
-    """The readings of distinct days, parsed one at a time."""
+    """The readings of distinct days, each as a (days,) array. Each day is parsed on its own, which is slow."""
     words = list(map(words_of, days))
-    # Only the readings that fit the most of a few days are tried on all.
+    # To save time, an order is tried on all the days only if no other order fits more of a sample.
     some = words[:: max(len(words) // _SAMPLE_CELLS, 1)]
     options = _formats(words)
     fits = {order: np.count_nonzero(~np.isnat(_days(some, formats))) for order, formats in options.items()}
@@ -110,7 +129,10 @@ def _of_words(days: list[str]) -> Readings:
 
 
 def _of_plain_numbers(days: Cells) -> Readings:
-    """A fast `_of_words`, for days that are all like 31/12/2024 or are empty. It gives no readings for any others."""
+    """A fast `_of_words`, for distinct days that are all like 31/12/2024 or are empty.
+
+    For any other days, the result is empty.
+    """
     parts = pc.extract_regex(days, _PLAIN_DAY)
     if parts.null_count > pc.equal(days, "").true_count:
         return {}
@@ -127,11 +149,12 @@ def _in_the_calendar(year: Ints, month: Ints, day: Ints) -> Dates:
 
 
 def readings_of_digits(cells: Cells) -> Readings:
-    """The readings of numbers such as 20241231, 31122024, 122024 or 12.2024. There are none unless all spell dates."""
+    """Each way to read numbers such as 20241231, 31122024, 122024 or 12.2024 as dates. Every cell must spell a date."""
     if _rewritten(cells[:1].cast(pa.string()), _DIGITS) is None:
         return {}
     text = cells.cast(pa.string())
-    # Without a 2024.10, the cell 2024.1 may be October after a spreadsheet, or a tenth of a year.
+    # A spreadsheet shortens October, 2024.10, to 2024.1, which is also January or a tenth of a year. So such cells are
+    # months only if some cell still ends in .10.
     if re.fullmatch(r"\d{4}\.\d+", text[0].as_py() or "") and not pc.ends_with(text, ".10").true_count:
         return {}
     # Sales such as 12003 and 12017 would read as January 2003 and January 2017. Real dates have several months.
@@ -144,12 +167,15 @@ def readings_of_digits(cells: Cells) -> Readings:
 
 
 def ordered_within_years(cells: Cells) -> Dates | None:
-    """A year with a count of weeks or other periods, as in KW 10 2025. Only the order of the result is right."""
+    """Give stand-in dates, (rows,), to cells that hold a year and a count of periods, such as "KW 10 2025".
+
+    The count is read as a day of the year, so the dates are wrong but sort correctly. None unless every cell fits.
+    """
     return _all_as(cells, [numbers_of(cell) for cell in _distinct(cells)], ("%Y %j", "%j %Y"))
 
 
 def days_of_no_year(cells: Cells) -> Dates | None:
-    """Days such as 31 Dec, placed in one leap year. None unless every cell is one."""
+    """Read days such as "31 Dec" as dates in the leap year 2000, (rows,). None unless every cell is such a day."""
     return _all_as(cells, [f"{words_of(cell)} 2000" for cell in _distinct(cells)], ("%d %b %Y", "%b %d %Y"))
 
 
@@ -161,7 +187,7 @@ def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
 
 
 def offsets(cells: Cells) -> NDArray[np.timedelta64]:
-    """How far each date's clock is ahead of UTC. NaT for one that does not say."""
+    """How far each date's clock is ahead of UTC, (rows,). It is NaT for a date that has no offset or zone."""
     none = np.broadcast_to(np.timedelta64("NaT", "us"), len(cells))
     if not (is_text(cells) or getattr(cells.type, "tz", None)):
         return none
@@ -170,7 +196,7 @@ def offsets(cells: Cells) -> NDArray[np.timedelta64]:
         zones = pc.extract_regex(coded.dictionary, _OFFSET).flatten()[0]
         if zones.null_count == len(zones):
             return none
-        # Midnight at +01:00 is one hour before midnight in UTC, so its time of day is the offset's negative.
+        # Parse "00:00+01:00" as a time of day. That gives −1 hour in UTC, which is the negative of the offset.
         midnights = pc.utf8_replace_slice(zones, 0, 0, "00:00").fill_null("no time")
         distinct = -times_of_day(midnights)
     else:
@@ -179,7 +205,7 @@ def offsets(cells: Cells) -> NDArray[np.timedelta64]:
 
 
 def is_date(cell: str) -> bool:
-    """Whether the cell is a date in any format that is known. A plain number is none."""
+    """Whether one cell is a date in any known format. A plain number, such as 20241231, does not count."""
     day = re.match(_DAY_AND_CLOCK, cell.replace("\n", " ")[:100], re.ASCII)
     if day is None or re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]*", cell):
         return False
@@ -196,7 +222,7 @@ def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
 
 
 def _split(cells: Cells) -> tuple[Cells, Cells]:
-    """Split each cell into its day and its time of day."""
+    """Split each cell into its day and its time of day, both as text. The time of day is empty if there is none."""
     first = re.match(_DAY_AND_CLOCK, cells[0].as_py(), re.ASCII)
     colons = pc.min_max(pc.find_substring(cells, ":")).as_py()
     if first is not None:
@@ -213,21 +239,25 @@ def _split(cells: Cells) -> tuple[Cells, Cells]:
 
 
 def _formats(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
-    """The formats to try on these distinct days, for each reading."""
+    """For each order of day, month and year, the formats to try on the distinct days, which `words_of` has reduced."""
     first_days = words[:4]
 
     def gives_distinct_months(format: str) -> bool:
         months = {moment.month if (moment := parsed(day, format)) else day for day in first_days}
         return len(months) == len(first_days)
 
-    # Months change from row to row, and years seldom. So "Dec 30", "Dec 31" are days, and not two Decembers.
+    # A format with a year of two digits is tried only if the first days then have different months, as monthly data
+    # has. So "Dec 30" and "Dec 31" are taken for days, and not for December 2030 and 2031.
     short_months = filter(gives_distinct_months, _SHORT_MONTHS)
     return dict([(None, (*_DAYS, *_MONTHS, *short_months)), *_AMBIGUOUS.items()])
 
 
 def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
-    """Each day by the first format that fits it, or NaT. Only formats that fit some of a sample are tried."""
-    sample = words[:: max(len(words) // 20, 1)]
+    """Parse each day by the first format that fits it, as a (days,) array with NaT where none does.
+
+    To save time, only the formats that fit some day of a sample are tried.
+    """
+    sample = words[:: max(len(words) // _FORMAT_SAMPLE_CELLS, 1)]
     fitting = [format for format in formats if any(parsed(day, format) for day in sample)]
     if not fitting:
         return np.full(len(words), "NaT", _TYPE)
@@ -239,11 +269,15 @@ def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
 
 
 def _distinct(cells: Cells) -> list[str]:
+    """The distinct cells in order of first appearance. A column that is not text gives one empty cell."""
     return list(cells.fill_null("").unique().to_pylist()) if is_text(cells) else [""]
 
 
 def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates | None:
-    """The cells as dates, by the first format that fits them all, or None. `words` has one entry a distinct cell."""
+    """Parse the cells, (rows,), by the first format that fits them all, or return None.
+
+    `words` holds the text to parse for each distinct cell, in order of first appearance.
+    """
     for format in formats:
         days = list(takewhile(bool, (parsed(day, format) for day in words)))
         if len(days) == len(words):
@@ -252,9 +286,10 @@ def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates |
 
 
 def words_of(day: str) -> str:
-    """The date's words and numbers, with one space between them.
+    """Reduce a day's text to its words and numbers, with one space between them: "Tue, 3rd März 2020" is "3 mar 2020".
 
-    Quarters become their first month, months their English name, ISO weeks their Monday, and spans their start.
+    A month gets its English abbreviation, a quarter becomes its first month, and an ISO week becomes its Monday. A span
+    of two dates becomes its start.
     """
     text = _IGNORED_WORDS.sub(" ", day.lower())
     text = _QUARTER.sub(_first_month_of_quarter, text)
@@ -266,11 +301,13 @@ def words_of(day: str) -> str:
 
 
 def _first_month_of_quarter(match: re.Match[str]) -> str:
+    """The English abbreviation of the first month of the quarter that `_QUARTER` matched, with a space on each side."""
     quarter = int(match[1] or match[2])
     return f" {_english(3 * quarter - 2)} "
 
 
 def _english(month: int) -> str:
+    """The English abbreviation of a month, counted from 1."""
     return _SPELLINGS[month - 1][:3]
 
 
@@ -287,11 +324,15 @@ def _in_iso_weeks(year: str, mark: str, week: str, *day: str) -> tuple[str, ...]
 
 
 def numbers_of(day: str) -> str:
+    """Only the numbers in a text, with one space between them: "KW 10 2025" is "10 2025"."""
     return " ".join(re.findall("[0-9]+", day))
 
 
 def parsed(words: str, format: str) -> datetime | None:
-    """`strptime`, with None for text that does not fit the format."""
+    """Parse with `strptime`, or return None if the text does not fit the format.
+
+    A year of two digits that would lie too far ahead is moved back by a century.
+    """
     with suppress(ValueError):
         found = datetime.strptime(words, format)
         is_too_late = "%y" in format and found.year > datetime.now().year + _MOST_YEARS_AHEAD
@@ -300,7 +341,11 @@ def parsed(words: str, format: str) -> datetime | None:
 
 
 def time_of_day(text: str) -> timedelta | None:
-    """The time since midnight, in UTC if the text has an offset. It is 0 for no text, and None for any other text."""
+    """Parse a time such as "7:15 pm" as the time since midnight.
+
+    With an offset, the result is in UTC, and may be negative. Empty text gives 0, and text that is no time of day gives
+    None.
+    """
     if not text:
         return timedelta(0)
     if text.startswith("24:00"):
@@ -333,4 +378,5 @@ def place_in_calendar(cell: str) -> float | None:
 
 
 def _month(word: str) -> int | None:
+    """The number of the month, from 1, that a word in lower case names in any known language, or None."""
     return _MONTH_NUMBERS.get(word[:4]) or _MONTH_NUMBERS.get(word[:3])

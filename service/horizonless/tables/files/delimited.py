@@ -1,6 +1,6 @@
-"""The body of a text file, as columns of text. pyarrow does the parsing.
+"""Reads a text file as columns of text. `sniff.py` finds the layout, and pyarrow parses the rows under the names.
 
-A *ragged* row has more or fewer cells than the others. It may be a comment, or a row that lacks its last cell.
+A *ragged* row has more or fewer cells than the others. It may be a comment, a row that lacks its last cell, or a fault.
 """
 
 import csv
@@ -20,7 +20,7 @@ from horizonless.tables.files.numbers import is_number
 from horizonless.tables.files.raw_table import Cells, RawTable, damaged, map_columns
 from horizonless.tables.files.sniff import TextLayout, rows_of, sniff_layout
 
-# pyarrow needs each row inside one block.
+# The bytes in one of pyarrow's blocks, when a file is parsed again. It is large, since a row must fit in one block.
 _BLOCK = 2**26
 # Ragged rows are parsed one at a time, which is slow. A file with more than this many is refused.
 _MOST_RAGGED = 100_000
@@ -33,18 +33,22 @@ class _Body(NamedTuple):
     columns: list[Cells]
     # The cells of each other row, by its index among all the rows.
     ragged: dict[int, list[str]]
-    # The line on which each row of either kind ends.
+    # (all rows,): the line on which each row ends, whether it is ragged or not.
     lines: Ints
 
 
 def read_delimited(text: str, limits: Limits, known: str | None = None) -> RawTable:
-    """Read CSV, or text with another delimiter. `known` is the name of one of its columns."""
+    """Read CSV, or text with another delimiter.
+
+    `known` is the name of one column, which helps to find the line of names.
+    """
     if text.startswith("sep="):
-        # Excel's first line, which names the delimiter. An empty line in its place keeps the lines' numbers.
+        # Excel may write a first line such as "sep=;". It is emptied and not removed, so that line numbers stay right.
         text = re.sub(r"\Asep=.(?=[\r\n])", "", text)
     try:
         limits.check_lines(text)
         layout = sniff_layout(limits.top_of(text), known)
+        # The number of columns up to the last one that has a name.
         named_width = max((column + 1 for column, name in enumerate(layout.names) if name), default=1)
         width = max(named_width, layout.width)
         limits.check_lines(text, width)
@@ -64,11 +68,16 @@ def read_delimited(text: str, limits: Limits, known: str | None = None) -> RawTa
 
 
 def _padded(cells: list[str], width: int) -> list[str]:
-    """Cut to that width, or filled up to it with empty cells."""
+    """The cells cut to that width, or filled up to it with empty cells."""
     return (cells + [""] * width)[:width]
 
 
 def _read_body(text: str, layout: TextLayout, width: int) -> _Body:
+    """Parse the rows under the names into `width` columns, ignoring the line breaks at the end of the text.
+
+    Text with quotes, aligned with spaces, or with no last line break is copied and prepared first. Any other text is
+    parsed in place, and has one row on each line.
+    """
     start = layout.last.end
     end = len(text)
     while end > start and text[end - 1] in "\r\n":
@@ -90,7 +99,11 @@ def _read_body(text: str, layout: TextLayout, width: int) -> _Body:
 
 
 def _without_alignment(body: str, delimiter: str) -> str:
-    """Remove the spaces that align cells. pyarrow would take them for cells, or would miss a quote after them."""
+    """Remove the spaces that only align cells.
+
+    If the delimiter is a space, pyarrow would take them for empty cells. Otherwise it would miss a quote that follows
+    them.
+    """
     if delimiter == " ":
         replacements = {"  +": " ", r"(?m)^ | (\r|$)": r"\1"}
     elif ' "' in body:
@@ -107,11 +120,12 @@ def _without_alignment(body: str, delimiter: str) -> str:
 def _parsed(
     data: bytes | memoryview, delimiter: str, width: int, has_quotes: bool
 ) -> tuple[list[Cells], dict[int, list[str]]]:
-    """The rows of that width as columns, and the cells of each other row by its place."""
+    """Parse with pyarrow. Return the rows of that width as columns, and each ragged row's cells by its index."""
     ragged = {}
     names = list(map(str, range(width)))
 
     def keep(row: Any) -> str:
+        """Record a ragged row and tell pyarrow to skip it, or to fail if there is too much to parse in Python."""
         if row.actual_columns > width + _MOST_RAGGED:
             return "error"
         ragged[row.number - 1] = next(rows_of(row.text + "\n", delimiter)).cells
@@ -133,26 +147,34 @@ def _parsed(
     try:
         table = read({}, None)
     except pa.ArrowInvalid:
-        # Only without threads does a ragged row come with its number.
+        # The file may have ragged rows. pyarrow gives their row numbers only without threads, so parse it again that
+        # way.
         table = read({"use_threads": False, "block_size": _BLOCK}, keep)
     return map_columns(_trimmed, table.columns), ragged
 
 
 def _trimmed(column: Any) -> Cells:
+    """Join a column's chunks into one array, and strip the white space around each cell."""
     cells = column.combine_chunks()
-    # Trimming is slow, and needless if every byte is visible ASCII. As signed bytes, all others are at most a space.
+    # Trimming is slow, and needless if every byte is visible ASCII. Read as signed bytes, spaces, control characters
+    # and all non-ASCII bytes are at most 32, so one minimum tests that.
     is_bare = np.frombuffer(cells.buffers()[2], dtype=np.int8).min(initial=127) > ord(" ")
     return cells if is_bare else pc.utf8_trim_whitespace(cells)
 
 
 def _line_numbers(body: str, delimiter: str, rows: int) -> Ints:
-    """The line on which each row ends. If a row spans lines, parse strictly: pyarrow lets an unclosed quote pass."""
+    """The line of the body on which each row ends, (rows,), counted from 1.
+
+    If some row spans several lines, the body is parsed again strictly. That also finds an unclosed quote, which pyarrow
+    accepts.
+    """
     if '"' not in body or (max(body.count("\n"), body.count("\r")) == rows and body.count('"') % 2 == 0):
         return np.arange(1, rows + 1)
     return np.array([row.line for row in rows_of(body, delimiter, strict=True)])
 
 
 def _without_blank_rows(raw: RawTable) -> RawTable:
+    """Drop the rows in which every cell is empty."""
     blank = np.arange(len(raw))
     for column in raw.columns:
         if len(blank):

@@ -1,4 +1,7 @@
-"""A JSON object of columns as a raw table. It is parsed in pieces, so that other threads can run between them."""
+"""Reads a JSON object of columns as a raw table.
+
+The parser holds the interpreter lock, so a large text is parsed in pieces, between which other threads can run.
+"""
 
 import json
 import re
@@ -16,10 +19,12 @@ from horizonless.tables.files.typed import cells_of_columns, raw_table_of_cells
 
 # The characters in a piece, which takes some 20 ms to parse.
 _PIECE = 2**20
+# A comma at which the text may be cut. One before a "]" is invalid JSON, which cutting there would hide.
 _COMMA = re.compile(r",(?!\s*\])")
 
 
 def read_json(data: bytes, limits: Limits) -> RawTable:
+    """Read bytes such as {"y": [1, 2], "a": [1.1, 1.8]}, or refuse them if they are invalid or pass the limits."""
     parts: dict[str, list[Cells]] = {}
     try:
         text = data.decode(json.detect_encoding(data))
@@ -38,7 +43,10 @@ def read_json(data: bytes, limits: Limits) -> RawTable:
 
 
 def _count_cells_and_lists(text: str) -> tuple[int, int]:
-    """Count the commas and brackets outside strings, so that limits can be checked before anything is parsed."""
+    """Count the cells and the columns without parsing, so that the limits can be checked first.
+
+    Outside strings, each comma or opening brace stands for one cell, and each opening bracket for one column.
+    """
     # With these escapes gone, every quote opens or closes a string.
     unescaped = text.replace("\\\\", "").replace('\\"', "")
     cells = 0
@@ -55,10 +63,10 @@ def _count_cells_and_lists(text: str) -> tuple[int, int]:
 
 
 def _pieces(text: str) -> Iterator[Any]:
-    """The object as several smaller objects. A column that is cut goes on in the next, under the same name.
+    """Parse the object as several smaller objects. A column that is cut continues in the next one, under the same name.
 
     Each piece is cut at a comma, and closed with "]}". That is valid JSON only if the comma stands between two cells of
-    a column. If it does not, a comma further on is tried, at a distance that doubles each time.
+    a column. If it does not, a later comma is tried, at a distance that doubles each time.
     """
     start = 0
     opening = ""
@@ -71,6 +79,7 @@ def _pieces(text: str) -> Iterator[Any]:
         else:
             yield piece
             start = comma.end()
+            # The next piece starts inside the last column of this one, so it must open that column again: {"name":[
             opening = f"{{{json.dumps(next(reversed(piece)))}:["
             misses = 0
     try:

@@ -12,9 +12,10 @@ from horizonless.common.threads import MOST_THREADS
 
 # Before the delimiter is known, this many first lines are checked for being far too wide.
 _FIRST_LINES = 200
-# In that check, a line may have this many possible delimiters for each column allowed, since cells may hold words.
+# In that check, a line may hold this many possible delimiters for each column allowed, since text has spaces and
+# commas.
 _MARKS_A_COLUMN = 10
-# Enough for ten lines of the widest table that is served.
+# With limits, only this many first characters are sniffed. They hold ten lines of the widest table that is served.
 _HEAD_CHARACTERS = 2**21
 # Some rules read cells in Python, a character at a time, so a cell's length is limited too.
 _LONGEST_CELL = 2**16
@@ -22,15 +23,18 @@ _LONGEST_CELL = 2**16
 
 @dataclass(frozen=True)
 class Limits:
-    """By default there are none. `remedy` ends each refusal."""
+    """The most that one request may read, in a table and its future together. By default there are no limits.
+
+    Each `check_…` method raises a refusal if its limit is passed. `remedy` is the last sentence of those refusals.
+    """
 
     bytes: float = math.inf
     cells: float = math.inf
     columns: float = math.inf
     remedy: Text = ""
-    # Raises if the work on so many rows would be refused, whatever they hold.
+    # Raises a refusal if a table of that many rows would take too long to combine, whatever the rows hold.
     check_work: Callable[[int], None] = lambda rows: None
-    # What the tables before this one took.
+    # When the future is read: how much of each limit the first table has used.
     bytes_taken: int = 0
     cells_taken: int = 0
     rows_taken: int = 0
@@ -40,9 +44,11 @@ class Limits:
         return replace(self, bytes_taken=size, cells_taken=rows * columns, rows_taken=rows)
 
     def check_rows(self, rows: int) -> None:
+        """Refuse a number of rows that would take too long to combine."""
         self.check_work(self.rows_taken + rows)
 
     def check_size(self, size: int) -> None:
+        """Refuse a size in bytes, after decompression, that passes the limit."""
         if self.bytes_taken + size > self.bytes:
             raise Refusal("too_large", f"The table, decompressed, holds over {self.bytes:,} bytes. " + self.remedy)
 
@@ -53,16 +59,24 @@ class Limits:
             raise Refusal("too_large", f"The table has over {self.columns:,} columns. " + self.remedy)
 
     def check_cell(self, size: int) -> None:
+        """Refuse a cell of that many bytes if it is too long. This applies only where the table's size is limited."""
         if size > _LONGEST_CELL and math.isfinite(self.bytes):
             detail = f"A cell holds over {_LONGEST_CELL:,} bytes. Check for an unclosed quote, or drop its column."
             raise Refusal("too_large", detail)
 
     def top_of(self, text: str) -> str:
-        """The part that is searched for the names and the separator."""
+        """The start of a text file, which is searched for the names and the delimiter.
+
+        With no limits, it is the whole text.
+        """
         return text[:_HEAD_CHARACTERS] if math.isfinite(self.bytes) else text
 
     def check_lines(self, text: str, width: int | None = None) -> None:
-        """Check a text's shape by counting its lines. Until `width` is known, estimate it from possible delimiters."""
+        """Check the shape of a text file by counting its lines, before the file is parsed.
+
+        `width` is the number of columns. Until it is known, a low estimate is made from the possible delimiters in the
+        first lines.
+        """
         if math.isinf(self.cells):
             return
         rows = max(text.count("\n"), text.count("\r")) - 1
@@ -76,7 +90,10 @@ class Limits:
 
 
 def limit_threads() -> None:
-    """Cap pyarrow's threads, of which it would start one for each core. Only our own programs may call this."""
+    """Cap pyarrow's threads, of which it would start one for each core.
+
+    The setting holds for the whole process. So the server and the commands call this, and the library must not.
+    """
     import pyarrow as pa
 
     pa.set_cpu_count(min(pa.cpu_count(), MOST_THREADS))

@@ -1,4 +1,7 @@
-"""Numbers as people write them: with a decimal point or comma, with thousands marked, or with a unit's sign."""
+"""Parses numbers as people write them: with a decimal point or comma, marked thousands, a currency or a percent sign.
+
+A *mark* is the decimal mark. A *plain* number is written as a program writes it, such as -1234.5 or 1e3.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,18 +20,23 @@ Mark = Literal[".", ","]
 _MISSING = {"", "-", "--", ".", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"}
 _TRUE = ["true", "yes", "t", "y", "wahr", "vrai", "verdadero"]
 _FALSE = ["false", "no", "f", "n", "falsch", "faux", "falso"]
+# A space, a no-break space and a narrow no-break space.
 _GAP = " \u00a0\u202f"
+# The characters that separate thousands under either decimal mark.
 _GROUPING = f"'’{_GAP}"
 _CODES = "EUR|USD|GBP|CHF|JPY|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR|TRY|AED"
 _CURRENCY = f"(?:[A-Z]{{1,2}})?[$]|[€£¥₹₩₽₺₪฿₫₴₦₱]|{_CODES}|kr|zł|Kč"
 _UNIT = f"[{_GAP}]*(?:{_CURRENCY}|%)[{_GAP}]*"
+# A unit before or after a number. The two groups capture a sign or bracket outside the unit, which must be kept.
 _UNIT_AT_AN_END = rf"^(\(?[-+−]?){_UNIT}|{_UNIT}(\)?)$"
 # Most files show their decimal mark within this many rows.
 _FIRST_ROWS = 1000
-# A number with a sign of unit has fewer characters than this.
+# A number with a currency or a percent sign has fewer characters than this.
 _LONGEST = 32
 # Room for any float that is written out in full.
 _MOST_DIGITS = 1100
+# A bare number that is over this many times the median of those with a mark suggests that the mark separates thousands.
+_THOUSANDS_RATIO = 10
 
 
 def _pattern(mark: str, thousands: str) -> str:
@@ -43,11 +51,12 @@ _EITHER = re.compile("|".join(_PATTERNS.values()))
 
 
 def is_missing(cell: str) -> bool:
+    """Whether the cell is empty, or a word for a missing value such as NA."""
     return cell.lower() in _MISSING
 
 
 def is_number(cell: str) -> bool:
-    """Whether the cell is a number under either decimal mark, with or without a sign of unit."""
+    """Whether the cell is a number under either decimal mark, with or without a currency or a percent sign."""
     if len(cell) >= _LONGEST:
         return len(cell) <= _MOST_DIGITS and bool(_EITHER.match(cell))
     return bool(_EITHER.match(cell) or _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell)))
@@ -61,14 +70,17 @@ def missing(cells: Cells) -> Flags:
 
 
 def unit_of(cell: str) -> Literal["", "%", "currency"]:
-    """The sign of unit in a cell that is a number."""
+    """The kind of unit that a cell is written with. The cell must be a number."""
     if _EITHER.match(cell):
         return ""
     return "%" if "%" in cell else "currency"
 
 
 def parse_plain(cells: Cells) -> Floats | None:
-    """The cells as numbers, if each is empty or as a program writes one. That is the common case, and is fast."""
+    """Parse a column in which every cell is a plain number, empty or NA. The result is None for any other column.
+
+    This is the common case, and is much faster than `parse`.
+    """
     if not is_text(cells):
         return _floats(cells) if is_numeric(cells) else None
     # Try a few cells first, since pyarrow is slow to fail on a whole column of words.
@@ -81,7 +93,7 @@ def parse_plain(cells: Cells) -> Floats | None:
 
 
 def with_points(cells: Cells) -> Cells:
-    """Decimal commas as points. A cell that had a point is then no plain number."""
+    """Rewrite decimal commas as points. Any point becomes an underscore, so that 1.234 is no plain number."""
     return pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
 
 
@@ -105,7 +117,7 @@ def _other(mark: Mark) -> Mark:
 
 
 def truth_values(cells: Cells) -> Floats | None:
-    """1 for true, 0 for false and NaN for a missing value. None if the cells hold anything else."""
+    """Read words such as TRUE and FALSE as 1 and 0, with NaN for a missing value. None for any other column."""
     if pa.types.is_boolean(cells.type):
         return _floats(cells)
     if not is_text(cells):
@@ -123,7 +135,7 @@ def truth_values(cells: Cells) -> Floats | None:
 
 
 def could_mark_thousands(columns: Sequence[Cells], mark: Mark) -> bool:
-    """Whether the cells hold the mark, and would all be numbers with the other mark too."""
+    """Whether some cells hold the mark, and all those would be numbers too if it separated thousands, as in 1,234."""
     for cells in _growing_samples(columns):
         marked = cells.filter(pc.match_substring(cells, mark))
         if not _matches(marked, _other(mark)).all():
@@ -132,7 +144,11 @@ def could_mark_thousands(columns: Sequence[Cells], mark: Mark) -> bool:
 
 
 def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
-    """The mark that the cells use, or None if cells such as 1,234 could be read either way."""
+    """Find the decimal mark of the columns. The result is None if cells such as 1,234 could be read either way.
+
+    The first cell that is a number under only one mark decides, as 1,5 and 1,234.5 do. If there is no such cell, the
+    file's `delimiter` and the sizes of the numbers are used.
+    """
     for cells in _growing_samples(columns):
         with_point = _matches(cells, ".")
         with_comma = _matches(cells, ",")
@@ -150,18 +166,21 @@ def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
     mark: Mark = "." if points.any() else ","
     sizes = abs(parse(cells, mark))
     marked = points | commas
-    return None if sizes[~marked].max(initial=0) > 10 * np.median(sizes[marked]) else mark
+    return None if sizes[~marked].max(initial=0) > _THOUSANDS_RATIO * np.median(sizes[marked]) else mark
 
 
 def _growing_samples(columns: Sequence[Cells]) -> Iterator[Cells]:
-    """The text cells of all the columns in one array: first those of the top rows, and then all of them."""
+    """Yield the text cells of all the columns in one array, without units: first the top rows, and then all rows.
+
+    A caller can mostly stop after the first array, which is cheap.
+    """
     texts = [cells.cast(pa.large_string()) for cells in columns if is_text(cells)] or [pa.array([], pa.large_string())]
     yield _bare(pa.concat_arrays([cells[:_FIRST_ROWS] for cells in texts]))
     yield _bare(pa.concat_arrays(texts))
 
 
 def _bare(cells: Cells) -> Cells:
-    """Without a sign of unit, and with an accountant's brackets as a minus."""
+    """Remove any currency or percent sign, and rewrite an accountant's (12) as -12."""
     bare = pc.replace_substring_regex(cells.fill_null(""), _UNIT_AT_AN_END, r"\1\2")
     return pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1")
 

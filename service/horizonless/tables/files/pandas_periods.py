@@ -1,4 +1,8 @@
-"""pandas' periods, which Arrow stores as counts from 1970 beside their frequency. pandas itself may be absent."""
+"""Converts between pandas' periods and dates or text, without importing pandas, which may not be installed.
+
+Arrow stores a period as a *count* of periods since 1970, and the column's *frequency* beside it. For example, with the
+frequency "M", the count 14 is March 1971. "Q-NOV" means quarters of a year that ends in November.
+"""
 
 import json
 import re
@@ -14,10 +18,10 @@ from horizonless.tables.files.raw_table import Cells, damaged
 _EXTENSION = "pandas.period"
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
-# Weeks are counted from the one before that which holds 1 January 1970.
+# The Monday on which pandas' week 0 starts, for weeks that end on Sunday. Week 1 holds 1 January 1970.
 _WEEK_0 = np.datetime64("1969-12-22")
 _DAY = np.timedelta64(1, "D")
-# A period's mean length is measured over this many. As months, they are one whole cycle of leap years.
+# A period's mean length is measured over this many periods. As months, they are one whole cycle of leap years.
 _MANY = 4800
 # numpy's unit for each of pandas' plain frequencies, in the spellings of pandas 2.2 and of those before.
 _UNITS = {"M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s", "ms": "ms", "L": "ms"}
@@ -28,7 +32,11 @@ _FREQUENCY = re.compile(
 
 
 def frequency_of(field: Any) -> str | None:
-    """None unless the column holds periods. Their type is registered only once pandas has met one."""
+    """The frequency of a pyarrow field that holds periods, or None for any other field.
+
+    Once pandas has registered its extension type, the field has that type. Until then, only the field's metadata shows
+    it.
+    """
     kind = getattr(field.type, "value_type", field.type)
     about = field.metadata or {}
     if getattr(kind, "extension_name", None) == _EXTENSION:
@@ -45,16 +53,17 @@ def starts(counts: Cells, frequency: str) -> Cells:
 
 
 def starting_at(dates: NDArray[np.datetime64], frequency: str) -> Cells | None:
-    """The counts of the periods that start at those dates. None unless each date is the start of one."""
+    """The counts of the periods that start at the dates, (rows,). None unless each date is the start of a period."""
     first, later = _starts(np.array([0, _MANY]), frequency).astype(dates.dtype)
     if np.isnat(dates).any() or first == later:
         return None
+    # Estimate each count from the mean length of a period. The next line checks that the estimate is exact.
     counts = np.rint((dates - first) / (later - first) * _MANY).astype(np.int64)
     return pa.array(counts) if (_starts(counts, frequency) == dates).all() else None
 
 
 def as_text(counts: Cells, frequency: str) -> Cells:
-    """As pandas prints them."""
+    """Write the periods as pandas prints them, such as 2024-05, 2024Q2 or 2024-05-06/2024-05-12."""
     numbers = counts.fill_null(0).to_numpy()
     unit, _ = _parts(frequency)
     first = _starts(numbers, frequency)
@@ -71,7 +80,10 @@ def as_text(counts: Cells, frequency: str) -> Cells:
 
 
 def _parts(frequency: str) -> tuple[str, str]:
-    """Its unit; and for a year, a quarter or a week, the month or day on which it ends."""
+    """Split a frequency such as "Q-NOV" into its unit, "Q", and the month or weekday on which it ends, "NOV".
+
+    The end is empty for units other than years, quarters and weeks. An unknown frequency is refused.
+    """
     if (match := _FREQUENCY.fullmatch(frequency)) is None:
         raise damaged(f"A column holds periods of the unknown frequency {quote(frequency)}. Convert it to dates.")
     unit, end = (part for part in match.groups() if part is not None)

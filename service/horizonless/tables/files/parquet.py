@@ -1,4 +1,8 @@
-"""A Parquet file as a raw table. Its size is known from its metadata and its dictionaries, before it is read."""
+"""Reads a Parquet file as a raw table.
+
+A small file can decode to gigabytes. So under limits, its size is worked out from its metadata and its dictionaries
+first.
+"""
 
 import math
 from typing import Any
@@ -18,8 +22,10 @@ _CELL_BYTES = 8
 
 
 def read_parquet(data: bytes, limits: Limits) -> RawTable:
+    """Read the bytes of a Parquet file, or refuse them if they are damaged or pass the limits."""
     try:
-        # Nanoseconds, the default for Spark's INT96, wrap round past 2262.
+        # Spark's INT96 timestamps are read as microseconds. As nanoseconds, the default, they overflow after the year
+        # 2262.
         file = pq.ParquetFile(pa.BufferReader(data), coerce_int96_timestamp_unit="us", pre_buffer=True)
         table = _read_within_limits(limits, data, file) if math.isfinite(limits.bytes) else file.read()
         table.validate(full=True)
@@ -36,7 +42,8 @@ def _read_within_limits(limits: Limits, data: bytes, file: Any) -> Any:
     metadata = file.metadata
     limits.check_shape(metadata.num_rows * metadata.num_columns, metadata.num_columns)
     limits.check_rows(metadata.num_rows)
-    # A damaged footer aborts the process in `row_group().column()`. A read of no rows meets the same fault, and raises.
+    # With a damaged footer, `row_group().column()` would abort the whole process. Reading zero rows first meets the
+    # same fault, and raises an ordinary exception.
     next(file.reader.iter_batches(0, range(metadata.num_row_groups)), None)
     _check_chunks(file, limits)
     _check_dictionaries(data, file, limits)
@@ -44,7 +51,7 @@ def _read_within_limits(limits: Limits, data: bytes, file: Any) -> Any:
     if not any("DELTA_BYTE_ARRAY" in chunk.encodings for chunk in chunks):
         file.reader.set_batch_size(_BATCH_ROWS)
         return file.read()
-    # Text in that encoding repeats the start of the cell before, so its size shows only as it is read.
+    # In DELTA_BYTE_ARRAY, a cell can reuse the start of the cell before. Its decoded size shows only as it is read.
     batches = []
     size = 0
     for batch in file.iter_batches(_BATCH_ROWS):
@@ -92,7 +99,10 @@ def _check_dictionaries(data: bytes, file: Any, limits: Limits) -> None:
 
 
 def _decoded_size(cells: Any) -> int:
-    """Text counts as in a CSV file, without the offsets that Arrow keeps. The limit on cells bounds those."""
+    """The bytes that an array takes once any dictionary is decoded.
+
+    Text counts as it would in a CSV file, without the offsets that Arrow keeps. The limit on cells bounds those.
+    """
     if is_text(cells):
         return int(pc.sum(pc.binary_length(cells)).as_py() or 0)
     if pa.types.is_dictionary(cells.type):

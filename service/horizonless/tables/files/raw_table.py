@@ -1,4 +1,4 @@
-"""A table's columns, before anything is known of what they mean."""
+"""`RawTable`, which holds a table's cells before anything is known of their meaning, and helpers for its columns."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,13 +19,14 @@ Cells = Any
 
 Result = TypeVar("Result")
 
+# A message lists at most this many columns or sheets.
 MOST_LISTED = 20
 # `parallel_map` measures work in cells of numbers. Parsing one cell of text costs as much as this many.
 _CELLS_A_TEXT = 16
 
 
 def damaged(detail: str) -> Refusal:
-    """The refusal for bytes that are no table."""
+    """The refusal for bytes that cannot be read as a table."""
     return Refusal("invalid_table", detail)
 
 
@@ -36,16 +37,18 @@ def unclear(detail: Text) -> Refusal:
 
 @dataclass(frozen=True)
 class RawTable:
+    """The names and the cells of a table's columns. Names may be empty, or repeat."""
+
     header: list[str]
     columns: list[Cells]
-    # Where each row ends in a text file, from 1; or else its place among the rows, from 0.
+    # (rows,): in a text file, the line on which each row ends, from 1. Otherwise each row's index as sent, from 0.
     lines: Ints
     delimiter: str = ","
-    # What was passed over, or read in a way that the user should know of.
+    # Notes for the report on what was skipped, or was read in a way that the user should know of.
     notes: list[Text] = field(default_factory=list)
-    # The pyarrow table that the cells came from, if they came with types. `lines` are its rows.
+    # The pyarrow table that the cells came from, and into which `lines` index. None for a text file or a workbook.
     typed: Any = None
-    # Is added to any refusal. It names a workbook's other sheets, in case the wrong one was read.
+    # Text that `with_advice` adds to any refusal. It names a workbook's other sheets, in case the wrong one was read.
     advice: Text = ""
 
     def __len__(self) -> int:
@@ -56,7 +59,7 @@ class RawTable:
         return f"{'line' if self.typed is None else 'row'} {self.lines[row]}"
 
     def named(self, name: str) -> list[int]:
-        """The columns of that name; or if there is none, those that differ from it only in case or spaces."""
+        """The indexes of the columns of that name. With no exact match, case and surrounding spaces are ignored."""
         if name in self._places:
             return self._places[name]
         return [place for place, title in enumerate(self.header) if title.strip().casefold() == name.strip().casefold()]
@@ -75,6 +78,7 @@ class RawTable:
         return f"The columns are {', '.join(map(quote, self.header[:MOST_LISTED]))}{more}."
 
     def cell(self, row: int, column: int) -> str:
+        """One cell as text. A missing cell is empty."""
         return text_of(self.columns[column][int(row) : int(row) + 1])[0]
 
     def longest_cell(self) -> int:
@@ -83,7 +87,7 @@ class RawTable:
         return max((pc.max(pc.binary_length(cells)).as_py() or 0 for cells in texts), default=0)
 
     def at(self, rows: Ints, note: str | None = None) -> "RawTable":
-        """Only those rows, with one more note if it is given."""
+        """A table of only the rows with those indexes. `note` tells the user what was left out."""
         notes = self.notes if note is None else [*self.notes, note]
         return replace(self, columns=[cells.take(rows) for cells in self.columns], lines=self.lines[rows], notes=notes)
 
@@ -133,7 +137,7 @@ def without_zero_decimals(texts: Cells) -> Cells:
 
 
 def to_plain_array(column: Any) -> Cells:
-    """A pyarrow column as one array, taken out of any chunks, dictionary, view or extension type."""
+    """Convert a pyarrow column to one simple array, with no chunks, dictionary, view or extension type."""
     if isinstance(column, pa.ChunkedArray):
         parts = list(map(to_plain_array, column.chunks or [pa.nulls(0, column.type)]))
         return pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
@@ -147,4 +151,5 @@ def to_plain_array(column: Any) -> Cells:
 
 
 def is_a_view(kind: Any) -> bool:
+    """Whether the pyarrow type is a string or binary view, which polars uses and few pyarrow functions accept."""
     return bool(pa.types.is_string_view(kind) or pa.types.is_binary_view(kind))

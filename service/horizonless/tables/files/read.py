@@ -1,4 +1,4 @@
-"""From bytes to a raw table. The first bytes tell the format, so that standard input works too."""
+"""Reads a file of any format as a raw table. The first bytes tell the format, so that standard input works too."""
 
 import gzip
 import io
@@ -19,6 +19,7 @@ from horizonless.tables.files.workbook import read_workbook
 Format = Literal["gzip", "xlsx", "parquet", "csv"]
 
 _FIRST_BYTES: dict[Format, bytes] = {"gzip": b"\x1f\x8b", "xlsx": b"PK\x03\x04", "parquet": b"PAR1"}
+# A file is read this many bytes at a time.
 _BLOCK = 2**24
 
 
@@ -33,7 +34,11 @@ def format_of(data: bytes) -> Format:
 
 
 def read_raw_table(file: BinaryIO, limits: Limits, sheet: str | None = None, known: str | None = None) -> RawTable:
-    """Read a file of any format. `known` is the name of one of its columns, which helps to find the line of names."""
+    """Read a file of any format, which may be compressed with gzip.
+
+    `sheet` picks a sheet of a workbook. `known` is the name of one of the columns, which helps to find the line of
+    names.
+    """
     data = _read(file, limits)
     if format_of(data) == "gzip":
         data = decompressed(data, limits)
@@ -45,8 +50,9 @@ def read_raw_table(file: BinaryIO, limits: Limits, sheet: str | None = None, kno
 
 
 def read_text(data: bytes, limits: Limits, known: str | None = None, charset: str = "") -> RawTable:
-    """Decode and read a text file. `charset` is one that the caller has declared."""
-    # A byte-order mark comes first, then these in order. A statistical guess garbles short UTF-8 files.
+    """Decode and read a text file. `charset` is the encoding that the caller declared, if any."""
+    # A byte-order mark decides first, and then these encodings are tried in order. A statistical guess of the encoding
+    # would garble short UTF-8 files.
     encodings = [charset] if charset else ["utf-8", "windows-1252"]
     text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
     if text is None or "\0" in text:
@@ -55,10 +61,12 @@ def read_text(data: bytes, limits: Limits, known: str | None = None, charset: st
 
 
 def decompressed(data: bytes, limits: Limits) -> bytes:
+    """Decompress gzip data, or refuse it if it is damaged or would pass the limit on bytes."""
     try:
         with gzip.open(io.BytesIO(data)) as stream:
             if math.isfinite(limits.bytes):
-                # Measured first and not kept, so that a refusal takes no memory.
+                # Seeking decompresses the data without keeping it, so a file that is too large is refused at no cost in
+                # memory.
                 limits.check_size(stream.seek(int(limits.bytes) + 1))
                 stream.seek(0)
             return stream.read()

@@ -1,4 +1,9 @@
-"""Sniffs the top of a text file: its delimiter, its line of names, and where its data starts."""
+"""Sniffs the top of a text file: its delimiter, its line of names, and where its data starts.
+
+Files that people save may have titles, parameters, units or comments above the data. So a sample of rows is cut with
+each possible delimiter, and the delimiter that gives the most rows of one width wins. The names are then the row of
+words that stands over the columns of numbers.
+"""
 
 import csv
 import re
@@ -18,17 +23,21 @@ _DELIMITERS = "\t;|, "
 # The sample has this many rows that are not blank, from among this many first rows.
 _SAMPLE_ROWS = 100
 _SEARCHED_ROWS = 20_000
-# A very wide table shows its shape in fewer rows.
+# In a very wide table, sampling stops after this many cells, once it has this many rows.
 _SAMPLE_CELLS = 50_000
 _FEWEST_SAMPLED = 10
 # Up to this many rows of numbers may stand above the names, as parameters. More are the table itself.
 _MOST_PARAMETERS = 3
 # A file of one line that is longer than this has probably lost its line breaks.
 _LONG_LINE = 200
+# This many rows, from the middle of the sample, show which columns hold numbers.
+_TYPICAL_ROWS = 10
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
 class Row(NamedTuple):
+    """One parsed row of a text file. It spans several lines if a quoted cell holds a line break."""
+
     cells: list[str]
     # The line on which it ends, counted from 1.
     line: int
@@ -37,6 +46,8 @@ class Row(NamedTuple):
 
 
 class TextLayout(NamedTuple):
+    """What sniffing found, and notes for the report on any lines that were skipped."""
+
     delimiter: str
     names: list[str]
     # How many cells most rows have.
@@ -55,8 +66,11 @@ class _Block:
 
 
 def rows_of(text: str, delimiter: str, strict: bool = False) -> Iterator[Row]:
-    """Parse rows lazily, with Python's csv module. Unlike pyarrow, it accepts rows of any width."""
-    # Under the wrong delimiter, a whole line is one cell.
+    """Parse rows lazily, with Python's csv module, which unlike pyarrow accepts rows of any width.
+
+    With `strict`, a fault in the quoting raises `csv.Error`.
+    """
+    # Lift the csv module's limit on a cell's length, because under a wrong delimiter a whole line is one cell.
     csv.field_size_limit(min(sys.maxsize, 2**31 - 1))
     end = 0
 
@@ -98,6 +112,7 @@ def sniff_layout(text: str, known: str | None = None) -> TextLayout:
 
 
 def _no_data(text: str) -> Refusal:
+    """The refusal for a text with fewer than two rows. It names the likely cause, if there is one."""
     cause = ""
     if text.startswith(("{", "[")):
         cause = "It looks like JSON. "
@@ -127,22 +142,30 @@ def _sample(text: str, delimiter: str) -> list[Row]:
 
 
 def _usual_width(rows: list[Row]) -> int:
-    """The commonest number of cells, among the rows that hold a number. A long title may outnumber a short table."""
+    """The commonest number of cells in a row.
+
+    Rows that hold no number are not counted if any do, since the lines of a long title may outnumber those of a short
+    table.
+    """
     with_numbers = [row for row in rows[1:] if any(map(is_number, row.cells))]
     counts = Counter(len(row.cells) for row in with_numbers or rows)
     return max(counts, key=lambda width: (counts[width], width))
 
 
 def _fit(rows: list[Row], delimiter: str) -> int:
-    """A delimiter's score: how many rows it cuts to one width. It is 0 if no line could then be the names."""
+    """Score a delimiter by how many of the rows it cuts to the usual width.
+
+    The score is 0 if it leaves no line of names.
+    """
     width = _usual_width(rows) if any(len(row.cells) > 1 for row in rows) else 0
     wide = [row for row in rows if len(row.cells) > 1 and len(row.cells) >= width - 1]
     if width < 2 or not wide:
         return 0
     if wide[0] is not rows[0] and all(map(is_number, wide[0].cells)):
-        # It cuts numbers, as a decimal comma does, and leaves the names whole.
+        # The delimiter cuts the numbers and leaves the names whole, so it is a decimal comma or a thousands separator.
         return 0
     if delimiter == " ":
+        # A space is the delimiter only if the names hold no other delimiter.
         header, _ = _header_rows(rows, width)
         if any(re.search("[\t;|,]", cell) for cell in rows[header].cells):
             return 0
@@ -150,13 +173,15 @@ def _fit(rows: list[Row], delimiter: str) -> int:
 
 
 def _header_rows(rows: list[Row], width: int) -> tuple[int, int]:
-    """The indexes of the row of names, and of the last row before the data.
+    """Find the row of names and the last row before the data, as indexes into `rows`.
 
-    Names and units are words over the columns that hold numbers further down. Of those rows, the names vary most.
+    Names and units are words that stand over the columns of numbers. If several rows hold such words, the row with the
+    most distinct cells is the names, since units repeat.
     """
     candidates = [index for index, row in enumerate(rows) if _may_be_of_the_table(row.cells, width)]
     blocks = _blocks(rows, candidates, width)
-    # A few parameters may stand above the table, with names of their own.
+    # A few parameters may stand above the table, with names of their own. So the table is the first block that is too
+    # long to be parameters, or is the longest.
     most = max(block.number_rows for block in blocks)
     table = next(block for block in blocks if block.number_rows > _MOST_PARAMETERS or block.number_rows == most)
     word_rows = table.word_rows if _stands_apart(rows, table.word_rows) else blocks[0].word_rows
@@ -172,15 +197,21 @@ def _header_rows(rows: list[Row], width: int) -> tuple[int, int]:
 
 
 def _may_be_of_the_table(cells: list[str], width: int) -> bool:
-    """Whether a row is wide enough, and is no comment. The names may lack a first cell, over the rows' names."""
+    """Whether a row is wide enough to belong to the table, and is no comment.
+
+    It may be one cell short, because R and pandas write no name over the column of row names.
+    """
     is_a_comment = cells[0].startswith("#") and len(cells) != width
     return len(cells) >= width - 1 and not is_a_comment
 
 
 def _blocks(rows: list[Row], candidates: list[int], width: int) -> list[_Block]:
-    """Split the candidate rows wherever words follow numbers."""
+    """Split the rows with the indexes `candidates` into blocks. A new block starts wherever words follow numbers.
+
+    A row counts as numbers or as words by its cells in the columns that typically hold numbers.
+    """
     whole = [row.cells for row in rows if len(row.cells) == width]
-    typical = whole[len(whole) // 2 :][:10]
+    typical = whole[len(whole) // 2 :][:_TYPICAL_ROWS]
     numeric = [column for column in range(width) if any(is_number(cells[column]) for cells in typical)]
     enough_numbers = 2 if len(numeric) >= 2 else 1
     blocks = [_Block()]
@@ -198,7 +229,10 @@ def _blocks(rows: list[Row], candidates: list[int], width: int) -> list[_Block]:
 
 
 def _stands_apart(rows: list[Row], word_rows: list[int]) -> bool:
-    """Whether those rows start a new table: they follow a blank line, or rows with too few numbers to be data."""
+    """Whether the rows of words start a new table.
+
+    They do if they follow a blank line, or only rows with too few numbers to be data.
+    """
     above = rows[: min(word_rows, default=0)]
     if not above:
         return False
@@ -214,9 +248,9 @@ def _is_filler(cells: list[str], names: list[str]) -> bool:
 
 
 def _has_row_names(rows: list[Row], starts_with_a_quote: bool, is_spaced: bool) -> bool:
-    """Whether the first cells are the rows' names, over which R and pandas write no name.
+    """Whether the first cell of each row of data is the row's name, over which R and pandas write no column name.
 
-    They count the rows; or else they all differ, and are quoted or are words in a table aligned with spaces.
+    Row names count the rows. Or else they all differ, and are quoted, or are words in a table aligned with spaces.
     """
     if not any(row.cells[-1] for row in rows):
         # The extra cell comes from a delimiter at the end of each line.

@@ -1,4 +1,4 @@
-"""A pyarrow table, or JSON columns, as a raw table. Every type becomes a number, a boolean, a date or text."""
+"""Converts a pyarrow table, or JSON columns, to a raw table. Every type becomes a number, a boolean, a date or text."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -28,13 +28,14 @@ from horizonless.tables.files.raw_table import (
 
 
 def cells_of_columns(columns: Any) -> dict[str, Cells]:
-    """A parsed JSON object of lists, as pyarrow arrays."""
+    """Convert a parsed JSON object of lists to a pyarrow array for each column. Any other shape is refused."""
     if not isinstance(columns, Mapping) or not all(isinstance(cells, list) for cells in columns.values()):
         raise damaged('The table is no object of columns. Send a list for each, as in {"y": [1, 2], "a": [1.1, 1.8]}.')
     return {name: _of_json(cells) for name, cells in columns.items()}
 
 
 def raw_table_of_cells(columns: Mapping[str, Cells]) -> RawTable:
+    """Make a raw table of named pyarrow arrays, which must be equally long."""
     first = next(iter(columns), "")
     for name, cells in columns.items():
         if len(cells) != len(columns[first]):
@@ -44,10 +45,11 @@ def raw_table_of_cells(columns: Mapping[str, Cells]) -> RawTable:
 
 
 def raw_table_of_arrow(table: Any) -> RawTable:
+    """Make a raw table of a pyarrow table, which it keeps so that a result can have the caller's own types."""
     if not table.num_columns:
         raise unclear("The table has no columns. Send one for the outcome, and one for each forecast.")
     table = _with_its_index(table)
-    # pyarrow cannot take rows of a view.
+    # pyarrow cannot select rows from a string view, which a result needs, so views become ordinary arrays.
     for place, kind in enumerate(table.schema.types):
         if is_a_view(kind):
             cells = to_plain_array(table.column(place))
@@ -60,7 +62,10 @@ def raw_table_of_arrow(table: Any) -> RawTable:
 
 
 def with_column(raw: RawTable, name: str, values: Floats) -> tuple[RawTable, str]:
-    """The raw table with one more column, and that column's name. It gets a prime if the name is taken."""
+    """Add a column of values, (rows,), to the raw table. Return the new table, and the name that the column got.
+
+    An apostrophe is appended to `name` for as long as another column has that name.
+    """
     if len(values) != len(raw):
         raise unclear(f"There are {len(raw)} rows and {len(values)} {name}. Send one for each, with null if not known.")
     while raw.named(name):
@@ -78,7 +83,10 @@ def _of_json(values: list[Any]) -> Cells:
 
 
 def _with_its_index(table: Any) -> Any:
-    """Make a column of a pandas RangeIndex, such as one of years. pandas stores it only in the metadata."""
+    """Add a pandas RangeIndex, such as one of years, as a column. pandas stores such an index only in the metadata.
+
+    The default index, which has no name and counts from 0, says nothing and is not added.
+    """
     # Metadata of any other form means that there is no such index.
     with suppress(LookupError, TypeError, ValueError, OverflowError):
         metadata = json.loads(table.schema.metadata[b"pandas"])
@@ -96,7 +104,10 @@ def _with_its_index(table: Any) -> Any:
 
 
 def _plain(column: Any) -> Cells:
-    """A column of any Arrow type as numbers, booleans, dates or trimmed text."""
+    """Convert a column of any Arrow type to numbers, booleans, dates or trimmed text.
+
+    A nested type, such as a list, becomes the words "nested values" in every row, which no rule takes for numbers.
+    """
     cells = to_plain_array(column)
     kind = cells.type
     if pa.types.is_float16(kind):
@@ -120,7 +131,7 @@ def _plain(column: Any) -> Cells:
 
 
 def _with_a_known_zone(times: Cells) -> Cells:
-    """The same times, unless their zone is unknown, which is refused."""
+    """Return the timestamps unchanged, or refuse them if pyarrow does not know their time zone."""
     try:
         pc.local_timestamp(pa.array([0], times.type))
     except pa.ArrowInvalid:

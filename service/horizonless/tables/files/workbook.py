@@ -1,4 +1,4 @@
-"""One sheet of an .xlsx file, which is then read as a text file is."""
+"""Reads one sheet of an .xlsx file. The sheet is written out as CSV, so that the rules for text files apply to it."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ from horizonless.tables.files.delimited import read_delimited
 from horizonless.tables.files.limits import Limits
 from horizonless.tables.files.raw_table import MOST_LISTED, RawTable, damaged, unclear
 
+# The XML tag of a formula.
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
 # Programs that cannot calculate formulas set this flag, and may store 0 as each formula's value.
 _UNCALCULATED = re.compile(rb'fullCalcOnLoad="(1|true)"')
@@ -49,7 +50,7 @@ def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | No
 
 
 def _values(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[str], list[list[Any]]]:
-    """The chosen sheet's title, every sheet's, and its rows."""
+    """Load a sheet. Return its title, the titles of all the sheets, and the values in its rows."""
     import openpyxl
 
     archive = zipfile.ZipFile(io.BytesIO(data))
@@ -80,14 +81,14 @@ def _cells(sheet: Any) -> list[Any]:
 
 
 def _check_calculated(cells: list[Any], formulas: list[Any], is_flagged: bool) -> None:
-    """Refuse formulas that have no stored value, which would else be read as empty cells or as zeros.
+    """Refuse formulas that have no stored value, which would otherwise be read as empty cells or as zeros.
 
     `cells` and `formulas` are the rows of one sheet, loaded once for its stored values and once for its formulas.
-    `is_flagged` says that the writer asked for them to be calculated.
+    `is_flagged` says that the program that wrote the workbook marked it as still to be calculated.
     """
     pairs = (pair for rows in zip(cells, formulas, strict=True) for pair in zip(*rows, strict=True))
     results = [cell for cell, formula in pairs if formula.data_type == "f"]
-    # A formula whose result is an empty text has that type, and is a missing value.
+    # A formula that was calculated to empty text has no value either, but has the type "str". It is a missing value.
     lacking = [cell for cell in results if cell.value is None and cell.data_type != "str"]
     # The flag alone proves nothing. But if every result is also 0 or empty, they are taken for placeholders.
     if not lacking and is_flagged and not any(cell.value for cell in results):

@@ -1,4 +1,4 @@
-"""A table as Parquet or CSV."""
+"""Writes a pyarrow table as Parquet or CSV."""
 
 from typing import Any
 
@@ -12,18 +12,19 @@ from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array
 
 
 def write_parquet(table: Any, file: Any) -> None:
-    # A dictionary of forecasts is slow to build, and saves nothing.
+    # Floats get no dictionary encoding, which is slow to build and saves nothing when the values all differ.
     coded = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     parquet.write_table(table, file, use_dictionary=coded)
 
 
 def write_csv(table: Any, file: Any) -> None:
+    """Write CSV that is safe to open in a spreadsheet: no name or cell of text can run as a formula."""
     columns = [_for_a_spreadsheet(field, column) for field, column in zip(table.schema, table.columns, strict=True)]
     csv.write_csv(pa.table(columns, _guarded(pa.array(table.column_names)).to_pylist()), file)
 
 
 def _for_a_spreadsheet(field: Any, column: Any) -> Cells:
-    """A column as CSV should have it. Numbers and dates stay, and anything else becomes text that is no formula."""
+    """Prepare a column for CSV. Numbers, booleans and dates keep their types, and the rest becomes guarded text."""
     cells = to_plain_array(column)
     if pa.types.is_decimal(cells.type):
         return cells
@@ -33,5 +34,5 @@ def _for_a_spreadsheet(field: Any, column: Any) -> Cells:
 
 
 def _guarded(cells: Cells) -> Cells:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """Put an apostrophe before each cell that starts like a formula, so that a spreadsheet shows it as text."""
     return pc.replace_substring_regex(cells, r"^(\s*[=+\-@]|[\t\r])", r"'\1")

@@ -1,1 +1,5 @@
-"""Which column is the outcome, the series, the time, the cutoff and so on."""
+"""Decides which column is the outcome, the series, the time, the cutoff and so on.
+
+`assignment.py` defines the roles, and `inference.py` finds them. It uses `series.py` for series, and `times/` for the
+time, the cutoff, leads and windows.
+"""

@@ -1,4 +1,8 @@
-"""The roles that columns can have, and which columns have them."""
+"""The roles that columns can have, and which columns have them.
+
+`ReadingOptions` has an option for each role, and explains it. A table in the *long form* has one row for each model's
+forecast, with the roles "model" and "value". Otherwise each model has a column of its own, which has no role.
+"""
 
 from dataclasses import dataclass
 
@@ -19,9 +23,9 @@ class Roles:
     names: dict[str, list[str]]
     # The roles that were inferred, and not named by the caller.
     guessed: list[str]
-    # The parsed time column. If `is_cyclic` is still set, the order of its values could not be settled.
+    # The parsed time column. If it is still marked `is_cyclic`, the order of its values could not be settled.
     times: ParsedTimes | None
-    # Whether the cutoff's column numbers a backtest's windows, and holds no times.
+    # Whether the column with the role "cutoff" labels a backtest's windows, and holds no times.
     has_windows: bool = False
 
     def one(self, role: str) -> str | None:
@@ -48,13 +52,16 @@ class Roles:
         }
 
     def with_time_as_cutoff(self) -> "Roles":
-        """For a column that was taken for the time, and proves to say when the forecasts were made."""
+        """The roles with the time column as the cutoff, once it has proved to say when the forecasts were made."""
         renamed = {"time": "cutoff"}
         columns_by_role = {renamed.get(role, role): columns for role, columns in self.names.items()}
         return Roles(columns_by_role, [renamed.get(role, role) for role in self.guessed], self.times)
 
     def gives_way_to_blocks(self, options: ReadingOptions) -> bool:
-        """Whether `update_every` replaces the cutoff. An option that the caller gave outranks a guessed column."""
+        """Whether the caller's `update_every` replaces the column of cutoffs, because that column was only guessed.
+
+        A column with Nixtla's name `cutoff` counts as given, and is never replaced.
+        """
         is_guessed = "cutoff" in self.guessed and self.one("cutoff") != names.USUAL_CUTOFF
         return options.update_every > 1 and is_guessed and "time" in self.names
 

@@ -1,4 +1,9 @@
-"""Infers each column's role, where the options do not give it, from the column's name and its values."""
+"""Infers each column's role, where the options do not give it, from the column's name and its values.
+
+`find_roles` shows the order of the steps. The guiding rule is that the series, time, cutoff, lead, level, model and
+group together identify each row. While some rows still agree in all of those, another column must tell them apart, and
+its outcomes and times show which role it has.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -30,17 +35,21 @@ _EXCLUSIVE = ("outcome", "time", "cutoff", "level", "model", "value")
 
 
 class _WindowEvidence(NamedTuple):
-    """What a column that covers runs of times proved to be."""
+    """Whether a column whose values cover runs of times labels windows or leads."""
 
     verdict: window_detection.WindowVerdict
-    # Other columns that had to be taken as series to see that.
+    # The other columns that had to be taken as series to reach the verdict.
     more_series: list[int]
 
 
 def find_roles(
     reader: ColumnReader, options: ReadingOptions, hub_kind: str | None = None, needs_outcome: bool = True
 ) -> Roles:
-    """The roles of a table's columns. `hub_kind` is the output type that is being read, if it is a forecast hub's."""
+    """Find the roles of a table's columns, or refuse a table that leaves them unclear.
+
+    `hub_kind` is the output type that is being read, if the table is a forecast hub's. `needs_outcome` is false for a
+    replay, which never guesses an outcome, since its columns may be losses.
+    """
     inference = _RoleInference(reader, options, needs_outcome)
     inference.assign_by_name(hub_kind)
     if not options.keep_order:
@@ -51,7 +60,7 @@ def find_roles(
 
 
 def _windows_or_leads(name: str, times: ParsedTimes) -> Refusal:
-    """The refusal for a column that fits both readings."""
+    """The refusal for a column that could label windows as well as leads."""
     # Where the times are counts, a column of numbers that is named as the cutoff would be read as times.
     remedy = advice("name it with {cutoff}") if times.are_dates else "rename it 'fold'"
     return unclear(
@@ -63,14 +72,18 @@ def _windows_or_leads(name: str, times: ParsedTimes) -> Refusal:
 
 
 class _RoleInference:
-    """The roles found so far. Columns are given by their indexes, and a column with no role yet is *free*."""
+    """The roles found so far, and the steps that find more.
+
+    Columns are given by their indexes, and a column with no role yet is *free*. `_given` holds the roles that the
+    caller named, and `_columns` holds those and the guessed ones.
+    """
 
     def __init__(self, reader: ColumnReader, options: ReadingOptions, needs_outcome: bool) -> None:
         self._reader = reader
         self._header = reader.header
         self._options = options
         self._given = given_columns(reader, options)
-        # The time gets its role once it has been parsed.
+        # The time is left out here, and gets its role once it has been parsed.
         self._columns = {role: list(columns) for role, columns in self._given.items() if role != "time"}
         self._times: ParsedTimes | None = None
         self._has_windows = False
@@ -87,7 +100,11 @@ class _RoleInference:
     # The steps, in the order in which `find_roles` takes them.
 
     def assign_by_name(self, hub_kind: str | None) -> None:
-        """Find the level, the long form's model and value, and the series, as far as names show them."""
+        """Assign the roles that names show: the level, the series, and the long form's model and value.
+
+        The model is taken by name here only in a hub's table, or if the caller named the value. A hub's `target`, such
+        as cases or deaths, is part of the series.
+        """
         header = self._header
 
         def is_level(column: int) -> bool:
@@ -128,6 +145,7 @@ class _RoleInference:
         if cutoff is None:
             return
         self._columns["cutoff"] = [cutoff]
+        # A column such as `train_end` may hold the size of the training set, which labels windows and is no time.
         runs = self._runs(cutoff, times) if self._holds_no_times(cutoff, times) else None
         if runs is not None:
             self._has_windows = window_detection.counts_training_rows(runs, times, any_multiple=True)
@@ -181,7 +199,8 @@ class _RoleInference:
             )
         if "model" in columns and self._times is None and "cutoff" not in columns:
             (model,) = columns["model"]
-            # Once there is a time, numbered models would be taken for leads, unless they are named.
+            # If the caller adds only a time, numbered models will be taken for leads. So the message asks for their
+            # names too.
             is_numbered = self._reader.plain(model) is not None and "model" not in self._given
             raise unclear(
                 f"This is the long form, with a model for each {quote(header[model])}. It needs a time, "
@@ -194,6 +213,7 @@ class _RoleInference:
                 raise unclear(f"The column {quote(header[column])} is given two roles. Name another for one of them.")
 
     def result(self) -> Roles:
+        """The roles by the names of their columns. A role counts as guessed unless it has just the caller's columns."""
         assigned = {role: self._columns[role] for role in ROLES if self._columns.get(role)}
         guessed = [role for role, columns in assigned.items() if columns != self._given.get(role)]
         titles = {role: [self._header[column] for column in columns] for role, columns in assigned.items()}
@@ -202,6 +222,7 @@ class _RoleInference:
     # The outcome, the level and the time.
 
     def _find_outcome(self) -> None:
+        """Unless the caller named the outcome, take `y`, or else a name such as `actual`. Refuse if there is none."""
         header = self._header
         every_column = list(range(len(header)))
         self._guess("outcome", lambda column: names.is_usual(header[column], names.USUAL_OUTCOME), every_column)
@@ -210,7 +231,7 @@ class _RoleInference:
             raise unclear(advice("Name the column of what happened, with {outcome}. ") + self._reader.raw.listing())
 
     def _holds_levels(self, column: int) -> bool:
-        """Whether its values repeat, and all lie strictly between 0 and 1."""
+        """Whether the column could hold quantile levels: its values repeat, and all lie strictly between 0 and 1."""
         levels = self._reader.lenient_column(column)
         return bool(((levels > 0) & (levels < 1)).all()) and len(levels) >= 2 * self._reader.count_distinct(column)
 
@@ -225,16 +246,21 @@ class _RoleInference:
         finer = with_time_of_day(self._reader, self._times, self._taken())
         if finer is None:
             return
-        # Windows may be called periods, as the parts of a day are.
+        # A column called `period` may label a backtest's windows, and not the parts of a day.
         evidence = self._window_evidence(finer.columns[-1], self._times)
         if evidence is None or evidence.verdict != "windows":
             self._set_times(finer)
 
     def _settle_cyclic_times(self, times: ParsedTimes) -> None:
-        """Decide whether to trust times that may start again, as fiscal years do, or months with no year."""
+        """Decide what to do with times that may start again, such as fiscal years, or months with no year.
+
+        There are three results. A single series that runs forwards through its cycles loses its times, and is taken in
+        the order of its rows. Numbers are trusted as ordinary times if they include a year, are shuffled, or never
+        start again. Any other times stay cyclic, and `combine` refuses them later.
+        """
         sequence = self._key_without_role("time")
         order = np.argsort(sequence, kind="stable")
-        # From each row to the next row of the same series, lead and so on.
+        # The change in the time's rank from each row to the next row that has the same series, lead and other keys.
         steps = np.diff(times.ranks[order])[np.diff(sequence[order]) == 0]
         is_one_sequence = not sequence.any()
         if is_one_sequence and times.direction > 0 and ((steps < 0).any() or times.are_dates):
@@ -251,7 +277,11 @@ class _RoleInference:
     # Series and models.
 
     def _find_series_without_times(self) -> None:
-        """With no times, only the order of the rows can show series: they stand in runs, or take turns."""
+        """Find the series, or the long form's models, in a table with no times.
+
+        Only the order of the rows can show series here: their labels stand in runs, or take turns. If such a column
+        does not have the name of a series, the table is refused, so that the caller decides.
+        """
         reader = self._reader
         header = self._header
         has_value = any(names.is_value(header[column]) for column in self._free())
@@ -277,7 +307,11 @@ class _RoleInference:
             self._add_series([column])
 
     def _check_repeated_outcomes(self) -> None:
-        """With no times, labels that repeat each other's outcomes are no series: they are models, or windows."""
+        """In a table with no times: deal with labels that repeat each other's outcomes, and so are no series.
+
+        Labels with the very same outcomes are the models of the long form. Labels whose outcomes are shifted by some
+        rows are overlapping windows, which are refused, since their cutoffs cannot be derived without times.
+        """
         reader = self._reader
         for column in self._columns_of("series") + self._free():
             if names.is_usual(self._header[column], names.USUAL_SERIES) or not series.could_be_labels(reader, column):
@@ -323,7 +357,11 @@ class _RoleInference:
             self._columns["lead"] = [label]
 
     def _value_candidates(self) -> list[int]:
-        """The columns that could hold the long form's forecasts."""
+        """The columns that could hold the long form's forecasts.
+
+        That is the caller's `value`, or else the first numeric column with a name such as `yhat`, or else every free
+        numeric column but an index.
+        """
         if "value" in self._given:
             return self._given["value"]
         unindexed = [column for column in self._free() if not names.is_index(self._header[column])]
@@ -334,11 +372,11 @@ class _RoleInference:
     # Leads and windows.
 
     def _lacks_cutoff(self) -> bool:
-        """Whether nothing says yet when the forecasts were made, not even that there is no cutoff."""
+        """Whether a cutoff is still to be found: there is no cutoff or lead yet, and no option `no_cutoff`."""
         return not ("cutoff" in self._columns or "lead" in self._columns or self._options.no_cutoff)
 
     def _is_a_lead(self, column: int) -> bool:
-        """Whether its name suggests a lead, and it labels no windows. A `step` may be either."""
+        """Whether the column is a lead by its name and values. A vague name, such as `step`, must not label windows."""
         if not leads.is_a_lead(self._reader, column):
             return False
         if self._times is None or names.is_lead(self._header[column]):
@@ -347,12 +385,16 @@ class _RoleInference:
         return evidence is None or evidence.verdict == "leads"
 
     def _counts_in_blocks(self, column: int) -> bool:
+        """Whether the column runs 1, 2, …, n over and over through each series, which shows a lead under any name."""
         if self._times is None:
             return False
         return leads.counts_in_blocks(self._reader, column, self._key("series"), self._times.values)
 
     def _counts_from_the_time(self, label: int) -> bool:
-        """Whether it is a lead from the table's time: each value has the outcomes of the one before, a step later."""
+        """Whether the column is a lead, and the guessed time is really the cutoff.
+
+        That is so if the rows with equal time + lead have the same outcome.
+        """
         if self._times is None:
             return False
         ahead = leads.read_leads(self._reader, label)
@@ -362,6 +404,7 @@ class _RoleInference:
         return leads.times_from_leads(self._times.values, ahead, others, self._outcomes, in_steps=False) is not None
 
     def _given_cutoff_labels_windows(self, times: ParsedTimes) -> bool:
+        """Whether the column that the caller named as the cutoff holds the labels of windows, and no times."""
         (column,) = self._given["cutoff"]
         if times.are_dates and windows.numbers_windows(self._reader, column) and not holds_dates(self._reader, column):
             return True
@@ -372,7 +415,10 @@ class _RoleInference:
         return cutoff_detection.holds_no_times(self._reader, column, times, self._outcomes, is_late)
 
     def _find_windows(self) -> None:
-        """Find a column of windows or leads by its values. One that the caller named as a series keeps both roles."""
+        """Find a column of windows or leads by its values, among the free columns and the series.
+
+        A guessed series column loses that role. A column that the caller named as a series keeps both roles.
+        """
         times = self._times
         if times is None or not self._lacks_cutoff():
             return
@@ -394,7 +440,7 @@ class _RoleInference:
         self._columns["cutoff" if self._has_windows else "lead"] = [column]
 
     def _window_evidence(self, column: int, times: ParsedTimes) -> _WindowEvidence | None:
-        """None if the column labels neither windows nor leads."""
+        """Judge whether the column labels windows or leads. The result is None if it labels neither."""
         reader = self._reader
         runs = self._runs(column, times) if window_detection.could_label_windows(reader, column) else None
         if runs is None:
@@ -403,8 +449,9 @@ class _RoleInference:
         judge = partial(window_detection.verdict, reader, column, times=times, outcomes=self._outcomes, others=others)
         if verdict := judge(runs):
             return _WindowEvidence(verdict, [])
-        # Outcomes must be compared within series, which may not be known yet. So look for them, first with this column
-        # as a key and then without. Windows that do not overlap can wait until the series are known.
+        # Outcomes must be compared within a series, and the series may not be known yet. So look for more series, first
+        # with this column as a key and then without it. Only overlapping runs are judged now, because separate windows
+        # can be found once the series are known.
         without_it = self._key(*_KEYS, but=column)
         with_it = keys.combined_key(len(reader), without_it, reader.codes(column))
         for key in (with_it, without_it):
@@ -439,6 +486,7 @@ class _RoleInference:
         return self._reader.count_distinct(column) > 1
 
     def _taken(self) -> set[int]:
+        """The columns that have a role, or that the caller named as experts."""
         return self._named_experts.union(*self._columns.values(), self._given.get("time", ()))
 
     def _free(self) -> list[int]:
@@ -455,7 +503,7 @@ class _RoleInference:
                 return
 
     def _key(self, *roles: str, but: int | None = None) -> Ints:
-        """A code for each row, (rows,), shared by rows that agree in those roles' columns. `but` leaves one out."""
+        """The (rows,) key whose codes are equal where rows agree in all the columns of those roles, except `but`."""
         columns = tuple(column for column in self._columns_of(*roles) if column != but)
         if columns not in self._key_cache:
             rows = len(self._reader)
@@ -469,6 +517,7 @@ class _RoleInference:
         return self._key_cache[columns]
 
     def _key_without_role(self, left_out: str) -> Ints:
+        """The (rows,) key of every role that identifies a row, except one role."""
         return self._key(*(role for role in _KEYS if role != left_out))
 
     def _rows_are_identified(self) -> bool:

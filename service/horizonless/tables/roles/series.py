@@ -1,6 +1,7 @@
-"""Finds the columns that tell apart the rows of one time. Their values are series, unless they share their outcomes.
+"""Finds the columns of labels that tell apart the rows of one time, such as `store` and `item`.
 
-A *panel* is a table in which several series each have most of the times.
+Such labels name series, unless their rows share their outcomes, as those of models and leads do. A *panel* is a table
+in which several series each have most of the times. With no times, series show only in the order of the rows.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -15,35 +16,40 @@ from horizonless.tables.files import dates
 
 # Two columns may name a series together. Only pairs among this many first candidates are tried.
 _MOST_PAIRED = 6
-# Below this many rows for each time, a few rows were duplicated by mistake. Above it, times repeat by design.
+# Times repeat by design if each has more than this many rows on average. With fewer, some rows were duplicated by
+# mistake.
 _REPEATED = 1.5
-# A label repeats in fewer consecutive rows than this by chance.
+# In a table with no times, the median series must have this many rows. Shorter runs of a label occur by chance.
 _SHORTEST_RUN = 3
-# Labels that repeat each other's outcomes show it in nearly all of the top rows.
+# `outcome_shift` reads this many first rows. Over this share of the outcomes that it compares must be equal.
 _TOP_ROWS = 100_000
 _NEARLY_ALL = 0.95
-# Outcomes that seldom change agree by chance. They must change this many times, and in this share of the rows.
+# Outcomes that seldom change agree by chance. So they must change this many times, and in this share of the rows.
 _FEWEST_CHANGES = 4
 _CHANGING = 0.2
-# Bounds the search for the step from one window to the next.
+# `outcome_shift` tries at most this many shifts besides 0.
 _MOST_SHIFTS = 5
 
 
 def repeats(reader: ColumnReader, column: int) -> bool:
-    """Whether the column's values stand in about two rows each, or more."""
+    """Whether each distinct cell stands in about two rows or more. One series may have a single row."""
     return 2 * (reader.count_distinct(column) - 1) < len(reader)
 
 
 def could_be_labels(reader: ColumnReader, column: int) -> bool:
-    """Whether it holds words or whole numbers that repeat. A name is not enough, since a model may be called store."""
+    """Whether the column holds words or whole numbers that repeat.
+
+    A name alone does not show labels, since a model's forecasts may be called `store`.
+    """
     is_words = reader.numeric(column) is None
     return (is_words or reader.is_whole(column)) and repeats(reader, column)
 
 
 def named_series(reader: ColumnReader, free: Sequence[int]) -> list[int]:
-    """The columns that are named as series and hold labels. Beside `unique_id`, no other is needed.
+    """The `free` columns that have the name of a series, and hold labels.
 
-    If the only such column is empty, it is returned all the same, so that its empty cells are refused later.
+    If there is a `unique_id`, it is the only one. If every such column is empty, the first is returned all the same, so
+    that its empty cells are refused later.
     """
     named = [column for column in free if names.is_series(reader.header[column])]
     usual = [column for column in named if names.is_usual(reader.header[column], names.USUAL_SERIES)]
@@ -56,7 +62,10 @@ def named_series(reader: ColumnReader, free: Sequence[int]) -> list[int]:
 
 
 def _has_gaps(reader: ColumnReader, column: int) -> bool:
-    """Whether it holds repeated whole numbers, perhaps with empty cells. Those are ids to refuse, and no forecasts."""
+    """Whether the column holds repeated whole numbers, perhaps with empty cells.
+
+    Such a column is taken for ids, so that its empty cells are refused. It would otherwise pass for a forecast.
+    """
     plain = reader.plain(column)
     if plain is None or (np.floor(plain) < plain).any():
         return False
@@ -64,9 +73,10 @@ def _has_gaps(reader: ColumnReader, column: int) -> bool:
 
 
 def without_redundant(reader: ColumnReader, labels: Sequence[int], other_keys: Callable[[], Ints]) -> list[int]:
-    """Drop the doubtful labels that tell no more rows apart: numbers that change, and words that never repeat.
+    """Drop the doubtful columns from `labels`, if the other keys tell just as many rows apart without them.
 
-    `other_keys` gives the rows' codes under every other role. It is slow, so it is called only if needed.
+    A column is doubtful if it holds numbers that vary, which may be a forecast or a feature, or if it never repeats.
+    `other_keys` returns the (rows,) key of every other role. It is slow, so it is called only if needed.
     """
     kept = list(labels)
     for column in labels:
@@ -116,7 +126,10 @@ def _identify_rows(label: Ints, time: Ints) -> bool:
 
 
 def is_panel(label: Ints, time: Ints) -> bool:
-    """Whether there are several labels, which have over half the times on average, and none twice. Both are (rows,)."""
+    """Whether the labels are the series of a panel. `label` and `time` are (rows,) keys.
+
+    There must be several labels, which have over half the times on average, and no label may have a time twice.
+    """
     rows = len(label)
     labels = keys.count_distinct(label)
     times = keys.count_distinct(time)
@@ -134,9 +147,10 @@ def _panel_pair(reader: ColumnReader, labels: Sequence[int], time: Ints) -> list
 
 
 def stacked_series(reader: ColumnReader, free: Sequence[int], within: Ints) -> Iterator[int]:
-    """In a table with no times: the columns whose labels stand in one run each (aabb), or take turns (abab).
+    """In a table with no times: yield the `free` columns whose labels are arranged as series would be.
 
-    `within`, (rows,), codes the series that are known already.
+    The labels stand in one run each (aaabbb), or take turns (ababab). Numbers, dates and runs of unequal length also
+    need the name of a series. `known_series`, (rows,), is the key of the series that were found before.
     """
     for column in free:
         name = reader.header[column]
@@ -162,10 +176,13 @@ def _stand_in_runs(label: Ints) -> bool:
 
 
 def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
-    """In a table with no times: the lag, in rows, at which each label repeats the outcomes of the label before.
+    """In a table with no times: by how many rows each label's outcomes are ahead of the previous label's.
 
-    Models give 0, overlapping windows give their step, and real series give None. All arrays are (rows,), and `within`
-    codes the series that are known already.
+    Models have the same outcomes, and give 0. Overlapping windows give their step: the outcomes 5, 8, 6 under one label
+    and 8, 6, 9 under the next give 1. Real series have outcomes of their own, and give None.
+
+    All arrays are (rows,). `label` is the key of the column in question, and `known_series` that of the series found
+    before.
     """
     within = within[:_TOP_ROWS]
     outcomes = outcomes[:_TOP_ROWS]
@@ -181,6 +198,7 @@ def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
     second_start = outcomes[np.argmax(label == 1)]
     shifts = np.flatnonzero(outcomes[label == 0] == second_start)[:_MOST_SHIFTS]
     for shift in dict.fromkeys([0, *shifts.tolist()]):
+        # If the shift is right, rows with equal values here are about the same time, and have the same outcome.
         implied_time = factorize(within, factorize(position + shift * label))
         is_repeat = keys.first_with_outcome(implied_time, outcomes) < np.arange(len(outcomes))
         repeated = outcomes[is_repeat]

@@ -1,4 +1,7 @@
-"""Refuses rows that say the same twice, or that contradict each other. A duplicate would learn from its twin."""
+"""Refuses rows that repeat or contradict each other.
+
+A repeated row would count twice, and could learn its own outcome from the first copy.
+"""
 
 from functools import partial
 
@@ -17,7 +20,7 @@ from horizonless.tables.forecast_table import ForecastTable
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times.parsing import OR_KEEP_ORDER
 
-# It is no chance if this many different rows all stand twice.
+# A table counts as doubled only if it has this many different rows, among this many first rows. Fewer may be chance.
 _MANY_ROWS = 20
 _SAMPLE_ROWS = 10_000
 _TELL_APART = advice("name the columns that tell them apart, with {series}, {cutoff} or {level}")
@@ -26,9 +29,10 @@ _TELL_APART = advice("name the columns that tell them apart, with {series}, {cut
 def distinct_forecasts(
     tables: TableAndFuture, table: ForecastTable, roles: Roles, models: Labels | None, keep_order: bool
 ) -> Ints:
-    """A code for each row's series, time, cutoff and level, (rows,). Only different models may share one.
+    """Return the (rows,) key of series, time, cutoff and level, after checking that it identifies each forecast.
 
-    Refuses any other rows that share a code, and two outcomes for one series and time.
+    Rows may share a code only in the long form, and only if they differ in their `models`. Two different outcomes for
+    one series and time are refused too. In a table with no times, each row gets a code of its own.
     """
     if table.times is None or table.series is None:
         if not keep_order:
@@ -52,7 +56,10 @@ def distinct_forecasts(
 def _forecast_codes(
     table: ForecastTable, parts: list[Ints], models: Labels | None
 ) -> tuple[Ints, tuple[int, int] | None]:
-    """The codes, from those `parts` and the cutoff and level; and any first row that repeats one, with its twin."""
+    """Add the cutoff and the level to the keys in `parts`, and return the joint key with its first repeat.
+
+    The repeat is a row and the earlier row that has the same key and model, or None. All arrays are (rows,).
+    """
     if table.cutoffs is not None:
         # The code 0 is for a missing cutoff.
         parts.append(np.where(table.cutoffs.given, 1 + keys.encode(table.cutoffs.values), 0))
@@ -63,7 +70,11 @@ def _forecast_codes(
 
 
 def check_not_doubled(reader: ColumnReader, values: Floats) -> None:
-    """Refuse `values`, (rows, columns), if every row stands twice. With no times, no lesser duplication shows."""
+    """Refuse a table whose `values`, (rows, columns), hold every row twice: as aabbcc, or as abcabc.
+
+    This is for tables with no times, where a few equal rows may be real, and only a complete doubling is clearly a
+    mistake.
+    """
     half = len(values) // 2
     in_pairs = (values[::2], values[1::2], 1)
     in_halves = (values[:half], values[half:], half)
@@ -77,7 +88,7 @@ def check_not_doubled(reader: ColumnReader, values: Floats) -> None:
 
 
 def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
-    """The refusal for a row that has the keys of the earlier row `first`."""
+    """The refusal for a row that has the same series, time, cutoff and level as the earlier row `first`."""
     reader, own = tables.located(row)
     time = " ".join(reader.raw.cell(own, reader.raw.find(name)) for name in roles.names.get("time", ()))
     fault = (
@@ -101,14 +112,17 @@ def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: i
 
 
 def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, int] | None:
-    """The first row whose outcome is not that of an earlier row of its series and time, and that row."""
+    """Find the first row whose outcome differs from an earlier outcome of its series and time.
+
+    Return that row and the earlier row, or None. All arrays are (rows,).
+    """
     first = keys.first_with_outcome(factorize(series, time), outcomes)
     row = first_true(keys.differ(outcomes, outcomes[first]))
     return None if row is None else (row, int(first[row]))
 
 
 def _two_outcomes(tables: TableAndFuture, outcomes: Floats, row: int, first: int) -> Refusal:
-    """The refusal for two outcomes of one series and time. One was revised, or belongs to something else."""
+    """The refusal for two outcomes of one series and time. One is a revision, or belongs to another series."""
     return tables.refusal(
         row,
         f"the outcome differs from that in {tables.place(first)}, for the same series and time: {outcomes[row]:.10g} "

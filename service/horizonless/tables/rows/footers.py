@@ -11,21 +11,29 @@ from horizonless.tables.columns import names
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.raw_table import RawTable
 
+# The label of a row of totals or scores.
 _SUMMARY = re.compile(
     r"(grand |overall )?(totals?|sum|mean|average|avg|median|min|max|std|bias|r2|r?mse|mae|mad|[sw]?m?ape|mase):?",
     re.IGNORECASE,
 )
+# At most this many last rows are dropped.
 _MOST_FOOTERS = 20
 # Fewer rows than this can add up by chance.
 _FEWEST_SUMMED = 3
-# A table's keys stand in its first columns, or in its last.
+# Dates are looked for in this many first columns, and in the last column.
 _KEY_COLUMNS = 8
+# A label such as "Total" is looked for in this many first columns.
+_LABEL_COLUMNS = 2
+# This many first cells of a column show its decimal mark.
+_MARK_CELLS = 100
+# A total may differ from the true sum by this share, since it was rounded for display.
+_TOTAL_TOLERANCE = 1e-4
 
 
 def without_footers(raw: RawTable, time: str | None) -> RawTable:
-    """The table less those lines, with a note. `time` is the column that the caller named, if any.
+    """Drop comments, a first row of units or totals, and last rows of totals, scores or notes. Add a note of them.
 
-    A frame, Parquet and JSON have no such lines.
+    `time` is the column that the caller named, if any. Every row of a frame, Parquet or JSON is data, and is kept.
     """
     if raw.typed is not None or not len(raw):
         return raw
@@ -47,7 +55,11 @@ def without_footers(raw: RawTable, time: str | None) -> RawTable:
 
 
 def _without_comments(raw: RawTable) -> RawTable:
-    """Drop the lines that start with #, and hold no number or are a dated row commented out. #1 may name a series."""
+    """Drop the lines that start with # and are comments.
+
+    Such a line is a comment if it holds no number, or if it is a dated row that was commented out, as in "#2024-05-01".
+    Any other is data, since "#1" may name a series.
+    """
     marked = np.flatnonzero(pc.starts_with(raw.columns[0], "#").to_numpy(zero_copy_only=False))
     if not 0 < len(marked) < len(raw):
         return raw
@@ -64,7 +76,10 @@ def _without_comments(raw: RawTable) -> RawTable:
 
 
 class _RowClassifier:
-    """Tells data from summaries, by comparing a row with typical rows near the top."""
+    """Tells rows of data from summaries, by comparing a row with typical rows near the top.
+
+    It works before any roles are known, so it makes its own rough guess of the columns of times and of numbers.
+    """
 
     def __init__(self, raw: RawTable, time: str | None) -> None:
         self._raw = raw
@@ -80,21 +95,26 @@ class _RowClassifier:
         self._number_columns = [column for column in numeric if column not in self._time_columns]
 
     def is_a_footer(self, row: int) -> bool:
-        """Whether it is a total, a score or a note. A row that has its time is data, whatever its series is called."""
+        """Whether the row, which is near the bottom, is a total, a score or a note.
+
+        A row that has a time is data, even if its series is called Total.
+        """
         raw = self._raw
         time_cells = self._time_cells(row)
         if _hold_a_time(time_cells):
-            # The exception: a spreadsheet sums a count of time like any other column.
+            # The one exception is a row of totals in which a spreadsheet has also summed a count of time, such as the
+            # week.
             return self._summarises(row, np.sum, self._time_columns)
         if self._summarises(row, np.sum):
             return True
         follows_a_blank_line = raw.lines[row] > raw.lines[row - 1] + 1
         if time_cells:
-            # A row called "tomorrow" is data: it has forecasts, and no outcome yet.
+            # The time is a word. A row called "tomorrow" is still data if only some numbers are filled, as it lacks its
+            # outcome.
             filled = sum(self._is_number(row, column) for column in self._number_columns)
             is_pending = 0 < filled < len(self._number_columns)
             return not is_pending or any(map(_SUMMARY.fullmatch, time_cells)) or follows_a_blank_line
-        for column in range(min(2, len(raw.header))):
+        for column in range(min(_LABEL_COLUMNS, len(raw.header))):
             label = raw.cell(row, column)
             # A series may be called Total, and then has rows above too.
             if _SUMMARY.fullmatch(label) and raw.columns[column][:row].index(label).as_py() < 0:
@@ -122,23 +142,26 @@ class _RowClassifier:
         return numbers.is_number(self._raw.cell(row, column))
 
     def _summarises(self, row: int, statistic: Callable[[Floats], float], also: Sequence[int] = ()) -> bool:
-        """Whether each number of the row is that statistic of those above it. The columns `also` must fit too."""
+        """Whether each number in the row equals the `statistic`, a sum or a mean, of the numbers above it.
+
+        The columns `also` are tested besides the columns of numbers, and must be filled.
+        """
         filled = [column for column in self._number_columns if self._is_number(row, column)]
         if not all(self._is_number(row, column) for column in also):
             return False
         for column in [*also, *filled]:
             cells = self._raw.columns[column]
-            mark = numbers.decimal_mark([cells[:100]], self._raw.delimiter) or "."
+            mark = numbers.decimal_mark([cells[:_MARK_CELLS]], self._raw.delimiter) or "."
             values = numbers.parse(cells[: row + 1], mark)
             above = values[:-1][np.isfinite(values[:-1])]
             if np.count_nonzero(above) < _FEWEST_SUMMED:
                 return False
             with np.errstate(all="ignore"):
-                if not np.isclose(values[-1], statistic(above), rtol=1e-4, atol=0):
+                if not np.isclose(values[-1], statistic(above), rtol=_TOTAL_TOLERANCE, atol=0):
                     return False
         return bool(filled)
 
 
 def _hold_a_time(cells: list[str]) -> bool:
-    """Whether any cell is a time, even a misspelt one."""
+    """Whether any cell is a time. One that starts with a digit, or has two together, may be a misspelt time."""
     return any(re.search(r"^\d|\d\d", cell) or dates.is_date(cell) for cell in cells)

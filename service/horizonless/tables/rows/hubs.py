@@ -1,4 +1,9 @@
-"""A forecast hub's table mixes kinds of forecast, of which only one is combined."""
+"""Picks the rows to combine from the table of a forecast hub.
+
+A *hub*, such as one for influenza, collects many teams' forecasts in the long form. Its column `output_type` gives each
+row's *kind*: a quantile, a mean, a sample and so on. Only one kind can be combined at a time. Its column `target` says
+what is forecast, such as weekly admissions or the season's peak.
+"""
 
 import numpy as np
 
@@ -22,7 +27,8 @@ _KINDS = {QUANTILE, *_POINTS, "pmf", "cdf", "sample"}
 def wanted_kind(reader: ColumnReader, options: ReadingOptions) -> str | None:
     """The `output_type` to combine, or None if the table is no hub's.
 
-    Quantiles come first. To name the long form's columns and no level is to ask for point forecasts.
+    Quantiles are preferred, if a column gives their levels. But a caller who names the model and the value, and no
+    level, gets means or medians if there are any.
     """
     columns = reader.raw.named(KIND)
     kinds = _KINDS.intersection(_kinds(reader, columns[0])) if columns else set()
@@ -46,7 +52,11 @@ def wanted_kind(reader: ColumnReader, options: ReadingOptions) -> str | None:
 
 
 def of_one_kind(reader: ColumnReader, wanted: str, time: str | None) -> ColumnReader:
-    """Keep the rows of that kind whose targets have dates. This comes before parsing, since some levels are words."""
+    """Keep the rows of the wanted kind, less those of any target that never has a date.
+
+    This comes before the columns are parsed, since the levels of other kinds may be words. `time` is the column that
+    the caller named, if any.
+    """
     if kind_columns := reader.raw.named(KIND):
         is_wanted = np.array([kind == wanted for kind in _kinds(reader, kind_columns[0])])
         reader = _keeping(reader, is_wanted[reader.codes(kind_columns[0])], f"whose {KIND} is not {wanted}")
@@ -65,10 +75,10 @@ def of_one_kind(reader: ColumnReader, wanted: str, time: str | None) -> ColumnRe
 
 
 def _kinds(reader: ColumnReader, column: int) -> list[str]:
-    """The column's distinct cells in one spelling, in the order of their codes."""
+    """The column's distinct cells, in lower case and without separators, in the order of their codes."""
     return [names.joined(cell) for cell in text_of(reader.raw.columns[column].unique())]
 
 
 def _keeping(reader: ColumnReader, kept: Flags, others: str) -> ColumnReader:
-    """Keep the flagged rows, and note how many were left out. `others` describes those."""
+    """Keep the flagged rows, and note how many were left out. `description` completes "Left out: 12 rows …"."""
     return reader if kept.all() else reader.at(np.flatnonzero(kept), f"Left out: {np.sum(~kept)} rows {others}.")

@@ -1,4 +1,4 @@
-"""From a row for each model's forecast, to a column for each model."""
+"""Pivots the long form, with a row for each model's forecast, to the wide form, with a column for each model."""
 
 from collections.abc import Sequence
 
@@ -17,9 +17,10 @@ from horizonless.tables.forecast_table import ForecastTable
 def pivot_wide(
     long: ForecastTable, models: Labels, forecast: Ints, named: Sequence[str], limits: Limits
 ) -> tuple[ForecastTable, Ints]:
-    """The wide table, and for each of its rows the first long row that it came from.
+    """Return the wide table, and for each of its rows the index of the first long row that it came from.
 
-    `forecast`, (long rows,), has one code for the rows that differ only in their model. `named` are the wanted models.
+    `forecast`, (long rows,), is a key that is equal for rows that differ only in their model. `named` are the models
+    that the caller wants, and none means all. A model with no row for a forecast gets NaN there.
     """
     codes = {name: code for code, name in enumerate(models.distinct.to_pylist())}
     if unknown := [name for name in named if name not in codes]:
@@ -35,7 +36,7 @@ def pivot_wide(
     forecasts = np.full((len(experts), len(rows)), np.nan)
     kept = column[models.codes] >= 0
     forecasts[column[models.codes[kept]], forecast[kept]] = long.forecasts(*long.experts)[kept]
-    # Hold only these two functions, so that the long table's arrays can be freed.
+    # The lambdas below must not refer to `long`, which would keep its arrays in memory.
     place = long.place
     labels = long.labels
     wide = ForecastTable(

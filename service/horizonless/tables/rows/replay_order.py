@@ -1,4 +1,4 @@
-"""The rows of one series as the rounds of a replay: their order, and how late their outcomes come."""
+"""Puts the rows of one series in the order in which a replay plays them, and refuses tables of several series."""
 
 from typing import Any
 
@@ -17,13 +17,16 @@ from horizonless.tables.rows.duplicates import check_not_doubled
 from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes
 from horizonless.tables.times.replay_schedule import OR_COMBINE
 
-# If under this share of the times repeat, those are mistakes. Otherwise the table has several events a day.
+# If under this share of the times repeat, the repeats are mistakes. Otherwise the table has several events at a time.
 _SLIPS = 0.25
 _HOUR = np.timedelta64(1, "h")
 
 
 def check_one_series(reader: ColumnReader, roles: Roles) -> None:
-    """Refuse several series or models. A label that only tells a day's events apart, such as a team, is no series."""
+    """Refuse a table of several series or models, since a replay would let the rows of one time learn from each other.
+
+    A label that only tells apart the events of a day, such as the home team of a match, is no series.
+    """
     labels = roles.columns_of("series", "model", "level")
     label = keys.combined_key(len(reader), *(reader.codes(reader.raw.find(name)) for name in labels))
     time = keys.combined_key(len(reader)) if roles.times is None else roles.times.ranks
@@ -92,17 +95,17 @@ def replay_order(
 
 
 def _names_every_row(reader: ColumnReader) -> bool:
-    """Whether a column has other words in every row, such as the names of matches. No row is then a duplicate."""
+    """Whether some column has different text in every row, such as the names of matches. No row is then a duplicate."""
     columns = range(len(reader.header))
     return any(reader.plain(column) is None and reader.count_distinct(column) == len(reader) for column in columns)
 
 
 def _rises(times: NDArray[Any]) -> bool:
-    """Whether each time is after the one before."""
+    """Whether each of the times, (rows,), is after the one before, except where summer time ends."""
     steps = np.diff(times)
     rising: Flags = steps.astype(float) > 0
     if times.dtype.kind == "M" and not rising.all():
-        # When summer time ends, an hour of one Sunday night comes twice.
+        # In hourly or finer local times, a step back of under an hour is allowed in the early hours of a Sunday.
         days = times[1:].astype("datetime64[D]")
         is_sunday_night = (times[1:] - days <= 3 * _HOUR) & np.is_busday(days, weekmask="Sun")
         if 0 * _HOUR < np.median(steps) <= _HOUR:

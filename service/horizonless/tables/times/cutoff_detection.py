@@ -1,6 +1,7 @@
-"""Finds the column that says when each forecast was made.
+"""Finds the column of cutoffs, which says when each forecast was made.
 
-To miss it would let rows see the future. So a column is judged by its values too, whatever its name.
+If that column were missed, each row would count as forecast one step ahead, and would learn from outcomes that were not
+yet known. So a column can be recognised by its values alone, whatever its name.
 """
 
 from collections.abc import Collection
@@ -27,7 +28,11 @@ _SAMPLE_ROWS = 1000
 def find_cutoff(
     reader: ColumnReader, times: ParsedTimes, taken: Collection[int], series: Ints, outcomes: Floats
 ) -> int | None:
-    """The column of cutoffs: by its name if its values allow, and else by its values alone. Arrays are (rows,)."""
+    """Find the column of cutoffs among those that are not `taken`, or return None.
+
+    A column with a name such as `origin` comes first, if its values allow. Otherwise any column will do whose values
+    stay before the times and change within a series. `series` has codes, and both it and `outcomes` are (rows,).
+    """
     free = [column for column in range(len(reader.header)) if column not in taken and column not in times.columns]
     named = _named_cutoff(reader, times, free, outcomes)
     if named is not None:
@@ -46,6 +51,11 @@ def find_cutoff(
 
 
 def _named_cutoff(reader: ColumnReader, times: ParsedTimes, free: list[int], outcomes: Floats) -> int | None:
+    """Find a free column that has a cutoff's name, and is mostly not after the times.
+
+    Nixtla's name `cutoff` needs no such test. A named column that holds another kind of time than the time column is
+    refused, since the two cannot be compared.
+    """
     header = reader.header
     named = [column for column in free if names.is_cutoff(header[column]) and reader.sample_cells(column)]
     for column in named:
@@ -69,7 +79,10 @@ def _named_cutoff(reader: ColumnReader, times: ParsedTimes, free: list[int], out
 
 
 def _has_another_meaning(reader: ColumnReader, column: int, times: ParsedTimes) -> bool:
-    """Whether it is an index, an id, a lead, a window or a coarser time. All of these can stay below the time."""
+    """Whether the column is an index, an id, a lead, a window, or a coarser form of the time.
+
+    The values of all these can stay below the times, so they would otherwise be taken for cutoffs.
+    """
     name = reader.header[column]
     if names.is_index(name) or names.calendar_part(name) is not None or names.may_be_lead(name):
         return True
@@ -81,9 +94,10 @@ def _has_another_meaning(reader: ColumnReader, column: int, times: ParsedTimes) 
 
 
 def holds_no_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats, is_late: bool) -> bool:
-    """Whether a column of cutoffs holds repeated labels that are not on the times' scale, and so labels windows.
+    """Whether the column that has the cutoff's role holds repeated labels, and no times.
 
-    `is_late` says that the caller gave a delay, under which a real cutoff may be after all its times.
+    For example, it holds 1, 2, 3 while the times are dates. It may then label a backtest's windows. `is_late` says that
+    the caller gave a delay, under which real cutoffs may be after the times of all their rows.
     """
     name = reader.header[column]
     if holds_dates(reader, column) or not 1 < reader.count_distinct(column) <= len(reader) / 2:
@@ -97,7 +111,7 @@ def holds_no_times(reader: ColumnReader, column: int, times: ParsedTimes, outcom
 
 
 def _is_an_id(reader: ColumnReader, column: int) -> bool:
-    """Whether it is named as an id and counts from 0 or 1. That stays below counts of time, without being a time."""
+    """Whether the column is named as an id and counts from 0 or 1. Such ids stay below times that are counts."""
     name = reader.header[column]
     if not names.may_be_series(name) or names.is_cutoff(name) or names.mentions_time(name):
         return False
@@ -106,7 +120,11 @@ def _is_an_id(reader: ColumnReader, column: int) -> bool:
 
 
 def later_times(reader: ColumnReader, times: ParsedTimes, taken: Collection[int], outcomes: Floats) -> int | None:
-    """A column that stays ahead of the guessed time. It is then the real time, and the guess was the cutoff."""
+    """Find a column whose times stay after the guessed times, or return None.
+
+    With `date` and `delivery`, for example, `date` is guessed first because of its name. If `delivery` is always later,
+    it is the real time, and `date` is the cutoff.
+    """
     guess = times.columns[0]
     guessed_name = reader.header[guess]
     if names.is_target_time(guessed_name) or names.is_usual(guessed_name, names.USUAL_TIME) or len(times.columns) > 1:
@@ -124,7 +142,7 @@ def later_times(reader: ColumnReader, times: ParsedTimes, taken: Collection[int]
 
 
 def _is_written_otherwise(reader: ColumnReader, column: int, times: ParsedTimes) -> bool:
-    """Whether it seems to hold times of another kind than the table's: dates beside counts, or the reverse."""
+    """Whether the column seems to hold another kind of time than the time column, such as dates beside counts."""
     if holds_dates(reader, column):
         return not times.are_dates
     name = reader.header[column]
@@ -132,7 +150,10 @@ def _is_written_otherwise(reader: ColumnReader, column: int, times: ParsedTimes)
 
 
 def _as_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats) -> list[NDArray[Any]]:
-    """Each way to read the column on the scale of the times, as a (rows,) array. Empty if there is none."""
+    """Each way to read the column on the scale of the times, as (rows,) arrays. The list is empty if there is none.
+
+    Dates such as 01/02/24 have several readings. Where the times are counts, the column's numbers must lie near them.
+    """
     numbers = reader.numeric(column)
     if times.are_dates:
         if not holds_dates(reader, column):
@@ -147,7 +168,11 @@ def _as_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: F
 
 
 def _is_on_the_scale_of(counts: Floats, numbers: Floats, outcomes: Floats) -> bool:
-    """Whether the numbers lie near those counts of time, and no nearer to the outcomes. All are (rows,)."""
+    """Whether the numbers could be times like the `counts`, and are no forecast. All arrays are (rows,).
+
+    The median distance from the counts must be within the counts' range. Numbers that are nearer to the outcomes than
+    to the counts are a forecast, and so are fractions beside whole counts.
+    """
     known = np.isfinite(numbers) & np.isfinite(counts)
     if not known.any():
         return False
@@ -164,7 +189,8 @@ def _is_on_the_scale_of(counts: Floats, numbers: Floats, outcomes: Floats) -> bo
 def _could_be_cutoffs(earlier: NDArray[Any], later: NDArray[Any]) -> bool:
     """Whether `earlier` is never after `later`, and mostly before it. Both are (rows,).
 
-    Any small number is below a count of time, so numbers must also keep up: the gap must vary less than they do.
+    Any column of small numbers is below a count of time. So numbers must also advance with the times: the gap between
+    the two columns must have a smaller range than `earlier` itself.
     """
     known = ~(np.isnan(earlier) | np.isnan(later))
     if not known.any() or (earlier > later).any() or np.mean((earlier < later)[known]) <= 0.5:

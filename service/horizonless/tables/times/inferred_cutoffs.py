@@ -1,4 +1,7 @@
-"""The cutoffs of the rows that were sent without one."""
+"""Infers the cutoffs of rows whose cutoff is empty, in a table where other rows may have cutoffs.
+
+Such rows are the latest forecasts, which have no outcome yet. They are taken to know every outcome of their series.
+"""
 
 import numpy as np
 
@@ -7,9 +10,10 @@ from horizonless.tables.forecast_table import ForecastTable, Instants
 
 
 def numbered(labels: Ints | None, count: int) -> Ints:
-    """Codes for the labels, (count,), or zeros if there are none.
+    """Code the labels, (count,), as 0, 1, … in order of first appearance. With no labels, every code is 0.
 
-    They go by order of appearance, so that a frame and its JSON are summed in one order.
+    The order of appearance does not depend on how the labels were stored. So a frame and the same table in JSON are
+    summed in one order, and give the same rounding errors.
     """
     if labels is None:
         return np.zeros(count, dtype=np.int64)
@@ -17,10 +21,13 @@ def numbered(labels: Ints | None, count: int) -> Ints:
 
 
 def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints, times: Ints) -> Ints:
-    """Every row's cutoff. A row with none takes the latest time with an outcome in its series, or else in its group.
+    """Return every row's cutoff, after filling the empty ones.
 
-    If the group has no outcome either, the row's cutoff is before every time, so that it knows nothing.
-    `series`, `group`, `times` and the result are (rows,).
+    An empty cutoff becomes the latest time that has an outcome in the row's series, or failing that in the row's group.
+    If the group has no outcome either, the cutoff is before every time, so that the row knows nothing. A row that has
+    an outcome and no cutoff is refused.
+
+    `series` and `group` are codes, and `times` is on the scale of the cutoffs. All three and the result are (rows,).
     """
     if table.times is not None and cutoffs.given.any() and cutoffs.calendar != table.times.calendar:
         fault = f"the cutoffs are {cutoffs.calendar}, and the times are {table.times.calendar}. Write both one way."
@@ -33,15 +40,16 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
     never = times.min() - 1
 
     def latest(scope: Ints, values: Ints, among: Flags) -> Ints:
-        """For each row, the greatest value among the flagged rows of its scope, or `never`."""
+        """For each row, the greatest flagged value in its scope, or a time before all others if none is flagged."""
         found = np.full(scope.max() + 1, never)
         np.maximum.at(found, scope[among], values[among])
         return found[scope]
 
     of_series = latest(series, times, has_outcome)
     of_group = latest(group, times, has_outcome)
-    # A series whose last outcome is late would get a cutoff that it has had already. It takes its group's instead,
-    # unless one of the rows to fill is about a time that is not after that.
+    # If a series' newest outcome has not arrived, its latest time with an outcome may be no later than a cutoff that
+    # its earlier forecasts have. The new forecasts were made after those, so they take the group's latest time instead.
+    # That is not possible if a row to fill is about that time or an earlier one, since the row would see its own time.
     is_used_already = of_series <= latest(series, cutoffs.values, cutoffs.given)
     is_too_early = ~cutoffs.given & (times <= of_group)
     none_is_too_early = latest(series, of_group, is_too_early) == never
@@ -51,9 +59,11 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
 
 
 def inferred_cutoffs(table: ForecastTable) -> Ints | None:
-    """For each row, the index of a row whose time equals its inferred cutoff, or −1. None if no cutoff was inferred.
+    """For each row, (rows,), the index of a row whose time equals its inferred cutoff.
 
-    The result can then copy that row's cell, and so spell the cutoff as the caller spells times.
+    The result table copies that row's time cell into the empty cutoff cell, and so spells the cutoff as the caller
+    spells times. The index is −1 where the cutoff was given, or is before every time. The result is None if the table
+    has no times, no empty cutoffs or no outcomes.
     """
     if table.times is None or table.cutoffs is None or table.cutoffs.given.all():
         return None

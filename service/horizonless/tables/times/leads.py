@@ -1,6 +1,8 @@
-"""A column of how far ahead each row is. With a time it gives the cutoff, and with a cutoff the time.
+"""Recognises a column of leads, and derives the cutoffs from the times, or the times from the cutoffs.
 
-A lead does not say in what it counts. Each unit is tried, and one is taken only if the table bears it out.
+A *lead* says how far ahead a forecast is: time = cutoff + lead. A table does not state the lead's unit, so a lead of 2
+may be two of the table's steps, two weeks or two hours. Each unit is tried, and is accepted only if the times or the
+outcomes that it implies are consistent.
 """
 
 import re
@@ -16,18 +18,21 @@ from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files.raw_table import is_text
 
-# As in h3, t+3, 3 wk ahead or P3D.
+# Text that holds exactly one whole number, such as "h3", "t+3", "3 wk ahead" or "P3D". It captures the sign and digits.
 _ONE_NUMBER = re.compile(r"\D*?((?<!\w)-)?(\d{1,15})(?:\.0+)?\D*")
 # Enough leads for a year of days, or a fortnight of quarter hours. A column with more distinct values is no lead.
 _MOST_LEADS = 1500
-# A week, a day, an hour, a minute and a second.
+# The units of a clock in which a lead may count: a week, a day, an hour, a minute and a second.
 _UNITS = np.array([7 * 86400, 86400, 3600, 60, 1], dtype="m8[s]").astype("m8[us]")
-# Under the right unit, rows about one time agree on this share of outcomes, even with revisions. Otherwise few do.
+# A unit is accepted if over this share of the rows that it puts at one time agree on the outcome. The share is below 1
+# to allow for revised outcomes. Under a wrong unit, few rows agree.
 _AGREEING = 0.9
-_DAYS_A_MONTH = 28
-# A count that runs 1, 2, 1, 2 may as well be a flag, so a block of leads must be this long.
+_SHORTEST_MONTH = np.timedelta64(28, "D").astype("m8[us]")
+# A gap of under this many steps is a single step, with no time missing inside it.
+_LONGEST_SINGLE_STEP = 1.5
+# A column that runs 1, 2, 1, 2 may be a flag. So an unnamed lead needs blocks this long, and this many of them.
 _SHORTEST_BLOCK = 3
-# A longer lead could overflow a date.
+# Larger leads are not used, because adding them to a date could overflow.
 _LONGEST_LEAD = 1e9
 
 
@@ -44,6 +49,7 @@ def read_leads(reader: ColumnReader, column: int) -> Floats:
 
 
 def _number_in(cell: str) -> float:
+    """The one whole number in a cell, such as 3 for "3 wk ahead". NaN if the cell has none, or several."""
     match = _ONE_NUMBER.fullmatch(cell[:100])
     if match is None:
         return np.nan
@@ -52,7 +58,11 @@ def _number_in(cell: str) -> float:
 
 
 def is_a_lead(reader: ColumnReader, column: int) -> bool:
-    """Whether it is named as a lead, and its values bear that out. Some models are called h, or day_ahead."""
+    """Whether the column has the name of a lead, and values that confirm the name.
+
+    The values must repeat. A clear name, such as `horizon`, needs only that, unless the values have fractions. A name
+    that a model could have too, such as `h` or `day_ahead`, needs whole numbers that are about equally common.
+    """
     name = reader.header[column]
     if not names.may_be_lead(name) or not reader.sample_cells(column):
         return False
@@ -66,12 +76,16 @@ def is_a_lead(reader: ColumnReader, column: int) -> bool:
 
 
 def is_balanced(reader: ColumnReader, column: int) -> bool:
-    """Whether its values are about equally common, unlike those of a forecast."""
+    """Whether the column's distinct values are about equally common, as leads are and forecasts are not."""
     return keys.are_balanced(np.bincount(reader.codes(column)))
 
 
 def counts_in_blocks(reader: ColumnReader, column: int, series: Ints, times: NDArray[Any]) -> bool:
-    """Whether it runs 1, 2, …, n (or from 0) again and again through each series' times, as a lead does."""
+    """Whether the column runs 1, 2, …, n over and over, when the rows are sorted by series and time.
+
+    The count may also start from 0. This pattern shows a lead under any name, except that of an index or of a calendar
+    cycle such as `month`. `series` has codes, and both it and `times` are (rows,).
+    """
     name = reader.header[column]
     leads = reader.plain(column)
     if leads is None or not reader.is_whole(column) or names.divides_time(name) or names.is_index(name):
@@ -87,7 +101,11 @@ def counts_in_blocks(reader: ColumnReader, column: int, series: Ints, times: NDA
 
 
 def steps_spanned(leads: Floats) -> float:
-    """How many steps the longest lead is after the last known outcome. Leads may count from 1, or from 0 or less."""
+    """How many steps lie between the last known outcome and the longest of the leads, (rows,).
+
+    Leads that start at 1 or more count from the last known outcome, so 1, 2, 3 span 3 steps. Otherwise the smallest
+    lead is the first unknown step, so 0, 1, 2 span 3 steps too. With no leads at all, the result is infinite.
+    """
     known = leads[~np.isnan(leads)]
     if not len(known):
         return np.inf
@@ -95,9 +113,10 @@ def steps_spanned(leads: Floats) -> float:
 
 
 def cutoffs_from_leads(times: NDArray[Any], leads: Floats, in_steps: bool) -> NDArray[Any] | None:
-    """Each row's time less its lead, (rows,). None if no unit fits, unless `in_steps` says to count the table's times.
+    """Compute cutoff = time − lead, in the unit that fits. All arrays are (rows,).
 
-    Under the right unit the earliest cutoff has every lead. Under any other it has only the longest.
+    A unit fits if the earliest cutoff has every distinct lead. Under a wrong unit, the earliest cutoff has only the
+    longest lead. If no unit fits, the result is None, unless `default_to_steps` says to count in the table's own steps.
     """
     distinct = len(np.unique(leads[~np.isnan(leads)]))
 
@@ -110,10 +129,12 @@ def cutoffs_from_leads(times: NDArray[Any], leads: Floats, in_steps: bool) -> ND
 def times_from_leads(
     cutoffs: NDArray[Any], leads: Floats, series: Ints, outcomes: Floats, in_steps: bool
 ) -> NDArray[Any] | None:
-    """Each row's cutoff plus its lead, (rows,). None if no unit fits, unless `in_steps` says to count table times.
+    """Compute time = cutoff + lead, in the unit that fits. All arrays are (rows,), and `series` has codes.
 
-    Under the right unit, the rows that are about one time have one outcome.
+    A unit fits if the rows that it puts at the same series and time have the same outcome. If no unit fits, the result
+    is None, unless `default_to_steps` says to count in the table's own steps. It is also None if any lead is missing.
     """
+    # The models and quantile levels of one forecast share their outcome under any unit, so count each forecast once.
     once = keys.first_outcome_only(factorize(series, keys.encode(cutoffs), keys.encode(leads)), outcomes)
 
     def fits(times: NDArray[Any]) -> bool:
@@ -125,9 +146,10 @@ def times_from_leads(
 def _best(
     candidates: Iterator[NDArray[Any]], fits: Callable[[NDArray[Any]], bool], in_steps: bool
 ) -> NDArray[Any] | None:
-    """Of the candidates that fit, the one with the fewest distinct times. If none fits, `in_steps` takes the first.
+    """Choose among the times that the different units give: of those that fit, take the fewest distinct times.
 
-    Calendar days also fit most of a table of working days, but they add times that fall on weekends.
+    For example, calendar days also fit most of a table of working days, but they add times that fall on weekends. If no
+    candidate fits, `default_to_steps` takes the first candidate, which counts in the table's own steps.
     """
     first = next(candidates, None)
     if first is None:
@@ -157,19 +179,20 @@ def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
 
 
 def grid_positions(distinct: NDArray[Any]) -> Floats:
-    """For sorted distinct times, (times,): each one's number of steps from the first, counting the missing times too.
+    """Number sorted distinct times, (times,), by their steps from the first, counting missing times too.
 
-    The step is the lower quartile of the gaps. Gaps are rounded to whole steps, since months differ in length, and so
-    do days where the clocks change.
+    For example, January, February and May get 0, 1 and 4. The step is the lower quartile of the gaps between the times.
+    Each gap is rounded to whole steps, since months differ in length, and so do days when the clocks change.
     """
     gaps = np.diff((distinct - distinct[0]).astype(float))
     step = np.quantile(gaps, 0.25, method="lower")
-    if distinct.dtype.kind == "M" and step >= _DAYS_A_MONTH * _UNITS[1].astype(float):
-        step = gaps[gaps < 1.5 * step].mean()
+    if distinct.dtype.kind == "M" and step >= _SHORTEST_MONTH.astype(float):
+        # Months, quarters and years vary in length, so use their mean length.
+        step = gaps[gaps < _LONGEST_SINGLE_STEP * step].mean()
     return np.append(0, np.maximum(np.rint(gaps / step), 1).cumsum())
 
 
 def leads_by_name(reader: ColumnReader, name: str) -> Floats:
-    """The leads in that column, (rows,), or NaN if this table lacks it."""
+    """The leads in the column of that name, (rows,). They are all NaN if the reader's table lacks the column."""
     columns = reader.raw.named(name)
     return read_leads(reader, columns[0]) if columns else np.full(len(reader), np.nan)

@@ -1,4 +1,9 @@
-"""Refuses tables and options under which a row would use an outcome that was not yet known."""
+"""Refuses tables and options under which a row would use an outcome that was not known when it was forecast.
+
+Such *look-ahead* makes the scores of a backtest better than they could be in real use. The table says what each row
+knew through its cutoffs, leads or windows. The caller says it through `delay` and `update_every`. The checks here
+compare the two, and each refusal suggests an option that would be safe.
+"""
 
 import numpy as np
 
@@ -18,7 +23,7 @@ _TOP_ROWS = 5000
 
 
 def one_step_ahead_note(roles: Roles, options: ReadingOptions) -> list[Text]:
-    """A note, if nothing says how far ahead the forecasts were made."""
+    """A note for the report, if neither the table nor the options say how far ahead the forecasts were made."""
     if roles.has_any("cutoff", "lead") or options.no_cutoff or options.delay != 0 or options.update_every > 1:
         return []
     return [
@@ -43,7 +48,7 @@ def is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
 
 
 def known_in_blocks(place: Ints, options: ReadingOptions) -> Ints:
-    """How many times' outcomes were known, by the options, when the time of each rank was forecast."""
+    """For each row, how many times' outcomes the options reveal before it is forecast. Both arrays are (rows,)."""
     delay = options.delay if isinstance(options.delay, int) else 0
     return Schedule(options.update_every).revealed(place - delay)
 
@@ -63,7 +68,12 @@ def unusable_leads(lead: str, lacks_time: bool) -> Refusal:
 
 
 def check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, series: Ints) -> None:
-    """Refuse a table with no times whose rows were forecast together, unless the options declare late outcomes."""
+    """Refuse a table with no times if it shows that several rows were forecast together.
+
+    The sign is a column of leads, cutoffs, windows or training sizes. With no times, a row's position in its series
+    serves as its time. The table is accepted if `delay` or `update_every` hides the outcomes that each row did not
+    know. `series`, (rows,), has codes.
+    """
     lead = roles.one("lead")
     candidates = [] if options.no_cutoff else range(len(reader.header))
     blocks = [column for column in candidates if _labels_blocks(reader, column, roles, series)]
@@ -75,6 +85,7 @@ def check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, s
     if lead is not None and not is_covered(leads.leads_by_name(reader, lead), place, options):
         raise unusable_leads(lead, lacks_time=True)
     for column in blocks:
+        # A row knew only the outcomes of the rows before the first row of its block.
         known = least_in_scope(place, factorize(scope, reader.codes(column)))
         if (known_in_blocks(place, options) > known).any():
             raise unclear(
@@ -86,7 +97,10 @@ def check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, s
 
 
 def _labels_blocks(reader: ColumnReader, column: int, roles: Roles, series: Ints) -> bool:
-    """In a table with no times: whether the column is a cutoff, a window or a training size."""
+    """In a table with no times: whether rows that share a value of the column were forecast together.
+
+    That is so if the column holds cutoffs, window numbers or the sizes of a training set.
+    """
     name = reader.header[column]
     if name == names.USUAL_CUTOFF or windows.numbers_windows(reader, column):
         return True
@@ -98,7 +112,11 @@ def _labels_blocks(reader: ColumnReader, column: int, roles: Roles, series: Ints
 
 
 def lateness_advice(place: Ints, known: Ints) -> Text:
-    """Advice on an option under which the row at each place uses no more outcomes than were `known`."""
+    """Suggest a value of `update_every`, or else of `delay`, under which no row sees the future.
+
+    Both arrays are (rows,). `time_ranks` is each row's position in time, and `known` is how many outcomes it really
+    knew.
+    """
     size = int((place - known).max()) + 1
     if (Schedule(size).revealed(place) <= known).all():
         return "Say how many come at once, with " + option("update_every", str(size)) + "."

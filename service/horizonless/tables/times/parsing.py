@@ -1,6 +1,8 @@
-"""Parses columns of times, and settles how to read dates such as 01/02/24.
+"""Parses whole columns as times, and settles how to read dates such as 01/02/24.
 
-A *reading* is a column's dates under one order of day, month and year.
+Times are dates, numbers that count time, or parts of a calendar in several columns. A *reading* is a column's dates
+under one order of day, month and year. `files/dates.py` finds the possible readings of a column, and this module
+chooses one reading for all the columns of times and cutoffs.
 """
 
 import re
@@ -21,20 +23,24 @@ from horizonless.tables.files import dates
 from horizonless.tables.files.dates import place_in_calendar
 from horizonless.tables.files.raw_table import is_text, unclear
 
+# The last sentence of each refusal that the caller can avoid by vouching for the order of the rows.
 OR_KEEP_ORDER = advice("If the oldest rows come first, {keep_order} takes them as they stand.")
 
 # Numbers in this range may be years.
 FIRST_YEAR = 1800
 LAST_YEAR = 2200
-# A calendar that starts again steps back now and then. Shuffled rows do so half the time.
+# Rows have a direction if at most this share of their steps go the other way. Months with no year step back once a
+# year, and shuffled rows step back half the time.
 _MOST_STEPS_BACK = 0.3
+# Testing a cell against every date format is slow, so `holds_dates` tests only this many.
+_CELLS_TESTED = 9
 
 
 @dataclass(frozen=True)
 class ParsedTimes:
     """A table's times, which one column gives or several give together."""
 
-    # The indexes of those columns. Messages name the first.
+    # The indexes of the columns that give the times. Messages name the first.
     columns: list[int]
     # (rows,): dates with NaT for a missing one, or numbers with NaN.
     values: NDArray[Any]
@@ -43,6 +49,7 @@ class ParsedTimes:
 
     @property
     def given(self) -> Flags:
+        """Which rows have a time, (rows,)."""
         return ~np.isnan(self.values)
 
     @cached_property
@@ -66,6 +73,7 @@ class ParsedTimes:
 
 
 def parse_time_column(reader: ColumnReader, column: int, order: dates.Order | None) -> ParsedTimes:
+    """Parse one column as times. `order` is the order of day and month that the caller gave, if any."""
     (values,) = read_times([(reader, column)], order)
     return ParsedTimes([column], values)
 
@@ -80,15 +88,19 @@ def unread_times(reader: ColumnReader, column: int) -> Refusal:
 
 
 def holds_dates(reader: ColumnReader, column: int) -> bool:
-    """Whether all its numbers spell dates, as 20241231 does, or most of a few of its other cells are dates."""
+    """Whether the column holds dates: all its numbers spell dates, as 20241231 does, or most of its cells are dates."""
     if reader.plain(column) is not None:
         return bool(reader.digit_dates(column))
-    cells = reader.sample_cells(column)[:9]
+    cells = reader.sample_cells(column)[:_CELLS_TESTED]
     return 2 * sum(map(dates.is_date, cells)) > len(cells)
 
 
 def calendar_times(readers: Sequence[ColumnReader], parts: list[str]) -> list[Floats]:
-    """For each table, (rows,) numbers that sort as its calendar does. `parts` names its columns, from the coarsest."""
+    """Join columns such as year and month into numbers that sort as the dates would.
+
+    `parts` names the columns, from the coarsest. The result has a (rows,) array for each reader, all on one scale, with
+    NaN where a part is missing. Only the order of the numbers has a meaning.
+    """
     places = [np.concatenate([calendar_places(reader, reader.raw.find(name)) for reader in readers]) for name in parts]
     joined = places[0] if len(places) == 1 else factorize(*map(factorize, places)).astype(float)
     joined[np.isnan(places).any(axis=0)] = np.nan
@@ -96,7 +108,7 @@ def calendar_times(readers: Sequence[ColumnReader], parts: list[str]) -> list[Fl
 
 
 def calendar_places(reader: ColumnReader, column: int) -> Floats:
-    """A column that is one part of a calendar, such as Sep or Q3, as (rows,) numbers that sort as it does."""
+    """Read one part of a calendar, such as Sep or Q3, as (rows,) numbers that sort in the calendar's order."""
     if (plain := reader.plain(column)) is not None:
         return plain
     if not is_text(reader.raw.columns[column]):
@@ -106,9 +118,10 @@ def calendar_places(reader: ColumnReader, column: int) -> Floats:
 
 
 def times_of_day(readers: Sequence[ColumnReader], name: str) -> NDArray[np.timedelta64] | None:
-    """That column of all the tables as times since midnight, or None if any cell is not one.
+    """Read the named column of each reader as times since midnight, in one (rows,) array.
 
-    Numbered hours or slots are spread evenly over the day.
+    The cells are clock times such as 07:15, or numbered hours or slots. Numbers are spread evenly over the day by their
+    rank, so that the slots 1 to 48 become half hours. The result is None if any cell is neither.
     """
     columns = [(reader, reader.raw.find(name)) for reader in readers]
     plain = [reader.plain(column) for reader, column in columns]
@@ -129,7 +142,10 @@ def read_times(
 ) -> list[NDArray[Any]]:
     """Parse several columns in one way: all as numbers, or all as dates in one order of day and month.
 
-    Unless `exact`, the dates need only sort correctly. `exact` is for a delay that is a duration.
+    The columns are the times and the cutoffs of a table and its future, which must be comparable. The result has a
+    (rows,) array for each. A mix of dates and numbers is refused. `order` is the caller's choice, if any.
+
+    Usually the dates need only sort correctly. `exact` asks for the true dates, which a delay such as P2D needs.
     """
     as_dates = [readings(reader, column, exact) for reader, column in columns]
     as_numbers = [_numbers(reader, column) for reader, column in columns]
@@ -141,6 +157,7 @@ def read_times(
         elif reader.sample_cells(column):
             undated.append((reader, column))
     numbers = [values for values in as_numbers if values is not None]
+    # Numbers such as 20241231 are dates only if every column that is not empty can be read as dates.
     if len(numbers) == len(columns) and (undated or not dated_names):
         return numbers
     for reader, column in undated:
@@ -169,7 +186,11 @@ def _numbers(reader: ColumnReader, column: int) -> NDArray[Any] | None:
 
 
 def readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
-    """Each way to read the column as dates. Unless `exact`, periods such as KW 10 2025 need only sort correctly."""
+    """Each way to read the column as dates. The result is empty if the column holds no dates.
+
+    Unless `exact`, a year with a count of periods, such as "KW 10 2025", gets stand-in dates that only sort correctly.
+    A column of dates with some bad cells is returned with NaT in those cells, so that a refusal can name them.
+    """
     if reader.numeric(column) is not None:
         return reader.digit_dates(column)
     found = reader.dates(column)
@@ -184,12 +205,15 @@ def readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
 def choose_reading(
     found: list[dates.Readings], reader: ColumnReader, column: int, order: dates.Order | None, exact: bool
 ) -> list[NDArray[Any]]:
-    """Choose one order of day, month and year for several columns, and return their dates. Refuse if it stays open.
+    """Choose one order of day, month and year for several columns, and return each column's dates.
 
-    `found` has each column's readings. `reader` and `column` give the first column, and `order` is the caller's choice.
+    `found` has each column's readings, and `order` is the caller's choice, if any. `reader` and `column` give the first
+    column, which messages name. If several orders fit the cells and give different results, the order that puts the
+    rows in sequence wins. If that does not decide, or if `exact` asks for the true dates, the table is refused.
     """
     if all(None in options for options in found):
         return [options[None] for options in found]
+    # For each order that every column allows: the dates of all the columns under that order.
     fitting = {}
     for candidate in get_args(dates.Order) if order is None else [order]:
         if all(None in options or candidate in options for options in found):
@@ -233,5 +257,6 @@ def _agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
 
 
 def _is_in_order(times: NDArray[Any]) -> bool:
+    """Whether the dates, (rows,), run forwards throughout or backwards throughout. Missing dates are skipped."""
     steps = np.diff(times[~np.isnat(times)].view(np.int64))
     return bool((steps >= 0).all() or (steps <= 0).all())

@@ -1,4 +1,8 @@
-"""How late the outcomes of a replay come."""
+"""Turns the cutoffs, leads or windows of a table into the `Schedule` of a replay.
+
+A replay has one row for each round, and no cutoffs. It can express late outcomes only as one `delay` for all rounds, or
+as blocks of `update_every` rounds.
+"""
 
 import numpy as np
 
@@ -15,6 +19,7 @@ from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times.look_ahead import lateness_advice
 from horizonless.tables.times.timing import read_timing
 
+# The last sentences of refusals for tables that a replay cannot play.
 OR_AS_THEY_STAND = advice(
     "Only if each outcome was known before the next forecast, {keep_order} plays the rows as they stand."
 )
@@ -60,12 +65,18 @@ def replay_schedule(
 
 
 def _has_blocks(cutoffs: Ints) -> bool:
-    """Whether there are several cutoffs, with two rows or more to each on average."""
+    """Whether rounds were forecast in blocks: there are several cutoffs, with two or more rounds each on average.
+
+    `cutoffs` has each round's code, (rounds,).
+    """
     return 1 < keys.count_distinct(cutoffs) <= len(cutoffs) / 2
 
 
 def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
-    """Refuse a schedule that reveals more than was `known`: the number of outcomes in hand at each round."""
+    """Refuse a schedule that reveals more outcomes than the column `name` allows.
+
+    `known`, (rounds,), is how many outcomes each round really knew.
+    """
     if (schedule.known(len(known)) > known).any():
         raise unclear(
             f"By {quote(name)}, rows were forecast before the outcomes above them were known, so a replay would see "

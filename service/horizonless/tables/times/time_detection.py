@@ -1,4 +1,9 @@
-"""Finds the columns that say what time a row is about: dates, a count, or a calendar's parts such as year and month."""
+"""Finds the columns that say what time a row is about.
+
+In order of preference, the time is the column that the caller named, Nixtla's `ds`, a column of dates, a column of
+numbers that counts time, or the parts of a calendar such as year and month. Times are *cyclic* if they may start again,
+as months with no year do. `roles/inference.py` decides later whether cyclic times can order the rows.
+"""
 
 import re
 from collections.abc import Collection
@@ -29,11 +34,11 @@ from horizonless.tables.times.parsing import (
 
 # This many numbers, or fewer, can look like consecutive years by chance.
 _FEW_ROWS = 5
-# Seconds since 1970 have been past this since 1973, and few outcomes are.
+# Numbers above this are taken for Unix timestamps, which passed it in 1973. Few other columns are so large.
 _LEAST_EPOCH = 1e8
 # A column with no more distinct words than this may hold months or weekdays, which do not order a table.
 _MONTHS = 12
-# Numbers are evenly spaced if this share of their gaps is under this multiple of the median gap.
+# Numbers are evenly spaced if over `_LEAST_EVEN_SHARE` of their gaps are under `_WIDEST_EVEN_GAP` times the median gap.
 _MOST_GAPS = 0.8
 _USUAL_GAP = 1.2
 # Text that holds a year and something else, such as 2024/wk3 or Summer 2024.
@@ -43,9 +48,10 @@ _A_YEAR_AND_MORE = re.compile(r"(?<!\d)(19|20)\d\d\D+\d|\d\D+(19|20)\d\d(?!\d)|^
 def find_times(
     reader: ColumnReader, named: list[int], order: dates.Order | None, taken: Collection[int]
 ) -> ParsedTimes | None:
-    """The table's times, parsed. None only if no column could give the rows an order.
+    """Find the table's times and parse them. The result is None only if no column could order the rows.
 
-    `named` has the column that the caller named, if any. `taken` are the columns that have other roles.
+    `named` has the column that the caller named, if any, and `order` is the caller's order of day and month. `taken`
+    are the columns that have other roles.
     """
     header = reader.header
     free = [column for column in range(len(header)) if column not in taken]
@@ -55,17 +61,22 @@ def find_times(
         return _times_with_no_year(reader, certain[0]) or parse_time_column(reader, certain[0], order)
     times = _find_dates(reader, free, order)
     if times is None or times.is_cyclic:
-        # A time of day alone is weaker than a count, or than a whole calendar of which it is the finest part.
+        # Times with no year, such as 07:15 or 31 Dec, order the rows less surely than a count or a calendar does.
         times = _find_counts(reader, free, order) or times
     if times is None:
         _check_none_unread(reader, free)
     elif names.is_bookkeeping(header[times.columns[0]]):
+        # A date such as `updated_at` is a last resort, and must not hide a real time column that failed to parse.
         _check_none_unread(reader, [column for column in free if column not in times.columns])
     return times
 
 
 def _check_none_unread(reader: ColumnReader, free: list[int]) -> None:
-    """Refuse a column of text that seems to hold times and cannot be parsed. The rows might be out of order."""
+    """Refuse a column of text that seems to hold times, when no usable times were found.
+
+    To ignore such a column would take the rows from the top, though they may be out of order. A column seems to hold
+    times if its name says so, or if every sampled cell holds a year and something more, as "Summer 2024" does.
+    """
     for column in free:
         if reader.holds_numbers(column) or not is_text(reader.raw.columns[column]):
             continue
@@ -80,13 +91,18 @@ def _check_none_unread(reader: ColumnReader, free: list[int]) -> None:
 
 
 def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
-    """The likeliest column of dates that are typed or written as text, unless a count orders the rows better."""
+    """Find the likeliest column of dates, among those that are typed as dates or written as text.
+
+    If that column only says when the row was saved, or never changes, a column that counts time is returned instead.
+    Dates with no year and times of day are the last resort.
+    """
     header = reader.header
 
     def is_constant(column: int) -> bool:
         return len(set(reader.sample_cells(column))) == 1
 
     def unlikeliness(column: int) -> tuple[bool, ...]:
+        """A sort key that puts `target_date` before `date`, and dates such as `created` or `origin` last."""
         name = header[column]
         is_of_another_event = names.is_bookkeeping(name) or names.is_cutoff(name)
         return is_of_another_event, is_constant(column), not names.is_target_time(name), not names.is_about_time(name)
@@ -97,7 +113,7 @@ def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None
     for column in candidates:
         if any(labels_periods(reader, column, other) for other in candidates if other != column):
             continue
-        # When the row was saved, or a date that never changes, says less of the order than a count does.
+        # The date on which a row was saved, or a date that never changes, says less about the order than a count does.
         is_weak = names.is_bookkeeping(header[column]) or names.is_cutoff(header[column]) or is_constant(column)
         if is_weak and len(reader) > 1:
             counts = _find_counts(reader, [other for other in free if other != column], order)
@@ -117,7 +133,11 @@ def _is_named_as_time(name: str) -> bool:
 
 
 def labels_periods(reader: ColumnReader, column: int, finer: int) -> bool:
-    """Whether `column` only gives the month or day in which each time of `finer` lies. It is then no time or cutoff."""
+    """Whether `column` only gives the period in which each date of the column `finer` lies.
+
+    For example, `month` holds 2024-05 beside a `date` of 2024-05-17. Such a column is neither the time nor a cutoff,
+    although it is never after the date.
+    """
     name = reader.header[column]
     finer_name = reader.header[finer]
     are_two_events = names.is_cutoff(name) or names.is_target_time(finer_name) or names.is_bookkeeping(finer_name)
@@ -129,12 +149,13 @@ def labels_periods(reader: ColumnReader, column: int, finer: int) -> bool:
     # Each of the finer times must lie in one period.
     if keys.count_distinct(factorize(reader.codes(column), reader.codes(finer))) != finer_count:
         return False
+    # Under some reading of both columns, the periods must not lie wholly before the dates, or wholly after them.
     pairs = product(reader.dates(column).values(), reader.dates(finer).values())
     return any((periods <= times).any() and (periods >= times).any() for periods, times in pairs)
 
 
 def _times_with_no_year(reader: ColumnReader, column: int) -> ParsedTimes | None:
-    """The column as cyclic times, if it holds days such as 31 Dec, or times of day."""
+    """Read the column as cyclic times, if it holds days such as 31 Dec or times of day. Otherwise None."""
     if reader.numeric(column) is not None or readings(reader, column, exact=False):
         return None
     cells = reader.sample_cells(column)
@@ -145,13 +166,19 @@ def _times_with_no_year(reader: ColumnReader, column: int) -> ParsedTimes | None
 
 
 def _find_counts(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
-    """A column of numbers that counts time, or else the parts of a calendar in columns of their own."""
+    """Find a column of numbers that counts time, or else the parts of a calendar in columns of their own.
+
+    A column counts time if its digits spell dates, as 20241231 does; if it has a name such as `t` and values that fit;
+    or if it holds consecutive years. A calendar is marked cyclic unless it is only a year, because a fiscal year may
+    start in any month.
+    """
     header = reader.header
     _check_counts_are_numbers(reader, free)
     parts = _named_calendar_parts(header, free)
     calendar = [column for _, column in sorted(parts.items()) if _holds_a_calendar_part(reader, column)]
 
     def unlikeliness(column: int) -> tuple[bool, ...]:
+        """A sort key that puts `target_time` first, and names that may be a cutoff, a lead or a cycle last."""
         name = header[column]
         return names.is_cutoff(name), not names.is_target_time(name), names.may_be_lead(name), names.may_restart(name)
 
@@ -172,7 +199,7 @@ def _find_counts(reader: ColumnReader, free: list[int], order: dates.Order | Non
 
 
 def _check_counts_are_numbers(reader: ColumnReader, free: list[int]) -> None:
-    """Refuse a stray word in a column that counts time. It often heads a second table."""
+    """Refuse a word in a numeric column that is named as a time. Such a word often heads a second table."""
     for column in free:
         if names.is_about_time(reader.header[column]) and reader.holds_numbers(column):
             row = first_true(np.isinf(reader.parse_column(column, reader.mark([column]) or ".")))
@@ -182,7 +209,7 @@ def _check_counts_are_numbers(reader: ColumnReader, free: list[int]) -> None:
 
 
 def _named_calendar_parts(header: list[str], free: list[int]) -> dict[int, int]:
-    """For each part of a calendar, as `names.calendar_part` numbers them, the first column that is named as it."""
+    """Map each part of a calendar, as `names.calendar_part` numbers it, to the first column of that name."""
     parts: dict[int, int] = {}
     for column in free:
         part = names.calendar_part(header[column])
@@ -196,14 +223,18 @@ def _named_calendar_parts(header: list[str], free: list[int]) -> dict[int, int]:
 
 
 def _holds_a_calendar_part(reader: ColumnReader, column: int) -> bool:
-    """Whether its values bear out its name. A model may be called Week too."""
+    """Whether a column with a name such as `week` has values to match. A model may be called Week too."""
     places = calendar_places(reader, column)
     is_words_or_whole = reader.plain(column) is None or reader.is_whole(column)
     return bool(np.isfinite(places).all()) and (is_words_or_whole or _could_be_times(reader.header[column], places))
 
 
 def _could_be_times(name: str, numbers: Floats) -> bool:
-    """Whether the numbers are in order, or mostly evenly spaced. A column called time may also hold durations."""
+    """Whether the numbers, (rows,), of a column that is named as a time really count time.
+
+    A column called `time` may hold durations, and one called `dt` may be a decision tree's forecasts. So the numbers
+    must be in order, or mostly evenly spaced. A name that a model or a cutoff could have needs stronger evidence.
+    """
     known = numbers[np.isfinite(numbers)]
     if not len(known) or known.min() == known.max():
         return len(numbers) == 1 and not names.is_cutoff(name)
@@ -221,14 +252,14 @@ def _could_be_times(name: str, numbers: Floats) -> bool:
 
 
 def _are_years(numbers: Floats) -> bool:
-    """Whether the numbers are consecutive years, rising or falling. That shows times under any name."""
+    """Whether the numbers, (rows,), are consecutive years, rising or falling. They are then times under any name."""
     if len(numbers) <= _FEW_ROWS or not all(FIRST_YEAR <= end < LAST_YEAR for end in numbers[[0, -1]]):
         return False
     return bool(numbers[0] % 1 == 0) and set(np.diff(numbers).tolist()) in ({1}, {-1})
 
 
 def with_time_of_day(reader: ColumnReader, times: ParsedTimes, taken: Collection[int]) -> ParsedTimes | None:
-    """The dates plus a free column of hours or slots. None if there is no such column."""
+    """Add a column of hours or slots to the dates, as for `date` with `hour`. None if no free column fits."""
     if not times.are_dates:
         return None
     for column, name in enumerate(reader.header):

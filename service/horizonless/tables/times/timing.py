@@ -1,4 +1,16 @@
-"""Works out each row's time and cutoff, in the table and its future, and refuses any that would see the future."""
+"""Works out each row's time and cutoff, in the table and its future, once the roles of the columns are known.
+
+`read_timing` takes these steps:
+
+1. Parse the columns of times and cutoffs in one way, and convert dates with a zone to local time.
+2. If a cutoff falls inside a period, date each period by its end, which is when its outcome becomes known.
+3. If the table has leads and only one of the two columns, derive the other (`leads.py`).
+4. Convert both columns to `Instants`, which are integers on one scale.
+5. If the table has a backtest's windows, derive the cutoffs from those (`windows.py`).
+
+The result is then held against the caller's options, by `look_ahead.py` for `combine` and by `replay_schedule.py` for a
+replay.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,7 +32,7 @@ from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads, look_ahead, windows, zones
 from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes, calendar_times, read_times, times_of_day
 
-# If fewer than this share of a date's rows agree on the outcome, the date is the cutoff and not the time.
+# If under this share of the leads of one date agree on the outcome, that date is their cutoff and not their time.
 _ONE_TIME = 0.5
 # Times such as 2024.0833 are rounded to this many decimals. That removes floats' errors, and still tells days apart.
 _DIGITS = 7
@@ -29,10 +41,12 @@ _HOUR = np.timedelta64(1, "h")
 
 
 class Timing(NamedTuple):
+    """Each row's time and cutoff. Either is None if the table does not give it."""
+
     times: Instants | None
     cutoffs: Instants | None
-    # The roles and the series may have changed: the guessed time may prove to be the cutoff, and each lead may have
-    # to be a series of its own.
+    # The roles and the (rows,) series codes, which reading the times can change. The column that was guessed to be the
+    # time may prove to be the cutoff, and each lead may have to become a series of its own.
     roles: Roles
     series: Ints
 
@@ -77,7 +91,7 @@ def read_timing(
 
 
 def _check_readable(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
-    """Refuse times whose order is not known, and cutoffs that only the future has."""
+    """Refuse cyclic times, such as months with no year, and cutoffs that only the future has."""
     if roles.times is not None and roles.times.is_cyclic:
         raise unclear(
             f"The times in {quote(roles.names['time'][0])} have no year, or start again, so their order is not known. "
@@ -91,14 +105,22 @@ def _check_readable(readers: list[ColumnReader], roles: Roles, options: ReadingO
 
 
 def _time_is_a_cutoff(roles: Roles, ahead: Floats, agreement: float | None) -> bool:
-    """Whether the guessed time says when the forecasts were made: by the outcomes if they show it, or else by name."""
+    """Whether the column that was guessed to be the time really says when the forecasts were made.
+
+    `agreement` comes from `_agreement_between_leads`, and decides if there is any. Otherwise the column needs a name
+    such as `forecast_date`, and the leads, (rows,), must span several steps.
+    """
     if agreement is not None:
         return agreement < _ONE_TIME
     return names.is_cutoff(roles.names["time"][0]) and leads.steps_spanned(ahead) > 1
 
 
 def _agreement_between_leads(dated: NDArray[Any], ahead: Floats, series: Ints, outcomes: Floats) -> float | None:
-    """The share of a date's leads that agree on the outcome. They all do if the date is the time they are about."""
+    """Among the rows of one series and date that differ in lead, the share that have the same outcome.
+
+    It is near 1 if the dates are the times that the rows are about, and low if the dates are cutoffs. It is None if no
+    date has outcomes for two leads. All arrays are (rows,).
+    """
     date = factorize(series, keys.encode(dated))
     date_and_lead = factorize(date, keys.encode(ahead))
     return keys.outcome_agreement(date, keys.first_outcome_only(date_and_lead, outcomes))
@@ -153,9 +175,10 @@ class _TimeColumn(NamedTuple):
 def read_times_and_cutoffs(
     readers: Sequence[ColumnReader], roles: Roles, options: ReadingOptions
 ) -> tuple[dict[str, Any], Calendar]:
-    """The "time" and the "cutoff", as far as the table has them, as (rows,) arrays on the local clock.
+    """Parse the columns of times and cutoffs through the table and its future, and say what kind they are.
 
-    A future may lack the cutoffs. A column of windows holds no times, and is not read here.
+    Dates with a zone are converted to local time. A future may lack the column of cutoffs, which are then missing
+    there. A column of windows holds no times, and is not read here.
     """
     time_names = roles.columns_of("time")
     titles = {role: roles.names[role][0] for role in ("time", "cutoff") if role in roles.names}
@@ -206,7 +229,10 @@ def _is_a_calendar(reader: ColumnReader, roles: Roles) -> bool:
 
 
 def _offsets(columns: list[tuple[ColumnReader, int]], parsed: list[NDArray[Any]]) -> list[NDArray[Any]]:
-    """For each column, its dates' offsets from UTC. Empty if no date has a zone, and refused if only some have."""
+    """The offsets from UTC of each column's dates, as (rows,) arrays. The list is empty if no date has a zone.
+
+    A mix of dates with and without a zone is refused.
+    """
     offsets = [dates.offsets(reader.raw.columns[column]) for reader, column in columns]
     if all(np.isnat(offset).all() for offset in offsets):
         return []
@@ -220,7 +246,7 @@ def _offsets(columns: list[tuple[ColumnReader, int]], parsed: list[NDArray[Any]]
 
 
 def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
-    """Refuse a cell that could not be parsed, and unless `may_be_empty`, one that is empty."""
+    """Refuse a cell that could not be parsed into `times`, (rows,). Unless `may_be_empty`, refuse an empty cell too."""
     unread = np.isnan(times)
     cells = reader.raw.columns[column]
     if unread.any() and (row := first_true(unread & ~numbers.missing(cells))) is not None:
@@ -233,7 +259,11 @@ def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_e
 
 
 def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instants]:
-    """The columns as integers on one scale. Numbers that are not whole, or are too large, give way to their ranks."""
+    """Convert (rows,) columns of times and cutoffs to integers on one scale.
+
+    Dates become microseconds, and whole numbers stay as they are. If any number has a fraction or is too large, all the
+    numbers are replaced by their ranks among the values of all the columns.
+    """
     given = [~np.isnan(column) for column in columns]
     if calendar != "integers":
         columns = [column.view(np.int64) for column in columns]
@@ -249,6 +279,7 @@ def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instant
 
 
 def _fit_integers(values: NDArray[Any]) -> bool:
+    """Whether the numbers are all whole, and small enough for `Instants`."""
     return not (values % 1).any() and not (abs(values) > LATEST).any()
 
 

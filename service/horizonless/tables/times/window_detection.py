@@ -1,7 +1,14 @@
-"""Whether a column labels a backtest's windows, by its values and under any name.
+"""Decides whether a column labels the windows of a backtest, from its values and under any name.
 
-Each value of such a column covers a run of consecutive times, and a series' runs start one after another. Runs that
-overlap have the same outcomes, as series do not. Runs that do not overlap must be numbered regularly.
+A *run* is the rows of one series that have one value of the column. In a column of windows, each run covers consecutive
+times, and the runs of a series start one after another. For example:
+
+    time     1 2 3  2 3 4  3 4 5
+    column   1 1 1  2 2 2  3 3 3
+
+`runs_of` finds the runs, and `verdict` judges them. Runs that overlap must have the same outcome at each shared time,
+which separate series do not. Runs that do not overlap must be numbered regularly. Leads form overlapping runs too, so
+the last step tells windows from leads.
 """
 
 from collections.abc import Iterable
@@ -17,7 +24,7 @@ from horizonless.tables.experts.forecast_detection import AS_NEAR
 from horizonless.tables.times import leads, windows
 from horizonless.tables.times.parsing import FIRST_YEAR, LAST_YEAR, ParsedTimes, holds_dates
 
-# Only windows that overlap can be mistaken for leads, and "either" says that nothing tells them apart.
+# "separate windows" do not overlap, and "windows" do. "either" means overlapping runs that could be windows or leads.
 WindowVerdict = Literal["separate windows", "windows", "leads", "either"]
 
 # A large table is judged on whole series that have about this many rows.
@@ -26,11 +33,13 @@ _SAMPLE_ROWS = 20_000
 _TOP_ROWS = 200
 # Two values that follow each other may be a flag, or a split into training and test, and need more evidence.
 _FEWEST_WINDOWS = 3
-# The share of the steps between windows that must be regular, since a window may lack its first rows.
+# A pattern from one run to the next must hold for this share of the runs. It need not hold for all, since a window may
+# lack its first rows.
 _REGULAR = 0.75
-# Windows of a month differ in length by less than this share, and so do most that lack a row.
+# Runs are evenly spaced if each stride differs from the median stride by at most this share. That allows for months of
+# different lengths, and for most windows that lack a row.
 _SLACK = 0.25
-# A sign test decides if one side wins this share of the pairs, and by this many standard deviations.
+# The sign test decides only if one side wins this share of the comparisons, and leads by this many standard deviations.
 _WINNING = 0.8
 _DEVIATIONS = 3
 
@@ -39,17 +48,19 @@ _DEVIATIONS = 3
 class Runs:
     """The runs of times that a column's values cover, sorted by series and then by their first time."""
 
-    # (sampled rows,): each row's index in the table, its run, and its *place*: the rank of its (series, time) pair.
+    # (sampled rows,): each row's index in the table, the index of its run, and the rank of its (series, time) pair.
     rows: Ints
     run: Ints
     place: Ints
-    # (runs,): the column's value; the first and last place; and the ranks of those two times among all the times.
+    # (runs,): the column's value in each run, as a number.
     number: Floats
+    # (runs,): the least and the greatest `series_time` in each run. They count only the times that the series has.
     first: Ints
     last: Ints
+    # (runs,): the ranks of each run's first and last time among all the times of the table.
     start: Ints
     end: Ints
-    # (runs − 1,): whether the next is of the same series.
+    # (runs − 1,): whether the next run is of the same series.
     has_next: Flags
 
     def steps(self, values: Floats | Ints) -> Floats:
@@ -58,7 +69,7 @@ class Runs:
 
     @property
     def overlap(self) -> bool:
-        """Whether any run starts before the one before it has ended."""
+        """Whether any run starts before the previous run of its series has ended."""
         return bool((self.first[1:] <= self.last[:-1]).any())
 
     @property
@@ -73,7 +84,7 @@ class Runs:
 
 
 def could_label_windows(reader: ColumnReader, column: int) -> bool:
-    """A quick first test: whether the column holds whole numbers or words that repeat, and no dates."""
+    """A cheap first test: whether the column holds whole numbers or words that repeat, and no dates."""
     name = reader.header[column]
     if names.is_usual(name, names.USUAL_SERIES) or names.is_model(name) or len(reader.raw.named(name)) != 1:
         return False
@@ -87,9 +98,10 @@ def could_label_windows(reader: ColumnReader, column: int) -> bool:
 
 
 class SampledRows:
-    """The rows on which windows are judged. `series` has codes and `time` has ranks, both of the shape (rows,).
+    """The sample of rows on which windows are judged, so that a large table stays quick.
 
-    `whole` indexes all the rows of the first few series, and `earliest` those of them that have the earliest times.
+    `series` has codes and `time` has ranks, both (rows,). `whole` has the indexes of all the rows of the first few
+    series. `earliest` has those of them with the earliest times, which is fewer only if the series are very long.
     """
 
     def __init__(self, series: Ints, time: Ints) -> None:
@@ -100,12 +112,16 @@ class SampledRows:
 
 
 def _are_first(codes: Ints) -> Flags:
-    """Which rows have the lowest codes, taking whole codes until the sample is full."""
+    """Flag the rows of the codes 0, 1, …, up to the code at which the sample is full. `codes` is (rows,)."""
     return np.asarray(codes <= np.bincount(codes).cumsum().searchsorted(_SAMPLE_ROWS))
 
 
 def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | None:
-    """The runs of times that the column's values cover. None unless they start one after another in each series."""
+    """Find the runs of the column in the sample, or return None if they could not be windows.
+
+    They could be windows if they cover consecutive times, start one after another, and mostly have several times each.
+    At least one series must have several runs.
+    """
     series = sample.series
     time = sample.time
     rows = sample.whole
@@ -150,7 +166,12 @@ def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] |
 
 
 def counts_training_rows(runs: Runs, times: ParsedTimes, any_multiple: bool = False) -> bool:
-    """Whether the numbers rise by the steps from one window to the next, as the size of a training set does."""
+    """Whether the runs' numbers are the sizes of a growing training set.
+
+    Such a size rises by as many as the time steps from one window to the next: it is 100, 112, 124 for windows that are
+    12 steps apart. With `any_multiple`, it may rise by a fixed multiple of the steps, as a size summed over series
+    does.
+    """
     rises = runs.steps(runs.number)
     positions: list[Floats | Ints] = [runs.first, runs.last]
     if times.given.all():
@@ -204,8 +225,9 @@ def verdict(
 
 
 def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, forecasts: list[Floats]) -> bool:
-    """Whether the values number the runs, or count their training rows. A week's or a year's number does neither.
+    """Whether the column's values number the runs as 1, 2, 3 or 10, 20, 30 do, or are training sizes.
 
+    Week numbers, years, prices and flat forecasts can rise evenly too, and are ruled out by their names or their sizes.
     `outcomes` and each of the other columns' `forecasts` are (sampled rows,).
     """
     values = runs.number[runs.run]
@@ -236,7 +258,10 @@ def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, for
 
 
 def _are_two_windows(runs: Runs, forecasts: list[Floats]) -> bool:
-    """Whether two runs are windows and no flag: they are equally long, and their numbers or a forecast show it."""
+    """Whether a column with only two runs in a series labels windows, and is no flag.
+
+    The runs must be equally long. They must also be numbered like 1 and 2, or have a forecast that is flat in each run.
+    """
     are_equally_long = np.mean(runs.steps(runs.first) == runs.steps(runs.last)) >= _REGULAR
     if runs.count < 2 or not are_equally_long:
         return False
@@ -244,12 +269,12 @@ def _are_two_windows(runs: Runs, forecasts: list[Floats]) -> bool:
 
 
 def _counts_from_its_step(runs: Runs) -> bool:
-    """Whether the numbers go like 1, 2, 3 or 10, 20, 30."""
+    """Whether the least number equals the step between numbers, as in 1, 2, 3 or 10, 20, 30."""
     return bool(runs.number.min() == abs(np.median(runs.steps(runs.number))))
 
 
 def _are_evenly_numbered(runs: Runs) -> bool:
-    """Whether most runs are about equally long, and the number mostly changes by one amount between them."""
+    """Whether most runs are evenly spaced in time, and their numbers mostly change by one amount."""
     rises = runs.steps(runs.number)
     # (2, runs − 1): from start to start, and from end to end. A window that lacks a row upsets only one of the two.
     strides = np.stack([runs.steps(runs.first), runs.steps(runs.last)])
@@ -259,13 +284,19 @@ def _are_evenly_numbered(runs: Runs) -> bool:
 
 
 def _is_flat_in_each(runs: Runs, forecast: Floats) -> bool:
-    """Whether a forecast keeps one value through each run and changes between runs, as a naive one does in windows."""
+    """Whether a forecast, (sampled rows,), is constant within each run and mostly changes between runs.
+
+    A naive forecast behaves so in the windows of a backtest.
+    """
     levels = forecast[first_rows(runs.run)]
     return bool((forecast == levels[runs.run]).all() and np.mean(runs.steps(levels) != 0) >= _REGULAR)
 
 
 def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Floats]) -> bool:
-    """Whether the values are of the outcomes' size, and their mean error is about as small as any forecast's."""
+    """Whether the values are about as accurate as the best of the `forecasts`, and so may be a forecast too.
+
+    Accuracy is the mean absolute error, and all arrays are (sampled rows,).
+    """
 
     def mean_error(forecast: Floats) -> float:
         return float(np.nanmean(abs(forecast - outcomes)))
@@ -276,7 +307,7 @@ def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Fl
 
 
 def _is_of_their_size(values: Floats, outcomes: Floats) -> bool:
-    """Whether the values' total absolute error is under half the outcomes' total size. Both are (rows,)."""
+    """Whether the values could be a forecast: Σ|value − outcome| < ½ Σ|outcome|. Both arrays are (rows,)."""
     known = ~np.isnan(values + outcomes)
     return bool(2 * abs(values - outcomes)[known].sum() < abs(outcomes[known]).sum())
 
@@ -315,20 +346,23 @@ def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_nu
 
 
 def _sign_test(runs: Runs, forecasts: Floats) -> WindowVerdict:
-    """Which reading makes one model's forecasts, (sampled rows,), differ less within a cutoff than between cutoffs.
+    """Tell windows from leads by one model's forecasts, (sampled rows,), which differ less within one cutoff.
 
-    Each forecast is compared with two forecasts of one later time: that of its own run, and that at the same offset in
-    the next run. If the runs are windows, the first shares its cutoff. If they are leads, the second does.
+    Each forecast is compared with two forecasts of one later time: the one in its own run, and the one at the same
+    offset in the next run. If the runs are windows, the first shares its cutoff, and is usually nearer. If the runs are
+    leads, the second does. The result is "either" unless one side clearly wins.
     """
-    # A cell is a (run, place) pair as one number, so that a neighbour is found by binary search.
+    # Each (run, series_time) pair is packed into one integer, a *cell*, so that binary search can find its neighbours.
     width = int(runs.place.max()) + 1
     cells, rows = np.unique(runs.run * width + runs.place, return_index=True)
     run = runs.run[rows]
+    # (cells,): by how many times the next run starts after the cell's own run.
     stride = np.append(np.diff(runs.first), 0)[run]
     has_next_run = np.append(runs.has_next, False)[run]
     is_compared = has_next_run & (runs.place[rows] + stride <= runs.last[run])
 
     def change_to(neighbours: Ints) -> Floats:
+        """(cells,): the absolute change from each cell's forecast to its neighbour's. NaN if there is no such pair."""
         found = cells.searchsorted(neighbours).clip(max=len(cells) - 1)
         change = abs(forecasts[rows[found]] - forecasts[rows])
         return np.where(is_compared & (cells[found] == neighbours), change, np.nan)

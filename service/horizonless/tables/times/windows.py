@@ -1,4 +1,9 @@
-"""Works out cutoffs from a column that labels a backtest's windows. Each was forecast at the last time before it."""
+"""Derives cutoffs from a column that labels the windows of a backtest.
+
+A *window* is a run of consecutive times that were forecast together, so its cutoff is the last time before it. For
+example, if fold 1 covers January to March and fold 2 covers April to June, their cutoffs are December and March. This
+module recognises such a column by its name, and `window_detection.py` recognises it by its values alone.
+"""
 
 from typing import NamedTuple
 
@@ -14,17 +19,19 @@ from horizonless.tables.files.numbers import missing
 from horizonless.tables.forecast_table import Calendar, Instants
 from horizonless.tables.times import leads
 
-# A window that lacks some rows may span up to this many times as many times as it has. A fold that was drawn at random
-# spans twice as many, or more.
+# A window is *scattered* if the span from its first time to its last holds over this many times as many times as the
+# window has. That allows for some missing rows. A fold that was drawn at random spans twice as many, or more.
 _WIDEST = 1.5
-# Up to this share of the rows may be in windows that are more scattered than that.
+# A column still labels windows if up to this share of the rows are in scattered windows.
 _MANY = 0.25
-# Windows keep to a schedule if at least this share of them start or end on it.
+# Windows are regularly spaced if at least this share of them start or end where their numbers predict.
 _REGULAR = 0.75
+# A column named `split` divides training from test data if its largest part is over this many times the next.
+_LARGEST_PART_RATIO = 1.5
 
 
 def numbers_windows(reader: ColumnReader, column: int) -> bool:
-    """Whether it is named like `fold`, and its values bear that out."""
+    """Whether the column has a name such as `fold` or `window`, and repeated labels that confirm the name."""
     name = reader.header[column]
     if not names.is_a_window(name) or 2 * reader.count_distinct(column) > len(reader):
         return False
@@ -35,7 +42,7 @@ def numbers_windows(reader: ColumnReader, column: int) -> bool:
     if len(distinct) == 1:
         # A `window` of 28 in every row is a model's parameter.
         return bool(distinct[0] <= 1)
-    is_train_test_split = "split" in names.words(name) and sizes.max() > _WIDEST * np.sort(sizes)[-2]
+    is_train_test_split = "split" in names.words(name) and sizes.max() > _LARGEST_PART_RATIO * np.sort(sizes)[-2]
     return not is_train_test_split
 
 
@@ -122,10 +129,14 @@ class _Spans(NamedTuple):
 
 
 def _scheduled_starts(spans: _Spans, distinct_times: Ints, calendar: Calendar) -> Ints:
-    """The rank of the time at which each window would start if it lacked no rows. It is negative before the first time.
+    """The rank of the time at which each window would start if it lacked no rows, (windows,).
 
-    Steps may be counted along the table's times or along their grid, which differ at weekends and at missing times.
-    The count under which fewer rows are lacking is taken.
+    A window whose first rows were dropped seems to start late, and would get a cutoff that shows it too much. Where
+    windows are regularly spaced, the window's number shows the true start. A rank is negative if that start is before
+    the table's first time.
+
+    The spacing may be regular in the table's own times or on their grid, which differ at weekends and missing times. If
+    both fit, the one under which fewer rows are lacking is taken. If neither fits, the starts are unchanged.
     """
     if len(distinct_times) < 2:
         return spans.start
@@ -140,19 +151,23 @@ def _scheduled_starts(spans: _Spans, distinct_times: Ints, calendar: Calendar) -
 
 
 def _starts_on_schedule(spans: _Spans, positions: Floats) -> Floats | None:
-    """Each window's due start, as a position. None unless starts and ends are linear in the windows' numbers.
+    """Fit start = offset + slope × window number, and return the fitted starts as positions, (windows,).
 
-    A window that ends on schedule and starts late lacks its first rows. `positions` has one for each distinct time.
+    `positions`, (distinct times,), numbers the times in steps. The slope is the median move of a start or an end for
+    each unit of the window number, and each series has its own offset. Only a window that ends on schedule and starts
+    late is moved, since it lacks its first rows. The result is None if too few windows fit the line.
     """
     start = positions[spans.start]
     end = positions[spans.end]
     order = np.lexsort((spans.number, spans.series))
+    # (windows − 1,): whether the next window in that order is of the same series.
     has_next = np.diff(spans.series[order]) == 0
     if not has_next.any():
         return None
     strides = np.diff([start[order], end[order]])[:, has_next]
     slope = np.median(strides / np.diff(spans.number[order])[has_next])
     shift = slope * (spans.number - spans.number.min())
+    # With the slope removed, all the complete windows of a series have the same start and the same end.
     start_offset = np.rint(start - shift).astype(np.int64)
     end_offset = np.rint(end - shift).astype(np.int64)
     lacking = start_offset - least_in_scope(start_offset, spans.series)

@@ -1,4 +1,4 @@
-"""Times with a zone become local times, since a day or a month begins at local midnight."""
+"""Converts dates that have a time zone from UTC to local time, since a day or a month begins at local midnight."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,8 @@ from horizonless.common.arrays import factorize_times, first_rows
 _DAY = np.timedelta64(1, "D")
 _HOUR = np.timedelta64(1, "h")
 _NO_TIME = np.timedelta64(0, "h")
-# Where the clocks go forward at midnight, one day a year begins at 01:00. Under this share of days may do so.
+# Where the clocks go forward at midnight, one day a year begins at 01:00. So times still count as whole days if under
+# this share of them are up to an hour after midnight.
 _FEW = 0.1
 
 
@@ -54,7 +55,7 @@ def local(
 
 
 def _keeps_order(before: NDArray[Any], after: NDArray[Any]) -> bool:
-    """Whether equal dates stay equal, and each earlier date stays earlier."""
+    """Whether a conversion of dates, (rows,), leaves equal dates equal and earlier dates earlier."""
     rank = factorize_times(before.view(np.int64))
     values = after.view(np.int64)
     by_rank = values[first_rows(rank)]
@@ -62,4 +63,5 @@ def _keeps_order(before: NDArray[Any], after: NDArray[Any]) -> bool:
 
 
 def _time_of_day(times: NDArray[Any]) -> NDArray[Any]:
+    """The time that has passed since the midnight before each date."""
     return np.asarray(times - times.astype("M8[D]"))
