@@ -40,10 +40,10 @@ from horizonless.tables.rows.duplicates import distinct_forecasts
 from horizonless.tables.rows.footers import without_footers
 from horizonless.tables.times.inferred_cutoffs import inferred_cutoffs
 from horizonless.tables.times.look_ahead import one_step_ahead_note
-from horizonless.tables.times.timing import check_timing, in_blocks, read_timing
+from horizonless.tables.times.timing import check_timing, read_timing, with_blocks_for_cutoffs
 
 # The roles whose columns hold names.
-_LABELS = ("series", "group", "model")
+_LABEL_ROLES = ("series", "group", "model")
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
     with with_advice(raw_tables[0]):
         tables, sent, hub_kind = _kept_rows(raw_tables, options)
         roles = find_roles(tables.first, options, hub_kind)
-        tables.require(roles.columns_of(*_LABELS, "time", "level", "value"))
-        labels = {role: [read_labels(tables, name) for name in roles.columns_of(role)] for role in _LABELS}
+        tables.require(roles.columns_of(*_LABEL_ROLES, "time", "level", "value"))
+        labels = {role: [read_labels(tables, name) for name in roles.columns_of(role)] for role in _LABEL_ROLES}
         series = keys.combined_key(len(tables), *(column.codes for column in labels["series"] or labels["group"]))
         new_columns = tables.only_in_the_future()
         named = [name for name in options.experts if name not in new_columns]
@@ -116,7 +116,7 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
     notes: list[Text] = []
     if new_columns and experts:
         future = tables.readers[-1]
-        of_future = _newcomers(future, new_columns, experts, options, series)
+        of_future = _select_new_experts(future, new_columns, experts, options, series)
         newcomers = [future.header[column] for column in of_future.experts]
         experts += newcomers
         left_out |= of_future.left_out(future)
@@ -153,12 +153,12 @@ def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limi
     number_notes = tables.read_numbers([*layout.experts, *layout.roles.columns_of("value", "level")], outcome)
     table, roles = _as_arrays(layout, options)
     models = layout.labels["model"][0] if layout.labels["model"] else None
-    forecast = distinct_forecasts(tables, table, roles, models, options.keep_order)
-    misspellings = look_alikes(tables, [column for role in _LABELS for column in layout.labels[role]], table)
+    forecast_key = distinct_forecasts(tables, table, roles, models, options.keep_order)
+    misspellings = look_alikes(tables, [column for role in _LABEL_ROLES for column in layout.labels[role]], table)
     rows_left_out = sum(map(len, raw_tables)) - len(tables)
     sent = layout.sent
     if models is not None:
-        table, source = long_form.pivot_wide(table, models, forecast, options.experts, limits)
+        table, source = long_form.pivot_wide(table, models, forecast_key, options.experts, limits)
         sent = sent[source]
     else:
         # If no rows were left out, `sent` already is 0, 1, 2, …, and sharing it saves memory.
@@ -192,7 +192,7 @@ def _as_arrays(layout: Layout, options: ReadingOptions) -> tuple[ForecastTable, 
     outcomes = tables.column(layout.roles.names["outcome"][0])
     groups = layout.labels["group"][0].codes if layout.labels["group"] else None
     timing = read_timing(tables, layout.roles, options, layout.series, outcomes)
-    timing = in_blocks(timing, options, groups)
+    timing = with_blocks_for_cutoffs(timing, options, groups)
     check_timing(tables, timing, options)
     level = layout.roles.one("level")
     quantile_names = {quantile.name for quantile in layout.own_quantiles}.difference(layout.experts)
@@ -249,14 +249,14 @@ def _with_no_outcomes(future: ColumnReader, table: RawTable, options: ReadingOpt
     The roles are then found in the future, which needs an outcome column for that.
     """
     lacking = [name for name in table.header if name == options.outcome or names.is_outcome(name)]
-    lacking = [name for name in lacking if not future.raw.named(name)]
+    lacking = [name for name in lacking if not future.raw.columns_named(name)]
     columns = [*future.raw.columns, *[pa.nulls(len(future), pa.float64())] * len(lacking)]
     return ColumnReader(
         replace(future.raw, header=future.header + lacking, columns=columns), options.decimal, is_future=True
     )
 
 
-def _newcomers(
+def _select_new_experts(
     future: ColumnReader, new_columns: list[str], experts: list[str], options: ReadingOptions, series: Ints
 ) -> ExpertSelection:
     """Select the experts among the columns that only the future has.

@@ -23,7 +23,7 @@ from horizonless.tables.roles.assignment import Roles
 # The spellings of a time that a typed date or timestamp is written back in.
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 # The roles whose cells identify a row for the caller.
-_KEYS = ("series", "time", "cutoff", "lead", "level")
+_KEY_ROLES = ("series", "time", "cutoff", "lead", "level")
 
 
 def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
@@ -33,7 +33,7 @@ def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
     gives one row for each forecast, without its columns of models and values.
     """
     pairs = zip(read.tables.readers, read.tables.numbers, strict=True)
-    table = reduce(concat_tables, (_typed(reader, numbers, read.roles) for reader, numbers in pairs))
+    table = reduce(concat_tables, (_as_arrow_table(reader, numbers, read.roles) for reader, numbers in pairs))
     if read.inferred is not None:
         table = _with_cutoffs(table, read, read.inferred)
     dropped = {*new, *read.roles.columns_of("model", "value")}
@@ -76,7 +76,7 @@ def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
         columns["series"] = pa.array(labels, pa.large_string()).take(table.series[rows])
     for name, instants in (("time", table.times), ("cutoff", table.cutoffs)):
         if instants is not None:
-            columns[name] = _of_instants(instants.at(rows))
+            columns[name] = _instants_as_arrow(instants.at(rows))
     for name, values in (("level", table.levels), ("outcome", table.outcomes)):
         if values is not None:
             columns[name] = pa.array(values[rows], from_pandas=True)
@@ -89,7 +89,7 @@ def pending_keys(read: Forecasts, rows: Ints) -> dict[str, list[Any]]:
     A role with several columns has a list of cells in each row. An inferred cutoff is spelt as the table's times are.
     """
     found: dict[str, list[Any]] = {}
-    for role in _KEYS:
+    for role in _KEY_ROLES:
         columns = [_cells(read, name, read.source[rows]) for name in read.roles.columns_of(role)]
         if len(columns) == 1:
             found[role] = columns[0]
@@ -98,7 +98,7 @@ def pending_keys(read: Forecasts, rows: Ints) -> dict[str, list[Any]]:
     if read.inferred is not None:
         times = _cells(read, read.roles.names["time"][0], read.source[read.inferred[rows]])
         pairs = zip(read.inferred[rows].tolist(), times, found["cutoff"], strict=True)
-        found["cutoff"] = [own if source < 0 else time for source, time, own in pairs]
+        found["cutoff"] = [own_cutoff if source < 0 else time for source, time, own_cutoff in pairs]
     if read.table.levels is not None:
         found["level"] = read.table.levels[rows].tolist()
     return found
@@ -110,7 +110,7 @@ def _cells(read: Forecasts, name: str, rows: Ints) -> list[Any]:
     start = 0
     for reader in read.tables.readers:
         is_here = (rows >= start) & (rows < start + len(reader))
-        if columns := reader.raw.named(name):
+        if columns := reader.raw.columns_named(name):
             taken = reader.raw.columns[columns[0]].take(rows[is_here] - start)
             if pa.types.is_integer(taken.type):
                 cells[is_here] = taken.to_pylist()
@@ -120,13 +120,13 @@ def _cells(read: Forecasts, name: str, rows: Ints) -> list[Any]:
     return list(cells)
 
 
-def _of_instants(instants: Instants) -> Cells:
+def _instants_as_arrow(instants: Instants) -> Cells:
     """The times as a pyarrow array of integers or timestamps, with nulls where they are missing."""
     values = instants.values if instants.calendar == "integers" else instants.values.view("datetime64[us]")
     return pa.array(values, mask=~instants.given)
 
 
-def _typed(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) -> Any:
+def _as_arrow_table(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) -> Any:
     """Convert the reader's raw table to a pyarrow table.
 
     A frame, Parquet or JSON keeps its own types. In a text file, the columns in `numbers` take those parsed values, and
@@ -135,7 +135,7 @@ def _typed(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) ->
     raw = reader.raw
     # An empty or repeated name is replaced by one such as "column 3".
     names = [
-        name if name and raw.named(name)[0] == column else f"column {column + 1}"
+        name if name and raw.columns_named(name)[0] == column else f"column {column + 1}"
         for column, name in enumerate(raw.header)
     ]
     if raw.typed is not None:
@@ -151,22 +151,22 @@ def _typed(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) ->
         if name in numbers:
             columns[name] = pa.array(numbers[name], from_pandas=True)
         else:
-            columns[name] = _cells_typed(reader, column, is_a_label=name in labels, is_a_time=name in times)
+            columns[name] = _typed_if_lossless(reader, column, is_a_label=name in labels, is_a_time=name in times)
     return pa.table(columns)
 
 
-def _cells_typed(reader: ColumnReader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
+def _typed_if_lossless(reader: ColumnReader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
     """Convert a column of text to dates or numbers, if that loses nothing of its meaning. Otherwise it stays text.
 
     The names of series and models always stay text.
     """
     cells = reader.raw.columns[column]
-    plain = reader.plain(column)
+    plain = reader.plain_numbers(column)
     if not is_text(cells):
         return cells
     cells = pc.if_else(pc.equal(cells, ""), None, cells)
     if is_a_time and plain is None and all(map(_PLAIN_TIME.fullmatch, reader.sample_cells(column))):
-        times = pa.array(next(iter(reader.dates(column).values())), from_pandas=True)
+        times = pa.array(next(iter(reader.date_readings(column).values())), from_pandas=True)
         is_daily = pc.max(pc.binary_length(cells)).as_py() == len("2024-12-31")
         return times.cast(pa.date32()) if is_daily else times
     # A number with a leading zero, such as 007, is a code, and so is one too long for a float. The time 2024.10 is a

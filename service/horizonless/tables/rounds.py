@@ -22,7 +22,7 @@ from horizonless.tables.rows.replay_order import check_one_series, replay_order
 from horizonless.tables.times.replay_schedule import OR_AS_THEY_STAND, OR_COMBINE, replay_schedule
 
 # The options that a replay has. A refusal must advise no others.
-_OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}
+_REPLAY_OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "update_every", "sheet"}
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,9 @@ def read_rounds(
             reader = ColumnReader(without_footers(raw, options.time), options.decimal)
             return _read(reader, ReadingOptions.model_construct(**said), level)
     except Refusal as refusal:
-        if all(option.name in _OPTIONS for option in refusal.message.options):
+        if all(option.name in _REPLAY_OPTIONS for option in refusal.message.options):
             raise
-        message = advising_only(refusal.message, _OPTIONS)
+        message = advising_only(refusal.message, _REPLAY_OPTIONS)
         # Where declaring late outcomes is the remedy, `combine` would ask for the same.
         has_remedy = any(option.name in Schedule._fields for option in message.options)
         raise unclear(message + (OR_AS_THEY_STAND if has_remedy else OR_COMBINE)) from None
@@ -90,7 +90,9 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
     one_series = keys.combined_key(len(reader))
     selection = choose_experts(TableAndFuture([reader]), roles, one_series, ExpertHints(options.experts, level))
     outcome = roles.one("outcome")
-    numbers, number_notes = reader.read(selection.experts + [raw.find(name) for name in roles.columns_of("outcome")])
+    numbers, number_notes = reader.strict_numbers(
+        selection.experts + [raw.find(name) for name in roles.columns_of("outcome")]
+    )
     # (rows, columns): the experts, and then any outcome.
     values = np.array(list(numbers.values())).T
     rows = np.arange(len(reader))
@@ -121,7 +123,7 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
         left_out=left_out,
         doubts=selection.doubts(reader),
         notes=changes + number_notes,
-        numbers_left_out=[name for name in numeric if name in left_out and not names.is_label(name)],
+        numbers_left_out=[name for name in numeric if name in left_out and not names.is_index_time_or_id(name)],
         changes=changes,
     )
 

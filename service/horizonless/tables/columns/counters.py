@@ -11,9 +11,9 @@ from horizonless.tables.columns.keys import FEWEST_ROWS, greatest_in_scope
 # This many first rows are enough to see whether a column counts its rows.
 _TOP_ROWS = 1000
 # A counter follows its pattern in more than this share of its steps. It may skip dropped rows, or start again.
-_REGULAR = 0.75
+_LEAST_REGULAR = 0.75
 # The least number of rises from which a counter of times or of training rows is recognised.
-_FEWEST_LONG_STEPS = 2
+_FEWEST_RISES = 2
 # The fewest and the most days in a month, a quarter and a year.
 _DAYS_IN_PERIODS = ((28, 31), (89, 92), (365, 366))
 
@@ -39,8 +39,8 @@ def counts_times(values: Floats, series: Ints, times: Ints, any_step: bool) -> b
     A model's straight trend does so too. So unless `any_step` is set, the values must count by one, or start from 1 or
     from a multiple of their own step. All arrays are (rows,): `series` has codes, and `times` has ranks.
     """
-    rises, waits = _steps(values, series, times)
-    if len(rises) < _FEWEST_LONG_STEPS:
+    rises, waits = _rises_and_waits(values, series, times)
+    if len(rises) < _FEWEST_RISES:
         return False
     if _mostly(rises == waits) or _mostly(rises == -waits):
         return True
@@ -56,15 +56,15 @@ def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple
     Each value lasts for several times, and the next is higher by that number of times. With `any_multiple`, it may be
     higher by a fixed multiple of that number. All arrays are (rows,): `series` has codes, and `times` has ranks.
     """
-    rises, waits = _steps(values, series, times)
-    if len(rises) < _FEWEST_LONG_STEPS:
+    rises, waits = _rises_and_waits(values, series, times)
+    if len(rises) < _FEWEST_RISES:
         return False
     if not any_multiple:
-        return bool(np.mean((rises == waits) & (waits > 1)) > _REGULAR)
-    return bool(are_proportional(rises, waits).mean() > _REGULAR) and _last_for_runs(values, series, times)
+        return bool(np.mean((rises == waits) & (waits > 1)) > _LEAST_REGULAR)
+    return bool(are_proportional(rises, waits).mean() > _LEAST_REGULAR) and _values_last_for_runs(values, series, times)
 
 
-def _last_for_runs(values: Floats, series: Ints, times: Ints) -> bool:
+def _values_last_for_runs(values: Floats, series: Ints, times: Ints) -> bool:
     """Whether most of a series' values stand at several consecutive times, as a month's number over years does not."""
     given = np.isfinite(values)
     times = times[given]
@@ -72,7 +72,7 @@ def _last_for_runs(values: Floats, series: Ints, times: Ints) -> bool:
     sizes = np.bincount(level[first_rows(factorize(level, times))])
     spans = (greatest_in_scope(times, level) - least_in_scope(times, level) + 1)[first_rows(level)]
     # A window may lack some rows.
-    return bool(np.mean((sizes > 1) & (spans < 2 * sizes)) > _REGULAR)
+    return bool(np.mean((sizes > 1) & (spans < 2 * sizes)) > _LEAST_REGULAR)
 
 
 def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:
@@ -89,7 +89,7 @@ def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:
     return (rates == usual) & (usual >= 1) & (usual % 1 == 0)
 
 
-def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
+def _rises_and_waits(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
     """From each distinct value of a series to the next higher one: how much the value rises, and how long that takes.
 
     The *wait* is the number of time steps between the first times of the two values. So 10, 10, 10, 13 has a rise of 3
@@ -99,13 +99,13 @@ def _steps(values: Floats, series: Ints, times: Ints) -> tuple[Floats, Ints]:
     given = np.isfinite(values)
     if not given.any() or (values[given] % 1).any():
         return values[:0], times[:0]
-    level = factorize(series[given], factorize(values[given]))
-    rows = first_rows(level)
+    series_value = factorize(series[given], factorize(values[given]))
+    rows = first_rows(series_value)
     has_next = np.diff(series[given][rows]) == 0
-    first_times = least_in_scope(times[given], level)[rows]
+    first_times = least_in_scope(times[given], series_value)[rows]
     return np.diff(values[given][rows])[has_next], np.diff(first_times)[has_next]
 
 
 def _mostly(flags: Flags) -> bool:
     """Whether enough of the flags are true, both as a count and as a share, to show a counter."""
-    return bool(flags.sum() >= FEWEST_ROWS and flags.mean() > _REGULAR)
+    return bool(flags.sum() >= FEWEST_ROWS and flags.mean() > _LEAST_REGULAR)

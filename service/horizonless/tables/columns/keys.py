@@ -20,7 +20,7 @@ _SAME_WITHIN = 1e-6
 _MOST_SPREADS = 1000
 # If `outcome_agreement` is above this, the rows share their outcomes, as models, leads and windows do. Separate series
 # share only a few, by chance.
-SHARED = 0.75
+SHARED_OUTCOMES = 0.75
 # The least number of rows that counts as evidence. A pattern in fewer rows may be chance.
 FEWEST_ROWS = 5
 
@@ -98,8 +98,8 @@ def outcome_agreement(key: Ints, outcomes: Floats) -> float | None:
     """
     first = first_with_outcome(key, outcomes)
     earlier = outcomes[first]
-    is_repeat = first < np.arange(len(key))
-    is_informative = is_repeat & ~np.isnan(outcomes) & ((outcomes != 0) | (earlier != 0))
+    follows_an_outcome = first < np.arange(len(key))
+    is_informative = follows_an_outcome & ~np.isnan(outcomes) & ((outcomes != 0) | (earlier != 0))
     if not is_informative.any():
         return None
     return float(1 - differ(outcomes, earlier)[is_informative].mean())

@@ -44,8 +44,8 @@ class ColumnReader:
         sample_cells = cache(lambda column: _sample_cells(raw, column))
         self.sample_cells = sample_cells
         self._count_of_numbers = cache(lambda column: sum(map(numbers.is_number, sample_cells(column))))
-        self.dates = cache(lambda column: dates.readings(raw.columns[column]))
-        self.digit_dates = cache(lambda column: dates.readings_of_digits(raw.columns[column]))
+        self.date_readings = cache(lambda column: dates.readings(raw.columns[column]))
+        self.digit_date_readings = cache(lambda column: dates.readings_of_digits(raw.columns[column]))
 
     def __len__(self) -> int:
         return len(self.raw)
@@ -74,11 +74,11 @@ class ColumnReader:
     def count_distinct(self, column: int) -> int:
         return self._codes(column)[1]
 
-    def plain(self, column: int) -> Floats | None:
+    def plain_numbers(self, column: int) -> Floats | None:
         """The column's numbers, with NaN for an empty cell. None unless all are plain, such as -1234.5 or 1e3."""
         return self._plain[column]
 
-    def numeric(self, column: int) -> Floats | None:
+    def as_numbers(self, column: int) -> Floats | None:
         """As `plain_numbers`, but a column of numbers with decimal commas, such as 1234,5, is accepted too."""
         cells = self.raw.columns[column]
         if self._plain[column] is None and is_text(cells):
@@ -100,11 +100,11 @@ class ColumnReader:
             return not (np.isnan(plain[0]) and np.isnan(plain).all())
         return 2 * self._count_of_numbers(column) >= len(self.sample_cells(column)) > 0
 
-    def mark(self, columns: Sequence[int]) -> Mark | None:
+    def decimal_mark(self, columns: Sequence[int]) -> Mark | None:
         """The decimal mark of the columns: the caller's, or else the one that their cells show. None if either fits."""
         if self._decimal is not None:
             return "." if self._decimal == "point" else ","
-        if self.raw.delimiter == "," and all(self.plain(column) is not None for column in columns):
+        if self.raw.delimiter == "," and all(self.plain_numbers(column) is not None for column in columns):
             return "."
         return numbers.decimal_mark([self.raw.columns[column] for column in columns], self.raw.delimiter)
 
@@ -113,7 +113,7 @@ class ColumnReader:
 
         A column of words such as TRUE and FALSE gives 1 and 0.
         """
-        plain = self.plain(column)
+        plain = self.plain_numbers(column)
         cells = self.raw.columns[column]
         if plain is not None and (mark == "." or not is_text(cells)):
             return plain
@@ -122,23 +122,23 @@ class ColumnReader:
 
     def lenient_numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
         """Each column's numbers, under one decimal mark. Nothing is refused: a cell that is no number is NaN."""
-        mark = self.mark(columns) or "."
+        mark = self.decimal_mark(columns) or "."
         parsed = {column: self.parse_column(column, mark) for column in columns}
-        parsed |= self._fractions(parsed)
-        return {column: _without_infinities(values) for column, values in parsed.items()}
+        parsed |= self._percentages_as_fractions(parsed)
+        return {column: without_infinities(values) for column, values in parsed.items()}
 
     def lenient_column(self, column: int) -> Floats:
         return self.lenient_numbers([column])[column]
 
-    def read(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[Text]]:
+    def strict_numbers(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[Text]]:
         """Each column's numbers under one decimal mark, and notes for the report on how they were read.
 
         A cell that is neither a number nor missing is refused, and so is a decimal mark that could be either.
         """
         raw = self.raw
-        mark = self.mark(columns)
+        mark = self.decimal_mark(columns)
         if mark is None:
-            raise self._ambiguous_mark(columns)
+            raise self._ambiguous_mark_refusal(columns)
         found = {column: self.parse_column(column, mark) for column in columns}
         notes = list[Text]()
         for column, values in found.items():
@@ -150,16 +150,16 @@ class ColumnReader:
                 f"Cells like 1{mark}234 are read as a little over 1. "
                 + advice("If the mark counts thousands, see {decimal}.")
             )
-        if fractions := self._fractions(found):
+        if fractions := self._percentages_as_fractions(found):
             notes.append("Percentages are read as fractions, since the other columns lie between -1 and 1.")
         return found | fractions, notes
 
     def unit(self, column: int) -> str:
         """The kind of unit that the column's numbers are written with: "%", "currency", or "" for none."""
-        cells = [] if self.plain(column) is not None else self.sample_cells(column)
+        cells = [] if self.plain_numbers(column) is not None else self.sample_cells(column)
         return max((numbers.unit_of(cell) for cell in cells if numbers.is_number(cell)), default="")
 
-    def _fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:
+    def _percentages_as_fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:
         """Return the columns of percentages divided by 100, if all the other columns lie in [−1, 1].
 
         So 45% is 0.45 beside outcomes of 0 and 1. Otherwise the result is empty, and 45% stays 45.
@@ -170,7 +170,7 @@ class ColumnReader:
             return {column: values / 100 for column, values in percentages.items()}
         return {}
 
-    def _ambiguous_mark(self, columns: Sequence[int]) -> Refusal:
+    def _ambiguous_mark_refusal(self, columns: Sequence[int]) -> Refusal:
         """The refusal for cells such as 1,234, which may be over a thousand or just over 1. It quotes the first."""
         texts = [column for column in columns if is_text(self.raw.columns[column])]
         examples = []
@@ -191,7 +191,7 @@ def _codes(raw: RawTable, column: int) -> tuple[Ints, int]:
     return coded.indices.to_numpy().astype(np.int64), len(coded.dictionary)
 
 
-def _without_infinities(values: Floats) -> Floats:
+def without_infinities(values: Floats) -> Floats:
     """The values with NaN in place of each infinity. The array is copied only if it holds any."""
     is_infinite = np.isinf(values)
     return np.where(is_infinite, np.nan, values) if is_infinite.any() else values

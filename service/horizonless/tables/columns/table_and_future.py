@@ -41,8 +41,8 @@ class TableAndFuture:
 
     def place(self, row: int) -> str:
         """Where a row stands, for a message: "line 7", or "row 3 of future"."""
-        reader, own = self.located(row)
-        return reader.place(own)
+        reader, own_row = self.located(row)
+        return reader.place(own_row)
 
     def refusal(self, row: int, fault: Text) -> Refusal:
         """The refusal for one row of either table. `fault` continues a sentence such as "In line 7: "."""
@@ -50,7 +50,7 @@ class TableAndFuture:
 
     def only_in_the_future(self) -> list[str]:
         """The names of the future's columns that the table lacks."""
-        return [name for name in self.readers[-1].header if name and not self.first.raw.named(name)]
+        return [name for name in self.readers[-1].header if name and not self.first.raw.columns_named(name)]
 
     def require(self, names: Sequence[str], are_experts: bool = False) -> None:
         """Refuse a future that lacks any of the named columns. `are_experts` chooses the remedy for forecasts."""
@@ -61,7 +61,7 @@ class TableAndFuture:
                 "afterwards, it is no forecast: leave it out, with {experts}."
             )
         for name in names:
-            if not self.readers[-1].raw.named(name):
+            if not self.readers[-1].raw.columns_named(name):
                 raise unclear(advice("{future} has no column ") + f"{quote(name)}. " + remedy)
 
     def read_numbers(self, names: Sequence[str], outcome: str) -> list[Text]:
@@ -71,10 +71,10 @@ class TableAndFuture:
         """
         notes = []
         for reader in self.readers:
-            wanted = [name for name in names if reader.raw.named(name)]
+            wanted = [name for name in names if reader.raw.columns_named(name)]
             if not reader.is_future:
                 wanted.append(outcome)
-            values, own_notes = reader.read([reader.raw.find(name) for name in wanted])
+            values, own_notes = reader.strict_numbers([reader.raw.find(name) for name in wanted])
             self.numbers.append(dict(zip(wanted, values.values(), strict=True)))
             notes += own_notes
         return notes

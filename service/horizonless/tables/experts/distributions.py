@@ -23,9 +23,9 @@ from horizonless.tables.experts.forecast_detection import ColumnSample
 from horizonless.tables.experts.quantile_names import (
     MEDIAN,
     NamedQuantile,
-    explicit_quantile,
-    level_of,
     owners_by_name,
+    parse_explicit_quantile,
+    parse_quantile,
     side_of,
     stem_of,
     with_level_last,
@@ -54,7 +54,7 @@ _OF_PROPHET = re.compile(
     r"(_lower|_upper)?"
 )
 # A median belongs to a point forecast if their mean distance is under this share of the median's mean absolute error.
-_ITS_OWN = 0.3
+_OWN_MEDIAN_DISTANCE = 0.3
 # A bound is compared only with forecasts within this many columns, which keeps a wide table quick.
 _NEARBY = 25
 # A bound keeps to its side in this share of the rows, since quantiles cross now and then.
@@ -79,26 +79,26 @@ def parts_of_distributions(
     columns are named with that level, they are the experts, and all others are left out. For the median, only the point
     forecasts of their own models are left out in their favour.
     """
-    at_level = {column for column, name in header.items() if level is not None and level_of(name).level == level}
+    at_level = {column for column, name in header.items() if level is not None and parse_quantile(name).level == level}
     if at_level and level != MEDIAN:
         return dict.fromkeys(header.keys() - at_level, f"not a forecast of the quantile {level:g}")
     owners = {model: header[column] for model, column in owners_of_bare_levels(sample, header).items()}
     owners |= owners_by_name(header.values(), outcome)
-    reasons = _parts(sample, header, outcome, level, owners)
+    reasons = _reasons_for_parts(sample, header, outcome, level, owners)
     # Where medians are wanted, a model's median replaces its point forecast. A model with no median keeps that.
-    replaced = {owners.get(level_of(header[column]).model or "") for column in at_level}
+    replaced = {owners.get(parse_quantile(header[column]).model or "") for column in at_level}
     reasons |= {column: "its median is the expert" for column, name in header.items() if name in replaced}
     return {column: reason for column, reason in reasons.items() if column not in at_level}
 
 
-def _parts(
+def _reasons_for_parts(
     sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
 ) -> dict[int, str]:
     """The reason for each part. `owned` are the models whose quantiles have a point forecast beside them."""
     header = {column: with_level_last(name) for column, name in header.items()}
     titles = {*header.values(), outcome}
     columns_by_name = {name: column for column, name in header.items()}
-    quantiles = {column: explicit_quantile(name) for column, name in header.items()}
+    quantiles = {column: parse_explicit_quantile(name) for column, name in header.items()}
     in_order = {column for family in _ordered_families(sample, quantiles) for column in family}
     wanted = level or _only_level(quantiles) or MEDIAN
     reasons = {}
@@ -110,7 +110,7 @@ def _parts(
         if own_level == wanted and (own_level != MEDIAN or model not in owned):
             continue
         is_named_quantile = bool(own_level and model) and not name[0].isdigit()
-        named = level_of(name)
+        named = parse_quantile(name)
         is_spare_median = named.level == MEDIAN and named.model in owned
         is_sure = is_named_quantile or is_spare_median or column in in_order or _SURELY_A_BOUND.fullmatch(name)
         parameter = _PARAMETER.fullmatch(name)
@@ -155,7 +155,7 @@ def _confirmed_bounds(
         is_numbered = names.words(name)[-1][0].isdigit()
         has_opposite = (stem, -side) in named_sides
         # A quantile such as 0.9, or one of a pair such as lwr and upr, may belong to a model of any name.
-        may_be_anyones = bool(explicit_quantile(name).level) or (has_opposite and not (is_numbered and stem))
+        may_be_anyones = bool(parse_explicit_quantile(name).level) or (has_opposite and not (is_numbered and stem))
         nearby = models.intersection(_neighbours(column))
         if may_be_anyones:
             owners = list(nearby)
@@ -165,7 +165,7 @@ def _confirmed_bounds(
             continue
         name_is_enough = bool(stem) and not may_be_anyones and not is_numbered
         for owner in owners:
-            keeps_to_side = _keeps_to(side, sample.columns[column], sample.columns[owner], _NEARLY_ALWAYS)
+            keeps_to_side = _keeps_to_side(side, sample.columns[column], sample.columns[owner], _NEARLY_ALWAYS)
             if keeps_to_side and (name_is_enough or _err_together(sample, column, owner)):
                 confirmed.append(column)
                 break
@@ -186,7 +186,7 @@ def _is_a_percentile(sample: ColumnSample, column: int, name: str, columns_by_na
     if match is None or match["model"] not in columns_by_name:
         return False
     side = np.sign(float(match["number"]) / 100 - MEDIAN)
-    return _keeps_to(side, sample.columns[column], sample.columns[columns_by_name[match["model"]]], _NEARLY_ALWAYS)
+    return _keeps_to_side(side, sample.columns[column], sample.columns[columns_by_name[match["model"]]], _NEARLY_ALWAYS)
 
 
 def _ordered_families(sample: ColumnSample, quantiles: Mapping[int, NamedQuantile]) -> list[list[int]]:
@@ -218,7 +218,7 @@ def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> di
     # For each family of bare levels, how far each column's level is from the median.
     families: dict[str, dict[int, float]] = defaultdict(dict)
     for column, name in header.items():
-        quantile = level_of(name)
+        quantile = parse_quantile(name)
         if quantile.level is None:
             points.append(column)
         elif quantile.is_bare:
@@ -232,7 +232,7 @@ def owners_of_bare_levels(sample: ColumnSample, header: Mapping[int, str]) -> di
         middle = np.mean([sample.columns[column] for column, offset in offsets.items() if offset == least], axis=0)
         distances = {column: _distance(sample.columns[column], middle) for column in points}
         nearest = min(distances, key=distances.__getitem__)
-        if _is_its_own(sample, middle, nearest):
+        if _is_median_of(sample, middle, nearest):
             owners[model] = nearest
         elif named and not model:
             owners[model] = named[0]
@@ -245,10 +245,10 @@ def _distance(one: Floats, other: Floats) -> float:
     return float(gaps.mean()) if len(gaps) else np.inf
 
 
-def _is_its_own(sample: ColumnSample, middle: Floats, model: int) -> bool:
+def _is_median_of(sample: ColumnSample, middle: Floats, model: int) -> bool:
     """Whether the values `middle`, (rows,), are so near to the column `model` that they are the same model's median."""
     error = _distance(sample.outcomes, middle)
-    tolerance = _ITS_OWN * error if np.isfinite(error) else 0
+    tolerance = _OWN_MEDIAN_DISTANCE * error if np.isfinite(error) else 0
     return _distance(sample.columns[model], middle) <= tolerance
 
 
@@ -258,7 +258,7 @@ def unattached_parts(
     """The parts whose values do not show that they belong to one of the experts. With them, a model may be lost."""
     if not parts:
         return set()
-    quantiles = {column: level_of(name) for column, name in header.items()}
+    quantiles = {column: parse_quantile(name) for column, name in header.items()}
     stems = {column: stem_of(quantiles[column].model or name) for column, name in header.items()}
 
     def has_an_owner(column: int) -> bool:
@@ -268,10 +268,10 @@ def unattached_parts(
         is_a_bound = quantiles[column].level or side_of(header[column])
         values = sample.columns[column]
         for expert in namesakes or nearby:
-            is_beside = any(_keeps_to(side, values, sample.columns[expert], _MOSTLY) for side in (-1, 1))
+            is_beside = any(_keeps_to_side(side, values, sample.columns[expert], _MOSTLY) for side in (-1, 1))
             if is_beside and (namesakes or (is_a_bound and _err_together(sample, column, expert))):
                 return True
-            if _is_its_own(sample, values, expert):
+            if _is_median_of(sample, values, expert):
                 return True
         return False
 
@@ -286,7 +286,7 @@ def unattached_parts(
     return unattached
 
 
-def _keeps_to(side: float, values: Floats, forecasts: Floats, share: float) -> bool:
+def _keeps_to_side(side: float, values: Floats, forecasts: Floats, share: float) -> bool:
     """Whether that share of the values lie on one side of the forecasts: −1 is below, and 1 above. Both are (rows,)."""
     gaps = side * (values - forecasts)
     return bool(np.sum(gaps > 0) >= FEWEST_ROWS and np.sum(gaps >= 0) >= share * np.sum(~np.isnan(values)))
@@ -321,7 +321,7 @@ def _are_quantiles(table: ForecastTable, level: float) -> bool:
     For the level 0.9, under 15% of the outcomes may lie above the forecasts. Any point forecast can stand for the
     median.
     """
-    if level == MEDIAN or any(level_of(name).level == level for name in table.experts):
+    if level == MEDIAN or any(parse_quantile(name).level == level for name in table.experts):
         return True
     side = np.sign(level - MEDIAN)
     missed = 0

@@ -29,16 +29,16 @@ _LEAST_CORRELATION = 0.5
 AS_NEAR = 2
 # To test for far values, the ends of the outcomes' range are moved outwards by this factor, or by this multiple of the
 # best column's mean absolute error if that is further.
-_WIDER = 2
-_ERRORS = 3
+_RANGE_FACTOR = 2
+_RANGE_ERRORS = 3
 # A value that is over this many times the outcome, or as many times smaller, is taken for a fault in the feed.
-_SLIP = 4
+_FAULT_RATIO = 4
 # A far column has under this share of its values in the widened range. A model that failed for a time has more.
 _NEARLY_NONE = 0.1
 # The shares of the votes that decide. Most tests need a majority. A smaller share makes a column far, since a feature
 # with small values is far only from the large series.
-_MOST = 0.5
-_MANY = 0.25
+_MAJORITY = 0.5
+_FAR_SHARE = 0.25
 # A column counts as constant if its standard deviation is under this share of the outcomes' range.
 _ROUNDING_NOISE = 1e-9
 
@@ -72,34 +72,34 @@ class ColumnSample:
 
     def passes(self, column: int) -> bool:
         """Whether the column follows the outcome in most series."""
-        values = self._with_outcomes(column)
+        values = self._scored_values(column)
         follows = self._follows(values) | self._follows_but_for_an_outage(values)
-        return _wins(follows, self._votes(values), _MOST)
+        return _wins(follows, self._votes(values), _MAJORITY)
 
     def fails(self, column: int) -> bool:
         """Whether the column does not pass, though it has enough rows. With too few, it neither passes nor fails."""
-        return bool(self._votes(self._with_outcomes(column)).sum() >= FEWEST_ROWS) and not self.passes(column)
+        return bool(self._votes(self._scored_values(column)).sum() >= FEWEST_ROWS) and not self.passes(column)
 
     def is_near(self, column: int) -> bool:
         """Whether in most series the column is about as near to the outcome as the best column is."""
         is_much_worse = self._errors[column] > AS_NEAR * self._best_error
-        return _wins(~is_much_worse, self._scored_rows(column), _MOST)
+        return _wins(~is_much_worse, self._scored_rows(column), _MAJORITY)
 
     def is_as_near_as_naive(self, column: int) -> bool:
         """Whether in most series the column is about as near to the outcome as the previous outcome is."""
         has_previous = np.append(False, (np.diff(self.series) == 0) & (np.diff(self.times) > 0))
         changes = abs(np.diff(self.outcomes, prepend=np.nan))
         naive_error = self._means(np.where(has_previous, changes, np.nan))
-        return _wins(self._errors[column] <= AS_NEAR * naive_error, self._scored_rows(column), _MOST)
+        return _wins(self._errors[column] <= AS_NEAR * naive_error, self._scored_rows(column), _MAJORITY)
 
     def is_far(self, column: int) -> bool:
         """Whether in many series the column lies well outside the outcomes' range, and is not the best column."""
-        values = self._with_outcomes(column)
+        values = self._scored_values(column)
         votes = self._votes(values)
         is_far = self._is_out_of_range(values) & (self._errors[column] > self._best_error)
-        return _wins(is_far, votes, _MANY) and bool(votes.sum() >= FEWEST_ROWS)
+        return _wins(is_far, votes, _FAR_SHARE) and bool(votes.sum() >= FEWEST_ROWS)
 
-    def _with_outcomes(self, column: int) -> Floats:
+    def _scored_values(self, column: int) -> Floats:
         """(rows,): the column's values, with NaN in the rows that have no outcome."""
         return np.where(np.isnan(self.outcomes), np.nan, self.columns[column])
 
@@ -117,8 +117,8 @@ class ColumnSample:
         A feed that sent zeros or other units in under half the rows is still a model. Its other values must be
         correlated with the outcome, because the filter has already made them near to it.
         """
-        is_sound = (values <= _SLIP * self.outcomes) & (_SLIP * values >= self.outcomes)
-        is_mostly_sound = self._means(np.where(np.isnan(values), np.nan, is_sound)) > _MOST
+        is_sound = (values <= _FAULT_RATIO * self.outcomes) & (_FAULT_RATIO * values >= self.outcomes)
+        is_mostly_sound = self._means(np.where(np.isnan(values), np.nan, is_sound)) > _MAJORITY
         return is_mostly_sound & self._follows(np.where(is_sound, values, np.nan), may_be_only_near=False)
 
     def _follows(self, values: Floats, may_be_only_near: bool = True) -> Flags:
@@ -146,11 +146,11 @@ class ColumnSample:
 
     def _is_out_of_range(self, values: Floats) -> Flags:
         """(voters,): whether nearly all the values, (rows,), lie outside the outcomes' widened range."""
-        low = np.fmin(self._low / _WIDER, self._low * _WIDER)
-        high = np.fmax(self._high / _WIDER, self._high * _WIDER)
+        low = np.fmin(self._low / _RANGE_FACTOR, self._low * _RANGE_FACTOR)
+        high = np.fmax(self._high / _RANGE_FACTOR, self._high * _RANGE_FACTOR)
         # Features often have values near 0. So the errors may not widen the range towards 0, unless it holds 0 already.
-        low = np.where(self._low > 0, low, np.fmin(low, self._low - _ERRORS * self._best_error))
-        high = np.where(self._high < 0, high, np.fmax(high, self._high + _ERRORS * self._best_error))
+        low = np.where(self._low > 0, low, np.fmin(low, self._low - _RANGE_ERRORS * self._best_error))
+        high = np.where(self._high < 0, high, np.fmax(high, self._high + _RANGE_ERRORS * self._best_error))
         is_inside = (values >= low[self._voter]) & (values <= high[self._voter])
         # Zeros do not count, since they may be a baseline, or a feed that failed.
         return self._means(np.where(np.isnan(values) | (values == 0), np.nan, is_inside)) < _NEARLY_NONE

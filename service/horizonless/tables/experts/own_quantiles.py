@@ -6,12 +6,12 @@ import numpy as np
 
 from horizonless.common.arrays import Floats
 from horizonless.common.messages import Text
-from horizonless.tables.columns.names import is_a_result
+from horizonless.tables.columns.names import is_result
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.experts.distributions import BOUND, owners_of_bare_levels
 from horizonless.tables.experts.forecast_detection import samples
-from horizonless.tables.experts.quantile_names import MEDIAN, level_of, owners_by_name
+from horizonless.tables.experts.quantile_names import MEDIAN, owners_by_name, parse_quantile
 from horizonless.tables.experts.selection import Evidence
 from horizonless.tables.forecast_table import LARGEST, OwnQuantile
 from horizonless.tables.options import ReadingOptions
@@ -32,12 +32,12 @@ def own_quantiles(
     header = {
         column: name
         for column, name in enumerate(reader.header)
-        if (name in left_out or name in experts) and reader.holds_numbers(column) and not is_a_result(name)
+        if (name in left_out or name in experts) and reader.holds_numbers(column) and not is_result(name)
     }
-    quantiles = {name: level_of(name) for name in header.values()}
+    quantiles = {name: parse_quantile(name) for name in header.values()}
     owners: dict[str | None, str] = dict(owners_by_name(header.values(), evidence.outcome or "").items())
     if any(quantile.level in wanted and quantile.is_bare for quantile in quantiles.values()):
-        owners = _of_bare_levels(reader, header, evidence) | owners
+        owners = _owners_by_values(reader, header, evidence) | owners
     # A model whose own column is no expert may be one through its median.
     owners |= {
         model: name
@@ -58,7 +58,7 @@ def own_quantiles(
     return found
 
 
-def _of_bare_levels(reader: ColumnReader, header: Mapping[int, str], evidence: Evidence) -> dict[str | None, str]:
+def _owners_by_values(reader: ColumnReader, header: Mapping[int, str], evidence: Evidence) -> dict[str | None, str]:
     """Find the owners of columns such as 0.9 from their values, since their names do not say whose they are."""
     outcome = reader.raw.find(evidence.outcome or "")
     values = reader.lenient_numbers([*header, outcome])
@@ -77,7 +77,7 @@ def quantile_column(tables: TableAndFuture, name: str) -> Floats:
     """
     parts = []
     for reader in tables.readers:
-        columns = reader.raw.named(name)
+        columns = reader.raw.columns_named(name)
         parts.append(reader.lenient_column(columns[0]) if columns else np.full(len(reader), np.nan))
     values = np.concatenate(parts)
     return np.where(abs(values) > LARGEST, np.nan, values)

@@ -57,7 +57,7 @@ class NamedQuantile(NamedTuple):
         return not self.model or self.model.startswith("_")
 
 
-def level_of(name: str) -> NamedQuantile:
+def parse_quantile(name: str) -> NamedQuantile:
     """Parse any name that may stand for a quantile: gbm_q90, gbm-hi-80, gbm_p90 and gbm-median all do."""
     name = with_level_last(name)
     if match := _INTERVAL_END.fullmatch(name[: names.LONGEST]):
@@ -68,11 +68,11 @@ def level_of(name: str) -> NamedQuantile:
         return NamedQuantile(match["model"] or "", round(exact, 12))
     if name.lower().endswith(("-median", "_median")):
         return NamedQuantile(name[: -len("-median")], MEDIAN)
-    model, level = explicit_quantile(name)
+    model, level = parse_explicit_quantile(name)
     return NamedQuantile(model, None if level is None else round(level, 12))
 
 
-def explicit_quantile(name: str) -> NamedQuantile:
+def parse_explicit_quantile(name: str) -> NamedQuantile:
     """Parse only a name that is clearly a quantile's, such as q24, 24% or 0.24.
 
     A bare 24 or p24 does not count, since it may be a model's parameter.
@@ -80,7 +80,7 @@ def explicit_quantile(name: str) -> NamedQuantile:
     name = _HUBER.sub("", name[: names.LONGEST])
     merged = _SUFFIXED_LEVEL.fullmatch(name) or _SUFFIXED.fullmatch(name)
     if merged:
-        model, level = level_of(merged["name"])
+        model, level = parse_quantile(merged["name"])
         if level:
             return NamedQuantile(f"{model}_{merged['suffix']}", level)
     match = _QUANTILE.fullmatch(name)
@@ -123,7 +123,7 @@ def owners_by_name(titles: Iterable[str], outcome: str) -> dict[str, str]:
     For example, `GBM` or `GBM_mean` is the point forecast for `GBM_p50`, and also for `GBM_y_q0.5` if the outcome is
     `y`.
     """
-    quantiles = {name: level_of(name) for name in titles}
+    quantiles = {name: parse_quantile(name) for name in titles}
 
     def model_words(name: str) -> tuple[str, ...]:
         """The words that identify a model in a name, without those that only say "mean" or name the outcome."""

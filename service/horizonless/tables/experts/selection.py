@@ -42,7 +42,7 @@ _LEAD = "a lead"
 # The reasons that are found from a column's name, before its values are compared with the outcome.
 _BY_NAME = (_UNNAMED, _INDEX, _LEAD)
 # A column whose error is this many times smaller than that of every other is too good to be a forecast.
-_NEARER = 1.5
+_TOO_GOOD_RATIO = 1.5
 # A column is a copy of the outcome if this share of its values are equal to it. A few may have been revised.
 _NEARLY_ALL = 0.95
 # A column of errors may be off by this share of its mean, since the error, forecast and outcome were each rounded.
@@ -103,7 +103,7 @@ class ExpertHints(NamedTuple):
 def choose_experts(tables: TableAndFuture, roles: Roles, series: Ints, hints: ExpertHints) -> ExpertSelection:
     """Select the experts among the table's columns that have no role. `series` has the shape (rows,)."""
     reader = tables.first
-    taken = {column for name in roles.taken for column in reader.raw.named(name)}
+    taken = {column for name in roles.taken for column in reader.raw.columns_named(name)}
     free = [column for column in range(len(reader.header)) if column not in taken]
     if "model" in roles.names:
         return ExpertSelection([], dict.fromkeys(free, "no role in the long form"))
@@ -115,7 +115,7 @@ def choose_experts(tables: TableAndFuture, roles: Roles, series: Ints, hints: Ex
     if future.is_future:
         expected.update(name for column, name in enumerate(future.header) if future.holds_numbers(column))
     selection = guessed_experts(reader, free, evidence_of(reader, roles, series, hints.level), hints.sure, expected)
-    check_guess(reader, selection, has_outcome="outcome" in roles.names)
+    _check_guess(reader, selection, has_outcome="outcome" in roles.names)
     return selection
 
 
@@ -159,13 +159,13 @@ def guessed_experts(
     header = reader.header
     reasons = {}
     for column in free:
-        reason = None if header[column] in sure else _why_not_numbers(reader, column)
+        reason = None if header[column] in sure else _reason_before_comparing(reader, column)
         if reason and not (reason == _EMPTY and header[column] in expected):
             reasons[column] = reason
     candidates = {column: header[column] for column in free if column not in reasons}
     # These are out by their names alone. A good model may have such a name, so they are tested for a warning.
     out_by_name = [column for column, why in reasons.items() if why in _BY_NAME and reader.holds_numbers(column)]
-    values, outcomes = _values_and_outcomes(reader, list(candidates), evidence)
+    values, outcomes = values_and_outcomes(reader, list(candidates), evidence)
     values |= reader.lenient_numbers(out_by_name)
     doubtful = []
     with np.errstate(all="ignore"):
@@ -177,8 +177,8 @@ def guessed_experts(
                     continue
                 reason = (
                     parts.get(column)
-                    or _why_no_forecast(column, candidates, sample, evidence.outcome)
-                    or _why_no_signal(column, header[column], values[column], sample, evidence)
+                    or _reason_from_comparing(column, candidates, sample, evidence.outcome)
+                    or _reason_if_constant_or_counter(column, header[column], values[column], sample, evidence)
                 )
                 if reason:
                     reasons[column] = reason
@@ -193,7 +193,7 @@ def guessed_experts(
     return ExpertSelection([column for column in free if column not in reasons], reasons, doubtful)
 
 
-def _values_and_outcomes(
+def values_and_outcomes(
     reader: ColumnReader, columns: list[int], evidence: Evidence
 ) -> tuple[dict[int, Floats], Floats]:
     """Read the columns' numbers and the outcomes together, so that they share one decimal mark. All are (rows,).
@@ -214,13 +214,13 @@ def _deserves_a_warning(sample: ColumnSample, column: int, reason: str) -> bool:
     return reason == _CONSTANT or (reason not in (_FLAG, _ERROR) and sample.passes(column))
 
 
-def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
+def _reason_before_comparing(reader: ColumnReader, column: int) -> str | None:
     """The reason to leave a column out that needs no comparison with the outcome, or None.
 
     The column is an earlier result, has no name, is text, is empty, or is plainly an index or a lead.
     """
     name = reader.header[column]
-    if names.is_a_result(name):
+    if names.is_result(name):
         return "an earlier result"
     if not name.strip():
         return _UNNAMED
@@ -229,7 +229,7 @@ def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
         return f"not numbers, such as {quote(texts[0])}" if texts else _EMPTY
     if names.is_index(name):
         reason = _INDEX
-    elif leads.is_a_lead(reader, column):
+    elif leads.is_lead_column(reader, column):
         reason = _LEAD
     else:
         return None
@@ -237,7 +237,9 @@ def _why_not_numbers(reader: ColumnReader, column: int) -> str | None:
     return reason if reader.is_whole(column) and leads.is_balanced(reader, column) else None
 
 
-def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSample, outcome: str | None) -> str | None:
+def _reason_from_comparing(
+    column: int, titles: Mapping[int, str], sample: ColumnSample, outcome: str | None
+) -> str | None:
     """The reason why a column of numbers is something other than a forecast, or None.
 
     The column may be an error, a flag, an observation, an id or a feature. Most reasons need both a telling name and
@@ -247,7 +249,7 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSampl
     values = sample.columns[column][~np.isnan(sample.columns[column])]
     is_whole = len(values) > 0 and not (values % 1).any()
     has_outcomes = not np.isnan(sample.outcomes).all()
-    if outcome is not None and _is_a_copy(sample, column):
+    if outcome is not None and _is_a_copy_of_the_outcome(sample, column):
         raise unclear(
             f"The column {quote(name)} equals the outcome, so it is no forecast. "
             + advice("Drop it, or name the experts with {experts}.")
@@ -264,7 +266,7 @@ def _why_no_forecast(column: int, titles: Mapping[int, str], sample: ColumnSampl
         return "named as what happened, and far nearer the outcome than the forecasts"
     # R calls its row index X. With that name, even a few consecutive numbers show an index.
     is_an_index = name[0] == "X" and is_whole and len(values) > 2 and set(np.diff(values)) in ({1}, {-1})
-    if (is_an_index or names.is_label(name) or names.is_lead(name)) and not sample.passes(column):
+    if (is_an_index or names.is_index_time_or_id(name) or names.is_lead(name)) and not sample.passes(column):
         return "a date, a lead, an index or an id"
     if (names.is_feature(name) or names.may_be_realised(name)) and sample.fails(column):
         return "named as a feature, and does not behave like a forecast"
@@ -278,13 +280,15 @@ def _is_a_flag(sample: ColumnSample, column: int, name: str, values: Floats) -> 
     values, and failing the test of a forecast.
     """
     is_binary = set(values) <= {0, 1} and not set(np.nan_to_num(sample.outcomes)) <= {0, 1}
-    if names.is_code(name):
+    if names.is_category_or_flag(name):
         # Among small counts, a flag is as near to the outcome as a forecast is, and may pass the test.
         return is_binary or sample.fails(column)
     return is_binary and bool(np.ptp(values)) and sample.fails(column)
 
 
-def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, evidence: Evidence) -> str | None:
+def _reason_if_constant_or_counter(
+    column: int, name: str, all_values: Floats, sample: ColumnSample, evidence: Evidence
+) -> str | None:
     """The reason to leave out a column that never changes or only counts, or None.
 
     A constant stays if it is accurate, is named as a forecast, or may be one window's flat forecast. A counter stays if
@@ -295,16 +299,16 @@ def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, 
     known = values[~np.isnan(values)]
     if len(known) <= FEWEST_ROWS:
         return None
-    if known.min() == known.max() and np.nanmin(whole) == np.nanmax(whole):
+    if known.min() == known.max() and np.nanmin(all_values) == np.nanmax(all_values):
         has_one_cutoff = evidence.is_one_window or evidence.stand_in is not None
-        is_named = evidence.outcome is not None and names.is_a_forecast(name)
+        is_named = evidence.outcome is not None and names.is_forecast(name)
         is_good = sample.is_near(column) or sample.is_as_near_as_naive(column)
         return None if has_one_cutoff or is_named or is_good else _CONSTANT
     if counters.counts_training_rows(values, sample.series, sample.times):
         return _COUNTER
     are_losses = bool(np.isnan(sample.outcomes).all()) and evidence.outcome is None
     if (
-        counters.counts_rows(whole)
+        counters.counts_rows(all_values)
         or counters.counts_times(values, sample.series, sample.times, any_step=are_losses)
         or counters.counts_training_rows(values, sample.series, sample.times, any_multiple=True)
     ):
@@ -312,7 +316,7 @@ def _why_no_signal(column: int, name: str, whole: Floats, sample: ColumnSample, 
     return None
 
 
-def _is_a_copy(sample: ColumnSample, column: int) -> bool:
+def _is_a_copy_of_the_outcome(sample: ColumnSample, column: int) -> bool:
     """Whether the column is the outcome again, perhaps rounded, or stored in single precision."""
     has_both = ~np.isnan(sample.columns[column] + sample.outcomes)
     values = sample.columns[column][has_both]
@@ -335,8 +339,13 @@ def _is_an_error(sample: ColumnSample, column: int) -> bool:
     sizes = abs(sample.columns[column])
     outcomes = sample.outcomes
     for other in sorted(sample.columns, key=lambda neighbour: abs(neighbour - column))[1:_MOST_COMPARED]:
-        miss = abs(sample.columns[other] - outcomes)
-        for errors in (miss, miss**2, miss / abs(outcomes), 100 * miss / abs(outcomes)):
+        absolute_errors = abs(sample.columns[other] - outcomes)
+        for errors in (
+            absolute_errors,
+            absolute_errors**2,
+            absolute_errors / abs(outcomes),
+            100 * absolute_errors / abs(outcomes),
+        ):
             rows = np.isfinite(sizes + errors) & (sizes != 0) & (outcomes != 0)
             if rows.sum() >= FEWEST_ROWS and (abs(sizes - errors)[rows] <= _ROUNDING * sizes[rows].mean()).all():
                 return True
@@ -357,10 +366,10 @@ def _is_far_nearer_than_the_rest(sample: ColumnSample, column: int, titles: Mapp
         other for other, name in titles.items() if not (names.may_be_realised(name) or names.is_observation(name, ""))
     ]
     errors = [error for error in map(mean_error, rivals[:_MOST_COMPARED]) if error > 0]
-    return _NEARER * mean_error(column) < min(errors, default=0)
+    return _TOO_GOOD_RATIO * mean_error(column) < min(errors, default=0)
 
 
-def check_guess(reader: ColumnReader, selection: ExpertSelection, has_outcome: bool) -> None:
+def _check_guess(reader: ColumnReader, selection: ExpertSelection, has_outcome: bool) -> None:
     """Refuse a guess that found no expert, or two of one name, or that took a row of data for the names."""
     titles = [reader.header[column] for column in selection.experts]
     if not titles:

@@ -4,7 +4,7 @@ A general parser guesses each cell alone, and could read 01/02 and 13/02 in diff
 read one way. A *reading* is the column's dates under one order of day, month and year. If several orders fit, all their
 readings are returned, and `times/parsing.py` chooses among them.
 
-`readings` splits each cell into a day and a time of day. `words_of` reduces each distinct day to words such as "31 dec
+`readings` splits each cell into a day and a time of day. `_words_of` reduces each distinct day to words such as "31 dec
 2024", which are tried against `strptime` formats.
 """
 
@@ -28,7 +28,7 @@ Order = Literal["day-first", "month-first", "year-first"]
 # The (rows,) dates under each order that fits. The key is None for dates that can be read in only one way.
 Readings = dict[Order | None, Dates]
 
-# `strptime` formats for the result of `words_of`, in which one space divides the words and numbers.
+# `strptime` formats for the result of `_words_of`, in which one space divides the words and numbers.
 _DAYS = ("%Y %m %d", "%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%G w %V %u")
 _MONTHS = ("%b %Y", "%Y %b", "%Y %m", "%m %Y", "%Y m %m")
 _SHORT_MONTHS = ("%b %y", "%y %b", "%m %y")
@@ -38,7 +38,7 @@ _AMBIGUOUS: dict[Order, tuple[str, ...]] = {
     "year-first": ("%y %m %d",),
 }
 # The formats by which a single cell counts as a date. "%m %y" is left out, since any two small numbers fit it.
-_ANY = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *chain(*_AMBIGUOUS.values()))
+_ANY_FORMAT = (*_DAYS, *_MONTHS, "%b %y", "%y %b", *chain(*_AMBIGUOUS.values()))
 _YEAR = r"((?:19|20)\d\d)"
 _MONTH = "(0[1-9]|1[0-2])"
 # Rewrites for dates that look like numbers: 20241231, 31122024, 122024 or 12.2024, and 2024.12.
@@ -108,7 +108,7 @@ def readings(cells: Cells) -> Readings:
         with suppress(pa.ArrowInvalid):
             cells[:1].cast(pa.timestamp("us", zone))
             return {None: cells.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)}
-    days, clocks = _split(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
+    days, clocks = _split_day_and_clock(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
     coded, times = run_concurrently(days.dictionary_encode, lambda: times_of_day(clocks), len(cells))
     found = _of_plain_numbers(coded.dictionary) or _of_words(coded.dictionary.to_pylist())
     counts = {order: np.count_nonzero(~np.isnat(values)) for order, values in found.items()}
@@ -120,12 +120,12 @@ def readings(cells: Cells) -> Readings:
 
 def _of_words(days: list[str]) -> Readings:
     """The readings of distinct days, each as a (days,) array. Each day is parsed on its own, which is slow."""
-    words = list(map(words_of, days))
+    words = list(map(_words_of, days))
     # To save time, an order is tried on all the days only if no other order fits more of a sample.
     some = words[:: max(len(words) // _SAMPLE_CELLS, 1)]
-    options = _formats(words)
-    fits = {order: np.count_nonzero(~np.isnat(_days(some, formats))) for order, formats in options.items()}
-    return {order: _days(words, options[order]) for order in options if fits[order] == max(fits.values())}
+    options = _formats_by_order(words)
+    fits = {order: np.count_nonzero(~np.isnat(_parse_days(some, formats))) for order, formats in options.items()}
+    return {order: _parse_days(words, options[order]) for order in options if fits[order] == max(fits.values())}
 
 
 def _of_plain_numbers(days: Cells) -> Readings:
@@ -136,11 +136,11 @@ def _of_plain_numbers(days: Cells) -> Readings:
     parts = pc.extract_regex(days, _PLAIN_DAY)
     if parts.null_count > pc.equal(days, "").true_count:
         return {}
-    one, other, year = [part.cast(pa.int64()).fill_null(0).to_numpy() for part in parts.flatten()]
-    return {"day-first": _in_the_calendar(year, other, one), "month-first": _in_the_calendar(year, one, other)}
+    first, second, year = [part.cast(pa.int64()).fill_null(0).to_numpy() for part in parts.flatten()]
+    return {"day-first": _dates_from_parts(year, second, first), "month-first": _dates_from_parts(year, first, second)}
 
 
-def _in_the_calendar(year: Ints, month: Ints, day: Ints) -> Dates:
+def _dates_from_parts(year: Ints, month: Ints, day: Ints) -> Dates:
     """The dates with those parts, and NaT for one that does not exist, such as 31 June. All arrays are (days,)."""
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months + (day - 1).astype("timedelta64[D]")
@@ -171,12 +171,12 @@ def ordered_within_years(cells: Cells) -> Dates | None:
 
     The count is read as a day of the year, so the dates are wrong but sort correctly. None unless every cell fits.
     """
-    return _all_as(cells, [numbers_of(cell) for cell in _distinct(cells)], ("%Y %j", "%j %Y"))
+    return _parse_all_alike(cells, [_numbers_of(cell) for cell in _distinct(cells)], ("%Y %j", "%j %Y"))
 
 
 def days_of_no_year(cells: Cells) -> Dates | None:
     """Read days such as "31 Dec" as dates in the leap year 2000, (rows,). None unless every cell is such a day."""
-    return _all_as(cells, [f"{words_of(cell)} 2000" for cell in _distinct(cells)], ("%d %b %Y", "%b %d %Y"))
+    return _parse_all_alike(cells, [f"{_words_of(cell)} 2000" for cell in _distinct(cells)], ("%d %b %Y", "%b %d %Y"))
 
 
 def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
@@ -209,8 +209,10 @@ def is_date(cell: str) -> bool:
     day = re.match(_DAY_AND_CLOCK, cell.replace("\n", " ")[:100], re.ASCII)
     if day is None or re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]*", cell):
         return False
-    words = words_of(day["day"])
-    return any(parsed(words, format) for format in _ANY) or any(re.match(pattern, cell) for pattern in _CLOCK_LAST)
+    words = _words_of(day["day"])
+    return any(_strptime(words, format) for format in _ANY_FORMAT) or any(
+        re.match(pattern, cell) for pattern in _CLOCK_LAST
+    )
 
 
 def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
@@ -221,7 +223,7 @@ def _rewritten(cells: Cells, rewrites: dict[str, str]) -> Cells | None:
     return None
 
 
-def _split(cells: Cells) -> tuple[Cells, Cells]:
+def _split_day_and_clock(cells: Cells) -> tuple[Cells, Cells]:
     """Split each cell into its day and its time of day, both as text. The time of day is empty if there is none."""
     first = re.match(_DAY_AND_CLOCK, cells[0].as_py(), re.ASCII)
     colons = pc.min_max(pc.find_substring(cells, ":")).as_py()
@@ -238,12 +240,12 @@ def _split(cells: Cells) -> tuple[Cells, Cells]:
     return parts.field("day"), parts.field("clock")
 
 
-def _formats(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
-    """For each order of day, month and year, the formats to try on the distinct days, which `words_of` has reduced."""
+def _formats_by_order(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
+    """For each order of day, month and year, the formats to try on the distinct days, which `_words_of` has reduced."""
     first_days = words[:4]
 
     def gives_distinct_months(format: str) -> bool:
-        months = {moment.month if (moment := parsed(day, format)) else day for day in first_days}
+        months = {moment.month if (moment := _strptime(day, format)) else day for day in first_days}
         return len(months) == len(first_days)
 
     # A format with a year of two digits is tried only if the first days then have different months, as monthly data
@@ -252,18 +254,18 @@ def _formats(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
     return dict([(None, (*_DAYS, *_MONTHS, *short_months)), *_AMBIGUOUS.items()])
 
 
-def _days(words: list[str], formats: tuple[str, ...]) -> Dates:
+def _parse_days(words: list[str], formats: tuple[str, ...]) -> Dates:
     """Parse each day by the first format that fits it, as a (days,) array with NaT where none does.
 
     To save time, only the formats that fit some day of a sample are tried.
     """
     sample = words[:: max(len(words) // _FORMAT_SAMPLE_CELLS, 1)]
-    fitting = [format for format in formats if any(parsed(day, format) for day in sample)]
+    fitting = [format for format in formats if any(_strptime(day, format) for day in sample)]
     if not fitting:
         return np.full(len(words), "NaT", _TYPE)
 
     def parse(day: str) -> datetime | None:
-        return next(filter(None, (parsed(day, format) for format in fitting)), None)
+        return next(filter(None, (_strptime(day, format) for format in fitting)), None)
 
     return pa.array(list(map(parse, words)), pa.timestamp("us")).to_numpy(zero_copy_only=False)
 
@@ -273,19 +275,19 @@ def _distinct(cells: Cells) -> list[str]:
     return list(cells.fill_null("").unique().to_pylist()) if is_text(cells) else [""]
 
 
-def _all_as(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates | None:
+def _parse_all_alike(cells: Cells, words: list[str], formats: tuple[str, ...]) -> Dates | None:
     """Parse the cells, (rows,), by the first format that fits them all, or return None.
 
     `words` holds the text to parse for each distinct cell, in order of first appearance.
     """
     for format in formats:
-        days = list(takewhile(bool, (parsed(day, format) for day in words)))
+        days = list(takewhile(bool, (_strptime(day, format) for day in words)))
         if len(days) == len(words):
             return np.array(days, dtype=_TYPE)[cells.dictionary_encode().indices.to_numpy()]
     return None
 
 
-def words_of(day: str) -> str:
+def _words_of(day: str) -> str:
     """Reduce a day's text to its words and numbers, with one space between them: "Tue, 3rd März 2020" is "3 mar 2020".
 
     A month gets its English abbreviation, a quarter becomes its first month, and an ISO week becomes its Monday. A span
@@ -293,7 +295,7 @@ def words_of(day: str) -> str:
     """
     text = _IGNORED_WORDS.sub(" ", day.lower())
     text = _QUARTER.sub(_first_month_of_quarter, text)
-    words = [_english(month) if (month := _month(word)) else word for word in _WORD.findall(text)]
+    words = [_english(month) if (month := _month_number(word)) else word for word in _WORD.findall(text)]
     if len(words) > 2 and words[1] == "w":
         return " ".join(_in_iso_weeks(*words))
     is_a_span = len(words) == 6
@@ -317,18 +319,18 @@ def _in_iso_weeks(year: str, mark: str, week: str, *day: str) -> tuple[str, ...]
     Epidemiological and retail years have a week 53 where ISO has none. It becomes the Friday of week 52, and so sorts
     between its two neighbours.
     """
-    last = parsed(f"{year} 12 28", "%Y %m %d")
+    last = _strptime(f"{year} 12 28", "%Y %m %d")
     if week == "53" and last is not None and last.isocalendar().week < 53:
         return () if day else (year, mark, "52", "5")
     return year, mark, week, *(day or "1")
 
 
-def numbers_of(day: str) -> str:
+def _numbers_of(day: str) -> str:
     """Only the numbers in a text, with one space between them: "KW 10 2025" is "10 2025"."""
     return " ".join(re.findall("[0-9]+", day))
 
 
-def parsed(words: str, format: str) -> datetime | None:
+def _strptime(words: str, format: str) -> datetime | None:
     """Parse with `strptime`, or return None if the text does not fit the format.
 
     A year of two digits that would lie too far ahead is moved back by a century.
@@ -360,23 +362,23 @@ def time_of_day(text: str) -> timedelta | None:
         # strptime needs the minutes of an offset: +01 becomes +0100.
         words += "Z" if zone.upper() == "Z" else zone.ljust(5, "0")
         format += "%z"
-    moment = parsed(words, format)
+    moment = _strptime(words, format)
     if moment is None:
         return None
     return moment - datetime(1900, 1, 1, tzinfo=UTC if zone else None)
 
 
-def place_in_calendar(cell: str) -> float | None:
+def calendar_sort_key(cell: str) -> float | None:
     """A number that sorts as this part of a date does, such as Sep, Q3, FY2024 or 07:15. None if it is no such part."""
     if cell and (clock := time_of_day(cell)) is not None:
         return clock.total_seconds()
     numbers = re.findall("[0-9]{1,9}", cell)[:3]
     if not numbers:
-        return _month(cell.lower())
+        return _month_number(cell.lower())
     # Later numbers break ties, so P1 W2 comes after P1 W1.
     return sum(int(number) / 1e4**index for index, number in enumerate(numbers))
 
 
-def _month(word: str) -> int | None:
+def _month_number(word: str) -> int | None:
     """The number of the month, from 1, that a word in lower case names in any known language, or None."""
     return _MONTH_NUMBERS.get(word[:4]) or _MONTH_NUMBERS.get(word[:3])

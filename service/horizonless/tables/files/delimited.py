@@ -200,7 +200,7 @@ def _with_ragged_rows(raw: RawTable, ragged: dict[int, list[str]], named_width: 
         if cells[0].startswith("#") or (is_below and is_short and is_a_note):
             comments.append(line)
         elif is_short or any(cells[width:]):
-            raise _ragged(line, len(cells), named_width)
+            raise _ragged_row_refusal(line, len(cells), named_width)
         else:
             kept[line] = _padded(cells, width)
     columns = [
@@ -216,10 +216,10 @@ def _check_nothing_beyond(raw: RawTable, layout: TextLayout) -> None:
     """Refuse a filled cell to the right of the last name."""
     for column in raw.columns[len(layout.names) :]:
         if (row := first_true(pc.binary_length(column).to_numpy() > 0)) is not None:
-            raise _ragged(raw.lines[row], len(raw.header), len(layout.names))
+            raise _ragged_row_refusal(raw.lines[row], len(raw.header), len(layout.names))
 
 
-def _ragged(line: int, cells: int, names: int) -> Refusal:
+def _ragged_row_refusal(line: int, cells: int, names: int) -> Refusal:
     return damaged(
         f"Line {line} has {cells} cells, and the line of names has {names}. Leave a cell empty where there is no "
         "value, and quote a number that holds the separator."

@@ -104,15 +104,15 @@ def parse(cells: Cells, mark: Mark) -> Floats:
     numbers = parse_plain(cells if mark == "." else with_points(cells))
     if numbers is not None:
         return numbers
-    texts = _bare(cells)
+    texts = _without_units(cells)
     texts = pc.if_else(pc.match_substring_regex(texts, _PATTERNS[mark]), texts, "inf")
-    texts = pc.replace_substring_regex(texts, f"[{_GROUPING}{_other(mark)}]", "")
+    texts = pc.replace_substring_regex(texts, f"[{_GROUPING}{_other_mark(mark)}]", "")
     texts = pc.replace_substring(texts, "−", "-")
     texts = pc.replace_substring(texts, ",", ".")
     return np.where(missing(cells), np.nan, _floats(texts))
 
 
-def _other(mark: Mark) -> Mark:
+def _other_mark(mark: Mark) -> Mark:
     return "," if mark == "." else "."
 
 
@@ -138,7 +138,7 @@ def could_mark_thousands(columns: Sequence[Cells], mark: Mark) -> bool:
     """Whether some cells hold the mark, and all those would be numbers too if it separated thousands, as in 1,234."""
     for cells in _growing_samples(columns):
         marked = cells.filter(pc.match_substring(cells, mark))
-        if not _matches(marked, _other(mark)).all():
+        if not _matches(marked, _other_mark(mark)).all():
             return False
     return len(marked) > 0
 
@@ -175,11 +175,11 @@ def _growing_samples(columns: Sequence[Cells]) -> Iterator[Cells]:
     A caller can mostly stop after the first array, which is cheap.
     """
     texts = [cells.cast(pa.large_string()) for cells in columns if is_text(cells)] or [pa.array([], pa.large_string())]
-    yield _bare(pa.concat_arrays([cells[:_FIRST_ROWS] for cells in texts]))
-    yield _bare(pa.concat_arrays(texts))
+    yield _without_units(pa.concat_arrays([cells[:_FIRST_ROWS] for cells in texts]))
+    yield _without_units(pa.concat_arrays(texts))
 
 
-def _bare(cells: Cells) -> Cells:
+def _without_units(cells: Cells) -> Cells:
     """Remove any currency or percent sign, and rewrite an accountant's (12) as -12."""
     bare = pc.replace_substring_regex(cells.fill_null(""), _UNIT_AT_AN_END, r"\1\2")
     return pc.replace_substring_regex(bare, r"^\((.*)\)$", r"-\1")

@@ -22,7 +22,7 @@ _WEEKDAYS = ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")
 _WEEK_0 = np.datetime64("1969-12-22")
 _DAY = np.timedelta64(1, "D")
 # A period's mean length is measured over this many periods. As months, they are one whole cycle of leap years.
-_MANY = 4800
+_MEASURED_PERIODS = 4800
 # numpy's unit for each of pandas' plain frequencies, in the spellings of pandas 2.2 and of those before.
 _UNITS = {"M": "M", "D": "D", "h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s", "ms": "ms", "L": "ms"}
 _UNITS |= {"us": "us", "U": "us", "ns": "ns", "N": "ns"}
@@ -48,25 +48,25 @@ def frequency_of(field: Any) -> str | None:
 
 def starts(counts: Cells, frequency: str) -> Cells:
     """The first moment of each period, as timestamps."""
-    first = _starts(counts.fill_null(0).to_numpy(), frequency).astype("datetime64[us]")
+    first = _start_dates(counts.fill_null(0).to_numpy(), frequency).astype("datetime64[us]")
     return pa.array(first, mask=counts.is_null().to_numpy(zero_copy_only=False))
 
 
 def starting_at(dates: NDArray[np.datetime64], frequency: str) -> Cells | None:
     """The counts of the periods that start at the dates, (rows,). None unless each date is the start of a period."""
-    first, later = _starts(np.array([0, _MANY]), frequency).astype(dates.dtype)
+    first, later = _start_dates(np.array([0, _MEASURED_PERIODS]), frequency).astype(dates.dtype)
     if np.isnat(dates).any() or first == later:
         return None
     # Estimate each count from the mean length of a period. The next line checks that the estimate is exact.
-    counts = np.rint((dates - first) / (later - first) * _MANY).astype(np.int64)
-    return pa.array(counts) if (_starts(counts, frequency) == dates).all() else None
+    counts = np.rint((dates - first) / (later - first) * _MEASURED_PERIODS).astype(np.int64)
+    return pa.array(counts) if (_start_dates(counts, frequency) == dates).all() else None
 
 
 def as_text(counts: Cells, frequency: str) -> Cells:
     """Write the periods as pandas prints them, such as 2024-05, 2024Q2 or 2024-05-06/2024-05-12."""
     numbers = counts.fill_null(0).to_numpy()
-    unit, _ = _parts(frequency)
-    first = _starts(numbers, frequency)
+    unit, _ = _unit_and_end(frequency)
+    first = _start_dates(numbers, frequency)
     if unit == "Q":
         texts = [f"{1970 + count // 4}Q{count % 4 + 1}" for count in numbers]
     elif unit in ("Y", "A"):
@@ -79,7 +79,7 @@ def as_text(counts: Cells, frequency: str) -> Cells:
     return pa.array(texts, pa.string(), mask=counts.is_null().to_numpy(zero_copy_only=False))
 
 
-def _parts(frequency: str) -> tuple[str, str]:
+def _unit_and_end(frequency: str) -> tuple[str, str]:
     """Split a frequency such as "Q-NOV" into its unit, "Q", and the month or weekday on which it ends, "NOV".
 
     The end is empty for units other than years, quarters and weeks. An unknown frequency is refused.
@@ -90,9 +90,9 @@ def _parts(frequency: str) -> tuple[str, str]:
     return unit, end
 
 
-def _starts(counts: NDArray[Any], frequency: str) -> NDArray[Any]:
+def _start_dates(counts: NDArray[Any], frequency: str) -> NDArray[Any]:
     """The first moment of each period, from pandas' counts since 1970. Both arrays are (periods,)."""
-    unit, end = _parts(frequency)
+    unit, end = _unit_and_end(frequency)
     if unit in ("Y", "A", "Q"):
         # A fiscal year starts 11 months before the month in which it ends.
         months: NDArray[Any] = counts * (3 if unit == "Q" else 12) + _MONTHS.index(end) - 11

@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 # A message lists at most this many columns or sheets.
 MOST_LISTED = 20
 # `parallel_map` measures work in cells of numbers. Parsing one cell of text costs as much as this many.
-_CELLS_A_TEXT = 16
+_TEXT_CELL_COST = 16
 
 
 def damaged(detail: str) -> Refusal:
@@ -58,15 +58,17 @@ class RawTable:
         """Where a row stands, for a message: "line 7" in a text file, and else "row 5"."""
         return f"{'line' if self.typed is None else 'row'} {self.lines[row]}"
 
-    def named(self, name: str) -> list[int]:
+    def columns_named(self, name: str) -> list[int]:
         """The indexes of the columns of that name. With no exact match, case and surrounding spaces are ignored."""
-        if name in self._places:
-            return self._places[name]
-        return [place for place, title in enumerate(self.header) if title.strip().casefold() == name.strip().casefold()]
+        if name in self._columns_by_name:
+            return self._columns_by_name[name]
+        return [
+            column for column, title in enumerate(self.header) if title.strip().casefold() == name.strip().casefold()
+        ]
 
     def find(self, name: str, remedy: Text = "") -> int:
         """The index of the one column of that name. If there is none, or are several, the table is refused."""
-        if not (found := self.named(name)):
+        if not (found := self.columns_named(name)):
             raise unclear(f"There is no column {quote(name)}. {self.listing()}" + (" " + remedy if remedy else ""))
         if len(found) > 1:
             raise unclear(f"{len(found)} columns are named {quote(name)}. Give each its own name.")
@@ -92,11 +94,11 @@ class RawTable:
         return replace(self, columns=[cells.take(rows) for cells in self.columns], lines=self.lines[rows], notes=notes)
 
     @cached_property
-    def _places(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, title in enumerate(self.header):
-            places.setdefault(title, []).append(place)
-        return places
+    def _columns_by_name(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for column, title in enumerate(self.header):
+            columns.setdefault(title, []).append(column)
+        return columns
 
 
 @contextmanager
@@ -110,7 +112,7 @@ def with_advice(raw: RawTable) -> Iterator[None]:
 
 def map_columns(work: Callable[[Cells], Result], columns: Sequence[Cells]) -> list[Result]:
     """Apply `work` to each column, in threads if they are long."""
-    return parallel_map(work, columns, len(columns[0]) * _CELLS_A_TEXT)
+    return parallel_map(work, columns, len(columns[0]) * _TEXT_CELL_COST)
 
 
 def is_text(cells: Cells) -> bool:

@@ -87,10 +87,10 @@ def rows_of(text: str, delimiter: str, strict: bool = False) -> Iterator[Row]:
 def sniff_layout(text: str, known: str | None = None) -> TextLayout:
     """Find the delimiter and the names. `known` is the name of a column, which settles which line holds the names."""
     samples = {delimiter: _sample(text, delimiter) for delimiter in _DELIMITERS}
-    delimiter = max(_DELIMITERS, key=lambda candidate: _fit(samples[candidate], candidate))
+    delimiter = max(_DELIMITERS, key=lambda candidate: _delimiter_score(samples[candidate], candidate))
     rows = samples[delimiter]
     if len(rows) < 2:
-        raise _no_data(text)
+        raise _no_data_refusal(text)
     width = _usual_width(rows)
     header, last = _header_rows(rows, width)
     if known is not None and known.casefold() not in map(str.casefold, rows[header].cells):
@@ -111,7 +111,7 @@ def sniff_layout(text: str, known: str | None = None) -> TextLayout:
     return TextLayout(delimiter, names, width, rows[last], notes if skipped else [])
 
 
-def _no_data(text: str) -> Refusal:
+def _no_data_refusal(text: str) -> Refusal:
     """The refusal for a text with fewer than two rows. It names the likely cause, if there is one."""
     cause = ""
     if text.startswith(("{", "[")):
@@ -152,7 +152,7 @@ def _usual_width(rows: list[Row]) -> int:
     return max(counts, key=lambda width: (counts[width], width))
 
 
-def _fit(rows: list[Row], delimiter: str) -> int:
+def _delimiter_score(rows: list[Row], delimiter: str) -> int:
     """Score a delimiter by how many of the rows it cuts to the usual width.
 
     The score is 0 if it leaves no line of names.

@@ -31,7 +31,7 @@ def cells_of_columns(columns: Any) -> dict[str, Cells]:
     """Convert a parsed JSON object of lists to a pyarrow array for each column. Any other shape is refused."""
     if not isinstance(columns, Mapping) or not all(isinstance(cells, list) for cells in columns.values()):
         raise damaged('The table is no object of columns. Send a list for each, as in {"y": [1, 2], "a": [1.1, 1.8]}.')
-    return {name: _of_json(cells) for name, cells in columns.items()}
+    return {name: _array_of_json(cells) for name, cells in columns.items()}
 
 
 def raw_table_of_cells(columns: Mapping[str, Cells]) -> RawTable:
@@ -48,16 +48,16 @@ def raw_table_of_arrow(table: Any) -> RawTable:
     """Make a raw table of a pyarrow table, which it keeps so that a result can have the caller's own types."""
     if not table.num_columns:
         raise unclear("The table has no columns. Send one for the outcome, and one for each forecast.")
-    table = _with_its_index(table)
+    table = _with_range_index(table)
     # pyarrow cannot select rows from a string view, which a result needs, so views become ordinary arrays.
-    for place, kind in enumerate(table.schema.types):
+    for column, kind in enumerate(table.schema.types):
         if is_a_view(kind):
-            cells = to_plain_array(table.column(place))
-            table = table.set_column(place, table.field(place).with_type(cells.type), cells)
-    columns = map_columns(_plain, table.columns)
-    for place, field in enumerate(table.schema):
+            cells = to_plain_array(table.column(column))
+            table = table.set_column(column, table.field(column).with_type(cells.type), cells)
+    columns = map_columns(_as_basic_type, table.columns)
+    for column, field in enumerate(table.schema):
         if (frequency := pandas_periods.frequency_of(field)) is not None:
-            columns[place] = pandas_periods.starts(columns[place], frequency)
+            columns[column] = pandas_periods.starts(columns[column], frequency)
     return RawTable(table.column_names, columns, np.arange(len(table)), typed=table)
 
 
@@ -68,12 +68,12 @@ def with_column(raw: RawTable, name: str, values: Floats) -> tuple[RawTable, str
     """
     if len(values) != len(raw):
         raise unclear(f"There are {len(raw)} rows and {len(values)} {name}. Send one for each, with null if not known.")
-    while raw.named(name):
+    while raw.columns_named(name):
         name += "'"
     return replace(raw, header=[*raw.header, name], columns=[*raw.columns, pa.array(values)]), name
 
 
-def _of_json(values: list[Any]) -> Cells:
+def _array_of_json(values: list[Any]) -> Cells:
     """A JSON list as an array. If its types are mixed or nested, every cell becomes text."""
     with suppress(pa.ArrowException, OverflowError):
         cells = pa.array(values)
@@ -82,7 +82,7 @@ def _of_json(values: list[Any]) -> Cells:
     return pa.array([value if value is None or isinstance(value, str) else json.dumps(value) for value in values])
 
 
-def _with_its_index(table: Any) -> Any:
+def _with_range_index(table: Any) -> Any:
     """Add a pandas RangeIndex, such as one of years, as a column. pandas stores such an index only in the metadata.
 
     The default index, which has no name and counts from 0, says nothing and is not added.
@@ -103,7 +103,7 @@ def _with_its_index(table: Any) -> Any:
     return table
 
 
-def _plain(column: Any) -> Cells:
+def _as_basic_type(column: Any) -> Cells:
     """Convert a column of any Arrow type to numbers, booleans, dates or trimmed text.
 
     A nested type, such as a list, becomes the words "nested values" in every row, which no rule takes for numbers.

@@ -25,7 +25,7 @@ def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | No
     `known` is the name of one of its columns, which helps to find the line of names.
     """
     try:
-        title, titles, rows = _values(data, limits, name)
+        title, titles, rows = _load_sheet(data, limits, name)
     except Refusal:
         raise
     except Exception as fault:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -49,7 +49,7 @@ def read_workbook(data: bytes, limits: Limits, name: str | None, known: str | No
     return replace(sheet, notes=[note, *sheet.notes], advice=sheet_advice)
 
 
-def _values(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[str], list[list[Any]]]:
+def _load_sheet(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[str], list[list[Any]]]:
     """Load a sheet. Return its title, the titles of all the sheets, and the values in its rows."""
     import openpyxl
 
@@ -64,17 +64,17 @@ def _values(data: bytes, limits: Limits, name: str | None) -> tuple[str, list[st
     if not chosen:
         cause = "No sheet of cells is visible" if name is None else f"There is no sheet {quote(name)}"
         raise unclear(f"{cause}. The sheets are {_listed(titles)}. " + advice("Pick one with {sheet}."))
-    cells = _cells(chosen[0])
+    cells = _rows_of_cells(chosen[0])
     parts = [part for part in archive.namelist() if part.endswith(".xml")]
     # Formulas need a second load of the workbook, so first see whether it has any.
     if any(_FORMULA.search(archive.read(part)) for part in parts):
-        formulas = _cells(openpyxl.load_workbook(io.BytesIO(data), read_only=True)[chosen[0].title])
+        formulas = _rows_of_cells(openpyxl.load_workbook(io.BytesIO(data), read_only=True)[chosen[0].title])
         is_flagged = any(_UNCALCULATED.search(archive.read(part)) for part in parts if part.endswith("workbook.xml"))
         _check_calculated(cells, formulas, is_flagged)
     return chosen[0].title, titles, [[cell.value for cell in row] for row in cells]
 
 
-def _cells(sheet: Any) -> list[Any]:
+def _rows_of_cells(sheet: Any) -> list[Any]:
     # Some writers state a wrong size, which would cut the rows short.
     sheet.reset_dimensions()
     return list(sheet.iter_rows())

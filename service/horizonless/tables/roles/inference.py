@@ -28,10 +28,10 @@ from horizonless.tables.times.parsing import ParsedTimes, holds_dates, parse_tim
 from horizonless.tables.times.time_detection import find_times, with_time_of_day
 
 # Together, the columns with these roles must identify a row.
-_KEYS = ("series", "time", "cutoff", "lead", "level", "model", "group")
+_KEY_ROLES = ("series", "time", "cutoff", "lead", "level", "model", "group")
 _ADD_A_TIME = "Add a column of dates or counts, and name it with {time}."
 # A column can have only one of these roles.
-_EXCLUSIVE = ("outcome", "time", "cutoff", "level", "model", "value")
+_EXCLUSIVE_ROLES = ("outcome", "time", "cutoff", "level", "model", "value")
 
 
 class _WindowEvidence(NamedTuple):
@@ -59,7 +59,7 @@ def find_roles(
     return inference.result()
 
 
-def _windows_or_leads(name: str, times: ParsedTimes) -> Refusal:
+def _windows_or_leads_refusal(name: str, times: ParsedTimes) -> Refusal:
     """The refusal for a column that could label windows as well as leads."""
     # Where the times are counts, a column of numbers that is named as the cutoff would be read as times.
     remedy = advice("name it with {cutoff}") if times.are_dates else "rename it 'fold'"
@@ -87,7 +87,7 @@ class _RoleInference:
         self._columns = {role: list(columns) for role, columns in self._given.items() if role != "time"}
         self._times: ParsedTimes | None = None
         self._has_windows = False
-        self._named_experts = {column for name in options.experts for column in reader.raw.named(name)}
+        self._named_experts = {column for name in options.experts for column in reader.raw.columns_named(name)}
         self._key_cache: dict[tuple[int, ...], Ints] = {}
         self._sample_cache: dict[tuple[int, ...], window_detection.SampledRows] = {}
         if needs_outcome:
@@ -120,7 +120,7 @@ class _RoleInference:
             return
         self._columns["series"] = series.named_series(self._reader, self._free())
         if hub_kind:
-            targets = [column for column in self._reader.raw.named(hubs.TARGET) if column in self._free()]
+            targets = [column for column in self._reader.raw.columns_named(hubs.TARGET) if column in self._free()]
             self._add_series([column for column in targets if self._varies(column)])
 
     def find_time_and_cutoff(self) -> None:
@@ -137,7 +137,11 @@ class _RoleInference:
             return
         if options.no_cutoff or "lead" in self._given:
             return
-        later = None if "time" in self._given else cutoff_detection.later_times(reader, times, taken, self._outcomes)
+        later = (
+            None
+            if "time" in self._given
+            else cutoff_detection.find_later_time_column(reader, times, taken, self._outcomes)
+        )
         if later is not None:
             times = parse_time_column(reader, later, options.dates)
             self._set_times(times)
@@ -146,9 +150,9 @@ class _RoleInference:
             return
         self._columns["cutoff"] = [cutoff]
         # A column such as `train_end` may hold the size of the training set, which labels windows and is no time.
-        runs = self._runs(cutoff, times) if self._holds_no_times(cutoff, times) else None
+        runs = self._runs(cutoff, times) if self._holds_labels_not_times(cutoff, times) else None
         if runs is not None:
-            self._has_windows = window_detection.counts_training_rows(runs, times, any_multiple=True)
+            self._has_windows = window_detection.are_training_sizes(runs, times, any_multiple=True)
 
     def find_series_and_leads(self) -> None:
         """Find what tells apart the rows of one time: series, leads, windows, models or a time of day."""
@@ -157,28 +161,28 @@ class _RoleInference:
         has_time_and_cutoff = self._times is not None and "cutoff" in self._columns
         if not self._options.no_cutoff and not has_time_and_cutoff:
             candidates = self._free() + [column for column in given_series if self._varies(column)]
-            self._guess("lead", self._is_a_lead, candidates)
+            self._guess("lead", self._is_named_lead, candidates)
         if self._times is None and "cutoff" not in self._columns:
             self._find_series_without_times()
             return
         if self._lacks_cutoff():
-            self._guess("cutoff", lambda column: windows.numbers_windows(reader, column))
+            self._guess("cutoff", lambda column: windows.is_named_window_column(reader, column))
             self._has_windows = "cutoff" in self._columns
         if not given_series and self._columns.get("series"):
             self._columns["series"] = series.without_redundant(
                 reader, self._columns["series"], partial(self._key_without_role, "series")
             )
         self._add_time_of_day()
-        self._find_windows()
+        self._find_windows_by_values()
         if not self._rows_are_identified():
-            labels = series.distinguishing_columns(reader, self._free(), self._key(*_KEYS))
+            labels = series.distinguishing_columns(reader, self._free(), self._key(*_KEY_ROLES))
             if labels:
                 self._add_series(labels)
                 # Each series may have windows of its own, which show only now.
-                self._find_windows()
+                self._find_windows_by_values()
         guessed_series = self._columns.get("series", [])[len(given_series) :]
         for label in reversed(guessed_series):
-            self._reassign_if_no_series(label)
+            self._reassign_if_not_series(label)
         if self._options.no_series or given_series:
             self._columns["series"] = given_series
         if self._lacks_cutoff():
@@ -201,13 +205,13 @@ class _RoleInference:
             (model,) = columns["model"]
             # If the caller adds only a time, numbered models will be taken for leads. So the message asks for their
             # names too.
-            is_numbered = self._reader.plain(model) is not None and "model" not in self._given
+            is_numbered = self._reader.plain_numbers(model) is not None and "model" not in self._given
             raise unclear(
                 f"This is the long form, with a model for each {quote(header[model])}. It needs a time, "
                 + advice("to tell which rows belong together. " + _ADD_A_TIME)
                 + advice(" Name the {model} and the {value} too." if is_numbered else "")
             )
-        used = self._columns_of(*_EXCLUSIVE)
+        used = self._columns_of(*_EXCLUSIVE_ROLES)
         for column in used:
             if used.count(column) > 1:
                 raise unclear(f"The column {quote(header[column])} is given two roles. Name another for one of them.")
@@ -293,7 +297,9 @@ class _RoleInference:
             self._check_repeated_outcomes()
         if "series" in self._given or self._options.no_series or "model" in self._columns:
             return
-        self._columns["series"] = [column for column in self._columns["series"] if series.repeats(reader, column)]
+        self._columns["series"] = [
+            column for column in self._columns["series"] if series.has_rows_enough_for_series(reader, column)
+        ]
         if self._options.keep_order and self._options.update_every > 1:
             # The caller has explained the runs: they are blocks of one series.
             return
@@ -316,11 +322,11 @@ class _RoleInference:
         for column in self._columns_of("series") + self._free():
             if names.is_usual(self._header[column], names.USUAL_SERIES) or not series.could_be_labels(reader, column):
                 continue
-            within = self._key("series", "level", but=column)
-            shift = series.outcome_shift(reader.codes(column), within, self._outcomes)
-            values = [other for other in self._value_candidates() if other != column]
-            if shift == 0 and len(values) == 1 and not self._named_experts:
-                self._columns |= {"model": [column], "value": values}
+            known_series = self._key("series", "level", but=column)
+            shift = series.outcome_shift(reader.codes(column), known_series, self._outcomes)
+            value_columns = [other for other in self._value_candidates() if other != column]
+            if shift == 0 and len(value_columns) == 1 and not self._named_experts:
+                self._columns |= {"model": [column], "value": value_columns}
                 return
             if shift and not self._options.no_cutoff:
                 raise unclear(
@@ -329,7 +335,7 @@ class _RoleInference:
                     + advice("Drop {keep_order}, so that the times count." if self._options.keep_order else _ADD_A_TIME)
                 )
 
-    def _reassign_if_no_series(self, label: int) -> None:
+    def _reassign_if_not_series(self, label: int) -> None:
         """If all the values of a guessed series column have the same outcomes, they are models, or else leads."""
         name = self._header[label]
         if names.is_usual(name, names.USUAL_SERIES) or not self._varies(label):
@@ -339,9 +345,9 @@ class _RoleInference:
         values = self._value_candidates()
         if not (is_unknown_name or is_named_as_model or len(values) == 1):
             return
-        agreement = keys.outcome_agreement(self._key(*_KEYS, but=label), self._outcomes)
-        shares_outcomes = is_named_as_model if agreement is None else agreement > keys.SHARED
-        may_be_model = is_named_as_model or self._reader.plain(label) is None
+        agreement = keys.outcome_agreement(self._key(*_KEY_ROLES, but=label), self._outcomes)
+        shares_outcomes = is_named_as_model if agreement is None else agreement > keys.SHARED_OUTCOMES
+        may_be_model = is_named_as_model or self._reader.plain_numbers(label) is None
         if shares_outcomes and may_be_model and "model" not in self._columns and not self._named_experts:
             if len(values) == 1:
                 self._columns["series"].remove(label)
@@ -352,7 +358,7 @@ class _RoleInference:
                     f"Each {quote(name)} has the same outcomes, as in the long form. "
                     + advice("Name its column of forecasts with {value}.")
                 )
-        if is_unknown_name and self._lacks_cutoff() and (shares_outcomes or self._counts_from_the_time(label)):
+        if is_unknown_name and self._lacks_cutoff() and (shares_outcomes or self._is_lead_from_the_time(label)):
             self._columns["series"].remove(label)
             self._columns["lead"] = [label]
 
@@ -375,9 +381,9 @@ class _RoleInference:
         """Whether a cutoff is still to be found: there is no cutoff or lead yet, and no option `no_cutoff`."""
         return not ("cutoff" in self._columns or "lead" in self._columns or self._options.no_cutoff)
 
-    def _is_a_lead(self, column: int) -> bool:
+    def _is_named_lead(self, column: int) -> bool:
         """Whether the column is a lead by its name and values. A vague name, such as `step`, must not label windows."""
-        if not leads.is_a_lead(self._reader, column):
+        if not leads.is_lead_column(self._reader, column):
             return False
         if self._times is None or names.is_lead(self._header[column]):
             return True
@@ -390,31 +396,40 @@ class _RoleInference:
             return False
         return leads.counts_in_blocks(self._reader, column, self._key("series"), self._times.values)
 
-    def _counts_from_the_time(self, label: int) -> bool:
+    def _is_lead_from_the_time(self, column: int) -> bool:
         """Whether the column is a lead, and the guessed time is really the cutoff.
 
         That is so if the rows with equal time + lead have the same outcome.
         """
         if self._times is None:
             return False
-        ahead = leads.read_leads(self._reader, label)
-        if np.isnan(ahead).any():
+        lead_values = leads.read_leads(self._reader, column)
+        if np.isnan(lead_values).any():
             return False
-        others = self._key("series", but=label)
-        return leads.times_from_leads(self._times.values, ahead, others, self._outcomes, in_steps=False) is not None
+        other_series = self._key("series", but=column)
+        return (
+            leads.times_from_leads(
+                self._times.values, lead_values, other_series, self._outcomes, default_to_steps=False
+            )
+            is not None
+        )
 
     def _given_cutoff_labels_windows(self, times: ParsedTimes) -> bool:
         """Whether the column that the caller named as the cutoff holds the labels of windows, and no times."""
         (column,) = self._given["cutoff"]
-        if times.are_dates and windows.numbers_windows(self._reader, column) and not holds_dates(self._reader, column):
+        if (
+            times.are_dates
+            and windows.is_named_window_column(self._reader, column)
+            and not holds_dates(self._reader, column)
+        ):
             return True
-        return self._holds_no_times(column, times)
+        return self._holds_labels_not_times(column, times)
 
-    def _holds_no_times(self, column: int, times: ParsedTimes) -> bool:
+    def _holds_labels_not_times(self, column: int, times: ParsedTimes) -> bool:
         is_late = self._options.delay != 0
-        return cutoff_detection.holds_no_times(self._reader, column, times, self._outcomes, is_late)
+        return cutoff_detection.holds_labels_not_times(self._reader, column, times, self._outcomes, is_late)
 
-    def _find_windows(self) -> None:
+    def _find_windows_by_values(self) -> None:
         """Find a column of windows or leads by its values, among the free columns and the series.
 
         A guessed series column loses that role. A column that the caller named as a series keeps both roles.
@@ -432,7 +447,7 @@ class _RoleInference:
         column = min(candidates, key=lambda label: candidates[label].verdict == "separate windows")
         verdict, more_series = candidates[column]
         if verdict == "either":
-            raise _windows_or_leads(self._header[column], times)
+            raise _windows_or_leads_refusal(self._header[column], times)
         self._add_series(more_series)
         if column not in self._given.get("series", ()):
             self._columns["series"] = [label for label in self._columns["series"] if label != column]
@@ -452,7 +467,7 @@ class _RoleInference:
         # Outcomes must be compared within a series, and the series may not be known yet. So look for more series, first
         # with this column as a key and then without it. Only overlapping runs are judged now, because separate windows
         # can be found once the series are known.
-        without_it = self._key(*_KEYS, but=column)
+        without_it = self._key(*_KEY_ROLES, but=column)
         with_it = keys.combined_key(len(reader), without_it, reader.codes(column))
         for key in (with_it, without_it):
             if keys.count_distinct(key) == len(reader):
@@ -518,8 +533,8 @@ class _RoleInference:
 
     def _key_without_role(self, left_out: str) -> Ints:
         """The (rows,) key of every role that identifies a row, except one role."""
-        return self._key(*(role for role in _KEYS if role != left_out))
+        return self._key(*(role for role in _KEY_ROLES if role != left_out))
 
     def _rows_are_identified(self) -> bool:
         """Whether no two rows share all their keys."""
-        return keys.count_distinct(self._key(*_KEYS)) == len(self._reader)
+        return keys.count_distinct(self._key(*_KEY_ROLES)) == len(self._reader)

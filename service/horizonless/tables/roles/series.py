@@ -18,7 +18,7 @@ from horizonless.tables.files import dates
 _MOST_PAIRED = 6
 # Times repeat by design if each has more than this many rows on average. With fewer, some rows were duplicated by
 # mistake.
-_REPEATED = 1.5
+_ROWS_PER_REPEATED_KEY = 1.5
 # In a table with no times, the median series must have this many rows. Shorter runs of a label occur by chance.
 _SHORTEST_RUN = 3
 # `outcome_shift` reads this many first rows. Over this share of the outcomes that it compares must be equal.
@@ -31,7 +31,7 @@ _CHANGING = 0.2
 _MOST_SHIFTS = 5
 
 
-def repeats(reader: ColumnReader, column: int) -> bool:
+def has_rows_enough_for_series(reader: ColumnReader, column: int) -> bool:
     """Whether each distinct cell stands in about two rows or more. One series may have a single row."""
     return 2 * (reader.count_distinct(column) - 1) < len(reader)
 
@@ -41,8 +41,8 @@ def could_be_labels(reader: ColumnReader, column: int) -> bool:
 
     A name alone does not show labels, since a model's forecasts may be called `store`.
     """
-    is_words = reader.numeric(column) is None
-    return (is_words or reader.is_whole(column)) and repeats(reader, column)
+    is_words = reader.as_numbers(column) is None
+    return (is_words or reader.is_whole(column)) and has_rows_enough_for_series(reader, column)
 
 
 def named_series(reader: ColumnReader, free: Sequence[int]) -> list[int]:
@@ -53,7 +53,9 @@ def named_series(reader: ColumnReader, free: Sequence[int]) -> list[int]:
     """
     named = [column for column in free if names.is_series(reader.header[column])]
     usual = [column for column in named if names.is_usual(reader.header[column], names.USUAL_SERIES)]
-    labels = usual or [column for column in named if could_be_labels(reader, column) or _has_gaps(reader, column)]
+    labels = usual or [
+        column for column in named if could_be_labels(reader, column) or _holds_ids_with_gaps(reader, column)
+    ]
     filled = [column for column in labels if reader.sample_cells(column)]
     if filled or usual:
         return filled or usual
@@ -61,12 +63,12 @@ def named_series(reader: ColumnReader, free: Sequence[int]) -> list[int]:
     return empty[:1]
 
 
-def _has_gaps(reader: ColumnReader, column: int) -> bool:
+def _holds_ids_with_gaps(reader: ColumnReader, column: int) -> bool:
     """Whether the column holds repeated whole numbers, perhaps with empty cells.
 
     Such a column is taken for ids, so that its empty cells are refused. It would otherwise pass for a forecast.
     """
-    plain = reader.plain(column)
+    plain = reader.plain_numbers(column)
     if plain is None or (np.floor(plain) < plain).any():
         return False
     return 2 * reader.count_distinct(column) <= len(reader)
@@ -82,7 +84,7 @@ def without_redundant(reader: ColumnReader, labels: Sequence[int], other_keys: C
     for column in labels:
         distinct = reader.count_distinct(column)
         is_usual = names.is_usual(reader.header[column], names.USUAL_SERIES)
-        is_changing_number = reader.plain(column) is not None and distinct > 1 and not is_usual
+        is_changing_number = reader.plain_numbers(column) is not None and distinct > 1 and not is_usual
         never_repeats = distinct == len(reader) > 1
         if is_changing_number or never_repeats:
             without_it = factorize(other_keys(), *(reader.codes(other) for other in kept if other != column))
@@ -104,20 +106,20 @@ def distinguishing_columns(reader: ColumnReader, free: Sequence[int], key: Ints)
         if names.is_model(header[column]) or names.may_be_series(header[column]):
             finer = factorize(key, reader.codes(column))
             # Numbers must split many rows, since a forecast of counts would split a few duplicates by chance.
-            least_gain = 1 if reader.plain(column) is None else _REPEATED
+            least_gain = 1 if reader.plain_numbers(column) is None else _ROWS_PER_REPEATED_KEY
             if keys.count_distinct(finer) > least_gain * keys.count_distinct(key):
                 chosen.append(column)
                 key = finer
     if keys.count_distinct(key) == len(key):
         return chosen
     labels = [column for column in labels if column not in chosen]
-    keys_repeat = len(key) > _REPEATED * keys.count_distinct(key)
+    keys_repeat = len(key) > _ROWS_PER_REPEATED_KEY * keys.count_distinct(key)
     for column in labels:
         label = reader.codes(column)
-        is_words = reader.plain(column) is None
+        is_words = reader.plain_numbers(column) is None
         if is_panel(label, key) or (is_words and keys_repeat and _identify_rows(label, key)):
             return [*chosen, column]
-    return chosen + _panel_pair(reader, labels, key)
+    return chosen + _find_panel_pair(reader, labels, key)
 
 
 def _identify_rows(label: Ints, time: Ints) -> bool:
@@ -137,7 +139,7 @@ def is_panel(label: Ints, time: Ints) -> bool:
     return both_repeat and rows > labels * times / 2 and _identify_rows(label, time)
 
 
-def _panel_pair(reader: ColumnReader, labels: Sequence[int], time: Ints) -> list[int]:
+def _find_panel_pair(reader: ColumnReader, labels: Sequence[int], time: Ints) -> list[int]:
     """The first two columns that together name the series of a panel, such as shop and article. Empty if none do."""
     if len(time) > 2 * keys.count_distinct(time):
         for pair in combinations(labels[:_MOST_PAIRED], 2):
@@ -146,7 +148,7 @@ def _panel_pair(reader: ColumnReader, labels: Sequence[int], time: Ints) -> list
     return []
 
 
-def stacked_series(reader: ColumnReader, free: Sequence[int], within: Ints) -> Iterator[int]:
+def stacked_series(reader: ColumnReader, free: Sequence[int], known_series: Ints) -> Iterator[int]:
     """In a table with no times: yield the `free` columns whose labels are arranged as series would be.
 
     The labels stand in one run each (aaabbb), or take turns (ababab). Numbers, dates and runs of unequal length also
@@ -156,9 +158,9 @@ def stacked_series(reader: ColumnReader, free: Sequence[int], within: Ints) -> I
         name = reader.header[column]
         if not could_be_labels(reader, column) or names.divides_time(name):
             continue
-        label = factorize(within, reader.codes(column))
-        adds_nothing = keys.count_distinct(label) == keys.count_distinct(within)
-        is_number_or_date = reader.plain(column) is not None or dates.is_date(reader.raw.cell(0, column))
+        label = factorize(known_series, reader.codes(column))
+        adds_nothing = keys.count_distinct(label) == keys.count_distinct(known_series)
+        is_number_or_date = reader.plain_numbers(column) is not None or dates.is_date(reader.raw.cell(0, column))
         if adds_nothing or (is_number_or_date and not names.may_be_series(name)):
             continue
         sizes = np.bincount(label)
@@ -175,7 +177,7 @@ def _stand_in_runs(label: Ints) -> bool:
     return bool(runs == keys.count_distinct(label))
 
 
-def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
+def outcome_shift(label: Ints, known_series: Ints, outcomes: Floats) -> int | None:
     """In a table with no times: by how many rows each label's outcomes are ahead of the previous label's.
 
     Models have the same outcomes, and give 0. Overlapping windows give their step: the outcomes 5, 8, 6 under one label
@@ -184,11 +186,11 @@ def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
     All arrays are (rows,). `label` is the key of the column in question, and `known_series` that of the series found
     before.
     """
-    within = within[:_TOP_ROWS]
+    known_series = known_series[:_TOP_ROWS]
     outcomes = outcomes[:_TOP_ROWS]
-    label = factorize(within, label[:_TOP_ROWS])
+    label = factorize(known_series, label[:_TOP_ROWS])
     sizes = np.bincount(label)
-    if len(sizes) == len(np.unique(within)) or np.median(sizes) < 2:
+    if len(sizes) == len(np.unique(known_series)) or np.median(sizes) < 2:
         return None
     # Labels that take turns are about equally common, unlike the values of a forecast.
     if not _stand_in_runs(label) and not keys.are_balanced(sizes):
@@ -199,7 +201,7 @@ def outcome_shift(label: Ints, within: Ints, outcomes: Floats) -> int | None:
     shifts = np.flatnonzero(outcomes[label == 0] == second_start)[:_MOST_SHIFTS]
     for shift in dict.fromkeys([0, *shifts.tolist()]):
         # If the shift is right, rows with equal values here are about the same time, and have the same outcome.
-        implied_time = factorize(within, factorize(position + shift * label))
+        implied_time = factorize(known_series, factorize(position + shift * label))
         is_repeat = keys.first_with_outcome(implied_time, outcomes) < np.arange(len(outcomes))
         repeated = outcomes[is_repeat]
         changes = np.count_nonzero(abs(np.diff(repeated)) > 0)

@@ -42,14 +42,14 @@ def distinct_forecasts(
     time = keys.encode(table.times.values)
     coded, conflict = run_concurrently(
         partial(_forecast_codes, table, [table.series, time], models),
-        partial(_second_outcome, table.series, time, table.outcomes),
+        partial(_first_conflict, table.series, time, table.outcomes),
         len(table),
     )
     forecast, repeat = coded
     if repeat:
-        raise _repeated(tables, table, roles, *repeat)
+        raise _repeated_row_refusal(tables, table, roles, *repeat)
     if conflict:
-        raise _two_outcomes(tables, table.outcomes, *conflict)
+        raise _two_outcomes_refusal(tables, table.outcomes, *conflict)
     return forecast
 
 
@@ -87,10 +87,10 @@ def check_not_doubled(reader: ColumnReader, values: Floats) -> None:
             raise unclear(f"Every row has a duplicate, as on {places}. Drop them. " + OR_KEEP_ORDER)
 
 
-def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
+def _repeated_row_refusal(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: int, first: int) -> Refusal:
     """The refusal for a row that has the same series, time, cutoff and level as the earlier row `first`."""
-    reader, own = tables.located(row)
-    time = " ".join(reader.raw.cell(own, reader.raw.find(name)) for name in roles.names.get("time", ()))
+    reader, own_row = tables.located(row)
+    time = " ".join(reader.raw.cell(own_row, reader.raw.find(name)) for name in roles.names.get("time", ()))
     fault = (
         f"this model already has a forecast for that series, cutoff, time and level, in {tables.place(first)}"
         if "model" in roles.names
@@ -111,7 +111,7 @@ def _repeated(tables: TableAndFuture, table: ForecastTable, roles: Roles, row: i
     return Refusal("inconsistent_request", detail, row=row)
 
 
-def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, int] | None:
+def _first_conflict(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, int] | None:
     """Find the first row whose outcome differs from an earlier outcome of its series and time.
 
     Return that row and the earlier row, or None. All arrays are (rows,).
@@ -121,7 +121,7 @@ def _second_outcome(series: Ints, time: Ints, outcomes: Floats) -> tuple[int, in
     return None if row is None else (row, int(first[row]))
 
 
-def _two_outcomes(tables: TableAndFuture, outcomes: Floats, row: int, first: int) -> Refusal:
+def _two_outcomes_refusal(tables: TableAndFuture, outcomes: Floats, row: int, first: int) -> Refusal:
     """The refusal for two outcomes of one series and time. One is a revision, or belongs to another series."""
     return tables.refusal(
         row,

@@ -90,7 +90,7 @@ class _RowClassifier:
         key_columns = {*range(min(_KEY_COLUMNS, len(header))), len(header) - 1}
         dated = [column for column in key_columns if all(dates.is_date(raw.cell(row, column)) for row in typical_rows)]
         counts = [column for column in numeric if names.is_about_time(header[column]) or names.is_index(header[column])]
-        named = raw.named(time) if time else []
+        named = raw.columns_named(time) if time else []
         self._time_columns = named or dated or counts
         self._number_columns = [column for column in numeric if column not in self._time_columns]
 

@@ -30,7 +30,7 @@ def wanted_kind(reader: ColumnReader, options: ReadingOptions) -> str | None:
     Quantiles are preferred, if a column gives their levels. But a caller who names the model and the value, and no
     level, gets means or medians if there are any.
     """
-    columns = reader.raw.named(KIND)
+    columns = reader.raw.columns_named(KIND)
     kinds = _KINDS.intersection(_kinds(reader, columns[0])) if columns else set()
     if not kinds:
         return None
@@ -57,14 +57,14 @@ def of_one_kind(reader: ColumnReader, wanted: str, time: str | None) -> ColumnRe
     This comes before the columns are parsed, since the levels of other kinds may be words. `time` is the column that
     the caller named, if any.
     """
-    if kind_columns := reader.raw.named(KIND):
+    if kind_columns := reader.raw.columns_named(KIND):
         is_wanted = np.array([kind == wanted for kind in _kinds(reader, kind_columns[0])])
         reader = _keeping(reader, is_wanted[reader.codes(kind_columns[0])], f"whose {KIND} is not {wanted}")
     if time:
-        time_columns = reader.raw.named(time)
+        time_columns = reader.raw.columns_named(time)
     else:
         time_columns = [column for column, name in enumerate(reader.header) if names.is_target_time(name)]
-    target_columns = reader.raw.named(TARGET)
+    target_columns = reader.raw.columns_named(TARGET)
     if len(reader) and time_columns and target_columns:
         # A target such as a season's peak has no date, so there is no time at which its outcome could be learned.
         target = reader.codes(target_columns[0])
@@ -79,6 +79,6 @@ def _kinds(reader: ColumnReader, column: int) -> list[str]:
     return [names.joined(cell) for cell in text_of(reader.raw.columns[column].unique())]
 
 
-def _keeping(reader: ColumnReader, kept: Flags, others: str) -> ColumnReader:
+def _keeping(reader: ColumnReader, kept: Flags, description: str) -> ColumnReader:
     """Keep the flagged rows, and note how many were left out. `description` completes "Left out: 12 rows …"."""
-    return reader if kept.all() else reader.at(np.flatnonzero(kept), f"Left out: {np.sum(~kept)} rows {others}.")
+    return reader if kept.all() else reader.at(np.flatnonzero(kept), f"Left out: {np.sum(~kept)} rows {description}.")

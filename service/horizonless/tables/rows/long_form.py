@@ -31,11 +31,11 @@ def pivot_wide(
     limits.check_shape(len(rows) * len(experts), len(experts))
 
     # Each model's index among the experts, or −1 if it is not wanted.
-    column = np.full(len(models.distinct), -1)
-    column[[codes[name] for name in experts]] = np.arange(len(experts))
+    expert_of_model = np.full(len(models.distinct), -1)
+    expert_of_model[[codes[name] for name in experts]] = np.arange(len(experts))
     forecasts = np.full((len(experts), len(rows)), np.nan)
-    kept = column[models.codes] >= 0
-    forecasts[column[models.codes[kept]], forecast[kept]] = long.forecasts(*long.experts)[kept]
+    kept = expert_of_model[models.codes] >= 0
+    forecasts[expert_of_model[models.codes[kept]], forecast[kept]] = long.forecasts(*long.experts)[kept]
     # The lambdas below must not refer to `long`, which would keep its arrays in memory.
     place = long.place
     labels = long.labels

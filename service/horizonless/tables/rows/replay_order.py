@@ -18,8 +18,8 @@ from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes
 from horizonless.tables.times.replay_schedule import OR_COMBINE
 
 # If under this share of the times repeat, the repeats are mistakes. Otherwise the table has several events at a time.
-_SLIPS = 0.25
-_HOUR = np.timedelta64(1, "h")
+_MOST_MISTAKEN_REPEATS = 0.25
+HOUR = np.timedelta64(1, "h")
 
 
 def check_one_series(reader: ColumnReader, roles: Roles) -> None:
@@ -30,7 +30,7 @@ def check_one_series(reader: ColumnReader, roles: Roles) -> None:
     labels = roles.columns_of("series", "model", "level")
     label = keys.combined_key(len(reader), *(reader.codes(reader.raw.find(name)) for name in labels))
     time = keys.combined_key(len(reader)) if roles.times is None else roles.times.ranks
-    times_repeat = len(time) / keys.count_distinct(time) > 1 + _SLIPS
+    times_repeat = len(time) / keys.count_distinct(time) > 1 + _MOST_MISTAKEN_REPEATS
     is_named = any(names.is_series(name) or names.is_model(name) for name in labels)
     has_one_time = not time.any()
     has_several_series = label.any() and times_repeat and (is_named or has_one_time or series.is_panel(label, time))
@@ -63,7 +63,7 @@ def replay_order(
     if times.direction < 0:
         rows = rows[::-1]
         notes = [f"The rows run backwards by {name}, so they are played from the bottom."]
-    if times.is_cyclic or _rises(times.values[rows]):
+    if times.is_cyclic or _rise_strictly(times.values[rows]):
         return rows, notes
 
     # The rows are shuffled, or some share a time.
@@ -71,7 +71,7 @@ def replay_order(
     first_of_time = first_rows(time)
     repeats = np.flatnonzero(first_of_time[time] != np.arange(len(time)))
     twins = first_of_time[time[repeats]]
-    are_events = len(repeats) > 0 and _names_every_row(reader)
+    are_events = len(repeats) > 0 and _has_a_name_for_every_row(reader)
     if not are_events and np.array_equal(values[repeats], values[twins], equal_nan=True):
         if not is_in_order:
             notes = [f"The rows are played in the order of {name}."]
@@ -82,7 +82,7 @@ def replay_order(
     # Rows share a time, and differ.
     cell = quote(reader.raw.cell(twins[0], times.columns[0]))
     twice = f"{cell} stands in {name} on {reader.place(twins[0])} and on {reader.place(repeats[0])}"
-    if not are_events and len(np.unique(time[repeats])) < _SLIPS * keys.count_distinct(time):
+    if not are_events and len(np.unique(time[repeats])) < _MOST_MISTAKEN_REPEATS * keys.count_distinct(time):
         raise unclear(f"{twice}, with other numbers. Keep one of the two. " + OR_KEEP_ORDER)
     if not is_in_order:
         raise unclear(f"{twice}, and the times are not in order, so a replay would see the future. " + OR_COMBINE)
@@ -94,20 +94,22 @@ def replay_order(
     return rows, notes
 
 
-def _names_every_row(reader: ColumnReader) -> bool:
+def _has_a_name_for_every_row(reader: ColumnReader) -> bool:
     """Whether some column has different text in every row, such as the names of matches. No row is then a duplicate."""
     columns = range(len(reader.header))
-    return any(reader.plain(column) is None and reader.count_distinct(column) == len(reader) for column in columns)
+    return any(
+        reader.plain_numbers(column) is None and reader.count_distinct(column) == len(reader) for column in columns
+    )
 
 
-def _rises(times: NDArray[Any]) -> bool:
+def _rise_strictly(times: NDArray[Any]) -> bool:
     """Whether each of the times, (rows,), is after the one before, except where summer time ends."""
     steps = np.diff(times)
     rising: Flags = steps.astype(float) > 0
     if times.dtype.kind == "M" and not rising.all():
         # In hourly or finer local times, a step back of under an hour is allowed in the early hours of a Sunday.
         days = times[1:].astype("datetime64[D]")
-        is_sunday_night = (times[1:] - days <= 3 * _HOUR) & np.is_busday(days, weekmask="Sun")
-        if 0 * _HOUR < np.median(steps) <= _HOUR:
-            rising |= is_sunday_night & (steps > -_HOUR)
+        is_sunday_night = (times[1:] - days <= 3 * HOUR) & np.is_busday(days, weekmask="Sun")
+        if 0 * HOUR < np.median(steps) <= HOUR:
+            rising |= is_sunday_night & (steps > -HOUR)
     return bool(rising.all())

@@ -66,7 +66,7 @@ def _named_cutoff(reader: ColumnReader, times: ParsedTimes, free: list[int], out
         readings = _as_times(reader, column, times, outcomes)
         if any(np.mean(values <= times.values) > 0.5 for values in readings):
             return column
-        if reader.count_distinct(column) >= _FEWEST_CUTOFFS and _is_written_otherwise(reader, column, times):
+        if reader.count_distinct(column) >= _FEWEST_CUTOFFS and _holds_another_kind_of_time(reader, column, times):
             raise unclear(
                 f"{quote(header[column])} is named as when the forecasts were made, and is not written as the "
                 f"times in {quote(header[times.columns[0]])} are. "
@@ -90,10 +90,12 @@ def _has_another_meaning(reader: ColumnReader, column: int, times: ParsedTimes) 
         return True
     if holds_dates(reader, column):
         return labels_periods(reader, column, times.columns[0])
-    return names.is_a_window(name)
+    return names.is_window(name)
 
 
-def holds_no_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats, is_late: bool) -> bool:
+def holds_labels_not_times(
+    reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats, is_late: bool
+) -> bool:
     """Whether the column that has the cutoff's role holds repeated labels, and no times.
 
     For example, it holds 1, 2, 3 while the times are dates. It may then label a backtest's windows. `is_late` says that
@@ -102,7 +104,7 @@ def holds_no_times(reader: ColumnReader, column: int, times: ParsedTimes, outcom
     name = reader.header[column]
     if holds_dates(reader, column) or not 1 < reader.count_distinct(column) <= len(reader) / 2:
         return False
-    if times.are_dates or names.is_a_window(name) or _is_an_id(reader, column):
+    if times.are_dates or names.is_window(name) or _is_an_id(reader, column):
         return True
     if names.is_usual(name, names.USUAL_CUTOFF) or len(times.columns) > 1:
         return False
@@ -115,11 +117,13 @@ def _is_an_id(reader: ColumnReader, column: int) -> bool:
     name = reader.header[column]
     if not names.may_be_series(name) or names.is_cutoff(name) or names.mentions_time(name):
         return False
-    numbers = reader.numeric(column)
+    numbers = reader.as_numbers(column)
     return numbers is not None and np.fmin.reduce(numbers) in (0, 1)
 
 
-def later_times(reader: ColumnReader, times: ParsedTimes, taken: Collection[int], outcomes: Floats) -> int | None:
+def find_later_time_column(
+    reader: ColumnReader, times: ParsedTimes, taken: Collection[int], outcomes: Floats
+) -> int | None:
     """Find a column whose times stay after the guessed times, or return None.
 
     With `date` and `delivery`, for example, `date` is guessed first because of its name. If `delivery` is always later,
@@ -141,12 +145,12 @@ def later_times(reader: ColumnReader, times: ParsedTimes, taken: Collection[int]
     return None
 
 
-def _is_written_otherwise(reader: ColumnReader, column: int, times: ParsedTimes) -> bool:
+def _holds_another_kind_of_time(reader: ColumnReader, column: int, times: ParsedTimes) -> bool:
     """Whether the column seems to hold another kind of time than the time column, such as dates beside counts."""
     if holds_dates(reader, column):
         return not times.are_dates
     name = reader.header[column]
-    return names.mentions_time(name) and (times.are_dates or reader.numeric(column) is None)
+    return names.mentions_time(name) and (times.are_dates or reader.as_numbers(column) is None)
 
 
 def _as_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: Floats) -> list[NDArray[Any]]:
@@ -154,11 +158,11 @@ def _as_times(reader: ColumnReader, column: int, times: ParsedTimes, outcomes: F
 
     Dates such as 01/02/24 have several readings. Where the times are counts, the column's numbers must lie near them.
     """
-    numbers = reader.numeric(column)
+    numbers = reader.as_numbers(column)
     if times.are_dates:
         if not holds_dates(reader, column):
             return []
-        readings = reader.dates(column) if numbers is None else reader.digit_dates(column)
+        readings = reader.date_readings(column) if numbers is None else reader.digit_date_readings(column)
         return list(readings.values())
     if numbers is None or len(times.columns) > 1:
         return []

@@ -37,24 +37,24 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
         return cutoffs.values
     if (row := first_true(~cutoffs.given & has_outcome)) is not None:
         raise table.refusal("cutoffs", row, "there is an outcome and no cutoff. Say when the forecasts were made.")
-    never = times.min() - 1
+    before_all_times = times.min() - 1
 
     def latest(scope: Ints, values: Ints, among: Flags) -> Ints:
         """For each row, the greatest flagged value in its scope, or a time before all others if none is flagged."""
-        found = np.full(scope.max() + 1, never)
+        found = np.full(scope.max() + 1, before_all_times)
         np.maximum.at(found, scope[among], values[among])
         return found[scope]
 
-    of_series = latest(series, times, has_outcome)
-    of_group = latest(group, times, has_outcome)
+    series_latest = latest(series, times, has_outcome)
+    group_latest = latest(group, times, has_outcome)
     # If a series' newest outcome has not arrived, its latest time with an outcome may be no later than a cutoff that
     # its earlier forecasts have. The new forecasts were made after those, so they take the group's latest time instead.
     # That is not possible if a row to fill is about that time or an earlier one, since the row would see its own time.
-    is_used_already = of_series <= latest(series, cutoffs.values, cutoffs.given)
-    is_too_early = ~cutoffs.given & (times <= of_group)
-    none_is_too_early = latest(series, of_group, is_too_early) == never
-    takes_group = (of_series == never) | (is_used_already & none_is_too_early)
-    inferred = np.where(takes_group, of_group, of_series)
+    is_used_already = series_latest <= latest(series, cutoffs.values, cutoffs.given)
+    is_too_early = ~cutoffs.given & (times <= group_latest)
+    none_is_too_early = latest(series, group_latest, is_too_early) == before_all_times
+    takes_group = (series_latest == before_all_times) | (is_used_already & none_is_too_early)
+    inferred = np.where(takes_group, group_latest, series_latest)
     return np.where(cutoffs.given, cutoffs.values, inferred)
 
 
@@ -68,16 +68,16 @@ def inferred_cutoffs(table: ForecastTable) -> Ints | None:
     if table.times is None or table.cutoffs is None or table.cutoffs.given.all():
         return None
     times = table.times.values
-    known = np.flatnonzero(~np.isnan(table.outcomes))
-    if not len(known):
+    rows_with_outcome = np.flatnonzero(~np.isnan(table.outcomes))
+    if not len(rows_with_outcome):
         return None
     group = numbered(table.groups, len(table))
     series = group if table.series is None else numbered(table.series, len(table))
     cutoffs = filled_cutoffs(table, table.cutoffs, series, group, times)
-    lacking = np.flatnonzero(~table.cutoffs.given)
+    rows_without_cutoff = np.flatnonzero(~table.cutoffs.given)
     # One row for each time that has an outcome, in order of time.
-    examples = known[first_rows(factorize_times(times[known]))]
-    rows = examples[times[examples].searchsorted(cutoffs[lacking])]
-    found = np.full(len(table), -1)
-    found[lacking] = np.where(times[rows] == cutoffs[lacking], rows, -1)
-    return found
+    examples = rows_with_outcome[first_rows(factorize_times(times[rows_with_outcome]))]
+    rows = examples[times[examples].searchsorted(cutoffs[rows_without_cutoff])]
+    source_rows = np.full(len(table), -1)
+    source_rows[rows_without_cutoff] = np.where(times[rows] == cutoffs[rows_without_cutoff], rows, -1)
+    return source_rows

@@ -23,10 +23,10 @@ _ONE_NUMBER = re.compile(r"\D*?((?<!\w)-)?(\d{1,15})(?:\.0+)?\D*")
 # Enough leads for a year of days, or a fortnight of quarter hours. A column with more distinct values is no lead.
 _MOST_LEADS = 1500
 # The units of a clock in which a lead may count: a week, a day, an hour, a minute and a second.
-_UNITS = np.array([7 * 86400, 86400, 3600, 60, 1], dtype="m8[s]").astype("m8[us]")
+_CLOCK_UNITS = np.array([7 * 86400, 86400, 3600, 60, 1], dtype="m8[s]").astype("m8[us]")
 # A unit is accepted if over this share of the rows that it puts at one time agree on the outcome. The share is below 1
 # to allow for revised outcomes. Under a wrong unit, few rows agree.
-_AGREEING = 0.9
+_LEAST_AGREEMENT = 0.9
 _SHORTEST_MONTH = np.timedelta64(28, "D").astype("m8[us]")
 # A gap of under this many steps is a single step, with no time missing inside it.
 _LONGEST_SINGLE_STEP = 1.5
@@ -38,7 +38,7 @@ _LONGEST_LEAD = 1e9
 
 def read_leads(reader: ColumnReader, column: int) -> Floats:
     """The number in each cell, (rows,), even in text such as "3 wk ahead". NaN where a cell has none."""
-    numbers = reader.numeric(column)
+    numbers = reader.as_numbers(column)
     if numbers is not None:
         return np.where(np.isinf(numbers), np.nan, numbers)
     cells = reader.raw.columns[column]
@@ -57,7 +57,7 @@ def _number_in(cell: str) -> float:
     return float(sign + digits)
 
 
-def is_a_lead(reader: ColumnReader, column: int) -> bool:
+def is_lead_column(reader: ColumnReader, column: int) -> bool:
     """Whether the column has the name of a lead, and values that confirm the name.
 
     The values must repeat. A clear name, such as `horizon`, needs only that, unless the values have fractions. A name
@@ -70,7 +70,7 @@ def is_a_lead(reader: ColumnReader, column: int) -> bool:
         return False
     leads = read_leads(reader, column)
     if names.is_lead(name):
-        is_fractional = reader.numeric(column) is not None and (leads % 1 > 0).any()
+        is_fractional = reader.as_numbers(column) is not None and (leads % 1 > 0).any()
         return not is_fractional or is_balanced(reader, column)
     return bool((leads % 1 == 0).all()) and is_balanced(reader, column)
 
@@ -87,7 +87,7 @@ def counts_in_blocks(reader: ColumnReader, column: int, series: Ints, times: NDA
     cycle such as `month`. `series` has codes, and both it and `times` are (rows,).
     """
     name = reader.header[column]
-    leads = reader.plain(column)
+    leads = reader.plain_numbers(column)
     if leads is None or not reader.is_whole(column) or names.divides_time(name) or names.is_index(name):
         return False
     least = leads.min()
@@ -112,22 +112,22 @@ def steps_spanned(leads: Floats) -> float:
     return float(known.max() - min(known.min() - 1, 0))
 
 
-def cutoffs_from_leads(times: NDArray[Any], leads: Floats, in_steps: bool) -> NDArray[Any] | None:
+def cutoffs_from_leads(times: NDArray[Any], leads: Floats, default_to_steps: bool) -> NDArray[Any] | None:
     """Compute cutoff = time − lead, in the unit that fits. All arrays are (rows,).
 
     A unit fits if the earliest cutoff has every distinct lead. Under a wrong unit, the earliest cutoff has only the
     longest lead. If no unit fits, the result is None, unless `default_to_steps` says to count in the table's own steps.
     """
-    distinct = len(np.unique(leads[~np.isnan(leads)]))
+    lead_count = len(np.unique(leads[~np.isnan(leads)]))
 
     def fits(cutoffs: NDArray[Any]) -> bool:
-        return len(np.unique(leads[cutoffs == np.nanmin(cutoffs)])) == distinct > 1
+        return len(np.unique(leads[cutoffs == np.nanmin(cutoffs)])) == lead_count > 1
 
-    return _best(_moved(times, -leads), fits, in_steps)
+    return _best_fitting(_shifted_in_each_unit(times, -leads), fits, default_to_steps)
 
 
 def times_from_leads(
-    cutoffs: NDArray[Any], leads: Floats, series: Ints, outcomes: Floats, in_steps: bool
+    cutoffs: NDArray[Any], leads: Floats, series: Ints, outcomes: Floats, default_to_steps: bool
 ) -> NDArray[Any] | None:
     """Compute time = cutoff + lead, in the unit that fits. All arrays are (rows,), and `series` has codes.
 
@@ -135,16 +135,22 @@ def times_from_leads(
     is None, unless `default_to_steps` says to count in the table's own steps. It is also None if any lead is missing.
     """
     # The models and quantile levels of one forecast share their outcome under any unit, so count each forecast once.
-    once = keys.first_outcome_only(factorize(series, keys.encode(cutoffs), keys.encode(leads)), outcomes)
+    one_outcome_per_forecast = keys.first_outcome_only(
+        factorize(series, keys.encode(cutoffs), keys.encode(leads)), outcomes
+    )
 
     def fits(times: NDArray[Any]) -> bool:
-        return (keys.outcome_agreement(factorize(series, keys.encode(times)), once) or 0) > _AGREEING
+        return (
+            keys.outcome_agreement(factorize(series, keys.encode(times)), one_outcome_per_forecast) or 0
+        ) > _LEAST_AGREEMENT
 
-    return None if np.isnan(leads).any() else _best(_moved(cutoffs, leads), fits, in_steps)
+    return (
+        None if np.isnan(leads).any() else _best_fitting(_shifted_in_each_unit(cutoffs, leads), fits, default_to_steps)
+    )
 
 
-def _best(
-    candidates: Iterator[NDArray[Any]], fits: Callable[[NDArray[Any]], bool], in_steps: bool
+def _best_fitting(
+    candidates: Iterator[NDArray[Any]], fits: Callable[[NDArray[Any]], bool], default_to_steps: bool
 ) -> NDArray[Any] | None:
     """Choose among the times that the different units give: of those that fit, take the fewest distinct times.
 
@@ -155,11 +161,11 @@ def _best(
     if first is None:
         return None
     fitting = filter(fits, chain([first], candidates))
-    fallback = first if in_steps else None
+    fallback = first if default_to_steps else None
     return min(fitting, key=lambda times: keys.count_distinct(keys.encode(times)), default=fallback)
 
 
-def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
+def _shifted_in_each_unit(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
     """`times + by`, both (rows,), in each unit in turn: the table's own times, their grid, and a clock's units."""
     distinct = np.unique(times[~np.isnan(times)])
     if len(distinct) < 2 or np.isnan(by).all() or np.nanmax(abs(by)) > _LONGEST_LEAD:
@@ -174,7 +180,7 @@ def _moved(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
         beyond = (target - target.clip(0, positions[-1])) * offsets[-1] / positions[-1]
         moved = np.interp(target, positions, offsets) + beyond
         yield start + moved.round().astype("m8[us]") if are_dates else start + moved
-    for unit in _UNITS if are_dates else [1]:
+    for unit in _CLOCK_UNITS if are_dates else [1]:
         yield times + by * unit
 
 
@@ -194,5 +200,5 @@ def grid_positions(distinct: NDArray[Any]) -> Floats:
 
 def leads_by_name(reader: ColumnReader, name: str) -> Floats:
     """The leads in the column of that name, (rows,). They are all NaN if the reader's table lacks the column."""
-    columns = reader.raw.named(name)
+    columns = reader.raw.columns_named(name)
     return read_leads(reader, columns[0]) if columns else np.full(len(reader), np.nan)

@@ -34,7 +34,7 @@ def one_step_ahead_note(roles: Roles, options: ReadingOptions) -> list[Text]:
     ]
 
 
-def is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
+def options_cover_leads(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
     """Whether outcomes were said to come so late that no lead sees the future. `place` is the rank of a row's time."""
     if isinstance(options.delay, str):
         return True
@@ -44,16 +44,16 @@ def is_covered(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
     # Blocks that are long enough must also start where the leads do.
     steps_ahead = ahead + longest - np.nanmax(ahead)
     truly_known = np.maximum(place + 1 - steps_ahead, 0)
-    return not (known_in_blocks(place, options) > truly_known).any()
+    return not (_known_by_options(place, options) > truly_known).any()
 
 
-def known_in_blocks(place: Ints, options: ReadingOptions) -> Ints:
+def _known_by_options(time_ranks: Ints, options: ReadingOptions) -> Ints:
     """For each row, how many times' outcomes the options reveal before it is forecast. Both arrays are (rows,)."""
     delay = options.delay if isinstance(options.delay, int) else 0
-    return Schedule(options.update_every).revealed(place - delay)
+    return Schedule(options.update_every).revealed(time_ranks - delay)
 
 
-def unusable_leads(lead: str, lacks_time: bool) -> Refusal:
+def unusable_leads_refusal(lead: str, lacks_time: bool) -> Refusal:
     """The refusal for leads from which the missing time or cutoff cannot be derived."""
     about = "what time each row is about" if lacks_time else "when the forecasts were made"
     return unclear(
@@ -76,48 +76,50 @@ def check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, s
     """
     lead = roles.one("lead")
     candidates = [] if options.no_cutoff else range(len(reader.header))
-    blocks = [column for column in candidates if _labels_blocks(reader, column, roles, series)]
-    if lead is None and not blocks:
+    block_columns = [column for column in candidates if _marks_rows_forecast_together(reader, column, roles, series)]
+    if lead is None and not block_columns:
         return
     levels = [reader.codes(reader.raw.find(name)) for name in roles.names.get("level", ())]
-    scope = keys.combined_key(len(reader), series[: len(reader)], *levels)
-    place = places_in_scope(scope)
-    if lead is not None and not is_covered(leads.leads_by_name(reader, lead), place, options):
-        raise unusable_leads(lead, lacks_time=True)
-    for column in blocks:
+    sequence = keys.combined_key(len(reader), series[: len(reader)], *levels)
+    position = places_in_scope(sequence)
+    if lead is not None and not options_cover_leads(leads.leads_by_name(reader, lead), position, options):
+        raise unusable_leads_refusal(lead, lacks_time=True)
+    for column in block_columns:
         # A row knew only the outcomes of the rows before the first row of its block.
-        known = least_in_scope(place, factorize(scope, reader.codes(column)))
-        if (known_in_blocks(place, options) > known).any():
+        known = least_in_scope(position, factorize(sequence, reader.codes(column)))
+        if (_known_by_options(position, options) > known).any():
             raise unclear(
                 f"Several rows were forecast at each {quote(reader.header[column])}, and would see each other's "
                 "outcomes. "
-                + lateness_advice(place, known)
+                + lateness_advice(position, known)
                 + advice(" Or name the times with {time}. If each row was forecast one step ahead, say {no_cutoff}.")
             )
 
 
-def _labels_blocks(reader: ColumnReader, column: int, roles: Roles, series: Ints) -> bool:
+def _marks_rows_forecast_together(reader: ColumnReader, column: int, roles: Roles, series: Ints) -> bool:
     """In a table with no times: whether rows that share a value of the column were forecast together.
 
     That is so if the column holds cutoffs, window numbers or the sizes of a training set.
     """
     name = reader.header[column]
-    if name == names.USUAL_CUTOFF or windows.numbers_windows(reader, column):
+    if name == names.USUAL_CUTOFF or windows.is_named_window_column(reader, column):
         return True
-    values = reader.plain(column)
+    values = reader.plain_numbers(column)
     if values is None or name in roles.taken or not reader.is_whole(column):
         return False
     top = series[: min(len(reader), _TOP_ROWS)]
     return counters.counts_training_rows(values[: len(top)], top, places_in_scope(top), any_multiple=True)
 
 
-def lateness_advice(place: Ints, known: Ints) -> Text:
+def lateness_advice(time_ranks: Ints, known: Ints) -> Text:
     """Suggest a value of `update_every`, or else of `delay`, under which no row sees the future.
 
     Both arrays are (rows,). `time_ranks` is each row's position in time, and `known` is how many outcomes it really
     knew.
     """
-    size = int((place - known).max()) + 1
-    if (Schedule(size).revealed(place) <= known).all():
-        return "Say how many come at once, with " + option("update_every", str(size)) + "."
-    return "They form no even blocks, so say how late outcomes come, with " + option("delay", str(size - 1)) + "."
+    longest_lead = int((time_ranks - known).max()) + 1
+    if (Schedule(longest_lead).revealed(time_ranks) <= known).all():
+        return "Say how many come at once, with " + option("update_every", str(longest_lead)) + "."
+    return (
+        "They form no even blocks, so say how late outcomes come, with " + option("delay", str(longest_lead - 1)) + "."
+    )

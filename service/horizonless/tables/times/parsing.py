@@ -20,7 +20,7 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.files import dates
-from horizonless.tables.files.dates import place_in_calendar
+from horizonless.tables.files.dates import calendar_sort_key
 from horizonless.tables.files.raw_table import is_text, unclear
 
 # The last sentence of each refusal that the caller can avoid by vouching for the order of the rows.
@@ -78,7 +78,7 @@ def parse_time_column(reader: ColumnReader, column: int, order: dates.Order | No
     return ParsedTimes([column], values)
 
 
-def unread_times(reader: ColumnReader, column: int) -> Refusal:
+def unreadable_times_refusal(reader: ColumnReader, column: int) -> Refusal:
     """The refusal for a column that should hold times, and cannot be parsed."""
     example = reader.sample_cells(column)[0]
     return unclear(
@@ -89,8 +89,8 @@ def unread_times(reader: ColumnReader, column: int) -> Refusal:
 
 def holds_dates(reader: ColumnReader, column: int) -> bool:
     """Whether the column holds dates: all its numbers spell dates, as 20241231 does, or most of its cells are dates."""
-    if reader.plain(column) is not None:
-        return bool(reader.digit_dates(column))
+    if reader.plain_numbers(column) is not None:
+        return bool(reader.digit_date_readings(column))
     cells = reader.sample_cells(column)[:_CELLS_TESTED]
     return 2 * sum(map(dates.is_date, cells)) > len(cells)
 
@@ -101,30 +101,32 @@ def calendar_times(readers: Sequence[ColumnReader], parts: list[str]) -> list[Fl
     `parts` names the columns, from the coarsest. The result has a (rows,) array for each reader, all on one scale, with
     NaN where a part is missing. Only the order of the numbers has a meaning.
     """
-    places = [np.concatenate([calendar_places(reader, reader.raw.find(name)) for reader in readers]) for name in parts]
-    joined = places[0] if len(places) == 1 else factorize(*map(factorize, places)).astype(float)
-    joined[np.isnan(places).any(axis=0)] = np.nan
+    sort_keys = [
+        np.concatenate([calendar_sort_keys(reader, reader.raw.find(name)) for reader in readers]) for name in parts
+    ]
+    joined = sort_keys[0] if len(sort_keys) == 1 else factorize(*map(factorize, sort_keys)).astype(float)
+    joined[np.isnan(sort_keys).any(axis=0)] = np.nan
     return np.split(joined, np.cumsum([len(reader) for reader in readers])[:-1])
 
 
-def calendar_places(reader: ColumnReader, column: int) -> Floats:
+def calendar_sort_keys(reader: ColumnReader, column: int) -> Floats:
     """Read one part of a calendar, such as Sep or Q3, as (rows,) numbers that sort in the calendar's order."""
-    if (plain := reader.plain(column)) is not None:
+    if (plain := reader.plain_numbers(column)) is not None:
         return plain
     if not is_text(reader.raw.columns[column]):
         return np.full(len(reader), np.nan)
-    places = [place_in_calendar(cell) for cell in reader.raw.columns[column].unique().to_pylist()]
-    return np.array(places, dtype=float)[reader.codes(column)]
+    sort_keys = [calendar_sort_key(cell) for cell in reader.raw.columns[column].unique().to_pylist()]
+    return np.array(sort_keys, dtype=float)[reader.codes(column)]
 
 
-def times_of_day(readers: Sequence[ColumnReader], name: str) -> NDArray[np.timedelta64] | None:
+def read_times_of_day(readers: Sequence[ColumnReader], name: str) -> NDArray[np.timedelta64] | None:
     """Read the named column of each reader as times since midnight, in one (rows,) array.
 
     The cells are clock times such as 07:15, or numbered hours or slots. Numbers are spread evenly over the day by their
     rank, so that the slots 1 to 48 become half hours. The result is None if any cell is neither.
     """
     columns = [(reader, reader.raw.find(name)) for reader in readers]
-    plain = [reader.plain(column) for reader, column in columns]
+    plain = [reader.plain_numbers(column) for reader, column in columns]
     numbers = [values for values in plain if values is not None and np.isfinite(values).all()]
     if len(numbers) == len(columns):
         slots = factorize(np.concatenate(numbers))
@@ -147,8 +149,8 @@ def read_times(
 
     Usually the dates need only sort correctly. `exact` asks for the true dates, which a delay such as P2D needs.
     """
-    as_dates = [readings(reader, column, exact) for reader, column in columns]
-    as_numbers = [_numbers(reader, column) for reader, column in columns]
+    as_dates = [column_readings(reader, column, exact) for reader, column in columns]
+    as_numbers = [_counts_of_time(reader, column) for reader, column in columns]
     dated_names = []
     undated = []
     for (reader, column), found in zip(columns, as_dates, strict=True):
@@ -161,8 +163,8 @@ def read_times(
     if len(numbers) == len(columns) and (undated or not dated_names):
         return numbers
     for reader, column in undated:
-        if reader.numeric(column) is None:
-            raise unread_times(reader, column)
+        if reader.as_numbers(column) is None:
+            raise unreadable_times_refusal(reader, column)
         if dated_names:
             raise unclear(
                 f"{quote(reader.header[column])}{' of future' if reader.is_future else ''} holds numbers, and "
@@ -176,24 +178,24 @@ def read_times(
     return choose_reading(as_dates, *columns[0], order, exact)
 
 
-def _numbers(reader: ColumnReader, column: int) -> NDArray[Any] | None:
+def _counts_of_time(reader: ColumnReader, column: int) -> NDArray[Any] | None:
     """The column as numbers, or None. Integers stay integers, since nanoseconds have more digits than a float."""
     cells = reader.raw.columns[column]
     if pa.types.is_signed_integer(cells.type) and not cells.null_count:
         return np.asarray(cells.to_numpy(), dtype=np.int64)
-    numbers = reader.numeric(column)
+    numbers = reader.as_numbers(column)
     return None if numbers is None else np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
+def column_readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
     """Each way to read the column as dates. The result is empty if the column holds no dates.
 
     Unless `exact`, a year with a count of periods, such as "KW 10 2025", gets stand-in dates that only sort correctly.
     A column of dates with some bad cells is returned with NaT in those cells, so that a refusal can name them.
     """
-    if reader.numeric(column) is not None:
-        return reader.digit_dates(column)
-    found = reader.dates(column)
+    if reader.as_numbers(column) is not None:
+        return reader.digit_date_readings(column)
+    found = reader.date_readings(column)
     if any(not np.isnat(values).any() for values in found.values()):
         return found
     ordered = None if exact else dates.ordered_within_years(reader.raw.columns[column])
@@ -233,7 +235,7 @@ def choose_reading(
             + advice("Check {dates}, or write them like 2024-12-31.")
         )
     first, *others = fitting.values()
-    if not others or _agree(np.concatenate(first), np.concatenate(others[0]), exact):
+    if not others or _readings_agree(np.concatenate(first), np.concatenate(others[0]), exact):
         return first
     sorting = _orders_that_sort(fitting)
     if len(sorting) != 1 or exact:
@@ -249,7 +251,7 @@ def _orders_that_sort(fitting: dict[str, list[NDArray[Any]]]) -> list[str]:
     return [order for order, columns in fitting.items() if _is_in_order(columns[0])]
 
 
-def _agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
+def _readings_agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> bool:
     """Whether two readings give the same dates; or unless `exact`, at least put the rows in the same order."""
     one = first.view(np.int64)
     other = second.view(np.int64)

@@ -41,7 +41,7 @@ def replay_schedule(
         if names.is_cutoff(name):
             cutoff = roles.times.ranks[rows]
             if _has_blocks(cutoff):
-                _check_blocks(schedule, name, first_rows(cutoff)[cutoff])
+                _check_schedule(schedule, name, first_rows(cutoff)[cutoff])
         return schedule, []
     timing = read_timing(TableAndFuture([reader]), roles, options, keys.combined_key(len(reader)), outcomes)
     if timing.times is None or timing.cutoffs is None:
@@ -55,7 +55,7 @@ def replay_schedule(
     known = np.where(cutoffs.given, known, rounds)
     is_in_blocks = _has_blocks(factorize(cutoffs.values[cutoffs.given]))
     if schedule.update_every > 1 or (is_in_blocks and not schedule.delay):
-        _check_blocks(schedule, timing_names[0], known)
+        _check_schedule(schedule, timing_names[0], known)
         return schedule, []
     delay = int((rounds - known).max())
     if delay <= schedule.delay:
@@ -72,7 +72,7 @@ def _has_blocks(cutoffs: Ints) -> bool:
     return 1 < keys.count_distinct(cutoffs) <= len(cutoffs) / 2
 
 
-def _check_blocks(schedule: Schedule, name: str, known: Ints) -> None:
+def _check_schedule(schedule: Schedule, name: str, known: Ints) -> None:
     """Refuse a schedule that reveals more outcomes than the column `name` allows.
 
     `known`, (rounds,), is how many outcomes each round really knew.

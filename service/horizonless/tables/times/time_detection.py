@@ -22,14 +22,14 @@ from horizonless.tables.times.parsing import (
     FIRST_YEAR,
     LAST_YEAR,
     ParsedTimes,
-    calendar_places,
+    calendar_sort_keys,
     calendar_times,
     choose_reading,
+    column_readings,
     holds_dates,
     parse_time_column,
-    readings,
-    times_of_day,
-    unread_times,
+    read_times_of_day,
+    unreadable_times_refusal,
 )
 
 # This many numbers, or fewer, can look like consecutive years by chance.
@@ -37,10 +37,10 @@ _FEW_ROWS = 5
 # Numbers above this are taken for Unix timestamps, which passed it in 1973. Few other columns are so large.
 _LEAST_EPOCH = 1e8
 # A column with no more distinct words than this may hold months or weekdays, which do not order a table.
-_MONTHS = 12
+_MOST_CYCLE_WORDS = 12
 # Numbers are evenly spaced if over `_LEAST_EVEN_SHARE` of their gaps are under `_WIDEST_EVEN_GAP` times the median gap.
-_MOST_GAPS = 0.8
-_USUAL_GAP = 1.2
+_LEAST_EVEN_SHARE = 0.8
+_WIDEST_EVEN_GAP = 1.2
 # Text that holds a year and something else, such as 2024/wk3 or Summer 2024.
 _A_YEAR_AND_MORE = re.compile(r"(?<!\d)(19|20)\d\d\D+\d|\d\D+(19|20)\d\d(?!\d)|^\D+\s(19|20)\d\d$")
 
@@ -64,14 +64,14 @@ def find_times(
         # Times with no year, such as 07:15 or 31 Dec, order the rows less surely than a count or a calendar does.
         times = _find_counts(reader, free, order) or times
     if times is None:
-        _check_none_unread(reader, free)
+        _refuse_unparsed_times(reader, free)
     elif names.is_bookkeeping(header[times.columns[0]]):
         # A date such as `updated_at` is a last resort, and must not hide a real time column that failed to parse.
-        _check_none_unread(reader, [column for column in free if column not in times.columns])
+        _refuse_unparsed_times(reader, [column for column in free if column not in times.columns])
     return times
 
 
-def _check_none_unread(reader: ColumnReader, free: list[int]) -> None:
+def _refuse_unparsed_times(reader: ColumnReader, free: list[int]) -> None:
     """Refuse a column of text that seems to hold times, when no usable times were found.
 
     To ignore such a column would take the rows from the top, though they may be out of order. A column seems to hold
@@ -85,9 +85,9 @@ def _check_none_unread(reader: ColumnReader, free: list[int]) -> None:
         distinct = len(set(cells))
         if distinct <= 1:
             continue
-        is_named = names.mentions_time(name) and (distinct > _MONTHS or re.search(r"\d", cells[0]))
+        is_named = names.mentions_time(name) and (distinct > _MOST_CYCLE_WORDS or re.search(r"\d", cells[0]))
         if is_named or names.is_surely_a_date(name) or all(_A_YEAR_AND_MORE.search(cell[:100]) for cell in cells):
-            raise unread_times(reader, column)
+            raise unreadable_times_refusal(reader, column)
 
 
 def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None) -> ParsedTimes | None:
@@ -107,7 +107,7 @@ def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None
         is_of_another_event = names.is_bookkeeping(name) or names.is_cutoff(name)
         return is_of_another_event, is_constant(column), not names.is_target_time(name), not names.is_about_time(name)
 
-    texts = [column for column in free if reader.numeric(column) is None]
+    texts = [column for column in free if reader.as_numbers(column) is None]
     candidates = [column for column in texts if holds_dates(reader, column) or _is_named_as_time(header[column])]
     candidates.sort(key=unlikeliness)
     for column in candidates:
@@ -119,7 +119,7 @@ def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None
             counts = _find_counts(reader, [other for other in free if other != column], order)
             if counts is not None and not counts.is_cyclic and not names.is_cutoff(header[column]):
                 return counts
-        if found := readings(reader, column, exact=False):
+        if found := column_readings(reader, column, exact=False):
             (values,) = choose_reading([found], reader, column, order, exact=False)
             return ParsedTimes([column], values)
     for column in candidates:
@@ -150,17 +150,17 @@ def labels_periods(reader: ColumnReader, column: int, finer: int) -> bool:
     if keys.count_distinct(factorize(reader.codes(column), reader.codes(finer))) != finer_count:
         return False
     # Under some reading of both columns, the periods must not lie wholly before the dates, or wholly after them.
-    pairs = product(reader.dates(column).values(), reader.dates(finer).values())
+    pairs = product(reader.date_readings(column).values(), reader.date_readings(finer).values())
     return any((periods <= times).any() and (periods >= times).any() for periods, times in pairs)
 
 
 def _times_with_no_year(reader: ColumnReader, column: int) -> ParsedTimes | None:
     """Read the column as cyclic times, if it holds days such as 31 Dec or times of day. Otherwise None."""
-    if reader.numeric(column) is not None or readings(reader, column, exact=False):
+    if reader.as_numbers(column) is not None or column_readings(reader, column, exact=False):
         return None
     cells = reader.sample_cells(column)
     if cells and all(time_of_day(cell) is not None for cell in cells):
-        return ParsedTimes([column], calendar_places(reader, column), is_cyclic=True)
+        return ParsedTimes([column], calendar_sort_keys(reader, column), is_cyclic=True)
     days = dates.days_of_no_year(reader.raw.columns[column])
     return None if days is None else ParsedTimes([column], days, is_cyclic=True)
 
@@ -183,10 +183,10 @@ def _find_counts(reader: ColumnReader, free: list[int], order: dates.Order | Non
         return names.is_cutoff(name), not names.is_target_time(name), names.may_be_lead(name), names.may_restart(name)
 
     for column in sorted(free, key=unlikeliness):
-        numbers = reader.numeric(column)
+        numbers = reader.as_numbers(column)
         if numbers is None or not reader.holds_numbers(column):
             continue
-        if reader.digit_dates(column):
+        if reader.digit_date_readings(column):
             return parse_time_column(reader, column, order)
         name = header[column]
         is_named = (names.counts_time(name) and column not in calendar) or (names.is_cutoff(name) and not calendar)
@@ -202,7 +202,7 @@ def _check_counts_are_numbers(reader: ColumnReader, free: list[int]) -> None:
     """Refuse a word in a numeric column that is named as a time. Such a word often heads a second table."""
     for column in free:
         if names.is_about_time(reader.header[column]) and reader.holds_numbers(column):
-            row = first_true(np.isinf(reader.parse_column(column, reader.mark([column]) or ".")))
+            row = first_true(np.isinf(reader.parse_column(column, reader.decimal_mark([column]) or ".")))
             if row is not None:
                 fault = "is no number like the others. Correct it, or remove any second table."
                 raise reader.bad_cell(row, column, fault)
@@ -224,9 +224,11 @@ def _named_calendar_parts(header: list[str], free: list[int]) -> dict[int, int]:
 
 def _holds_a_calendar_part(reader: ColumnReader, column: int) -> bool:
     """Whether a column with a name such as `week` has values to match. A model may be called Week too."""
-    places = calendar_places(reader, column)
-    is_words_or_whole = reader.plain(column) is None or reader.is_whole(column)
-    return bool(np.isfinite(places).all()) and (is_words_or_whole or _could_be_times(reader.header[column], places))
+    sort_keys = calendar_sort_keys(reader, column)
+    is_words_or_whole = reader.plain_numbers(column) is None or reader.is_whole(column)
+    return bool(np.isfinite(sort_keys).all()) and (
+        is_words_or_whole or _could_be_times(reader.header[column], sort_keys)
+    )
 
 
 def _could_be_times(name: str, numbers: Floats) -> bool:
@@ -243,8 +245,8 @@ def _could_be_times(name: str, numbers: Floats) -> bool:
     steps = np.diff(known)
     values, counts = np.unique(known, return_counts=True)
     gaps = np.diff(values)
-    is_even = (gaps < _USUAL_GAP * np.median(gaps)).mean() > _MOST_GAPS
-    if names.may_be_a_model(name) or names.is_cutoff(name):
+    is_even = (gaps < _WIDEST_EVEN_GAP * np.median(gaps)).mean() > _LEAST_EVEN_SHARE
+    if names.is_time_or_model(name) or names.is_cutoff(name):
         # Forecasts of counts are evenly spaced too, but some are far more common than others, and they do not count up.
         is_regular = keys.are_balanced(counts) or np.mean(steps == np.median(gaps)) > 0.5
         return bool(is_even and is_regular and len(values) > 2)
@@ -264,7 +266,7 @@ def with_time_of_day(reader: ColumnReader, times: ParsedTimes, taken: Collection
         return None
     for column, name in enumerate(reader.header):
         if names.is_within_a_day(name) and column not in (*times.columns, *taken):
-            hours = times_of_day([reader], name)
+            hours = read_times_of_day([reader], name)
             if hours is not None:
                 return ParsedTimes([*times.columns, column], times.values + hours)
     return None

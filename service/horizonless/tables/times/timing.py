@@ -30,14 +30,14 @@ from horizonless.tables.forecast_table import LATEST, Calendar, Instants
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads, look_ahead, windows, zones
-from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes, calendar_times, read_times, times_of_day
+from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes, calendar_times, read_times, read_times_of_day
 
 # If under this share of the leads of one date agree on the outcome, that date is their cutoff and not their time.
-_ONE_TIME = 0.5
+_LEAST_AGREEMENT_AT_ONE_TIME = 0.5
 # Times such as 2024.0833 are rounded to this many decimals. That removes floats' errors, and still tells days apart.
-_DIGITS = 7
-_DAY = np.timedelta64(1, "D")
-_HOUR = np.timedelta64(1, "h")
+_TIME_DECIMALS = 7
+DAY = np.timedelta64(1, "D")
+HOUR = np.timedelta64(1, "h")
 
 
 class Timing(NamedTuple):
@@ -59,30 +59,33 @@ def read_timing(
     if not roles.has_any("time", "cutoff"):
         look_ahead.check_undated(tables.first, roles, options, series)
         return Timing(None, None, roles, series)
-    _check_readable(readers, roles, options)
-    columns, calendar = read_times_and_cutoffs(readers, roles, options)
+    _check_order_is_known(readers, roles, options)
+    columns, calendar = _read_times_and_cutoffs(readers, roles, options)
     if len(columns) == 2 and options.delay == 0:
-        columns["time"] = moved_to_period_ends(columns["time"], columns["cutoff"])
+        columns["time"] = _moved_to_period_ends(columns["time"], columns["cutoff"])
     lead = roles.one("lead")
     if lead is not None and len(columns) == 1 and not roles.has_windows:
         ahead = np.concatenate([leads.leads_by_name(reader, lead) for reader in readers])
         ((role, dated),) = columns.items()
         agreement = _agreement_between_leads(dated, ahead, series, outcomes)
         # A lead that the caller named counts the table's times, unless the table shows another unit.
-        in_steps = bool(options.lead)
+        default_to_steps = bool(options.lead)
         if role == "cutoff" or (not options.time and _time_is_a_cutoff(roles, ahead, agreement)):
             tables.require([lead])
             roles = roles.with_time_as_cutoff()
-            columns = {"cutoff": dated, "time": leads.times_from_leads(dated, ahead, series, outcomes, in_steps)}
-        elif options.lead or not look_ahead.is_covered(ahead, ParsedTimes([], dated).ranks, options):
-            can_derive = options.update_every == 1 and (in_steps or not names.is_a_run(lead))
-            columns["cutoff"] = leads.cutoffs_from_leads(dated, ahead, in_steps) if can_derive else None
+            columns = {
+                "cutoff": dated,
+                "time": leads.times_from_leads(dated, ahead, series, outcomes, default_to_steps),
+            }
+        elif options.lead or not look_ahead.options_cover_leads(ahead, ParsedTimes([], dated).ranks, options):
+            can_derive = options.update_every == 1 and (default_to_steps or not names.is_backtest_run(lead))
+            columns["cutoff"] = leads.cutoffs_from_leads(dated, ahead, default_to_steps) if can_derive else None
         elif agreement is not None:
             # The caller's delay makes every lead safe, but the rows of one time still need telling apart.
             series = factorize(series, keys.encode(ahead))
         if any(values is None for values in columns.values()):
-            raise look_ahead.unusable_leads(lead, lacks_time="time" not in roles.names)
-    instants = dict(zip(columns, as_instants(list(columns.values()), calendar), strict=True))
+            raise look_ahead.unusable_leads_refusal(lead, lacks_time="time" not in roles.names)
+    instants = dict(zip(columns, _as_instants(list(columns.values()), calendar), strict=True))
     if roles.has_windows:
         (name,) = roles.names["cutoff"]
         numbers = np.concatenate([windows.window_numbers(reader, name) for reader in readers])
@@ -90,43 +93,45 @@ def read_timing(
     return Timing(instants["time"], instants.get("cutoff"), roles, series)
 
 
-def _check_readable(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
+def _check_order_is_known(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
     """Refuse cyclic times, such as months with no year, and cutoffs that only the future has."""
     if roles.times is not None and roles.times.is_cyclic:
         raise unclear(
             f"The times in {quote(roles.names['time'][0])} have no year, or start again, so their order is not known. "
             "Add a column of dates. " + OR_KEEP_ORDER + " Each series must then start at one time."
         )
-    has_cutoffs = [bool(reader.raw.named(names.USUAL_CUTOFF)) for reader in readers]
+    has_cutoffs = [bool(reader.raw.columns_named(names.USUAL_CUTOFF)) for reader in readers]
     if has_cutoffs == [False, True] and not (options.no_cutoff or roles.has_any("cutoff", "lead")):
         raise unclear(
             advice("{future} has cutoffs and the table has none. Give the table its own, or say {no_cutoff}.")
         )
 
 
-def _time_is_a_cutoff(roles: Roles, ahead: Floats, agreement: float | None) -> bool:
+def _time_is_a_cutoff(roles: Roles, lead_values: Floats, agreement: float | None) -> bool:
     """Whether the column that was guessed to be the time really says when the forecasts were made.
 
     `agreement` comes from `_agreement_between_leads`, and decides if there is any. Otherwise the column needs a name
     such as `forecast_date`, and the leads, (rows,), must span several steps.
     """
     if agreement is not None:
-        return agreement < _ONE_TIME
-    return names.is_cutoff(roles.names["time"][0]) and leads.steps_spanned(ahead) > 1
+        return agreement < _LEAST_AGREEMENT_AT_ONE_TIME
+    return names.is_cutoff(roles.names["time"][0]) and leads.steps_spanned(lead_values) > 1
 
 
-def _agreement_between_leads(dated: NDArray[Any], ahead: Floats, series: Ints, outcomes: Floats) -> float | None:
+def _agreement_between_leads(
+    row_dates: NDArray[Any], lead_values: Floats, series: Ints, outcomes: Floats
+) -> float | None:
     """Among the rows of one series and date that differ in lead, the share that have the same outcome.
 
     It is near 1 if the dates are the times that the rows are about, and low if the dates are cutoffs. It is None if no
     date has outcomes for two leads. All arrays are (rows,).
     """
-    date = factorize(series, keys.encode(dated))
-    date_and_lead = factorize(date, keys.encode(ahead))
+    date = factorize(series, keys.encode(row_dates))
+    date_and_lead = factorize(date, keys.encode(lead_values))
     return keys.outcome_agreement(date, keys.first_outcome_only(date_and_lead, outcomes))
 
 
-def in_blocks(timing: Timing, options: ReadingOptions, groups: Ints | None) -> Timing:
+def with_blocks_for_cutoffs(timing: Timing, options: ReadingOptions, groups: Ints | None) -> Timing:
     """Blocks that were declared take the place of cutoffs that were guessed, unless they would see the future."""
     times, cutoffs, roles, series = timing
     if times is None or cutoffs is None or not roles.gives_way_to_blocks(options):
@@ -136,7 +141,7 @@ def in_blocks(timing: Timing, options: ReadingOptions, groups: Ints | None) -> T
     # The rank of each row's (group, time) pair, and the first such rank of its group.
     update = factorize(group, time)
     first = least_in_scope(update, group)
-    known = look_ahead.known_in_blocks(update - first, options)
+    known = look_ahead._known_by_options(update - first, options)
     # The latest time whose outcome the blocks would show to each row. It must not be after the row's cutoff.
     latest = times.values[first_rows(update)][first + known - 1]
     if not isinstance(options.delay, str) and (cutoffs.given & (known > 0) & (latest > cutoffs.values)).any():
@@ -172,7 +177,7 @@ class _TimeColumn(NamedTuple):
     column: int
 
 
-def read_times_and_cutoffs(
+def _read_times_and_cutoffs(
     readers: Sequence[ColumnReader], roles: Roles, options: ReadingOptions
 ) -> tuple[dict[str, Any], Calendar]:
     """Parse the columns of times and cutoffs through the table and its future, and say what kind they are.
@@ -194,15 +199,17 @@ def read_times_and_cutoffs(
         _TimeColumn(role, reader, reader.raw.find(title))
         for role, title in titles.items()
         for reader in readers
-        if reader.raw.named(title)
+        if reader.raw.columns_named(title)
     ]
     columns = [(source.reader, source.column) for source in sources]
     parsed = read_times(columns, options.dates, exact=isinstance(options.delay, str))
     for source, values in zip(sources, parsed, strict=True):
-        _check_read(source.reader, source.column, values, may_be_empty=source.role == "cutoff" and "time" in titles)
+        _check_every_cell_parsed(
+            source.reader, source.column, values, may_be_empty=source.role == "cutoff" and "time" in titles
+        )
     are_dates = parsed[0].dtype.kind == "M"
     calendar: Calendar = "dates with no zone" if are_dates else "integers"
-    if are_dates and (offsets := _offsets(columns, parsed)):
+    if are_dates and (offsets := _utc_offsets(columns, parsed)):
         parsed = zones.local(parsed, offsets, len(readers), options.delay_microseconds)
         calendar = "dates with a zone"
     by_source = {(source.role, source.reader): values for source, values in zip(sources, parsed, strict=True)}
@@ -212,7 +219,7 @@ def read_times_and_cutoffs(
         parts = [by_source.get((role, reader), np.broadcast_to(missing, len(reader))) for reader in readers]
         by_role[role] = concatenated(parts)
     if len(time_names) > 1:
-        hours = times_of_day(readers, time_names[1])
+        hours = read_times_of_day(readers, time_names[1])
         if hours is None:
             name = quote(time_names[1])
             raise unclear(f"{name} of future is not written as the table's times of day are. Correct it.")
@@ -225,10 +232,10 @@ def _is_a_calendar(reader: ColumnReader, roles: Roles) -> bool:
     times = roles.times
     if times is None or times.are_dates:
         return False
-    return len(roles.columns_of("time")) > 1 or reader.numeric(times.columns[0]) is None
+    return len(roles.columns_of("time")) > 1 or reader.as_numbers(times.columns[0]) is None
 
 
-def _offsets(columns: list[tuple[ColumnReader, int]], parsed: list[NDArray[Any]]) -> list[NDArray[Any]]:
+def _utc_offsets(columns: list[tuple[ColumnReader, int]], parsed: list[NDArray[Any]]) -> list[NDArray[Any]]:
     """The offsets from UTC of each column's dates, as (rows,) arrays. The list is empty if no date has a zone.
 
     A mix of dates with and without a zone is refused.
@@ -245,7 +252,7 @@ def _offsets(columns: list[tuple[ColumnReader, int]], parsed: list[NDArray[Any]]
     return offsets
 
 
-def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
+def _check_every_cell_parsed(reader: ColumnReader, column: int, times: NDArray[Any], may_be_empty: bool) -> None:
     """Refuse a cell that could not be parsed into `times`, (rows,). Unless `may_be_empty`, refuse an empty cell too."""
     unread = np.isnan(times)
     cells = reader.raw.columns[column]
@@ -258,7 +265,7 @@ def _check_read(reader: ColumnReader, column: int, times: NDArray[Any], may_be_e
         raise Refusal("inconsistent_request", detail, row=row)
 
 
-def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instants]:
+def _as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instants]:
     """Convert (rows,) columns of times and cutoffs to integers on one scale.
 
     Dates become microseconds, and whole numbers stay as they are. If any number has a fraction or is too large, all the
@@ -269,7 +276,7 @@ def as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instant
         columns = [column.view(np.int64) for column in columns]
     elif not all(_fit_integers(column[is_given]) for column, is_given in zip(columns, given, strict=True)):
         with np.errstate(over="ignore"):
-            ranks = factorize(np.concatenate(columns).round(_DIGITS))
+            ranks = factorize(np.concatenate(columns).round(_TIME_DECIMALS))
         columns = list(ranks.reshape(len(columns), -1))
     instants = []
     for column, is_given in zip(columns, given, strict=True):
@@ -283,7 +290,7 @@ def _fit_integers(values: NDArray[Any]) -> bool:
     return not (values % 1).any() and not (abs(values) > LATEST).any()
 
 
-def moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
+def _moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
     """The times moved to their period's last day or hour, if any cutoff falls inside a period. Both are (rows,).
 
     A month is often dated by its first day, and a day by its midnight, but neither has an outcome until it is over.
@@ -292,23 +299,23 @@ def moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[
     if times.dtype.kind != "M" or cutoffs.dtype.kind != "M":
         return times
     cutoffs = cutoffs[~np.isnat(cutoffs)]
-    has_times_of_day = (times.view(np.int64) % _DAY.astype("m8[us]").astype(np.int64)).any()
+    has_times_of_day = (times.view(np.int64) % DAY.astype("m8[us]").astype(np.int64)).any()
     if has_times_of_day or times.min() == times.max():
         return times
     # A few times rule out most tables quickly.
-    if _are_firsts(times[:: len(times) // 50 + 1]) and _are_firsts(times):
+    if _are_month_starts(times[:: len(times) // 50 + 1]) and _are_month_starts(times):
         months = times.astype("M8[M]")
         # In months: 3 for quarters, and 12 for years.
         length = np.gcd.reduce((months - months[0]).astype(np.int64))
         period = (cutoffs.astype("M8[M]") - months[0]) // np.timedelta64(length, "M")
         starts = months[0] + period * length
-        is_inside = (cutoffs >= starts + _DAY) & (cutoffs < (starts + length) - _DAY)
-        return ((months + length) - _DAY).astype(times.dtype) if is_inside.any() else times
+        is_inside = (cutoffs >= starts + DAY) & (cutoffs < (starts + length) - DAY)
+        return ((months + length) - DAY).astype(times.dtype) if is_inside.any() else times
     time_of_day = cutoffs - cutoffs.astype("M8[D]")
-    is_inside = (time_of_day > 0 * _HOUR) & (time_of_day < _DAY - _HOUR)
-    return times + (_DAY - _HOUR) if is_inside.any() else times
+    is_inside = (time_of_day > 0 * HOUR) & (time_of_day < DAY - HOUR)
+    return times + (DAY - HOUR) if is_inside.any() else times
 
 
-def _are_firsts(times: NDArray[Any]) -> bool:
+def _are_month_starts(times: NDArray[Any]) -> bool:
     """Whether each time is the start of a month."""
     return bool((times.astype("M8[M]") == times).all())

@@ -35,13 +35,13 @@ _TOP_ROWS = 200
 _FEWEST_WINDOWS = 3
 # A pattern from one run to the next must hold for this share of the runs. It need not hold for all, since a window may
 # lack its first rows.
-_REGULAR = 0.75
+_LEAST_REGULAR = 0.75
 # Runs are evenly spaced if each stride differs from the median stride by at most this share. That allows for months of
 # different lengths, and for most windows that lack a row.
-_SLACK = 0.25
+_STRIDE_TOLERANCE = 0.25
 # The sign test decides only if one side wins this share of the comparisons, and leads by this many standard deviations.
-_WINNING = 0.8
-_DEVIATIONS = 3
+_LEAST_WINNING_SHARE = 0.8
+_LEAST_DEVIATIONS = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Runs:
     # (sampled rows,): each row's index in the table, the index of its run, and the rank of its (series, time) pair.
     rows: Ints
     run: Ints
-    place: Ints
+    series_time: Ints
     # (runs,): the column's value in each run, as a number.
     number: Floats
     # (runs,): the least and the greatest `series_time` in each run. They count only the times that the series has.
@@ -86,9 +86,9 @@ class Runs:
 def could_label_windows(reader: ColumnReader, column: int) -> bool:
     """A cheap first test: whether the column holds whole numbers or words that repeat, and no dates."""
     name = reader.header[column]
-    if names.is_usual(name, names.USUAL_SERIES) or names.is_model(name) or len(reader.raw.named(name)) != 1:
+    if names.is_usual(name, names.USUAL_SERIES) or names.is_model(name) or len(reader.raw.columns_named(name)) != 1:
         return False
-    numbers = reader.numeric(column)
+    numbers = reader.as_numbers(column)
     if numbers is not None:
         # Most columns hold fractions, which a few cells show.
         top = numbers[:_TOP_ROWS]
@@ -107,11 +107,11 @@ class SampledRows:
     def __init__(self, series: Ints, time: Ints) -> None:
         self.series = series
         self.time = time
-        self.whole = np.flatnonzero(_are_first(series))
-        self.earliest = self.whole[_are_first(time[self.whole])]
+        self.whole = np.flatnonzero(_fill_the_sample(series))
+        self.earliest = self.whole[_fill_the_sample(time[self.whole])]
 
 
-def _are_first(codes: Ints) -> Flags:
+def _fill_the_sample(codes: Ints) -> Flags:
     """Flag the rows of the codes 0, 1, …, up to the code at which the sample is full. `codes` is (rows,)."""
     return np.asarray(codes <= np.bincount(codes).cumsum().searchsorted(_SAMPLE_ROWS))
 
@@ -135,15 +135,15 @@ def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | No
     found = _numbered_runs(codes[rows], series[rows], time[rows]) if len(rows) else None
     if found is None:
         return None
-    run, place = found
+    run, series_time = found
     examples = first_rows(run)
     runs = Runs(
         rows,
         run,
-        place,
+        series_time,
         number=numbers[rows[examples]],
-        first=least_in_scope(place, run)[examples],
-        last=keys.greatest_in_scope(place, run)[examples],
+        first=least_in_scope(series_time, run)[examples],
+        last=keys.greatest_in_scope(series_time, run)[examples],
         start=least_in_scope(time[rows], run)[examples],
         end=keys.greatest_in_scope(time[rows], run)[examples],
         has_next=np.diff(series[rows[examples]]) == 0,
@@ -152,20 +152,20 @@ def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | No
 
 
 def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] | None:
-    """Each row's run and place, as in `Runs`. None if the values mostly start together, or are scattered over time."""
+    """Each row's run and series_time, as in `Runs`. None if the values mostly start together, or are scattered over time."""
     label = factorize(series, codes)
-    place = factorize(series, time)
-    first = factorize(least_in_scope(place, label))
+    series_time = factorize(series, time)
+    first = factorize(least_in_scope(series_time, label))
     # A few windows start together, where the earlier lacks its first row. Series and variants of a model all do.
     if (
         2 * keys.count_distinct(first) <= keys.count_distinct(label)
-        or windows.first_scattered(label, place) is not None
+        or windows.first_scattered(label, series_time) is not None
     ):
         return None
-    return factorize(first, label), place
+    return factorize(first, label), series_time
 
 
-def counts_training_rows(runs: Runs, times: ParsedTimes, any_multiple: bool = False) -> bool:
+def are_training_sizes(runs: Runs, times: ParsedTimes, any_multiple: bool = False) -> bool:
     """Whether the runs' numbers are the sizes of a growing training set.
 
     Such a size rises by as many as the time steps from one window to the next: it is 100, 112, 124 for windows that are
@@ -184,39 +184,39 @@ def counts_training_rows(runs: Runs, times: ParsedTimes, any_multiple: bool = Fa
         fits = [counters.are_proportional(rises, runs.steps(position)) for position in positions]
     else:
         fits = [rises == runs.steps(position) for position in positions]
-    return bool(np.any(fits, axis=0).mean() >= _REGULAR)
+    return bool(np.any(fits, axis=0).mean() >= _LEAST_REGULAR)
 
 
 def verdict(
     reader: ColumnReader, column: int, runs: Runs, *, times: ParsedTimes, outcomes: Floats, others: list[int]
 ) -> WindowVerdict | None:
     """What the column labels, or None if it is neither windows nor leads. `others` may hold forecasts."""
-    run_and_place = factorize(runs.place, runs.run)
-    if runs.overlap and keys.count_distinct(run_and_place) == keys.count_distinct(runs.place):
+    run_and_time = factorize(runs.series_time, runs.run)
+    if runs.overlap and keys.count_distinct(run_and_time) == keys.count_distinct(runs.series_time):
         # The runs interleave and share no time, as the values of a flag do.
         return None
     name = reader.header[column]
     outcomes = outcomes[runs.rows]
-    agreement = keys.outcome_agreement(runs.place, keys.first_outcome_only(run_and_place, outcomes))
+    agreement = keys.outcome_agreement(runs.series_time, keys.first_outcome_only(run_and_time, outcomes))
     has_numbers = not np.isnan(leads.read_leads(reader, column)).all()
     numeric = reader.lenient_numbers([other for other in others if reader.holds_numbers(other)])
     sampled = [values[runs.rows] for values in numeric.values()]
-    forecasts = [values for values in sampled if _is_of_their_size(values, outcomes)]
-    is_counted = has_numbers and _is_counted(name, runs, times, outcomes, forecasts)
+    forecasts = [values for values in sampled if _has_size_of_outcomes(values, outcomes)]
+    is_counted = has_numbers and _is_numbered_like_windows(name, runs, times, outcomes, forecasts)
     if agreement is None:
         # No two runs have an outcome for one time, so only the numbering can show windows.
         may_be_series = names.may_be_series(name) if runs.overlap else names.is_series(name)
         if may_be_series or not is_counted:
             return None
-    elif agreement <= keys.SHARED or (names.is_series(name) and agreement < 1):
+    elif agreement <= keys.SHARED_OUTCOMES or (names.is_series(name) and agreement < 1):
         # Runs with outcomes of their own are series.
         return None
-    elif reader.numeric(column) is None:
+    elif reader.as_numbers(column) is None:
         # In the long form, models that joined one after another all last to the end.
-        end_in_turn = np.mean(runs.steps(runs.last) > 0) >= _REGULAR
+        end_in_turn = np.mean(runs.steps(runs.last) > 0) >= _LEAST_REGULAR
         if not end_in_turn and len(forecasts) < 2:
             return None
-    elif not is_counted and _is_of_their_size(runs.number[runs.run], outcomes):
+    elif not is_counted and _has_size_of_outcomes(runs.number[runs.run], outcomes):
         # A flat forecast has one value in each window too.
         return None
     if not runs.overlap:
@@ -224,7 +224,9 @@ def verdict(
     return _windows_or_leads(name, runs, forecasts, has_numbers)
 
 
-def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, forecasts: list[Floats]) -> bool:
+def _is_numbered_like_windows(
+    name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, forecasts: list[Floats]
+) -> bool:
     """Whether the column's values number the runs as 1, 2, 3 or 10, 20, 30 do, or are training sizes.
 
     Week numbers, years, prices and flat forecasts can rise evenly too, and are ruled out by their names or their sizes.
@@ -233,11 +235,11 @@ def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, for
     values = runs.number[runs.run]
     if names.mentions_time(name) and not names.is_cutoff(name):
         return False
-    if counts_training_rows(runs, times):
+    if are_training_sizes(runs, times):
         return True
     # A price or a budget may rise by a multiple of the steps too.
-    may_be_a_size = not (names.is_feature(name) or names.is_a_forecast(name))
-    is_scaled_size = may_be_a_size and counts_training_rows(runs, times, any_multiple=True)
+    may_be_a_size = not (names.is_feature(name) or names.is_forecast(name))
+    is_scaled_size = may_be_a_size and are_training_sizes(runs, times, any_multiple=True)
     if is_scaled_size and runs.count >= _FEWEST_WINDOWS:
         return not _is_as_near_as_the_best(values, outcomes, forecasts)
     if not _are_evenly_numbered(runs):
@@ -254,7 +256,7 @@ def _is_counted(name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, for
         return True
     if is_scaled_size or (may_be_a_size and _counts_from_its_step(runs)):
         return not _is_as_near_as_the_best(values, outcomes, forecasts)
-    return not (FIRST_YEAR < least < LAST_YEAR or _is_of_their_size(values, outcomes))
+    return not (FIRST_YEAR < least < LAST_YEAR or _has_size_of_outcomes(values, outcomes))
 
 
 def _are_two_windows(runs: Runs, forecasts: list[Floats]) -> bool:
@@ -262,7 +264,7 @@ def _are_two_windows(runs: Runs, forecasts: list[Floats]) -> bool:
 
     The runs must be equally long. They must also be numbered like 1 and 2, or have a forecast that is flat in each run.
     """
-    are_equally_long = np.mean(runs.steps(runs.first) == runs.steps(runs.last)) >= _REGULAR
+    are_equally_long = np.mean(runs.steps(runs.first) == runs.steps(runs.last)) >= _LEAST_REGULAR
     if runs.count < 2 or not are_equally_long:
         return False
     return _counts_from_its_step(runs) or any(_is_flat_in_each(runs, forecast) for forecast in forecasts)
@@ -279,8 +281,8 @@ def _are_evenly_numbered(runs: Runs) -> bool:
     # (2, runs − 1): from start to start, and from end to end. A window that lacks a row upsets only one of the two.
     strides = np.stack([runs.steps(runs.first), runs.steps(runs.last)])
     usual = np.median(strides)
-    is_even = (abs(strides - usual) <= _SLACK * usual).any(axis=0)
-    return bool(min(np.mean(rises == np.median(rises)), is_even.mean()) >= _REGULAR)
+    is_even = (abs(strides - usual) <= _STRIDE_TOLERANCE * usual).any(axis=0)
+    return bool(min(np.mean(rises == np.median(rises)), is_even.mean()) >= _LEAST_REGULAR)
 
 
 def _is_flat_in_each(runs: Runs, forecast: Floats) -> bool:
@@ -288,8 +290,8 @@ def _is_flat_in_each(runs: Runs, forecast: Floats) -> bool:
 
     A naive forecast behaves so in the windows of a backtest.
     """
-    levels = forecast[first_rows(runs.run)]
-    return bool((forecast == levels[runs.run]).all() and np.mean(runs.steps(levels) != 0) >= _REGULAR)
+    first_values = forecast[first_rows(runs.run)]
+    return bool((forecast == first_values[runs.run]).all() and np.mean(runs.steps(first_values) != 0) >= _LEAST_REGULAR)
 
 
 def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Floats]) -> bool:
@@ -301,12 +303,12 @@ def _is_as_near_as_the_best(values: Floats, outcomes: Floats, forecasts: list[Fl
     def mean_error(forecast: Floats) -> float:
         return float(np.nanmean(abs(forecast - outcomes)))
 
-    if not _is_of_their_size(values, outcomes):
+    if not _has_size_of_outcomes(values, outcomes):
         return False
     return mean_error(values) <= AS_NEAR * min(map(mean_error, forecasts), default=np.inf)
 
 
-def _is_of_their_size(values: Floats, outcomes: Floats) -> bool:
+def _has_size_of_outcomes(values: Floats, outcomes: Floats) -> bool:
     """Whether the values could be a forecast: Σ|value − outcome| < ½ Σ|outcome|. Both arrays are (rows,)."""
     known = ~np.isnan(values + outcomes)
     return bool(2 * abs(values - outcomes)[known].sum() < abs(outcomes[known]).sum())
@@ -327,10 +329,10 @@ def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_nu
     if names.may_be_lead(name):
         return "leads"
     # Rows that were forecast together are mostly written together. So see what changes from each row to the next.
-    time_changes = np.diff(runs.place) != 0
-    offset_in_run = runs.place - runs.first[runs.run]
+    time_changes = np.diff(runs.series_time) != 0
+    offset_in_run = runs.series_time - runs.first[runs.run]
     goes_to_next_run = (np.diff(offset_in_run) == 0) & (abs(np.diff(runs.run)) == 1)
-    goes_along_run = (np.diff(runs.run) == 0) & (abs(np.diff(runs.place)) == 1)
+    goes_along_run = (np.diff(runs.run) == 0) & (abs(np.diff(runs.series_time)) == 1)
     if goes_to_next_run[time_changes].mean() >= 0.5:
         return "leads"
     # Leads start near 0, and rise at least as fast as their first times do.
@@ -353,13 +355,13 @@ def _sign_test(runs: Runs, forecasts: Floats) -> WindowVerdict:
     leads, the second does. The result is "either" unless one side clearly wins.
     """
     # Each (run, series_time) pair is packed into one integer, a *cell*, so that binary search can find its neighbours.
-    width = int(runs.place.max()) + 1
-    cells, rows = np.unique(runs.run * width + runs.place, return_index=True)
+    width = int(runs.series_time.max()) + 1
+    cells, rows = np.unique(runs.run * width + runs.series_time, return_index=True)
     run = runs.run[rows]
     # (cells,): by how many times the next run starts after the cell's own run.
     stride = np.append(np.diff(runs.first), 0)[run]
     has_next_run = np.append(runs.has_next, False)[run]
-    is_compared = has_next_run & (runs.place[rows] + stride <= runs.last[run])
+    is_compared = has_next_run & (runs.series_time[rows] + stride <= runs.last[run])
 
     def change_to(neighbours: Ints) -> Floats:
         """(cells,): the absolute change from each cell's forecast to its neighbour's. NaN if there is no such pair."""
@@ -372,8 +374,8 @@ def _sign_test(runs: Runs, forecasts: Floats) -> WindowVerdict:
     for_windows = np.count_nonzero(along < across)
     for_leads = np.count_nonzero(along > across)
     pairs = for_windows + for_leads
-    is_one_sided = max(for_windows, for_leads) >= _WINNING * pairs
-    is_significant = abs(for_windows - for_leads) > _DEVIATIONS * np.sqrt(pairs)
+    is_one_sided = max(for_windows, for_leads) >= _LEAST_WINNING_SHARE * pairs
+    is_significant = abs(for_windows - for_leads) > _LEAST_DEVIATIONS * np.sqrt(pairs)
     if not (is_one_sided and is_significant):
         return "either"
     return "windows" if for_windows > for_leads else "leads"

@@ -21,19 +21,19 @@ from horizonless.tables.times import leads
 
 # A window is *scattered* if the span from its first time to its last holds over this many times as many times as the
 # window has. That allows for some missing rows. A fold that was drawn at random spans twice as many, or more.
-_WIDEST = 1.5
+_WIDEST_SPAN = 1.5
 # A column still labels windows if up to this share of the rows are in scattered windows.
-_MANY = 0.25
+_MOST_SCATTERED = 0.25
 # Windows are regularly spaced if at least this share of them start or end where their numbers predict.
-_REGULAR = 0.75
+_LEAST_ON_SCHEDULE = 0.75
 # A column named `split` divides training from test data if its largest part is over this many times the next.
 _LARGEST_PART_RATIO = 1.5
 
 
-def numbers_windows(reader: ColumnReader, column: int) -> bool:
+def is_named_window_column(reader: ColumnReader, column: int) -> bool:
     """Whether the column has a name such as `fold` or `window`, and repeated labels that confirm the name."""
     name = reader.header[column]
-    if not names.is_a_window(name) or 2 * reader.count_distinct(column) > len(reader):
+    if not names.is_window(name) or 2 * reader.count_distinct(column) > len(reader):
         return False
     numbers = window_numbers(reader, name)
     distinct, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
@@ -51,10 +51,14 @@ def window_numbers(reader: ColumnReader, name: str) -> Floats:
 
     Labels such as A and B get their codes. The future's get negative codes, so that they are windows of their own.
     """
-    if not (columns := reader.raw.named(name)):
+    if not (columns := reader.raw.columns_named(name)):
         return np.full(len(reader), np.nan)
     numbers = leads.read_leads(reader, columns[0])
-    if reader.plain(columns[0]) is not None or "split" in names.words(name) or reader.count_distinct(columns[0]) == 1:
+    if (
+        reader.plain_numbers(columns[0]) is not None
+        or "split" in names.words(name)
+        or reader.count_distinct(columns[0]) == 1
+    ):
         return numbers
     is_missing = missing(reader.raw.columns[columns[0]])
     # Use the numbers inside the labels only if all have their own, but for one such as "future". Hashes do not.
@@ -73,8 +77,8 @@ def first_scattered(window: Ints, place: Ints) -> int | None:
     first = least_in_scope(place, window)
     last = keys.greatest_in_scope(place, window)
     sizes = np.bincount(window[first_rows(factorize(window, place))])[window]
-    is_scattered = last - first + 1 > _WIDEST * sizes
-    return first_true(is_scattered) if is_scattered.mean() > _MANY else None
+    is_scattered = last - first + 1 > _WIDEST_SPAN * sizes
+    return first_true(is_scattered) if is_scattered.mean() > _MOST_SCATTERED else None
 
 
 def window_cutoffs(tables: TableAndFuture, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
@@ -170,8 +174,8 @@ def _starts_on_schedule(spans: _Spans, positions: Floats) -> Floats | None:
     # With the slope removed, all the complete windows of a series have the same start and the same end.
     start_offset = np.rint(start - shift).astype(np.int64)
     end_offset = np.rint(end - shift).astype(np.int64)
-    lacking = start_offset - least_in_scope(start_offset, spans.series)
+    missing_steps = start_offset - least_in_scope(start_offset, spans.series)
     ends_on_schedule = end_offset == keys.greatest_in_scope(end_offset, spans.series)
-    if slope == 0 or np.mean((lacking == 0) | ends_on_schedule) < _REGULAR:
+    if slope == 0 or np.mean((missing_steps == 0) | ends_on_schedule) < _LEAST_ON_SCHEDULE:
         return None
-    return start - np.where(ends_on_schedule, lacking, 0)
+    return start - np.where(ends_on_schedule, missing_steps, 0)

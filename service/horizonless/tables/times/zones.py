@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import factorize_times, first_rows
 
-_DAY = np.timedelta64(1, "D")
-_HOUR = np.timedelta64(1, "h")
+DAY = np.timedelta64(1, "D")
+HOUR = np.timedelta64(1, "h")
 _NO_TIME = np.timedelta64(0, "h")
 # Where the clocks go forward at midnight, one day a year begins at 01:00. So times still count as whole days if under
 # this share of them are up to an hour after midnight.
-_FEW = 0.1
+_MOST_LATE_STARTS = 0.1
 
 
 def local(
@@ -33,11 +33,11 @@ def local(
     examples = first_rows(factorize_times(columns[0].view(np.int64)))
     distinct_times = columns[0][examples]
     their_offsets = offsets[0][examples]
-    local_clock = _time_of_day(distinct_times + their_offsets)
-    are_days = (local_clock <= _HOUR).all() and np.mean(local_clock > _NO_TIME) < _FEW
+    local_clock = since_midnight(distinct_times + their_offsets)
+    are_days = (local_clock <= HOUR).all() and np.mean(local_clock > _NO_TIME) < _MOST_LATE_STARTS
     if not are_days:
-        delay_counts_hours = bool(np.timedelta64(delay_microseconds or 0, "us") % _DAY)
-        is_more_regular_in_utc = len(np.unique(local_clock)) > len(np.unique(_time_of_day(distinct_times)))
+        delay_counts_hours = bool(np.timedelta64(delay_microseconds or 0, "us") % DAY)
+        is_more_regular_in_utc = len(np.unique(local_clock)) > len(np.unique(since_midnight(distinct_times)))
         if delay_counts_hours or is_more_regular_in_utc:
             return list(columns)
     converted = []
@@ -48,8 +48,8 @@ def local(
             offset = their_offsets[latest]
         converted.append(column + offset)
     times = converted[:time_columns]
-    if are_days and (_time_of_day(np.concatenate(times)) <= _HOUR).all():
-        midnights = [column - _time_of_day(column) for column in times]
+    if are_days and (since_midnight(np.concatenate(times)) <= HOUR).all():
+        midnights = [column - since_midnight(column) for column in times]
         return midnights + converted[time_columns:]
     return converted if _keeps_order(np.concatenate(columns), np.concatenate(converted)) else list(columns)
 
@@ -62,6 +62,6 @@ def _keeps_order(before: NDArray[Any], after: NDArray[Any]) -> bool:
     return bool((by_rank[1:] > by_rank[:-1]).all()) and np.array_equal(by_rank[rank], values)
 
 
-def _time_of_day(times: NDArray[Any]) -> NDArray[Any]:
+def since_midnight(times: NDArray[Any]) -> NDArray[Any]:
     """The time that has passed since the midnight before each date."""
     return np.asarray(times - times.astype("M8[D]"))
