@@ -183,7 +183,28 @@ def _without_blank_rows(raw: RawTable) -> RawTable:
 
 
 def _with_ragged_rows(raw: RawTable, ragged: dict[int, list[str]], named_width: int) -> RawTable:
-    """Add the ragged rows that only lack empty cells, skip the comments, and refuse the rest. `ragged` is by line."""
+    """Put the ragged rows that are data back into the table, in their order, and note the comments that are skipped.
+
+    `ragged` has each ragged row's cells by its line. `named_width` counts the columns up to the last that has a name.
+    """
+    kept, comments = _sort_out_ragged_rows(raw, ragged, named_width)
+    columns = [
+        pa.concat_arrays([column, pa.array([cells[index] for cells in kept.values()], column.type)])
+        for index, column in enumerate(raw.columns)
+    ]
+    lines = np.append(raw.lines, np.array(list(kept), dtype=np.int64))
+    note = f"Passed over as comments or notes: {len(comments)} lines, from line {comments[0]}." if comments else None
+    return RawTable(raw.header, columns, lines, raw.delimiter, raw.notes).at(np.argsort(lines), note)
+
+
+def _sort_out_ragged_rows(
+    raw: RawTable, ragged: dict[int, list[str]], named_width: int
+) -> tuple[dict[int, list[str]], list[int]]:
+    """Return the ragged rows that are data, padded and by their lines, and the lines of those that are comments.
+
+    A row is data if it differs from the others only by empty cells at its end. It is a comment if it starts with #, or
+    is a short note under the table. Any other ragged row is refused, since its cells may be in the wrong columns.
+    """
     width = len(raw.header)
     kept = {}
     comments: list[int] = []
@@ -192,9 +213,10 @@ def _with_ragged_rows(raw: RawTable, ragged: dict[int, list[str]], named_width: 
         if not any(cells):
             continue
         is_below = line > last_whole_line
-        # Words under the table may head a second one, such as of scores, whose rows are then skipped too.
-        is_a_note = not any(map(is_number, cells)) or line - 1 in comments[-1:]
-        # The last rows may stop before their last cell, as those do whose outcome is not yet typed in.
+        # Words under the table may head a second table, such as one of scores, whose rows are then skipped too.
+        follows_a_comment = line - 1 in comments[-1:]
+        is_a_note = not any(map(is_number, cells)) or follows_a_comment
+        # The last rows may stop before their last cell, as rows do whose outcome is not yet typed in.
         fewest_cells = named_width - 1 if is_below else named_width
         is_short = len(cells) < fewest_cells
         if cells[0].startswith("#") or (is_below and is_short and is_a_note):
@@ -203,13 +225,7 @@ def _with_ragged_rows(raw: RawTable, ragged: dict[int, list[str]], named_width: 
             raise _ragged_row_refusal(line, len(cells), named_width)
         else:
             kept[line] = _padded(cells, width)
-    columns = [
-        pa.concat_arrays([column, pa.array([cells[index] for cells in kept.values()], column.type)])
-        for index, column in enumerate(raw.columns)
-    ]
-    lines = np.append(raw.lines, np.array(list(kept), dtype=np.int64))
-    note = f"Passed over as comments or notes: {len(comments)} lines, from line {comments[0]}." if comments else None
-    return RawTable(raw.header, columns, lines, raw.delimiter, raw.notes).at(np.argsort(lines), note)
+    return kept, comments
 
 
 def _check_nothing_beyond(raw: RawTable, layout: TextLayout) -> None:

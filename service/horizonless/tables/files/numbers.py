@@ -62,6 +62,11 @@ def is_number(cell: str) -> bool:
     return bool(_EITHER.match(cell) or _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell)))
 
 
+def count_up(cells: list[str]) -> bool:
+    """Whether the cells are exactly 0, 1, 2, … or 1, 2, 3, …, as pandas and R number rows and columns."""
+    return any(cells == [str(start + index) for index in range(len(cells))] for start in (0, 1))
+
+
 def missing(cells: Cells) -> Flags:
     """Which cells are empty, or hold a word for a missing value."""
     if not is_text(cells):
@@ -154,8 +159,15 @@ def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
         with_comma = _matches(cells, ",")
         if (decisive := with_point != with_comma).any():
             return "." if with_point[decisive.argmax()] else ","
-    # Every number fits both marks, so only the delimiter and the sizes are left to go by.
-    cells = cells.filter(with_point)
+    return _mark_of_ambiguous_numbers(cells.filter(with_point), delimiter)
+
+
+def _mark_of_ambiguous_numbers(cells: Cells, delimiter: str) -> Mark | None:
+    """Choose the decimal mark for cells that are all numbers under both marks, such as 950 and 1.234, or give None.
+
+    In a comma-separated file, a point is decimal, and a comma leaves the question open. In any other file, the one mark
+    that occurs is decimal, unless the sizes of the numbers speak against it.
+    """
     points = _flags(pc.match_substring(cells, "."))
     commas = _flags(pc.match_substring(cells, ","))
     if not commas.any() and (delimiter == "," or not points.any()):

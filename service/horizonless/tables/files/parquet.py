@@ -81,13 +81,8 @@ def _check_chunks(file: Any, limits: Limits) -> None:
 
 def _check_dictionaries(data: bytes, file: Any, limits: Limits) -> None:
     """Check the decoded size of dictionary-encoded text, in which a few bytes can stand for gigabytes."""
-    paths = [
-        file.schema.column(column).path
-        for column in range(file.metadata.num_columns)
-        if file.schema.column(column).physical_type == "BYTE_ARRAY"
-        and "DELTA" not in str([chunk.encodings for chunk in _chunks(file, column)])
-        and any(chunk.has_dictionary_page for chunk in _chunks(file, column))
-    ]
+    columns = range(file.metadata.num_columns)
+    paths = [file.schema.column(column).path for column in columns if _is_dictionary_text(file, column)]
     if not paths:
         return
     coded = pq.ParquetFile(pa.BufferReader(data), metadata=file.metadata, read_dictionary=paths)
@@ -96,6 +91,15 @@ def _check_dictionaries(data: bytes, file: Any, limits: Limits) -> None:
         for column in coded.read_row_group(group, paths).columns:
             size += sum(map(_decoded_size, column.chunks))
             limits.check_size(size)
+
+
+def _is_dictionary_text(file: Any, column: int) -> bool:
+    """Whether the column is text or bytes with a dictionary, and has no delta encoding, which cannot be read as one."""
+    if file.schema.column(column).physical_type != "BYTE_ARRAY":
+        return False
+    chunks = _chunks(file, column)
+    has_deltas = any("DELTA" in encoding for chunk in chunks for encoding in chunk.encodings)
+    return not has_deltas and any(chunk.has_dictionary_page for chunk in chunks)
 
 
 def _decoded_size(cells: Any) -> int:

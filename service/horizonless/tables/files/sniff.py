@@ -15,7 +15,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from horizonless.common.errors import Refusal
-from horizonless.tables.files.numbers import is_missing, is_number
+from horizonless.tables.files.numbers import count_up, is_missing, is_number
 from horizonless.tables.files.raw_table import damaged
 
 # In order of preference. A comma comes late, since it also stands inside names and numbers.
@@ -92,23 +92,33 @@ def sniff_layout(text: str, known: str | None = None) -> TextLayout:
     if len(rows) < 2:
         raise _no_data_refusal(text)
     width = _usual_width(rows)
+    # Indexes into `rows`: the row of names, and the last row before the data.
     header, last = _header_rows(rows, width)
     if known is not None and known.casefold() not in map(str.casefold, rows[header].cells):
-        having_it = (index for index, row in enumerate(rows[:-1]) if known in row.cells and len(row.cells) == width)
-        header = next(having_it, header)
+        with_known = (index for index, row in enumerate(rows[:-1]) if known in row.cells and len(row.cells) == width)
+        header = next(with_known, header)
         last = max(last, header)
     names = rows[header].cells
     starts_with_a_quote = text.startswith('"', rows[last].end)
     if len(names) == width - 1 and _has_row_names(rows[last + 1 :], starts_with_a_quote, is_spaced=delimiter == " "):
         names = ["", *names]
-    # With two lines of names, a column may be named in either. A line above with one cell is only a title.
-    for below in rows[header + 1 : last + 1]:
-        names = _completed(names, below.cells)
-    if header > 0 and sum(map(bool, rows[header - 1].cells)) > 1:
-        names = _completed(names, rows[header - 1].cells)
+    for row in _other_rows_of_names(rows, header, last):
+        names = _completed(names, row.cells)
     skipped = [str(row.line) for row in rows[: last + 1] if row is not rows[header]]
     notes = [f"The names are those of line {rows[header].line}. Passed over: line {', '.join(skipped)}."]
     return TextLayout(delimiter, names, width, rows[last], notes if skipped else [])
+
+
+def _other_rows_of_names(rows: list[Row], header: int, last: int) -> list[Row]:
+    """The rows that may name a column whose name is empty in the row `header`, as in a table with two lines of names.
+
+    They are the rows between the names and the data, and then the row above the names. That row is only a title if it
+    has one filled cell.
+    """
+    others = rows[header + 1 : last + 1]
+    if header > 0 and sum(map(bool, rows[header - 1].cells)) > 1:
+        others.append(rows[header - 1])
+    return others
 
 
 def _no_data_refusal(text: str) -> Refusal:
@@ -256,6 +266,6 @@ def _has_row_names(rows: list[Row], starts_with_a_quote: bool, is_spaced: bool) 
         # The extra cell comes from a delimiter at the end of each line.
         return False
     firsts = [row.cells[0] for row in rows]
-    if len(rows) > 2 and any(firsts == [str(start + index) for index in range(len(rows))] for start in (0, 1)):
+    if len(rows) > 2 and count_up(firsts):
         return True
     return len(set(firsts)) == len(rows) and (starts_with_a_quote or (is_spaced and not is_number(firsts[0])))
