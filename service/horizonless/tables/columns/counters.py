@@ -6,7 +6,8 @@ If the outcome has a trend, such a column is correlated with the outcome, and co
 import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, first_rows, least_in_scope
-from horizonless.tables.columns.keys import FEWEST_ROWS, greatest_in_scope
+from horizonless.tables.columns import keys
+from horizonless.tables.columns.keys import FEWEST_ROWS
 
 # This many first rows are enough to see whether a column counts its rows.
 _TOP_ROWS = 1000
@@ -65,14 +66,15 @@ def counts_training_rows(values: Floats, series: Ints, times: Ints, any_multiple
 
 
 def _values_last_for_runs(values: Floats, series: Ints, times: Ints) -> bool:
-    """Whether most of a series' values stand at several consecutive times, as a month's number over years does not."""
+    """Whether most values of a series stand at several nearly consecutive times. All arrays are (rows,).
+
+    A training size does so. The number of a month does not, since it comes back once a year.
+    """
     given = np.isfinite(values)
-    times = times[given]
-    level = factorize(series[given], factorize(values[given]))
-    sizes = np.bincount(level[first_rows(factorize(level, times))])
-    spans = (greatest_in_scope(times, level) - least_in_scope(times, level) + 1)[first_rows(level)]
-    # A window may lack some rows.
-    return bool(np.mean((sizes > 1) & (spans < 2 * sizes)) > _LEAST_REGULAR)
+    series_value = factorize(series[given], factorize(values[given]))
+    spans, time_counts = keys.spans_and_counts(times[given], series_value)
+    # The span may be longer than the count, since a window may lack some rows.
+    return bool(np.mean((time_counts > 1) & (spans < 2 * time_counts)) > _LEAST_REGULAR)
 
 
 def are_proportional(rises: Floats, steps: Floats | Ints) -> Flags:

@@ -56,8 +56,30 @@ def are_balanced(sizes: Ints) -> bool:
 
 
 def greatest_in_scope(values: Ints, scope: Ints) -> Ints:
-    """For each row, the greatest value of the rows with its code."""
+    """For each row, the greatest value among the rows that have its code in the key `scope`. All are (rows,)."""
     return -least_in_scope(-values, scope)
+
+
+def extremes(values: Ints, key: Ints) -> tuple[Ints, Ints]:
+    """The least and the greatest of the values, (rows,), for each code of the key. Both results are (codes,)."""
+    examples = first_rows(key)
+    return least_in_scope(values, key)[examples], greatest_in_scope(values, key)[examples]
+
+
+def spans_and_counts(ranks: Ints, key: Ints) -> tuple[Ints, Ints]:
+    """For each code of the key: how many ranks its rows span, and how many distinct ranks they have.
+
+    The two are equal if the ranks are consecutive. The ranks 3, 4, 7 span 5, and are 3. `ranks` is (rows,), and both
+    results are (codes,).
+    """
+    least, greatest = extremes(ranks, key)
+    distinct_pairs = first_rows(factorize(key, ranks))
+    return greatest - least + 1, np.bincount(key[distinct_pairs])
+
+
+def is_repeat(key: Ints) -> Flags:
+    """Which rows have the code of an earlier row, (rows,)."""
+    return first_rows(key)[key] != np.arange(len(key))
 
 
 def first_with_outcome(key: Ints, outcomes: Floats) -> Ints:
@@ -106,9 +128,8 @@ def outcome_agreement(key: Ints, outcomes: Floats) -> float | None:
 
 
 def first_repeat(key: Ints) -> tuple[int, int] | None:
-    """The first row whose key an earlier row has, and that row."""
+    """The first row that has the code of an earlier row, and that earlier row. None if no code repeats."""
     if count_distinct(key) == len(key):
         return None
-    first = first_rows(key)[key]
-    row = int(np.argmax(first != np.arange(len(key))))
-    return row, int(first[row])
+    row = int(np.argmax(is_repeat(key)))
+    return row, int(np.argmax(key == key[row]))

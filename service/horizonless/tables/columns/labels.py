@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.common.arrays import Flags, Ints, first_rows, first_true
-from horizonless.common.errors import Refusal, quote
+from horizonless.common.errors import quote
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import Cells, is_numeric, is_text, text_of, without_zero_decimals
@@ -86,8 +86,7 @@ def _distinct(reader: ColumnReader, column: int) -> Cells:
     if (code := first_true(is_empty.to_numpy(zero_copy_only=False))) is not None:
         row = int(np.argmax(reader.codes(column) == code))
         remedy = "Fill it in, or drop the " + ("column." if len(cells) == 1 else "row.")
-        detail = f"In {reader.place(row)}: the column {quote(reader.header[column])} is empty. {remedy}"
-        raise Refusal("inconsistent_request", detail, row=row)
+        raise reader.refusal(row, f"the column {quote(reader.header[column])} is empty. {remedy}")
     if pa.types.is_temporal(cells.type):
         return pa.array(text_of(cells), pa.large_string())
     return without_zero_decimals(cells.cast(pa.large_string()))
@@ -131,10 +130,14 @@ def _normalised(labels: Cells) -> Cells:
 
 
 def _similar_pairs(labels: Labels, other_keys: Sequence[Ints]) -> Iterator[tuple[int, int]]:
-    """The codes of a label, and of a commoner one of which it may be a misspelling."""
+    """Yield pairs of codes: a label, and a commoner label of which it may be a misspelling.
+
+    `other_keys` are the table's other (rows,) columns that identify a row, such as its times.
+    """
     if not labels.is_text or len(labels.distinct) == 1:
         return
     counts = np.bincount(labels.codes)
+    # The codes from the commonest label to the rarest. A label's *rank* is its index here, and in the next arrays.
     by_count = np.argsort(-counts, kind="stable")
     normalised = _normalised(labels.distinct.take(by_count))
 
@@ -149,13 +152,20 @@ def _similar_pairs(labels: Labels, other_keys: Sequence[Ints]) -> Iterator[tuple
     is_rare = (_RARE * counts[by_count] <= counts.max()) & ~is_variant
     for rank in np.flatnonzero(is_rare)[-_MOST_RARE:]:
         code = by_count[rank]
-        text = normalised[int(rank)].as_py()[:_COMPARED_CHARACTERS]
-        # shop 13 is no misspelling of shop 12.
-        digits = re.findall(r"\d", text)
-        same_digits = [label for label in common[:rank] if re.findall(r"\d", label[:_COMPARED_CHARACTERS]) == digits]
-        for match in difflib.get_close_matches(text, same_digits, cutoff=_ALIKE):
+        for match in _close_matches(normalised[int(rank)].as_py(), common[:rank]):
             other = by_count[common.index(match)]
             is_far_rarer = _RARE * counts[code] <= counts[other]
             if is_far_rarer and _fills_a_gap(labels.codes == code, labels.codes == other, other_keys):
                 yield int(code), int(other)
                 break
+
+
+def _close_matches(label: str, candidates: list[str]) -> list[str]:
+    """The candidates that are spelt most like the label and have its digits, since "shop 13" is not "shop 12"."""
+
+    def digits_of(text: str) -> list[str]:
+        return re.findall(r"\d", text[:_COMPARED_CHARACTERS])
+
+    digits = digits_of(label)
+    with_same_digits = [candidate for candidate in candidates if digits_of(candidate) == digits]
+    return difflib.get_close_matches(label[:_COMPARED_CHARACTERS], with_same_digits, cutoff=_ALIKE)

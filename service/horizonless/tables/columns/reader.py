@@ -62,6 +62,10 @@ class ColumnReader:
         """Where a row stands, for a message: "line 7", or "row 3 of future"."""
         return self.raw.place(row) + (" of future" if self.is_future else "")
 
+    def refusal(self, row: int, fault: Text) -> Refusal:
+        """The refusal for one row. `fault` continues a sentence such as "In line 7: "."""
+        return Refusal("inconsistent_request", f"In {self.place(row)}: " + fault, row=row)
+
     def bad_cell(self, row: int, column: int, fault: Text) -> Refusal:
         """The refusal that quotes one cell. `fault` continues the sentence, as in "is not a date"."""
         cell = f"{self.place(row).capitalize()}, column {quote(self.header[column])}"
@@ -73,6 +77,10 @@ class ColumnReader:
 
     def count_distinct(self, column: int) -> int:
         return self._codes(column)[1]
+
+    def values_repeat(self, column: int) -> bool:
+        """Whether each distinct cell stands in two or more rows on average, as labels do and most forecasts do not."""
+        return 2 * self.count_distinct(column) <= len(self)
 
     def plain_numbers(self, column: int) -> Floats | None:
         """The column's numbers, with NaN for an empty cell. None unless all are plain, such as -1234.5 or 1e3."""
