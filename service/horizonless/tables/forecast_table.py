@@ -23,14 +23,20 @@ Calendar = Literal["integers", "dates with no zone", "dates with a zone"]
 
 
 def tidy_levels(levels: Floats) -> Floats:
-    """Levels that agree in single precision are one, as 0.15 and 0.15000000000000002 are, and get its shortest form."""
-    distinct, codes = np.unique(levels, return_inverse=True)
+    """Merge the quantile levels, (rows,), that differ only by rounding, such as 0.15 and 0.15000000000000002.
+
+    Levels are merged if they are equal in single precision. They all become the short decimal that was meant, or if
+    there is none, the least of them.
+    """
+    distinct, distinct_of_row = np.unique(levels, return_inverse=True)
     with np.errstate(over="ignore"):
-        single, first, merged = np.unique(distinct.astype(np.float32), return_index=True, return_inverse=True)
+        singles = distinct.astype(np.float32)
+    merged, first_distinct, merged_of_distinct = np.unique(singles, return_index=True, return_inverse=True)
     # Use the rounded level only where it is the same number in single precision, and is still a valid level.
-    short = single.astype(float).round(_SINGLE_DIGITS)
-    is_meant = (short.astype(np.float32) == single) & (short > 0) & (short < 1)
-    return np.where(is_meant, short, distinct[first])[merged][codes]
+    short = merged.astype(float).round(_SINGLE_DIGITS)
+    is_meant = (short.astype(np.float32) == merged) & (short > 0) & (short < 1)
+    tidy = np.where(is_meant, short, distinct[first_distinct])
+    return tidy[merged_of_distinct][distinct_of_row]
 
 
 class Instants(NamedTuple):

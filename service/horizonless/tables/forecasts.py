@@ -39,8 +39,8 @@ from horizonless.tables.rows import hubs, long_form
 from horizonless.tables.rows.duplicates import distinct_forecasts
 from horizonless.tables.rows.footers import without_footers
 from horizonless.tables.times.inferred_cutoffs import inferred_cutoffs
-from horizonless.tables.times.look_ahead import one_step_ahead_note
-from horizonless.tables.times.timing import check_timing, read_timing, with_blocks_for_cutoffs
+from horizonless.tables.times.look_ahead import check_times_after_cutoffs, one_step_ahead_note
+from horizonless.tables.times.timing import read_timing, with_blocks_for_cutoffs
 
 # The roles whose columns hold names.
 _LABEL_ROLES = ("series", "group", "model")
@@ -98,7 +98,10 @@ class Forecasts:
 
 
 def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expected: Sequence[str] = ()) -> Layout:
-    """Decide what each column is. A second raw table is the future. `expected` columns may be experts though empty."""
+    """Decide what each column is. A second raw table is the future.
+
+    The columns named in `expected` may be experts even if they are empty in this table.
+    """
     with with_advice(raw_tables[0]):
         tables, sent, hub_kind = _kept_rows(raw_tables, options)
         roles = find_roles(tables.first, options, hub_kind)
@@ -106,43 +109,61 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
         labels = {role: [read_labels(tables, name) for name in roles.columns_of(role)] for role in _LABEL_ROLES}
         series = keys.combined_key(len(tables), *(column.codes for column in labels["series"] or labels["group"]))
         new_columns = tables.only_in_the_future()
-        named = [name for name in options.experts if name not in new_columns]
-        hints = ExpertHints(named or options.experts, options.forecast_quantile, options.sure_experts, expected)
+        named_in_table = [name for name in options.experts if name not in new_columns]
+        hints = ExpertHints(
+            named=named_in_table or options.experts,
+            level=options.forecast_quantile,
+            sure=options.sure_experts,
+            expected=expected,
+        )
         selection = choose_experts(tables, roles, series, hints)
-    experts = [tables.first.header[column] for column in selection.experts]
-    tables.require(experts, are_experts=True)
-    left_out = selection.left_out(tables.first)
-    doubts = selection.doubts(tables.first)
-    notes: list[Text] = []
-    if new_columns and experts:
-        future = tables.readers[-1]
-        of_future = _select_new_experts(future, new_columns, experts, options, series)
-        newcomers = [future.header[column] for column in of_future.experts]
-        experts += newcomers
-        left_out |= of_future.left_out(future)
-        doubts += of_future.doubts(future)
-        if newcomers:
-            notes.append(f"New in the future, and weighed as newcomers: {', '.join(map(quote, newcomers))}.")
-    if roles.gives_way_to_blocks(options):
-        left_out[roles.names["cutoff"][0]] = advice("cutoffs, which {update_every} replaces")
-    quantiles = []
-    if experts and options.own_levels:
-        evidence = evidence_of(tables.first, roles, series, level=None)
-        quantiles = own_quantiles(tables.first, experts, left_out, evidence, options)
-        used = {quantile.name for quantile in quantiles}
-        left_out = {name: why for name, why in left_out.items() if name not in used}
-    return Layout(
+    layout = Layout(
         tables=tables,
         sent=sent,
         roles=roles,
         labels=labels,
         series=series,
-        experts=experts,
-        left_out=left_out,
-        doubts=doubts,
-        notes=notes,
-        own_quantiles=quantiles,
+        experts=[tables.first.header[column] for column in selection.experts],
+        left_out=selection.left_out(tables.first),
+        doubts=selection.doubts(tables.first),
+        notes=[],
+        own_quantiles=[],
     )
+    tables.require(layout.experts, are_experts=True)
+    if new_columns and layout.experts:
+        layout = _with_new_experts(layout, new_columns, options)
+    if roles.gives_way_to_blocks(options):
+        layout.left_out[roles.names["cutoff"][0]] = advice("cutoffs, which {update_every} replaces")
+    if layout.experts and options.own_levels:
+        layout = _with_own_quantiles(layout, options)
+    return layout
+
+
+def _with_new_experts(layout: Layout, new_columns: list[str], options: ReadingOptions) -> Layout:
+    """Add the experts among the columns that only the future has, and the reasons for leaving out the others."""
+    future = layout.tables.readers[-1]
+    selection = _select_new_experts(future, new_columns, layout.experts, options, layout.series)
+    newcomers = [future.header[column] for column in selection.experts]
+    notes = list(layout.notes)
+    if newcomers:
+        notes.append(f"New in the future, and weighed as newcomers: {', '.join(map(quote, newcomers))}.")
+    return replace(
+        layout,
+        experts=layout.experts + newcomers,
+        left_out=layout.left_out | selection.left_out(future),
+        doubts=layout.doubts + selection.doubts(future),
+        notes=notes,
+    )
+
+
+def _with_own_quantiles(layout: Layout, options: ReadingOptions) -> Layout:
+    """Add the columns that hold the models' own quantiles at the wanted levels. They no longer count as left out."""
+    reader = layout.tables.first
+    evidence = evidence_of(reader, layout.roles, layout.series, level=None)
+    quantiles = own_quantiles(reader, layout.experts, layout.left_out, evidence, options)
+    used = {quantile.name for quantile in quantiles}
+    left_out = {name: reason for name, reason in layout.left_out.items() if name not in used}
+    return replace(layout, own_quantiles=quantiles, left_out=left_out)
 
 
 def read_forecasts(raw_tables: Sequence[RawTable], options: ReadingOptions, limits: Limits) -> Forecasts:
@@ -193,7 +214,7 @@ def _as_arrays(layout: Layout, options: ReadingOptions) -> tuple[ForecastTable, 
     groups = layout.labels["group"][0].codes if layout.labels["group"] else None
     timing = read_timing(tables, layout.roles, options, layout.series, outcomes)
     timing = with_blocks_for_cutoffs(timing, options, groups)
-    check_timing(tables, timing, options)
+    check_times_after_cutoffs(tables, timing.times, timing.cutoffs, options)
     level = layout.roles.one("level")
     quantile_names = {quantile.name for quantile in layout.own_quantiles}.difference(layout.experts)
     table = ForecastTable(
@@ -270,7 +291,9 @@ def _select_new_experts(
     series = factorize(series[-len(future) :])
     established = future.lenient_numbers([future.raw.find(name) for name in experts])
     medians = row_medians(np.column_stack(list(established.values())))
-    evidence = Evidence(None, series, np.zeros_like(series), options.forecast_quantile, stand_in=medians)
+    evidence = Evidence(
+        outcome=None, series=series, times=np.zeros_like(series), level=options.forecast_quantile, stand_in=medians
+    )
     selection = guessed_experts(future, [*established, *columns], evidence, sure=[*experts, *options.sure_experts])
     return selection._replace(experts=[column for column in selection.experts if column in columns])
 
@@ -278,7 +301,7 @@ def _select_new_experts(
 def _row_labels(tables: TableAndFuture, roles: Roles, row: int) -> list[str]:
     """A row's series and its time as they were sent, as far as the table has them. Messages name a row by these."""
     reader, own_row = tables.located(row)
-    series = roles.columns_of("series") or roles.columns_of("group")
+    series = roles.series_columns
     time = roles.columns_of("time") or roles.columns_of("cutoff")
     return [
         ", ".join(reader.raw.cell(own_row, reader.raw.find(name)) for name in titles)

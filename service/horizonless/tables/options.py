@@ -39,7 +39,8 @@ class Lateness(Model):
         """The delay in microseconds if it is a duration, and None if it is a count of times."""
         if isinstance(self.delay, int) or (match := re.match(_DURATION, self.delay)) is None:
             return None
-        return round(1e6 * sum(float(count or 0) * unit for count, unit in zip(match.groups(), _SECONDS, strict=True)))
+        seconds = sum(float(count or 0) * unit for count, unit in zip(match.groups(), _SECONDS, strict=True))
+        return round(1e6 * seconds)
 
 
 class RowOptions(Model):

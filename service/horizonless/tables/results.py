@@ -24,6 +24,8 @@ from horizonless.tables.roles.assignment import Roles
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 # The roles whose cells identify a row for the caller.
 _KEY_ROLES = ("series", "time", "cutoff", "lead", "level")
+# A float holds every integer up to this one exactly.
+_LARGEST_EXACT_INTEGER = 2**53
 
 
 def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
@@ -68,7 +70,7 @@ def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
     """
     table = read.table
     columns = {}
-    titles = read.roles.columns_of("series") or read.roles.columns_of("group")
+    titles = read.roles.series_columns
     if table.series is not None and titles:
         examples = read.source[first_rows(table.series)]
         parts = [_cells(read, title, examples) for title in titles]
@@ -175,4 +177,5 @@ def _typed_if_lossless(reader: ColumnReader, column: int, is_a_label: bool, is_a
     if is_a_label or plain is None or pc.match_substring_regex(cells, must_stay_text).true_count:
         return cells
     numbers = pa.array(plain, from_pandas=True)
-    return numbers.cast(pa.int64(), safe=False) if is_a_time and not (abs(plain) > 2**53).any() else numbers
+    is_a_count = is_a_time and not (abs(plain) > _LARGEST_EXACT_INTEGER).any()
+    return numbers.cast(pa.int64(), safe=False) if is_a_count else numbers

@@ -12,7 +12,7 @@ from horizonless.common.schedule import UNDELAYED, Schedule
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
-from horizonless.tables.experts.selection import ExpertHints, choose_experts
+from horizonless.tables.experts.selection import ExpertHints, ExpertSelection, choose_experts
 from horizonless.tables.files.raw_table import RawTable, unclear, with_advice
 from horizonless.tables.options import ReadingOptions, RowOptions
 from horizonless.tables.roles.assignment import Roles, given_columns
@@ -64,23 +64,32 @@ def read_rounds(
     schedule: Schedule,
     level: float | None = None,
 ) -> Rounds:
-    """Read a table for a replay. Without an outcome, its cells are losses or rewards. `level` is pinball loss's."""
+    """Read a table for a replay. If no `outcome` is named, the cells are losses or rewards, and otherwise forecasts.
+
+    `experts` are the columns that the caller named, if any. `schedule` says how late the caller's outcomes come, and
+    `level` is the quantile of the pinball loss, if that is the loss.
+    """
     if not len(raw):
         raise unclear("The table has no rows. Send at least one.")
-    said = options.model_dump(include=set(RowOptions.model_fields)) | schedule._asdict()
-    # Where outcomes come late, the rows of one time may be of any series.
-    said |= {"outcome": outcome, "experts": list(experts), "no_series": schedule != UNDELAYED}
+    fields = options.model_dump(include=set(RowOptions.model_fields)) | schedule._asdict()
+    # A caller who declares late outcomes has dealt with rows that share a time, so no series are looked for.
+    fields |= {"outcome": outcome, "experts": list(experts), "no_series": schedule != UNDELAYED}
     try:
         with with_advice(raw):
             reader = ColumnReader(without_footers(raw, options.time), options.decimal)
-            return _read(reader, ReadingOptions.model_construct(**said), level)
+            return _read(reader, ReadingOptions.model_construct(**fields), level)
     except Refusal as refusal:
         if all(option.name in _REPLAY_OPTIONS for option in refusal.message.options):
             raise
-        message = advising_only(refusal.message, _REPLAY_OPTIONS)
-        # Where declaring late outcomes is the remedy, `combine` would ask for the same.
-        has_remedy = any(option.name in Schedule._fields for option in message.options)
-        raise unclear(message + (OR_AS_THEY_STAND if has_remedy else OR_COMBINE)) from None
+        raise _with_remedies_for_a_replay(refusal) from None
+
+
+def _with_remedies_for_a_replay(refusal: Refusal) -> Refusal:
+    """Rewrite a refusal that suggests an option which only `combine` has, such as `cutoff`."""
+    message = advising_only(refusal.message, _REPLAY_OPTIONS)
+    # If the message still suggests `delay` or `update_every`, `combine` would ask for the same, and is no remedy.
+    has_remedy = any(option.name in Schedule._fields for option in message.options)
+    return unclear(message + (OR_AS_THEY_STAND if has_remedy else OR_COMBINE))
 
 
 def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) -> Rounds:
@@ -105,13 +114,10 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
         changes += order_notes + delay_notes
     if len(rows) < len(reader) or (np.diff(rows) != 1).any():
         values = values.take(rows, axis=0)
-    reasons = dict(selection.reasons)
-    for role, titles in roles.names.items():
-        if role != "outcome":
-            reasons |= {raw.find(title): f"the {role}" for title in titles}
-    left_out = selection._replace(reasons=reasons).left_out(reader)
-    guessed_out = [] if options.experts else sorted(reasons)
-    numeric = [raw.header[column] for column in guessed_out if reader.holds_numbers(column)]
+    selection = _with_roles_as_reasons(selection, roles, raw)
+    left_out = selection.left_out(reader)
+    left_out_by_guess = [] if options.experts else sorted(selection.reasons)
+    numeric = [raw.header[column] for column in left_out_by_guess if reader.holds_numbers(column)]
     return Rounds(
         experts=[raw.header[column] for column in selection.experts],
         values=values[:, : len(selection.experts)],
@@ -126,6 +132,15 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
         numbers_left_out=[name for name in numeric if name in left_out and not names.is_index_time_or_id(name)],
         changes=changes,
     )
+
+
+def _with_roles_as_reasons(selection: ExpertSelection, roles: Roles, raw: RawTable) -> ExpertSelection:
+    """Report each column that has a role, such as "the time", as left out. A replay's report has no list of roles."""
+    reasons = dict(selection.reasons)
+    for role, titles in roles.names.items():
+        if role != "outcome":
+            reasons |= {raw.find(title): f"the {role}" for title in titles}
+    return selection._replace(reasons=reasons)
 
 
 def _roles(reader: ColumnReader, options: ReadingOptions) -> Roles:

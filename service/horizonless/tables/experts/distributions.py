@@ -94,30 +94,31 @@ def parts_of_distributions(
 def _reasons_for_parts(
     sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
 ) -> dict[int, str]:
-    """The reason for each part. `owned` are the models whose quantiles have a point forecast beside them."""
+    """Judge each column in turn, and return the reason for each one that is a part of a distribution.
+
+    `owned` are the models that have a point forecast beside their quantiles. Columns whose names only suggest a side
+    are judged last, against the columns that are left as models.
+    """
     header = {column: with_level_last(name) for column, name in header.items()}
     titles = {*header.values(), outcome}
     columns_by_name = {name: column for column, name in header.items()}
     quantiles = {column: parse_explicit_quantile(name) for column, name in header.items()}
-    in_order = {column for family in _ordered_families(sample, quantiles) for column in family}
+    in_ordered_family = {column for family in _ordered_families(sample, quantiles) for column in family}
     wanted = level or _only_level(quantiles) or MEDIAN
     reasons = {}
     suggested_sides = {}
     for column, whole_name in header.items():
         name = whole_name[: names.LONGEST]
         model, own_level = quantiles[column]
-        # The wanted quantile is an expert, and so is the median of a model that has no point forecast.
+        # The wanted quantile is an expert. A median is one only if its model has no point forecast.
         if own_level == wanted and (own_level != MEDIAN or model not in owned):
             continue
-        is_named_quantile = bool(own_level and model) and not name[0].isdigit()
-        named = parse_quantile(name)
-        is_spare_median = named.level == MEDIAN and named.model in owned
-        is_sure = is_named_quantile or is_spare_median or column in in_order or _SURELY_A_BOUND.fullmatch(name)
+        is_bound = column in in_ordered_family or _is_surely_a_bound(name, quantiles[column], owned)
         parameter = _PARAMETER.fullmatch(name)
-        if is_sure or _is_a_percentile(sample, column, name, columns_by_name):
+        if is_bound or _is_a_percentile(sample, column, name, columns_by_name):
             reasons[column] = BOUND
         elif parameter and parameter["model"] == outcome and _MEAN.fullmatch(name) and sample.passes(column):
-            # darts names parameters after the outcome, and gives no other point forecast.
+            # darts names its parameters after the outcome, as in y_mu, and the mean is its only point forecast.
             continue
         elif parameter and not titles.isdisjoint((parameter["model"], f"{parameter['model']}-median")):
             reasons[column] = "a sample or a parameter of a distribution"
@@ -129,6 +130,17 @@ def _reasons_for_parts(
                 suggested_sides[column] = side
     models = set(header).difference(reasons, suggested_sides)
     return reasons | dict.fromkeys(_confirmed_bounds(sample, header, suggested_sides, models), BOUND)
+
+
+def _is_surely_a_bound(name: str, explicit: NamedQuantile, owned: Collection[str]) -> bool:
+    """Whether the name alone shows a bound or a quantile. `explicit` is what `parse_explicit_quantile` found in it.
+
+    That is so for gbm_q90 and gbm-lo-80, and for gbm-median if gbm is among the `owned` models.
+    """
+    names_model_and_level = bool(explicit.level and explicit.model) and not name[0].isdigit()
+    quantile = parse_quantile(name)
+    is_spare_median = quantile.level == MEDIAN and quantile.model in owned
+    return names_model_and_level or is_spare_median or bool(_SURELY_A_BOUND.fullmatch(name))
 
 
 def _only_level(quantiles: Mapping[int, NamedQuantile]) -> float | None:
@@ -196,7 +208,8 @@ def _ordered_families(sample: ColumnSample, quantiles: Mapping[int, NamedQuantil
     several values of a parameter are not. Each group is sorted by level.
     """
     families = defaultdict(list)
-    for _, column, model in sorted((level, column, model) for column, (model, level) in quantiles.items() if level):
+    by_level = sorted((level, column, model) for column, (model, level) in quantiles.items() if level)
+    for _, column, model in by_level:
         families[model].append(column)
     ordered = []
     for family in families.values():
@@ -255,16 +268,21 @@ def _is_median_of(sample: ColumnSample, middle: Floats, model: int) -> bool:
 def unattached_parts(
     sample: ColumnSample, header: Mapping[int, str], parts: Collection[int], experts: Collection[int]
 ) -> set[int]:
-    """The parts whose values do not show that they belong to one of the experts. With them, a model may be lost."""
+    """Find the `parts` whose values do not show that they belong to any of the `experts`.
+
+    Such a column may be a model of its own, or the only trace of one, so the user is warned that it was left out.
+    """
     if not parts:
         return set()
     quantiles = {column: parse_quantile(name) for column, name in header.items()}
     stems = {column: stem_of(quantiles[column].model or name) for column, name in header.items()}
 
     def has_an_owner(column: int) -> bool:
+        """Whether the column keeps to one side of a nearby expert, or is that expert's median."""
         nearby = [expert for expert in _neighbours(column) if expert in experts]
         namesakes = [expert for expert in nearby if stems[column] and stems[expert] == stems[column]]
-        # A point forecast lies below any model's high quantile, so only a bound can belong to a model of another name.
+        # Any point forecast lies below another model's high quantile. So an expert of another name owns the column only
+        # if the column is named as a bound, and their errors move together.
         is_a_bound = quantiles[column].level or side_of(header[column])
         values = sample.columns[column]
         for expert in namesakes or nearby:
@@ -276,10 +294,10 @@ def unattached_parts(
         return False
 
     unattached = {column for column in parts if not _OF_PROPHET.fullmatch(header[column]) and not has_an_owner(column)}
-    # A point forecast whose median is the expert is not lost.
+    # A point forecast that was left out in favour of its own median is no lost model.
     expert_models = {quantiles[expert].model for expert in experts}
     unattached -= {column for model, column in owners_of_bare_levels(sample, header).items() if model in expert_models}
-    # One quantile that belongs to an expert, or is one, speaks for all that stand in order with it.
+    # If one quantile of an ordered family is an expert or belongs to one, the whole family is attached.
     for family in _ordered_families(sample, quantiles):
         if any(column in experts or (column in parts and column not in unattached) for column in family):
             unattached.difference_update(family)

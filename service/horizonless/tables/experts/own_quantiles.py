@@ -11,8 +11,8 @@ from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.experts.distributions import BOUND, owners_of_bare_levels
 from horizonless.tables.experts.forecast_detection import samples
-from horizonless.tables.experts.quantile_names import MEDIAN, owners_by_name, parse_quantile
-from horizonless.tables.experts.selection import Evidence
+from horizonless.tables.experts.quantile_names import LEVEL_DECIMALS, MEDIAN, owners_by_name, parse_quantile
+from horizonless.tables.experts.selection import Evidence, values_and_outcomes
 from horizonless.tables.forecast_table import LARGEST, OwnQuantile
 from horizonless.tables.options import ReadingOptions
 
@@ -24,11 +24,13 @@ def own_quantiles(
     evidence: Evidence,
     options: ReadingOptions,
 ) -> list[OwnQuantile]:
-    """The columns of quantiles at the wanted levels, each with its *owner*: the expert that is its point forecast.
+    """Find the quantile columns at the wanted levels, each with its *owner*: the expert that is its point forecast.
 
-    Where the caller named the experts, only theirs count. Otherwise they are the columns left out as quantiles.
+    If the caller named the experts, only the quantiles of those experts count. Otherwise a column counts if it was left
+    out as a quantile, unless its owner was left out too. An expert that is a median also counts as its own quantile.
     """
-    wanted = {round(level, 12): level for level in options.own_levels}
+    # Levels from names are rounded, so they are looked up by the rounded form of each wanted level.
+    wanted = {round(level, LEVEL_DECIMALS): level for level in options.own_levels}
     header = {
         column: name
         for column, name in enumerate(reader.header)
@@ -38,7 +40,7 @@ def own_quantiles(
     owners: dict[str | None, str] = dict(owners_by_name(header.values(), evidence.outcome or "").items())
     if any(quantile.level in wanted and quantile.is_bare for quantile in quantiles.values()):
         owners = _owners_by_values(reader, header, evidence) | owners
-    # A model whose own column is no expert may be one through its median.
+    # If a model's point forecast is no expert, and one of its quantiles is, that quantile owns the others.
     owners |= {
         model: name
         for name, (model, level) in quantiles.items()
@@ -60,9 +62,7 @@ def own_quantiles(
 
 def _owners_by_values(reader: ColumnReader, header: Mapping[int, str], evidence: Evidence) -> dict[str | None, str]:
     """Find the owners of columns such as 0.9 from their values, since their names do not say whose they are."""
-    outcome = reader.raw.find(evidence.outcome or "")
-    values = reader.lenient_numbers([*header, outcome])
-    outcomes = values.pop(outcome)
+    values, outcomes = values_and_outcomes(reader, list(header), evidence)
     with np.errstate(all="ignore"):
         sample, _ = next(samples(values, outcomes, evidence.series, evidence.times))
         owners = owners_of_bare_levels(sample, header)

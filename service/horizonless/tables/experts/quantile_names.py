@@ -13,6 +13,8 @@ import numpy as np
 from horizonless.tables.columns import names
 
 MEDIAN = 0.5
+# Levels are rounded to this many decimals, so that those of gbm_q90 and gbm-hi-80 compare as equal.
+LEVEL_DECIMALS = 12
 
 # A quantile, as in gbm_q90, quantile_0.9, 90% or 0.9. A level of one digit needs a separator or a percent sign, since
 # ets-q4 means a quarter.
@@ -65,11 +67,11 @@ def parse_quantile(name: str) -> NamedQuantile:
         side = _SIDES.get((match["side"] or "").lower())
         # An 80% interval runs from the quantile 0.1 to 0.9.
         exact = (100 + side * number) / 200 if side else number / 100
-        return NamedQuantile(match["model"] or "", round(exact, 12))
+        return NamedQuantile(match["model"] or "", round(exact, LEVEL_DECIMALS))
     if name.lower().endswith(("-median", "_median")):
         return NamedQuantile(name[: -len("-median")], MEDIAN)
     model, level = parse_explicit_quantile(name)
-    return NamedQuantile(model, None if level is None else round(level, 12))
+    return NamedQuantile(model, None if level is None else round(level, LEVEL_DECIMALS))
 
 
 def parse_explicit_quantile(name: str) -> NamedQuantile:

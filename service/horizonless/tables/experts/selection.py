@@ -152,19 +152,15 @@ def guessed_experts(
     sure: Collection[str] = (),
     expected: Collection[str] = (),
 ) -> ExpertSelection:
-    """Take each free column as an expert, unless there is a reason not to.
+    """Take each `free` column as an expert, unless there is a reason to leave it out.
 
-    Columns named in `sure` are experts whatever they hold. Those in `expected` may be, though they are still empty.
+    Columns named in `sure` are experts whatever they hold. Those in `expected` may be experts even if they are empty.
     """
     header = reader.header
-    reasons = {}
-    for column in free:
-        reason = None if header[column] in sure else _reason_before_comparing(reader, column)
-        if reason and not (reason == _EMPTY and header[column] in expected):
-            reasons[column] = reason
+    reasons = _reasons_before_comparing(reader, [column for column in free if header[column] not in sure], expected)
     candidates = {column: header[column] for column in free if column not in reasons}
-    # These are out by their names alone. A good model may have such a name, so they are tested for a warning.
-    out_by_name = [column for column, why in reasons.items() if why in _BY_NAME and reader.holds_numbers(column)]
+    # A good model may have the name of an index or a lead. So such columns are compared too, for a warning.
+    out_by_name = [column for column, reason in reasons.items() if reason in _BY_NAME and reader.holds_numbers(column)]
     values, outcomes = values_and_outcomes(reader, list(candidates), evidence)
     values |= reader.lenient_numbers(out_by_name)
     doubtful = []
@@ -182,15 +178,28 @@ def guessed_experts(
                 )
                 if reason:
                     reasons[column] = reason
+            # No model is lost with a column that counts the rows, or with a bound that belongs to an expert.
             experts = candidates.keys() - reasons.keys()
-            explained = row_counters | (parts.keys() - unattached_parts(sample, candidates, parts, experts))
+            attached_parts = parts.keys() - unattached_parts(sample, candidates, parts, experts)
+            explained = row_counters | attached_parts
             unexplained = [column for column in judged if column in reasons and column not in explained]
             doubtful += [column for column in unexplained if _deserves_a_warning(sample, column, reasons[column])]
     if np.isnan(outcomes).all() and len(free) - len(reasons) < 2:
-        # One column of losses needs a rival, so here a constant stays. It may be the loss of a safe action.
-        reasons = {column: why for column, why in reasons.items() if why != _CONSTANT}
+        # Fewer than two columns of losses are left, so constants stay. A constant may be the loss of a safe action.
+        reasons = {column: reason for column, reason in reasons.items() if reason != _CONSTANT}
         doubtful = [column for column in doubtful if column in reasons]
     return ExpertSelection([column for column in free if column not in reasons], reasons, doubtful)
+
+
+def _reasons_before_comparing(reader: ColumnReader, columns: list[int], expected: Collection[str]) -> dict[int, str]:
+    """The reason for each column that can be left out at first sight. An `expected` column may be empty."""
+    reasons = {}
+    for column in columns:
+        reason = _reason_before_comparing(reader, column)
+        is_awaited = reason == _EMPTY and reader.header[column] in expected
+        if reason and not is_awaited:
+            reasons[column] = reason
+    return reasons
 
 
 def values_and_outcomes(
@@ -374,18 +383,19 @@ def _check_guess(reader: ColumnReader, selection: ExpertSelection, has_outcome: 
     titles = [reader.header[column] for column in selection.experts]
     if not titles:
         reasons = list(selection.left_out(reader).items())[:MOST_LISTED]
-        listed = "".join(f" {quote(name)}: {why}." for name, why in reasons)
+        listed = "".join(f" {quote(name)}: {reason}." for name, reason in reasons)
         raise unclear(
             f"No column is left to take as an expert.{listed} " + advice("Name those of forecasts with {experts}.")
         )
     counts = Counter(reader.header)
     for title in titles:
         if counts[title] > 1:
-            # This refuses a name that several columns have.
+            # `find` raises the refusal for a name that several columns have.
             reader.raw.find(title)
-    are_positions = any(titles == [str(first + index) for index in range(len(titles))] for first in (0, 1))
+    # Names that are all numbers are probably the first row of losses, unless they are 0, 1, 2, … as pandas writes them.
+    are_data = all(map(numbers.is_number, titles)) and not numbers.count_up(titles)
     is_text_file = reader.raw.typed is None
-    if is_text_file and not has_outcome and all(map(numbers.is_number, titles)) and not are_positions:
+    if is_text_file and not has_outcome and are_data:
         raise unclear(
             advice("The first line holds numbers. Add a line of column names, or confirm these names with {experts}.")
         )

@@ -36,6 +36,11 @@ class Roles:
         """The names of the columns that have any of those roles."""
         return [name for role in roles for name in self.names.get(role, ())]
 
+    @property
+    def series_columns(self) -> list[str]:
+        """The names of the columns that identify a series. With no such column, each group is one series."""
+        return self.columns_of("series") or self.columns_of("group")
+
     def has_any(self, *roles: str) -> bool:
         return any(role in self.names for role in roles)
 

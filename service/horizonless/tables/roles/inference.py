@@ -24,7 +24,7 @@ from horizonless.tables.roles import series
 from horizonless.tables.roles.assignment import ROLES, Roles, given_columns
 from horizonless.tables.rows import hubs
 from horizonless.tables.times import cutoff_detection, leads, window_detection, windows
-from horizonless.tables.times.parsing import ParsedTimes, holds_dates, parse_time_column
+from horizonless.tables.times.parsing import ParsedTimes, go_one_way, holds_dates, parse_time_column
 from horizonless.tables.times.time_detection import find_times, with_time_of_day
 
 # Together, the columns with these roles must identify a row.
@@ -156,35 +156,16 @@ class _RoleInference:
 
     def find_series_and_leads(self) -> None:
         """Find what tells apart the rows of one time: series, leads, windows, models or a time of day."""
-        reader = self._reader
-        given_series = self._given.get("series", [])
-        has_time_and_cutoff = self._times is not None and "cutoff" in self._columns
-        if not self._options.no_cutoff and not has_time_and_cutoff:
-            candidates = self._free() + [column for column in given_series if self._varies(column)]
-            self._guess("lead", self._is_named_lead, candidates)
+        self._find_lead_by_name()
         if self._times is None and "cutoff" not in self._columns:
             self._find_series_without_times()
             return
-        if self._lacks_cutoff():
-            self._guess("cutoff", lambda column: windows.is_named_window_column(reader, column))
-            self._has_windows = "cutoff" in self._columns
-        if not given_series and self._columns.get("series"):
-            self._columns["series"] = series.without_redundant(
-                reader, self._columns["series"], partial(self._key_without_role, "series")
-            )
+        self._find_windows_by_name()
+        self._drop_redundant_series()
         self._add_time_of_day()
         self._find_windows_by_values()
-        if not self._rows_are_identified():
-            labels = series.distinguishing_columns(reader, self._free(), self._key(*_KEY_ROLES))
-            if labels:
-                self._add_series(labels)
-                # Each series may have windows of its own, which show only now.
-                self._find_windows_by_values()
-        guessed_series = self._columns.get("series", [])[len(given_series) :]
-        for label in reversed(guessed_series):
-            self._reassign_if_not_series(label)
-        if self._options.no_series or given_series:
-            self._columns["series"] = given_series
+        self._add_distinguishing_series()
+        self._review_guessed_series()
         if self._lacks_cutoff():
             self._guess("lead", self._counts_in_blocks)
         if self._times is not None and self._times.is_cyclic:
@@ -237,7 +218,7 @@ class _RoleInference:
     def _holds_levels(self, column: int) -> bool:
         """Whether the column could hold quantile levels: its values repeat, and all lie strictly between 0 and 1."""
         levels = self._reader.lenient_column(column)
-        return bool(((levels > 0) & (levels < 1)).all()) and len(levels) >= 2 * self._reader.count_distinct(column)
+        return bool(((levels > 0) & (levels < 1)).all()) and self._reader.values_repeat(column)
 
     def _set_times(self, times: ParsedTimes) -> None:
         self._times = times
@@ -274,11 +255,40 @@ class _RoleInference:
             return
         has_year = names.calendar_part(self._header[times.columns[0]]) == names.YEAR
         is_shuffled = times.direction == 0
-        is_monotonic = (steps >= 0).all() or (steps <= 0).all()
+        is_monotonic = go_one_way(steps)
         if not times.are_dates and (has_year or is_shuffled or is_monotonic):
             self._times = replace(times, is_cyclic=False)
 
     # Series and models.
+
+    def _drop_redundant_series(self) -> None:
+        """Drop the columns that were taken for series by their names, and prove to tell no rows apart."""
+        if "series" not in self._given and self._columns.get("series"):
+            other_keys = partial(self._key_without_role, "series")
+            self._columns["series"] = series.without_redundant(self._reader, self._columns["series"], other_keys)
+
+    def _add_distinguishing_series(self) -> None:
+        """If some rows still share all their keys, take the free columns that tell them apart as series."""
+        if self._rows_are_identified():
+            return
+        labels = series.distinguishing_columns(self._reader, self._free(), self._key(*_KEY_ROLES))
+        if labels:
+            self._add_series(labels)
+            # Each series may have windows of its own, which show only now.
+            self._find_windows_by_values()
+
+    def _review_guessed_series(self) -> None:
+        """Give another role to each guessed series column that holds models or leads.
+
+        If the caller named the series, or said that there are none, the remaining guesses are then dropped. They were
+        made only to find the models, leads and windows.
+        """
+        given_series = self._given.get("series", [])
+        guessed_series = self._columns.get("series", [])[len(given_series) :]
+        for column in reversed(guessed_series):
+            self._reassign_if_not_series(column)
+        if self._options.no_series or given_series:
+            self._columns["series"] = given_series
 
     def _find_series_without_times(self) -> None:
         """Find the series, or the long form's models, in a table with no times.
@@ -335,32 +345,37 @@ class _RoleInference:
                     + advice("Drop {keep_order}, so that the times count." if self._options.keep_order else _ADD_A_TIME)
                 )
 
-    def _reassign_if_not_series(self, label: int) -> None:
-        """If all the values of a guessed series column have the same outcomes, they are models, or else leads."""
-        name = self._header[label]
-        if names.is_usual(name, names.USUAL_SERIES) or not self._varies(label):
+    def _reassign_if_not_series(self, column: int) -> None:
+        """Make a guessed series column the model or the lead, if its outcomes show that it holds no series.
+
+        Different series have different outcomes at one time. If all the column's values have the same outcomes, and
+        there is one column of forecasts, they are the models of the long form. Otherwise they are leads, if the
+        column's name suggests nothing else and the table has no cutoff.
+        """
+        name = self._header[column]
+        if names.is_usual(name, names.USUAL_SERIES) or not self._varies(column):
             return
         is_named_as_model = names.is_model(name)
         is_unknown_name = not (names.may_be_series(name) or is_named_as_model)
-        values = self._value_candidates()
-        if not (is_unknown_name or is_named_as_model or len(values) == 1):
+        value_columns = self._value_candidates()
+        if not (is_unknown_name or is_named_as_model or len(value_columns) == 1):
             return
-        agreement = keys.outcome_agreement(self._key(*_KEY_ROLES, but=label), self._outcomes)
+        agreement = keys.outcome_agreement(self._key(*_KEY_ROLES, but=column), self._outcomes)
         shares_outcomes = is_named_as_model if agreement is None else agreement > keys.SHARED_OUTCOMES
-        may_be_model = is_named_as_model or self._reader.plain_numbers(label) is None
+        may_be_model = is_named_as_model or self._reader.plain_numbers(column) is None
         if shares_outcomes and may_be_model and "model" not in self._columns and not self._named_experts:
-            if len(values) == 1:
-                self._columns["series"].remove(label)
-                self._columns |= {"model": [label], "value": values}
+            if len(value_columns) == 1:
+                self._columns["series"].remove(column)
+                self._columns |= {"model": [column], "value": value_columns}
                 return
             if is_named_as_model:
                 raise unclear(
                     f"Each {quote(name)} has the same outcomes, as in the long form. "
                     + advice("Name its column of forecasts with {value}.")
                 )
-        if is_unknown_name and self._lacks_cutoff() and (shares_outcomes or self._is_lead_from_the_time(label)):
-            self._columns["series"].remove(label)
-            self._columns["lead"] = [label]
+        if is_unknown_name and self._lacks_cutoff() and (shares_outcomes or self._is_lead_from_the_time(column)):
+            self._columns["series"].remove(column)
+            self._columns["lead"] = [column]
 
     def _value_candidates(self) -> list[int]:
         """The columns that could hold the long form's forecasts.
@@ -380,6 +395,23 @@ class _RoleInference:
     def _lacks_cutoff(self) -> bool:
         """Whether a cutoff is still to be found: there is no cutoff or lead yet, and no option `no_cutoff`."""
         return not ("cutoff" in self._columns or "lead" in self._columns or self._options.no_cutoff)
+
+    def _find_lead_by_name(self) -> None:
+        """Find a column such as `horizon`, unless the table has both a time and a cutoff, and so needs no lead.
+
+        A column that the caller named as a series may be the lead too.
+        """
+        has_time_and_cutoff = self._times is not None and "cutoff" in self._columns
+        if self._options.no_cutoff or has_time_and_cutoff:
+            return
+        given_series = [column for column in self._given.get("series", []) if self._varies(column)]
+        self._guess("lead", self._is_named_lead, self._free() + given_series)
+
+    def _find_windows_by_name(self) -> None:
+        """Give a column such as `fold` the role of the cutoff, if nothing else says when the forecasts were made."""
+        if self._lacks_cutoff():
+            self._guess("cutoff", partial(windows.is_named_window_column, self._reader))
+            self._has_windows = "cutoff" in self._columns
 
     def _is_named_lead(self, column: int) -> bool:
         """Whether the column is a lead by its name and values. A vague name, such as `step`, must not label windows."""

@@ -71,7 +71,7 @@ def _holds_ids_with_gaps(reader: ColumnReader, column: int) -> bool:
     plain = reader.plain_numbers(column)
     if plain is None or (np.floor(plain) < plain).any():
         return False
-    return 2 * reader.count_distinct(column) <= len(reader)
+    return reader.values_repeat(column)
 
 
 def without_redundant(reader: ColumnReader, labels: Sequence[int], other_keys: Callable[[], Ints]) -> list[int]:
@@ -95,21 +95,13 @@ def without_redundant(reader: ColumnReader, labels: Sequence[int], other_keys: C
 
 
 def distinguishing_columns(reader: ColumnReader, free: Sequence[int], key: Ints) -> list[int]:
-    """Columns that tell apart the rows that share a `key`, which has the shape (rows,).
+    """Find `free` columns that tell apart the rows that share a `key`, (rows,). The key usually includes the time.
 
-    First come all that are named as a model or a series and help. Then comes one column, or a pair, that makes a panel.
+    First come all the columns that are named as a model or a series, and split the key further. If rows still share a
+    key, one more column of any name is added, or else a pair of columns, if that identifies every row.
     """
-    header = reader.header
-    chosen = []
     labels = [column for column in free if could_be_labels(reader, column) and reader.count_distinct(column) > 1]
-    for column in sorted(labels, key=lambda label: not names.is_model(header[label])):
-        if names.is_model(header[column]) or names.may_be_series(header[column]):
-            finer = factorize(key, reader.codes(column))
-            # Numbers must split many rows, since a forecast of counts would split a few duplicates by chance.
-            least_gain = 1 if reader.plain_numbers(column) is None else _ROWS_PER_REPEATED_KEY
-            if keys.count_distinct(finer) > least_gain * keys.count_distinct(key):
-                chosen.append(column)
-                key = finer
+    chosen, key = _named_splitting_columns(reader, labels, key)
     if keys.count_distinct(key) == len(key):
         return chosen
     labels = [column for column in labels if column not in chosen]
@@ -120,6 +112,23 @@ def distinguishing_columns(reader: ColumnReader, free: Sequence[int], key: Ints)
         if is_panel(label, key) or (is_words and keys_repeat and _identify_rows(label, key)):
             return [*chosen, column]
     return chosen + _find_panel_pair(reader, labels, key)
+
+
+def _named_splitting_columns(reader: ColumnReader, labels: list[int], key: Ints) -> tuple[list[int], Ints]:
+    """The columns named as a model or a series that each split the key, (rows,); and the key with them added."""
+    header = reader.header
+    chosen = []
+    models_first = sorted(labels, key=lambda column: not names.is_model(header[column]))
+    for column in models_first:
+        if not (names.is_model(header[column]) or names.may_be_series(header[column])):
+            continue
+        finer = factorize(key, reader.codes(column))
+        # Numbers must split many rows, since a forecast of counts would split a few duplicates by chance.
+        least_gain = 1 if reader.plain_numbers(column) is None else _ROWS_PER_REPEATED_KEY
+        if keys.count_distinct(finer) > least_gain * keys.count_distinct(key):
+            chosen.append(column)
+            key = finer
+    return chosen, key
 
 
 def _identify_rows(label: Ints, time: Ints) -> bool:

@@ -107,7 +107,8 @@ def _repeated_row_refusal(tables: TableAndFuture, table: ForecastTable, roles: R
             + _TELL_APART
             + "."
         )
-    detail = f"In {tables.place(row)}{f', at {quote(time)}' if time else ''}: {fault}. " + remedy
+    at_time = f", at {quote(time)}" if time else ""
+    detail = f"In {tables.place(row)}{at_time}: {fault}. " + remedy
     return Refusal("inconsistent_request", detail, row=row)
 
 

@@ -16,10 +16,12 @@ from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.rows.duplicates import check_not_doubled
 from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes
 from horizonless.tables.times.replay_schedule import OR_COMBINE
+from horizonless.tables.times.zones import HOUR, since_midnight
 
 # If under this share of the times repeat, the repeats are mistakes. Otherwise the table has several events at a time.
 _MOST_MISTAKEN_REPEATS = 0.25
-HOUR = np.timedelta64(1, "h")
+# When summer time ends, the hour that comes twice is over by this local time.
+_LATEST_CLOCK_CHANGE = 3 * HOUR
 
 
 def check_one_series(reader: ColumnReader, roles: Roles) -> None:
@@ -44,21 +46,18 @@ def check_one_series(reader: ColumnReader, roles: Roles) -> None:
 def replay_order(
     reader: ColumnReader, times: ParsedTimes | None, values: Floats, is_late: bool
 ) -> tuple[Ints, list[Text]]:
-    """The indexes of the rows in the order to play them, and notes on any change.
+    """Return the indexes of the rows in the order of play, and notes on any change of order.
 
-    `values`, (rows, columns), has the experts and the outcome. `is_late` says that the caller declared late outcomes.
+    Rows that run backwards are reversed, shuffled rows are sorted, and exact duplicates are played once. `values`,
+    (rows, columns), has the experts and the outcome. `is_late` says that the caller declared late outcomes.
     """
     rows = np.arange(len(reader))
     if times is None or not times.given.any():
         check_not_doubled(reader, values)
         return rows, []
     name = quote(reader.header[times.columns[0]])
-    time = times.ranks
     if not times.given.all():
-        undated = f"{reader.place(int(np.argmin(times.given))).capitalize()} has no time that can be read in {name}"
-        if (np.diff(time[times.given]) >= 0).all():
-            return rows, [f"{undated}, and is played where it stands."]
-        raise unclear(f"{undated}, and the others are not in order. Correct it. " + OR_KEEP_ORDER)
+        return rows, [_undated_row_note(reader, times)]
     notes: list[Text] = []
     if times.direction < 0:
         rows = rows[::-1]
@@ -67,31 +66,44 @@ def replay_order(
         return rows, notes
 
     # The rows are shuffled, or some share a time.
+    time = times.ranks
     is_in_order = bool((np.diff(time[rows]) >= 0).all())
     first_of_time = first_rows(time)
-    repeats = np.flatnonzero(first_of_time[time] != np.arange(len(time)))
-    twins = first_of_time[time[repeats]]
+    # The rows that have the time of an earlier row, and for each of them the first row of that time.
+    repeats = np.flatnonzero(keys.is_repeat(time))
+    originals = first_of_time[time[repeats]]
     are_events = len(repeats) > 0 and _has_a_name_for_every_row(reader)
-    if not are_events and np.array_equal(values[repeats], values[twins], equal_nan=True):
+    if not are_events and np.array_equal(values[repeats], values[originals], equal_nan=True):
         if not is_in_order:
             notes = [f"The rows are played in the order of {name}."]
         if len(repeats):
             notes.append(f"Played once: {len(repeats)} exact duplicates, from {reader.place(repeats[0])}.")
         return first_of_time, notes
 
-    # Rows share a time, and differ.
-    cell = quote(reader.raw.cell(twins[0], times.columns[0]))
-    twice = f"{cell} stands in {name} on {reader.place(twins[0])} and on {reader.place(repeats[0])}"
-    if not are_events and len(np.unique(time[repeats])) < _MOST_MISTAKEN_REPEATS * keys.count_distinct(time):
-        raise unclear(f"{twice}, with other numbers. Keep one of the two. " + OR_KEEP_ORDER)
+    # Rows share a time, and differ. They are played as they stand only if they are separate events, in order.
+    cell = quote(reader.raw.cell(originals[0], times.columns[0]))
+    example = f"{cell} stands in {name} on {reader.place(originals[0])} and on {reader.place(repeats[0])}"
+    few_times_repeat = len(np.unique(time[repeats])) < _MOST_MISTAKEN_REPEATS * keys.count_distinct(time)
+    if few_times_repeat and not are_events:
+        raise unclear(f"{example}, with other numbers. Keep one of the two. " + OR_KEEP_ORDER)
     if not is_in_order:
-        raise unclear(f"{twice}, and the times are not in order, so a replay would see the future. " + OR_COMBINE)
+        raise unclear(f"{example}, and the times are not in order, so a replay would see the future. " + OR_COMBINE)
     if not is_late:
         notes.append(
             f"Rows share a time in {name}, and each learns from those above it. "
             + advice("If it could not, see {update_every}.")
         )
     return rows, notes
+
+
+def _undated_row_note(reader: ColumnReader, times: ParsedTimes) -> str:
+    """The note for a table in which some row has no time. Such a table cannot be sorted, so it must be in order."""
+    name = quote(reader.header[times.columns[0]])
+    first_undated = int(np.argmin(times.given))
+    fault = f"{reader.place(first_undated).capitalize()} has no time that can be read in {name}"
+    if (np.diff(times.ranks[times.given]) < 0).any():
+        raise unclear(f"{fault}, and the others are not in order. Correct it. " + OR_KEEP_ORDER)
+    return f"{fault}, and is played where it stands."
 
 
 def _has_a_name_for_every_row(reader: ColumnReader) -> bool:
@@ -109,7 +121,7 @@ def _rise_strictly(times: NDArray[Any]) -> bool:
     if times.dtype.kind == "M" and not rising.all():
         # In hourly or finer local times, a step back of under an hour is allowed in the early hours of a Sunday.
         days = times[1:].astype("datetime64[D]")
-        is_sunday_night = (times[1:] - days <= 3 * HOUR) & np.is_busday(days, weekmask="Sun")
+        is_sunday_night = (since_midnight(times[1:]) <= _LATEST_CLOCK_CHANGE) & np.is_busday(days, weekmask="Sun")
         if 0 * HOUR < np.median(steps) <= HOUR:
             rising |= is_sunday_night & (steps > -HOUR)
     return bool(rising.all())

@@ -102,7 +102,7 @@ def holds_labels_not_times(
     the caller gave a delay, under which real cutoffs may be after the times of all their rows.
     """
     name = reader.header[column]
-    if holds_dates(reader, column) or not 1 < reader.count_distinct(column) <= len(reader) / 2:
+    if holds_dates(reader, column) or reader.count_distinct(column) <= 1 or not reader.values_repeat(column):
         return False
     if times.are_dates or names.is_window(name) or _is_an_id(reader, column):
         return True

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.tables.columns import keys, names
-from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.reader import ColumnReader, without_infinities
 from horizonless.tables.files.raw_table import is_text
 
 # Text that holds exactly one whole number, such as "h3", "t+3", "3 wk ahead" or "P3D". It captures the sign and digits.
@@ -40,7 +40,7 @@ def read_leads(reader: ColumnReader, column: int) -> Floats:
     """The number in each cell, (rows,), even in text such as "3 wk ahead". NaN where a cell has none."""
     numbers = reader.as_numbers(column)
     if numbers is not None:
-        return np.where(np.isinf(numbers), np.nan, numbers)
+        return without_infinities(numbers)
     cells = reader.raw.columns[column]
     if not is_text(cells) or reader.count_distinct(column) > _MOST_LEADS:
         return np.full(len(reader), np.nan)
@@ -66,7 +66,7 @@ def is_lead_column(reader: ColumnReader, column: int) -> bool:
     name = reader.header[column]
     if not names.may_be_lead(name) or not reader.sample_cells(column):
         return False
-    if reader.count_distinct(column) > min(_MOST_LEADS, len(reader) / 2):
+    if reader.count_distinct(column) > _MOST_LEADS or not reader.values_repeat(column):
         return False
     leads = read_leads(reader, column)
     if names.is_lead(name):
@@ -92,9 +92,9 @@ def counts_in_blocks(reader: ColumnReader, column: int, series: Ints, times: NDA
         return False
     least = leads.min()
     length = reader.count_distinct(column)
-    if least not in (0, 1) or not _SHORTEST_BLOCK <= length <= len(leads) / _SHORTEST_BLOCK or len(leads) % length:
-        return False
-    if leads.max() != least + length - 1:
+    counts_up = least in (0, 1) and leads.max() == least + length - 1
+    fills_blocks = _SHORTEST_BLOCK <= length <= len(leads) / _SHORTEST_BLOCK and len(leads) % length == 0
+    if not (counts_up and fills_blocks):
         return False
     blocks = leads[np.lexsort((times, series))].reshape(-1, length)
     return bool((blocks == least + np.arange(length)).all())
@@ -135,18 +135,16 @@ def times_from_leads(
     is None, unless `default_to_steps` says to count in the table's own steps. It is also None if any lead is missing.
     """
     # The models and quantile levels of one forecast share their outcome under any unit, so count each forecast once.
-    one_outcome_per_forecast = keys.first_outcome_only(
-        factorize(series, keys.encode(cutoffs), keys.encode(leads)), outcomes
-    )
+    forecast = factorize(series, keys.encode(cutoffs), keys.encode(leads))
+    one_outcome_per_forecast = keys.first_outcome_only(forecast, outcomes)
 
     def fits(times: NDArray[Any]) -> bool:
-        return (
-            keys.outcome_agreement(factorize(series, keys.encode(times)), one_outcome_per_forecast) or 0
-        ) > _LEAST_AGREEMENT
+        agreement = keys.outcome_agreement(factorize(series, keys.encode(times)), one_outcome_per_forecast)
+        return agreement is not None and agreement > _LEAST_AGREEMENT
 
-    return (
-        None if np.isnan(leads).any() else _best_fitting(_shifted_in_each_unit(cutoffs, leads), fits, default_to_steps)
-    )
+    if np.isnan(leads).any():
+        return None
+    return _best_fitting(_shifted_in_each_unit(cutoffs, leads), fits, default_to_steps)
 
 
 def _best_fitting(
@@ -165,23 +163,36 @@ def _best_fitting(
     return min(fitting, key=lambda times: keys.count_distinct(keys.encode(times)), default=fallback)
 
 
-def _shifted_in_each_unit(times: NDArray[Any], by: Floats) -> Iterator[NDArray[Any]]:
-    """`times + by`, both (rows,), in each unit in turn: the table's own times, their grid, and a clock's units."""
+def _shifted_in_each_unit(times: NDArray[Any], shifts: Floats) -> Iterator[NDArray[Any]]:
+    """Yield `times + shifts`, all (rows,), once for each unit in which the shifts might count.
+
+    The first unit is a step from one of the table's distinct times to the next. The second is a step along their
+    regular grid, which also counts the times that the table lacks. Then come the units of a clock, or 1 if the times
+    are numbers. Nothing is yielded if there is only one time, or if the shifts are unusable.
+    """
     distinct = np.unique(times[~np.isnan(times)])
-    if len(distinct) < 2 or np.isnan(by).all() or np.nanmax(abs(by)) > _LONGEST_LEAD:
+    if len(distinct) < 2 or np.isnan(shifts).all() or np.nanmax(abs(shifts)) > _LONGEST_LEAD:
         return
     are_dates = times.dtype.kind == "M"
     start = distinct[0]
-    offsets = (distinct - start).astype(float)
-    rank = distinct.searchsorted(times).clip(max=len(distinct) - 1)
-    for positions in (np.arange(len(distinct), dtype=float), grid_positions(distinct)):
-        target = np.where(np.isnan(times), np.nan, positions[rank] + by)
+    elapsed = (distinct - start).astype(float)
+    ranks = distinct.searchsorted(times).clip(max=len(distinct) - 1)
+    for positions in step_positions(distinct):
+        targets = np.where(np.isnan(times), np.nan, positions[ranks] + shifts)
         # Past either end of the table, extrapolate with steps of the mean length.
-        beyond = (target - target.clip(0, positions[-1])) * offsets[-1] / positions[-1]
-        moved = np.interp(target, positions, offsets) + beyond
-        yield start + moved.round().astype("m8[us]") if are_dates else start + moved
+        steps_outside = targets - targets.clip(0, positions[-1])
+        shifted = np.interp(targets, positions, elapsed) + steps_outside * elapsed[-1] / positions[-1]
+        yield start + shifted.round().astype("m8[us]") if are_dates else start + shifted
     for unit in _CLOCK_UNITS if are_dates else [1]:
-        yield times + by * unit
+        yield times + shifts * unit
+
+
+def step_positions(distinct: NDArray[Any]) -> tuple[Floats, Floats]:
+    """The two ways to number sorted distinct times, (times,): by their ranks, and by their positions on their grid.
+
+    For a Thursday, a Friday and a Monday, the ranks are 0, 1, 2 and the positions on the grid are 0, 1, 4.
+    """
+    return np.arange(len(distinct), dtype=float), grid_positions(distinct)
 
 
 def grid_positions(distinct: NDArray[Any]) -> Floats:
@@ -195,7 +206,8 @@ def grid_positions(distinct: NDArray[Any]) -> Floats:
     if distinct.dtype.kind == "M" and step >= _SHORTEST_MONTH.astype(float):
         # Months, quarters and years vary in length, so use their mean length.
         step = gaps[gaps < _LONGEST_SINGLE_STEP * step].mean()
-    return np.append(0, np.maximum(np.rint(gaps / step), 1).cumsum())
+    steps_in_gap = np.maximum(np.rint(gaps / step), 1)
+    return np.append(0, steps_in_gap.cumsum())
 
 
 def leads_by_name(reader: ColumnReader, name: str) -> Floats:

@@ -7,13 +7,15 @@ compare the two, and each refusal suggests an option that would be safe.
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, factorize, least_in_scope, places_in_scope
+from horizonless.common.arrays import Floats, Ints, factorize, first_rows, first_true, least_in_scope, places_in_scope
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice, option
 from horizonless.common.schedule import Schedule
 from horizonless.tables.columns import counters, keys, names
 from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import unclear
+from horizonless.tables.forecast_table import Instants
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads, windows
@@ -34,17 +36,70 @@ def one_step_ahead_note(roles: Roles, options: ReadingOptions) -> list[Text]:
     ]
 
 
-def options_cover_leads(ahead: Floats, place: Ints, options: ReadingOptions) -> bool:
-    """Whether outcomes were said to come so late that no lead sees the future. `place` is the rank of a row's time."""
+def check_times_after_cutoffs(
+    tables: TableAndFuture, times: Instants | None, cutoffs: Instants | None, options: ReadingOptions
+) -> None:
+    """Refuse a row whose time is not after its cutoff, since the row could learn from its own outcome.
+
+    Forecast hubs have such rows, for recent weeks whose outcomes are not reported yet. The caller must then give a
+    delay, and the message suggests the least delay that covers every row.
+    """
+    if times is None or cutoffs is None or options.delay != 0:
+        return
+    row = first_true(cutoffs.given & (cutoffs.values >= times.values))
+    if row is None:
+        return
+    distinct_times = np.unique(times.values)
+    # For each row: how many of the table's times lie between its own time and its cutoff, counting both ends.
+    needed_delay = distinct_times.searchsorted(cutoffs.values, side="right") - distinct_times.searchsorted(times.values)
+    raise tables.refusal(
+        row,
+        "the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time whose "
+        "outcome was known. Correct it, or say how many times late outcomes come, which is at least "
+        + option("delay", str(needed_delay[cutoffs.given].max()))
+        + ".",
+    )
+
+
+def check_blocks_respect_cutoffs(
+    times: Instants, cutoffs: Instants, groups: Ints | None, options: ReadingOptions, cutoff_name: str
+) -> None:
+    """Refuse blocks of `update_every` times that would show a row an outcome from after the row's cutoff.
+
+    Each group counts its blocks from its own first time. `groups`, (rows,), has their codes, if there are any.
+    """
+    if isinstance(options.delay, str):
+        # A duration cannot be compared with counts of times.
+        return
+    time = keys.encode(times.values)
+    group = np.zeros_like(time) if groups is None else groups
+    # The rank of each row's (group, time) pair, and the first such rank in the row's group.
+    group_time = factorize(group, time)
+    group_start = least_in_scope(group_time, group)
+    known = _known_by_options(group_time - group_start, options)
+    latest_time_shown = times.values[first_rows(group_time)][group_start + known - 1]
+    if (cutoffs.given & (known > 0) & (latest_time_shown > cutoffs.values)).any():
+        raise unclear(
+            f"By {quote(cutoff_name)}, blocks of {options.update_every} times would see the future. "
+            + advice("Drop {update_every}, and that column says what each row knew. If it does not, say {no_cutoff}.")
+        )
+
+
+def options_cover_leads(lead_values: Floats, time_ranks: Ints, options: ReadingOptions) -> bool:
+    """Whether `delay` and `update_every` hold the outcomes back so long that no lead sees the future.
+
+    For example, a delay of 2 covers leads of up to 3 steps. A delay that is a duration cannot be compared with steps,
+    and is trusted. Both arrays are (rows,).
+    """
     if isinstance(options.delay, str):
         return True
-    longest = leads.steps_spanned(ahead)
+    longest = leads.steps_spanned(lead_values)
     if options.delay + options.update_every < longest:
         return False
-    # Blocks that are long enough must also start where the leads do.
-    steps_ahead = ahead + longest - np.nanmax(ahead)
-    truly_known = np.maximum(place + 1 - steps_ahead, 0)
-    return not (_known_by_options(place, options) > truly_known).any()
+    # Blocks that are long enough must also start where the leads start again.
+    steps_ahead = lead_values + longest - np.nanmax(lead_values)
+    truly_known = np.maximum(time_ranks + 1 - steps_ahead, 0)
+    return not (_known_by_options(time_ranks, options) > truly_known).any()
 
 
 def _known_by_options(time_ranks: Ints, options: ReadingOptions) -> Ints:

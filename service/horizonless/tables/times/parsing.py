@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, factorize_times
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import advice
-from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.reader import ColumnReader, without_infinities
 from horizonless.tables.files import dates
 from horizonless.tables.files.dates import calendar_sort_key
 from horizonless.tables.files.raw_table import is_text, unclear
@@ -184,7 +184,7 @@ def _counts_of_time(reader: ColumnReader, column: int) -> NDArray[Any] | None:
     if pa.types.is_signed_integer(cells.type) and not cells.null_count:
         return np.asarray(cells.to_numpy(), dtype=np.int64)
     numbers = reader.as_numbers(column)
-    return None if numbers is None else np.where(np.isinf(numbers), np.nan, numbers)
+    return None if numbers is None else without_infinities(numbers)
 
 
 def column_readings(reader: ColumnReader, column: int, exact: bool) -> dates.Readings:
@@ -261,4 +261,9 @@ def _readings_agree(first: NDArray[Any], second: NDArray[Any], exact: bool) -> b
 def _is_in_order(times: NDArray[Any]) -> bool:
     """Whether the dates, (rows,), run forwards throughout or backwards throughout. Missing dates are skipped."""
     steps = np.diff(times[~np.isnat(times)].view(np.int64))
+    return go_one_way(steps)
+
+
+def go_one_way(steps: NDArray[Any]) -> bool:
+    """Whether the differences between successive values never change sign, so that the values are monotonic."""
     return bool((steps >= 0).all() or (steps <= 0).all())

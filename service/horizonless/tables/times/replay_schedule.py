@@ -14,6 +14,7 @@ from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
 from horizonless.tables.files.raw_table import unclear
+from horizonless.tables.forecast_table import Instants
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times.look_ahead import lateness_advice
@@ -29,39 +30,50 @@ OR_COMBINE = "Use `horizonless combine`, which takes many series, cutoffs and th
 def replay_schedule(
     reader: ColumnReader, roles: Roles, options: ReadingOptions, outcomes: Floats, rows: Ints
 ) -> tuple[Schedule, list[Text]]:
-    """When outcomes become known, and notes. It is the caller's schedule, unless the cutoffs show a longer delay.
+    """Return the schedule on which outcomes become known, and a note if it is not the caller's schedule.
 
-    `rows` are those to play, in order. Blocks of rows that were forecast together must be declared, or are refused.
+    If the cutoffs show a longer delay than the caller gave, that delay is used. If they show blocks of rows that were
+    forecast together, the caller must have declared a safe schedule, or the table is refused.
+
+    `outcomes` is (rows,), in the table's order. `rows`, (rounds,), has the indexes of the rows in the order of play.
     """
     schedule = Schedule(options.update_every, int(options.delay))
     timing_names = roles.columns_of("cutoff", "lead")
     if roles.times is not None and not timing_names:
-        # A time that is named like a cutoff, and repeats, shows blocks too.
+        # The only time column may have a name such as `forecast_date`. Rows that share a date then form a block.
         name = roles.names["time"][0]
         if names.is_cutoff(name):
             cutoff = roles.times.ranks[rows]
             if _has_blocks(cutoff):
-                _check_schedule(schedule, name, first_rows(cutoff)[cutoff])
+                _check_schedule(schedule, name, known=first_rows(cutoff)[cutoff])
         return schedule, []
-    timing = read_timing(TableAndFuture([reader]), roles, options, keys.combined_key(len(reader)), outcomes)
+    one_series = keys.combined_key(len(reader))
+    timing = read_timing(TableAndFuture([reader]), roles, options, one_series, outcomes)
     if timing.times is None or timing.cutoffs is None:
         return schedule, []
     cutoffs = timing.cutoffs.at(rows)
     if not cutoffs.given.any():
         return schedule, []
-    rounds = np.arange(len(rows))
-    # How many rounds' outcomes each round knew. One with no cutoff knew all before it.
-    known = np.maximum.accumulate(timing.times.values[rows]).searchsorted(cutoffs.values, side="right")
-    known = np.where(cutoffs.given, known, rounds)
+    known = _outcomes_known(timing.times.values[rows], cutoffs)
     is_in_blocks = _has_blocks(factorize(cutoffs.values[cutoffs.given]))
     if schedule.update_every > 1 or (is_in_blocks and not schedule.delay):
         _check_schedule(schedule, timing_names[0], known)
         return schedule, []
-    delay = int((rounds - known).max())
+    delay = int((np.arange(len(rows)) - known).max())
     if delay <= schedule.delay:
         return schedule, []
     note = f"By {quote(timing_names[0])}, outcomes came up to {delay} rounds late, and are played so."
     return Schedule(delay=delay), [note]
+
+
+def _outcomes_known(times: Ints, cutoffs: Instants) -> Ints:
+    """For each round, the number of first rounds whose times are not after its cutoff. All arrays are (rounds,).
+
+    A round with no cutoff knew the outcomes of all the rounds before it.
+    """
+    latest_so_far = np.maximum.accumulate(times)
+    known = latest_so_far.searchsorted(cutoffs.values, side="right")
+    return np.where(cutoffs.given, known, np.arange(len(times)))
 
 
 def _has_blocks(cutoffs: Ints) -> bool:

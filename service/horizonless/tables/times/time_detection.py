@@ -26,6 +26,7 @@ from horizonless.tables.times.parsing import (
     calendar_times,
     choose_reading,
     column_readings,
+    go_one_way,
     holds_dates,
     parse_time_column,
     read_times_of_day,
@@ -250,7 +251,7 @@ def _could_be_times(name: str, numbers: Floats) -> bool:
         # Forecasts of counts are evenly spaced too, but some are far more common than others, and they do not count up.
         is_regular = keys.are_balanced(counts) or np.mean(steps == np.median(gaps)) > 0.5
         return bool(is_even and is_regular and len(values) > 2)
-    return bool(is_even or (steps >= 0).all() or (steps <= 0).all())
+    return bool(is_even) or go_one_way(steps)
 
 
 def _are_years(numbers: Floats) -> bool:

@@ -18,9 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from horizonless.common.arrays import Floats, Ints, factorize, first_rows, first_true, least_in_scope
-from horizonless.common.errors import Refusal, quote
-from horizonless.common.messages import advice, option
+from horizonless.common.arrays import Floats, Ints, factorize, first_true
+from horizonless.common.errors import quote
+from horizonless.common.messages import advice
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture, concatenated
@@ -31,13 +31,18 @@ from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads, look_ahead, windows, zones
 from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes, calendar_times, read_times, read_times_of_day
+from horizonless.tables.times.zones import DAY, HOUR, since_midnight
 
 # If under this share of the leads of one date agree on the outcome, that date is their cutoff and not their time.
 _LEAST_AGREEMENT_AT_ONE_TIME = 0.5
 # Times such as 2024.0833 are rounded to this many decimals. That removes floats' errors, and still tells days apart.
 _TIME_DECIMALS = 7
-DAY = np.timedelta64(1, "D")
-HOUR = np.timedelta64(1, "h")
+# A sample of this many times shows quickly that most tables are not monthly.
+_SAMPLE_TIMES = 50
+
+# The parsed columns under the keys "time" and "cutoff", as far as the table has them. Each is a (rows,) array of dates
+# with NaT for a missing one, or of numbers with NaN.
+_ColumnsByRole = dict[str, NDArray[Any]]
 
 
 class Timing(NamedTuple):
@@ -51,10 +56,21 @@ class Timing(NamedTuple):
     series: Ints
 
 
+class _TimeColumn(NamedTuple):
+    """The column of times or of cutoffs, in the table or in its future."""
+
+    role: str
+    reader: ColumnReader
+    column: int
+
+
 def read_timing(
     tables: TableAndFuture, roles: Roles, options: ReadingOptions, series: Ints, outcomes: Floats
 ) -> Timing:
-    """Read the times and cutoffs, and derive whichever is missing from a lead or from windows. Arrays are (rows,)."""
+    """Read the times and cutoffs, and derive whichever is missing from leads or from windows.
+
+    `series` has codes, and both it and `outcomes` are (rows,).
+    """
     readers = tables.readers
     if not roles.has_any("time", "cutoff"):
         look_ahead.check_undated(tables.first, roles, options, series)
@@ -63,34 +79,56 @@ def read_timing(
     columns, calendar = _read_times_and_cutoffs(readers, roles, options)
     if len(columns) == 2 and options.delay == 0:
         columns["time"] = _moved_to_period_ends(columns["time"], columns["cutoff"])
-    lead = roles.one("lead")
-    if lead is not None and len(columns) == 1 and not roles.has_windows:
-        ahead = np.concatenate([leads.leads_by_name(reader, lead) for reader in readers])
-        ((role, dated),) = columns.items()
-        agreement = _agreement_between_leads(dated, ahead, series, outcomes)
-        # A lead that the caller named counts the table's times, unless the table shows another unit.
-        default_to_steps = bool(options.lead)
-        if role == "cutoff" or (not options.time and _time_is_a_cutoff(roles, ahead, agreement)):
-            tables.require([lead])
-            roles = roles.with_time_as_cutoff()
-            columns = {
-                "cutoff": dated,
-                "time": leads.times_from_leads(dated, ahead, series, outcomes, default_to_steps),
-            }
-        elif options.lead or not look_ahead.options_cover_leads(ahead, ParsedTimes([], dated).ranks, options):
-            can_derive = options.update_every == 1 and (default_to_steps or not names.is_backtest_run(lead))
-            columns["cutoff"] = leads.cutoffs_from_leads(dated, ahead, default_to_steps) if can_derive else None
-        elif agreement is not None:
-            # The caller's delay makes every lead safe, but the rows of one time still need telling apart.
-            series = factorize(series, keys.encode(ahead))
-        if any(values is None for values in columns.values()):
-            raise look_ahead.unusable_leads_refusal(lead, lacks_time="time" not in roles.names)
+    if "lead" in roles.names and len(columns) == 1 and not roles.has_windows:
+        columns, roles, series = _complete_from_leads(tables, columns, roles, options, series=series, outcomes=outcomes)
     instants = dict(zip(columns, _as_instants(list(columns.values()), calendar), strict=True))
     if roles.has_windows:
         (name,) = roles.names["cutoff"]
-        numbers = np.concatenate([windows.window_numbers(reader, name) for reader in readers])
-        instants["cutoff"] = windows.window_cutoffs(tables, name, numbers, instants["time"], series)
+        instants["cutoff"] = windows.window_cutoffs(tables, name, instants["time"], series)
     return Timing(instants["time"], instants.get("cutoff"), roles, series)
+
+
+def _complete_from_leads(
+    tables: TableAndFuture,
+    columns: _ColumnsByRole,
+    roles: Roles,
+    options: ReadingOptions,
+    *,
+    series: Ints,
+    outcomes: Floats,
+) -> tuple[_ColumnsByRole, Roles, Ints]:
+    """Use the leads to complete a table that has only times, or only cutoffs. Return the columns, roles and series.
+
+    If the one column holds cutoffs, the times are derived. If it holds times, the cutoffs are derived, unless the
+    caller's `delay` or `update_every` is already long enough for every lead. A table whose leads fit no unit is
+    refused.
+    """
+    lead_name = roles.names["lead"][0]
+    lead_values = np.concatenate([leads.leads_by_name(reader, lead_name) for reader in tables.readers])
+    ((role, given),) = columns.items()
+    agreement = _agreement_between_leads(given, lead_values, series, outcomes)
+    # A lead that the caller named counts the table's own steps, unless the table shows another unit.
+    is_named = bool(options.lead)
+
+    if role == "cutoff" or (not options.time and _time_is_a_cutoff(roles, lead_values, agreement)):
+        tables.require([lead_name])
+        times = leads.times_from_leads(given, lead_values, series, outcomes, default_to_steps=is_named)
+        if times is None:
+            raise look_ahead.unusable_leads_refusal(lead_name, lacks_time=True)
+        return {"cutoff": given, "time": times}, roles.with_time_as_cutoff(), series
+
+    if not is_named and look_ahead.options_cover_leads(lead_values, ParsedTimes([], given).ranks, options):
+        if agreement is not None:
+            # Some times have several leads, whose rows must be told apart. So each lead becomes a series.
+            series = factorize(series, keys.encode(lead_values))
+        return columns, roles, series
+
+    # A column such as `run` or `version` may have been taken for the lead, and does not count steps.
+    can_derive = options.update_every == 1 and (is_named or not names.is_backtest_run(lead_name))
+    cutoffs = leads.cutoffs_from_leads(given, lead_values, default_to_steps=is_named) if can_derive else None
+    if cutoffs is None:
+        raise look_ahead.unusable_leads_refusal(lead_name, lacks_time=False)
+    return {"time": given, "cutoff": cutoffs}, roles, series
 
 
 def _check_order_is_known(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
@@ -132,54 +170,21 @@ def _agreement_between_leads(
 
 
 def with_blocks_for_cutoffs(timing: Timing, options: ReadingOptions, groups: Ints | None) -> Timing:
-    """Blocks that were declared take the place of cutoffs that were guessed, unless they would see the future."""
+    """Drop a guessed column of cutoffs if the caller gave `update_every`, since an option outranks a guess.
+
+    The blocks then say what each row knew. They are refused if they would show a row more than its cutoff allows.
+    `groups`, (rows,), has the codes of the groups, if there are any.
+    """
     times, cutoffs, roles, series = timing
     if times is None or cutoffs is None or not roles.gives_way_to_blocks(options):
         return timing
-    time = keys.encode(times.values)
-    group = np.zeros_like(time) if groups is None else groups
-    # The rank of each row's (group, time) pair, and the first such rank of its group.
-    update = factorize(group, time)
-    first = least_in_scope(update, group)
-    known = look_ahead._known_by_options(update - first, options)
-    # The latest time whose outcome the blocks would show to each row. It must not be after the row's cutoff.
-    latest = times.values[first_rows(update)][first + known - 1]
-    if not isinstance(options.delay, str) and (cutoffs.given & (known > 0) & (latest > cutoffs.values)).any():
-        raise unclear(
-            f"By {quote(roles.names['cutoff'][0])}, blocks of {options.update_every} times would see the future. "
-            + advice("Drop {update_every}, and that column says what each row knew. If it does not, say {no_cutoff}.")
-        )
+    look_ahead.check_blocks_respect_cutoffs(times, cutoffs, groups, options, cutoff_name=roles.names["cutoff"][0])
     return Timing(times, None, roles.without_cutoff(), series)
-
-
-def check_timing(tables: TableAndFuture, timing: Timing, options: ReadingOptions) -> None:
-    """Refuse rows whose time is not after their cutoff, as some of a hub's are, unless there is a delay."""
-    times, cutoffs, *_ = timing
-    if times is None or cutoffs is None or options.delay != 0:
-        return
-    if (row := first_true(cutoffs.given & (cutoffs.values >= times.values))) is not None:
-        known = np.unique(times.values)
-        behind = known.searchsorted(cutoffs.values, side="right") - known.searchsorted(times.values)
-        raise tables.refusal(
-            row,
-            "the time is not after the cutoff, so the row could use its own outcome. A cutoff is the last time whose "
-            "outcome was known. Correct it, or say how many times late outcomes come, which is at least "
-            + option("delay", str(behind[cutoffs.given].max()))
-            + ".",
-        )
-
-
-class _TimeColumn(NamedTuple):
-    """The column of times or of cutoffs, in the table or in its future."""
-
-    role: str
-    reader: ColumnReader
-    column: int
 
 
 def _read_times_and_cutoffs(
     readers: Sequence[ColumnReader], roles: Roles, options: ReadingOptions
-) -> tuple[dict[str, Any], Calendar]:
+) -> tuple[_ColumnsByRole, Calendar]:
     """Parse the columns of times and cutoffs through the table and its future, and say what kind they are.
 
     Dates with a zone are converted to local time. A future may lack the column of cutoffs, which are then missing
@@ -204,27 +209,39 @@ def _read_times_and_cutoffs(
     columns = [(source.reader, source.column) for source in sources]
     parsed = read_times(columns, options.dates, exact=isinstance(options.delay, str))
     for source, values in zip(sources, parsed, strict=True):
-        _check_every_cell_parsed(
-            source.reader, source.column, values, may_be_empty=source.role == "cutoff" and "time" in titles
-        )
+        # An empty cutoff is inferred later, but only if the row has a time of its own.
+        may_be_empty = source.role == "cutoff" and "time" in titles
+        _check_every_cell_parsed(source.reader, source.column, values, may_be_empty)
     are_dates = parsed[0].dtype.kind == "M"
     calendar: Calendar = "dates with no zone" if are_dates else "integers"
     if are_dates and (offsets := _utc_offsets(columns, parsed)):
         parsed = zones.local(parsed, offsets, len(readers), options.delay_microseconds)
         calendar = "dates with a zone"
+    by_role = _joined_by_role(readers, sources, parsed)
+    if len(time_names) > 1:
+        by_role["time"] = by_role["time"] + _required_times_of_day(readers, time_names[1])
+    return by_role, calendar
+
+
+def _joined_by_role(
+    readers: Sequence[ColumnReader], sources: list[_TimeColumn], parsed: list[NDArray[Any]]
+) -> _ColumnsByRole:
+    """Join the table's and the future's `parsed` values by role. They are missing where a table lacks the column."""
     by_source = {(source.role, source.reader): values for source, values in zip(sources, parsed, strict=True)}
-    missing = np.datetime64("NaT", "us") if are_dates else np.nan
-    by_role: dict[str, Any] = {}
-    for role in titles:
+    missing = np.datetime64("NaT", "us") if parsed[0].dtype.kind == "M" else np.nan
+    by_role = {}
+    for role in dict.fromkeys(source.role for source in sources):
         parts = [by_source.get((role, reader), np.broadcast_to(missing, len(reader))) for reader in readers]
         by_role[role] = concatenated(parts)
-    if len(time_names) > 1:
-        hours = read_times_of_day(readers, time_names[1])
-        if hours is None:
-            name = quote(time_names[1])
-            raise unclear(f"{name} of future is not written as the table's times of day are. Correct it.")
-        by_role["time"] = by_role["time"] + hours
-    return by_role, calendar
+    return by_role
+
+
+def _required_times_of_day(readers: Sequence[ColumnReader], name: str) -> NDArray[np.timedelta64]:
+    """Read the column of hours or slots, (rows,). The table's cells were read before, so a fault is the future's."""
+    hours = read_times_of_day(readers, name)
+    if hours is None:
+        raise unclear(f"{quote(name)} of future is not written as the table's times of day are. Correct it.")
+    return hours
 
 
 def _is_a_calendar(reader: ColumnReader, roles: Roles) -> bool:
@@ -259,10 +276,7 @@ def _check_every_cell_parsed(reader: ColumnReader, column: int, times: NDArray[A
     if unread.any() and (row := first_true(unread & ~numbers.missing(cells))) is not None:
         raise reader.bad_cell(row, column, "is not a date like the others. Correct it. " + OR_KEEP_ORDER)
     if not may_be_empty and (row := first_true(unread)) is not None:
-        detail = (
-            f"In {reader.place(row)}: there is no time in {quote(reader.header[column])}. Fill it in, or drop the row."
-        )
-        raise Refusal("inconsistent_request", detail, row=row)
+        raise reader.refusal(row, f"there is no time in {quote(reader.header[column])}. Fill it in, or drop the row.")
 
 
 def _as_instants(columns: list[NDArray[Any]], calendar: Calendar) -> list[Instants]:
@@ -291,10 +305,10 @@ def _fit_integers(values: NDArray[Any]) -> bool:
 
 
 def _moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
-    """The times moved to their period's last day or hour, if any cutoff falls inside a period. Both are (rows,).
+    """Date each period by its last day or hour, if any cutoff falls inside a period. All arrays are (rows,).
 
-    A month is often dated by its first day, and a day by its midnight, but neither has an outcome until it is over.
-    Unmoved, a cutoff on 5 June would seem to know June's outcome.
+    A month is often dated by its first day, and a day by its midnight, but neither has an outcome until it is over. If
+    June stayed at 1 June, a forecast with the cutoff 5 June would seem to know June's outcome.
     """
     if times.dtype.kind != "M" or cutoffs.dtype.kind != "M":
         return times
@@ -302,18 +316,29 @@ def _moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray
     has_times_of_day = (times.view(np.int64) % DAY.astype("m8[us]").astype(np.int64)).any()
     if has_times_of_day or times.min() == times.max():
         return times
-    # A few times rule out most tables quickly.
-    if _are_month_starts(times[:: len(times) // 50 + 1]) and _are_month_starts(times):
-        months = times.astype("M8[M]")
-        # In months: 3 for quarters, and 12 for years.
-        length = np.gcd.reduce((months - months[0]).astype(np.int64))
-        period = (cutoffs.astype("M8[M]") - months[0]) // np.timedelta64(length, "M")
-        starts = months[0] + period * length
-        is_inside = (cutoffs >= starts + DAY) & (cutoffs < (starts + length) - DAY)
-        return ((months + length) - DAY).astype(times.dtype) if is_inside.any() else times
-    time_of_day = cutoffs - cutoffs.astype("M8[D]")
-    is_inside = (time_of_day > 0 * HOUR) & (time_of_day < DAY - HOUR)
-    return times + (DAY - HOUR) if is_inside.any() else times
+    sample = times[:: len(times) // _SAMPLE_TIMES + 1]
+    if _are_month_starts(sample) and _are_month_starts(times):
+        return _moved_to_last_days(times, cutoffs)
+    # The periods are days. A cutoff at midnight, or in the last hour, stands for its whole day.
+    cutoff_clock = since_midnight(cutoffs)
+    is_inside_a_day = (cutoff_clock > 0 * HOUR) & (cutoff_clock < DAY - HOUR)
+    return times + (DAY - HOUR) if is_inside_a_day.any() else times
+
+
+def _moved_to_last_days(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray[Any]:
+    """Move the starts of months, quarters or years to their last days, if any cutoff falls inside such a period.
+
+    A cutoff on the first or the last day of a period stands for the whole period, and is not inside it.
+    """
+    months = times.astype("M8[M]")
+    months_per_period = np.gcd.reduce((months - months[0]).astype(np.int64))
+    cutoff_period = (cutoffs.astype("M8[M]") - months[0]) // np.timedelta64(months_per_period, "M")
+    period_start = months[0] + cutoff_period * months_per_period
+    period_last_day = (period_start + months_per_period) - DAY
+    is_inside = (cutoffs >= period_start + DAY) & (cutoffs < period_last_day)
+    if not is_inside.any():
+        return times
+    return ((months + months_per_period) - DAY).astype(times.dtype)
 
 
 def _are_month_starts(times: NDArray[Any]) -> bool:

@@ -94,7 +94,7 @@ def could_label_windows(reader: ColumnReader, column: int) -> bool:
         top = numbers[:_TOP_ROWS]
         if (np.floor(top) < top).any():
             return False
-    return 1 < reader.count_distinct(column) <= len(reader) / 2 and not holds_dates(reader, column)
+    return reader.count_distinct(column) > 1 and reader.values_repeat(column) and not holds_dates(reader, column)
 
 
 class SampledRows:
@@ -136,33 +136,36 @@ def runs_of(reader: ColumnReader, column: int, sample: SampledRows) -> Runs | No
     if found is None:
         return None
     run, series_time = found
-    examples = first_rows(run)
+    examples = rows[first_rows(run)]
+    first, last = keys.extremes(series_time, run)
+    start, end = keys.extremes(time[rows], run)
     runs = Runs(
-        rows,
-        run,
-        series_time,
-        number=numbers[rows[examples]],
-        first=least_in_scope(series_time, run)[examples],
-        last=keys.greatest_in_scope(series_time, run)[examples],
-        start=least_in_scope(time[rows], run)[examples],
-        end=keys.greatest_in_scope(time[rows], run)[examples],
-        has_next=np.diff(series[rows[examples]]) == 0,
+        rows=rows,
+        run=run,
+        series_time=series_time,
+        number=numbers[examples],
+        first=first,
+        last=last,
+        start=start,
+        end=end,
+        has_next=np.diff(series[examples]) == 0,
     )
     return runs if runs.has_next.any() and runs.length > 1 else None
 
 
 def _numbered_runs(codes: Ints, series: Ints, time: Ints) -> tuple[Ints, Ints] | None:
-    """Each row's run and series_time, as in `Runs`. None if the values mostly start together, or are scattered over time."""
-    label = factorize(series, codes)
+    """Return each row's `run` and `series_time`, as in `Runs`, given the column's `codes`. All arrays are (rows,).
+
+    The result is None if the runs mostly start together, or are scattered over time.
+    """
+    unsorted_run = factorize(series, codes)
     series_time = factorize(series, time)
-    first = factorize(least_in_scope(series_time, label))
-    # A few windows start together, where the earlier lacks its first row. Series and variants of a model all do.
-    if (
-        2 * keys.count_distinct(first) <= keys.count_distinct(label)
-        or windows.first_scattered(label, series_time) is not None
-    ):
+    run_start = factorize(least_in_scope(series_time, unsorted_run))
+    # Two windows start together only if the earlier lacks its first row. Series and variants of a model all do so.
+    start_together = 2 * keys.count_distinct(run_start) <= keys.count_distinct(unsorted_run)
+    if start_together or windows.first_scattered(unsorted_run, series_time) is not None:
         return None
-    return factorize(first, label), series_time
+    return factorize(run_start, unsorted_run), series_time
 
 
 def are_training_sizes(runs: Runs, times: ParsedTimes, any_multiple: bool = False) -> bool:
@@ -190,7 +193,10 @@ def are_training_sizes(runs: Runs, times: ParsedTimes, any_multiple: bool = Fals
 def verdict(
     reader: ColumnReader, column: int, runs: Runs, *, times: ParsedTimes, outcomes: Floats, others: list[int]
 ) -> WindowVerdict | None:
-    """What the column labels, or None if it is neither windows nor leads. `others` may hold forecasts."""
+    """Decide what the column's runs are. None means neither windows nor leads, but series, models or a forecast.
+
+    `outcomes` is (rows,). `others` are the other columns with no role, among which the forecasts give evidence.
+    """
     run_and_time = factorize(runs.series_time, runs.run)
     if runs.overlap and keys.count_distinct(run_and_time) == keys.count_distinct(runs.series_time):
         # The runs interleave and share no time, as the values of a flag do.
@@ -199,29 +205,35 @@ def verdict(
     outcomes = outcomes[runs.rows]
     agreement = keys.outcome_agreement(runs.series_time, keys.first_outcome_only(run_and_time, outcomes))
     has_numbers = not np.isnan(leads.read_leads(reader, column)).all()
-    numeric = reader.lenient_numbers([other for other in others if reader.holds_numbers(other)])
-    sampled = [values[runs.rows] for values in numeric.values()]
-    forecasts = [values for values in sampled if _has_size_of_outcomes(values, outcomes)]
-    is_counted = has_numbers and _is_numbered_like_windows(name, runs, times, outcomes, forecasts)
+    forecasts = _likely_forecasts(reader, others, runs.rows, outcomes)
+    is_numbered = has_numbers and _is_numbered_like_windows(name, runs, times, outcomes, forecasts)
     if agreement is None:
         # No two runs have an outcome for one time, so only the numbering can show windows.
         may_be_series = names.may_be_series(name) if runs.overlap else names.is_series(name)
-        if may_be_series or not is_counted:
+        if may_be_series or not is_numbered:
             return None
     elif agreement <= keys.SHARED_OUTCOMES or (names.is_series(name) and agreement < 1):
-        # Runs with outcomes of their own are series.
+        # Runs that have different outcomes at the same time are series.
         return None
     elif reader.as_numbers(column) is None:
-        # In the long form, models that joined one after another all last to the end.
+        # Words may name the models of the long form, which joined one after another. Unlike windows, such models all
+        # last to the end, and the table has only one column of forecasts.
         end_in_turn = np.mean(runs.steps(runs.last) > 0) >= _LEAST_REGULAR
         if not end_in_turn and len(forecasts) < 2:
             return None
-    elif not is_counted and _has_size_of_outcomes(runs.number[runs.run], outcomes):
-        # A flat forecast has one value in each window too.
+    elif not is_numbered and _has_size_of_outcomes(runs.number[runs.run], outcomes):
+        # The column is a flat forecast, which also has one value in each window.
         return None
     if not runs.overlap:
         return "separate windows"
     return _windows_or_leads(name, runs, forecasts, has_numbers)
+
+
+def _likely_forecasts(reader: ColumnReader, columns: list[int], rows: Ints, outcomes: Floats) -> list[Floats]:
+    """The values in `rows` of each column that has the size of the outcomes. All arrays are (sampled rows,)."""
+    numbers = reader.lenient_numbers([column for column in columns if reader.holds_numbers(column)])
+    sampled = [values[rows] for values in numbers.values()]
+    return [values for values in sampled if _has_size_of_outcomes(values, outcomes)]
 
 
 def _is_numbered_like_windows(
@@ -315,9 +327,11 @@ def _has_size_of_outcomes(values: Floats, outcomes: Floats) -> bool:
 
 
 def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_numbers: bool) -> WindowVerdict:
-    """Tell overlapping windows from leads, by the strongest evidence that there is.
+    """Tell overlapping windows from leads.
 
-    The times cannot do it: three windows of twelve times have the very times of three leads at twelve cutoffs.
+    The times alone cannot decide, because three windows of twelve times cover the same times as three leads at twelve
+    cutoffs. So the evidence is taken from the strongest to the weakest: the direction of the numbering, the forecasts,
+    the column's name, the order of the rows, and the shape of the table.
     """
     rises = runs.steps(runs.number)
     # A longer lead never starts earlier, but windows may be numbered backwards.
@@ -328,23 +342,36 @@ def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_nu
         return votes.pop()
     if names.may_be_lead(name):
         return "leads"
-    # Rows that were forecast together are mostly written together. So see what changes from each row to the next.
-    time_changes = np.diff(runs.series_time) != 0
-    offset_in_run = runs.series_time - runs.first[runs.run]
-    goes_to_next_run = (np.diff(offset_in_run) == 0) & (abs(np.diff(runs.run)) == 1)
-    goes_along_run = (np.diff(runs.run) == 0) & (abs(np.diff(runs.series_time)) == 1)
-    if goes_to_next_run[time_changes].mean() >= 0.5:
+    # Rows that were forecast together are mostly written together. So successive rows move from run to run if the runs
+    # are leads, and along one run if the runs are windows.
+    share_across_runs, share_along_run = _moves_between_rows(runs)
+    if share_across_runs >= 0.5:
         return "leads"
-    # Leads start near 0, and rise at least as fast as their first times do.
-    unit = np.median(rises / np.maximum(runs.steps(runs.first), 1))
-    fits_leads = not has_numbers or (unit >= 1 and runs.number.min() <= np.ptp(runs.number) + unit)
+    # Leads start near 0, and rise by at least 1 for each step by which their first times do.
+    rise_per_step = np.median(rises / np.maximum(runs.steps(runs.first), 1))
+    starts_near_zero = runs.number.min() <= np.ptp(runs.number) + rise_per_step
+    fits_leads = not has_numbers or (rise_per_step >= 1 and starts_near_zero)
     if not fits_leads or runs.count > runs.length or names.may_be_series(name):
         return "windows"
     # A table mostly has many more cutoffs than leads, so a few long runs suggest leads.
     are_few_and_long = runs.length >= 2 * runs.count
-    if goes_along_run[time_changes].mean() < 0.5:
+    if share_along_run < 0.5:
         return "leads" if are_few_and_long else "either"
     return "either" if are_few_and_long else "windows"
+
+
+def _moves_between_rows(runs: Runs) -> tuple[float, float]:
+    """Describe the order of the rows by two shares of the successive rows that differ in series or time.
+
+    The first share moves to the same offset in a neighbouring run. The second moves to a neighbouring time of one run.
+    """
+    time_steps = np.diff(runs.series_time)
+    run_steps = np.diff(runs.run)
+    offset_in_run = runs.series_time - runs.first[runs.run]
+    goes_across_runs = (np.diff(offset_in_run) == 0) & (abs(run_steps) == 1)
+    goes_along_run = (run_steps == 0) & (abs(time_steps) == 1)
+    time_changes = time_steps != 0
+    return goes_across_runs[time_changes].mean(), goes_along_run[time_changes].mean()
 
 
 def _sign_test(runs: Runs, forecasts: Floats) -> WindowVerdict:

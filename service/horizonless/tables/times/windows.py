@@ -11,7 +11,7 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize, factorize_times, first_rows, first_true, least_in_scope
 from horizonless.common.errors import quote
-from horizonless.common.messages import advice
+from horizonless.common.messages import Text, advice
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader
 from horizonless.tables.columns.table_and_future import TableAndFuture
@@ -33,7 +33,7 @@ _LARGEST_PART_RATIO = 1.5
 def is_named_window_column(reader: ColumnReader, column: int) -> bool:
     """Whether the column has a name such as `fold` or `window`, and repeated labels that confirm the name."""
     name = reader.header[column]
-    if not names.is_window(name) or 2 * reader.count_distinct(column) > len(reader):
+    if not names.is_window(name) or not reader.values_repeat(column):
         return False
     numbers = window_numbers(reader, name)
     distinct, sizes = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
@@ -47,79 +47,90 @@ def is_named_window_column(reader: ColumnReader, column: int) -> bool:
 
 
 def window_numbers(reader: ColumnReader, name: str) -> Floats:
-    """Each row's window as a number, (rows,), and NaN for a row in none.
+    """Read the named column as each row's window number, (rows,), with NaN for a row that is in no window.
 
-    Labels such as A and B get their codes. The future's get negative codes, so that they are windows of their own.
+    Labels such as "fold 3" give the number inside them. Labels such as A and B get arbitrary codes. The future's codes
+    are negative, so that its windows never share a number with the table's.
     """
-    if not (columns := reader.raw.columns_named(name)):
+    columns = reader.raw.columns_named(name)
+    if not columns:
         return np.full(len(reader), np.nan)
-    numbers = leads.read_leads(reader, columns[0])
-    if (
-        reader.plain_numbers(columns[0]) is not None
-        or "split" in names.words(name)
-        or reader.count_distinct(columns[0]) == 1
-    ):
+    column = columns[0]
+    numbers = leads.read_leads(reader, column)
+    is_numeric = reader.plain_numbers(column) is not None
+    if is_numeric or "split" in names.words(name) or reader.count_distinct(column) == 1:
         return numbers
-    is_missing = missing(reader.raw.columns[columns[0]])
-    # Use the numbers inside the labels only if all have their own, but for one such as "future". Hashes do not.
-    labels = reader.count_distinct(columns[0]) - int(is_missing.any())
-    if len(np.unique(numbers[~np.isnan(numbers)])) >= max(labels - 1, 1):
+    is_missing = missing(reader.raw.columns[column])
+    label_count = reader.count_distinct(column) - int(is_missing.any())
+    number_count = len(np.unique(numbers[~np.isnan(numbers)]))
+    # The numbers inside the labels are used only if every label has a number of its own, which hashes do not. One
+    # label, such as "future", may have no number.
+    if number_count >= max(label_count - 1, 1):
         return numbers
-    codes = -1.0 - reader.codes(columns[0]) if reader.is_future else reader.codes(columns[0])
+    codes = -1.0 - reader.codes(column) if reader.is_future else reader.codes(column)
     return np.where(is_missing, np.nan, codes)
 
 
-def first_scattered(window: Ints, place: Ints) -> int | None:
-    """If many rows are in windows that are far from runs of consecutive times, the first such row. Otherwise None.
+def first_scattered(window: Ints, series_time: Ints) -> int | None:
+    """The first row of a scattered window, if there are too many such rows for a backtest. Otherwise None.
 
-    Both arrays are (rows,). `place` is the rank of a row's series and time.
+    A window is scattered if its times are far from consecutive, as those of a random fold are. `window` has codes, and
+    `series_time` is the rank of each row's (series, time) pair. Both are (rows,).
     """
-    first = least_in_scope(place, window)
-    last = keys.greatest_in_scope(place, window)
-    sizes = np.bincount(window[first_rows(factorize(window, place))])[window]
-    is_scattered = last - first + 1 > _WIDEST_SPAN * sizes
+    spans, time_counts = keys.spans_and_counts(series_time, window)
+    is_scattered = (spans > _WIDEST_SPAN * time_counts)[window]
     return first_true(is_scattered) if is_scattered.mean() > _MOST_SCATTERED else None
 
 
-def window_cutoffs(tables: TableAndFuture, name: str, numbers: Floats, times: Instants, series: Ints) -> Instants:
-    """Each row's cutoff: the last time before its window. `numbers` has NaN for a row in no window, which gets none."""
-    rows = np.flatnonzero(~np.isnan(numbers))
+def window_cutoffs(tables: TableAndFuture, name: str, times: Instants, series: Ints) -> Instants:
+    """Give each row the last time before its window as its cutoff. A row that is in no window gets no cutoff.
+
+    `name` is the column that labels the windows, and `series`, (rows,), has codes. Each series has windows of its own.
+    Windows that do not follow each other in time are refused.
+    """
+    numbers = np.concatenate([window_numbers(reader, name) for reader in tables.readers])
     time = factorize_times(times.values)
     distinct_times = times.values[first_rows(time)]
-    number = keys.encode(numbers[rows])
-    window = factorize(series[rows], number)
-    place = factorize(series, time)[rows]
+
+    # The next arrays cover only the rows that are in a window.
+    rows = np.flatnonzero(~np.isnan(numbers))
+    number_code = keys.encode(numbers[rows])
+    window = factorize(series[rows], number_code)
+    series_time = factorize(series, time)[rows]
+
     examples = first_rows(window)
-    spans = _Spans(
-        series=series[rows][examples],
-        number=numbers[rows][examples],
-        start=least_in_scope(time[rows], window)[examples],
-        end=keys.greatest_in_scope(time[rows], window)[examples],
-    )
-    overlap = keys.count_distinct(factorize(place, window)) > keys.count_distinct(factorize(place))
-    starts = _scheduled_starts(spans, distinct_times, times.calendar) if overlap else spans.start
+    first_times, last_times = keys.extremes(time[rows], window)
+    spans = _Spans(series=series[rows][examples], number=numbers[rows][examples], start=first_times, end=last_times)
+    do_overlap = keys.count_distinct(factorize(series_time, window)) > keys.count_distinct(factorize(series_time))
+    starts = _scheduled_starts(spans, distinct_times, times.calendar) if do_overlap else spans.start
+
     # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
-    beginning = factorize(spans.series, factorize(starts))
-    is_a_variant = (first_rows(beginning)[beginning] != np.arange(len(starts)))[window]
-    row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, place)
-    if row is not None:
-        remedy = advice("Add any rows that it lacks, or add a column of cutoffs and name it with {cutoff}.")
-        # Without a cutoff, variants become series, but other windows that overlap would be refused as duplicates.
-        are_all_variants = keys.count_distinct(beginning) == len(np.unique(spans.series))
-        if are_all_variants or not overlap:
-            remedy += advice(" If each row was forecast one step ahead, say {no_cutoff}.")
-        raise tables.refusal(
-            int(rows[row]),
-            f"{quote(name)} is taken for a backtest's windows, which follow each other in time, and this one does not. "
-            + remedy,
-        )
-    # A series that starts late was still forecast with the others, whose window ends when its own does.
-    starts = least_in_scope(starts, factorize(number[examples], spans.end))
+    series_and_start = factorize(spans.series, factorize(starts))
+    is_a_variant = keys.is_repeat(series_and_start)[window]
+    bad_row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, series_time)
+    if bad_row is not None:
+        # With `no_cutoff`, variants become series. Other windows that overlap would then be refused as duplicates.
+        are_all_variants = keys.count_distinct(series_and_start) == len(np.unique(spans.series))
+        fault = _out_of_sequence_fault(name, suggest_no_cutoff=are_all_variants or not do_overlap)
+        raise tables.refusal(int(rows[bad_row]), fault)
+
+    # A series that begins inside a window was still forecast with the other series. So windows that have the same
+    # number and the same end all take the earliest of their starts.
+    starts = least_in_scope(starts, factorize(number_code[examples], spans.end))
     # No row has a time before the first, so any earlier values serve as cutoffs there.
     last_known = np.where(starts > 0, distinct_times[np.maximum(starts - 1, 0)], distinct_times[0] + starts - 1)
     cutoffs = np.zeros_like(times.values)
     cutoffs[rows] = last_known[window]
     return Instants(cutoffs, ~np.isnan(numbers), times.calendar, are_windows=True)
+
+
+def _out_of_sequence_fault(name: str, suggest_no_cutoff: bool) -> Text:
+    """The cause and the remedy for a column of windows that do not follow each other in time."""
+    remedy = advice("Add any rows that it lacks, or add a column of cutoffs and name it with {cutoff}.")
+    if suggest_no_cutoff:
+        remedy += advice(" If each row was forecast one step ahead, say {no_cutoff}.")
+    cause = f"{quote(name)} is taken for a backtest's windows, which follow each other in time, and this one does not. "
+    return cause + remedy
 
 
 class _Spans(NamedTuple):
@@ -144,13 +155,13 @@ def _scheduled_starts(spans: _Spans, distinct_times: Ints, calendar: Calendar) -
     """
     if len(distinct_times) < 2:
         return spans.start
-    known = distinct_times if calendar == "integers" else distinct_times.view("datetime64[us]")
-    grid = leads.grid_positions(known)
+    typed_times = distinct_times if calendar == "integers" else distinct_times.view("datetime64[us]")
     candidates = []
-    for positions in (np.arange(len(known), dtype=float), grid):
-        due = _starts_on_schedule(spans, positions)
-        if due is not None:
-            candidates.append(np.where(due < 0, due, positions.searchsorted(due)).astype(np.int64))
+    for positions in leads.step_positions(typed_times):
+        starts = _starts_on_schedule(spans, positions)
+        if starts is not None:
+            ranks = np.where(starts < 0, starts, positions.searchsorted(starts))
+            candidates.append(ranks.astype(np.int64))
     return max(candidates, key=np.sum, default=spans.start)
 
 

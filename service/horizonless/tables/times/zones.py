@@ -19,21 +19,23 @@ _MOST_LATE_STARTS = 0.1
 def local(
     columns: Sequence[NDArray[Any]], offsets: Sequence[NDArray[Any]], time_columns: int, delay_microseconds: int | None
 ) -> list[NDArray[Any]]:
-    """Convert columns of dates from UTC to their local clocks, where that suits them.
+    """Convert columns of dates from UTC to local time, or return them unchanged where UTC suits them better.
 
-    The first `time_columns` hold times, and any others hold cutoffs. `offsets` has how far each date's clock is ahead
-    of UTC, in arrays of the same shapes. NaT is a missing date.
+    Each column is (rows,), with NaT for a missing date. The first `time_columns` of them hold times, and any others
+    hold cutoffs. `offsets` has an array for each column, which says how far each date's clock is ahead of UTC.
 
-    Days are always local. Finer times stay in UTC if they are more regular there; if a delay counts hours, which pass
-    whatever the clocks do; or if local times would change their order, as on the night when summer time ends.
+    Whole days always become local. Finer times stay in UTC in three cases:
+
+    - They fall on fewer distinct times of day in UTC, as readings taken every six hours in UTC do.
+    - The delay is not a whole number of days. Hours pass at the same rate whatever the clocks do.
+    - Local times would merge or reorder rows, as on the night when summer time ends.
     """
-    has_offset = [bool((abs(offset) > _NO_TIME).any()) for offset in offsets]
-    if not any(has_offset[:time_columns]):
+    if not any(map(_differs_from_utc, offsets[:time_columns])):
         return list(columns)
     examples = first_rows(factorize_times(columns[0].view(np.int64)))
     distinct_times = columns[0][examples]
-    their_offsets = offsets[0][examples]
-    local_clock = since_midnight(distinct_times + their_offsets)
+    distinct_offsets = offsets[0][examples]
+    local_clock = since_midnight(distinct_times + distinct_offsets)
     are_days = (local_clock <= HOUR).all() and np.mean(local_clock > _NO_TIME) < _MOST_LATE_STARTS
     if not are_days:
         delay_counts_hours = bool(np.timedelta64(delay_microseconds or 0, "us") % DAY)
@@ -41,17 +43,21 @@ def local(
         if delay_counts_hours or is_more_regular_in_utc:
             return list(columns)
     converted = []
-    for column, offset, has_its_own in zip(columns, offsets, has_offset, strict=True):
-        if not has_its_own:
-            # A column that was logged in UTC borrows the offset of the latest time that is not after it.
+    for column, offset in zip(columns, offsets, strict=True):
+        if not _differs_from_utc(offset):
+            # A column that was logged in UTC borrows the offset of the latest time that is not after each of its dates.
             latest = np.maximum(distinct_times.searchsorted(column, side="right") - 1, 0)
-            offset = their_offsets[latest]
+            offset = distinct_offsets[latest]
         converted.append(column + offset)
     times = converted[:time_columns]
     if are_days and (since_midnight(np.concatenate(times)) <= HOUR).all():
         midnights = [column - since_midnight(column) for column in times]
         return midnights + converted[time_columns:]
     return converted if _keeps_order(np.concatenate(columns), np.concatenate(converted)) else list(columns)
+
+
+def _differs_from_utc(offsets: NDArray[Any]) -> bool:
+    return bool((abs(offsets) > _NO_TIME).any())
 
 
 def _keeps_order(before: NDArray[Any], after: NDArray[Any]) -> bool:
