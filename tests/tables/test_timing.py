@@ -407,3 +407,29 @@ def test_windows_may_have_letters(name):
 
 def test_a_split_into_training_and_test_is_no_window():
     assert combined(CLEAN.assign(split=(CLEAN.index >= 30).astype(int))).mean_loss == CLEAN_LOSS
+
+
+def in_blocks_of_six_days():
+    """Forty days, of which each six were forecast together. The columns `horizon` and `origin` both show that."""
+    days = np.arange(len(UNDATED))
+    return UNDATED.assign(ds=dated(days + 1, "D"), horizon=days % 6 + 1, origin=dated(days // 6 * 6, "D"))
+
+
+@pytest.mark.parametrize("days", [1, 4, 5, 9])
+def test_a_delay_that_is_a_duration_is_held_against_the_leads(days):
+    frame = in_blocks_of_six_days().drop(columns="origin")
+    as_duration = combined(frame, delay=f"P{days}D").combined
+    np.testing.assert_allclose(as_duration, combined(frame, delay=days).combined)
+    # The last day of a block was forecast before the outcome of the block's first day was known.
+    changed = frame.copy()
+    changed.loc[30, "y"] += 50
+    np.testing.assert_array_equal(combined(changed, delay=f"P{days}D").combined[:36], as_duration[:36])
+
+
+def test_a_delay_that_is_a_duration_does_not_let_blocks_pass_the_cutoffs():
+    frame = in_blocks_of_six_days().drop(columns="horizon")
+    with pytest.raises(Refused, match="blocks of 2 times would see the future"):
+        combined(frame, update_every=2, delay="P1D")
+    late_enough = combined(frame, update_every=2, delay="P5D").combined
+    without_cutoffs = combined(frame.drop(columns="origin"), update_every=2, delay="P5D").combined
+    np.testing.assert_allclose(late_enough, without_cutoffs)

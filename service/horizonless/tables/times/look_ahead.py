@@ -66,30 +66,54 @@ def check_blocks_respect_cutoffs(
 ) -> None:
     """Refuse blocks of `update_every` times that would show a row an outcome from after the row's cutoff.
 
-    Each group counts its blocks from its own first time. `groups`, (rows,), has their codes, if there are any.
+    `groups`, (rows,), has the codes of the groups, if there are any.
     """
-    if isinstance(options.delay, str):
-        # A duration cannot be compared with counts of times.
-        return
-    time = keys.encode(times.values)
-    group = np.zeros_like(time) if groups is None else groups
-    # The rank of each row's (group, time) pair, and the first such rank in the row's group.
-    group_time = factorize(group, time)
-    group_start = least_in_scope(group_time, group)
-    known = _known_by_options(group_time - group_start, options)
-    latest_time_shown = times.values[first_rows(group_time)][group_start + known - 1]
-    if (cutoffs.given & (known > 0) & (latest_time_shown > cutoffs.values)).any():
+    if options_see_past_cutoffs(times, cutoffs, groups, options):
         raise unclear(
             f"By {quote(cutoff_name)}, blocks of {options.update_every} times would see the future. "
             + advice("Drop {update_every}, and that column says what each row knew. If it does not, say {no_cutoff}.")
         )
 
 
+def options_see_past_cutoffs(times: Instants, cutoffs: Instants, groups: Ints | None, options: ReadingOptions) -> bool:
+    """Whether `delay` and `update_every`, used in place of the cutoffs, would show a row an outcome after its cutoff.
+
+    Each group counts its times from its own first time. `groups`, (rows,), has their codes, if there are any.
+    """
+    time = keys.encode(times.values)
+    group = np.zeros_like(time) if groups is None else groups
+    # The rank of each row's (group, time) pair, and the first such rank in the row's group.
+    group_time = factorize(group, time)
+    group_start = least_in_scope(group_time, group)
+    examples = first_rows(group_time)
+    sorted_times = times.values[examples]
+    due = group_time - group_start
+    if options.delay_microseconds is not None and times.calendar != "integers":
+        due = _due_after_duration(sorted_times, group[examples], options.delay_microseconds)[group_time]
+    known = _known_by_options(due, options)
+    latest_time_shown = sorted_times[group_start + known - 1]
+    return bool((cutoffs.given & (known > 0) & (latest_time_shown > cutoffs.values)).any())
+
+
+def _due_after_duration(times: Ints, groups: Ints, duration: int) -> Ints:
+    """For each time of each group, how many of the group's outcomes have arrived when that time is forecast.
+
+    A forecast counts as made at the group's previous time, and an outcome arrives `duration` microseconds after its
+    time. All arrays are (pairs,), with one entry for each distinct (group, time) pair, sorted by group and then by
+    time.
+    """
+    due = []
+    for group_times in np.split(times, np.flatnonzero(np.diff(groups)) + 1):
+        arrived = group_times.searchsorted(group_times[:-1] - duration, side="right")
+        due.append(np.append(0, arrived))
+    return np.concatenate(due)
+
+
 def options_cover_leads(lead_values: Floats, time_ranks: Ints, options: ReadingOptions) -> bool:
     """Whether `delay` and `update_every` hold the outcomes back so long that no lead sees the future.
 
     For example, a delay of 2 covers leads of up to 3 steps. A delay that is a duration cannot be compared with steps,
-    and is trusted. Both arrays are (rows,).
+    and passes here. `timing.py` holds it against the cutoffs that the leads give. Both arrays are (rows,).
     """
     if isinstance(options.delay, str):
         return True
@@ -103,7 +127,10 @@ def options_cover_leads(lead_values: Floats, time_ranks: Ints, options: ReadingO
 
 
 def _known_by_options(time_ranks: Ints, options: ReadingOptions) -> Ints:
-    """For each row, how many times' outcomes the options reveal before it is forecast. Both arrays are (rows,)."""
+    """For each row, how many times' outcomes the options reveal before it is forecast. Both arrays are (rows,).
+
+    A delay that is a duration is not applied here, since it needs the dates.
+    """
     delay = options.delay if isinstance(options.delay, int) else 0
     return Schedule(options.update_every).revealed(time_ranks - delay)
 
@@ -175,6 +202,5 @@ def lateness_advice(time_ranks: Ints, known: Ints) -> Text:
     longest_lead = int((time_ranks - known).max()) + 1
     if (Schedule(longest_lead).revealed(time_ranks) <= known).all():
         return "Say how many come at once, with " + option("update_every", str(longest_lead)) + "."
-    return (
-        "They form no even blocks, so say how late outcomes come, with " + option("delay", str(longest_lead - 1)) + "."
-    )
+    delay = option("delay", str(longest_lead - 1))
+    return "They form no even blocks, so say how late outcomes come, with " + delay + "."

@@ -117,7 +117,7 @@ def _complete_from_leads(
             raise look_ahead.unusable_leads_refusal(lead_name, lacks_time=True)
         return {"cutoff": given, "time": times}, roles.with_time_as_cutoff(), series
 
-    if not is_named and look_ahead.options_cover_leads(lead_values, ParsedTimes([], given).ranks, options):
+    if not is_named and _options_make_leads_safe(given, lead_values, options):
         if agreement is not None:
             # Some times have several leads, whose rows must be told apart. So each lead becomes a series.
             series = factorize(series, keys.encode(lead_values))
@@ -129,6 +129,21 @@ def _complete_from_leads(
     if cutoffs is None:
         raise look_ahead.unusable_leads_refusal(lead_name, lacks_time=False)
     return {"time": given, "cutoff": cutoffs}, roles, series
+
+
+def _options_make_leads_safe(times: NDArray[Any], lead_values: Floats, options: ReadingOptions) -> bool:
+    """Whether `delay` and `update_every` hide every outcome that the leads say was unknown. Arrays are (rows,).
+
+    A count is compared with the leads themselves. A duration is compared with the cutoffs that the leads give. If the
+    table does not show the leads' unit, there are no such cutoffs, and the caller's duration is trusted.
+    """
+    if options.delay_microseconds is None or times.dtype.kind != "M":
+        return look_ahead.options_cover_leads(lead_values, ParsedTimes([], times).ranks, options)
+    cutoffs = leads.cutoffs_from_leads(times, lead_values, default_to_steps=False)
+    if cutoffs is None:
+        return True
+    time_instants, cutoff_instants = _as_instants([times, cutoffs], "dates with no zone")
+    return not look_ahead.options_see_past_cutoffs(time_instants, cutoff_instants, None, options)
 
 
 def _check_order_is_known(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
