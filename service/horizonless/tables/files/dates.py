@@ -63,6 +63,10 @@ _SAMPLE_CELLS = 41
 _FORMAT_SAMPLE_CELLS = 20
 # No date has more bytes than this.
 _LONGEST = 200
+# A pattern for a time reads only this many characters of a cell, which bounds the work on a very long one.
+MATCHED_CHARACTERS = 100
+# This many first days must have different months, for a format with a year of two digits to be tried.
+_FIRST_DAYS = 4
 _TYPE = "datetime64[us]"
 # How each month starts in English, and then in German, French, Spanish, Italian, Portuguese and Dutch.
 _SPELLINGS = (
@@ -206,7 +210,7 @@ def offsets(cells: Cells) -> NDArray[np.timedelta64]:
 
 def is_date(cell: str) -> bool:
     """Whether one cell is a date in any known format. A plain number, such as 20241231, does not count."""
-    day = re.match(_DAY_AND_CLOCK, cell.replace("\n", " ")[:100], re.ASCII)
+    day = re.match(_DAY_AND_CLOCK, cell.replace("\n", " ")[:MATCHED_CHARACTERS], re.ASCII)
     if day is None or re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]*", cell):
         return False
     words = _words_of(day["day"])
@@ -242,7 +246,7 @@ def _split_day_and_clock(cells: Cells) -> tuple[Cells, Cells]:
 
 def _formats_by_order(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
     """For each order of day, month and year, the formats to try on the distinct days, which `_words_of` has reduced."""
-    first_days = words[:4]
+    first_days = words[:_FIRST_DAYS]
 
     def gives_distinct_months(format: str) -> bool:
         months = {moment.month if (moment := _strptime(day, format)) else day for day in first_days}
@@ -381,4 +385,5 @@ def calendar_sort_key(cell: str) -> float | None:
 
 def _month_number(word: str) -> int | None:
     """The number of the month, from 1, that a word in lower case names in any known language, or None."""
+    # Four letters are tried first, because French juin and juillet start with the same three.
     return _MONTH_NUMBERS.get(word[:4]) or _MONTH_NUMBERS.get(word[:3])

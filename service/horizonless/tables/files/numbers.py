@@ -31,6 +31,9 @@ _UNIT = f"[{_GAP}]*(?:{_CURRENCY}|%)[{_GAP}]*"
 _UNIT_AT_AN_END = rf"^(\(?[-+−]?){_UNIT}|{_UNIT}(\)?)$"
 # Most files show their decimal mark within this many rows.
 _FIRST_ROWS = 1000
+# This many first cells are tried before a whole column is read as plain numbers, or as true and false.
+_TRIAL_NUMBERS = 10
+_TRIAL_TRUTHS = 100
 # A number with a currency or a percent sign has fewer characters than this.
 _LONGEST = 32
 # Room for any float that is written out in full.
@@ -90,7 +93,7 @@ def parse_plain(cells: Cells) -> Floats | None:
         return _floats(cells) if is_numeric(cells) else None
     # Try a few cells first, since pyarrow is slow to fail on a whole column of words.
     with suppress(pa.ArrowInvalid):
-        for some in (cells[:10], cells):
+        for some in (cells[:_TRIAL_NUMBERS], cells):
             empty = pc.or_(pc.equal(some, ""), pc.equal(some, "NA"))
             numbers = _floats(pc.if_else(empty, None, some) if empty.true_count else some)
         return numbers
@@ -128,7 +131,7 @@ def truth_values(cells: Cells) -> Floats | None:
     if not is_text(cells):
         return None
     # The first filled cell rules out most columns.
-    first = next(filter(None, cells[:100].to_pylist()), "")
+    first = next(filter(None, cells[:_TRIAL_TRUTHS].to_pylist()), "")
     if first.lower() not in {*_TRUE, *_FALSE, *_MISSING}:
         return None
     lower = pc.ascii_lower(cells)

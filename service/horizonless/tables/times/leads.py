@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.tables.columns import keys, names
 from horizonless.tables.columns.reader import ColumnReader, without_infinities
+from horizonless.tables.files.dates import MATCHED_CHARACTERS
 from horizonless.tables.files.raw_table import is_text
 
 # Text that holds exactly one whole number, such as "h3", "t+3", "3 wk ahead" or "P3D". It captures the sign and digits.
@@ -50,7 +51,7 @@ def read_leads(reader: ColumnReader, column: int) -> Floats:
 
 def _number_in(cell: str) -> float:
     """The one whole number in a cell, such as 3 for "3 wk ahead". NaN if the cell has none, or several."""
-    match = _ONE_NUMBER.fullmatch(cell[:100])
+    match = _ONE_NUMBER.fullmatch(cell[:MATCHED_CHARACTERS])
     if match is None:
         return np.nan
     sign, digits = match.groups("")

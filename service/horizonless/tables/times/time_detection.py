@@ -87,7 +87,8 @@ def _refuse_unparsed_times(reader: ColumnReader, free: list[int]) -> None:
         if distinct <= 1:
             continue
         is_named = names.mentions_time(name) and (distinct > _MOST_CYCLE_WORDS or re.search(r"\d", cells[0]))
-        if is_named or names.is_surely_a_date(name) or all(_A_YEAR_AND_MORE.search(cell[:100]) for cell in cells):
+        all_hold_years = all(_A_YEAR_AND_MORE.search(cell[: dates.MATCHED_CHARACTERS]) for cell in cells)
+        if is_named or names.is_surely_a_date(name) or all_hold_years:
             raise unreadable_times_refusal(reader, column)
 
 
