@@ -185,7 +185,7 @@ def least_in_scope(values: Ints, scope: Ints) -> Ints:
 
 
 def greatest_by_scope(values: Ints, scope: Ints, scope_count: int, otherwise: int = -1) -> Ints:
-    """For each of the codes 0 to `scope_count` − 1, the greatest of its values. None may be below `otherwise`."""
+    """For each of the codes 0 to `scope_count` − 1, the greatest of its values and of `otherwise`."""
     greatest = np.full(scope_count, otherwise)
     np.maximum.at(greatest, scope, values)
     return greatest

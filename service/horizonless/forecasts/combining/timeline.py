@@ -25,7 +25,8 @@ from horizonless.forecasts.combining.steps_ahead import steps_ahead
 from horizonless.learners.event_schedule import from_known
 from horizonless.learners.kernels.shared import EventSchedule
 from horizonless.tables.forecast_table import ForecastTable
-from horizonless.tables.times.inferred_cutoffs import filled_cutoffs, numbered
+from horizonless.tables.times.inferred_cutoffs import filled_cutoffs, series_and_groups
+from horizonless.tables.times.updates import Updates
 
 
 class Steps(NamedTuple):
@@ -82,12 +83,11 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
 
     Refuses a table whose rows are repeated, or could use their own outcomes.
     """
-    group = numbered(table.groups, len(table))
-    series = group if table.series is None else numbered(table.series, len(table))
+    series, group = series_and_groups(table)
     _check_one_group_each(table, series, group)
     level = np.zeros_like(series) if table.levels is None else factorize(table.levels)
     times = _times(table, series, level)
-    updates = _Updates(group, times)
+    updates = Updates(group, times)
     cutoffs = None if table.cutoffs is None else filled_cutoffs(table, table.cutoffs, series, group, times)
     timing = _in_blocks(updates, options) if cutoffs is None else _at_cutoffs(table, updates, cutoffs, options)
 
@@ -129,34 +129,7 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     )
 
 
-class _Updates:
-    """The updates of a table: the distinct times of each group, numbered through all the groups.
-
-    `of_row` has each row's update, and `times` has each update's time.
-    """
-
-    def __init__(self, group: Ints, times: Ints) -> None:
-        self._group = group
-        time = factorize_times(times)
-        self._all_times = np.empty(time.max() + 1, dtype=np.int64)
-        self._all_times[time] = times
-        self.of_row = factorize(group, time)
-        self.times = np.empty(self.of_row.max() + 1, dtype=np.int64)
-        self.times[self.of_row] = times
-        # One sorted number for each update's group and time, so that a binary search finds any such pair.
-        self._keys = np.empty_like(self.times)
-        self._keys[self.of_row] = group * len(self._all_times) + time
-        # For each row, the first update of its group.
-        self.first = np.searchsorted(self._keys, np.arange(group.max() + 1) * len(self._all_times))[group]
-
-    def usable_at(self, cutoffs: Ints, options: CombineOptions) -> Ints:
-        """For each row, the first update of its group that is not yet known at its cutoff."""
-        reached = np.searchsorted(self._all_times, cutoffs - (options.delay_microseconds or 0), side="right")
-        known = np.searchsorted(self._keys, self._group * len(self._all_times) + reached)
-        return np.maximum(known - (options.delay if isinstance(options.delay, int) else 0), self.first)
-
-
-def _at_cutoffs(table: ForecastTable, updates: _Updates, cutoffs: Ints, options: CombineOptions) -> _Timing:
+def _at_cutoffs(table: ForecastTable, updates: Updates, cutoffs: Ints, options: CombineOptions) -> _Timing:
     """The timing of a table that has cutoffs. Refuses a row whose own outcome would be known at its cutoff."""
     known, cutoff = run_concurrently(
         lambda: updates.usable_at(cutoffs, options), lambda: factorize_times(cutoffs), len(table)
@@ -182,19 +155,13 @@ def _prediction_order(
     return forecast, _in_order(table, forecast if table.levels is None else factorize(forecast, level))
 
 
-def _in_blocks(updates: _Updates, options: CombineOptions) -> _Timing:
+def _in_blocks(updates: Updates, options: CombineOptions) -> _Timing:
     """The timing of a table with no cutoffs, whose outcomes come in blocks of `update_every` times, and `delay` late.
 
     The rows of one block share a cutoff, and a row's lead is its place in the block.
     """
     place_in_group = updates.of_row - updates.first
-    # How many of its group's times would be known at each row, if outcomes came one by one.
-    if isinstance(options.delay, int):
-        due = place_in_group - options.delay
-    else:
-        # A forecast is taken to be made at the time before its own.
-        usable = updates.usable_at(updates.times[updates.of_row - 1], options)
-        due = np.where(place_in_group > 0, usable - updates.first, 0)
+    due = updates.due_without_cutoffs(options)
     place_in_block = due % options.update_every
     block_start = updates.first + np.maximum(place_in_group - place_in_block, 0)
     return _Timing(

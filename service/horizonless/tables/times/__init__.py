@@ -17,6 +17,6 @@ Start with `timing.py`, which turns these columns into a time and a cutoff for e
 - Reading their cells: `parsing.py`, and `zones.py` for dates with a time zone.
 - Deriving cutoffs: `leads.py` and `windows.py`, which also recognise such columns by name; and `inferred_cutoffs.py`,
   for rows whose cutoff cell is empty.
-- Using the result: `look_ahead.py` refuses a table in which a row would use an outcome too early, and
-  `replay_schedule.py` turns cutoffs into the delay of a replay.
+- Using the result: `updates.py` works out which outcomes each row may use, `look_ahead.py` refuses a table in which a
+  row would use one too early, and `replay_schedule.py` turns cutoffs into the delay of a replay.
 """

@@ -5,19 +5,28 @@ Such rows are the latest forecasts, which have no outcome yet. They are taken to
 
 import numpy as np
 
-from horizonless.common.arrays import Flags, Ints, by_appearance, factorize, factorize_times, first_rows, first_true
+from horizonless.common.arrays import (
+    Flags,
+    Ints,
+    by_appearance,
+    factorize,
+    factorize_times,
+    first_rows,
+    first_true,
+    greatest_by_scope,
+)
 from horizonless.tables.forecast_table import ForecastTable, Instants
 
 
-def numbered(labels: Ints | None, count: int) -> Ints:
-    """Code the labels, (count,), as 0, 1, … in order of first appearance. With no labels, every code is 0.
+def series_and_groups(table: ForecastTable) -> tuple[Ints, Ints]:
+    """Each row's series and group, coded 0, 1, … in order of first appearance. With no series, each group is one.
 
     The order of appearance does not depend on how the labels were stored. So a frame and the same table in JSON are
     summed in one order, and give the same rounding errors.
     """
-    if labels is None:
-        return np.zeros(count, dtype=np.int64)
-    return by_appearance(factorize(labels))
+    group = np.zeros(len(table), dtype=np.int64) if table.groups is None else by_appearance(factorize(table.groups))
+    series = group if table.series is None else by_appearance(factorize(table.series))
+    return series, group
 
 
 def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints, times: Ints) -> Ints:
@@ -41,9 +50,7 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
 
     def latest(scope: Ints, values: Ints, among: Flags) -> Ints:
         """For each row, the greatest flagged value in its scope, or a time before all others if none is flagged."""
-        found = np.full(scope.max() + 1, before_all_times)
-        np.maximum.at(found, scope[among], values[among])
-        return found[scope]
+        return greatest_by_scope(values[among], scope[among], scope.max() + 1, before_all_times)[scope]
 
     series_latest = latest(series, times, has_outcome)
     group_latest = latest(group, times, has_outcome)
@@ -71,8 +78,7 @@ def inferred_cutoffs(table: ForecastTable) -> Ints | None:
     rows_with_outcome = np.flatnonzero(~np.isnan(table.outcomes))
     if not len(rows_with_outcome):
         return None
-    group = numbered(table.groups, len(table))
-    series = group if table.series is None else numbered(table.series, len(table))
+    series, group = series_and_groups(table)
     cutoffs = filled_cutoffs(table, table.cutoffs, series, group, times)
     rows_without_cutoff = np.flatnonzero(~table.cutoffs.given)
     # One row for each time that has an outcome, in order of time.

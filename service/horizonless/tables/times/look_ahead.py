@@ -7,7 +7,7 @@ compare the two, and each refusal suggests an option that would be safe.
 
 import numpy as np
 
-from horizonless.common.arrays import Floats, Ints, factorize, first_rows, first_true, least_in_scope, places_in_scope
+from horizonless.common.arrays import Floats, Ints, factorize, first_true, least_in_scope, places_in_scope
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice, option
 from horizonless.common.schedule import Schedule
@@ -19,6 +19,7 @@ from horizonless.tables.forecast_table import Instants
 from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads, windows
+from horizonless.tables.times.updates import Updates
 
 # Enough of a table with no times to see whether a column counts its training rows.
 _TOP_ROWS = 5000
@@ -80,33 +81,10 @@ def options_see_past_cutoffs(times: Instants, cutoffs: Instants, groups: Ints | 
 
     Each group counts its times from its own first time. `groups`, (rows,), has their codes, if there are any.
     """
-    time = keys.encode(times.values)
-    group = np.zeros_like(time) if groups is None else groups
-    # The rank of each row's (group, time) pair, and the first such rank in the row's group.
-    group_time = factorize(group, time)
-    group_start = least_in_scope(group_time, group)
-    examples = first_rows(group_time)
-    sorted_times = times.values[examples]
-    due = group_time - group_start
-    if options.delay_microseconds is not None and times.calendar != "integers":
-        due = _due_after_duration(sorted_times, group[examples], options.delay_microseconds)[group_time]
-    known = _known_by_options(due, options)
-    latest_time_shown = sorted_times[group_start + known - 1]
+    updates = Updates(np.zeros_like(times.values) if groups is None else groups, times.values)
+    known = Schedule(options.update_every).revealed(updates.due_without_cutoffs(options))
+    latest_time_shown = updates.times[updates.first + known - 1]
     return bool((cutoffs.given & (known > 0) & (latest_time_shown > cutoffs.values)).any())
-
-
-def _due_after_duration(times: Ints, groups: Ints, duration: int) -> Ints:
-    """For each time of each group, how many of the group's outcomes have arrived when that time is forecast.
-
-    A forecast counts as made at the group's previous time, and an outcome arrives `duration` microseconds after its
-    time. All arrays are (pairs,), with one entry for each distinct (group, time) pair, sorted by group and then by
-    time.
-    """
-    due = []
-    for group_times in np.split(times, np.flatnonzero(np.diff(groups)) + 1):
-        arrived = group_times.searchsorted(group_times[:-1] - duration, side="right")
-        due.append(np.append(0, arrived))
-    return np.concatenate(due)
 
 
 def options_cover_leads(lead_values: Floats, time_ranks: Ints, options: ReadingOptions) -> bool:
