@@ -33,16 +33,16 @@ def with_faults_in_every_series():
 
 @pytest.mark.parametrize("cells", [1, 40, 200])
 @pytest.mark.parametrize("case", CASES)
-def test_the_size_of_a_window_does_not_matter(monkeypatch, case, cells):
+def test_the_size_of_a_chunk_does_not_matter(monkeypatch, case, cells):
     whole = combine(**CASES[case]())
-    monkeypatch.setattr(steps, "WINDOW_CELLS", cells)
+    monkeypatch.setattr(steps, "STEP_CHUNK_CELLS", cells)
     assert combine(**CASES[case]()) == whole
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_number_of_cores_does_not_matter(monkeypatch, case):
     monkeypatch.setattr(threads, "_MANY_CELLS", 0)
-    monkeypatch.setattr(steps, "WINDOW_CELLS", 200)
+    monkeypatch.setattr(steps, "STEP_CHUNK_CELLS", 200)
     whole, replies = combine(**CASES[case]()), []
     monkeypatch.setattr(arrays.chunks, "__defaults__", (50,))
     for count in (1, 3):

@@ -27,7 +27,7 @@ from horizonless.tables.spelling import as_flag, left_out_warnings
 from horizonless_client.shared.conversions import loss_json
 
 if TYPE_CHECKING:
-    from horizonless.tables.rounds import Rounds
+    from horizonless.tables.rounds import TableRounds
 
 # A replay estimated to take longer than this shows a progress bar.
 _LONG_SECONDS = 0.3
@@ -166,7 +166,7 @@ def _loss_name(loss: str | None, quantile: float | None, outcome: str | None) ->
 
 
 def _run_backtest(
-    options: dict[str, Any], data: "Rounds", rewards: bool, on_curves: Callable[[Curves], None] | None = None
+    options: dict[str, Any], data: "TableRounds", rewards: bool, on_curves: Callable[[Curves], None] | None = None
 ) -> ReplayReply:
     """Validate the options and run the backtest. A refusal becomes a message that names the flag and the file's line.
 
@@ -193,7 +193,7 @@ def _as_replay_flag(option: Option) -> str:
     return _FLAG_OF_FIELD.get(option.name) or as_flag(option)
 
 
-def _run_and_plot(options: dict[str, Any], data: "Rounds", rewards: bool, path: Path) -> ReplayReply:
+def _run_and_plot(options: dict[str, Any], data: "TableRounds", rewards: bool, path: Path) -> ReplayReply:
     """Run the backtest as `_run_backtest` does, and save a picture of it to `path`."""
     # matplotlib is optional, and slow to import.
     from horizonless.cli.plot import PlotData, figure

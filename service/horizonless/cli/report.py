@@ -21,13 +21,13 @@ if TYPE_CHECKING:
     from horizonless.forecasts.table_api.job import TableResult
     from horizonless.learners.replay.backtest import Baseline, ReplayReply, Result
     from horizonless.learners.replay.best_switching import BestSwitching
-    from horizonless.tables.rounds import Rounds
+    from horizonless.tables.rounds import TableRounds
 
 _MAX_PENDING_SHOWN = 10
 _MAX_RUNS_SHOWN = 10
 
 
-def describe_columns(data: Rounds, cells: str) -> str:
+def describe_columns(data: TableRounds, cells: str) -> str:
     """How a replay's file was read. `cells` is "losses" or "rewards", and is shown only if there is no outcome."""
     lines = [] if data.outcome is None else [f"Outcome: {data.outcome}"]
     lines += describe_experts(data.experts, {name: spelled(why, as_flag) for name, why in data.left_out.items()})
@@ -37,7 +37,7 @@ def describe_columns(data: Rounds, cells: str) -> str:
     return "\n".join(wrapped(printable(line)) for line in lines)
 
 
-def describe_replay(reply: ReplayReply, data: Rounds, scoring: str, timing: str) -> str:
+def describe_replay(reply: ReplayReply, data: TableRounds, scoring: str, timing: str) -> str:
     """A replay's whole report. `scoring` is a phrase such as "square loss", and `timing` is a sentence on delays."""
     results = reply["results"]
     sections = [
@@ -100,7 +100,7 @@ def _count_of_switches(sequence: BestSwitching) -> str:
     return "1 switch" if switches == 1 else f"{switches:,} switches"
 
 
-def _describe_best_sequence(reply: ReplayReply, data: Rounds) -> str:
+def _describe_best_sequence(reply: ReplayReply, data: TableRounds) -> str:
     """For --switches: where the best sequence of experts changes expert, and each algorithm's regret against it."""
     if (sequence := reply["best_switching"]) is None:
         return "There is no best sequence: with so few switches, none has an expert in every scored round."

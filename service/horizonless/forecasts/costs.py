@@ -16,7 +16,7 @@ def total(*costs: Cost) -> Cost:
 def table(rows: int, experts: int, series: int, cells: int) -> Cost:
     """Combining a table, with no intervals or weights. A cell is a series at one lead.
 
-    The last term of the memory is that of the windows, which stop growing once they are full.
+    The last term of the memory is that of the chunks, which stop growing once they are full.
     """
     seconds = 3e-3 + experts * 2e-4 + rows * (8e-7 + 1.5e-7 * experts) + cells * 3e-6
     held = rows * (260 + 12 * experts) + experts * (32 * series + 24 * cells) + min(rows * (experts + 9) * 80, 5e7)

@@ -26,7 +26,7 @@ _REPLAY_OPTIONS = {*RowOptions.model_fields, "outcome", "experts", "delay", "upd
 
 
 @dataclass(frozen=True)
-class Rounds:
+class TableRounds:
     """A table in the order of play, with the report of how it was read."""
 
     experts: list[str]
@@ -63,7 +63,7 @@ def read_rounds(
     experts: Sequence[str],
     schedule: Schedule,
     level: float | None = None,
-) -> Rounds:
+) -> TableRounds:
     """Read a table for a replay. If no `outcome` is named, the cells are losses or rewards, and otherwise forecasts.
 
     `experts` are the columns that the caller named, if any. `schedule` says how late the caller's outcomes come, and
@@ -92,7 +92,7 @@ def _with_remedies_for_a_replay(refusal: Refusal) -> Refusal:
     return unclear(message + (OR_AS_THEY_STAND if has_remedy else OR_COMBINE))
 
 
-def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) -> Rounds:
+def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) -> TableRounds:
     """Find the roles and the experts, read their numbers, and settle the order of the rows and the schedule."""
     raw = reader.raw
     roles = _roles(reader, options)
@@ -118,7 +118,7 @@ def _read(reader: ColumnReader, options: ReadingOptions, level: float | None) ->
     left_out = selection.left_out(reader)
     left_out_by_guess = [] if options.experts else sorted(selection.reasons)
     numeric = [raw.header[column] for column in left_out_by_guess if reader.holds_numbers(column)]
-    return Rounds(
+    return TableRounds(
         experts=[raw.header[column] for column in selection.experts],
         values=values[:, : len(selection.experts)],
         outcome=outcome,

@@ -10,14 +10,14 @@ from horizonless.common.arrays import Array, Flags, Floats, Ints, rowwise
 from horizonless.common.compiled import kernel
 from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
-from horizonless.forecasts.combining.layers.steps import Window, windows
+from horizonless.forecasts.combining.layers.steps import StepChunk, step_chunks
 from horizonless.forecasts.combining.losses import RowLoss
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps
 
 
 class ScaledErrors(NamedTuple):
-    """For the rows that a window learns. The arrays have the shape (rows, experts), and the absent have errors of 0."""
+    """For the rows that a chunk learns. The arrays have the shape (rows, experts), and the absent have errors of 0."""
 
     errors: Floats
     present: Flags
@@ -25,9 +25,9 @@ class ScaledErrors(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The numbers for one window."""
+    """The numbers for one chunk."""
 
-    window: Window
+    chunk: StepChunk
     # (predicted rows, experts)
     forecasts: Floats
     present: Flags
@@ -61,13 +61,13 @@ class CleanedForecasts:
         return ScaledErrors(errors, present, RowLoss(self.panel.loss.kind, self.panel.loss.levels[rows]))
 
     def batches(self, steps: Steps, width: int) -> Iterator[Batch]:
-        """The whole table, a window at a time. `width` is the number of cells that the caller holds for each row."""
-        return prefetch(map(self._batch, windows(steps, width)), len(self.outcomes))
+        """The whole table, a chunk at a time. `width` is the number of cells that the caller holds for each row."""
+        return prefetch(map(self._batch, step_chunks(steps, width)), len(self.outcomes))
 
-    def _batch(self, window: Window) -> Batch:
-        rows = window.predicted
+    def _batch(self, chunk: StepChunk) -> Batch:
+        rows = chunk.predicted
         forecasts = _centred(self.panel.forecasts[rows], self.medians[rows], self.present[rows])
-        return Batch(window, forecasts, self.present[rows], self.scaled_errors(window.learned))
+        return Batch(chunk, forecasts, self.present[rows], self.scaled_errors(chunk.learned))
 
 
 @kernel

@@ -16,8 +16,8 @@ from horizonless.common.compiled import inner, kernel
 from horizonless.common.threads import prefetch, run_all
 from horizonless.forecasts.combining.layers.cleaned import Batch, ScaledErrors
 from horizonless.forecasts.combining.layers.steps import (
-    Window,
-    WindowScopes,
+    ChunkScopes,
+    StepChunk,
     each_step,
     is_first_in_update,
     learned_in,
@@ -105,33 +105,33 @@ class MemberBlends:
 
     def _weights_of(self, learner: "LossWeights | MlPolyWeights", batch: Batch) -> list[Floats]:
         """One learner's weights. They come in a list, so that this task has the same type of result as `_cautious`."""
-        weights = learner.predict_and_update(batch.window, batch.present, batch.scaled_errors)
+        weights = learner.predict_and_update(batch.chunk, batch.present, batch.scaled_errors)
         return [self._with_prior(weights, batch)]
 
     def _with_prior(self, weights: Floats, batch: Batch) -> Floats:
         """Multiplies the weights, in place, by a power of the prior that falls with evidence, and rescales them."""
         if self._prior is not None and self._updates_known is not None:
-            power = _PRIOR_UPDATES / (_PRIOR_UPDATES + self._updates_known[batch.window.predicted])
+            power = _PRIOR_UPDATES / (_PRIOR_UPDATES + self._updates_known[batch.chunk.predicted])
             weights *= self._prior ** power[:, None]
             totals = row_sums(weights)[:, None]
             np.divide(weights, totals, out=weights, where=totals > 0)
         return weights
 
 
-class _WindowInputs(NamedTuple):
-    """One window, as the kernels of both kinds of learner take it."""
+class _ChunkInputs(NamedTuple):
+    """One chunk, as the kernels of both kinds of learner take it."""
 
     steps: Steps
-    # The number that the window's first step has in the whole table.
+    # The number that the chunk's first step has in the whole table.
     first_step: int
-    scopes: WindowScopes
+    scopes: ChunkScopes
     # (predicted rows, experts)
     present: Flags
     errors: ScaledErrors
 
     @classmethod
-    def of(cls, window: Window, scope: Ints, present: Flags, errors: ScaledErrors) -> "_WindowInputs":
-        return cls(window.steps, window.first_step, WindowScopes.of(scope, window), present, errors)
+    def of(cls, chunk: StepChunk, scope: Ints, present: Flags, errors: ScaledErrors) -> "_ChunkInputs":
+        return cls(chunk.steps, chunk.first_step, ChunkScopes.of(scope, chunk), present, errors)
 
 
 class _LossState(NamedTuple):
@@ -145,7 +145,7 @@ class _LossState(NamedTuple):
     # (scopes,): the decayed count of rows, and what `is_first_in_update` records.
     row_counts: Floats
     last_steps: Ints
-    # (scopes,): the window's last row predicted since the scope's last update, or −1. Its weights can be used again.
+    # (scopes,): the chunk's last row predicted since the scope's last update, or −1. Its weights can be used again.
     last_rows: Ints
 
 
@@ -166,16 +166,16 @@ class LossWeights:
             last_rows=np.full(count, -1),
         )
 
-    def predict_and_update(self, window: Window, present: Flags, errors: ScaledErrors) -> Floats:
-        """`present` and the weights have the shape (the window's predicted rows, experts)."""
+    def predict_and_update(self, chunk: StepChunk, present: Flags, errors: ScaledErrors) -> Floats:
+        """`present` and the weights have the shape (the chunk's predicted rows, experts)."""
         weights = np.empty(present.shape)
-        _play_loss_weights(_WindowInputs.of(window, self._scope, present, errors), self._state, weights)
+        _play_loss_weights(_ChunkInputs.of(chunk, self._scope, present, errors), self._state, weights)
         return weights
 
 
 @kernel
-def _play_loss_weights(inputs: _WindowInputs, state: _LossState, weights: Floats) -> None:
-    """For one window: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`.
+def _play_loss_weights(inputs: _ChunkInputs, state: _LossState, weights: Floats) -> None:
+    """For one chunk: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`.
 
     Rows of one scope get the same weights until its next update, so those are copied where the same experts are
     present.
@@ -201,7 +201,7 @@ def _play_loss_weights(inputs: _WindowInputs, state: _LossState, weights: Floats
             add_losses(state.losses[scope], decay, errors, row)
             state.row_counts[scope] = state.row_counts[scope] * decay + 1
             state.last_rows[scope] = -1
-    # The next window numbers its rows from 0 again.
+    # The next chunk numbers its rows from 0 again.
     for scope in scopes.predicted:
         state.last_rows[scope] = -1
 
@@ -294,19 +294,19 @@ class MlPolyWeights:
             last_steps=np.zeros(count, dtype=np.int64),
         )
 
-    def predict_and_update(self, window: Window, present: Flags, errors: ScaledErrors) -> Floats:
-        """`present` and the weights have the shape (the window's predicted rows, experts).
+    def predict_and_update(self, chunk: StepChunk, present: Flags, errors: ScaledErrors) -> Floats:
+        """`present` and the weights have the shape (the chunk's predicted rows, experts).
 
         The weights are NaN in a row where no expert that is present has a positive regret.
         """
         weights = np.empty(present.shape)
-        _play_ml_poly(_WindowInputs.of(window, self._scope, present, errors), self._state, weights)
+        _play_ml_poly(_ChunkInputs.of(chunk, self._scope, present, errors), self._state, weights)
         return weights
 
 
 @kernel
-def _play_ml_poly(inputs: _WindowInputs, state: _MlPolyState, weights: Floats) -> None:
-    """For one window: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`."""
+def _play_ml_poly(inputs: _ChunkInputs, state: _MlPolyState, weights: Floats) -> None:
+    """For one chunk: fills in `weights`, of shape (predicted rows, experts), and adds the learned rows to `state`."""
     steps, first_step, scopes, present, errors = inputs
     experts = weights.shape[1]
     for step in each_step(steps):

@@ -11,7 +11,7 @@ from horizonless.common.compiled import kernel
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
 from horizonless.forecasts.combining.layers.members import MemberBlends, MlPolyWeights
-from horizonless.forecasts.combining.layers.steps import windows
+from horizonless.forecasts.combining.layers.steps import step_chunks
 from horizonless.forecasts.combining.timeline import Steps
 
 
@@ -52,15 +52,15 @@ def blended(
     )
 
     for batch, member_weights in members.weights(cleaned.batches(steps, width), row_count):
-        rows = batch.window.predicted
+        rows = batch.chunk.predicted
         blends = np.empty((len(batch.forecasts), len(members)))
         for member, weights in enumerate(member_weights):
             _write_blends(weights, batch.forecasts, member, blends)
         _write_errors(blends, rows.start, cleaned.outcomes, cleaned.error_scales, member_errors)
 
-        due = member_errors.take(batch.window.learned % len(member_errors), axis=0)
+        due = member_errors.take(batch.chunk.learned % len(member_errors), axis=0)
         errors = ScaledErrors(due, np.ones(due.shape, dtype=bool), batch.scaled_errors.loss)
-        shares = mixer.predict_and_update(batch.window, np.ones(blends.shape, dtype=bool), errors)
+        shares = mixer.predict_and_update(batch.chunk, np.ones(blends.shape, dtype=bool), errors)
         _mix(shares, blends, blend.values[rows])
 
         if blend.blend_disagreement is not None:
@@ -77,7 +77,7 @@ def blended(
 def _longest_wait(steps: Steps, width: int) -> int:
     """The most rows predicted between a row and its outcome. A ring buffer of this length keeps each row until then."""
     return max(
-        window.predicted.stop - window.learned.min(initial=window.predicted.start) for window in windows(steps, width)
+        chunk.predicted.stop - chunk.learned.min(initial=chunk.predicted.start) for chunk in step_chunks(steps, width)
     )
 
 

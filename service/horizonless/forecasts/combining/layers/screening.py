@@ -21,8 +21,8 @@ from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY
 from horizonless.forecasts.combining.layers.feeds import feed_verdicts
 from horizonless.forecasts.combining.layers.members import add_losses
 from horizonless.forecasts.combining.layers.steps import (
+    ChunkScopes,
     SeriesRange,
-    WindowScopes,
     each_step,
     is_first_in_update,
     is_in_range,
@@ -30,7 +30,7 @@ from horizonless.forecasts.combining.layers.steps import (
     predicted_in,
     scope_count,
     share_series_among_threads,
-    windows,
+    step_chunks,
 )
 from horizonless.forecasts.combining.panel import SortedPanel
 from horizonless.forecasts.combining.timeline import Steps, Timeline
@@ -292,21 +292,21 @@ def _leaders(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
     is_leader = np.zeros_like(cleaned.present)
     losses = np.zeros((scope_count(timeline.group), experts))
     steps = timeline.steps(cleaned.error_scales.learned > 0)
-    with_errors = ((window, cleaned.scaled_errors(window.learned)) for window in windows(steps, experts))
-    for window, errors in prefetch(with_errors, row_count):
-        groups = WindowScopes.of(timeline.group, window)
-        rows = window.predicted
-        _mark_leaders(window.steps, groups, cleaned.present[rows], errors, losses, is_leader[rows])
+    with_errors = ((chunk, cleaned.scaled_errors(chunk.learned)) for chunk in step_chunks(steps, experts))
+    for chunk, errors in prefetch(with_errors, row_count):
+        groups = ChunkScopes.of(timeline.group, chunk)
+        rows = chunk.predicted
+        _mark_leaders(chunk.steps, groups, cleaned.present[rows], errors, losses, is_leader[rows])
     return is_leader
 
 
 @kernel
 def _mark_leaders(
-    steps: Steps, groups: WindowScopes, present: Flags, errors: ScaledErrors, losses: Floats, is_leader: Flags
+    steps: Steps, groups: ChunkScopes, present: Flags, errors: ScaledErrors, losses: Floats, is_leader: Flags
 ) -> None:
-    """Fills in `is_leader` for one window.
+    """Fills in `is_leader` for one chunk.
 
-    `losses` has the shape (groups, experts), and carries the decayed sums on to the next window.
+    `losses` has the shape (groups, experts), and carries the decayed sums on to the next chunk.
     """
     for step in each_step(steps):
         for row in predicted_in(steps, step):

@@ -1,4 +1,4 @@
-"""How the layers go through the steps: all at once, or in windows of a few thousand rows."""
+"""How the layers go through the steps: all at once, or in chunks of many consecutive rows."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -13,7 +13,7 @@ from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels.shared import EventSchedule
 
 # Four megabytes of floats: enough to repay a call and a thread, and little enough to stay in the processor's cache.
-WINDOW_CELLS = 2**19
+STEP_CHUNK_CELLS = 2**19
 
 
 @inner
@@ -110,10 +110,10 @@ def _track_sums(steps: Steps, scope: Ints, values: Floats, running: DecayedSum, 
             add_value(running, scope[row], step, values[row])
 
 
-class Window(NamedTuple):
-    """A batch of consecutive rows to predict, and the whole updates that come due in the meantime.
+class StepChunk(NamedTuple):
+    """Consecutive rows to predict, and the whole updates that come due in the meantime.
 
-    An array with a cell for each row and expert is large, so the layers that need one go a window at a time.
+    An array with a cell for each row and expert is large, so the layers that need one go a chunk at a time.
     """
 
     predicted: slice
@@ -124,29 +124,29 @@ class Window(NamedTuple):
     first_step: int
 
 
-class WindowScopes(NamedTuple):
-    """A scope, for the rows that a window predicts and for those that it learns."""
+class ChunkScopes(NamedTuple):
+    """A scope, for the rows that a chunk predicts and for those that it learns."""
 
     predicted: Ints
     learned: Ints
 
     @classmethod
-    def of(cls, scope: Ints, window: Window) -> "WindowScopes":
-        return cls(scope[window.predicted], scope[window.learned])
+    def of(cls, scope: Ints, chunk: StepChunk) -> "ChunkScopes":
+        return cls(scope[chunk.predicted], scope[chunk.learned])
 
 
-def windows(steps: Steps, width: int) -> Iterator[Window]:
-    """Cuts the steps into windows of about `WINDOW_CELLS` cells, where each row has `width` of them.
+def step_chunks(steps: Steps, width: int) -> Iterator[StepChunk]:
+    """Cuts the steps into chunks of about `STEP_CHUNK_CELLS` cells, where each row has `width` of them.
 
-    Updates that come after the last prediction are in no window, since nothing would use them.
+    Updates that come after the last prediction are in no chunk, since nothing would use them.
     """
     predicted, learned = steps.schedule
     row_count = int(predicted[-1])
     first_step = 0
-    for rows in chunks(row_count, width, WINDOW_CELLS):
+    for rows in chunks(row_count, width, STEP_CHUNK_CELLS):
         start = rows.start
         stop = min(rows.stop, row_count)
-        # The last step may have more rows to predict, so its update waits for the next window.
+        # The last step may have more rows to predict, so its update waits for the next chunk.
         last_step = int(predicted.searchsorted(stop - 1, side="right")) - 1
         offsets = slice(first_step, last_step + 2)
         schedule = EventSchedule(
@@ -154,5 +154,5 @@ def windows(steps: Steps, width: int) -> Iterator[Window]:
             learned=np.minimum(learned[offsets], learned[last_step]) - learned[first_step],
         )
         due = steps.rows[learned[first_step] : learned[last_step]]
-        yield Window(slice(start, stop), due, Steps(schedule, np.arange(len(due))), first_step)
+        yield StepChunk(slice(start, stop), due, Steps(schedule, np.arange(len(due))), first_step)
         first_step = last_step
