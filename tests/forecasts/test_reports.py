@@ -171,3 +171,28 @@ def test_an_expert_named_as_a_baseline_has_a_row_of_its_own():
     assert not scores.duplicated(["lead", "model"]).any()
     assert scores.mean_loss[scores.model == "average"].mean() == pytest.approx(result.scores.average.mean_loss)
     assert "median (expert)" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("series", "by", "titles"),
+    [
+        (["lead"], ["series", "lead"], ["lead_", "lead"]),
+        (["lead"], ["lead", "series"], ["lead", "lead_"]),
+        (["model", "model_"], ["series"], ["model_", "model__"]),
+    ],
+)
+def test_a_series_column_named_like_another_key_is_not_lost(series, by, titles):
+    labels = {name: CV.unique_id + name for name in series}
+    scores = horizonless.combine(CV.drop(columns="unique_id").assign(**labels), series=series).scores_frame(by)
+    assert list(scores.columns) == [*titles, "model", *FIGURES]
+    for name in series:
+        assert set(scores[name + "_"]) == set(labels[name])
+
+
+@pytest.mark.parametrize(("series", "dividers"), [(3, 0), (12, 0), (13, 1)])
+def test_the_picture_has_a_gap_only_where_series_are_left_out_between_its_ends(series, dividers):
+    frame = table(series=series, cutoffs=30, absent=0)
+    unsold = frame[frame.unique_id == "s0"].assign(unique_id="unsold", y=0.0, a=0.0, b=0.01, c=0.02, d=0.03)
+    figure = horizonless.combine(pd.concat([frame, unsold]), champion="a").plot()
+    (heat_map,) = (axes for axes in figure.axes if axes.images)
+    assert len(heat_map.lines) == dividers

@@ -114,17 +114,18 @@ def score_keys(by: Iterable[str], roles: Mapping[str, Any]) -> dict[str, str | N
     the forecasts that were made together, or else by their first row.
     """
     stand_ins = {"series": "group", "cutoff": "time"}
+    columns_by_role = {role: roles.get(role) or roles.get(stand_ins.get(role, role)) for role in by}
+    supplied_titles = {"lead": "lead", "cutoff": "row"}
+    supplied = {role: supplied_titles.get(role) for role, columns in columns_by_role.items() if columns is None}
+    our_titles = {*SCORE_LABELS, *SCORE_FIGURES, *supplied.values()}
     keys: dict[str, str | None] = {}
-    for role in by:
-        columns = roles.get(role) or roles.get(stand_ins.get(role, role))
-        if columns is None:
-            if role != "series":
-                keys["lead" if role == "lead" else "row"] = None
-            continue
-        for name in columns_of_role(columns):
+    for role, columns in columns_by_role.items():
+        if supplied_title := supplied.get(role):
+            keys[supplied_title] = None
+        for name in [] if columns is None else columns_of_role(columns):
             title = role if name.startswith(UNNAMED_INDEX_PREFIX) else name
-            # The caller's column may have the name of one of ours, such as "model".
-            if title in SCORE_LABELS + SCORE_FIGURES:
+            # The caller's column may have the name of one of ours, such as "model", or of another key.
+            while title in our_titles or keys.get(title, name) != name:
                 title += "_"
             keys[title] = name
     return keys

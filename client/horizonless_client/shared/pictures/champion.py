@@ -15,7 +15,8 @@ from horizonless_client.shared.scores import Champion
 
 # This many series that gained most are shown, and this many that lost most.
 _SERIES_AT_EACH_END = 6
-# Time is cut into at most this many spans. Each should have this many times, or it shows only noise.
+# Time is cut into this many spans. Within those limits, each has enough times to show more than noise.
+_MIN_SPANS = 3
 _MAX_SPANS = 12
 _MIN_TIMES_IN_A_SPAN = 3
 # A change of this size or more gets the darkest colour.
@@ -110,10 +111,11 @@ class ChampionComparison:
         axes.set_xticks(range(spans), self._span_labels(), fontsize="x-small")
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
-        if len(self._shown_series) < len(self._series_names):
+        has_a_hidden_middle = np.count_nonzero(~np.isnan(self._change_of_series)) > len(self._shown_series)
+        if has_a_hidden_middle:
             axes.axhline(_SERIES_AT_EACH_END - 0.5, color="white", linewidth=5)
         title = (
-            "The series that gained and lost most: in all, and in each period. Blue is better. Blank: no outcome but 0."
+            "The series that gained and lost most: in all, and in each period. Blue is better. Blank: not comparable."
         )
         elements.set_panel_title(axes, title)
 
@@ -155,7 +157,7 @@ def _split_into_spans(times: Any) -> tuple[Any, Any]:
     Return each row's span, and each span's first time.
     """
     distinct, rank = np.unique(times, return_inverse=True)
-    count = int(np.clip(len(distinct) // _MIN_TIMES_IN_A_SPAN, min(len(distinct), _MIN_TIMES_IN_A_SPAN), _MAX_SPANS))
+    count = int(np.clip(len(distinct) // _MIN_TIMES_IN_A_SPAN, min(len(distinct), _MIN_SPANS), _MAX_SPANS))
     span_of_time = np.arange(len(distinct)) * count // len(distinct)
     return span_of_time[rank], distinct[np.searchsorted(span_of_time, range(count))]
 
