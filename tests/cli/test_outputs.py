@@ -67,6 +67,8 @@ def test_no_output_is_an_input_under_another_name(command, flag, name):
 
 def test_two_outputs_are_two_files():
     assert "one file" in run("combine", "--out", "a.csv", "--plot", "./a.csv").stderr
+    three = run("combine", "--out", "a.csv", "--scores", "b.csv", "--plot", "./a.csv")
+    assert "Error: --out and --plot name one file" in three.stderr
 
 
 def test_a_link_stays_a_link_and_a_file_keeps_its_mode(tmp_path):

@@ -1,9 +1,12 @@
 """Answers that are valid, yet probably not what the caller meant."""
 
+import json
+
 import numpy as np
 import pytest
 
 from horizonless import replay, step
+from horizonless.server.endpoints.json_routes import _next_request_bytes
 from horizonless_client import HorizonlessWarning
 from tests.support import codes, forecast_data, observations_of
 
@@ -113,3 +116,8 @@ def test_a_state_that_cannot_be_sent_back_is_warned_of(http, experts, fits):
     replayed = http.post("/v1/replay", json={"strategies": [AUTO], "losses": [losses]}).json
     assert codes(stepped) == codes(replayed) == ([] if fits else ["state_too_large"])
     assert http.post("/v1/step", json={"state": stepped["state"]}).status_code == (200 if fits else 413)
+
+
+def test_the_size_of_the_next_request_is_that_of_pythons_own_json():
+    result = {"state": {"experts": ["a", "b"]}, "probabilities": {"a": 0.25, "b": 0.75}}
+    assert _next_request_bytes(result) == len(json.dumps([result["state"], result["probabilities"]]))

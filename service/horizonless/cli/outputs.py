@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from itertools import combinations
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -26,8 +27,9 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[BinaryIO 
         for flag, path in paths.items():
             if _is_the_file(file, path):
                 raise click.UsageError(f"{flag} names a file that is being read, and would overwrite it. Name another.")
-    if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
-        raise click.UsageError(f"{' and '.join(paths)} name one file. Give each its own.")
+    for (flag, path), (other_flag, other_path) in combinations(paths.items(), 2):
+        if os.path.realpath(path) == os.path.realpath(other_path):
+            raise click.UsageError(f"{flag} and {other_flag} name one file. Give each its own.")
     if "--plot" in paths and find_spec("matplotlib") is None:
         raise click.ClickException(f"--plot {NEEDS_MATPLOTLIB}")
 

@@ -181,7 +181,7 @@ class Learner:
         The last `pending` rounds have no outcome yet. They are predicted, and the learner stops before them.
         """
         if not self.expert_index:
-            return self._skipping(rounds)
+            return self._skipping(rounds, pending)
         with self._naming_the_round():
             observed = rounds.for_update_rule(self.round, self.config.uses_gradients)
             observed, feed_monitor, verdicts = self._without_broken_feeds(observed, rounds, schedule, pending)
@@ -276,9 +276,9 @@ class Learner:
         present = rounds.present & ~are_aside(as_learned)
         return observed._replace(eligible=eligible, present=present), feed_monitor, as_predicted
 
-    def _skipping(self, rounds: Rounds) -> Played:
+    def _skipping(self, rounds: Rounds, pending: int) -> Played:
         """What `play` gives while the learner has no expert: the rounds only pass."""
-        learner = replace(self, round=self.round + len(rounds))
+        learner = replace(self, round=self.round + len(rounds) - pending)
         # Of shape (rounds, 0), so it serves as both the weights and the regrets.
         empty = rounds.filled
         return Played(learner, self.round, rounds, empty, empty, np.zeros(len(rounds), dtype=np.int64))

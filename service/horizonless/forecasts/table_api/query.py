@@ -1,6 +1,7 @@
 """A table's options as text, which is how a URL's query, a form and a command line hold them."""
 
 import csv
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -37,14 +38,16 @@ def read_query(pairs: Iterable[tuple[str, str]]) -> TableOptions:
             expert, _, weight = value.rpartition("=")
             if not expert:
                 raise _invalid(advice("{prior} takes a name and a weight, as in gam=2."))
-            fields.setdefault(name, {})[expert] = _number(weight, name)
+            prior = _number(weight, name)
+            if fields.setdefault(name, {}).setdefault(expert, prior) != prior and not math.isnan(prior):
+                raise _invalid(option(name) + f" gives {quote(expert)} two weights. Keep one.")
         elif name in _LISTS:
             fields.setdefault(name, []).extend(names_in(value))
         elif fields.setdefault(name, value) != value:
             raise _invalid(option(name) + " is given twice. Keep one.")
     if ends := fields.get("outcome_range"):
         fields["outcome_range"] = [
-            None if end.lower() in ("none", "null", "") else _number(end, "outcome_range") for end in ends
+            None if end.strip().lower() in ("none", "null", "") else _number(end, "outcome_range") for end in ends
         ]
     return checked_options(fields)
 

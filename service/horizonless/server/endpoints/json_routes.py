@@ -189,5 +189,5 @@ def _next_request_bytes(result: dict[str, Any]) -> int:
     """
     beside_the_state = result.get("ticket", result["probabilities"])
     compact = to_json([result["state"], beside_the_state], ensure_ascii=True)
-    spaces_after_commas = compact.count(b",")
-    return len(compact) + spaces_after_commas
+    spaces_after_separators = compact.count(b",") + compact.count(b":")
+    return len(compact) + spaces_after_separators
