@@ -60,7 +60,7 @@ class Learner:
 
     @property
     def regret(self) -> float:
-        """The total loss, less that of the best expert."""
+        """The most by which the learner's loss exceeds one expert's, over the rounds in which that expert played."""
         return self._latest.regret
 
     @property
@@ -163,7 +163,7 @@ class Learner:
         return self._step(state=self._latest.state, seed=seed, key=key, available=available).action
 
     def add(self, names: Iterable[str]) -> None:
-        """Let more experts join.
+        """Let more experts join. From then on, send values by name, since a list's order would be unclear.
 
         Args:
             names: The experts' names.

@@ -46,7 +46,7 @@ def _is_the_file(file: BinaryIO, path: Path) -> bool:
 
 @contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
-    """Open a file to be replaced atomically. Any failure becomes the command's error message."""
+    """Open a file to be replaced atomically. A failure to write it becomes the command's error message."""
     try:
         # `atomic_write` renames a draft over the file, which the system allows even if the file is read-only.
         if path.exists() and not os.access(path, os.W_OK):

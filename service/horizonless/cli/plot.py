@@ -55,7 +55,11 @@ class _Panel(NamedTuple):
 
 
 def figure(reply: ReplayReply, plots: list[PlotData], experts: list[str]) -> Figure:
-    """Draw a panel of weights for each algorithm and for any best sequence, above one panel of cumulative regret."""
+    """Draw a panel of weights for each algorithm and for any best sequence, above one panel of cumulative regret.
+
+    `Lettering` finds fonts for the experts' names. A name that no font can draw becomes a number, and the key to those
+    numbers is printed on standard error.
+    """
     count = reply["rounds"]
     best = reply.get("best_switching")
     names = list(map(algorithm_of, reply["results"]))

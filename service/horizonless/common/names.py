@@ -6,10 +6,12 @@ Shaped = list[float] | dict[str, float]
 
 
 def ordered(names: Iterable[str]) -> list[str]:
+    """The names, sorted by code point."""
     return sorted(names)
 
 
 def in_order(values: Shaped) -> list[float]:
+    """The values of a list as they are, or those of an object sorted by name."""
     return values if isinstance(values, list) else [values[name] for name in ordered(values)]
 
 

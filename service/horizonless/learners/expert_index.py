@@ -14,7 +14,7 @@ Values = list[float | None] | dict[str, float | None]
 
 @dataclass(frozen=True)
 class ExpertIndex:
-    """A learner's experts, by name or by position. Every array of experts follows its order."""
+    """A learner's experts, by position or sorted by name. Every array of experts follows this order."""
 
     # Names in order, a count, or None before there are any.
     experts: list[str] | int | None = None
@@ -31,7 +31,7 @@ class ExpertIndex:
         return quote(self.names[place]) if self.names else f"expert {place}"
 
     def joined(self, experts: Iterable[str] | int) -> "ExpertIndex":
-        """This index with those names added, in order.
+        """This index with those names added, and all the names then sorted.
 
         A count in place of names starts an index by position, or must match the one that there is.
         """
@@ -52,7 +52,11 @@ class ExpertIndex:
         return self if self.experts is None else ExpertIndex([name for name in self.experts if name not in leaving])
 
     def places_in(self, other: "ExpertIndex") -> Ints:
-        """Where each of these experts stands in `other`, or −1."""
+        """Where each of these experts stands in `other`, or −1.
+
+        An index by position never changes its size. So either its places match those of `other`, or that is still
+        empty.
+        """
         if isinstance(other.experts, int):
             return np.arange(len(self))
         places = {name: place for place, name in enumerate(other.names)}
@@ -84,6 +88,6 @@ def experts_of(values: Values) -> list[str] | int:
 
 
 def rearranged(values: Floats, places: Ints, missing: float = 0.0) -> Floats:
-    """Reorders the experts on the last axis. Expert i becomes expert `places[i]`, or `missing` where that is −1."""
+    """Column i of the result is column `places[i]` of `values`, or is `missing` where that place is −1."""
     padded = np.concatenate([values, np.full((*values.shape[:-1], 1), missing)], axis=-1)
     return padded.take(places, axis=-1)

@@ -162,7 +162,7 @@ class Learner:
             return self.update_rule.mixture(self.sums, present, self.round)
 
     def weights(self, mixture: Mixture) -> Floats:
-        """The experts' final weights under that mixture."""
+        """The members' weights, merged for each expert. They do not depend on the values, so zeros stand in."""
         return self.update_rule.predictions(mixture, np.zeros((1, len(self.expert_index)))).weights[0]
 
     def play(
@@ -217,9 +217,12 @@ class Learner:
     def learn_predicted(self, full_round: Rounds, mixture: Mixture, places: Ints, is_undelayed: bool = False) -> Played:
         """Learns one round that was predicted earlier, with `mixture`.
 
-        `full_round` and `mixture` also cover experts that have left since, because their weights count in the round's
-        loss. The learner learns only of those that remain, and `places`, (experts,), gives the column of each in
-        `full_round`. If the round `is_undelayed`, the learner would predict the same now.
+        `full_round` and `mixture` have a column for each of the learner's experts, and an expert that has joined since
+        has a weight of 0 there. They also have columns for experts that have left, whose weights count in the round's
+        loss. The learner learns only of its own experts, and `places`, (experts,), gives the column of each. The result
+        keeps `full_round`, which may so be wider than its weights.
+
+        If the round `is_undelayed`, the learner would predict the same now.
         """
         rounds = replace(full_round, values=rearranged(full_round.values, places))
         with self._naming_the_round():
@@ -252,7 +255,11 @@ class Learner:
 
     @property
     def _counts_lateness(self) -> bool:
-        """Whether it has a bound that must be raised by what it lost over a learner with no delay."""
+        """Whether it has a bound that must be raised by what it lost over a learner with no delay.
+
+        A rule that `learns_as_played` needs no such count: it learns from the weights really used, so its bound covers
+        delay.
+        """
         update_rule = self.update_rule
         return self.regret_totals.bounded and update_rule.has_a_bound and not update_rule.learns_as_played
 
@@ -266,7 +273,9 @@ class Learner:
     ) -> tuple[Observed, FeedMonitor | None, Verdicts | None]:
         """The rounds with their broken feeds absent, the monitor after them, and its verdicts as they were predicted.
 
-        A learner that monitors no feeds gets the rounds back as they are.
+        A feed is judged twice. The verdict at prediction decides whether it is `eligible` for weight, and the one at
+        learning whether it is `present` to be learned from. A learner that monitors no feeds gets the rounds back as
+        they are.
         """
         feed_monitor = self._feed_monitor()
         if feed_monitor is None or rounds.outcomes is None:

@@ -1,4 +1,4 @@
-"""The service's settings. Each has a flag of `horizonless serve` and a HORIZONLESS_* variable."""
+"""The service's settings. Each has a HORIZONLESS_* variable, and all but `api_key` have a flag of `serve`."""
 
 import re
 from typing import Annotated
@@ -12,7 +12,7 @@ Seconds = Annotated[float, Field(gt=0, le=3600)]
 
 
 class Settings(BaseModel):
-    """Each field's docstring is its text in `horizonless serve --help`."""
+    """A field's docstring is its flag's text in `horizonless serve --help`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
@@ -27,7 +27,7 @@ class Settings(BaseModel):
     max_table_bytes: Annotated[int, Field(ge=1)] = 128 * 2**20
     """The largest body of /v1/combine/table, compressed or not."""
     max_table_cells: Annotated[int, Field(ge=1)] = 15_000_000
-    """The most cells in its table and future together."""
+    """The most cells in the table and the future of a request to /v1/combine/table, together."""
     max_seconds: Seconds = 1
     """The highest estimated cost of a request for weights, a point, a guarantee or a bandit."""
     max_long_seconds: Seconds = 5
@@ -35,7 +35,7 @@ class Settings(BaseModel):
     max_table_seconds: Seconds = 30
     """The highest estimated cost of a request to /v1/combine/table."""
     max_table_memory: Annotated[int, Field(ge=1)] = 10**9
-    """The most bytes of memory that it may be expected to take."""
+    """The most bytes of memory that a request to /v1/combine/table may be expected to take."""
     max_waiting: Annotated[int, Field(ge=0, le=1000)] = 8
     """How many long requests may wait in each worker before the rest get 503."""
     body_timeout: Seconds = 30

@@ -32,7 +32,7 @@ _FEW_VARIABLES = 30
 _NEGLIGIBLE_WEIGHT = 1e-11
 # The least standard deviation, as a share of the span of the means. Nodes any closer would be lost in rounding.
 _MIN_RELATIVE_DEVIATION = 1e-7
-# Exponents are raised to this, since arithmetic on the subnormal numbers of a far tail would be slow.
+# Exponents are clipped from below at this, since arithmetic on the subnormal numbers of a far tail would be slow.
 _MIN_EXPONENT = -100.0
 # For the estimate of the cost. Components share their edges, so the count of panels levels off at about this many.
 # `make costs` compares the estimate with measured times.
@@ -245,7 +245,10 @@ class Betas:
         return np.insert(sides * np.exp(log_distances), len(_LOG_DENSITY_DROPS), 0.0, axis=1)
 
     def _log_density_ratios(self, distances: Floats, variables: Ints | slice) -> Floats:
-        """ln (f(mode + d) / f(mode)) = a d − (a + b) ln(1 + (e^d − 1) a / (a + b)), for d of (variables, points)."""
+        """ln (f(mode + d) / f(mode)) = a d − (a + b) ln(1 + (e^d − 1) a / (a + b)), for d of (variables, points).
+
+        Here a is the smaller of the two shapes, and d is mirrored where that is the second.
+        """
         a = self._smaller_shapes[variables]
         total = self._shape_sums[variables]
         d = distances * self._mirror_signs[variables]

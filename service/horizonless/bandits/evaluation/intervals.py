@@ -94,7 +94,7 @@ class _Payoff(NamedTuple):
     max_loss: float
 
     def stakes(self) -> Floats:
-        """(stakes,): the stakes to bet on this payoff. None is large enough to lose the whole wealth in one row."""
+        """(stakes,): the stakes to bet on this payoff. No stake can lose the whole wealth in one row."""
         if self.max_loss == 0:
             return _RISKLESS_STAKES
         return np.asarray(_STAKE_SHARES / self.max_loss, dtype=np.float64)

@@ -103,6 +103,9 @@ class SentArms:
     def to_sums(self, periods: int, reward_range: LossRange, reads: SumName) -> Sums:
         """Check that some pulls could really have given the arms' sums, and scale them for a bandit.
 
+        Rewards are mapped to [0, 1]. Means are only divided by the range's width, since a shift could round away their
+        differences. Weighted losses stay in the caller's units.
+
         `reads` names the sum that the algorithm needs. The other sums are checked only if they were sent.
         """
         pulls = self._sums_as_array("pulls", periods)

@@ -1,7 +1,8 @@
 """Decides what calls for a warning: experts that are absent, outlying or from a broken feed, and outlying outcomes.
 
-A large table has some oddity in every week, and a warning for each would soon be ignored. So only a change counts, and
-only in the *current rows*: those that the caller is about to act on. forecasts/warnings.py writes the sentences.
+A large table has some oddity in every week, and a warning for each would soon be ignored. So if a table has rows to
+come, only a change counts, and only in the *current rows*: those that the caller is about to act on. A table with none
+is a backtest, and all its outliers are reported. forecasts/warnings.py writes the sentences.
 """
 
 from collections.abc import Iterator
@@ -119,13 +120,15 @@ def _widespread_first(found: list[Change], verdicts: Verdicts) -> list[Change]:
     does not rest on the consensus is kept: an absence, or an expert that is stuck in most series.
     """
     widespread = []
-    without_a_vote = []
+    independent_of_consensus = []
     for change in found:
         if (verdicts[change.rows, change.expert] & WIDESPREAD).any():
             widespread.append(change)
-        elif change.kind == ABSENT or (change.kind in (ZEROS, REPEATED) and change.weighed is None):
-            without_a_vote.append(change)
-    return widespread + without_a_vote if widespread else found
+            continue
+        is_in_most_series = change.weighed is None
+        if change.kind == ABSENT or (change.kind in (ZEROS, REPEATED) and is_in_most_series):
+            independent_of_consensus.append(change)
+    return widespread + independent_of_consensus if widespread else found
 
 
 def rows_to_weigh(found: list[Change]) -> Ints:
@@ -224,6 +227,7 @@ class _ChangeFinder:
     def _earlier_faults(self, changed: Ints, verdicts: Verdicts) -> Ints:
         """The rows in which the expert had the same type of fault as in the `changed` rows, before this spell of it."""
         timeline = self._panel.timeline
+        # If the rows mix faults of whole submissions and of single leads, the least code is that of the whole ones.
         kind = FAULT | WIDESPREAD | ONE_LEAD
         alike = np.flatnonzero(verdicts & kind == (verdicts[changed] & kind).min())
         onsets = alike[verdicts[alike] & NEW > 0]
@@ -265,7 +269,7 @@ class _ChangeFinder:
         return found
 
     def _dropout_rate(self, is_used: Flags) -> float:
-        """The share of past rows that lacked the expert, where the row before in their cell had it."""
+        """The share of all past rows in which the expert dropped out: the row before in the cell had it."""
         order, has_one_before = self._by_cell
         if len(order) < 2:
             return 0.0

@@ -51,12 +51,13 @@ class Breakdown:
         return len(self._firsts) * len(self._models)
 
     @property
-    def examples(self) -> Ints:
-        """For each entry, one of the earliest rows of the table in its subset."""
+    def key_rows(self) -> Ints:
+        """For each entry, the table's row from which its keys are copied: one of the earliest in its subset."""
         return self._panel.timeline.source[self._firsts].repeat(len(self._models))
 
     @property
     def leads(self) -> Ints:
+        """Each entry's steps ahead, which are its key where the table has no column of leads."""
         return self._panel.timeline.steps_ahead[self._firsts].repeat(len(self._models))
 
     def columns(self, combined: Floats) -> dict[str, Any]:

@@ -154,9 +154,9 @@ class TableResult:
         breakdown = self.job.breakdown
         sent = as_sent(read, np.arange(len(read.table)), {})
         found = breakdown.columns(self.combined)
-        own = {"lead": breakdown.leads, "row": read.sent[breakdown.examples]}
+        own = {"lead": breakdown.leads, "row": read.sent[breakdown.key_rows]}
         named = {
-            title: own[title] if name is None else sent[name].take(breakdown.examples) for title, name in keys.items()
+            title: own[title] if name is None else sent[name].take(breakdown.key_rows) for title, name in keys.items()
         }
         return pa.table(named | {name: pa.array(column, from_pandas=True) for name, column in found.items()})
 
@@ -165,12 +165,12 @@ class TableResult:
         read = self.job.read
         breakdown = self.job.breakdown
         options = self.job.options
-        keys = {"row": read.sent[breakdown.examples].tolist()}
+        keys = {"row": read.sent[breakdown.key_rows].tolist()}
         keys |= {"lead": breakdown.leads.tolist()} if "lead" in options.scores_by else {}
         if not options.compact:
             keys |= {
                 role: values
-                for role, values in pending_keys(read, breakdown.examples).items()
+                for role, values in pending_keys(read, breakdown.key_rows).items()
                 if role in options.scores_by
             }
         found = breakdown.columns(self.combined)

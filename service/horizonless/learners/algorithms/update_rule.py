@@ -47,7 +47,7 @@ class UpdateRule(Protocol):
         """The sums before any round."""
 
     def rearranged(self, sums: Statistics, places: Ints) -> Statistics:
-        """Expert i becomes what expert `places[i]` was, or a new expert where that is −1."""
+        """The sums in which expert i has what expert `places[i]` had, or is new where that is −1."""
 
     def check(self, sums: Statistics, round: int) -> None:
         """Refuse stored sums that it cannot have reached."""

@@ -3,7 +3,7 @@
 A *submission* is what one expert says of one series at one cutoff. For a live learner it is one forecast.
 
 1. A submission is *stuck* if it is all 0, or repeats the one before, and that is not normal for the expert.
-2. The *consensus* is the median forecast. An expert has no vote in it while it is set aside for its level, or is twice
+2. The *consensus* is the median forecast. An expert has no vote in it while it is set aside for its size, or is twice
    beyond every outcome so far, or *contradicts itself*: it has revised all that it said of the same times, by a factor
    of 4, or of 1.4 if that is ten usual errors. So a few sound experts outvote many broken ones.
 3. A submission is *out of line* if it has jumped to 4 times the consensus, or a quarter, at nearly every lead. It also
@@ -11,10 +11,13 @@ A *submission* is what one expert says of one series at one cutoff. For a live l
    usual errors, is enough if the expert contradicts itself. No move counts that only follows the latest outcome.
 4. A submission that is stuck or out of line is set aside, and so are the next ones while that lasts. The expert is
    believed again if its errors since the fault began are at most a third of the consensus'.
-5. Two faults are believed until the consensus has done better. One is zeros, if the expert's last zeros were right.
+5. Two faults are still used until the consensus has done better. One is zeros, if the expert's last zeros were right.
    The other is a jump in a table with one lead, which may be a promotion.
 6. Where every outcome has been positive, a single forecast among several leads is set aside if it is newly 0 or less.
    So it is if it lies twice beyond every outcome, and is a quarter or six times what was said of its time before.
+
+verdicts.py says what it means for a forecast to be believed, doubted or set aside. A *usual error* is the series' error
+scale, which here is the consensus' recent mean absolute error.
 """
 
 import math
@@ -90,7 +93,8 @@ class Submissions(NamedTuple):
     overlap: int
     # (experts,): the verdicts in the last of those rows. Read only if there is an overlap.
     earlier_verdicts: Verdicts
-    # True if a jump may be a real event, such as a promotion. A submission of one time cannot show that it is not.
+    # True if a jump is first only doubted, since it may be a real event such as a promotion. That is for a table with
+    # one lead. A live learner is unattended and follows one series, so it sets a jump aside at once.
     may_be_an_event: bool
 
 
@@ -183,7 +187,8 @@ def _judge_sizes(
         if not voters:
             verdicts[expert] = _verdict_with_no_vote(memory, submissions, expert)
             continue
-        # Most submissions are too near the consensus for any of the tests, which then need not run.
+        # Most submissions need no test. One within half the consensus is not apart from it by a factor of 2, and one
+        # within twice the voters' largest distances is not far. Only a contradiction or an earlier fault needs less.
         is_near = _TWICE * distance < least_consensus and distance < 2 * total_of_largest / voters
         if is_near and not (workspace.has_no_vote[expert] or memory.experts.verdicts[submissions.series, expert]):
             continue
@@ -401,6 +406,7 @@ def _verdict_with_no_vote(memory: FeedMemory, submissions: Submissions, expert: 
 def _verdict_on_size(memory: FeedMemory, submissions: Submissions, expert: int, distances: _Distances) -> int:
     """Rules 3 to 5: a verdict of HIGH or LOW if the expert's submission is out of line, and else 0."""
     error_scale = memory.outcomes.error_scales[submissions.series]
+    # A distance under a quarter of the usual error does no harm, whatever its ratio.
     if not (error_scale > 0 and _FOUR_TIMES * distances.own > error_scale):
         return 0
     comparison = _compare(submissions, expert)
@@ -411,6 +417,7 @@ def _verdict_on_size(memory: FeedMemory, submissions: Submissions, expert: int, 
     if last_verdict & FAULT == fault:
         # A fault that is under way goes on under a weaker test than the one that began it, or noise would end it.
         lasts = is_fairly_far or comparison.least_distance > _TWICE * max(distances.usual_limit, distances.others)
+        # It also ends if the expert has sharply moved back, by more than the distance that is left.
         has_turned = _sharp_revision(memory, submissions, expert) not in (0, fault)
         has_come_back = has_turned and _mean_revision(submissions, expert) > distances.own * PAST_ROUNDING
         return last_verdict & ~NEW if lasts and not has_come_back else 0
@@ -420,6 +427,7 @@ def _verdict_on_size(memory: FeedMemory, submissions: Submissions, expert: int, 
     )
     if not is_out_of_line or _follows_the_latest_outcome(memory, submissions, expert, fault):
         return 0
+    # A forecast of 0 or of the wrong sign cannot be a promotion.
     if submissions.may_be_an_event and comparison.own > 0:
         return fault | NEW | DOUBTED
     return fault | NEW | ASIDE
@@ -470,7 +478,8 @@ def _is_sudden(
     has_moved = _TWICE * _mean_revision(submissions, expert) >= distances.own
     if comparison.leads > 1:
         return has_moved
-    # A single forecast gives any ratio by chance, unless the consensus is well clear of the noise.
+    # With one lead, twice the usual limit counts as a jump by itself. So does a move to an extreme ratio, but only if
+    # the consensus is well clear of the noise, since otherwise a single forecast gives any ratio by chance.
     own_largest = memory.experts.largest_distances[submissions.series, expert]
     noise = max(own_largest * PAST_ROUNDING, _TWICE * memory.outcomes.error_scales[submissions.series])
     is_extreme = comparison.own > 0 and _is_apart(comparison, _EXTREME) and comparison.consensus > noise
@@ -614,8 +623,8 @@ def _verdict_on_lead(submissions: Submissions, place: int, expert: int, highest:
 def _fault_at_lead(submissions: Submissions, place: int, expert: int, verdicts: Verdicts) -> int:
     """HIGH, LOW or ZEROS if the forecast is far from what was said of its time at the cutoff before, and else 0.
 
-    It must be far from both the expert's own earlier forecast and the consensus. For a time that nobody has forecast
-    yet, only a value of 0 or less is a fault.
+    It must be far from both the expert's own forecast and the consensus at that earlier cutoff. For a time that nobody
+    has forecast yet, only a value of 0 or less is a fault.
     """
     forecast = submissions.forecasts[submissions.rows[place], expert]
     fall = ZEROS if forecast == 0 else LOW
@@ -640,14 +649,16 @@ def remember(memory: FeedMemory, submissions: Submissions, workspace: Workspace,
     experts = memory.experts
     series = submissions.series
     for expert, verdict in enumerate(verdicts):
+        # A widespread fault is followed by the rule across the series, and says nothing of this one series.
         if verdict & WIDESPREAD or math.isnan(workspace.distances[expert]):
             continue
         last_verdict = experts.verdicts[series, expert]
-        stuck = workspace.stuck[expert]
+        # ZEROS or REPEATED here renews the grace for that behaviour.
+        normal_fault = workspace.stuck[expert]
         # A flat forecast easily repeats, or is 0, by chance. So if its fault lasted for only one submission, that
         # behaviour is taken to be normal for the expert.
-        if last_verdict & NEW and not stuck and _is_flat(submissions, expert):
-            stuck = last_verdict & FAULT
+        if last_verdict & NEW and not normal_fault and _is_flat(submissions, expert):
+            normal_fault = last_verdict & FAULT
         experts.verdicts[series, expert] = verdict
         if verdict & NEW:
             experts.own_errors[series, expert] = 0.0
@@ -656,8 +667,8 @@ def remember(memory: FeedMemory, submissions: Submissions, workspace: Workspace,
             continue
         decayed = _DISTANCE_DECAY * experts.largest_distances[series, expert]
         experts.largest_distances[series, expert] = max(decayed, workspace.distances[expert])
-        _count_down(experts.zeros_grace[series], expert, stuck == ZEROS, ZEROS_GRACE)
-        _count_down(experts.repeat_grace[series], expert, stuck == REPEATED, REPEAT_GRACE)
+        _count_down(experts.zeros_grace[series], expert, normal_fault == ZEROS, ZEROS_GRACE)
+        _count_down(experts.repeat_grace[series], expert, normal_fault == REPEATED, REPEAT_GRACE)
 
 
 @inner

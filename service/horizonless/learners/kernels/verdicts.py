@@ -1,4 +1,11 @@
-"""What the rule for a broken feed says, and what it remembers. kernels/feeds.py has the rule."""
+"""What the rule for a broken feed says, and what it remembers. kernels/feeds.py has the rule.
+
+A verdict puts a forecast in one of three states:
+
+- *Believed*: it is used, with no warning. Either it has no fault, or outcomes have *borne out* its fault.
+- *Doubted*: it is used, and may get a warning. It does not count towards what is normal for its expert.
+- *Set aside*: it counts as absent.
+"""
 
 from typing import NamedTuple
 

@@ -69,6 +69,8 @@ def best_sequence(losses: Floats, switches: int) -> Ints | None:
         unbeatable = losses.min(axis=1).cumsum()[-1]
 
     # Each pass allows one more run, until the switches are used up or no more can help.
+    # `least[t]` is the least loss of the first t rows. `last_runs[t]` is the first row and the expert of the last run,
+    # in the best sequence up to and with row t.
     least = np.append(0, np.full(count, np.inf))
     last_runs = np.empty((count, 2), dtype=np.int64)
     passes: list[tuple[Ints, Ints]] = []

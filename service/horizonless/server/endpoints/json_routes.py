@@ -50,7 +50,7 @@ class JsonEndpoints:
         self._writer = writer
 
     def post(self, operation: Operation[Any, Any]) -> WSGIApplication:
-        """The WSGI application of one operation. It never raises: any exception becomes a problem document."""
+        """The WSGI application of one operation. Any exception in answering becomes a problem document."""
 
         def endpoint(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
             started = perf_counter()

@@ -1,14 +1,14 @@
-"""A hierarchical normal model: a cell's mean is its segment's level, plus its arm's effect, plus an interaction.
+"""A hierarchical normal model: a cell's mean is its segment's intercept, plus its arm's effect, plus an interaction.
 
 A *cell* is one arm in one segment. With v the variance of a reward, the priors are normal:
 
 | Term        | Mean                    | Variance                                             |
-| Level       | The mean of all rewards | v / 10, plus the variance of the segments' own means |
+| Intercept   | The mean of all rewards | v / 10, plus the variance of the segments' own means |
 | Effect      | 0                       | v / 10                                               |
 | Interaction | 0                       | τ², where τ / √v is one of 1/2, 1/4, … 1/256         |
 
 The fits for the values of τ are averaged, each weighted by τ³ times its marginal likelihood.
-The effect of an arm that only one segment offers is merged with its interaction. Eliminating the levels then leaves
+The effect of an arm that only one segment offers is merged with its interaction. Eliminating the intercepts then leaves
 one linear system, with a row for each other arm. So the time is linear in the count of segments.
 """
 
@@ -56,8 +56,8 @@ class Fit(NamedTuple):
     # The part of each mean that is its arm's effect.
     effects: Floats
     variances: Floats
-    # The variances without the uncertainty that all the cells of a segment share, such as that of its level. That part
-    # moves all its arms together, and so cannot change which of them is best.
+    # The variances without the uncertainty that all the cells of a segment share, such as that of its intercept. That
+    # part moves all its arms together, and so cannot change which of them is best.
     contrast_variances: Floats
     # τ², the variance of the interactions.
     interaction_variance: float
@@ -87,8 +87,8 @@ class _Standardised(NamedTuple):
     # (cells,): each cell's observed mean, and its precision.
     values: Floats
     precisions: Floats
-    # The prior variance of a segment's level.
-    level_variance: float
+    # The prior variance of a segment's intercept.
+    intercept_variance: float
 
 
 def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_variance: float) -> Fit:
@@ -104,8 +104,8 @@ def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_varianc
     values = (observed_means - overall_mean) / unit
     precisions = precisions * reward_variance
 
-    # A level that was shrunk too much would leave the rest to the effects of the arms that were tried there. So the
-    # levels' prior is as wide as the segments' own means are spread.
+    # An intercept that was shrunk too much would leave the rest to the effects of the arms that were tried there. So
+    # the intercepts' prior is as wide as the segments' own means are spread.
     segment_sums = cells.sum_by_segment(values * precisions)
     segment_precisions = cells.sum_by_segment(precisions)
     weighted_means = safe_divide(segment_sums, segment_precisions * segment_precisions.sum(), 0.0)
@@ -143,35 +143,39 @@ def _fit_for_one_interaction_variance(
     segments = cells.segments
     values = data.values
 
-    # Integrate out what each cell shares with no other. Its value then observes level + effect, with the precision
-    # `weights`. In its estimate, level + effect has the share `pooling`, and its own value has the rest.
+    # Integrate out what each cell shares with no other. Its value then observes intercept + effect, with the precision
+    # `weights`. In its estimate, intercept + effect has the share `pooling`, and its own value has the rest.
     private_variances = np.where(shared.mask, interaction_variance, interaction_variance + _EFFECT_VARIANCE)
     pooling = 1 / (1 + private_variances * data.precisions)
     weights = data.precisions * pooling
 
-    # The joint precision of the levels and the effects has two diagonal blocks, joined by `coupling`, which is
-    # (segments, shared arms). Eliminating the levels leaves its Schur complement.
+    # The joint precision of the intercepts and the effects has two diagonal blocks, joined by `coupling`, which is
+    # (segments, shared arms). Eliminating the intercepts leaves its Schur complement.
     coupling = np.zeros((segments[-1] + 1, shared.arm_count))
     coupling[shared.segments, shared.arms] = weights[shared.mask]
-    level_precisions = 1 / data.level_variance + cells.sum_by_segment(weights)
+    intercept_precisions = 1 / data.intercept_variance + cells.sum_by_segment(weights)
     effect_precisions = 1 / _EFFECT_VARIANCE + coupling.sum(axis=0)
-    # How far a level's estimate falls when an effect rises by 1.
-    level_slopes = coupling / level_precisions[:, None]
-    schur_complement = np.diag(effect_precisions) - coupling.T @ level_slopes
+    # How far an intercept's estimate falls when an effect rises by 1.
+    intercept_slopes = coupling / intercept_precisions[:, None]
+    schur_complement = np.diag(effect_precisions) - coupling.T @ intercept_slopes
     effect_covariance = np.linalg.inv(schur_complement)
 
-    # Solve for the levels as if there were no effects, then for the effects, and correct the levels.
-    levels = cells.sum_by_segment(weights * values) / level_precisions
-    unexplained = weights * (values - levels[segments])
+    # Solve for the intercepts as if there were no effects, then for the effects, and correct the intercepts.
+    intercepts = cells.sum_by_segment(weights * values) / intercept_precisions
+    unexplained = weights * (values - intercepts[segments])
     effects = effect_covariance @ np.bincount(shared.arms, unexplained[shared.mask])
-    levels -= level_slopes @ effects
-    residuals = values - levels[segments]
+    intercepts -= intercept_slopes @ effects
+    residuals = values - intercepts[segments]
     residuals[shared.mask] -= effects[shared.arms]
 
     # The log of a normal marginal likelihood is −½ (the penalised sum of squares + the log determinant).
-    misfit = weights @ residuals**2 + levels @ levels / data.level_variance + effects @ effects / _EFFECT_VARIANCE
+    misfit = (
+        weights @ residuals**2
+        + intercepts @ intercepts / data.intercept_variance
+        + effects @ effects / _EFFECT_VARIANCE
+    )
     _, log_determinant_of_schur = np.linalg.slogdet(schur_complement)
-    log_determinants = np.log(pooling).sum() - np.log(level_precisions).sum() - log_determinant_of_schur
+    log_determinants = np.log(pooling).sum() - np.log(intercept_precisions).sum() - log_determinant_of_schur
     log_likelihood = (log_determinants - misfit) / 2
 
     def variance_of_effect_minus(combinations: Floats, rows: Ints) -> Floats:
@@ -182,17 +186,17 @@ def _fit_for_one_interaction_variance(
         result[shared.mask] += effect_covariance.diagonal()[shared.arms] - 2 * with_own_effect
         return result.clip(min=0)
 
-    # A cell's variance is that of its private part, plus that of level + effect, times the square of its share.
-    level_variances = 1 / level_precisions[segments]
+    # A cell's variance is that of its private part, plus that of intercept + effect, times the square of its share.
+    intercept_variances = 1 / intercept_precisions[segments]
     own_variances = pooling * private_variances
-    pooled_variances = pooling**2 * (variance_of_effect_minus(level_slopes, segments) + level_variances)
+    pooled_variances = pooling**2 * (variance_of_effect_minus(intercept_slopes, segments) + intercept_variances)
 
-    # For a choice within a segment, an effect matters only against the average effect. The level matters only as far
-    # as a cell leans on it more than the segment's best-known cell does.
+    # For a choice within a segment, an effect matters only against the average effect. The intercept matters only as
+    # far as a cell leans on it more than the segment's best-known cell does.
     average_effect = normalised(effect_precisions)[None]
     effect_contrasts = pooling**2 * variance_of_effect_minus(average_effect, np.zeros_like(segments))
     least_pooling = np.minimum.reduceat(pooling, cells.starts()[:-1])[segments]
-    level_contrasts = (pooling - least_pooling) ** 2 * level_variances
+    intercept_contrasts = (pooling - least_pooling) ** 2 * intercept_variances
 
     # An arm that is not shared takes its prior's part of the cell's residual as its effect.
     cell_effects = _EFFECT_VARIANCE * weights * residuals
@@ -201,6 +205,6 @@ def _fit_for_one_interaction_variance(
         means=values - pooling * residuals,
         effects=cell_effects,
         variances=pooled_variances + own_variances,
-        contrast_variances=effect_contrasts + level_contrasts + own_variances,
+        contrast_variances=effect_contrasts + intercept_contrasts + own_variances,
         interaction_variance=interaction_variance,
     )

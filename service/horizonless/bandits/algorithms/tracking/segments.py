@@ -1,10 +1,11 @@
 """`tracking` for many segments at once, which learn from each other as far as their rewards agree.
 
 A *cell* is one arm in one segment. Each segment's rewards are first put on a scale of their own, by reward_scale.py.
-One segment's clicks may still be a hundredth of another's, so each is then measured in its own standard deviation.
+One segment's clicks may still be a hundredth of another's. So a segment whose standard deviation is far from the
+usual one is then divided by the ratio of the two.
 
-1. hierarchy.py fits each cell's mean to its totals, as a segment's level, an arm's effect and an interaction.
-2. Each arm's rewards, less what the levels and interactions explain, are summed by period and filtered as in
+1. hierarchy.py fits each cell's mean to its totals, as a segment's intercept, an arm's effect and an interaction.
+2. Each arm's rewards, less what the intercepts and interactions explain, are summed by period and filtered as in
    `tracking`. That gives the arm's effect through time, from all segments' evidence. A cell whose rewards fall far
    below those of the arm's other cells in a period counts for little there.
 3. The totals are moved to what they would have been under each arm's present effect, and fitted again. Steps 2 and 3
@@ -47,6 +48,8 @@ from horizonless.common.arrays import Floats, row_sums, safe_divide
 _REFITS = 2
 # Each segment's variance starts from this many imagined rewards. With fewer, a short run of luck would set it.
 _IMAGINED_REWARDS = 4
+# With e successes, the variance of an estimate grows by 1 + this / e, for the doubt in its segment's scale.
+_SCALE_DOUBT = 4
 # A segment is rescaled only if the logarithm of its standard deviation differs from the usual one by more than this,
 # plus an allowance for chance.
 _LOG_DEVIATION_TOLERANCE = 0.4
@@ -133,8 +136,9 @@ def _fit_beliefs(cells: Cells, sums: Sums, may_ignore: bool) -> Beliefs:
     for_sampling = mixtures._replace(variances=contrast_variances * variance_shares[cells.segments, None])
 
     if sums.variances is not None:
-        # As in Student's t, a scale that rests on few rewards widens the interval.
-        inflation = 1 + _IMAGINED_REWARDS / np.maximum(segment_totals.successes, 1)
+        # As in Student's t, a scale that rests on few rewards widens the interval. For rewards other than clicks,
+        # `successes` is their effective number.
+        inflation = 1 + _SCALE_DOUBT / np.maximum(segment_totals.successes, 1)
         added = _variance_of_unknown_scales(scaled, segment_totals, cells)
         widened = mixtures.variances * inflation[cells.segments, None] + added[cells.segments, None]
         mixtures = mixtures._replace(variances=widened)
@@ -145,8 +149,10 @@ def _fit_beliefs(cells: Cells, sums: Sums, may_ignore: bool) -> Beliefs:
 def _variance_of_unknown_scales(scaled: ScaledSums, segment_totals: Totals, cells: Cells) -> Floats:
     """(segments,): the variance to add to the estimates of a segment with no pulls, and 0 for the others.
 
-    Scaling each segment hides how much they differ in what they pay, and a new one may pay like any of them. So this
-    is the mean square of how far the others' mean rewards move when they are put on the scale that new ones borrow.
+    Each segment has a scale, on which reward = origin + unit · scaled reward. A segment with no pulls borrows a typical
+    scale from the others. But scaling hides how much segments differ in what they pay, and the new one may pay like any
+    of them. So this is the mean square of how far the others' mean rewards move when they are put on the borrowed
+    scale.
     """
     has_pulls = segment_totals.pulls > 0
     if has_pulls.all():
@@ -268,11 +274,11 @@ class _PooledModel:
 
         cells = self._cells
         cell_pulls = weights * self._pulls
-        levels_and_interactions = self._fit.means - self._fit.effects
+        intercepts_and_interactions = self._fit.means - self._fit.effects
         # (arms, periods)
         pulls = cells.sum_by_arm(cell_pulls)
         rewards = cells.sum_by_arm(weights * self._rewards)
-        offsets = cells.sum_by_arm(cell_pulls * levels_and_interactions[:, None])
+        explained_rewards = cells.sum_by_arm(cell_pulls * intercepts_and_interactions[:, None])
         # (arms,)
         total_pulls = row_sums(pulls)
         summed_variances = cells.sum_by_arm(row_sums(cell_pulls) * self._noise_variances)
@@ -281,12 +287,12 @@ class _PooledModel:
         observations = Observations(
             pulls=pulls,
             rewards=rewards,
-            offsets=offsets,
+            offsets=explained_rewards,
             noise_variances=noise_variances,
             starts=np.array([0, len(pulls)]),
             may_ignore=self._may_ignore,
         )
-        prior = Prior.from_totals(total_pulls, row_sums(rewards - offsets), self._noise_variance)
+        prior = Prior.from_totals(total_pulls, row_sums(rewards - explained_rewards), self._noise_variance)
         posterior = run_filter(observations, prior)
 
         effects_now = posterior.filtered_means[:, -1:]

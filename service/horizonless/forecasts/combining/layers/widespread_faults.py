@@ -1,4 +1,4 @@
-"""The rule for a feed that breaks across a table. It compares no model with another, so it works when most are broken.
+"""The rule for a feed that breaks across a table. It needs no consensus, so it works when most models are broken.
 
 A promotion lifts a few series, each by its own factor, and a broken feed moves them all. So divide each forecast by the
 mean of its series' last eight outcomes. A model's *relative size* for one cutoff and time is the median of those ratios
@@ -8,11 +8,12 @@ that sends dozens in place of units is near 1/12. In this file, "size" always me
 A model's *range* is the interval of sizes that are no surprise from it. It holds 1, the sizes at which the model has
 been believed or proved right, and the size of the latest outcomes.
 
-1. If its size for a cutoff leaves its range by a factor of 1.4, the model is set aside in every series.
+1. If its size for a cutoff leaves its range by a factor of 1.4, the model is set aside in every series. The factor is
+   4 with fewer than 10 series, or fewer than 8 earlier cutoffs.
 2. If its size for one time leaves its range by a factor of 4, the model is set aside for that time.
 3. Neither holds if it gave that size for the same times at the cutoff before.
-4. A move by a factor under 3 that another model shares may be a season. About new times, it is believed for one
-   cutoff.
+4. A move by a factor under 3 that another model shares may be a season. About new times, it is only doubted at
+   first, and so is used for one cutoff.
 """
 
 import math
@@ -375,10 +376,10 @@ def _is_shared(sizes: Floats, expert: int) -> bool:
 
 @inner
 def _verdict_on_time(block: int, expert: int, blocks: _Blocks, sizes: _RelativeSizes, history: _History) -> int:
-    """Rules 2 and 3, for one block.
+    """Rules 2 and 3, for one block. It has two side effects, so it must not be called for a cutoff that has a fault.
 
-    It also records the size as the expert's last word on that time. So it must not be called for a cutoff that has a
-    fault.
+    A size within the wide factor widens the expert's range. And any size, even a faulty one, is recorded as announced
+    for that time, so that rule 3 excuses it if the expert says it again at the next cutoff.
     """
     size = sizes.forecasts[block, expert]
     if math.isnan(size):
@@ -397,10 +398,10 @@ def _verdict_on_time(block: int, expert: int, blocks: _Blocks, sizes: _RelativeS
 
 @inner
 def _range_now(believed: Floats, announced: float, latest_outcomes: float) -> tuple[float, float]:
-    """The `believed` range, stretched to hold the size last `announced` for the same times and that of the latest
-    outcomes.
+    """The `believed` range, stretched to hold two more sizes.
 
-    A closing day before the cutoff does not excuse zeros after it, so only a positive size of outcomes counts.
+    One is the size last `announced` for the same times, and the other is that of the latest outcomes. A closing day
+    before the cutoff does not excuse zeros after it, so only a positive size of outcomes counts.
     """
     lowest = believed[0]
     highest = believed[1]
