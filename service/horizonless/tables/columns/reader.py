@@ -43,7 +43,7 @@ class ColumnReader:
         self._codes = cache(lambda column: _codes(raw, column))
         sample_cells = cache(lambda column: _sample_cells(raw, column))
         self.sample_cells = sample_cells
-        self._count_of_numbers = cache(lambda column: sum(map(numbers.is_number, sample_cells(column))))
+        self._count_of_numbers = cache(lambda column: sum(map(numbers.is_signed_number, sample_cells(column))))
         self.date_readings = cache(lambda column: dates.readings(raw.columns[column]))
         self.digit_date_readings = cache(lambda column: dates.readings_of_digits(raw.columns[column]))
 

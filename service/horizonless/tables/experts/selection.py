@@ -234,7 +234,7 @@ def _reason_before_comparing(reader: ColumnReader, column: int) -> str | None:
     if not name.strip():
         return _UNNAMED
     if not reader.holds_numbers(column):
-        texts = [cell for cell in reader.sample_cells(column) if not numbers.is_number(cell)]
+        texts = [cell for cell in reader.sample_cells(column) if not numbers.is_signed_number(cell)]
         return f"not numbers, such as {quote(texts[0])}" if texts else _EMPTY
     if names.is_index(name):
         reason = _INDEX
@@ -339,6 +339,9 @@ def _is_a_copy_of_the_outcome(sample: ColumnSample, column: int) -> bool:
     _, rows = np.unique(values + 1j * outcomes, return_index=True)
     roundings = [outcomes, *(outcomes.round(digits) for digits in (1, 2, 3, 4))]
     is_same = any(np.mean(~keys.differ(values, rounded, spreads)[rows]) >= _NEARLY_ALL for rounded in roundings)
+    # A real forecast in whole numbers mostly equals the rounded outcome if that moves slowly. So such a copy must be
+    # exact, in series that move by more than the rounding.
+    is_same |= bool(np.median(spreads) > 1 and np.array_equal(values, outcomes.round()))
     # A forecast of rare events can be right for a long time by saying 0. So a copy must vary in enough rows.
     return is_same and int(np.sum(values != np.median(values))) >= FEWEST_ROWS
 

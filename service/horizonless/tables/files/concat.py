@@ -1,6 +1,6 @@
 """Concatenates tables whose columns may differ in type, such as a table and its future.
 
-No value changes. If no type holds the values of both columns, they become text.
+No value changes. If neither column's own type holds the values of both, they become text.
 """
 
 import json
@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 from horizonless.common.errors import Refusal, quote
 from horizonless.tables.files import dates, pandas_periods
 from horizonless.tables.files.raw_table import Cells, is_text, to_plain_array, without_zero_decimals
+
+# A float64 holds every whole number of this many digits.
+_EXACT_DIGITS = 15
 
 
 class _Column(NamedTuple):
@@ -110,7 +113,7 @@ def _as_periods(cells: Cells, frequency: str) -> Cells | None:
     found = dates.readings(cells)
     if is_text(cells) and frequency.startswith("Q-") and pc.match_substring(cells, "Q").true_count:
         # Text such as 2013Q4 names a quarter of the table's own fiscal year, but was parsed as a calendar quarter.
-        # Counting calendar quarters gives the count that pandas has for that name.
+        # pandas gives that name the same count in every fiscal calendar, so counting calendar quarters is right.
         frequency = "Q-DEC"
     return pandas_periods.starting_at(found[None], frequency) if None in found else None
 
@@ -126,10 +129,13 @@ def _cast(cells: Cells, kind: Any) -> Cells:
     to_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
     if is_text(cells) or to_text:
         texts = in_seconds(cells).cast(pa.large_string())
+        # Text is parsed, unless a leading zero shows that it is a code.
         if not to_text and pc.match_substring_regex(texts, "^0[0-9x]").true_count:
             raise pa.ArrowInvalid("007 is a code")
         if pa.types.is_integer(kind):
             texts = without_zero_decimals(texts)
+        if pa.types.is_floating(kind) and not _fit_in_floats(texts, kind):
+            raise pa.ArrowInvalid("digits would be lost")
         return texts.cast(kind)
     if _family(kind) != _family(cells.type):
         raise pa.ArrowInvalid(kind)
@@ -137,6 +143,15 @@ def _cast(cells: Cells, kind: Any) -> Cells:
     if not pc.all(pc.equal(converted.cast(cells.type), cells)).as_py():
         raise pa.ArrowInvalid(kind)
     return converted
+
+
+def _fit_in_floats(texts: Cells, kind: Any) -> bool:
+    """Whether floats of that type keep the digits of numbers that are written as text."""
+    if pc.match_substring_regex(texts, f"^-?[0-9]{{{_EXACT_DIGITS + 1},}}$").true_count:
+        return False
+    exact = texts.cast(pa.float64())
+    printed_again = texts.cast(kind).cast(pa.large_string()).cast(pa.float64())
+    return not pc.or_(pc.equal(exact, printed_again), pc.is_nan(exact)).false_count
 
 
 def _family(kind: Any) -> tuple[bool, ...]:

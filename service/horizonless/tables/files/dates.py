@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 from horizonless.common.arrays import Ints
 from horizonless.common.threads import run_concurrently
+from horizonless.tables.files import clock_spans
 from horizonless.tables.files.raw_table import Cells, is_text
 
 Dates = NDArray[np.datetime64]
@@ -65,25 +66,33 @@ _FORMAT_SAMPLE_CELLS = 20
 _LONGEST = 200
 # A pattern for a time reads only this many characters of a cell, which bounds the work on a very long one.
 MATCHED_CHARACTERS = 100
-# This many first days must have different months, for a format with a year of two digits to be tried.
+# This many first days must have different months, for one of the `_SHORT_MONTHS` to be tried.
 _FIRST_DAYS = 4
 _TYPE = "datetime64[us]"
-# How each month starts in English, and then in German, French, Spanish, Italian, Portuguese and Dutch.
+# Each month's name in English, and then in German, French, Spanish, Italian, Portuguese and Dutch. The first three
+# letters of a name, or any longer start of it, also stand for the month.
 _SPELLINGS = (
-    "jan jän ene gen",
-    "feb fév fev",
-    "mar mär mrz maa mrt",
-    "apr avr abr",
-    "may mai mag mei",
-    "jun juin giu",
-    "jul juil lug",
-    "aug aoû aou ago",
-    "sep set",
-    "oct okt ott out",
-    "nov",
-    "dec dez déc dic",
+    "january januar jänner janvier enero gennaio janeiro januari",
+    "february februar feber février fevrier febrero febbraio fevereiro februari",
+    "march märz maerz marz mrz mars marzo março marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august août aout agosto augustus",
+    "september septembre septiembre setiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember décembre decembre diciembre dicembre dezembro",
 )
-_MONTH_NUMBERS = {start: index + 1 for index, starts in enumerate(_SPELLINGS) for start in starts.split()}
+_MONTH_NUMBERS = {
+    name[:length]: month
+    for month, spellings in enumerate(_SPELLINGS, start=1)
+    for name in spellings.split()
+    for length in range(3, len(name) + 1)
+    # It starts both juin and juillet.
+    if name[:length] != "jui"
+}
 # Weekdays, the endings of 1st and 2nd, words such as "of" and "FY", and the East Asian signs for year, month and day.
 _IGNORED_WORDS = re.compile(
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\b(of|del?|fy)(?![a-z])|[年月日년월일]"
@@ -92,7 +101,7 @@ _IGNORED_WORDS = re.compile(
 _QUARTER = re.compile(r"(?:q|qtr|quarter|\bt) ?([1-4])(?!\d)|(?<!\d)([1-4])q")
 _WORD = re.compile(r"[^\W\d_]+|[0-9]+")
 # A time of day: hours and minutes, seconds, their fraction, am or pm, and an offset. Any text after that, such as a
-# zone's name or the end of a span, is ignored.
+# zone's name, is ignored.
 _CLOCK = re.compile(r"(\d+:\d\d)(:\d\d)?(\.\d{1,6})?\d* ?([ap]m)? ?(z|[-+]\d\d(?::?\d\d|$))?", re.IGNORECASE)
 # A year of two digits that would be further ahead than this is of the last century.
 _MOST_YEARS_AHEAD = 20
@@ -101,19 +110,21 @@ _MOST_YEARS_AHEAD = 20
 def readings(cells: Cells) -> Readings:
     """Each way to read the column as dates, with NaT for a cell that is no date. Empty if the column holds no dates.
 
-    Only the orders that fit the most distinct days are returned. Dates that have an offset or a zone are given in UTC.
+    Only the orders that fit the most distinct days are returned. Dates that have an offset, or a zone in their
+    type, are given in UTC. A zone's name in text, such as EST, is ignored.
     """
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return {None: cells.to_numpy(zero_copy_only=False).astype(_TYPE)}
     if not is_text(cells):
         return {}
+    cells = clock_spans.starts_only(cells)
     # pyarrow parses ISO 8601 quickly. One cell is tried first, since it is slow to fail on a whole column.
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             cells[:1].cast(pa.timestamp("us", zone))
             return {None: cells.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)}
     days, clocks = _split_day_and_clock(_rewritten(cells, _CLOCK_LAST) or cells.fill_null(""))
-    coded, times = run_concurrently(days.dictionary_encode, lambda: times_of_day(clocks), len(cells))
+    coded, times = run_concurrently(days.dictionary_encode, lambda: _parse_clocks(clocks), len(cells))
     found = _of_plain_numbers(coded.dictionary) or _of_words(coded.dictionary.to_pylist())
     counts = {order: np.count_nonzero(~np.isnat(values)) for order, values in found.items()}
     best = [order for order in found if counts[order] == max(counts.values()) > 0]
@@ -185,6 +196,11 @@ def days_of_no_year(cells: Cells) -> Dates | None:
 
 def times_of_day(cells: Cells) -> NDArray[np.timedelta64]:
     """Each cell's time since midnight. It is 0 for an empty cell, and NaT for one that is no time of day."""
+    return _parse_clocks(clock_spans.starts_only(cells))
+
+
+def _parse_clocks(cells: Cells) -> NDArray[np.timedelta64]:
+    """`times_of_day`, for cells that are known to hold no spans. Each distinct cell is parsed once."""
     coded = cells.dictionary_encode()
     distinct = [time_of_day((cell or "").lstrip()) for cell in coded.dictionary.to_pylist()]
     return np.array(distinct, dtype="timedelta64[us]")[coded.indices.to_numpy()]
@@ -197,12 +213,12 @@ def offsets(cells: Cells) -> NDArray[np.timedelta64]:
         return none
     coded = cells.dictionary_encode(null_encoding="encode")
     if is_text(cells):
-        zones = pc.extract_regex(coded.dictionary, _OFFSET).flatten()[0]
+        zones = pc.extract_regex(clock_spans.starts_only(coded.dictionary), _OFFSET).flatten()[0]
         if zones.null_count == len(zones):
             return none
         # Parse "00:00+01:00" as a time of day. That gives −1 hour in UTC, which is the negative of the offset.
         midnights = pc.utf8_replace_slice(zones, 0, 0, "00:00").fill_null("no time")
-        distinct = -times_of_day(midnights)
+        distinct = -_parse_clocks(midnights)
     else:
         distinct = np.asarray(pc.local_timestamp(coded.dictionary)) - np.asarray(coded.dictionary)
     return np.asarray(distinct[coded.indices.to_numpy()])
@@ -237,9 +253,12 @@ def _split_day_and_clock(cells: Cells) -> tuple[Cells, Cells]:
         are_aligned = colons["min"] == colons["max"] == cut + 2 and first.end("day") == cut - 1
         if are_aligned and not pc.string_is_ascii(cells).false_count:
             data = cells.cast(pa.large_binary())
-            days = pc.binary_slice(data, 0, cut - 1)
-            clocks = pc.binary_slice(data, cut, _LONGEST)
-            return days.view(pa.large_string()), clocks.view(pa.large_string())
+            # "1/9/2024 23:00" and "1/10/2024 0:00" have their colons in one place, but not their spaces.
+            separators = pc.binary_slice(data, cut - 1, cut)
+            if not pc.equal(separators, separators[0]).false_count:
+                days = pc.binary_slice(data, 0, cut - 1)
+                clocks = pc.binary_slice(data, cut, _LONGEST)
+                return days.view(pa.large_string()), clocks.view(pa.large_string())
     parts = pc.extract_regex(pc.replace_substring(cells, "\n", " "), _DAY_AND_CLOCK)
     return parts.field("day"), parts.field("clock")
 
@@ -252,8 +271,9 @@ def _formats_by_order(words: list[str]) -> dict[Order | None, tuple[str, ...]]:
         months = {moment.month if (moment := _strptime(day, format)) else day for day in first_days}
         return len(months) == len(first_days)
 
-    # A format with a year of two digits is tried only if the first days then have different months, as monthly data
-    # has. So "Dec 30" and "Dec 31" are taken for days, and not for December 2030 and 2031.
+    # A format of only a month and a two-digit year is tried only if the first days then have different months, as
+    # monthly data has.
+    # So "Dec 30" and "Dec 31" are taken for days, and not for December 2030 and 2031.
     short_months = filter(gives_distinct_months, _SHORT_MONTHS)
     return dict([(None, (*_DAYS, *_MONTHS, *short_months)), *_AMBIGUOUS.items()])
 
@@ -299,7 +319,7 @@ def _words_of(day: str) -> str:
     """
     text = _IGNORED_WORDS.sub(" ", day.lower())
     text = _QUARTER.sub(_first_month_of_quarter, text)
-    words = [_english(month) if (month := _month_number(word)) else word for word in _WORD.findall(text)]
+    words = [_english(month) if (month := _MONTH_NUMBERS.get(word)) else word for word in _WORD.findall(text)]
     if len(words) > 2 and words[1] == "w":
         return " ".join(_in_iso_weeks(*words))
     is_a_span = len(words) == 6
@@ -374,16 +394,10 @@ def time_of_day(text: str) -> timedelta | None:
 
 def calendar_sort_key(cell: str) -> float | None:
     """A number that sorts as this part of a date does, such as Sep, Q3, FY2024 or 07:15. None if it is no such part."""
-    if cell and (clock := time_of_day(cell)) is not None:
+    if cell and (clock := time_of_day(cell.partition("-")[0] or cell)) is not None:
         return clock.total_seconds()
     numbers = re.findall("[0-9]{1,9}", cell)[:3]
     if not numbers:
-        return _month_number(cell.lower())
+        return _MONTH_NUMBERS.get(next(iter(_WORD.findall(cell.lower())), ""))
     # Later numbers break ties, so P1 W2 comes after P1 W1.
     return sum(int(number) / 1e4**index for index, number in enumerate(numbers))
-
-
-def _month_number(word: str) -> int | None:
-    """The number of the month, from 1, that a word in lower case names in any known language, or None."""
-    # Four letters are tried first, because French juin and juillet start with the same three.
-    return _MONTH_NUMBERS.get(word[:4]) or _MONTH_NUMBERS.get(word[:3])

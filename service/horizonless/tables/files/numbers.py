@@ -65,6 +65,15 @@ def is_number(cell: str) -> bool:
     return bool(_EITHER.match(cell) or _EITHER.match(re.sub(_UNIT_AT_AN_END, r"\1\2", cell)))
 
 
+def is_signed_number(cell: str) -> bool:
+    """As `is_number`, but a negative number may also be in brackets, as accountants write it.
+
+    That is for a column of data. In the search for a line of names, "(1)" is more often the number of a column.
+    """
+    is_in_brackets = cell.startswith("(") and cell.endswith(")")
+    return is_number(cell[1:-1] if is_in_brackets else cell)
+
+
 def count_up(cells: list[str]) -> bool:
     """Whether the cells are exactly 0, 1, 2, … or 1, 2, 3, …, as pandas and R number rows and columns."""
     return any(cells == [str(start + index) for index in range(len(cells))] for start in (0, 1))

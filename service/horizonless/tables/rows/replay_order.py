@@ -20,6 +20,8 @@ from horizonless.tables.times.zones import HOUR, since_midnight
 
 # If under this share of the times repeat, the repeats are mistakes. Otherwise the table has several events at a time.
 _MOST_MISTAKEN_REPEATS = 0.25
+# With more rows than this for each time, on average, a label may stand for several series.
+_MOST_ROWS_A_TIME = 1.25
 # When summer time ends, the hour that comes twice is over by this local time.
 _LATEST_CLOCK_CHANGE = 3 * HOUR
 
@@ -32,7 +34,7 @@ def check_one_series(reader: ColumnReader, roles: Roles) -> None:
     labels = roles.columns_of("series", "model", "level")
     label = keys.combined_key(len(reader), *(reader.codes(reader.raw.find(name)) for name in labels))
     time = keys.combined_key(len(reader)) if roles.times is None else roles.times.ranks
-    times_repeat = len(time) / keys.count_distinct(time) > 1 + _MOST_MISTAKEN_REPEATS
+    times_repeat = len(time) / keys.count_distinct(time) > _MOST_ROWS_A_TIME
     is_named = any(names.is_series(name) or names.is_model(name) for name in labels)
     has_one_time = not time.any()
     has_several_series = label.any() and times_repeat and (is_named or has_one_time or series.is_panel(label, time))
@@ -102,16 +104,14 @@ def _undated_row_note(reader: ColumnReader, times: ParsedTimes) -> str:
     first_undated = int(np.argmin(times.given))
     fault = f"{reader.place(first_undated).capitalize()} has no time that can be read in {name}"
     if (np.diff(times.ranks[times.given]) < 0).any():
-        raise unclear(f"{fault}, and the others are not in order. Correct it. " + OR_KEEP_ORDER)
+        raise unclear(f"{fault}, and the others are not in order, earliest first. Correct it. " + OR_KEEP_ORDER)
     return f"{fault}, and is played where it stands."
 
 
 def _has_a_name_for_every_row(reader: ColumnReader) -> bool:
     """Whether some column has different text in every row, such as the names of matches. No row is then a duplicate."""
     columns = range(len(reader.header))
-    return any(
-        reader.plain_numbers(column) is None and reader.count_distinct(column) == len(reader) for column in columns
-    )
+    return any(not reader.holds_numbers(column) and reader.count_distinct(column) == len(reader) for column in columns)
 
 
 def _rise_strictly(times: NDArray[Any]) -> bool:

@@ -1,0 +1,67 @@
+"""Tables that were once read wrongly with no message."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from click.testing import CliRunner
+
+import horizonless
+from horizonless.cli import main
+from horizonless.tables.files.concat import concat_columns
+
+pytestmark = pytest.mark.filterwarnings("ignore::horizonless_client.HorizonlessWarning")
+
+
+def forecasts(rows=40):
+    random = np.random.default_rng(0)
+    outcomes = 100 + 20 * random.normal(size=rows)
+    return pd.DataFrame(
+        {"y": outcomes, "a": outcomes + random.normal(size=rows), "b": outcomes + random.normal(size=rows)}
+    )
+
+
+def replay(frame, **csv):
+    return CliRunner().invoke(main, ["replay", "-", "--outcome", "y", "--json"], input=frame.to_csv(index=False, **csv))
+
+
+def test_spans_of_the_day_keep_their_order():
+    spans = ["07:00-08:00", "12:00-13:00", "17:00-18:00", "22:00-23:00"]
+    times = [f"2024-01-{day:02} {span}" for day in range(1, 11) for span in spans]
+    dated = forecasts().assign(time=times)
+    assert replay(dated).stdout == replay(forecasts()).stdout != ""
+    assert horizonless.combine(dated).frame.combined.equals(horizonless.combine(forecasts()).frame.combined)
+
+
+def test_the_outcome_in_whole_numbers_is_no_forecast():
+    with pytest.raises(horizonless.Refusal, match="'m' equals the outcome"):
+        horizonless.combine(forecasts().assign(m=lambda rows: rows.y.round()))
+
+
+def test_a_forecast_in_whole_numbers_of_a_slow_series_stays():
+    outcomes = pd.Series(np.linspace(0, 9, 400))
+    frame = pd.DataFrame({"y": outcomes, "a": outcomes.shift().bfill().round(), "b": outcomes + 0.3})
+    assert "a" in horizonless.combine(frame, prior={"b": 1}).experts
+
+
+@pytest.mark.parametrize("csv", [{}, {"sep": ";", "decimal": ","}])
+def test_one_date_with_two_different_rows_is_refused_under_either_decimal_mark(csv):
+    days = pd.date_range("2024-01-01", periods=40).to_numpy().copy()
+    days[20] = days[19]
+    assert "Keep one of the two" in replay(forecasts().assign(date=days), **csv).stderr
+
+
+def test_shops_whose_names_start_like_a_month_are_series():
+    frame = forecasts(120).assign(shop=np.repeat([f"Outlet {number}" for number in range(10, 16)], 20))
+    assert horizonless.combine(frame).roles["series"] == ["shop"]
+
+
+@pytest.mark.parametrize(("kind", "text"), [(pa.float32(), "1234567.89"), (pa.float64(), "9007199254740993")])
+def test_text_that_a_column_of_floats_cannot_hold_keeps_its_digits(kind, text):
+    assert concat_columns([pa.array([1.5], kind), pa.array([text])]).to_pylist() == ["1.5", text]
+    assert concat_columns([pa.array([1.5], kind), pa.array(["0.1"])]).type == kind
+
+
+def test_columns_that_are_mostly_negative_numbers_in_brackets():
+    frame = forecasts().round(1)
+    assert replay(frame.map("({})".format)).stdout == replay(-frame).stdout != ""
