@@ -157,7 +157,7 @@ def _settle_roles(cv: Any, future: Any, keywords: CombineKeywords) -> _Reading:
         # A model may have no forecast in the sample and many elsewhere, so any column of floats may be a model.
         expected = [str(name) for name, dtype in cv.dtypes.items() if dtype.kind == "f"]
         layout = read_layout([_sample(table) for table in (cv, future) if table is not None], options, expected)
-    found = layout.roles.without_cutoff() if layout.roles.gives_way_to_blocks(options) else layout.roles
+    found = layout.roles.without_cutoff() if layout.roles.update_every_replaces_cutoff(options) else layout.roles
     roles = found.reported()
     if "model" in roles or not roles.keys() & {"time", "cutoff"}:
         raise InputError(

@@ -132,7 +132,7 @@ def read_layout(raw_tables: Sequence[RawTable], options: ReadingOptions, expecte
     tables.require(layout.experts, are_experts=True)
     if new_columns and layout.experts:
         layout = _with_new_experts(layout, new_columns, options)
-    if roles.gives_way_to_blocks(options):
+    if roles.update_every_replaces_cutoff(options):
         layout.left_out[roles.names["cutoff"][0]] = advice("cutoffs, which {update_every} replaces")
     if layout.experts and options.own_levels:
         layout = _with_own_quantiles(layout, options)

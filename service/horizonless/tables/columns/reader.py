@@ -1,4 +1,14 @@
-"""Reads a raw table's columns as numbers, dates or codes, and caches the results, which many rules ask for."""
+"""Reads a raw table's columns as numbers, dates or codes, and caches the results, which many rules ask for.
+
+There are four ways to read numbers, from the narrowest to the widest:
+
+- `plain_numbers` takes only what a program writes, such as -1234.5. `as_numbers` also takes decimal commas. Both give
+  None for any other column, and serve for keys and times.
+- `strict_numbers` also takes thousands, currencies and percentages, and refuses a bad cell. It reads the final values.
+- `lenient_numbers` makes a bad cell NaN, and serves for guessing roles.
+
+To ask only whether a column is meant to hold numbers, however they are written, use `holds_numbers`.
+"""
 
 from collections.abc import Sequence
 from functools import cache

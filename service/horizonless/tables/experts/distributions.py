@@ -92,11 +92,15 @@ def parts_of_distributions(
 
 
 def _reasons_for_parts(
-    sample: ColumnSample, header: Mapping[int, str], outcome: str, level: float | None, owned: Collection[str]
+    sample: ColumnSample,
+    header: Mapping[int, str],
+    outcome: str,
+    level: float | None,
+    with_point_forecast: Collection[str],
 ) -> dict[int, str]:
     """Judge each column in turn, and return the reason for each one that is a part of a distribution.
 
-    `owned` are the models that have a point forecast beside their quantiles. Columns whose names only suggest a side
+    `with_point_forecast` are the models that have one beside their quantiles. Columns whose names only suggest a side
     are judged last, against the columns that are left as models.
     """
     header = {column: with_level_last(name) for column, name in header.items()}
@@ -111,9 +115,9 @@ def _reasons_for_parts(
         name = whole_name[: names.LONGEST]
         model, own_level = quantiles[column]
         # The wanted quantile is an expert. A median is one only if its model has no point forecast.
-        if own_level == wanted and (own_level != MEDIAN or model not in owned):
+        if own_level == wanted and (own_level != MEDIAN or model not in with_point_forecast):
             continue
-        is_bound = column in in_ordered_family or _is_surely_a_bound(name, quantiles[column], owned)
+        is_bound = column in in_ordered_family or _is_surely_a_bound(name, quantiles[column], with_point_forecast)
         parameter = _PARAMETER.fullmatch(name)
         if is_bound or _is_a_percentile(sample, column, name, columns_by_name):
             reasons[column] = BOUND
@@ -132,14 +136,14 @@ def _reasons_for_parts(
     return reasons | dict.fromkeys(_confirmed_bounds(sample, header, suggested_sides, models), BOUND)
 
 
-def _is_surely_a_bound(name: str, explicit: NamedQuantile, owned: Collection[str]) -> bool:
+def _is_surely_a_bound(name: str, explicit: NamedQuantile, with_point_forecast: Collection[str]) -> bool:
     """Whether the name alone shows a bound or a quantile. `explicit` is what `parse_explicit_quantile` found in it.
 
-    That is so for gbm_q90 and gbm-lo-80, and for gbm-median if gbm is among the `owned` models.
+    That is so for gbm_q90 and gbm-lo-80, and for gbm-median if gbm is among the `with_point_forecast` models.
     """
     names_model_and_level = bool(explicit.level and explicit.model) and not name[0].isdigit()
     quantile = parse_quantile(name)
-    is_spare_median = quantile.level == MEDIAN and quantile.model in owned
+    is_spare_median = quantile.level == MEDIAN and quantile.model in with_point_forecast
     return names_model_and_level or is_spare_median or bool(_SURELY_A_BOUND.fullmatch(name))
 
 
@@ -155,8 +159,12 @@ def _confirmed_bounds(
     """Among the columns whose names only suggest a side, find those whose values confirm that they are bounds.
 
     `sides` has each such column's side, and `models` are the columns that could own a bound. A bound must keep to its
-    side of a nearby owner. That is enough for `gam_lower` beside `gam`. If the name is only a number or does not name
-    the owner, the errors of the two columns must also move together.
+    side of a nearby owner. The name decides who may own it, and what else is needed:
+
+    - `gam_lower`: the model `gam`, and nothing else is needed.
+    - `gam_10` beside `gam_90`: the model `gam`, whose errors must also move with the column's.
+    - A quantile such as `0.9`, or `lwr` beside `upr`: any model, whose errors must also move with the column's.
+    - A lone numbered name, such as `ma_10`: nobody. It is taken for a model.
     """
     named_sides = {(stem_of(header[column]), side) for column, side in sides.items()}
     confirmed = []

@@ -2,9 +2,9 @@
 
 If the caller names the experts, no rule applies. Otherwise every column is an expert, even a poor one, unless it is:
 
-1. Text, empty, or plainly an index (`_reason_before_comparing`).
+1. Text, empty, an earlier result, or plainly an index or a lead (`_reason_before_comparing`).
 2. A bound, a quantile or a parameter of another forecast (`distributions.py`).
-3. An error, a flag, an observation or a feature (`_reason_from_comparing`).
+3. An error, a flag, an observation, a feature, or far from the outcome, as in other units (`_reason_from_comparing`).
 4. A constant or a counter (`_reason_if_constant_or_counter`).
 
 A column that is left out though it behaves like a forecast is *doubtful*, and the user is warned of it.
@@ -166,6 +166,7 @@ def guessed_experts(
     doubtful = []
     with np.errstate(all="ignore"):
         row_counters = {column for column in out_by_name if counters.counts_rows(values[column])}
+        # Columns may start at different times, so each is judged in the one sample that has its early rows.
         for sample, judged in samples(values, outcomes, evidence.series, evidence.times):
             parts = parts_of_distributions(sample, candidates, evidence.outcome or "", evidence.level)
             for column in judged:
@@ -219,7 +220,12 @@ def values_and_outcomes(
 
 
 def _deserves_a_warning(sample: ColumnSample, column: int, reason: str) -> bool:
-    """Whether a column that was left out for that reason may still be a forecast."""
+    """Whether a column that was left out for that reason may still be a forecast.
+
+    A constant may be a flat forecast, which the test of a forecast cannot judge. A flag or an error was confirmed by
+    both its name and its values, or by two other signs, so it is sure. Any other column is doubtful if it passes that
+    test.
+    """
     return reason == _CONSTANT or (reason not in (_FLAG, _ERROR) and sample.passes(column))
 
 
@@ -273,7 +279,7 @@ def _reason_from_comparing(
         return "named as an observation"
     if names.may_be_realised(name) and _is_far_nearer_than_the_rest(sample, column, titles):
         return "named as what happened, and far nearer the outcome than the forecasts"
-    # R calls its row index X. With that name, even a few consecutive numbers show an index.
+    # R calls its row index X or X.1. With a name that starts so, even a few consecutive numbers show an index.
     is_an_index = name[0] == "X" and is_whole and len(values) > 2 and set(np.diff(values)) in ({1}, {-1})
     if (is_an_index or names.is_index_time_or_id(name) or names.is_lead(name)) and not sample.passes(column):
         return "a date, a lead, an index or an id"
@@ -326,7 +332,7 @@ def _reason_if_constant_or_counter(
 
 
 def _is_a_copy_of_the_outcome(sample: ColumnSample, column: int) -> bool:
-    """Whether the column is the outcome again, perhaps rounded, or stored in single precision."""
+    """Whether the column is the outcome again, perhaps rounded to up to four decimals, or in single precision."""
     has_both = ~np.isnan(sample.columns[column] + sample.outcomes)
     values = sample.columns[column][has_both]
     outcomes = sample.outcomes[has_both]
@@ -365,9 +371,10 @@ def _is_an_error(sample: ColumnSample, column: int) -> bool:
 
 
 def _is_far_nearer_than_the_rest(sample: ColumnSample, column: int, titles: Mapping[int, str]) -> bool:
-    """Whether the column's mean absolute error is far below that of every column that is not named as an observation.
+    """Whether the column's mean absolute error is far below those of the columns that may be forecasts.
 
-    A column such as `sales` is then another record of the outcome, and not the sales team's forecast.
+    A column such as `sales` is then another record of the outcome, and not the sales team's forecast. Columns with
+    names of that kind are no rivals, and nor are those with no error. At most `_MOST_COMPARED` are compared.
     """
 
     def mean_error(column: int) -> float:

@@ -41,7 +41,7 @@ class RawTable:
 
     header: list[str]
     columns: list[Cells]
-    # (rows,): in a text file, the line on which each row ends, from 1. Otherwise each row's index as sent, from 0.
+    # (rows,): in a text file or a workbook, the line on which each row ends, from 1. Otherwise its index, from 0.
     lines: Ints
     delimiter: str = ","
     # Notes for the report on what was skipped, or was read in a way that the user should know of.
@@ -55,7 +55,7 @@ class RawTable:
         return len(self.lines)
 
     def place(self, row: int) -> str:
-        """Where a row stands, for a message: "line 7" in a text file, and else "row 5"."""
+        """Where a row stands, for a message: "line 7" in a text file or a workbook, and else "row 5"."""
         return f"{'line' if self.typed is None else 'row'} {self.lines[row]}"
 
     def columns_named(self, name: str) -> list[int]:
@@ -134,7 +134,7 @@ def text_of(cells: Cells) -> list[str]:
 
 
 def without_zero_decimals(texts: Cells) -> Cells:
-    """The texts with 1.0 written as 1."""
+    """The texts with 1.0 written as 1. pandas writes integers that way when their column has gaps."""
     return pc.replace_substring_regex(texts, r"^(-?[0-9]+)\.0+$", r"\1")
 
 

@@ -85,7 +85,11 @@ def rows_of(text: str, delimiter: str, strict: bool = False) -> Iterator[Row]:
 
 
 def sniff_layout(text: str, known: str | None = None) -> TextLayout:
-    """Find the delimiter and the names. `known` is the name of a column, which settles which line holds the names."""
+    """Find the delimiter and the names.
+
+    `known` is the name of a column. If the line that was found lacks it in any case of letters, the first line that has
+    it exactly is taken instead.
+    """
     samples = {delimiter: _sample(text, delimiter) for delimiter in _DELIMITERS}
     delimiter = max(_DELIMITERS, key=lambda candidate: _delimiter_score(samples[candidate], candidate))
     rows = samples[delimiter]
@@ -194,7 +198,8 @@ def _header_rows(rows: list[Row], width: int) -> tuple[int, int]:
     # long to be parameters, or is the longest.
     most = max(block.number_rows for block in blocks)
     table = next(block for block in blocks if block.number_rows > _MOST_PARAMETERS or block.number_rows == most)
-    word_rows = table.word_rows if _stands_apart(rows, table.word_rows) else blocks[0].word_rows
+    # Words in the middle of the data start no new table, and then the names are those of the first block.
+    word_rows = table.word_rows if _starts_a_later_table(rows, table.word_rows) else blocks[0].word_rows
     if word_rows:
         header = max(word_rows, key=lambda index: len(set(rows[index].cells) - {""}))
     else:
@@ -218,7 +223,8 @@ def _may_be_of_the_table(cells: list[str], width: int) -> bool:
 def _blocks(rows: list[Row], candidates: list[int], width: int) -> list[_Block]:
     """Split the rows with the indexes `candidates` into blocks. A new block starts wherever words follow numbers.
 
-    A row counts as numbers or as words by its cells in the columns that typically hold numbers.
+    A row counts as numbers or as words by its cells in the columns that typically hold numbers. A row that is mixed, or
+    mostly empty, counts as neither. The file's first row is never data, since names may be numbers too.
     """
     whole = [row.cells for row in rows if len(row.cells) == width]
     typical = whole[len(whole) // 2 :][:_TYPICAL_ROWS]
@@ -238,8 +244,8 @@ def _blocks(rows: list[Row], candidates: list[int], width: int) -> list[_Block]:
     return blocks
 
 
-def _stands_apart(rows: list[Row], word_rows: list[int]) -> bool:
-    """Whether the rows of words start a new table.
+def _starts_a_later_table(rows: list[Row], word_rows: list[int]) -> bool:
+    """Whether the rows of words start a new table below something else, such as a title or some parameters.
 
     They do if they follow a blank line, or only rows with too few numbers to be data.
     """

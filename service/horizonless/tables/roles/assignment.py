@@ -57,15 +57,19 @@ class Roles:
         }
 
     def with_time_as_cutoff(self) -> "Roles":
-        """The roles with the time column as the cutoff, once it has proved to say when the forecasts were made."""
+        """The roles with the time column as the cutoff, once it has proved to say when the forecasts were made.
+
+        `times` still holds that column as it was parsed, and so now gives the order of the cutoffs.
+        """
         renamed = {"time": "cutoff"}
         columns_by_role = {renamed.get(role, role): columns for role, columns in self.names.items()}
         return Roles(columns_by_role, [renamed.get(role, role) for role in self.guessed], self.times)
 
-    def gives_way_to_blocks(self, options: ReadingOptions) -> bool:
+    def update_every_replaces_cutoff(self, options: ReadingOptions) -> bool:
         """Whether the caller's `update_every` replaces the column of cutoffs, because that column was only guessed.
 
-        A column with Nixtla's name `cutoff` counts as given, and is never replaced.
+        A column with Nixtla's name `cutoff` counts as given, and is never replaced. Nor is one in a table with no
+        column of times, since `update_every` counts times.
         """
         is_guessed = "cutoff" in self.guessed and self.one("cutoff") != names.USUAL_CUTOFF
         return options.update_every > 1 and is_guessed and "time" in self.names

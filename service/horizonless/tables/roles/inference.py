@@ -208,6 +208,7 @@ def _settle_cyclic_times(draft: RoleDraft, times: ParsedTimes) -> None:
         draft.columns["time"] = []
         return
     has_year = names.calendar_part(draft.header[times.columns[0]]) == names.YEAR
+    # Shuffled rows cannot show a cycle, so their values are the only order that there is.
     is_shuffled = times.direction == 0
     is_monotonic = go_one_way(steps)
     if not times.are_dates and (has_year or is_shuffled or is_monotonic):
@@ -308,9 +309,12 @@ def _check_repeated_outcomes(draft: RoleDraft) -> None:
 def _reassign_if_not_series(draft: RoleDraft, column: int) -> None:
     """Make a guessed series column the model or the lead, if its outcomes show that it holds no series.
 
-    Different series have different outcomes at one time. If all the column's values have the same outcomes, and
-    there is one column of forecasts, they are the models of the long form. Otherwise they are leads, if the
-    column's name suggests nothing else and the table has no cutoff.
+    Different series have different outcomes at one time. So suppose that all the column's values share their outcomes:
+
+    - With one column of forecasts, they are the models of the long form. With several, a column that is named as the
+      model is refused, since the caller must say which holds the forecasts.
+    - Failing that, they are leads, if the column's name suggests nothing else and the table has no cutoff. They also
+      are if `_is_lead_from_the_time` finds that the guessed time is their cutoff.
     """
     name = draft.header[column]
     if names.is_usual(name, names.USUAL_SERIES) or not draft.varies(column):
@@ -464,6 +468,8 @@ def _window_evidence(draft: RoleDraft, column: int, times: ParsedTimes) -> _Wind
     # Outcomes must be compared within a series, and the series may not be known yet. So look for more series, first
     # with this column as a key and then without it. Only overlapping runs are judged now, because separate windows
     # can be found once the series are known.
+    # With the column as a key, a label is found if the windows still repeat a time, as with several shops in each.
+    # If they do not, as when each shop has windows numbered its own way, it is found only without the column.
     without_it = draft.key(*KEY_ROLES, but=column)
     with_it = keys.combined_key(len(reader), without_it, reader.codes(column))
     for key in (with_it, without_it):

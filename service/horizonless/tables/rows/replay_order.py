@@ -50,8 +50,10 @@ def replay_order(
 ) -> tuple[Ints, list[Text]]:
     """Return the indexes of the rows in the order of play, and notes on any change of order.
 
-    Rows that run backwards are reversed, shuffled rows are sorted, and exact duplicates are played once. `values`,
-    (rows, columns), has the experts and the outcome. `is_late` says that the caller declared late outcomes.
+    Rows that run backwards are reversed, shuffled rows are sorted, and exact duplicates are played once. Cyclic times
+    are never sorted, and a table with an undated row must be in order already.
+
+    `values`, (rows, columns), has the experts and the outcome. `is_late` says that the caller declared late outcomes.
     """
     rows = np.arange(len(reader))
     if times is None or not times.given.any():
@@ -59,7 +61,7 @@ def replay_order(
         return rows, []
     name = quote(reader.header[times.columns[0]])
     if not times.given.all():
-        return rows, [_undated_row_note(reader, times)]
+        return rows, [_check_order_around_undated_rows(reader, times)]
     notes: list[Text] = []
     if times.direction < 0:
         rows = rows[::-1]
@@ -98,8 +100,8 @@ def replay_order(
     return rows, notes
 
 
-def _undated_row_note(reader: ColumnReader, times: ParsedTimes) -> str:
-    """The note for a table in which some row has no time. Such a table cannot be sorted, so it must be in order."""
+def _check_order_around_undated_rows(reader: ColumnReader, times: ParsedTimes) -> str:
+    """Refuse a table with an undated row unless it is in order, since it cannot be sorted. Return a note."""
     name = quote(reader.header[times.columns[0]])
     first_undated = int(np.argmin(times.given))
     fault = f"{reader.place(first_undated).capitalize()} has no time that can be read in {name}"

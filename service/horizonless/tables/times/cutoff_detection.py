@@ -109,7 +109,11 @@ def holds_labels_not_times(
     if names.is_usual(name, names.USUAL_CUTOFF) or len(times.columns) > 1:
         return False
     readings = _as_times(reader, column, times, outcomes)
-    return not any(is_late or (values <= times.values).any() for values in readings)
+    if not readings:
+        # The values are not on the scale of the times.
+        return True
+    # With no delay, a real cutoff is at or before its own time in some row.
+    return not is_late and not any((values <= times.values).any() for values in readings)
 
 
 def _is_an_id(reader: ColumnReader, column: int) -> bool:
@@ -126,8 +130,8 @@ def find_later_time_column(
 ) -> int | None:
     """Find a column whose times stay after the guessed times, or return None.
 
-    With `date` and `delivery`, for example, `date` is guessed first because of its name. If `delivery` is always later,
-    it is the real time, and `date` is the cutoff.
+    With `date` and `delivery`, for example, `date` is guessed first because of its name. If `delivery` is never
+    earlier and mostly later, it is the real time, and `date` is the cutoff.
     """
     guess = times.columns[0]
     guessed_name = reader.header[guess]

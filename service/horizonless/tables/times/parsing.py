@@ -209,9 +209,16 @@ def choose_reading(
 ) -> list[NDArray[Any]]:
     """Choose one order of day, month and year for several columns, and return each column's dates.
 
-    `found` has each column's readings, and `order` is the caller's choice, if any. `reader` and `column` give the first
-    column, which messages name. If several orders fit the cells and give different results, the order that puts the
-    rows in sequence wins. If that does not decide, or if `exact` asks for the true dates, the table is refused.
+    `found` has each column's readings. `reader` and `column` give the first column, which messages name. Among the
+    orders that fit every cell, the first of these rules that applies decides:
+
+    1. The caller's `order`.
+    2. Day-first, if the dates have dots, as in 01.11.2024.
+    3. Year-first, if it alone puts the rows in sequence. Otherwise it is dropped, unless no other order fits.
+    4. Either order, if it makes no difference. With `exact`, the dates themselves must agree, and not only their order.
+    5. The one order that puts the rows in sequence, unless `exact` asks for more certainty than that.
+
+    If none applies, the table is refused.
     """
     if all(None in options for options in found):
         return [options[None] for options in found]

@@ -32,8 +32,9 @@ def replay_schedule(
 ) -> tuple[Schedule, list[Text]]:
     """Return the schedule on which outcomes become known, and a note if it is not the caller's schedule.
 
-    If the cutoffs show a longer delay than the caller gave, that delay is used. If they show blocks of rows that were
-    forecast together, the caller must have declared a safe schedule, or the table is refused.
+    - If the caller gave `update_every`, that schedule is kept, or is refused if it would see past the cutoffs.
+    - So it is if the cutoffs show blocks of rows that were forecast together, and the caller gave no delay.
+    - Otherwise the delay is raised to the longest that the cutoffs show.
 
     `outcomes` is (rows,), in the table's order. `rows`, (rounds,), has the indexes of the rows in the order of play.
     """

@@ -191,7 +191,7 @@ def with_blocks_for_cutoffs(timing: Timing, options: ReadingOptions, groups: Int
     `groups`, (rows,), has the codes of the groups, if there are any.
     """
     times, cutoffs, roles, series = timing
-    if times is None or cutoffs is None or not roles.gives_way_to_blocks(options):
+    if times is None or cutoffs is None or not roles.update_every_replaces_cutoff(options):
         return timing
     look_ahead.check_blocks_respect_cutoffs(times, cutoffs, groups, options, cutoff_name=roles.names["cutoff"][0])
     return Timing(times, None, roles.without_cutoff(), series)

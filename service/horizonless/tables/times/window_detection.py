@@ -6,9 +6,11 @@ times, and the runs of a series start one after another. For example:
     time     1 2 3  2 3 4  3 4 5
     column   1 1 1  2 2 2  3 3 3
 
-`runs_of` finds the runs, and `verdict` judges them. Runs that overlap must have the same outcome at each shared time,
-which separate series do not. Runs that do not overlap must be numbered regularly. Leads form overlapping runs too, so
-the last step tells windows from leads.
+`runs_of` finds the runs, and `verdict` judges them. Where runs have outcomes for the same times, most of those must
+agree, which the outcomes of separate series do not. Where they have none, the runs must be numbered regularly. Leads
+form overlapping runs too, so the last step tells windows from leads.
+
+windows.py recognises such a column by its name, and derives the cutoffs.
 """
 
 from collections.abc import Iterable
@@ -209,6 +211,7 @@ def verdict(
     is_numbered = has_numbers and _is_numbered_like_windows(name, runs, times, outcomes, forecasts)
     if agreement is None:
         # No two runs have an outcome for one time, so only the numbering can show windows.
+        # Runs that overlap look like series, so even a vague name such as `id` rules them out. Others need a clear one.
         may_be_series = names.may_be_series(name) if runs.overlap else names.is_series(name)
         if may_be_series or not is_numbered:
             return None
@@ -239,10 +242,12 @@ def _likely_forecasts(reader: ColumnReader, columns: list[int], rows: Ints, outc
 def _is_numbered_like_windows(
     name: str, runs: Runs, times: ParsedTimes, outcomes: Floats, forecasts: list[Floats]
 ) -> bool:
-    """Whether the column's values number the runs as 1, 2, 3 or 10, 20, 30 do, or are training sizes.
+    """Whether the column's values are training sizes, or number the runs as 1, 2, 3 or 10, 20, 30 do.
 
-    Week numbers, years, prices and flat forecasts can rise evenly too, and are ruled out by their names or their sizes.
-    `outcomes` and each of the other columns' `forecasts` are (sampled rows,).
+    The tests go from the surest sign to the weakest: sizes that grow by one with each time; multiples of such sizes;
+    and even numbering. Week numbers, years, prices and flat forecasts can pass the weaker two, and are ruled out by
+    their names or by being as near to the outcome as a forecast. `outcomes` and each of the `forecasts` are (sampled
+    rows,).
     """
     values = runs.number[runs.run]
     if names.mentions_time(name) and not names.is_cutoff(name):
@@ -254,10 +259,12 @@ def _is_numbered_like_windows(
     is_scaled_size = may_be_a_size and are_training_sizes(runs, times, any_multiple=True)
     if is_scaled_size and runs.count >= _FEWEST_WINDOWS:
         return not _is_as_near_as_the_best(values, outcomes, forecasts)
+    # It holds no training sizes, so it must count the runs evenly.
     if not _are_evenly_numbered(runs):
         return False
     if runs.count < _FEWEST_WINDOWS and not _are_two_windows(runs, forecasts):
         return False
+    # Many other things rise evenly too. First the name tells them apart, and then the values do.
     if names.is_cutoff(name):
         return True
     if names.divides_time(name) or names.is_feature(name):
@@ -347,10 +354,12 @@ def _windows_or_leads(name: str, runs: Runs, forecasts: Iterable[Floats], has_nu
     share_across_runs, share_along_run = _moves_between_rows(runs)
     if share_across_runs >= 0.5:
         return "leads"
-    # Leads start near 0, and rise by at least 1 for each step by which their first times do.
+    # Leads, such as 1, 2, 3 or 24, 48, 72, rise by at least 1 for each step by which their first times do. They also
+    # start near 0, which means within their own range of it. Training sizes such as 100, 101, 102 do not.
     rise_per_step = np.median(rises / np.maximum(runs.steps(runs.first), 1))
     starts_near_zero = runs.number.min() <= np.ptp(runs.number) + rise_per_step
     fits_leads = not has_numbers or (rise_per_step >= 1 and starts_near_zero)
+    # A name such as `id` may label windows, as in fable, but never leads.
     if not fits_leads or runs.count > runs.length or names.may_be_series(name):
         return "windows"
     # A table mostly has many more cutoffs than leads, so a few long runs suggest leads.

@@ -58,6 +58,7 @@ def window_numbers(reader: ColumnReader, name: str) -> Floats:
     column = columns[0]
     numbers = leads.read_leads(reader, column)
     is_numeric = reader.plain_numbers(column) is not None
+    # Labels such as "train" and "test", or a single label, are no windows. They must stay NaN, and get no codes.
     if is_numeric or "split" in names.words(name) or reader.count_distinct(column) == 1:
         return numbers
     is_missing = missing(reader.raw.columns[column])
@@ -104,15 +105,9 @@ def window_cutoffs(tables: TableAndFuture, name: str, times: Instants, series: I
     do_overlap = keys.count_distinct(factorize(series_time, window)) > keys.count_distinct(factorize(series_time))
     starts = _scheduled_starts(spans, distinct_times, times.calendar) if do_overlap else spans.start
 
-    # Two windows of one series that start together are variants of a forecast, such as by the length of its history.
-    series_and_start = factorize(spans.series, factorize(starts))
-    is_a_variant = keys.is_repeat(series_and_start)[window]
-    bad_row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, series_time)
-    if bad_row is not None:
-        # With `no_cutoff`, variants become series. Other windows that overlap would then be refused as duplicates.
-        are_all_variants = keys.count_distinct(series_and_start) == len(np.unique(spans.series))
-        fault = _out_of_sequence_fault(name, suggest_no_cutoff=are_all_variants or not do_overlap)
-        raise tables.refusal(int(rows[bad_row]), fault)
+    if fault := _first_out_of_sequence(name, spans, starts, window, series_time, do_overlap):
+        bad_row, detail = fault
+        raise tables.refusal(int(rows[bad_row]), detail)
 
     # A series that begins inside a window was still forecast with the other series. So windows that have the same
     # number and the same end all take the earliest of their starts.
@@ -190,3 +185,23 @@ def _starts_on_schedule(spans: _Spans, positions: Floats) -> Floats | None:
     if slope == 0 or np.mean((missing_steps == 0) | ends_on_schedule) < _LEAST_ON_SCHEDULE:
         return None
     return start - np.where(ends_on_schedule, missing_steps, 0)
+
+
+def _first_out_of_sequence(
+    name: str, spans: _Spans, starts: Ints, window: Ints, series_time: Ints, do_overlap: bool
+) -> tuple[int, Text] | None:
+    """The first row whose window does not follow the one before it, and the text of the refusal; or None.
+
+    `starts` has each window's first time. `window` and `series_time` have codes for the rows that are in a window.
+    """
+    # Two windows of one series that start together are *variants* of one forecast, such as with 1 and 2 years of
+    # history. A *scattered* window has times that are not consecutive, as a fold of a shuffled split has.
+    series_and_start = factorize(spans.series, factorize(starts))
+    is_a_variant = keys.is_repeat(series_and_start)[window]
+    bad_row = first_true(is_a_variant) if is_a_variant.any() else first_scattered(window, series_time)
+    if bad_row is None:
+        return None
+    # Suggest `no_cutoff` only where it would work. If all of a series' windows start together, each then becomes a
+    # series. If none overlap, the rows need no label. Any other table would be refused again, for repeated rows.
+    are_all_variants = keys.count_distinct(series_and_start) == len(np.unique(spans.series))
+    return bad_row, _out_of_sequence_fault(name, suggest_no_cutoff=are_all_variants or not do_overlap)
