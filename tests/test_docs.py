@@ -15,7 +15,7 @@ import pytest
 
 import horizonless
 from horizonless.common.errors import Code
-from horizonless.common.warnings import Code as WarningCode
+from horizonless.common.warnings import WarningCode
 from horizonless.core.strategies.scale_free.regulariser import Spreads, even_regulariser, regret_bound
 from horizonless.server.settings import Settings
 from horizonless_client import HorizonlessWarning

@@ -26,13 +26,13 @@ def for_one_row_to_come() -> EventSchedule:
     return EventSchedule(predicted=np.array([0, 1]), learned=np.array([0, 0]))
 
 
-def for_schedule(schedule: Schedule, count: int) -> EventSchedule:
-    """The schedule of `count` rounds, each of which is one update, whose outcomes come as `schedule` says."""
-    return from_known(schedule.known(count), np.arange(count + 1))
+def known_and_pending(schedule: Schedule, count: int, pending: int) -> tuple[EventSchedule, EventSchedule]:
+    """The events of `count` rounds whose outcomes come as `schedule` says, cut in two.
 
-
-def split(events: EventSchedule, step: int) -> tuple[EventSchedule, EventSchedule]:
-    """The steps before that one, and the rest."""
-    before = EventSchedule(events.predicted[: step + 1], events.learned[: step + 1])
-    rest = EventSchedule(events.predicted[step:], events.learned[step:])
-    return before, rest
+    The first part learns all but the last `pending` rounds, which have no outcome yet. The second has the rest.
+    """
+    predicted, learned = from_known(schedule.known(count), np.arange(count + 1))
+    cut = count - pending
+    known = EventSchedule(predicted[: cut + 1], learned[: cut + 1])
+    rest = EventSchedule(predicted[cut:], learned[cut:])
+    return known, rest

@@ -79,8 +79,7 @@ class FeedMonitor:
 
     def play(self, forecasts: Floats, outcomes: Floats, schedule: Schedule, pending: int) -> Monitored:
         """Judges every round. The monitor that it returns has not seen the last `pending`."""
-        count = len(outcomes)
-        known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
+        known, to_come = event_schedule.known_and_pending(schedule, len(outcomes), pending)
         monitored = self._run(forecasts, outcomes, known)
         if not pending:
             return monitored

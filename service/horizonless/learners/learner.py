@@ -21,7 +21,7 @@ from horizonless.learners.algorithms.adaptive import Adaptive, Auto, EnsembleRul
 from horizonless.learners.algorithms.cumulative import CumulativeLossRule
 from horizonless.learners.algorithms.fixed_share import FixedShareRule
 from horizonless.learners.algorithms.scale_free import ScaleFreeLearner, ScaleFreeRule
-from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateRule
+from horizonless.learners.algorithms.update_rule import Mixture, PlaySettings, Progress, Statistics, UpdateRule
 from horizonless.learners.expert_index import ExpertIndex, rearranged
 from horizonless.learners.feed_monitor import FeedMonitor, are_aside
 from horizonless.learners.kernels.shared import Observed
@@ -186,15 +186,13 @@ class Learner:
             observed = rounds.for_update_rule(self.round, self.config.uses_gradients)
             observed, feed_monitor, verdicts = self._without_broken_feeds(observed, rounds, schedule, pending)
             with overflow_refused():
-                sums, predicted_weights, outlier_actions = self.update_rule.play(
-                    self.sums, observed, schedule, progress, pending, used
-                )
+                settings = PlaySettings(schedule, progress, pending, used)
+                sums, predicted_weights, outlier_actions = self.update_rule.play(self.sums, observed, settings)
                 # The bound is proven for a learner with no delay, so that one is played too, to see what delay cost.
                 undelayed_weights = predicted_weights
                 if schedule != UNDELAYED and self._counts_lateness:
-                    undelayed_weights = self.update_rule.play(
-                        self.sums, observed, UNDELAYED, lambda rows: None, pending, None
-                    ).weights
+                    undelayed = PlaySettings(UNDELAYED, progress=lambda rows: None, pending=pending, used=None)
+                    undelayed_weights = self.update_rule.play(self.sums, observed, undelayed).weights
             weights = predicted_weights if used is None else np.where(np.isnan(used), predicted_weights, used)
             own_losses = rounds.own_losses(weights)
             # If this stays None, the totals record that lateness is no longer counted.

@@ -16,7 +16,7 @@ from horizonless.common.algorithm import Algorithm
 from horizonless.common.arrays import Flags, Floats, Ints
 from horizonless.common.schedule import Schedule
 from horizonless.learners import costs, event_schedule
-from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateResult
+from horizonless.learners.algorithms.update_rule import Mixture, PlaySettings, Statistics, UpdateResult
 from horizonless.learners.expert_index import rearranged
 from horizonless.learners.kernels.shared import (
     VANISHING,
@@ -153,25 +153,17 @@ class EnsembleRule:
         record(*mixture, values, predicted)
         return predicted
 
-    def play(
-        self,
-        sums: Statistics,
-        observed: Observed,
-        schedule: Schedule,
-        progress: Progress,
-        pending: int,
-        used: Floats | None,
-    ) -> UpdateResult:
+    def play(self, sums: Statistics, observed: Observed, settings: PlaySettings) -> UpdateResult:
         """See `UpdateRule.play`. The members learn from their own weights, so `used` plays no part."""
         count = len(observed.values)
         predicted = self._no_predictions(observed.values)
-        known, to_come = event_schedule.split(event_schedule.for_schedule(schedule, count), count - pending)
+        known, to_come = event_schedule.known_and_pending(settings.schedule, count, settings.pending)
         result = self._run(sums, observed, known, predicted)
-        if pending:
+        if settings.pending:
             # This fills in the rest of `predicted`. Its sums are dropped, since the learner stops before those rounds.
             rest = self._run(result.sums, observed, to_come, predicted)
             result = result._replace(outlier_actions=result.outlier_actions + rest.outlier_actions)
-        progress(count)
+        settings.progress(count)
         return result
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:

@@ -7,7 +7,7 @@ from horizonless.common.errors import Refusal
 from horizonless.common.schedule import Schedule
 from horizonless.core.strategies import Strategy
 from horizonless.learners.algorithms.bounded_losses import BoundedLossRule
-from horizonless.learners.algorithms.update_rule import Progress, Statistics, UpdateResult
+from horizonless.learners.algorithms.update_rule import PlaySettings, Statistics, UpdateResult
 from horizonless.learners.kernels.shared import Observed, Predictions
 
 # How many rows are decided between reports of progress.
@@ -26,27 +26,19 @@ class CumulativeLossRule(BoundedLossRule[Strategy]):
             raise Refusal("invalid_state", "Its cumulative losses are more than its rounds allow.")
         self.strategy.check(losses[None], np.array([float(round)]))
 
-    def play(
-        self,
-        sums: Statistics,
-        observed: Observed,
-        schedule: Schedule,
-        progress: Progress,
-        pending: int,
-        used: Floats | None,
-    ) -> UpdateResult:
+    def play(self, sums: Statistics, observed: Observed, settings: PlaySettings) -> UpdateResult:
         """See `UpdateRule.play`. Weights depend only on the known losses, so all rounds are decided at once."""
         # Rows with no outcome add nothing to the sums.
         sums, totals = self._after_rounds(sums, observed)
         # Rounds that know the same number of outcomes get the same weights, which are computed once.
-        known, known_of = np.unique(schedule.known(len(observed.values)), return_inverse=True)
+        known, known_of = np.unique(settings.schedule.known(len(observed.values)), return_inverse=True)
         decided = np.empty((len(known), totals.shape[1]))
         for chunk in chunks(len(known), 1, _PROGRESS_ROWS):
             decided[chunk] = self.strategy.decide(
                 totals[known[chunk]], observed.first_round + known[chunk].astype(float)
             )
-            progress(len(known[chunk]))
-        progress(len(known_of) - len(known))
+            settings.progress(len(known[chunk]))
+        settings.progress(len(known_of) - len(known))
         return self._result(sums, decided[known_of], observed)
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:

@@ -11,7 +11,7 @@ from horizonless.core.strategies.base import ROUNDING_MARGIN
 from horizonless.core.strategies.fixed_share import FixedShare, learning_rates
 from horizonless.learners import costs
 from horizonless.learners.algorithms.bounded_losses import BoundedLossRule
-from horizonless.learners.algorithms.update_rule import Progress, Statistics, UpdateResult
+from horizonless.learners.algorithms.update_rule import PlaySettings, Statistics, UpdateResult
 from horizonless.learners.kernels.shared import Observed, Predictions
 
 
@@ -31,18 +31,10 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
         if len(lags) and (lags.min() > 0 or lags.max() > largest_lag):
             raise Refusal("invalid_state", "Its weights are further apart than its rounds allow.")
 
-    def play(
-        self,
-        sums: Statistics,
-        observed: Observed,
-        schedule: Schedule,
-        progress: Progress,
-        pending: int,
-        used: Floats | None,
-    ) -> UpdateResult:
-        sums, lags = self._after_rounds(sums, observed, pending)
-        progress(len(observed.values))
-        lags_at_prediction = lags[schedule.known(len(observed.values))]
+    def play(self, sums: Statistics, observed: Observed, settings: PlaySettings) -> UpdateResult:
+        sums, lags = self._after_rounds(sums, observed, settings.pending)
+        settings.progress(len(observed.values))
+        lags_at_prediction = lags[settings.schedule.known(len(observed.values))]
         return self._result(sums, normalised(np.exp(-lags_at_prediction)), observed)
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:

@@ -12,7 +12,7 @@ from horizonless.core.strategies.scale_free import rule
 from horizonless.core.strategies.scale_free.regulariser import Spreads, regret_bound
 from horizonless.learners import costs
 from horizonless.learners.algorithms.adaptive import Forget
-from horizonless.learners.algorithms.update_rule import Mixture, Progress, Statistics, UpdateResult
+from horizonless.learners.algorithms.update_rule import Mixture, PlaySettings, Statistics, UpdateResult
 from horizonless.learners.expert_index import rearranged
 from horizonless.learners.kernels.shared import NO_GRADIENT, Observed, Predictions
 from horizonless.learners.rounds import finite, overflow_refused
@@ -66,32 +66,26 @@ class ScaleFreeRule:
             blend, magnitude = _blend(mixture.members[0], values[0])
         return Predictions(mixture.members, np.array([[blend]]), np.array([[magnitude]]))
 
-    def play(
-        self,
-        sums: Statistics,
-        observed: Observed,
-        schedule: Schedule,
-        progress: Progress,
-        pending: int,
-        used: Floats | None,
-    ) -> UpdateResult:
+    def play(self, sums: Statistics, observed: Observed, settings: PlaySettings) -> UpdateResult:
         """See `UpdateRule.play`. It goes round by round, since each round's regrets depend on the weights played."""
         regrets, spreads = _unpacked(sums)
         count = len(observed.values)
         # Before each row: the regrets, and the rule's play over all the experts. Each is (rows, 1, experts).
         past_regrets, plays = np.empty((2, count, 1, len(regrets)))
         weights = np.zeros_like(observed.values)
-        for row, known in enumerate(schedule.known(count).tolist()):
+        for row, known in enumerate(settings.schedule.known(count).tolist()):
             past_regrets[row] = regrets
             plays[row] = rule.play(past_regrets[row])
             if observed.eligible[row].any():
                 weights[row] = _weights_of_present(observed.eligible[row], plays[known], past_regrets[known])
             if observed.scored[row]:
-                played = weights[row] if used is None or np.isnan(used[row, 0]) else used[row]
+                played = weights[row]
+                if settings.used is not None and not np.isnan(settings.used[row, 0]):
+                    played = settings.used[row]
                 with overflow_refused(row):
                     increments = _round_regrets(observed, row, *_blend(played, observed.values[row]))
                     regrets, spreads = self._after_round(regrets, spreads, increments, plays[row, 0])
-            progress(1)
+            settings.progress(1)
         return UpdateResult(_packed(regrets, spreads), weights, np.zeros(count, dtype=np.int64))
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:

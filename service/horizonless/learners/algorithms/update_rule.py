@@ -22,6 +22,18 @@ class Mixture(NamedTuple):
     shares: Floats
 
 
+class PlaySettings(NamedTuple):
+    """How some rounds are played."""
+
+    # When their outcomes become known.
+    schedule: Schedule
+    progress: Progress
+    # How many of the last rounds have no outcome yet.
+    pending: int
+    # (rounds, experts): a row that is not NaN holds the weights that the caller really played.
+    used: Floats | None
+
+
 class UpdateResult(NamedTuple):
     sums: Statistics
     # (rounds, experts): the weights predicted.
@@ -58,19 +70,8 @@ class UpdateRule(Protocol):
     def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
         """The final weights under `mixture`, and its members' blends of one row of values."""
 
-    def play(
-        self,
-        sums: Statistics,
-        observed: Observed,
-        schedule: Schedule,
-        progress: Progress,
-        pending: int,
-        used: Floats | None,
-    ) -> UpdateResult:
-        """Predict every row, and learn all but the last `pending`, which have no outcome. A refusal has its `row`.
-
-        A row of `used` that is not NaN holds the weights really played.
-        """
+    def play(self, sums: Statistics, observed: Observed, settings: PlaySettings) -> UpdateResult:
+        """Predict every row, and learn all but the pending ones. A refusal has its `row`."""
 
     def learn(self, sums: Statistics, observed: Observed, predicted: Predictions) -> UpdateResult:
         """Learn one row that was predicted earlier."""
