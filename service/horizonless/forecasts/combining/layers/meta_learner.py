@@ -8,7 +8,7 @@ import numpy as np
 
 from horizonless.common.arrays import Floats, Ints, factorize
 from horizonless.common.compiled import kernel
-from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
+from horizonless.forecasts.combining.layers.cleaned import Batch, CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
 from horizonless.forecasts.combining.layers.members import MemberBlends, MlPolyWeights
 from horizonless.forecasts.combining.layers.steps import step_chunks
@@ -51,7 +51,8 @@ def blended(
         weights=np.zeros((len(weighed_rows), experts)),
     )
 
-    for batch, member_weights in members.weights(cleaned.batches(steps, width), row_count):
+    def mix_batch(batch: Batch, member_weights: list[Floats]) -> None:
+        """Fills in the batch's rows of `blend`. As a function, it frees its arrays before the next batch is ready."""
         rows = batch.chunk.predicted
         blends = np.empty((len(batch.forecasts), len(members)))
         for member, weights in enumerate(member_weights):
@@ -70,7 +71,10 @@ def blended(
         places = weighed_rows[wanted] - rows.start
         for share, weights in zip(shares[places].T, member_weights, strict=True):
             blend.weights[wanted] += share[:, None] * weights.take(places, axis=0)
-        progress(rows.stop / row_count)
+
+    for batch, member_weights in members.weights(cleaned.batches(steps, width), row_count):
+        mix_batch(batch, member_weights)
+        progress(batch.chunk.predicted.stop / row_count)
     return blend
 
 

@@ -12,8 +12,8 @@ from horizonless.common.threads import parallel_map, threads
 from horizonless.forecasts.combining.timeline import Steps
 from horizonless.learners.kernels.shared import EventSchedule
 
-# Four megabytes of floats: enough to repay a call and a thread, and little enough to stay in the processor's cache.
-STEP_CHUNK_CELLS = 2**19
+# Three megabytes of floats. Smaller chunks lose time as threads hand them over, and larger ones raise the peak memory.
+STEP_CHUNK_CELLS = 3 * 2**17
 
 
 @inner
