@@ -62,7 +62,8 @@ def reply_shape(panel: SortedPanel) -> tuple[int, int]:
 def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
     """The cost of the whole job, given the cost of writing its `reply`.
 
-    Seconds add up. Memory does not, since a third of the work's memory is free again before the reply is written.
+    Seconds add up. The memory is that of the highest peak: during the work, or while the reply is written. By then,
+    only two thirds of the memory for the table and its weights is still held.
     """
     table = panel.table
     options = panel.options

@@ -23,9 +23,9 @@ def table(rows: int, experts: int, series: int, cells: int) -> Cost:
     return Cost(seconds, held)
 
 
-def learning_by_lead(count: int, experts: int) -> Cost:
-    """What is learned for each group at each lead, over all its series."""
-    return Cost(0.0, count * (400 + 60 * experts))
+def learning_by_lead(group_leads: int, experts: int) -> Cost:
+    """The sums that are kept for each pair of a group and a lead. There are `group_leads` such pairs."""
+    return Cost(0.0, group_leads * (400 + 60 * experts))
 
 
 def weights(rows: int, experts: int) -> Cost:

@@ -52,7 +52,7 @@ def _describe_changes(panel: SortedPanel, combined: Combined) -> Iterator[str]:
             f"{quote(panel.blended[change.expert])} {weight}is now {_describe_state(panel, combined, change)} in "
             f"{_row_count_text(changed)}{pending}, such as {named}."
         )
-        if change.kind > 0:
+        if change.kind not in (ABSENT, OUTLYING):
             yield "It is still used there." if change.is_used else "It is set aside there until outcomes bear it out."
     described = {change.expert for change in combined.changes[:MOST_NAMED]}
     if more := sorted({change.expert for change in combined.changes} - described):

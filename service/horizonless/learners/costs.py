@@ -4,7 +4,7 @@ from horizonless.common.costs import memory_cost, numbers_cost
 
 
 def state(experts: int) -> float:
-    """Writing the experts into a state and a reply. The cost also keeps their memory in bounds."""
+    """Writing the experts into a state and a reply. The rate is high enough to cover the memory that they take."""
     return experts * 2e-5
 
 

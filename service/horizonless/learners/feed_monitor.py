@@ -53,7 +53,7 @@ class FeedMonitor:
     @classmethod
     def load(cls, saved: SavedFeeds, experts: int) -> "FeedMonitor":
         sizes = {name: array.size for name, array in cls.blank(experts).arrays.items()}
-        return cls(checked_arrays(saved, sizes, _SIGNED, of_bytes="verdicts"))
+        return cls(checked_arrays(saved, sizes, _SIGNED, verdicts_name="verdicts"))
 
     def saved(self) -> SavedFeeds:
         return {name: or_null(array) for name, array in self.arrays.items()}
@@ -111,17 +111,17 @@ class FeedMonitor:
 
 
 def checked_arrays(
-    saved: SavedFeeds, sizes: dict[str, int], signed: tuple[str, ...], of_bytes: str
+    saved: SavedFeeds, sizes: dict[str, int], signed: tuple[str, ...], verdicts_name: str
 ) -> dict[str, Floats]:
     """The saved lists as arrays. Refuses a state whose lists do not have exactly these names and `sizes`.
 
-    Only the `signed` lists may hold a null or a negative number. The list named `of_bytes` holds verdicts, from 0 to
-    255.
+    Only the `signed` lists may hold a null or a negative number. The list called `verdicts_name` must hold whole
+    numbers from 0 to 255.
     """
     if {name: len(values) for name, values in saved.items()} != sizes:
         raise Refusal("invalid_state", "Its feeds have the wrong entries or lengths.")
     arrays = {name: np.array(saved[name], dtype=float) for name in sizes}
     are_unsigned = all((array >= 0).all() for name, array in arrays.items() if name not in signed)
-    if not (are_unsigned and np.isin(arrays[of_bytes], np.arange(256)).all()):
+    if not (are_unsigned and np.isin(arrays[verdicts_name], np.arange(256)).all()):
         raise Refusal("invalid_state", "Its feeds have a value that they cannot have.")
     return arrays

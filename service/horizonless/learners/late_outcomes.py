@@ -31,6 +31,7 @@ def redeem(learner: Learner, ticket: Ticket, values: Values, outcome: float | No
     present = full_round.present[0]
 
     if current_mixture is not None and _is_undelayed(ticket, current_mixture, present):
+        # An ordinary round is weighed among the experts that are present, who may be fewer than the ticket expected.
         some_are_missing = full_round.scored[0] and (present != ticket.eligible).any()
         mixture = learner.mixture(present) if some_are_missing else current_mixture
         return learner.learn_predicted(full_round, mixture, np.arange(len(everyone)), is_undelayed=True)

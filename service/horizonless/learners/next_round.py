@@ -38,7 +38,7 @@ class NextRound(NamedTuple):
         return tickets.save(self.learner, self.expert_index, self.eligible, self.mixture, self.forecasts)
 
     def warnings(self) -> list[ApiWarning]:
-        """On names that may be misspelt, and on forecasts that look wrong. A learner with no past gives none."""
+        """Warns of names that may be misspelt and of forecasts that look wrong, once any round has been scored."""
         if not self.learner.regret_totals.any_scored:
             return []
         unknown = self.eligible & (self.expert_index.places_in(self.learner.expert_index) < 0)

@@ -17,7 +17,8 @@ class RegretTotals:
     # (experts,): the regret of the weights really played against each expert, over the rounds in which it was present.
     regrets: Floats = field(default_factory=lambda: np.zeros(0))
     any_scored: bool = False
-    # False once a change of experts has voided the bound, or a late outcome whose cost was not counted.
+    # False once the experts have changed after a scored round, or an outcome came late and its cost was not counted.
+    # That voids the bound, except for a rule that `learns_as_played`.
     bounded: bool = True
     # What floating point may have added to the regrets. It joins the bound.
     rounding: float = 0.0
@@ -29,7 +30,7 @@ class RegretTotals:
         return float(self.regrets.max()) if len(self.regrets) else 0.0
 
     def rearranged(self, places: Ints) -> "RegretTotals":
-        """After experts came or went. That voids the bound, unless nothing has been scored yet."""
+        """The totals after experts came or went. They are no longer `bounded`, unless nothing has been scored yet."""
         regrets = rearranged(self.regrets, places)
         bounded = self.bounded and not self.any_scored
         return replace(self, regrets=regrets, bounded=bounded, lateness=0.0)
@@ -44,8 +45,8 @@ class RegretTotals:
     ) -> tuple["RegretTotals", Floats]:
         """The totals after those rounds, and the cumulative regrets after each, of shape (rounds, experts).
 
-        The arrays have the shape (rounds,). `undelayed` is what a learner with no delay would have lost. Without it the
-        bound is void.
+        The arrays have the shape (rounds,). `undelayed` is what a learner with no delay would have lost. If it is None,
+        the totals are no longer `bounded`.
         """
         with np.errstate(all="ignore"):
             # Each running sum has the earlier total as its row 0, and then a row for each round.
@@ -70,7 +71,7 @@ class RegretTotals:
         return regret_totals, regrets[1:]
 
     def _lateness_after(self, rounds: Rounds, costs: Floats) -> float:
-        """Adds each round's cost of delay to `lateness`.
+        """The `lateness` with each scored round's cost of delay added.
 
         A regret leaves out the rounds in which its expert is absent, so a gain in those may not offset a cost.
         """

@@ -1,5 +1,5 @@
-"""The HTTP service. It knows no algorithm: each route is built from an `Operation` of one of the parts.
+"""The HTTP service. It knows no algorithm: each POST route that takes JSON is built from a part's `Operation`.
 
-app.py builds the Flask app from `endpoints/`, and worker.py runs that app under gunicorn. local.py answers a `Client`
-from the same operations, with no server.
+/v1/combine/table takes files, and so has an endpoint of its own. app.py builds the Flask app from `endpoints/`, and
+worker.py runs that app under gunicorn. local.py answers a `Client` by the same code, with no server.
 """

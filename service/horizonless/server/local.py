@@ -19,7 +19,7 @@ def local_client(max_seconds: float = MAX_SECONDS) -> Client:
     """A `Client` that needs no server. Every method works, including learners, except `metrics`.
 
     Args:
-        max_seconds: Refuse work that is estimated to take longer.
+        max_seconds: Refuse work that is estimated to take longer. Combining a table has no limit.
 
     >>> local_client().learner(["a", "b"], algorithm="ml_poly").update({"a": 0.2, "b": 0.9})
     {'a': 1.0, 'b': 0.0}

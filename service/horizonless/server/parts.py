@@ -41,7 +41,7 @@ def operations(parts: Collection[Part] = INSTALLED_PARTS) -> list[Operation[Any,
 
 
 def warm_up(parts: Collection[Part] = INSTALLED_PARTS) -> None:
-    """Answer each route's examples, so that no request pays for importing or compiling."""
+    """Answer each JSON operation's examples, so that no request pays for importing or compiling."""
     for operation in operations(parts):
         for body in (operation.example, *operation.more_examples):
             operation.answer(body, math.inf)

@@ -188,7 +188,8 @@ def serve(app: WSGIApplication, settings: Settings) -> None:
     """Fork the workers, and serve until a signal stops them."""
     tune_process()
     _allow_enough_open_files()
-    # Long enough for a full queue to drain at twice its estimated cost.
+    # Long enough for a full queue of JSON requests to drain at twice its estimated cost. A full queue of tables takes
+    # far longer, so a stop can cut off tables that are still waiting.
     drain_seconds = 2 * (settings.max_waiting + 1) * max(settings.max_long_seconds, settings.max_seconds)
     options: dict[str, Any] = {
         "bind": settings.bind,

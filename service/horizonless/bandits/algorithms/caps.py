@@ -69,7 +69,8 @@ def _allocate_under_caps(allocation: Allocation, caps: Floats) -> Floats:
 def capped(probabilities: Floats, caps: Floats) -> Floats:
     """Water-filling: min(c · pᵢ, capᵢ), with the one factor c that makes the result sum to 1. All are (arms,).
 
-    Arms with a probability of 0 get a share only once all the others are full, and then evenly.
+    Arms with a probability of 0 get a share only once all the others are full, and then evenly. If the caps sum to less
+    than 1, as the ceiling of a lone new arm does, the result is the caps scaled up to sum to 1.
     """
     if (probabilities <= caps).all():
         return probabilities

@@ -161,7 +161,10 @@ def _by_name_or_index(values: list[T] | dict[str, T]) -> Mapping[Any, T]:
 
 
 def _in_the_shape_of_arms(request: BanditRequest, values: list[T]) -> list[T] | dict[str, T]:
-    """A value for each arm, as a list or by name, like the arms of the request."""
+    """A value for each arm, as a list or by name, like the arms of the request.
+
+    For named arms, `values` must be in the sorted order of the names.
+    """
     if isinstance(request.arms, list):
         return values
     return in_the_order_sent(request.arms, values)

@@ -9,16 +9,17 @@ from horizonless.forecasts.combining.alerts import Change
 class Combined(NamedTuple):
     # NaN where nobody is present.
     forecast: Floats
-    # One for each level asked for. NaN until the group has a known error.
+    # One for each level asked for. NaN until the group has a known error, unless a model gives its own quantile.
     quantiles: list[Floats]
     # Only if they were asked for.
     weights: Floats | None
     offset: Floats | None
-    # What calls for a warning: the row and the expert of each outlier, the rows that were damped, and changed experts.
+    # What calls for a warning. `set_aside` has the shape (2, outliers): the row of each, and then its expert. `damped`
+    # has the rows that were damped, and `changes` the experts whose latest forecasts are not as they were.
     set_aside: Ints
     damped: Ints
     changes: list[Change]
-    # With quantiles: the errors that each row could learn from in its cell.
+    # With quantiles: how many errors of its own cell each row knew.
     errors_known: Floats | None
     # With quantiles: the rows that look further ahead than any known error.
     widened: Flags | None

@@ -21,7 +21,8 @@ another. layers/__init__.py explains the terms.
    errors, a series leans on what size and disagreement have meant in its group. One more error is added where the
    blends differ by over an error scale, and where experts are absent.
 7. Where the table has the models' own quantiles at a level, they and the learned one go through layers 1 to 4 again.
-   Each is first held within half the learned 80% interval's width of that one, or more if its record is better.
+   Each is first clipped to a radius around the learned one. That is half the width of the learned 80% interval, and
+   grows if the model's record is the better one, or shrinks if it is the worse.
 
 Arrays are as long as the table, so each is deleted as soon as it has served.
 """

@@ -134,7 +134,10 @@ class SortedPanel:
         return is_past & latest_is_commonest
 
     def stale(self, updates: int) -> Ints:
-        """The upcoming rows whose series' outcomes stopped more than so many updates before their cutoff."""
+        """The upcoming rows whose series has no outcome in at least the last so many updates before their cutoff.
+
+        A series that has never had an outcome is judged by those of its group.
+        """
         rows = self.upcoming
         if not len(rows):
             return rows

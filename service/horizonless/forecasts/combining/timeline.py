@@ -92,6 +92,7 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     timing = _in_blocks(updates, options) if cutoffs is None else _at_cutoffs(table, updates, cutoffs, options)
 
     group_cutoff = factorize(group, timing.cutoff)
+    # Where the leads are known already, `view` is simply a function that returns them.
     order, lead = run_concurrently(
         partial(_prediction_order, table, group_cutoff, updates.of_row, series, level),
         partial(_leads, group_cutoff, series, updates.of_row) if timing.lead is None else timing.lead.view,

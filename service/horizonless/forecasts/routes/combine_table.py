@@ -73,10 +73,10 @@ def least_job(rows: int) -> Job[None]:
     return Job(seconds, _SEND_LESS, lambda: None, memory)
 
 
-def _raw_table(sent: SentTable, limits: Limits, known: str | None) -> RawTable:
+def _raw_table(sent: SentTable, limits: Limits, outcome_name: str | None) -> RawTable:
     """Reads one table in the format that its media type states, or else in the one that its first bytes show.
 
-    `known` is the name of the outcome column, if the caller gave it, which helps to find the header of a CSV.
+    `outcome_name` is the column of outcomes, if the caller named it, which helps to find the header of a CSV.
     """
     data, media_type, charset = sent
     format = format_of(data)
@@ -98,7 +98,7 @@ def _raw_table(sent: SentTable, limits: Limits, known: str | None) -> RawTable:
         raise damaged(f"The body is sent as {CSV}, and is {found}. Correct its Content-Type.")
     if media_type == PARQUET:
         return read_parquet(data, limits)
-    return read_text(data, limits, known, _checked_charset(charset))
+    return read_text(data, limits, outcome_name, _checked_charset(charset))
 
 
 def _checked_charset(name: str) -> str:

@@ -18,7 +18,10 @@ _MICROSECOND = timedelta(microseconds=1)
 def local_instants(
     times: Sequence[Hashable] | None, cutoffs: Sequence[Hashable] | None, delay_microseconds: int | None
 ) -> list[Instants | None]:
-    """The two as instants, or None for one that was not sent. Dates that have a zone are moved to local time."""
+    """The times and the cutoffs as instants, or None for a list that was not sent.
+
+    Dates that have a zone are moved to local time, unless `zones.local` finds that UTC suits them better.
+    """
     sent = {"times": times, "cutoffs": cutoffs}
     read = {field: _instants(*coded(column), field) for field, column in sent.items() if column}
     columns = [instants for instants, _ in read.values()]
@@ -26,7 +29,8 @@ def local_instants(
         missing = np.datetime64("NaT", "us")
         dated = [np.where(column.given, column.values.view("datetime64[us]"), missing) for column in columns]
         offsets = [offset.view("timedelta64[us]") for _, offset in read.values()]
-        for column, moved in zip(columns, zones.local(dated, offsets, 1, delay_microseconds), strict=True):
+        local = zones.local(dated, offsets, time_columns=1, delay_microseconds=delay_microseconds)
+        for column, moved in zip(columns, local, strict=True):
             column.values[column.given] = moved.view(np.int64)[column.given]
     return [read[field][0] if field in read else None for field in sent]
 

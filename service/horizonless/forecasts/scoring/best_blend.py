@@ -26,7 +26,8 @@ _LEAST_RATIO = 1e-6
 _LOG_RANGE = 100.0
 # This many steps of descent cost less than one fit.
 _STEPS_A_FIT = 2
-# The steps of each descent. Between two, the experts that would get no weight drop out, and any that would come back.
+# The steps of each descent. After each, an expert with no weight is left out of the next, unless its gradient shows
+# that some weight would help. By the same test, one that was left out can come back.
 _DESCENTS = (15, 15, 30, 100, 100, 100)
 # From 8,192 cells OpenBLAS uses its own threads. They then spin for a tenth of a second, on a core that ours need.
 _QR_CELLS = 7000
@@ -195,8 +196,9 @@ def _fit_with_absences(
 
 
 def _qr_factor(errors: Floats, factors: Floats) -> Floats:
-    """The square R of the QR decomposition of the rows, each times its factor. ‖R w‖ equals the norm of the rows times
-    w.
+    """The R of the QR decomposition of A, whose rows are those of `errors`, each times its factor.
+
+    R has at most a row for each expert, and ‖R w‖ = ‖A w‖ for any weights.
 
     It goes by blocks, since one long factoring would hold the interpreter, and would wake the threads of BLAS.
     """
@@ -227,9 +229,11 @@ def _least_squares(square: Floats) -> Floats:
 
 
 def _condensed(scaled_errors_of: Callable[[slice], Floats], series: Ints, experts: int) -> tuple[Floats, Ints]:
-    """Replaces each series' rows E by a square root of EᵀE, if that has fewer rows. Returns the rows and their series.
+    """Replaces each series' rows E by a square root of EᵀE. Returns the rows and their series.
 
-    Under any weights the sum of squares stays the same, so a fit needs only `experts` rows for each series.
+    Under any weights the sum of squares stays the same, so a fit needs only `experts` rows for each series. The rows
+    are returned as they are if that would not make them fewer in all, if there is only one series, or if there are
+    many experts. `series` may also number parts of series, which are then condensed apart.
     """
     count = series.max() + 1
     if count == 1 or count * experts >= len(series) or experts > MANY_EXPERTS:

@@ -27,7 +27,7 @@ from horizonless.learners.kernels.shared import (
 from horizonless.learners.rounds import finite, overflow
 
 if TYPE_CHECKING:
-    # It imports numba, which only a learner that plays should wait for.
+    # It imports numba, which is slow to load. So it is imported at run time only once an ensemble needs its sums.
     from horizonless.learners.kernels.ensemble_sums import EnsembleSums
 
 Forget = Annotated[
@@ -133,7 +133,7 @@ class EnsembleRule:
 
     def check(self, sums: Statistics, round: int) -> None:
         """Sums that overflow as they are turned into weights are refused."""
-        if experts := _experts(sums):
+        if experts := _expert_count(sums):
             self.mixture(sums, np.ones(experts, dtype=bool), round)
 
     def mixture(self, sums: Statistics, present: Flags, round: int) -> Mixture:
@@ -223,5 +223,6 @@ class EnsembleRule:
         return Predictions(np.zeros(values.shape), np.zeros(by_member), np.zeros(by_member))
 
 
-def _experts(sums: Statistics) -> int:
+def _expert_count(sums: Statistics) -> int:
+    """How many experts the sums are for. The first part is never the top, whose columns are members."""
     return int(next(iter(sums.values()))["regrets"].shape[1])

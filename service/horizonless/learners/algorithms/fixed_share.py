@@ -26,7 +26,7 @@ class FixedShareRule(BoundedLossRule[FixedShare]):
 
     def check(self, sums: Statistics, round: int) -> None:
         lags = sums["fixed_share"]["lags"]
-        # Each weight is at least 1 / (N · round), which limits how far it can lag.
+        # The leader's lag is 0. Each weight is at least 1 / (N · round), which limits how far the others can lag.
         largest_lag = ROUNDING_MARGIN * math.log1p(len(lags) * (round - 1))
         if len(lags) and (lags.min() > 0 or lags.max() > largest_lag):
             raise Refusal("invalid_state", "Its weights are further apart than its rounds allow.")

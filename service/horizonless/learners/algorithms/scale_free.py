@@ -132,7 +132,8 @@ def _weights_of_present(present: Flags, play: Floats, regrets: Floats) -> Floats
 def _blend(weights: Floats, values: Floats) -> tuple[float, float]:
     """The weighted mean of the values, and that of their absolute values.
 
-    The first is exact where all the weighted values agree. It must be, since the rule jumps at a regret of 0.
+    The first is exact where all the values that have any weight are equal. It must be, since the rule's weights jump
+    as soon as the regrets leave 0, even by a rounding error.
     """
     # argmax and dot release the interpreter's lock at every call, which in a long loop starves a server's other calls.
     pivot = values[weights == weights.max()][0]

@@ -68,7 +68,7 @@ class UpdateRule(Protocol):
         """The weights for `round`, among the experts present."""
 
     def predictions(self, mixture: Mixture, values: Floats) -> Predictions:
-        """The final weights under `mixture`, and its members' blends of one row of values."""
+        """The final weights under `mixture`, and its members' blends of one row of values if the rule needs them."""
 
     def play(self, sums: Statistics, observed: Observed, settings: PlaySettings) -> UpdateResult:
         """Predict every row, and learn all but the pending ones. A refusal has its `row`."""

@@ -72,7 +72,8 @@ def warning_threshold(sums: EnsembleSums) -> float:
 def is_time_to_review(sums: EnsembleSums, round: int) -> bool:
     """Whether to look back at the early rounds now.
 
-    That is in round 11, and later for as long as the top has learned nothing, since then at most one round was scored.
+    That is in round 11, and in each later round for as long as the top has learned nothing. The top learns only once
+    the members differ, and they all give even weights until they have learned from a round.
     """
     return round == _FIRST_JUDGED_ROUND or (round > _FIRST_JUDGED_ROUND and not sums.top.largest_square[0])
 

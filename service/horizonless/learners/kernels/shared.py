@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from horizonless.common.arrays import Flags, Floats, Ints
 
-# A regret under this share of the round's largest loss is rounding, which must not pick a leader.
+# A blend and a value count as equal if they differ by under this share of the round's largest absolute value. Such a
+# difference is rounding, which must not pick a leader.
 ROUNDING = 1e-12
-# A blend within this share of the outcome is exactly right. A learner with no scale would magnify the rounding error.
+# A blend counts as exactly right if it misses by at most this share of its *magnitude*, which is the same blend of the
+# absolute values. A learner with no scale would otherwise magnify the rounding error.
 HIT = 1e-13
-# A sum that has decayed to this counts as 0, and can still be divided by.
+# This is added to a divisor that is 0 at the start, or that may decay to 0.
 VANISHING = 1e-300
 # Thresholds are multiplied by this. Whole numbers land exactly on them, and must fall on the same side in any units.
 PAST_ROUNDING = 1 + 1e-9
@@ -58,8 +60,11 @@ class Observed(NamedTuple):
 
 
 class Predictions(NamedTuple):
+    """What was predicted for some rounds, which is kept until their outcomes are learned."""
+
     # (rounds, experts)
     weights: Floats
-    # (rounds, members): each member's weighted mean of the values, and of their absolute values.
+    # (rounds, members): each member's weighted mean of the values, and of their absolute values. Only `auto` and
+    # `scale_free` learn from these, and the other rules leave them at 0.
     blends: Floats
     magnitudes: Floats

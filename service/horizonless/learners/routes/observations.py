@@ -87,9 +87,10 @@ Observation = Annotated[
 
 
 def batches(expert_index: ExpertIndex, observations: Sequence[Observation]) -> list[range]:
-    """Splits the observations into runs that can be learned in one call.
+    """Splits the observations into batches, which are runs of them that a learner can take in one call.
 
-    A run has one kind and shape, and only its first brings new experts. An observation with a ticket is a run alone.
+    All the observations of a batch have the same kind of feedback and the same shape, and only the first may bring new
+    experts. An observation with a ticket is a batch on its own.
     """
     known = set(expert_index.names)
     starts = []
@@ -109,7 +110,7 @@ def batches(expert_index: ExpertIndex, observations: Sequence[Observation]) -> l
 
 
 def learn(learner: Learner, observations: Sequence[Observation], batch: range) -> Played:
-    """Learn one of the `batches`."""
+    """Learns one of the `batches`. A refusal is made to point at the observation that caused it."""
     first = observations[batch.start]
     try:
         learner = learner.expecting(first.feedback)

@@ -112,7 +112,8 @@ def plan(request: ReplayRequest) -> Job[ReplayReply]:
 def _plan_for_a_table(request: ReplayRequest, table: Any, outcomes: Floats | None) -> Job[ReplayReply]:
     """The job for a request with a `table`, which is a dict of columns or, in-process, a pyarrow table.
 
-    Its cost is estimated before the table is read, so every column counts as an expert.
+    Its cost is estimated before the table is read. So every column counts as an expert, unless the request has
+    `experts`.
     """
     has_rows = any(getattr(request, name) is not None for name in ("forecasts", "losses", "rewards"))
     if has_rows or (request.cells and (request.cells == "forecasts") != (outcomes is not None)):

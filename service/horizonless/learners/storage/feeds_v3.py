@@ -38,7 +38,7 @@ def migrated(saved: SavedFeeds, experts: int) -> FeedMonitor:
     """Today's monitor from those lists. What they did not keep gets a value that sets no sound expert aside."""
     sizes = dict.fromkeys(("runs", "credits", "peaks", "cutoffs", "last"), experts)
     sizes |= {"habits": _TYPES * experts, "reaches": _TYPES * experts, "errors": 1, "outcomes": 1}
-    old = checked_arrays(saved, sizes, signed=("credits", "outcomes", "last"), of_bytes="runs")
+    old = checked_arrays(saved, sizes, signed=("credits", "outcomes", "last"), verdicts_name="runs")
     habits = old["habits"].reshape(_TYPES, experts)
     reaches = old["reaches"].reshape(_TYPES, experts)
     error_scale = old["errors"]

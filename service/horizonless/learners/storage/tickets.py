@@ -111,16 +111,16 @@ def check_owner(ticket: Ticket, learner: Learner, current_mixture: Mixture | Non
 
 
 def _belongs_to_other_learner(ticket: Ticket, learner: Learner, current_mixture: Mixture | None) -> bool:
-    """True only if that is certain.
+    """Whether it is certain that another learner issued the ticket. In any doubt, the answer is no.
 
-    The test relies on this: a learner whose bound still holds has had the same experts since it first learned.
+    The test relies on this: a learner whose totals are `bounded` has had the same experts since it first learned.
     """
     if not learner.expert_index:
         return False
     new = set(ticket.new)
     known_then = {name for place, name in enumerate(ticket.expert_index.names) if place not in new}
     has_lost_an_expert = not known_then <= set(learner.expert_index.names)
-    # No expert can leave such a rule.
+    # A rule for bounded losses refuses to let an expert leave, so the missing one was never this learner's.
     if isinstance(learner.update_rule, BoundedLossRule) and has_lost_an_expert:
         return True
     if not learner.regret_totals.bounded:

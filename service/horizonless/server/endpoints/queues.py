@@ -16,7 +16,7 @@ from horizonless.server.process import release_memory
 _HEAVY_JOB_SECONDS = 0.1
 # A job that has waited this long is no longer overtaken by cheaper ones, so that it cannot starve.
 _MAX_OVERTAKEN_SECONDS = 10.0
-# The short queue's jobs are a fifth as long, so five times as many may wait.
+# By default the short queue's longest job is a fifth as long as the long queue's, so five times as many may wait.
 _SHORT_QUEUE_FACTOR = 5
 
 T = TypeVar("T")

@@ -104,7 +104,9 @@ def _is_broken_body(fault: Exception) -> bool:
 
 
 def close_if_body_is_unread(environ: WSGIEnvironment, start_response: StartResponse) -> None:
-    """Close the connection after this response, or the rest of the body would be taken for the next request.
+    """Close the connection after this response, if `BodyReader` gave up on the request's body.
+
+    The rest of that body could otherwise be taken for the next request.
 
     gunicorn drops a Connection header that an application sets. So its own response object, of which `start_response`
     is a method, is told directly.

@@ -157,7 +157,7 @@ class Beliefs(NamedTuple):
     def estimates(self) -> Floats:
         """(rows, 3): each mean and its credible interval, with the caller's range scaled to [0, 1].
 
-        A change that all the arms shared in the last period is taken to hold still.
+        If all the arms shared a change in the last period, the estimates assume that it is still in force.
         """
         estimates = self.for_estimates.means_and_intervals() * self.shared_factors[:, -1:]
         return (self.scaled.origins[:, None] + self.scaled.units[:, None] * estimates).clip(0, 1)

@@ -108,8 +108,9 @@ def fit(cells: Cells, observed_means: Floats, precisions: Floats, reward_varianc
     # the intercepts' prior is as wide as the segments' own means are spread.
     segment_sums = cells.sum_by_segment(values * precisions)
     segment_precisions = cells.sum_by_segment(precisions)
-    weighted_means = safe_divide(segment_sums, segment_precisions * segment_precisions.sum(), 0.0)
-    data = _Standardised(values, precisions, _EFFECT_VARIANCE + float(segment_sums @ weighted_means))
+    # The sum of their products with `segment_sums` is the variance of the segments' means, weighted by precision.
+    means_over_total = safe_divide(segment_sums, segment_precisions * segment_precisions.sum(), 0.0)
+    data = _Standardised(values, precisions, _EFFECT_VARIANCE + float(segment_sums @ means_over_total))
 
     shared = _SharedCells.of(cells)
     candidates = [

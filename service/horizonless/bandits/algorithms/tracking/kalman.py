@@ -177,10 +177,10 @@ def _shared_factor(
 ) -> float:
     """The factor by which the rewards of all a segment's arms seem multiplied in this period (step 5 of algorithm.py).
 
-    `arms` is the segment's range of arms, as (start, stop). The *leader* is the arm with the most pulls in the period.
-    The factor is 1, unless the leader is far from its prediction and the other arms moved with it. It is 0 if the
-    period's rewards seem not to have been recorded. `was_shared` says whether the previous period's factor differed
-    from 1.
+    `arms` is the segment's range of arms, as (start, stop). Only an arm that was pulled before has a prediction, and
+    the *leader* is the one of those with the most pulls in this period. The factor is 1, unless the leader is far from
+    its prediction and the other arms moved with it. It is 0 if the period's rewards seem not to have been recorded.
+    `was_shared` says whether the previous period's factor differed from 1.
     """
     leader = -1
     for arm in range(*arms):

@@ -47,10 +47,10 @@ def seasonally_weighted_pulls(scaled: ScaledSums) -> Floats:
 def _fit_season(pulls: Floats, rewards: Floats) -> tuple[Floats, float]:
     """Fit a period's total reward as Σᵢ pullsᵢ · mᵢ times a factor for its phase, where mᵢ is arm i's mean.
 
-    The sums are (arms, cycles, phases). Returns the factors, (phases,), which have a mean of 1, and their
-    *credibility*: the share of their distance from 1 that should be believed. The credibility is 1 − 3/F, and is 0 or
-    less if there is no cycle. F is the statistic of an analysis of variance: the mean square between phases over that
-    within them, each weighted by the expected reward.
+    The sums are (arms, cycles, phases). Returns the factors, (phases,), and their *credibility*: the share of their
+    distance from 1 that should be believed. The credibility is 1 − 3/F, and is 0 or less if there is no cycle. F is the
+    statistic of an analysis of variance: the mean square between phases over that within them. Both are weighted by
+    the expected reward, and with those weights the factors have a mean of 1.
     """
     pulls_by_arm_and_phase = pulls.sum(axis=1)
     rewards_by_period = rewards.sum(axis=0)

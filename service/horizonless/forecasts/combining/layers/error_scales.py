@@ -22,12 +22,12 @@ _SETTLED_ROWS = 10
 
 
 class ErrorScales(NamedTuple):
-    """The root mean square of the `error_sizes` learned so far in each row's series. Arrays have the shape (rows,)."""
+    """The root mean square of the damped `error_sizes` learned so far in each row's series. Each array is (rows,)."""
 
-    # When the row was predicted, and whether it then rested on enough rows.
+    # The scale when the row was predicted, which is 0 until the series has one; and whether it rested on enough rows.
     at_prediction: Floats
     settled: Flags
-    # Just after the row was learned, and 0 if it never was.
+    # The scale just after the row was learned. It is 0 if the row never was, or if the series still had no error.
     learned: Floats
     # At most 1: what the row's errors are multiplied by, so that its size is within the clip limit.
     damping: Floats
@@ -60,7 +60,8 @@ def error_sizes(forecasts: Floats, outcomes: Floats) -> Floats:
 def find_error_scales(steps: Steps, series: Ints, sizes: Floats, spreads: Floats) -> ErrorScales:
     """The error scales of every row. The arrays have the shape (rows,), and `sizes` come from `error_sizes`.
 
-    `spreads` say how far each row's forecasts lie apart. The spread stands in for the scale until the series has one.
+    `spreads` say how far each row's forecasts lie apart. They serve only to damp a series' first error, which has no
+    scale to be held against.
     """
     rows = len(series)
     scales = ErrorScales(np.zeros(rows), np.zeros(rows, dtype=bool), np.zeros(rows), np.ones(rows))

@@ -49,7 +49,7 @@ class _FeedInputs(NamedTuple):
 
 
 class _SubmissionIndex(NamedTuple):
-    """Finds the rows of each pair of cutoff and series. The pairs are numbered in the order of their cutoffs.
+    """Finds the rows of each pair of cutoff and series. The pairs are numbered by group, cutoff and series.
 
     Pair k has the rows `rows[starts[k] : starts[k + 1]]`, in the order of their times.
     """
@@ -59,7 +59,7 @@ class _SubmissionIndex(NamedTuple):
 
 
 def feed_verdicts(panel: SortedPanel) -> Verdicts:
-    """The verdict on each forecast, of shape (rows, blended experts). kernels/verdicts.py explains its bits."""
+    """The verdict on each forecast, of shape (rows, blended experts). learners/kernels/verdicts.py has its bits."""
     timeline = panel.timeline
     cells = panel.forecasts.size
     steps = timeline.steps(panel.scored)
@@ -102,10 +102,13 @@ def _judge_each_series(
     forecasts = table.forecasts
     workspace = feeds.new_workspace(forecasts.shape[1])
     submission_verdicts = np.empty(forecasts.shape[1], np.uint8)
+    # For each series, the number of its latest submission, or −1.
     last_submissions = np.full(share.stop, -1)
     last_steps = np.zeros(share.stop, np.int64)
     submission = -1
     for step in each_step(steps):
+        # The rows of a cutoff stand together and are predicted in one step. So `starts`, although it counts in
+        # `index.rows`, also tells whether the next submission belongs to this step.
         while index.starts[submission + 1] < steps.schedule.predicted[step + 1]:
             submission += 1
             series = table.series[index.rows[index.starts[submission]]]

@@ -138,9 +138,7 @@ class IntervalScales:
         return np.hypot(from_blends, self._from_absences() * np.fmin(error_scales, CLIP_LIMIT * guessed_error_scales))
 
     def _from_absences(self) -> Floats:
-        """The standard deviation of the error that a row's absent experts add, beyond what is usual. It is in error
-        scales.
-        """
+        """In error scales: the standard deviation of the error that a row's absences add, beyond what is usual."""
         error_scales = self.cleaned.error_scales
         errors = self.cleaned.rowwise(_expert_errors, np.nan_to_num(self._centred_forecast), self.cleaned.outcomes)
         scope = self.timeline.group_lead
@@ -157,8 +155,9 @@ class IntervalScales:
 
     @cached_property
     def _learning_steps(self) -> Steps:
-        """Steps that skip the rows before a series has any error, such as the zeros before a launch, which would seem
-        exact.
+        """Steps that learn nothing from a series until it has an error.
+
+        Rows such as the zeros before a launch would otherwise pass for exact forecasts.
         """
         return self.timeline.steps(self.cleaned.error_scales.learned > 0)
 
@@ -244,7 +243,7 @@ def _dissenter_codes(forecasts: Floats, present: Flags, error_scales: Floats) ->
 
 @kernel
 def _added_losses(steps: Steps, scope: Ints, scopes: int, errors: Floats, present: Flags) -> Floats:
-    """For each row: the square loss of a blend of those present, less that of a blend of all; or 0 if that is more.
+    """For each row, how much more square loss a blend of those present has than a blend of all. It is never negative.
 
     `errors` are scaled, and have the shape (rows, experts). Each loss is wᵀCw, where C holds the decayed means of the
     products of the experts' errors, and w weighs each expert by its own loss. An absent expert has the combination's

@@ -139,9 +139,11 @@ def _with_extra_error(margin: Floats, median: Floats, level: float, deviation: F
 
 
 def widening_factors(panel: SortedPanel, steps: Steps) -> Floats:
-    """What to multiply each row's interval by, where no error at its lead is known yet.
+    """What to multiply each row's margins by. It is above 1 where the row looks further ahead than the known errors.
 
-    Errors are then taken to grow as a random walk's do: by the root of the lead, over that of the mean lead known.
+    Errors are then taken to grow as a random walk's do, by the root of the lead. If the group knows no error at the
+    row's lead, the factor is the root of that lead over the mean lead known. In a table with no cutoffs, it also grows
+    with the steps that have passed since the series' last outcome.
     """
     timeline = panel.timeline
     leads = timeline.lead.astype(float)
@@ -225,7 +227,8 @@ def _mixed_margins(scales: IntervalScales, candidates: list[_Candidate], levels:
     margins = [np.zeros(row_count) for _ in levels]
 
     def mix(rows: slice) -> None:
-        # A row that knows no update reads the shares at −1. That does no harm, since its scale is NaN.
+        # A row that knows none of its group's updates reads the shares of some other update. That does no harm, since
+        # its scale is NaN.
         for share, candidate in zip(shares[timeline.known[rows] - 1].T, candidates, strict=True):
             scale = candidate.scale[rows] * share
             reading = candidate.reading[rows]

@@ -58,8 +58,9 @@ class MemberBlends:
         self._prior = panel.prior
         self._updates_known = None if panel.prior is None else panel.updates_known()
         self._recent = LossWeights(timeline.group, experts, _SHORT_MEMORY)
-        # From the widest scope to the narrowest. In a row where a learner has no evidence yet, its weights are NaN,
-        # and it takes those of the learner before it. The members are the learners from `_first_member` on.
+        # From the widest scope to the narrowest. A learner's weights are NaN in a row if its scope has learned
+        # nothing, or for ml_poly if no expert present has a positive regret. It then takes those of the learner before
+        # it. The members are the learners from `_first_member` on.
         self._chain: list[LossWeights | MlPolyWeights] = []
         if panel.loss.kind == PINBALL:
             # Blends that trust a group's best expert made most hubs' quantiles worse. So this is only a fallback.
@@ -407,7 +408,7 @@ def _median_weights(forecasts: Floats, order: Ints, present: Flags, weights: Flo
 
 @inner
 def _interpolate_median(forecasts: Floats, weights: Floats, experts: Ints, below: float, result: Floats) -> None:
-    """Writes into `result` the weights that give the median of one row. Each array has the shape (experts,).
+    """Writes into `result` the weights that give the median of one row. `forecasts` and `weights` are that row's.
 
     It goes through the runs of tied forecasts, finds the two whose positions lie around one half, and splits a total of
     1 between them. `experts` are in the order of their forecasts, and `below` is the weight of any before them.

@@ -115,7 +115,7 @@ def _write_errors(blends: Floats, first_row: int, outcomes: Floats, scales: Erro
 def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
     """Fills in `values`, (rows,), with Σ share · blend. `shares` and `blends` have the shape (rows, members).
 
-    Shares are NaN while the mixer has no evidence. They then become equal, in place.
+    A row's shares are NaN if the mixer has no positive regret against any member. They are then made equal, in place.
     """
     for row in range(len(blends)):
         total = 0.0
@@ -126,12 +126,12 @@ def _mix(shares: Floats, blends: Floats, values: Floats) -> None:
         values[row] = total
 
 
-def uncrossed(values: Floats, forecast: Ints) -> Floats:
+def uncrossed(values: Floats, forecast_codes: Ints) -> Floats:
     """Sorts the quantiles of each forecast, so that a higher level never has a lower value.
 
-    `forecast` has one number for all the rows of a forecast, and those rows are in the order of their levels.
+    `forecast_codes` has one code for all the rows of a forecast, and those rows are in the order of their levels.
     """
     rows = np.flatnonzero(~np.isnan(values))
     result = values.copy()
-    result[rows] = values[rows[np.lexsort((values[rows], forecast[rows]))]]
+    result[rows] = values[rows[np.lexsort((values[rows], forecast_codes[rows]))]]
     return result

@@ -94,6 +94,7 @@ def screen(panel: SortedPanel) -> Screening:
 
 def _with_single_high_forecasts(outliers: tuple[Ints, Ints], verdicts: Verdicts) -> tuple[Ints, Ints]:
     """Adds the single forecasts that the rule for feeds set aside as too high, since a warning calls them outliers."""
+    # ONE_LEAD is the highest bit, so this is a quick test that no verdict has it.
     if verdicts.max() < ONE_LEAD:
         return outliers
     rows, experts = outliers
