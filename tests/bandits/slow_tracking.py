@@ -76,7 +76,8 @@ def followed(arms, noises, centre, spread, may_ignore):
         known = [
             (arms[i]["pulls"][t], arms[i]["reward"][t], noises[i], *merged(beliefs[i].values())[1:]) for i in begun
         ]
-        factor = shared_factor(known, factor, may_ignore)
+        earned_nothing = not any(arm["reward"][t] for arm in arms)
+        factor = shared_factor(known, factor, may_ignore and earned_nothing)
         factors.append(factor)
         for i, arm in enumerate(arms):
             if pulls := arm["pulls"][t] * factor:

@@ -68,6 +68,17 @@ def test_the_leaders_own_fall_moves_the_traffic(factors, others):
     assert tracking(arms)[0] < 0.02
 
 
+@pytest.mark.parametrize("periods", [1, 6])
+def test_a_period_in_which_only_a_new_arm_earned_was_recorded(periods):
+    sums = [([1000] * (10 + periods), [clicks] * 10 + [0] * periods) for clicks in (100, 90)]
+    sums.append(([0] * 10 + [500] * periods, [0] * 10 + [25] * periods))
+    arms = [{"pulls": pulls, "reward": clicks, "squares": clicks} for pulls, clicks in sums]
+    reply = horizonless.bandit(strategy={"algorithm": "tracking"}, arms=arms)
+    assert not reply["warnings"]
+    assert reply["probabilities"][2] > 0.99
+    check_definition(arms)
+
+
 def test_rare_clicks_seldom_give_one_of_many_like_arms_half_the_traffic():
     runs = np.random.default_rng(0).binomial(2, 0.0046, (60, 34, 168)).tolist()
     assert np.mean([max(tracking([{"pulls": [2] * 168, "reward": x} for x in run])) > 0.5 for run in runs]) <= 0.1

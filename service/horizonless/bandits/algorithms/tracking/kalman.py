@@ -195,11 +195,13 @@ def _shared_factor(
         return 1.0
 
     all_pulls = 0.0
+    all_earned = 0.0
     others_earned = 0.0
     others_expected = 0.0
     others_variance = 0.0
     for arm in range(*arms):
         all_pulls += observations.pulls[arm, period]
+        all_earned += observations.rewards[arm, period]
         if in_use[arm] > 0 and arm != leader:
             expected, variance = _predicted_reward(observations, posterior, arm, period)
             others_earned += observations.rewards[arm, period]
@@ -215,7 +217,8 @@ def _shared_factor(
         # When all the traffic earns nothing, the first guess is a fault in the recording. If that lasts, or is in one
         # segment only, the leader may really have failed, so other arms must confirm the fault.
         is_all_traffic = len(observations.starts) == 2
-        is_fault = evidence > 0 or (is_all_traffic and not was_shared)
+        # A new arm is not among the others, but any reward of its own shows that the recording works.
+        is_fault = all_earned == 0 and (evidence > 0 or (is_all_traffic and not was_shared))
         if is_fault and observations.may_ignore and all_pulls >= _MIN_PULLS_TO_IGNORE:
             return 0.0
         return 1.0
