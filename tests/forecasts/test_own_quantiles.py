@@ -38,6 +38,15 @@ def test_a_model_that_knows_the_spread_improves_the_interval_and_not_the_forecas
     assert BLENDED.combined.equals(LEARNED.combined)
 
 
+def test_coverage_counts_the_rows_that_have_a_quantile_and_no_point_forecast():
+    frame = POINTS.assign(gbm_q10=exact(0.1), gbm_q90=exact(0.9))
+    frame.loc[TIME < 30, ["ETS", "Other", "Third"]] = np.nan
+    result = horizonless.combine(frame, intervals=[80])
+    assert result.frame[list(ENDS)].notna().all(axis=None)
+    shares = {level: (frame.y <= result.frame[name]).mean() for name, level in ENDS.items()}
+    assert {coverage.level: coverage.share for coverage in result.scores.coverage} == pytest.approx(shares)
+
+
 def test_a_model_whose_interval_is_far_too_wide_does_little_harm():
     wide = POINTS.assign(**{"ETS-lo-80": MEAN - 90, "ETS-hi-80": MEAN + 900})
     assert loss(horizonless.combine(wide, intervals=[80]).frame) < 1.02 * loss(LEARNED)

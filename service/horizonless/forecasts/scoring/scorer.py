@@ -124,7 +124,8 @@ class Scorer:
 
     def share_at_or_below(self, quantiles: Floats) -> float | None:
         """How often the outcome was at or below its row's quantile. A calibrated quantile gives its own level."""
-        counted = int((self.panel.scored & ~np.isnan(quantiles)).sum())
+        # A row that is not scored, for lack of a point forecast, may still have a model's own quantile.
+        counted = int((~np.isnan(self.panel.outcomes) & ~np.isnan(quantiles)).sum())
         return int((self.panel.outcomes <= quantiles).sum()) / counted if counted else None
 
     def coverage_by_level(self, forecasts: Floats) -> list[tuple[float, float | None]]:
