@@ -31,6 +31,21 @@ def test_without_cutoffs_a_row_knows_what_it_would_in_a_replay(update_every, del
     assert [each["rows"] for each in leads] == np.bincount((np.arange(30) - delay) % update_every).tolist()
 
 
+@pytest.mark.parametrize("update_every", [4, 6])
+def test_blocks_keep_to_a_delay_in_hours_when_a_night_releases_many_outcomes_at_once(update_every):
+    hours = pd.date_range("2024-01-01", periods=24 * 5, freq="h")
+    hours = hours[(hours.hour >= 7) & (hours.hour < 22)]
+    frame = table(series=1, cutoffs=len(hours), leads=1).drop(columns=["unique_id", "ds", "cutoff"])
+    timing = {"times": hours.strftime("%Y-%m-%dT%H:%M").tolist(), "delay": "PT12H", "update_every": update_every}
+    # Each row is forecast at the time before its own.
+    due = np.append(0, hours.searchsorted(hours[:-1] - pd.Timedelta("12h"), side="right"))
+    known = due // update_every * update_every
+    before = np.array(forecast(frame, **timing))
+    for row in range(10, 55):
+        after = np.array(forecast(frame.assign(y=frame.y + 2 * (frame.index == row)), **timing))
+        assert np.array_equal(before != after, known > row)
+
+
 @pytest.mark.parametrize(
     "times",
     [

@@ -159,14 +159,17 @@ def _prediction_order(
 def _in_blocks(updates: Updates, options: CombineOptions) -> _Timing:
     """The timing of a table with no cutoffs, whose outcomes come in blocks of `update_every` times, and `delay` late.
 
-    The rows of one block share a cutoff, and a row's lead is its place in the block.
+    A row's lead is its place in the block, and its cutoff stands for the time that many places back. So the rows of a
+    block share a cutoff, unless the delay is a duration and the times are unevenly spaced.
     """
-    place_in_group = updates.of_row - updates.first
     due = updates.due_without_cutoffs(options)
     place_in_block = due % options.update_every
-    block_start = updates.first + np.maximum(place_in_group - place_in_block, 0)
+    known = updates.first + Schedule(options.update_every).revealed(due)
+    # A gap in the times can make many outcomes due at once. Counting back must then stop at the first row that knows as
+    # much, or this row would be sorted before one that knows less.
+    block_start = np.maximum(updates.of_row - place_in_block, least_in_scope(updates.of_row, known))
     return _Timing(
-        known=updates.first + Schedule(options.update_every).revealed(due),
+        known=known,
         cutoff=factorize_times(updates.times[block_start]),
         lead=1 + place_in_block,
     )
