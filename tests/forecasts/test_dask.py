@@ -57,6 +57,13 @@ def test_a_categorical_group_from_parquet(tmp_path):
     assert_as_in_memory(horizonless.combine(dd.read_parquet(path), future, group="g"))
 
 
+def test_levels_may_come_from_a_generator():
+    lazy = horizonless.combine(dd.from_pandas(cv, npartitions=2), group="g", quantiles=(n / 10 for n in (1, 9)))
+    expected = horizonless.combine(cv, group="g", quantiles=[0.1, 0.9]).frame
+    columns = ["combined-q-0.1", "combined-q-0.9"]
+    assert_close(lazy.frame.compute().sort_index()[columns].fillna(0), expected[columns].fillna(0), 1e-9)
+
+
 def test_a_group_in_the_index():
     lazy = horizonless.combine(dd.from_pandas(cv.set_index("g"), npartitions=3), future.set_index("g"), group="g")
     assert_as_in_memory(lazy)

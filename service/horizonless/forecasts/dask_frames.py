@@ -92,6 +92,9 @@ def combine_lazily(cv: Any, future: Any, keywords: CombineKeywords, combine_tabl
         raise InputError("Beside a Dask frame, future must be a Dask or a pandas frame.")
     tables = [cv] if future is None else [cv, future]
 
+    # The keywords are read twice below, which an iterator would not allow.
+    listed = {name: list(value) for name, value in keywords.items() if isinstance(value, Iterator)}
+    keywords = cast(CombineKeywords, keywords | listed)
     reading = _settle_roles(cv, future, keywords)
     series = reading.report["roles"].get("series")
     settled_keywords = keywords | reading.roles | {"series": series, "experts": reading.report["experts"]}
