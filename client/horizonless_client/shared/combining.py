@@ -87,7 +87,7 @@ class Combination:
 
     @cached_property
     def weights_frame(self) -> Any:
-        """Each row's series, time and cutoff, a column of weights for each expert, and `offset`.
+        """Each row's series, time, cutoff, lead and level, a column of weights for each expert, and `offset`.
 
         Its rows are those of `frame`, and then of `future`. Without `weights=True`, the table is combined once more.
         """
@@ -218,7 +218,7 @@ def add_result_columns(frames: list[Frame], report: Mapping[str, Any], columns: 
     table_result_count = bisect_left(rows, len(table))
     results_of_frames = (slice(table_result_count), slice(table_result_count, None))
     first_rows = (0, len(table))
-    # In the long form, the rows of all the models share one result, which has no column of models or of values.
+    # A long form always goes through `take`, even if it has one model, since its columns of models and values must go.
     keeps_every_row = len(rows) >= sum(map(len, frames)) and "model" not in roles
     times = table.columns.get(str(roles.get("time")))
     new_names = [name for name in columns if name.startswith("combined") and not is_weight_or_offset(name)]

@@ -56,27 +56,27 @@ def weights(fields: Fields) -> dict[str, Any]:
     losses = fields.get("cumulative_losses")
     game = _convert_fields(fields, values.per_action, "cumulative_losses")
     if values.is_collection(losses):
-        shaped = game["cumulative_losses"]
-        game = _convert_fields(game, lambda given: _matched_to_losses(given, losses, shaped), "prior", "own_loss")
+        converted = game["cumulative_losses"]
+        game = _convert_fields(game, lambda given: _matched_to_losses(given, losses, converted), "prior", "own_loss")
     if "available" in game:
         actions = game.get("cumulative_losses")
         game["available"] = values.available_actions(game["available"], actions if isinstance(actions, dict) else None)
     return game
 
 
-def _matched_to_losses(given: Any, losses: Any, shaped_losses: values.PerAction) -> values.PerAction:
+def _matched_to_losses(given: Any, losses: Any, converted_losses: values.PerAction) -> values.PerAction:
     """Give a value for each action, such as a prior, the same order and names as the cumulative losses.
 
-    `losses` is what the caller passed, and `shaped_losses` is the same after `values.per_action`. For example, if the
-    losses are a Series with the index ["a", "b"], the prior [1, 3] becomes {"a": 1, "b": 3}.
+    `losses` is what the caller passed, and `converted_losses` is the same after `values.per_action`. For example, if
+    the losses are a Series with the index ["a", "b"], the prior [1, 3] becomes {"a": 1, "b": 3}.
     """
     labels = values.action_labels(losses)
     # Unlike a Series, a mapping has no meaningful order, so a list cannot be paired with it by position.
-    if isinstance(losses, Mapping) and set(values.action_labels(given) or ()) != set(shaped_losses):
+    if isinstance(losses, Mapping) and set(values.action_labels(given) or ()) != set(converted_losses):
         return values.per_action(given)
     paired = values.in_order_of(labels, given)
-    if isinstance(paired, list) and isinstance(shaped_losses, dict) and len(paired) == len(shaped_losses):
-        return dict(zip(shaped_losses, paired, strict=True))
+    if isinstance(paired, list) and isinstance(converted_losses, dict) and len(paired) == len(converted_losses):
+        return dict(zip(converted_losses, paired, strict=True))
     return paired
 
 

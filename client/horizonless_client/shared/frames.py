@@ -127,8 +127,9 @@ class Frame:
 def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | None:
     """Wrap the rows of a replay as a `Frame`, and return it with the experts. None if the rows are not a table.
 
-    A frame or a dict of columns is a table. A 2-D array becomes one only if the outcomes have a pandas index: rows
-    without an index of their own take that one, since it may hold the dates that set their order.
+    A frame or a dict of columns is a table. Rows without an index of their own take the outcomes' pandas index, unless
+    that is the default one, since it may hold the dates that set their order. A 2-D array becomes a table only if
+    there is such an index to take.
 
     The experts are returned as given, except that a table with numbered columns and no `experts` gets its count of
     columns.

@@ -5,7 +5,7 @@ pyarrow and xarray. The client does not depend on those libraries, so it recogni
 
 One rule holds throughout: values that have labels are matched by their labels, or are refused. For example, a Series
 with the index ["b", "a"] is never paired by position with the actions ["a", "b"]. The *default index* of pandas, which
-is 0, 1, 2, …, counts as no labels.
+is 0, 1, 2, …, counts as no labels, unless the other side has just those labels in another order.
 """
 
 import re
@@ -247,8 +247,9 @@ def row_label(row: Any) -> Any:
 def positional_rows(rows: Rows, experts: list[str] | None) -> tuple[Any, list[str] | None]:
     """Convert a sequence of rows so that each row lists its values by position. Return the rows and the experts' names.
 
-    A row with names is put in the order of `experts`, or by default in the order in which the names first appear. For
-    example, [{"a": 1}, {"b": 2}] gives [[1, None], [None, 2]] and ["a", "b"]. A numeric array is returned unchanged.
+    A row with names is put in the order of `experts`, and loses its values under any other names. The default is the
+    order in which the names first appear. For example, [{"a": 1}, {"b": 2}] gives [[1, None], [None, 2]] and
+    ["a", "b"]. A numeric array is returned unchanged.
     """
     if _is_numeric_array(rows):
         return rows, experts

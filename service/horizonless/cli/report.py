@@ -95,7 +95,8 @@ def _describe_horizon(result: Result) -> str:
 
 
 def _count_of_switches(sequence: BestSwitching) -> str:
-    """Text such as "1 switch" or "3 switches". A *run* is a stretch of rounds that follows one expert."""
+    """Text such as "1 switch" or "3 switches"."""
+    # A run is a stretch of rounds that follows one expert, so there is a switch between each run and the next.
     switches = len(sequence["runs"]) - 1
     return "1 switch" if switches == 1 else f"{switches:,} switches"
 

@@ -89,7 +89,7 @@ def serve(**flags: Any) -> None:
     from horizonless.server import app, worker
 
     try:
-        # The announcement imports numba, which a server of the core alone neither needs nor may have.
+        # The announcement imports numba. A server of the core alone does not need it, and the small install lacks it.
         with nullcontext() if set(settings.parts) == {"core"} else compiling_announced():
             application = app.create_app(settings)
         worker.serve(application, settings)

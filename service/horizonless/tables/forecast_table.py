@@ -42,8 +42,9 @@ def tidy_levels(levels: Floats) -> Floats:
 class Instants(NamedTuple):
     """A column of times or of cutoffs, as integers that can be compared.
 
-    `values` holds counts of time as they are, and dates as microseconds since 1970. It is 0 in the rows where `given`
-    is false. Both arrays are (rows,).
+    `values` holds dates as microseconds since 1970, and whole numbers as they are. Other times, such as 2024.5 or a
+    year with a month, become integers that keep only their order. `values` is 0 in the rows where `given` is false.
+    Both arrays are (rows,).
     """
 
     values: Ints

@@ -64,9 +64,10 @@ def _with_cutoffs(table: Any, read: Forecasts, inferred: Ints) -> Any:
 
 
 def as_read(read: Forecasts, rows: Ints) -> dict[str, Cells]:
-    """The rows' series, time, cutoff, level and outcome as they were parsed.
+    """The rows' series, time, cutoff, level and outcome as they were used.
 
-    A client can draw these without knowing any rule about tables.
+    A client can draw these without knowing any rule about tables. The times are those of `Instants`, so they may be
+    only ranks, or have been moved to the ends of their periods.
     """
     table = read.table
     columns = {}
@@ -171,8 +172,8 @@ def _typed_if_lossless(reader: ColumnReader, column: int, is_a_label: bool, is_a
         times = pa.array(next(iter(reader.date_readings(column).values())), from_pandas=True)
         is_daily = pc.max(pc.binary_length(cells)).as_py() == len("2024-12-31")
         return times.cast(pa.date32()) if is_daily else times
-    # A number with a leading zero, such as 007, is a code, and so is one too long for a float. The time 2024.10 is a
-    # month.
+    # A number with a leading zero, such as 007, is a code, and so is one too long for a float. A time with a point also
+    # stays text, since October as 2024.10 would become 2024.1.
     must_stay_text = r"^0[0-9]|^[0-9]{16}" + (r"|\." if is_a_time else "")
     if is_a_label or plain is None or pc.match_substring_regex(cells, must_stay_text).true_count:
         return cells

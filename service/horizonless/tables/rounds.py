@@ -46,9 +46,10 @@ class TableRounds:
     doubts: list[str]
     # Every note on how the table was read.
     notes: list[Text]
-    # A caller who gets no report is warned of these two: the numeric columns that a guess left out, and the notes on
-    # rows that were dropped, reordered or delayed.
+    # The last two fields become warnings for a caller who gets no report.
+    # The columns of numbers that a guess left out, apart from those that are named as an index, a time or an id.
     numbers_left_out: list[str]
+    # The notes on rows that were dropped, reordered or delayed.
     changes: list[Text]
 
     def place(self, round: int) -> str:

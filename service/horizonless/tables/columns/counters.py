@@ -13,7 +13,7 @@ from horizonless.tables.columns.keys import FEWEST_ROWS
 _TOP_ROWS = 1000
 # A counter follows its pattern in more than this share of its steps. It may skip dropped rows, or start again.
 _LEAST_REGULAR = 0.75
-# The least number of rises from which a counter of times or of training rows is recognised.
+# A training size is recognised from this many rises. A counter of rows or of times needs `FEWEST_ROWS` of them.
 _FEWEST_RISES = 2
 # The fewest and the most days in a month, a quarter and a year.
 _DAYS_IN_PERIODS = ((28, 31), (89, 92), (365, 366))

@@ -1,4 +1,6 @@
-"""What the name of a column suggests about its role. Every list of known names is in this module.
+"""What the name of a column suggests about its role.
+
+The names of quantiles, bounds and parameters are in `experts/`, and those of a hub's columns are in `rows/hubs.py`.
 
 A name is only a hint, and the callers confirm it against the column's values. Names are compared as words, so case,
 accents and separators do not matter: `Target date` is the same as `targetDate`. A test called `is_…` accepts names that

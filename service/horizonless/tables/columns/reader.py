@@ -30,12 +30,7 @@ _SAMPLE_CELLS = 200
 class ColumnReader:
     """A raw table with ways to read its columns. A column is given by its index, and every array is (rows,).
 
-    There are several ways to read numbers, for different purposes:
-
-    - `plain_numbers` and `as_numbers` give None unless the whole column is numeric. Rules use them to tell numbers from
-      words.
-    - `lenient_numbers` reads any column, and takes a bad cell as missing. Rules use it to guess from the values.
-    - `strict_numbers` refuses a bad cell. It reads the columns that are finally used.
+    Every column is tried as plain numbers at the start. Any other reading is made when it is asked for.
 
     Three cached functions are attributes. `sample_cells(column)` gives some of the cells that are not missing, as text,
     and is empty only for an empty column. `date_readings(column)` gives each way to read the column as dates, and
@@ -110,7 +105,7 @@ class ColumnReader:
         return plain is not None and all((np.trunc(part) == part).all() for part in (plain[:_SAMPLE_CELLS], plain))
 
     def holds_numbers(self, column: int) -> bool:
-        """Whether the column is meant to hold numbers: it is not empty, and at least half its filled cells are numbers.
+        """Whether the column is meant to hold numbers: it has `sample_cells`, and at least half of them are numbers.
 
         Its other cells are then mistakes, which `strict_numbers` reports.
         """
@@ -216,7 +211,11 @@ def without_infinities(values: Floats) -> Floats:
 
 
 def _sample_cells(raw: RawTable, column: int) -> list[str]:
-    """Some of the cells that are not missing, as text, taken at even intervals through the column."""
+    """At most `_SAMPLE_CELLS` of the cells that are not missing, as text.
+
+    They are taken at even intervals from the top, and span at least half of the column. If all of those are missing,
+    the first filled cells are taken instead.
+    """
     cells = raw.columns[column]
     spaced = cells[:: max(len(cells) // _SAMPLE_CELLS, 1)]
     filled = spaced.filter(~numbers.missing(spaced))

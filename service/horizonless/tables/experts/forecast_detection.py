@@ -15,8 +15,8 @@ from horizonless.tables.columns.keys import FEWEST_ROWS
 
 # A guess reads only this many times, so rows that are appended later cannot change it.
 EARLIEST_TIMES = 200
-# A sample keeps about this many series, which is enough for a vote.
-_MOST_SERIES = 50
+# A sample that is too large drops whole series, but keeps at least about this many, which is enough for a vote.
+_ENOUGH_SERIES = 50
 # A sample has about this many cells, so that a wide table stays quick, but its number of rows stays in this range.
 _SAMPLE_CELLS = 100_000
 _SAMPLE_ROWS = (400, 5000)
@@ -47,8 +47,9 @@ class ColumnSample:
     """A sample of the candidate columns beside the outcome, with the tests that compare them.
 
     The rows are sorted by series and time. Each array that is passed in is (rows,): `series` has codes, and `times` has
-    ranks. A test is made in each series, and then the series vote. Each *voter* has one vote for each of its rows that
-    has both a value and an outcome.
+    ranks. A test is made in each series, and then the series vote. A *voter* is one series, except that all the series
+    with too few outcomes form a single voter. It has one vote for each of its rows that has both a value and an
+    outcome.
     """
 
     def __init__(self, columns: Mapping[int, Floats], outcomes: Floats, series: Ints, times: Ints) -> None:
@@ -56,7 +57,7 @@ class ColumnSample:
         self.outcomes = outcomes
         self.series = series
         self.times = times
-        # (rows,): each row's voter. Series with too few outcomes to show anything are pooled as one voter.
+        # (rows,): each row's voter.
         is_short = np.bincount(series, ~np.isnan(outcomes))[series] < FEWEST_ROWS
         self._voter = factorize(np.where(is_short, 0, series + 1))
         # (voters,): the range of the outcomes.
@@ -64,7 +65,7 @@ class ColumnSample:
         self._high = self._low.copy()
         np.fmin.at(self._low, self._voter, outcomes)
         np.fmax.at(self._high, self._voter, outcomes)
-        # (rows,): the mean absolute deviation of the outcomes of the row's series.
+        # (rows,): the mean absolute deviation of the outcomes of the row's voter.
         self.spreads = self._means(abs(self._centred(outcomes)))[self._voter]
         # (voters,): each column's mean absolute error, and the least of those. A copy of the outcome does not count.
         self._errors = {column: self._means(abs(values - outcomes)) for column, values in columns.items()}
@@ -115,7 +116,7 @@ class ColumnSample:
         """(voters,): whether the values, (rows,), follow the outcome once the faulty ones are left out.
 
         A feed that sent zeros or other units in under half the rows is still a model. Its other values must be
-        correlated with the outcome, because the filter has already made them near to it.
+        correlated with the outcome. That they are near to it shows nothing, since they were chosen for being near.
         """
         is_sound = (values <= _FAULT_RATIO * self.outcomes) & (_FAULT_RATIO * values >= self.outcomes)
         is_mostly_sound = self._means(np.where(np.isnan(values), np.nan, is_sound)) > _MAJORITY
@@ -156,11 +157,11 @@ class ColumnSample:
         return self._means(np.where(np.isnan(values) | (values == 0), np.nan, is_inside)) < _NEARLY_NONE
 
     def _centred(self, values: Floats) -> Floats:
-        """(rows,): the values less their series' mean."""
+        """(rows,): the values less their voter's mean."""
         return values - self._means(values)[self._voter]
 
     def _means(self, values: Floats) -> Floats:
-        """(voters,): the mean of each series' values, and NaN for one with none."""
+        """(voters,): the mean of each voter's values, and NaN for one with none."""
         is_given = ~np.isnan(values)
         return np.bincount(self._voter, np.where(is_given, values, 0)) / np.bincount(self._voter, is_given)
 
@@ -204,7 +205,7 @@ def _sampled_rows(is_wanted: Flags, series: Ints, times: Ints, width: int) -> In
     if len(rows) > size:
         # Drop whole series first, since each test needs many rows of one series.
         codes = factorize(series[rows])
-        every = 1 + min(codes.max() // _MOST_SERIES, len(rows) // size)
+        every = 1 + min(codes.max() // _ENOUGH_SERIES, len(rows) // size)
         rows = rows[codes % every == 0]
     rows = rows[np.lexsort((times[rows], series[rows]))]
     if len(rows) <= size:

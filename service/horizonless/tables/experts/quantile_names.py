@@ -77,7 +77,8 @@ def parse_quantile(name: str) -> NamedQuantile:
 def parse_explicit_quantile(name: str) -> NamedQuantile:
     """Parse only a name that is clearly a quantile's, such as q24, 24% or 0.24.
 
-    A bare 24 or p24 does not count, since it may be a model's parameter.
+    A bare 24 or p24 does not count, since it may be a model's parameter. But before a merge's suffix, any name that
+    `parse_quantile` accepts does count, as p24_x does.
     """
     name = _HUBER.sub("", name[: names.LONGEST])
     merged = _SUFFIXED_LEVEL.fullmatch(name) or _SUFFIXED.fullmatch(name)

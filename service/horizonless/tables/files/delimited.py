@@ -76,7 +76,7 @@ def _read_body(text: str, layout: TextLayout, width: int) -> _Body:
     """Parse the rows under the names into `width` columns, ignoring the line breaks at the end of the text.
 
     Text with quotes, aligned with spaces, or with no last line break is copied and prepared first. Any other text is
-    parsed in place, and has one row on each line.
+    only encoded, and has one row on each line.
     """
     start = layout.last.end
     end = len(text)
@@ -202,8 +202,9 @@ def _sort_out_ragged_rows(
 ) -> tuple[dict[int, list[str]], list[int]]:
     """Return the ragged rows that are data, padded and by their lines, and the lines of those that are comments.
 
-    A row is data if it differs from the others only by empty cells at its end. It is a comment if it starts with #, or
-    is a short note under the table. Any other ragged row is refused, since its cells may be in the wrong columns.
+    A row is a comment if it starts with #, or is a short note under the table. It is data if it has a cell for every
+    name, and no filled cell beyond the table's width. Under the last row of the usual width, it may also lack one cell.
+    Any other ragged row is refused, since its cells may be in the wrong columns.
     """
     width = len(raw.header)
     kept = {}
@@ -229,7 +230,7 @@ def _sort_out_ragged_rows(
 
 
 def _check_nothing_beyond(raw: RawTable, layout: TextLayout) -> None:
-    """Refuse a filled cell to the right of the last name."""
+    """Refuse a filled cell beyond the end of the line of names. A column under an empty name in that line is fine."""
     for column in raw.columns[len(layout.names) :]:
         if (row := first_true(pc.binary_length(column).to_numpy() > 0)) is not None:
             raise _ragged_row_refusal(raw.lines[row], len(raw.header), len(layout.names))

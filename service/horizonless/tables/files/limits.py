@@ -25,7 +25,8 @@ _LONGEST_CELL = 2**16
 class Limits:
     """The most that one request may read, in a table and its future together. By default there are no limits.
 
-    Each `check_…` method raises a refusal if its limit is passed. `remedy` is the last sentence of those refusals.
+    Each `check_…` method raises a refusal if its limit is passed. `remedy` is the last sentence of the refusals for
+    too many bytes, cells or columns.
     """
 
     bytes: float = math.inf

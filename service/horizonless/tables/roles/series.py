@@ -98,7 +98,8 @@ def distinguishing_columns(reader: ColumnReader, free: Sequence[int], key: Ints)
     """Find `free` columns that tell apart the rows that share a `key`, (rows,). The key usually includes the time.
 
     First come all the columns that are named as a model or a series, and split the key further. If rows still share a
-    key, one more column of any name is added, or else a pair of columns, if that identifies every row.
+    key, one more column of any name is added if it makes a panel, or if it holds words that identify every row. Failing
+    that, a pair of columns is added if together they make a panel.
     """
     labels = [column for column in free if could_be_labels(reader, column) and reader.count_distinct(column) > 1]
     chosen, key = _named_splitting_columns(reader, labels, key)

@@ -97,20 +97,19 @@ class _RowClassifier:
     def is_a_footer(self, row: int) -> bool:
         """Whether the row, which is near the bottom, is a total, a score or a note.
 
-        A row that has a time is data, even if its series is called Total.
+        A row that has a time is data, even if its series is called Total, unless that time is itself a sum.
         """
         raw = self._raw
         time_cells = self._time_cells(row)
         if _hold_a_time(time_cells):
-            # The one exception is a row of totals in which a spreadsheet has also summed a count of time, such as the
-            # week.
+            # In a row of totals, a spreadsheet may also have summed a count of time, such as the week.
             return self._summarises(row, np.sum, self._time_columns)
         if self._summarises(row, np.sum):
             return True
         follows_a_blank_line = raw.lines[row] > raw.lines[row - 1] + 1
         if time_cells:
-            # The time is a word. A row called "tomorrow" is still data if only some numbers are filled, as it lacks its
-            # outcome.
+            # The time is a word, so the row is a footer unless it looks like a pending forecast. Such a row, as one
+            # called "tomorrow", has some numbers and lacks others, since it has no outcome.
             filled = sum(self._is_number(row, column) for column in self._number_columns)
             is_pending = 0 < filled < len(self._number_columns)
             return not is_pending or any(map(_SUMMARY.fullmatch, time_cells)) or follows_a_blank_line

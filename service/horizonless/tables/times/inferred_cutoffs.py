@@ -32,9 +32,10 @@ def series_and_groups(table: ForecastTable) -> tuple[Ints, Ints]:
 def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group: Ints, times: Ints) -> Ints:
     """Return every row's cutoff, after filling the empty ones.
 
-    An empty cutoff becomes the latest time that has an outcome in the row's series, or failing that in the row's group.
-    If the group has no outcome either, the cutoff is before every time, so that the row knows nothing. A row that has
-    an outcome and no cutoff is refused.
+    An empty cutoff becomes the latest time that has an outcome in the row's series. It becomes the latest such time in
+    the row's group if the series has no outcome, or if its newest outcomes seem to be late. If the group has no outcome
+    either, the cutoff is before every time, so that the row knows nothing. A row that has an outcome and no cutoff is
+    refused.
 
     `series` and `group` are codes, and `times` is on the scale of the cutoffs. All three and the result are (rows,).
     """
@@ -59,6 +60,7 @@ def filled_cutoffs(table: ForecastTable, cutoffs: Instants, series: Ints, group:
     # That is not possible if a row to fill is about that time or an earlier one, since the row would see its own time.
     is_used_already = series_latest <= latest(series, cutoffs.values, cutoffs.given)
     is_too_early = ~cutoffs.given & (times <= group_latest)
+    # `latest` gives `before_all_times` to a series that has no flagged row.
     none_is_too_early = latest(series, group_latest, is_too_early) == before_all_times
     takes_group = (series_latest == before_all_times) | (is_used_already & none_is_too_early)
     inferred = np.where(takes_group, group_latest, series_latest)

@@ -43,7 +43,8 @@ def check_times_after_cutoffs(
     """Refuse a row whose time is not after its cutoff, since the row could learn from its own outcome.
 
     Forecast hubs have such rows, for recent weeks whose outcomes are not reported yet. The caller must then give a
-    delay, and the message suggests the least delay that covers every row.
+    delay, and the message suggests the least delay that covers every row. With any delay, nothing is checked here, and
+    `forecasts/combining/timeline.py` refuses one that is too short.
     """
     if times is None or cutoffs is None or options.delay != 0:
         return
@@ -98,7 +99,8 @@ def options_cover_leads(lead_values: Floats, time_ranks: Ints, options: ReadingO
     longest = leads.steps_spanned(lead_values)
     if options.delay + options.update_every < longest:
         return False
-    # Blocks that are long enough must also start where the leads start again.
+    # Blocks that are long enough must also start where the leads start again. Leads that start at 0 or below are first
+    # renumbered from 1.
     steps_ahead = lead_values + longest - np.nanmax(lead_values)
     truly_known = np.maximum(time_ranks + 1 - steps_ahead, 0)
     return not (_known_by_options(time_ranks, options) > truly_known).any()
@@ -159,7 +161,8 @@ def check_undated(reader: ColumnReader, roles: Roles, options: ReadingOptions, s
 def _marks_rows_forecast_together(reader: ColumnReader, column: int, roles: Roles, series: Ints) -> bool:
     """In a table with no times: whether rows that share a value of the column were forecast together.
 
-    That is so if the column holds cutoffs, window numbers or the sizes of a training set.
+    That is so if the column holds named windows, or the sizes of a training set. It is also so if its name is exactly
+    `cutoff`. Other names of cutoffs, such as `origin`, are not recognised here.
     """
     name = reader.header[column]
     if name == names.USUAL_CUTOFF or windows.is_named_window_column(reader, column):

@@ -116,6 +116,8 @@ def _find_dates(reader: ColumnReader, free: list[int], order: dates.Order | None
         if any(labels_periods(reader, column, other) for other in candidates if other != column):
             continue
         # The date on which a row was saved, or a date that never changes, says less about the order than a count does.
+        # A date that is named as a cutoff is kept all the same. For it, the search can only refuse faulty counts,
+        # and `cutoff_detection.py` looks for a later time afterwards.
         is_weak = names.is_bookkeeping(header[column]) or names.is_cutoff(header[column]) or is_constant(column)
         if is_weak and len(reader) > 1:
             counts = _find_counts(reader, [other for other in free if other != column], order)

@@ -3,7 +3,7 @@
 `read_timing` takes these steps:
 
 1. Parse the columns of times and cutoffs in one way, and convert dates with a zone to local time.
-2. If a cutoff falls inside a period, date each period by its end, which is when its outcome becomes known.
+2. If a cutoff falls inside a period and there is no `delay`, date each period by its end, when its outcome is known.
 3. If the table has leads and only one of the two columns, derive the other (`leads.py`).
 4. Convert both columns to `Instants`, which are integers on one scale.
 5. If the table has a backtest's windows, derive the cutoffs from those (`windows.py`).
@@ -147,7 +147,7 @@ def _options_make_leads_safe(times: NDArray[Any], lead_values: Floats, options: 
 
 
 def _check_order_is_known(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
-    """Refuse cyclic times, such as months with no year, and cutoffs that only the future has."""
+    """Refuse cyclic times, such as months with no year, and a column called `cutoff` that only the future has."""
     if roles.times is not None and roles.times.is_cyclic:
         raise unclear(
             f"The times in {quote(roles.names['time'][0])} have no year, or start again, so their order is not known. "
@@ -334,7 +334,8 @@ def _moved_to_period_ends(times: NDArray[Any], cutoffs: NDArray[Any]) -> NDArray
     sample = times[:: len(times) // _SAMPLE_TIMES + 1]
     if _are_month_starts(sample) and _are_month_starts(times):
         return _moved_to_last_days(times, cutoffs)
-    # The periods are days. A cutoff at midnight, or in the last hour, stands for its whole day.
+    # Any other dates, even weekly ones, are treated as days.
+    # A cutoff at midnight, or in the last hour, stands for its whole day.
     cutoff_clock = since_midnight(cutoffs)
     is_inside_a_day = (cutoff_clock > 0 * HOUR) & (cutoff_clock < DAY - HOUR)
     return times + (DAY - HOUR) if is_inside_a_day.any() else times

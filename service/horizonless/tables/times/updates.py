@@ -12,7 +12,8 @@ from horizonless.tables.options import Lateness
 class Updates:
     """The *updates* of a table: the distinct times of each group, numbered through all the groups.
 
-    `group` and `times` have the shape (rows,). `of_row` has each row's update, and `times` has each update's time.
+    The arguments `group` and `times` are (rows,). The attribute `times` is (updates,), and has each update's time.
+    `of_row` has each row's update, and `first` has the first update of each row's group. Both are (rows,).
     """
 
     def __init__(self, group: Ints, times: Ints) -> None:
@@ -26,7 +27,6 @@ class Updates:
         # One sorted number for each update's group and time, so that a binary search finds any such pair.
         self._keys = np.empty_like(self.times)
         self._keys[self.of_row] = group * len(self._all_times) + time
-        # For each row, the first update of its group.
         self.first = np.searchsorted(self._keys, np.arange(group.max() + 1) * len(self._all_times))[group]
 
     def usable_at(self, cutoffs: Ints, options: Lateness) -> Ints:
