@@ -9,6 +9,7 @@ from click.testing import CliRunner
 import horizonless
 from horizonless.cli import main
 from horizonless.tables.files.concat import concat_columns
+from tests.tables.entry_points import combined
 
 pytestmark = pytest.mark.filterwarnings("ignore::horizonless_client.HorizonlessWarning")
 
@@ -65,3 +66,9 @@ def test_text_that_a_column_of_floats_cannot_hold_keeps_its_digits(kind, text):
 def test_columns_that_are_mostly_negative_numbers_in_brackets():
     frame = forecasts().round(1)
     assert replay(frame.map("({})".format)).stdout == replay(-frame).stdout != ""
+
+
+def test_a_row_that_starts_with_a_missing_outcome_is_no_comment_under_decimal_commas():
+    frame = forecasts().assign(y=lambda rows: rows.y[:38])
+    german = frame.to_csv(index=False, na_rep="#N/A", sep=";", decimal=",").encode()
+    np.testing.assert_allclose(combined(german).combined, combined(frame).combined)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import get_args
 
 import numpy as np
 import pyarrow.compute as pc
@@ -58,13 +59,15 @@ def _without_comments(raw: RawTable) -> RawTable:
     """Drop the lines that start with # and are comments.
 
     Such a line is a comment if it holds no number, or if it is a dated row that was commented out, as in "#2024-05-01".
-    Any other is data, since "#1" may name a series.
+    Any other is data, since "#1" may name a series, and "#N/A" is a missing value.
     """
     marked = np.flatnonzero(pc.starts_with(raw.columns[0], "#").to_numpy(zero_copy_only=False))
     if not 0 < len(marked) < len(raw):
         return raw
     every_row = np.arange(len(raw))
-    is_data = np.any([np.isfinite(numbers.parse(cells.take(marked), ".")) for cells in raw.columns], axis=0)
+    # The decimal mark is not known yet, so a number under either one counts.
+    parsed = [numbers.parse(cells.take(marked), mark) for cells in raw.columns for mark in get_args(numbers.Mark)]
+    is_data = np.isfinite(parsed).any(axis=0)
     first_unmarked = np.delete(every_row, marked)[0]
     if dates.is_date(raw.cell(first_unmarked, 0)):
         is_data &= ~pc.match_substring_regex(raw.columns[0].take(marked), r"^#.*\d\d").to_numpy(zero_copy_only=False)
