@@ -72,3 +72,10 @@ def test_a_row_that_starts_with_a_missing_outcome_is_no_comment_under_decimal_co
     frame = forecasts().assign(y=lambda rows: rows.y[:38])
     german = frame.to_csv(index=False, na_rep="#N/A", sep=";", decimal=",").encode()
     np.testing.assert_allclose(combined(german).combined, combined(frame).combined)
+
+
+def test_a_quantile_under_one_percent_is_no_median():
+    frame = forecasts().assign(**{"0.5%": lambda rows: rows.a - 3, "99.5%": lambda rows: rows.a + 3})
+    result = horizonless.combine(frame, intervals=[99])
+    assert result.experts == ["a", "b"]
+    assert result.quantile_columns == ["0.5%", "99.5%"]

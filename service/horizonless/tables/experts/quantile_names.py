@@ -90,7 +90,8 @@ def parse_explicit_quantile(name: str) -> NamedQuantile:
     if match is None or not (match["word"] or "%" in name or float(match["level"]) < 1):
         return NamedQuantile(None, None)
     number = float(match["level"])
-    return NamedQuantile(match["model"], number if number < 1 else number / 100)
+    is_a_percentage = number >= 1 or name.endswith("%")
+    return NamedQuantile(match["model"], number / 100 if is_a_percentage else number)
 
 
 def with_level_last(name: str) -> str:
