@@ -79,3 +79,13 @@ def test_a_quantile_under_one_percent_is_no_median():
     result = horizonless.combine(frame, intervals=[99])
     assert result.experts == ["a", "b"]
     assert result.quantile_columns == ["0.5%", "99.5%"]
+
+
+def test_leads_are_held_against_the_blocks_of_each_group():
+    steps = np.tile(np.arange(30), 2)
+    days = pd.date_range("2024-01-01", periods=30)
+    frame = forecasts(60).assign(region=np.repeat(["north", "south"], 30), ds=days[steps], horizon=steps % 3 + 1)
+    assert len(horizonless.combine(frame.drop(index=[30, 31, 32]), group="region", update_every=3).frame) == 57
+    # The south now starts at lead 2, so each of its blocks would end with lead 1 of the next forecast.
+    with pytest.raises(horizonless.Refusal, match="would see the future"):
+        horizonless.combine(frame.drop(index=30), group="region", update_every=3)

@@ -212,7 +212,7 @@ def _as_arrays(layout: Layout, options: ReadingOptions) -> tuple[ForecastTable, 
     tables = layout.tables
     outcomes = tables.column(layout.roles.names["outcome"][0])
     groups = layout.labels["group"][0].codes if layout.labels["group"] else None
-    timing = read_timing(tables, layout.roles, options, layout.series, outcomes)
+    timing = read_timing(tables, layout.roles, options, layout.series, outcomes, groups)
     timing = with_blocks_for_cutoffs(timing, options, groups)
     check_times_after_cutoffs(tables, timing.times, timing.cutoffs, options)
     level = layout.roles.one("level")

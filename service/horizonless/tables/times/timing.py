@@ -31,6 +31,7 @@ from horizonless.tables.options import ReadingOptions
 from horizonless.tables.roles.assignment import Roles
 from horizonless.tables.times import leads, look_ahead, windows, zones
 from horizonless.tables.times.parsing import OR_KEEP_ORDER, ParsedTimes, calendar_times, read_times, read_times_of_day
+from horizonless.tables.times.updates import Updates
 from horizonless.tables.times.zones import DAY, HOUR, since_midnight
 
 # If under this share of the leads of one date agree on the outcome, that date is their cutoff and not their time.
@@ -65,11 +66,16 @@ class _TimeColumn(NamedTuple):
 
 
 def read_timing(
-    tables: TableAndFuture, roles: Roles, options: ReadingOptions, series: Ints, outcomes: Floats
+    tables: TableAndFuture,
+    roles: Roles,
+    options: ReadingOptions,
+    series: Ints,
+    outcomes: Floats,
+    groups: Ints | None = None,
 ) -> Timing:
     """Read the times and cutoffs, and derive whichever is missing from leads or from windows.
 
-    `series` has codes, and both it and `outcomes` are (rows,).
+    All arrays are (rows,). `series` has codes, and so has `groups` if there are any.
     """
     readers = tables.readers
     if not roles.has_any("time", "cutoff"):
@@ -80,7 +86,9 @@ def read_timing(
     if len(columns) == 2 and options.delay == 0:
         columns["time"] = _moved_to_period_ends(columns["time"], columns["cutoff"])
     if "lead" in roles.names and len(columns) == 1 and not roles.has_windows:
-        columns, roles, series = _complete_from_leads(tables, columns, roles, options, series=series, outcomes=outcomes)
+        columns, roles, series = _complete_from_leads(
+            tables, columns, roles, options, series=series, outcomes=outcomes, groups=groups
+        )
     instants = dict(zip(columns, _as_instants(list(columns.values()), calendar), strict=True))
     if roles.has_windows:
         (name,) = roles.names["cutoff"]
@@ -96,6 +104,7 @@ def _complete_from_leads(
     *,
     series: Ints,
     outcomes: Floats,
+    groups: Ints | None,
 ) -> tuple[_ColumnsByRole, Roles, Ints]:
     """Use the leads to complete a table that has only times, or only cutoffs. Return the columns, roles and series.
 
@@ -117,7 +126,7 @@ def _complete_from_leads(
             raise look_ahead.unusable_leads_refusal(lead_name, lacks_time=True)
         return {"cutoff": given, "time": times}, roles.with_time_as_cutoff(), series
 
-    if not is_named and _options_make_leads_safe(given, lead_values, options):
+    if not is_named and _options_make_leads_safe(given, lead_values, groups, options):
         if agreement is not None:
             # Some times have several leads, whose rows must be told apart. So each lead becomes a series.
             series = factorize(series, keys.encode(lead_values))
@@ -131,19 +140,26 @@ def _complete_from_leads(
     return {"time": given, "cutoff": cutoffs}, roles, series
 
 
-def _options_make_leads_safe(times: NDArray[Any], lead_values: Floats, options: ReadingOptions) -> bool:
+def _options_make_leads_safe(
+    times: NDArray[Any], lead_values: Floats, groups: Ints | None, options: ReadingOptions
+) -> bool:
     """Whether `delay` and `update_every` hide every outcome that the leads say was unknown. Arrays are (rows,).
 
     A count is compared with the leads themselves. A duration is compared with the cutoffs that the leads give. If the
-    table does not show the leads' unit, there are no such cutoffs, and the caller's duration is trusted.
+    table does not show the leads' unit, there are no such cutoffs, and the caller's duration is trusted. Each group
+    counts its blocks from its own first time.
     """
     if options.delay_microseconds is None or times.dtype.kind != "M":
-        return look_ahead.options_cover_leads(lead_values, ParsedTimes([], times).ranks, options)
+        ranks = ParsedTimes([], times).ranks
+        if groups is not None:
+            updates = Updates(groups, ranks)
+            ranks = updates.of_row - updates.first
+        return look_ahead.options_cover_leads(lead_values, ranks, options)
     cutoffs = leads.cutoffs_from_leads(times, lead_values, default_to_steps=False)
     if cutoffs is None:
         return True
     time_instants, cutoff_instants = _as_instants([times, cutoffs], "dates with no zone")
-    return not look_ahead.options_see_past_cutoffs(time_instants, cutoff_instants, None, options)
+    return not look_ahead.options_see_past_cutoffs(time_instants, cutoff_instants, groups, options)
 
 
 def _check_order_is_known(readers: list[ColumnReader], roles: Roles, options: ReadingOptions) -> None:
