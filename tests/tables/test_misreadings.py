@@ -89,3 +89,41 @@ def test_leads_are_held_against_the_blocks_of_each_group():
     # The south now starts at lead 2, so each of its blocks would end with lead 1 of the next forecast.
     with pytest.raises(horizonless.Refusal, match="would see the future"):
         horizonless.combine(frame.drop(index=30), group="region", update_every=3)
+
+
+def as_percentages(column):
+    return column.map("{:.0%}".format)
+
+
+def with_marked_thousands(frame):
+    """A file as a German spreadsheet saves it. Only the outcomes have decimals, and so show the decimal mark."""
+    cells = {name: frame[name].map(("{:,.1f}" if name == "y" else "{:,.0f}").format) for name in frame}
+    return pd.DataFrame(cells).to_csv(index=False, sep=";").translate(str.maketrans(",.", ".,")).encode()
+
+
+def test_percentages_of_the_future_and_of_quantiles_are_written_as_the_tables_are():
+    frame = (forecasts() / 200).round(2)
+    frame["a-lo-80"] = (frame.a - 0.01).round(2)
+    frame["a-hi-80"] = (frame.a + 0.01).round(2)
+    signed = frame.drop(columns="y").apply(as_percentages).assign(y=frame.y)
+    expected, result = (
+        horizonless.combine(rows[:38], rows[38:].drop(columns="y"), intervals=[80]) for rows in (frame, signed)
+    )
+    new = ["combined", "combined-lo-80", "combined-hi-80"]
+    np.testing.assert_allclose(result.frame[new], expected.frame[new])
+    np.testing.assert_allclose(result.future[new], expected.future[new])
+
+
+def test_thousands_of_the_future_are_written_as_the_tables_are():
+    frame = (20 * forecasts()).round()
+    table = frame[:38]
+    future = frame[38:].drop(columns="y")
+    result = combined(with_marked_thousands(table), with_marked_thousands(future))
+    np.testing.assert_allclose(result.combined, combined(table, future).combined)
+
+
+def test_a_future_with_another_delimiter_need_not_be_written_as_the_table_is():
+    table = forecasts()
+    future = pd.DataFrame({"a": [101.125], "b": [102.375]})
+    result = combined(table.to_csv(index=False).encode(), future.to_csv(index=False, sep=";", decimal=",").encode())
+    np.testing.assert_allclose(result.combined, combined(table, future).combined)

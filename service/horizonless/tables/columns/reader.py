@@ -12,6 +12,7 @@ To ask only whether a column is meant to hold numbers, however they are written,
 
 from collections.abc import Sequence
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -21,10 +22,23 @@ from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice
 from horizonless.tables.files import dates, numbers
 from horizonless.tables.files.numbers import Mark
-from horizonless.tables.files.raw_table import RawTable, is_text, map_columns, text_of, unclear
+from horizonless.tables.files.raw_table import Cells, RawTable, is_text, map_columns, text_of, unclear
 
 # Enough of a column's filled cells to tell what it holds.
 _SAMPLE_CELLS = 200
+
+
+class Notation(NamedTuple):
+    """How a table's outcomes and forecasts are written.
+
+    Its future and its quantiles are read later, and must get the same scale. Their own cells may not show that scale.
+    """
+
+    # The columns' cells, which may show the decimal mark, and the delimiter of their file.
+    columns: list[Cells]
+    delimiter: str
+    # Whether 45% is 0.45, and not 45.
+    has_fractions: bool
 
 
 class ColumnReader:
@@ -113,13 +127,17 @@ class ColumnReader:
             return not (np.isnan(plain[0]) and np.isnan(plain).all())
         return 2 * self._count_of_numbers(column) >= len(self.sample_cells(column)) > 0
 
-    def decimal_mark(self, columns: Sequence[int]) -> Mark | None:
-        """The decimal mark of the columns: the caller's, or else the one that their cells show. None if either fits."""
+    def decimal_mark(self, columns: Sequence[int], notation: Notation | None = None) -> Mark | None:
+        """The decimal mark of the columns: the caller's, or else the one that their cells show. None if either fits.
+
+        Where their cells leave it open, those of `notation` may settle it, if they come from the same kind of file.
+        """
         if self._decimal is not None:
             return "." if self._decimal == "point" else ","
         if self.raw.delimiter == "," and all(self.plain_numbers(column) is not None for column in columns):
             return "."
-        return numbers.decimal_mark([self.raw.columns[column] for column in columns], self.raw.delimiter)
+        written_alike = notation.columns if notation and notation.delimiter == self.raw.delimiter else []
+        return numbers.decimal_mark([self.raw.columns[column] for column in columns], self.raw.delimiter, written_alike)
 
     def parse_column(self, column: int, mark: Mark) -> Floats:
         """The column's numbers under that decimal mark. NaN is a missing value, and infinity a cell that is no number.
@@ -133,23 +151,26 @@ class ColumnReader:
         truths = numbers.truth_values(cells)
         return numbers.parse(cells, mark) if truths is None else truths
 
-    def lenient_numbers(self, columns: Sequence[int]) -> dict[int, Floats]:
+    def lenient_numbers(self, columns: Sequence[int], notation: Notation | None = None) -> dict[int, Floats]:
         """Each column's numbers, under one decimal mark. Nothing is refused: a cell that is no number is NaN."""
-        mark = self.decimal_mark(columns) or "."
+        mark = self.decimal_mark(columns, notation) or "."
         parsed = {column: self.parse_column(column, mark) for column in columns}
-        parsed |= self._percentages_as_fractions(parsed)
+        parsed |= self._percentages_as_fractions(parsed, notation)
         return {column: without_infinities(values) for column, values in parsed.items()}
 
-    def lenient_column(self, column: int) -> Floats:
-        return self.lenient_numbers([column])[column]
+    def lenient_column(self, column: int, notation: Notation | None = None) -> Floats:
+        return self.lenient_numbers([column], notation)[column]
 
-    def strict_numbers(self, columns: Sequence[int]) -> tuple[dict[int, Floats], list[Text]]:
+    def strict_numbers(
+        self, columns: Sequence[int], notation: Notation | None = None
+    ) -> tuple[dict[int, Floats], list[Text]]:
         """Each column's numbers under one decimal mark, and notes for the report on how they were read.
 
         A cell that is neither a number nor missing is refused, and so is a decimal mark that could be either.
+        `notation` is that of the columns that were read before these, if any.
         """
         raw = self.raw
-        mark = self.decimal_mark(columns)
+        mark = self.decimal_mark(columns, notation)
         if mark is None:
             raise self._ambiguous_mark_refusal(columns)
         found = {column: self.parse_column(column, mark) for column in columns}
@@ -163,7 +184,7 @@ class ColumnReader:
                 f"Cells like 1{mark}234 are read as a little over 1. "
                 + advice("If the mark counts thousands, see {decimal}.")
             )
-        if fractions := self._percentages_as_fractions(found):
+        if fractions := self._percentages_as_fractions(found, notation):
             notes.append("Percentages are read as fractions, since the other columns lie between -1 and 1.")
         return found | fractions, notes
 
@@ -172,14 +193,22 @@ class ColumnReader:
         cells = [] if self.plain_numbers(column) is not None else self.sample_cells(column)
         return max((numbers.unit_of(cell) for cell in cells if numbers.is_number(cell)), default="")
 
-    def _percentages_as_fractions(self, found: dict[int, Floats]) -> dict[int, Floats]:
-        """Return the columns of percentages divided by 100, if all the other columns lie in [−1, 1].
+    def notation(self, found: dict[int, Floats]) -> Notation:
+        """How the columns are written. `found` has their numbers, by their indexes."""
+        return Notation([self.raw.columns[column] for column in found], self.raw.delimiter, self._has_fractions(found))
+
+    def _has_fractions(self, found: dict[int, Floats]) -> bool:
+        """Whether there are columns other than percentages, and all of those lie in [−1, 1]."""
+        others = [values for column, values in found.items() if self.unit(column) != "%"]
+        return bool(others) and not any((abs(values) > 1).any() for values in others)
+
+    def _percentages_as_fractions(self, found: dict[int, Floats], notation: Notation | None) -> dict[int, Floats]:
+        """Return the columns of percentages divided by 100, if the table holds fractions. `notation` may say so.
 
         So 45% is 0.45 beside outcomes of 0 and 1. Otherwise the result is empty, and 45% stays 45.
         """
         percentages = {column: values for column, values in found.items() if self.unit(column) == "%"}
-        others = [values for column, values in found.items() if column not in percentages]
-        if percentages and others and not any((abs(values) > 1).any() for values in others):
+        if percentages and (notation or self.notation(found)).has_fractions:
             return {column: values / 100 for column, values in percentages.items()}
         return {}
 

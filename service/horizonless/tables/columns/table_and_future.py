@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from horizonless.common.arrays import Floats
 from horizonless.common.errors import Refusal, quote
 from horizonless.common.messages import Text, advice
-from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.reader import ColumnReader, Notation
 from horizonless.tables.files.raw_table import unclear
 
 
@@ -24,6 +24,8 @@ class TableAndFuture:
     readers: list[ColumnReader]
     # For each reader, the columns that `read_numbers` has read, by name.
     numbers: list[dict[str, Floats]] = field(default_factory=list)
+    # How those columns are written in the first table. It is None until they have been read.
+    notation: Notation | None = None
 
     def __len__(self) -> int:
         return sum(map(len, self.readers))
@@ -74,7 +76,8 @@ class TableAndFuture:
             wanted = [name for name in names if reader.raw.columns_named(name)]
             if not reader.is_future:
                 wanted.append(outcome)
-            values, own_notes = reader.strict_numbers([reader.raw.find(name) for name in wanted])
+            values, own_notes = reader.strict_numbers([reader.raw.find(name) for name in wanted], self.notation)
+            self.notation = self.notation or reader.notation(values)
             self.numbers.append(dict(zip(wanted, values.values(), strict=True)))
             notes += own_notes
         return notes

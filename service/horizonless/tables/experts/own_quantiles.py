@@ -78,6 +78,6 @@ def quantile_column(tables: TableAndFuture, name: str) -> Floats:
     parts = []
     for reader in tables.readers:
         columns = reader.raw.columns_named(name)
-        parts.append(reader.lenient_column(columns[0]) if columns else np.full(len(reader), np.nan))
+        parts.append(reader.lenient_column(columns[0], tables.notation) if columns else np.full(len(reader), np.nan))
     values = np.concatenate(parts)
     return np.where(abs(values) > LARGEST, np.nan, values)

@@ -160,18 +160,27 @@ def could_mark_thousands(columns: Sequence[Cells], mark: Mark) -> bool:
     return len(marked) > 0
 
 
-def decimal_mark(columns: Sequence[Cells], delimiter: str) -> Mark | None:
+def decimal_mark(columns: Sequence[Cells], delimiter: str, written_alike: Sequence[Cells] = ()) -> Mark | None:
     """Find the decimal mark of the columns. The result is None if cells such as 1,234 could be read either way.
 
-    The first cell that is a number under only one mark decides, as 1,5 and 1,234.5 do. If there is no such cell, the
-    file's `delimiter` and the sizes of the numbers are used.
+    The first cell that is a number under only one mark decides, as 1,5 and 1,234.5 do. If the columns have no such
+    cell, the top rows of the columns `written_alike` are searched for one. Failing that, the file's `delimiter` and the
+    sizes of the numbers are used.
     """
     for cells in _growing_samples(columns):
-        with_point = _matches(cells, ".")
-        with_comma = _matches(cells, ",")
-        if (decisive := with_point != with_comma).any():
-            return "." if with_point[decisive.argmax()] else ","
-    return _mark_of_ambiguous_numbers(cells.filter(with_point), delimiter)
+        if mark := _shown_mark(cells):
+            return mark
+    top_rows = next(_growing_samples(written_alike))
+    return _shown_mark(top_rows) or _mark_of_ambiguous_numbers(cells.filter(_matches(cells, ".")), delimiter)
+
+
+def _shown_mark(cells: Cells) -> Mark | None:
+    """The decimal mark of the first cell that is a number under only one mark. None if there is no such cell."""
+    with_point = _matches(cells, ".")
+    decisive = with_point != _matches(cells, ",")
+    if not decisive.any():
+        return None
+    return "." if with_point[decisive.argmax()] else ","
 
 
 def _mark_of_ambiguous_numbers(cells: Cells, delimiter: str) -> Mark | None:
