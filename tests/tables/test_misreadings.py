@@ -127,3 +127,11 @@ def test_a_future_with_another_delimiter_need_not_be_written_as_the_table_is():
     future = pd.DataFrame({"a": [101.125], "b": [102.375]})
     result = combined(table.to_csv(index=False).encode(), future.to_csv(index=False, sep=";", decimal=",").encode())
     np.testing.assert_allclose(result.combined, combined(table, future).combined)
+
+
+def test_a_column_that_is_left_out_keeps_its_thousands(tmp_path):
+    frame = (20 * forecasts()).assign(stock=1200)
+    out = tmp_path / "out.csv"
+    arguments = ["combine", "-", "--experts", "a,b", "--out", str(out)]
+    assert CliRunner().invoke(main, arguments, input=with_marked_thousands(frame)).exit_code == 0
+    assert set(pd.read_csv(out, dtype=str).stock) == {"1.200"}

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from horizonless.common.arrays import Floats, Ints, first_rows
-from horizonless.tables.columns.reader import ColumnReader
+from horizonless.tables.columns.reader import ColumnReader, Notation
 from horizonless.tables.files.concat import concat_tables, with_pandas_metadata_updated
 from horizonless.tables.files.raw_table import Cells, is_text, text_of
 from horizonless.tables.forecast_table import Instants
 from horizonless.tables.forecasts import Forecasts
-from horizonless.tables.roles.assignment import Roles
 
 # The spellings of a time that a typed date or timestamp is written back in.
 _PLAIN_TIME = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
@@ -35,7 +34,7 @@ def as_sent(read: Forecasts, rows: Ints, new: Mapping[str, Floats]) -> Any:
     gives one row for each forecast, without its columns of models and values.
     """
     pairs = zip(read.tables.readers, read.tables.numbers, strict=True)
-    table = reduce(concat_tables, (_as_arrow_table(reader, numbers, read.roles) for reader, numbers in pairs))
+    table = reduce(concat_tables, (_as_arrow_table(reader, numbers, read) for reader, numbers in pairs))
     if read.inferred is not None:
         table = _with_cutoffs(table, read, read.inferred)
     dropped = {*new, *read.roles.columns_of("model", "value")}
@@ -129,7 +128,7 @@ def _instants_as_arrow(instants: Instants) -> Cells:
     return pa.array(values, mask=~instants.given)
 
 
-def _as_arrow_table(reader: ColumnReader, numbers: Mapping[str, Floats], roles: Roles) -> Any:
+def _as_arrow_table(reader: ColumnReader, numbers: Mapping[str, Floats], read: Forecasts) -> Any:
     """Convert the reader's raw table to a pyarrow table.
 
     A frame, Parquet or JSON keeps its own types. In a text file, the columns in `numbers` take those parsed values, and
@@ -145,8 +144,8 @@ def _as_arrow_table(reader: ColumnReader, numbers: Mapping[str, Floats], roles: 
         table = raw.typed if len(raw) == len(raw.typed) else raw.typed.take(raw.lines)
         names = names[: table.num_columns]
         return table if table.column_names == names else table.rename_columns(names)
-    labels = roles.columns_of("series", "group", "model")
-    times = roles.columns_of("time", "cutoff")
+    labels = read.roles.columns_of("series", "group", "model")
+    times = read.roles.columns_of("time", "cutoff")
     columns = {}
     for column, name in enumerate(names):
         if not raw.header[column] and not reader.sample_cells(column):
@@ -154,11 +153,15 @@ def _as_arrow_table(reader: ColumnReader, numbers: Mapping[str, Floats], roles: 
         if name in numbers:
             columns[name] = pa.array(numbers[name], from_pandas=True)
         else:
-            columns[name] = _typed_if_lossless(reader, column, is_a_label=name in labels, is_a_time=name in times)
+            columns[name] = _typed_if_lossless(
+                reader, column, read.tables.notation, is_a_label=name in labels, is_a_time=name in times
+            )
     return pa.table(columns)
 
 
-def _typed_if_lossless(reader: ColumnReader, column: int, is_a_label: bool, is_a_time: bool) -> Cells:
+def _typed_if_lossless(
+    reader: ColumnReader, column: int, notation: Notation | None, is_a_label: bool, is_a_time: bool
+) -> Cells:
     """Convert a column of text to dates or numbers, if that loses nothing of its meaning. Otherwise it stays text.
 
     The names of series and models always stay text.
@@ -172,10 +175,13 @@ def _typed_if_lossless(reader: ColumnReader, column: int, is_a_label: bool, is_a
         times = pa.array(next(iter(reader.date_readings(column).values())), from_pandas=True)
         is_daily = pc.max(pc.binary_length(cells)).as_py() == len("2024-12-31")
         return times.cast(pa.date32()) if is_daily else times
-    # A number with a leading zero, such as 007, is a code, and so is one too long for a float. A time with a point also
-    # stays text, since October as 2024.10 would become 2024.1.
-    must_stay_text = r"^0[0-9]|^[0-9]{16}" + (r"|\." if is_a_time else "")
-    if is_a_label or plain is None or pc.match_substring_regex(cells, must_stay_text).true_count:
+    if is_a_label or plain is None:
+        return cells
+    # A point is not decimal in the month 2024.10, nor in 1.200 where the file has decimal commas.
+    has_decimal_points = not is_a_time and reader.decimal_mark([column], notation) != ","
+    # A number with a leading zero, such as 007, is a code, and so is one too long for a float.
+    must_stay_text = r"^0[0-9]|^[0-9]{16}" + ("" if has_decimal_points else r"|\.")
+    if pc.match_substring_regex(cells, must_stay_text).true_count:
         return cells
     numbers = pa.array(plain, from_pandas=True)
     is_a_count = is_a_time and not (abs(plain) > _LARGEST_EXACT_INTEGER).any()
