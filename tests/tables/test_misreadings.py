@@ -135,3 +135,33 @@ def test_a_column_that_is_left_out_keeps_its_thousands(tmp_path):
     arguments = ["combine", "-", "--experts", "a,b", "--out", str(out)]
     assert CliRunner().invoke(main, arguments, input=with_marked_thousands(frame)).exit_code == 0
     assert set(pd.read_csv(out, dtype=str).stock) == {"1.200"}
+
+
+def test_series_in_a_dict_are_matched_by_label_though_a_list_comes_first():
+    frame = forecasts()
+    shuffled = {"a": frame.a.tolist(), "y": frame.y, "b": frame.b[::-1]}
+    assert horizonless.combine(shuffled).scores == horizonless.combine(frame).scores
+
+
+def test_series_of_a_log_are_matched_by_label_though_the_actions_are_a_list():
+    log = pd.DataFrame({"probabilities": [0.8, 0.2, 0.8, 0.8], "rewards": [1.0, 0.0, 1.0, 0.0]})
+    shared = {"actions": ["a", "b", "a", "a"], "probabilities": log.probabilities, "policies": {"b": {"b": 1}}}
+    in_order = horizonless.evaluate(rewards=log.rewards, **shared)
+    assert horizonless.evaluate(rewards=log.rewards[::-1], **shared) == in_order
+
+
+@pytest.mark.parametrize("as_a_dict", [False, True])
+def test_outcomes_that_are_matched_by_label_do_not_reorder_the_rows(as_a_dict):
+    frame = forecasts()
+    rows = dict(frame[["a", "b"]].items()) if as_a_dict else frame[["a", "b"]]
+
+    def played(outcomes):
+        return horizonless.replay(strategies=[{"algorithm": "ml_poly"}], forecasts=rows, outcomes=outcomes)
+
+    assert played(frame.y.rename_axis("t")[::-1]) == played(frame.y)
+
+
+def test_a_long_id_is_written_as_it_came(tmp_path):
+    frame = forecasts().assign(barcode=4006381334351)
+    CliRunner().invoke(main, ["combine", "-", "--out", tmp_path / "out.csv"], input=frame.to_csv(index=False))
+    assert set(pd.read_csv(tmp_path / "out.csv", dtype=str).barcode) == {"4006381334351"}

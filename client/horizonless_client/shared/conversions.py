@@ -287,14 +287,13 @@ def _oldest_first(sums: Any) -> Any:
 
 
 def evaluate(fields: Fields) -> dict[str, Any]:
-    """The fields of /v1/evaluate. A column that is a Series is matched to `actions` by its index labels."""
-    actions = values.without_xarray(fields.get("actions"))
-    request = _convert_fields(
-        fields, lambda given: _log_column(given, actions), "actions", "probabilities", "rewards", "counts"
-    )
+    """The fields of /v1/evaluate. A column that is a Series is matched to the first such by its index labels."""
+    log_fields = ("actions", "probabilities", "rewards", "counts")
+    like = values.first_labelled(values.without_xarray(fields.get(name)) for name in log_fields)
+    request = _convert_fields(fields, lambda given: _log_column(given, like), *log_fields)
     if isinstance(policies := request.get("policies"), Mapping):
         names = values.unique_names(policies)
-        converted = [_policy(policy, actions) for policy in policies.values()]
+        converted = [_policy(policy, like) for policy in policies.values()]
         request["policies"] = dict(zip(names, converted, strict=True))
     if request.get("baseline") is not None:
         # The names of the policies have become text, so the baseline's must too.
@@ -302,13 +301,13 @@ def evaluate(fields: Fields) -> dict[str, Any]:
     return request
 
 
-def _log_column(given: Any, actions: Any, what: str = "A column of the log") -> list[Any]:
-    """A column with a value for each row of the log, as a list in the order of the logged `actions`."""
-    column = values.align_rows(values.without_xarray(given), actions, what)
+def _log_column(given: Any, like: Any, what: str = "A column of the log") -> list[Any]:
+    """A column with a value for each row of the log, as a list in the order of the column `like`."""
+    column = values.align_rows(values.without_xarray(given), like, what)
     return [values.number_or_none(cell) for cell in values.as_list(column)]
 
 
-def _policy(given: Any, actions: Any) -> Any:
+def _policy(given: Any, like: Any) -> Any:
     """A policy as a dict of probabilities by action, or as a list with a probability for each row of the log.
 
     A Series can be either. It goes by action if its labels are text, and are not the log's own index.
@@ -316,9 +315,9 @@ def _policy(given: Any, actions: Any) -> Any:
     given = values.unpack_record(given)
     labels = values.pandas_index(given)
     has_text_labels = labels is not None and labels.inferred_type == "string"
-    if isinstance(given, Mapping) or (has_text_labels and not labels.equals(values.pandas_index(actions))):
+    if isinstance(given, Mapping) or (has_text_labels and not labels.equals(values.pandas_index(like))):
         return values.per_expert(dict(given))
-    return _log_column(given, actions, "A policy") if values.is_collection(given) else given
+    return _log_column(given, like, "A policy") if values.is_collection(given) else given
 
 
 def _convert_fields(fields: Fields, convert: Callable[[Any], Any], *names: str) -> dict[str, Any]:

@@ -19,8 +19,10 @@ import narwhals as nw
 from horizonless_client.shared.values import (
     JSON_SCALARS,
     InputError,
+    align_outcomes,
     align_rows,
     column_labels,
+    first_labelled,
     in_microseconds,
     is_default_index,
     none_if_missing,
@@ -48,7 +50,7 @@ class Frame:
         # narwhals gives the three libraries one API. This stays None for a dict of columns, which it does not wrap.
         self._narwhals_frame: nw.DataFrame[Any] | None = None
         if isinstance(native, Mapping):
-            first = next(iter(native.values()), None)
+            first = first_labelled(native.values())
             self.native = {name: align_rows(column, first, f"The column {name!r}") for name, column in native.items()}
             self.columns = {str(name): _checked_column(column) for name, column in self.native.items()}
             if len({len(column) for column in self.columns.values()}) > 1:
@@ -147,7 +149,10 @@ def replay_table(rows: Any, outcomes: Any, experts: Any) -> tuple[Frame, Any] | 
     if isinstance(experts, int) or (labels is not None and is_default_index(labels)):
         _name_by_position(frame, experts)
         experts = experts or frame.width
-    if not frame.has_index and index is not None and len(index) == len(frame):
+    if frame.has_index or index is None or len(index) != len(frame):
+        return frame, experts
+    # Outcomes that were matched to the rows by label are in the rows' order, so their old index no longer fits.
+    if align_outcomes(outcomes, rows) is outcomes:
         frame.add_index(index)
     return frame, experts
 

@@ -268,17 +268,26 @@ def rows_as_list(rows: Any) -> list[Any]:
     return list(rows) if numpy_record_fields(rows) else as_list(rows)
 
 
+def align_outcomes(outcomes: Any, rows: Any) -> Any:
+    """`align_rows` for the outcomes of a replay. A dict of columns has the index of its first pandas column."""
+    like = first_labelled(rows.values()) if isinstance(rows, Mapping) else rows
+    return align_rows(outcomes, like, "The outcomes")
+
+
 def outcome_column(column: Any, rows: Rows | None) -> Any:
     """Convert the outcomes of a replay to a list or a numeric array, in the order of the forecasts' `rows`.
 
     A frame or a 2-D array with a single column is accepted too.
     """
-    # A dict of columns has its index in its first column.
-    like = next(iter(rows.values()), None) if isinstance(rows, Mapping) else rows
-    column = align_rows(without_xarray(column), like, "The outcomes")
+    column = align_outcomes(without_xarray(column), rows)
     if getattr(column, "shape", ())[1:] == (1,):
         column = (column.to_numpy() if hasattr(column, "columns") else column)[:, 0]
     return column if _is_numeric_array(column) else list(map(number_or_none, as_list(column)))
+
+
+def first_labelled(columns: Iterable[Any]) -> Any:
+    """The first of the columns that is a pandas object, to whose rows the others are aligned. None if none is."""
+    return next((column for column in columns if pandas_index(column) is not None), None)
 
 
 def align_rows(column: Any, like: Any, what: str) -> Any:

@@ -179,8 +179,10 @@ def _typed_if_lossless(
         return cells
     # A point is not decimal in the month 2024.10, nor in 1.200 where the file has decimal commas.
     has_decimal_points = not is_a_time and reader.decimal_mark([column], notation) != ","
-    # A number with a leading zero, such as 007, is a code, and so is one too long for a float.
-    must_stay_text = r"^0[0-9]|^[0-9]{16}" + ("" if has_decimal_points else r"|\.")
+    # A number with a leading zero, such as 007, is a code, and so is one too long for a float. So is any other whole
+    # number of 11 digits or more, such as a bar code, which as a float would be written with an exponent.
+    must_stay_text = r"^0[0-9]|^[0-9]{16}" + ("" if is_a_time else "|^[0-9]{11,}$")
+    must_stay_text += "" if has_decimal_points else r"|\."
     if pc.match_substring_regex(cells, must_stay_text).true_count:
         return cells
     numbers = pa.array(plain, from_pandas=True)
