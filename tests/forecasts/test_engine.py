@@ -69,6 +69,21 @@ def test_a_fault_in_a_thread_reaches_the_caller(monkeypatch):
         threads.parallel_map(lambda each: 1 / each, [1, 0, 2], 1e9)
     with pytest.raises(ZeroDivisionError):
         list(threads.prefetch((1 / each for each in (1, 0, 2)), 1e9))
+    with pytest.raises(ZeroDivisionError):
+        list(threads.pipelined([abs, lambda number: 1 / number], [1, 0, 2], 1e9))
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 50])
+def test_each_work_of_a_pipeline_sees_the_items_in_order(monkeypatch, count):
+    monkeypatch.setattr(threads, "usable_cores", lambda: 2)
+    seen = []
+
+    def count_seen(item):
+        seen.append(item)
+        return len(seen)
+
+    results = list(threads.pipelined([count_seen, str], range(count), 1e9))
+    assert results == [(item, [item + 1, str(item)]) for item in range(count)]
 
 
 @pytest.mark.parametrize("shared", [0, 3])

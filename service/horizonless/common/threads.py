@@ -5,8 +5,10 @@ number of cores, so the numbers never depend on it.
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
 
@@ -70,6 +72,35 @@ def prefetch(items: Iterable[Item], cells: float) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = pool.submit(made)
             yield item
+
+
+def pipelined(
+    works: Sequence[Callable[[Item], Result]], items: Iterable[Item], cells: float
+) -> Iterator[tuple[Item, list[Result]]]:
+    """Yields each item, with the result of each of the `works` on it.
+
+    Each work has a thread of its own, and so sees the items in order and may keep a state. It goes on to the next item
+    without waiting for the other works, or for the caller.
+    """
+    if threads(cells) == 1:
+        for item in items:
+            yield item, [work(item) for work in works]
+        return
+    with ExitStack() as stack:
+        pools = [stack.enter_context(ThreadPoolExecutor(1)) for _ in works]
+        started: deque[tuple[Item, list[Future[Result]]]] = deque()
+
+        def oldest() -> tuple[Item, list[Result]]:
+            item, futures = started.popleft()
+            return item, [future.result() for future in futures]
+
+        for item in items:
+            pairs = zip(pools, works, strict=True)
+            started.append((item, [pool.submit(copy_context().run, _alone, work, item) for pool, work in pairs]))
+            if len(started) > 1:
+                yield oldest()
+        if started:
+            yield oldest()
 
 
 def _alone(work: Callable[..., Result], *arguments: object) -> Result:

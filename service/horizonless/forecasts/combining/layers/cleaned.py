@@ -8,7 +8,6 @@ import numpy as np
 
 from horizonless.common.arrays import Array, Flags, Floats, Ints, rowwise
 from horizonless.common.compiled import kernel
-from horizonless.common.threads import prefetch
 from horizonless.forecasts.combining.layers.error_scales import ErrorScales, clipped, scaling_factor
 from horizonless.forecasts.combining.layers.steps import StepChunk, step_chunks
 from horizonless.forecasts.combining.losses import RowLoss
@@ -62,7 +61,7 @@ class CleanedForecasts:
 
     def batches(self, steps: Steps, width: int) -> Iterator[Batch]:
         """The whole table, a chunk at a time. `width` is the number of cells that the caller holds for each row."""
-        return prefetch(map(self._batch, step_chunks(steps, width)), len(self.outcomes))
+        return map(self._batch, step_chunks(steps, width))
 
     def _batch(self, chunk: StepChunk) -> Batch:
         rows = chunk.predicted

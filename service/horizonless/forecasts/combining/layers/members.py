@@ -4,7 +4,7 @@ The kinds are weights by recent loss, the weights of ml_poly, and those that giv
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, row_sums
 from horizonless.common.compiled import inner, kernel
-from horizonless.common.threads import prefetch, run_all
+from horizonless.common.threads import pipelined
 from horizonless.forecasts.combining.layers.cleaned import Batch, ScaledErrors
 from horizonless.forecasts.combining.layers.steps import (
     ChunkScopes,
@@ -82,17 +82,14 @@ class MemberBlends:
 
         The learners work on the next batch while the caller uses this one.
         """
-        for batch, cautious, chain in prefetch(map(self._predict_and_update, batches), cells):
+        tasks: list[Callable[[Batch], list[Floats]]] = [self._cautious]
+        tasks += [partial(self._weights_of, learner) for learner in self._chain]
+        for batch, (cautious, *rest) in pipelined(tasks, batches, cells):
+            chain = [weights for (weights,) in rest]
             for fallback, weights in pairwise(chain):
                 lacking = np.flatnonzero(np.isnan(weights[:, 0]))
                 weights[lacking] = fallback[lacking]
             yield batch, cautious + chain[self._first_member :]
-
-    def _predict_and_update(self, batch: Batch) -> tuple[Batch, list[Floats], list[Floats]]:
-        """The batch, the weights of the cautious members, and those of the chain. Each learner is one task."""
-        tasks = [partial(self._weights_of, learner, batch) for learner in self._chain]
-        cautious, *rest = run_all(partial(self._cautious, batch), *tasks, cells=batch.forecasts.size)
-        return batch, cautious, [weights for (weights,) in rest]
 
     def _cautious(self, batch: Batch) -> list[Floats]:
         """The weights of the average and of the median: first with even weights, and then by recent loss."""

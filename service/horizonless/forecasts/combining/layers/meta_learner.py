@@ -72,7 +72,7 @@ def blended(
         for share, weights in zip(shares[places].T, member_weights, strict=True):
             blend.weights[wanted] += share[:, None] * weights.take(places, axis=0)
 
-    for batch, member_weights in members.weights(cleaned.batches(steps, width), row_count):
+    for batch, member_weights in members.weights(cleaned.batches(steps, width), cleaned.present.size):
         mix_batch(batch, member_weights)
         progress(batch.chunk.predicted.stop / row_count)
     return blend
