@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 # Each thread holds arrays of its own, and past this many the steps that cannot be shared take most of the time.
 MOST_THREADS = 4
 # Work on fewer cells does not repay a thread.
-_MANY_CELLS = 2**15
+_MANY_CELLS = 2**16
 
 _is_one_of_several = ContextVar("is_one_of_several", default=False)
 
