@@ -71,10 +71,10 @@ def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
     count = len(table)
     experts = len(table.experts)
     series = int(timeline.series.max()) + 1
-    cells = int(timeline.cell.max()) + 1
+    series_leads = int(timeline.series_lead.max()) + 1
     leads = int(timeline.group_lead.max()) + 1
     groups = int(timeline.group.max()) + 1
-    parts = [costs.table(count, experts, series, cells), costs.weights(count if options.weights else 0, experts)]
+    parts = [costs.table(count, experts, series, series_leads), costs.weights(count if options.weights else 0, experts)]
     kept = costs.total(*parts).memory
     parts += [
         costs.learning_by_lead(leads, experts),
@@ -88,7 +88,7 @@ def cost(panel: SortedPanel, reply: costs.Cost) -> costs.Cost:
     work = costs.total(*parts)
     # Each level with the models' own quantiles is one more combination, while the first one's arrays are kept.
     for size in Counter(column.level for column in panel.own_quantiles).values():
-        again = costs.table(count, size + 1, series, cells)
+        again = costs.table(count, size + 1, series, series_leads)
         work = costs.Cost(work.seconds + again.seconds, max(work.memory, kept + again.memory))
     return costs.Cost(work.seconds + reply.seconds, max(work.memory, kept * 2 / 3 + reply.memory))
 

@@ -13,13 +13,14 @@ def total(*costs: Cost) -> Cost:
     return Cost(sum(cost.seconds for cost in costs), sum(cost.memory for cost in costs))
 
 
-def table(rows: int, experts: int, series: int, cells: int) -> Cost:
-    """Combining a table, with no intervals or weights. A cell is a series at one lead.
+def table(rows: int, experts: int, series: int, series_leads: int) -> Cost:
+    """Combining a table, with no intervals or weights. `series_leads` counts the pairs of series and lead.
 
-    The last term of the memory is that of the chunks, which stop growing once they are full.
+    The memory of the chunks stops growing once they are full.
     """
-    seconds = 3e-3 + experts * 2e-4 + rows * (8e-7 + 1.5e-7 * experts) + cells * 3e-6
-    held = rows * (260 + 12 * experts) + experts * (32 * series + 24 * cells) + min(rows * (experts + 9) * 80, 5e7)
+    seconds = 3e-3 + experts * 2e-4 + rows * (8e-7 + 1.5e-7 * experts) + series_leads * 3e-6
+    in_chunks = min(rows * (experts + 9) * 80, 5e7)
+    held = rows * (260 + 12 * experts) + experts * (32 * series + 24 * series_leads) + in_chunks
     return Cost(seconds, held)
 
 

@@ -107,7 +107,9 @@ def _describe_short_histories(panel: SortedPanel, combined: Combined) -> Iterato
     if short := _describe_short_scopes(panel, timeline.group, panel.updates_known() >= _ENOUGH_UPDATES, "groups"):
         yield f"No row{short} could use the outcomes of {_ENOUGH_UPDATES} times, so its weights are barely learned."
     if known is not None and (
-        short := _describe_short_scopes(panel, timeline.cell, known >= _ENOUGH_UPDATES, "pairs of series and lead")
+        short := _describe_short_scopes(
+            panel, timeline.series_lead, known >= _ENOUGH_UPDATES, "pairs of series and lead"
+        )
     ):
         yield f"No row{short} knew {_ENOUGH_UPDATES} errors of its own lead, so its quantiles rest on other rows'."
     if len(stale := panel.stale(_ENOUGH_UPDATES)) > len(panel.upcoming) / 2:

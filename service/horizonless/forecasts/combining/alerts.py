@@ -256,30 +256,30 @@ class _ChangeFinder:
 
     @cached_property
     def _previous_rows(self) -> Ints:
-        """For each current row, the last scored row in its cell, or else in its series; or −1."""
+        """For each current row, the last scored row of its series and lead, or else of its series; or −1."""
         timeline = self._panel.timeline
         rows = self._current_rows
         is_asked = np.zeros(timeline.series.max() + 1, dtype=bool)
         is_asked[timeline.series[rows]] = True
         among = np.flatnonzero(is_asked[timeline.series] & self._panel.scored)
         found = np.full(len(rows), -1)
-        for scope in (timeline.series, timeline.cell):
+        for scope in (timeline.series, timeline.series_lead):
             last = greatest_by_scope(among, scope[among], scope.max() + 1)[scope[rows]]
             found = np.where(last >= 0, last, found)
         return found
 
     def _dropout_rate(self, is_used: Flags) -> float:
-        """The share of all past rows in which the expert dropped out: the row before in the cell had it."""
-        order, has_one_before = self._by_cell
+        """The share of all past rows in which the expert dropped out: their series had it at that lead before."""
+        order, has_one_before = self._by_series_lead
         if len(order) < 2:
             return 0.0
         has_dropped_out = has_one_before & is_used[order[:-1]] & ~is_used[order[1:]]
         return float(np.mean(has_dropped_out))
 
     @cached_property
-    def _by_cell(self) -> tuple[Ints, Flags]:
-        """The scored rows sorted by cell, and whether each after the first is in the same cell as the one before."""
-        cell = self._panel.timeline.cell
+    def _by_series_lead(self) -> tuple[Ints, Flags]:
+        """The scored rows sorted by series and lead, and whether each after the first has those of the one before."""
+        series_lead = self._panel.timeline.series_lead
         scored = np.flatnonzero(self._panel.scored)
-        order = scored[np.argsort(cell[scored], kind="stable")]
-        return order, np.diff(cell[order]) == 0
+        order = scored[np.argsort(series_lead[scored], kind="stable")]
+        return order, np.diff(series_lead[order]) == 0

@@ -19,7 +19,7 @@ class Combined(NamedTuple):
     set_aside: Ints
     damped: Ints
     changes: list[Change]
-    # With quantiles: how many errors of its own cell each row knew.
+    # With quantiles: how many errors of its own series and lead each row knew.
     errors_known: Floats | None
     # With quantiles: the rows that look further ahead than any known error.
     widened: Flags | None

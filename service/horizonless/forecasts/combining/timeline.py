@@ -42,10 +42,10 @@ class Timeline:
 
     # The row's place in the table.
     source: Ints
-    # Scopes, each counted from 0. A cell is a series at one lead.
+    # Scopes, each counted from 0. The last two number the pairs of a series, or a group, and a lead.
     group: Ints
     series: Ints
-    cell: Ints
+    series_lead: Ints
     group_lead: Ints
     # The rank of its time among those of its series and cutoff, from 1, by which the method learns.
     lead: Ints
@@ -108,7 +108,7 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
     # Each of these is as long as the table.
     del order, unsorted, updates, timing, group_cutoff, forecast, level
 
-    by_update, cell, group_lead = run_all(
+    by_update, series_lead, group_lead = run_all(
         lambda: np.argsort(update, kind="stable"),
         lambda: factorize(lead, series),
         lambda: factorize(group, lead),
@@ -118,7 +118,7 @@ def timeline(table: ForecastTable, options: CombineOptions) -> Timeline:
         source=source,
         group=group,
         series=series,
-        cell=cell,
+        series_lead=series_lead,
         group_lead=group_lead,
         lead=lead,
         steps_ahead=distance,

@@ -69,7 +69,7 @@ def plan(tables: list[SentTable], options: TableOptions, accept: str, limits: Li
 
 def least_job(rows: int) -> Job[None]:
     """What any table of so many rows costs at least, by which it can be refused unread."""
-    seconds, memory = costs.table(rows, experts=1, series=1, cells=1)
+    seconds, memory = costs.table(rows, experts=1, series=1, series_leads=1)
     return Job(seconds, _SEND_LESS, lambda: None, memory)
 
 

@@ -104,16 +104,16 @@ class Scorer:
         """Each lead that has a scored row, with its rows and its ratio."""
         timeline = self.panel.timeline
         ahead = timeline.steps_ahead
-        # A cell is a series at one lead. The timeline's own cells serve unless scores count leads in another way.
-        cell = timeline.cell if ahead is timeline.lead else factorize(factorize(ahead), timeline.series)
-        ratios, sizes = self.ratios(cell, self.losses(forecasts), self.average_losses, self.panel.scored)
-        lead_of_cell = np.empty(len(ratios), dtype=np.int64)
-        lead_of_cell[cell] = ahead
-        leads, place = np.unique(lead_of_cell, return_inverse=True)
+        # The timeline's own pairs of series and lead serve, unless scores count leads in another way.
+        series_lead = timeline.series_lead if ahead is timeline.lead else factorize(factorize(ahead), timeline.series)
+        ratios, sizes = self.ratios(series_lead, self.losses(forecasts), self.average_losses, self.panel.scored)
+        lead_of_scope = np.empty(len(ratios), dtype=np.int64)
+        lead_of_scope[series_lead] = ahead
+        leads, place = np.unique(lead_of_scope, return_inverse=True)
         has_a_ratio = ~np.isnan(ratios)
         ratios[has_a_ratio] = capped(ratios[has_a_ratio], place[has_a_ratio])
         row_counts = np.bincount(place, sizes)
-        # A lead's ratio is the mean of its cells', weighted by their rows.
+        # A lead's ratio is the mean of its series' ratios, weighted by their rows.
         weights = np.bincount(place, sizes * has_a_ratio).tolist()
         totals = np.bincount(place, sizes * np.nan_to_num(ratios)).tolist()
         return [

@@ -5,5 +5,5 @@ Each layer is a small online learner, and all follow the same steps. In a step s
 at the time, and never on what that would say now.
 
 Arrays have the rows on their first axis, in the order of prediction. A *scope* is an array that numbers each row's
-group, series or cell, which is a series at one lead. A layer keeps one set of sums for each number in its scope.
+group, series, or pair of series and lead. A layer keeps one set of sums for each number in its scope.
 """

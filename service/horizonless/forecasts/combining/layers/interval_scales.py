@@ -27,7 +27,7 @@ from horizonless.forecasts.combining.layers.steps import (
 from horizonless.forecasts.combining.timeline import Steps, Timeline
 from horizonless.learners.kernels.shared import PAST_ROUNDING
 
-# A cell's mean is shrunk towards its series' by this many rows, and a lead's towards its group's.
+# A mean at one lead is shrunk by this many rows towards the mean over all leads, of its series or of its group.
 _SHRINKAGE_ROWS = 10
 # The shares forgotten at each update, for memories of all time and of some 5, 20 and 50 updates.
 _FULL_MEMORY = 0.0
@@ -163,7 +163,7 @@ class IntervalScales:
 
     def _usual(self, values: Floats, forget: float) -> Floats:
         """The usual value for each row's series and lead, shrunk towards that of its whole series."""
-        return _shrunk_mean(self.steps, self.timeline.series, self.timeline.cell, values, forget)
+        return _shrunk_mean(self.steps, self.timeline.series, self.timeline.series_lead, values, forget)
 
     def _usual_in_the_group(self, values: Floats) -> Floats:
         """The usual value for each row's group and lead, shrunk towards that of its whole group."""

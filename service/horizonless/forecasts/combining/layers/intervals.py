@@ -91,7 +91,7 @@ def error_quantiles(scales: IntervalScales, levels: list[float], progress: Calla
     extra error that the past does not show.
     """
     is_learned = scales.cleaned.error_scales.learned > 0
-    _, errors_known = decayed_sums(scales.steps, scales.timeline.cell, scales.errors, 0.0)
+    _, errors_known = decayed_sums(scales.steps, scales.timeline.series_lead, scales.errors, 0.0)
     shows_the_shape = is_learned & (errors_known > FEW_ERRORS)
     # The median is the point about which an interval is widened.
     with_median = [*levels, 0.5]

@@ -72,7 +72,7 @@ class MemberBlends:
             self._first_member = 0
         self._chain.append(LossWeights(timeline.series, experts, _LONG_MEMORY, starts_even=False))
         self._chain.append(MlPolyWeights(timeline.series, experts))
-        self._chain.append(MlPolyWeights(timeline.cell, experts))
+        self._chain.append(MlPolyWeights(timeline.series_lead, experts))
 
     def __len__(self) -> int:
         return _CAUTIOUS_MEMBERS + len(self._chain) - self._first_member

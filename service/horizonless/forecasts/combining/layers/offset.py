@@ -24,10 +24,11 @@ from horizonless.forecasts.combining.layers.steps import (
 )
 from horizonless.forecasts.combining.timeline import Steps, Timeline
 
-# Each mean's decay. A cell has a slow mean and a fast one. A series has a fast one, and that of its last update alone.
-_CELL_DECAYS = (1 - 0.02, 1 - 0.3)
+# Each mean's decay. A series at one lead has a slow mean and a fast one. The whole series has a fast one, and that of
+# its last update alone.
+_SERIES_LEAD_DECAYS = (1 - 0.02, 1 - 0.3)
 _SERIES_DECAYS = (1 - 0.3, 0.0)
-_FEATURES = len(_CELL_DECAYS) + len(_SERIES_DECAYS)
+_FEATURES = len(_SERIES_LEAD_DECAYS) + len(_SERIES_DECAYS)
 # The ridge weighs as much as this many updates. It counts updates, since many series with one shock are one event.
 _RIDGE_UPDATES = 30.0
 # Keeps the equations solvable when the residuals have vanished beside the features.
@@ -44,8 +45,8 @@ def offsets(timeline: Timeline, steps: Steps, scales: ErrorScales, residuals: Fl
         _write_recent_means(steps, scope, scaled, scales.learned, running, means)
 
     run_all(
-        partial(write_means, timeline.cell, _CELL_DECAYS, features[: len(_CELL_DECAYS)]),
-        partial(write_means, timeline.series, _SERIES_DECAYS, features[len(_CELL_DECAYS) :]),
+        partial(write_means, timeline.series_lead, _SERIES_LEAD_DECAYS, features[: len(_SERIES_LEAD_DECAYS)]),
+        partial(write_means, timeline.series, _SERIES_DECAYS, features[len(_SERIES_LEAD_DECAYS) :]),
         cells=len(scaled),
     )
     scope = timeline.group_lead

@@ -161,7 +161,7 @@ def _restarted_after_false_starts(timeline: Timeline, sizes: Floats) -> tuple[Ti
         return timeline, is_false
     is_after_restart = timeline.known > restart_steps[series]
     series = factorize(series, is_after_restart.astype(np.int64))
-    return replace(timeline, series=series, cell=factorize(timeline.lead, series)), is_false
+    return replace(timeline, series=series, series_lead=factorize(timeline.lead, series)), is_false
 
 
 @kernel
