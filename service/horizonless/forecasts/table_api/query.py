@@ -1,7 +1,6 @@
 """A table's options as text, which is how a URL's query, a form and a command line hold them."""
 
 import csv
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -39,8 +38,10 @@ def read_query(pairs: Iterable[tuple[str, str]]) -> TableOptions:
             if not expert:
                 raise _invalid(advice("{prior} takes a name and a weight, as in gam=2."))
             prior = _number(weight, name)
-            if fields.setdefault(name, {}).setdefault(expert, prior) != prior and not math.isnan(prior):
+            priors = fields.setdefault(name, {})
+            if expert in priors and priors[expert] != prior:
                 raise _invalid(option(name) + f" gives {quote(expert)} two weights. Keep one.")
+            priors[expert] = prior
         elif name in _LISTS:
             fields.setdefault(name, []).extend(names_in(value))
         elif fields.setdefault(name, value) != value:
