@@ -68,7 +68,7 @@ def test_a_fault_in_a_thread_reaches_the_caller(monkeypatch):
     with pytest.raises(ZeroDivisionError):
         threads.parallel_map(lambda each: 1 / each, [1, 0, 2], 1e9)
     with pytest.raises(ZeroDivisionError):
-        list(threads.prefetch((1 / each for each in (1, 0, 2)), 1e9))
+        list(threads.pipelined([abs], (1 / each for each in (1, 0, 2)), 1e9))
     with pytest.raises(ZeroDivisionError):
         list(threads.pipelined([abs, lambda number: 1 / number], [1, 0, 2], 1e9))
 

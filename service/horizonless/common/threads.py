@@ -56,24 +56,6 @@ def run_concurrently(main: Callable[[], Item], extra: Callable[[], Result], cell
         return main(), coming.result()
 
 
-def prefetch(items: Iterable[Item], cells: float) -> Iterator[Item]:
-    """Yields the items, none of which may be None. Another thread makes each while the caller uses the one before."""
-    if threads(cells) == 1:
-        yield from items
-        return
-    context = copy_context()
-    source = iter(items)
-
-    def made() -> Item | None:
-        return context.run(next, source, None)
-
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(made)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(made)
-            yield item
-
-
 def pipelined(
     works: Sequence[Callable[[Item], Result]], items: Iterable[Item], cells: float
 ) -> Iterator[tuple[Item, list[Result]]]:

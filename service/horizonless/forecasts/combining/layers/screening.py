@@ -14,7 +14,7 @@ import numpy as np
 
 from horizonless.common.arrays import Flags, Floats, Ints, factorize, opens_a_run, row_medians, row_sums, rowwise
 from horizonless.common.compiled import kernel
-from horizonless.common.threads import prefetch
+from horizonless.common.threads import pipelined
 from horizonless.forecasts.combining.alerts import Outliers
 from horizonless.forecasts.combining.layers.cleaned import CleanedForecasts, ScaledErrors
 from horizonless.forecasts.combining.layers.error_scales import CLIP_LIMIT, TINY, error_sizes, find_error_scales
@@ -23,6 +23,7 @@ from horizonless.forecasts.combining.layers.members import add_losses
 from horizonless.forecasts.combining.layers.steps import (
     ChunkScopes,
     SeriesRange,
+    StepChunk,
     each_step,
     is_first_in_update,
     is_in_range,
@@ -293,8 +294,11 @@ def _leaders(cleaned: CleanedForecasts, timeline: Timeline) -> Flags:
     is_leader = np.zeros_like(cleaned.present)
     losses = np.zeros((scope_count(timeline.group), experts))
     steps = timeline.steps(cleaned.error_scales.learned > 0)
-    with_errors = ((chunk, cleaned.scaled_errors(chunk.learned)) for chunk in step_chunks(steps, experts))
-    for chunk, errors in prefetch(with_errors, row_count):
+
+    def errors_of(chunk: StepChunk) -> ScaledErrors:
+        return cleaned.scaled_errors(chunk.learned)
+
+    for chunk, (errors,) in pipelined([errors_of], step_chunks(steps, experts), row_count):
         groups = ChunkScopes.of(timeline.group, chunk)
         rows = chunk.predicted
         _mark_leaders(chunk.steps, groups, cleaned.present[rows], errors, losses, is_leader[rows])
